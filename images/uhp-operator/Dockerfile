@@ -1,0 +1,14 @@
+ARG DEBIAN_IMAGE=debian:12-slim
+
+FROM $DEBIAN_IMAGE AS certificates
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates
+
+FROM scratch AS stem
+COPY --from=certificates /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
+ENV PATH=/usr/local/bin
+USER 65532:65532
+ENTRYPOINT ["/usr/local/bin/uhp-operator"]
+
+FROM stem
+COPY --from=binaries uhp-operator /usr/local/bin/uhp-operator
