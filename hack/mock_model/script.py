@@ -1,0 +1,128 @@
+"""Decides what the model does: which tool it calls, or what it says and how fast."""
+
+import json
+import re
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from mock_model.conversation import Conversation, Json
+
+SHELLS = ["Bash", "bash", "exec_command", "shell_command", "shell", "run_shell_command", "terminal", "exec"]
+ANSWER = ["Hello ", "from ", "the ", "mock."]
+WRITE = "echo hello > out.txt; echo wrote"
+BIG_PATTERN = '0123456789é😀"\\\n'
+LOOP_STEPS = 12
+
+DIRECTIVE = re.compile(r"MOCK:(\w+)(?:<<(.*?)>>)?", re.DOTALL)
+MARK = re.compile(r"MARK-[A-Za-z0-9]+")
+TOKEN = re.compile(r"\buhp-[0-9a-f]{8}\b")
+
+
+@dataclass(frozen=True)
+class Directive:
+    word: str
+    argument: str = ""
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: Json = field(default_factory=dict)
+    namespace: str | None = None
+    script: str | None = None
+    """The input of a free-form tool, in place of arguments."""
+
+
+Reply = Call | Iterator[str]
+
+
+def read_directive(prompt: str) -> Directive:
+    if found := DIRECTIVE.findall(prompt):
+        return Directive(*found[-1])
+    if match := re.search(r"Reply with exactly: *(.+)", prompt):
+        return Directive("exactly", match[1].strip())
+    if match := re.search(r"Count slowly(?: from 1 to (\d+))?", prompt):
+        return Directive("slowly", match[1] or "100")
+    if "Create a file named uhp-conformance.txt" in prompt:
+        return Directive("sh", "printf artifact-ok > uhp-conformance.txt")
+    if "secret token" in prompt:
+        return Directive("token")
+    return Directive("text")
+
+
+def choose_reply(directive: Directive, conversation: Conversation, model: str, body: Json) -> Reply:
+    """Raises ValueError if the directive needs a number and has none."""
+    return (
+        choose_call(directive, conversation)
+        or (paced_text(directive) if conversation.tools else None)
+        or plain_text(directive, model, body)
+    )
+
+
+def choose_call(directive: Directive, conversation: Conversation) -> Call | None:
+    tools, results = conversation.tools, conversation.results
+    shell = next((name for name in SHELLS if name in tools), None)
+    match directive.word:
+        case "loop" if shell and results < LOOP_STEPS:
+            return shell_call(shell, f"echo step{results}")
+        case _ if results:
+            return None
+        case "write" | "sh" if shell:
+            return shell_call(shell, directive.argument or WRITE)
+        case "force" if tools:
+            return shell_call(directive.argument, WRITE)
+        case "call":
+            return next((Call(name, namespace=tools[name]) for name in tools if directive.argument in name), None)
+    return None
+
+
+def shell_call(name: str, command: str) -> Call:
+    match name:
+        case "exec":  # Codex's code mode, whose input is JavaScript
+            return Call(name, script=f"text((await tools.exec_command({json.dumps({'cmd': command})})).output)")
+        case "exec_command":
+            return Call(name, {"cmd": command})
+        case "shell":
+            return Call(name, {"command": ["bash", "-c", command]})
+    return Call(name, {"command": command})
+
+
+def paced_text(directive: Directive) -> Iterator[str] | None:
+    match directive.word:
+        case "slow":
+            return paced((f"tick{i} " for i in range(150)), 0.2)
+        case "clock":
+            return paced((f"t={time.time_ns()} " for _ in range(30)), 0.1)
+        case "count":
+            return paced((f"{i} " for i in range(int(directive.argument))), 0.1)
+        case "flood":
+            return paced((f"{i:07d} {'x' * 991}\n" for i in range(int(directive.argument))), 0.002)
+        case "slowly":
+            return paced((f"{i + 1}\n" for i in range(int(directive.argument))), 0.15)
+    return None
+
+
+def plain_text(directive: Directive, model: str, body: Json) -> Iterator[str]:
+    match directive.word:
+        case "exactly":
+            # The conformance suite skips its check of progressive delivery if the answer is quicker.
+            return paced([directive.argument], 0.65)
+        case "big":
+            size = int(directive.argument)
+            return iter([(BIG_PATTERN * (size // len(BIG_PATTERN) + 1))[:size]])
+        case "model":
+            return iter([model])
+        case "recall":
+            return iter(["Recalled:", *(f" {mark}" for mark in sorted(set(MARK.findall(json.dumps(body)))))])
+        case "token" if tokens := TOKEN.findall(json.dumps(body)):
+            return iter(tokens[-1:])
+    return paced(ANSWER, 0.02)
+
+
+def paced(pieces: Iterable[str], period: float) -> Iterator[str]:
+    """Waits after each piece, by a schedule, so that oversleeping does not lower the rate."""
+    start = time.monotonic()
+    for sent, piece in enumerate(pieces, 1):
+        yield piece
+        time.sleep(max(0.0, start + sent * period - time.monotonic()))
