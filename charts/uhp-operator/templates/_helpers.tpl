@@ -1,0 +1,31 @@
+{{/* Short enough for the longest suffix to fit a Service's name. */}}
+{{- define "uhp.name" -}}
+{{- ternary .Release.Name (printf "%s-uhp-operator" .Release.Name) (contains "uhp-operator" .Release.Name) | trunc 54 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "uhp.identitySecret" -}}
+{{ include "uhp.name" . }}-identity
+{{- end -}}
+
+{{- define "uhp.selector" -}}
+app.kubernetes.io/name: uhp-operator
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "uhp.labels" -}}
+{{ include "uhp.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
+{{- end -}}
+
+{{/* Takes the root context, a repository's name and the value that overrides it. */}}
+{{- define "uhp.image" -}}
+{{- if .override -}}
+{{ .override }}
+{{- else -}}
+{{- $image := .root.Values.image -}}
+{{- $problem := printf "image.registry is required to name the image %s. No images are published: build them with `make images REGISTRY=<registry> PUSH=1`, then pass --set image.registry=<registry>" .repository -}}
+{{ required $problem $image.registry | trimSuffix "/" }}/{{ .repository }}:{{ $image.tag | default .root.Chart.AppVersion }}
+{{- end -}}
+{{- end -}}

@@ -1,0 +1,10 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "uhp.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "uhp.labels" . | nindent 4 }}
+data:
+  config.yaml: |
+    {{- include "uhp.config" . | nindent 4 }}

@@ -1,0 +1,53 @@
+{{- $providerSecrets := list -}}
+{{- range .Values.providers -}}
+  {{- with .secretRef -}}
+    {{- $providerSecrets = append $providerSecrets .name -}}
+  {{- end -}}
+{{- end -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "uhp.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "uhp.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ include "uhp.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "uhp.labels" . | nindent 4 }}
+rules:
+  # For the identity Secret. RBAC cannot limit creation by name.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ include "uhp.identitySecret" . }}]
+    verbs: [get]
+  {{- /* An empty list of names would grant every Secret. */}}
+  {{- with $providerSecrets }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: {{ uniq . | sortAlpha | toJson }}
+    verbs: [list, watch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ include "uhp.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "uhp.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ include "uhp.name" . }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "uhp.name" . }}
+    namespace: {{ .Release.Namespace | quote }}

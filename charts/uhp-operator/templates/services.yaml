@@ -1,0 +1,38 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "uhp.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "uhp.labels" . | nindent 4 }}
+  {{- with .Values.service.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  type: {{ .Values.service.type }}
+  selector:
+    {{- include "uhp.selector" . | nindent 4 }}
+  ports:
+    - name: http
+      port: {{ .Values.service.port }}
+      targetPort: http
+      {{- if and .Values.service.nodePort (ne .Values.service.type "ClusterIP") }}
+      nodePort: {{ .Values.service.nodePort }}
+      {{- end }}
+---
+# A Service of its own, so that exposing the API never exposes the broker.
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "uhp.name" . }}-broker
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "uhp.labels" . | nindent 4 }}
+spec:
+  selector:
+    {{- include "uhp.selector" . | nindent 4 }}
+  ports:
+    - name: broker
+      port: 8443
+      targetPort: broker

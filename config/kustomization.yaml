@@ -1,0 +1,20 @@
+# An install without Helm: the operator in uhp-system, serving the namespace team-a.
+#
+# 1. Copy this folder, and replace registry.example.com in generated/ with your registry.
+# 2. Set the tenants and providers in generated/config.yaml. Each tenant needs the Role and
+#    RoleBinding of generated/tenants.yaml, and each provider's Secret must be named in the Role
+#    of generated/operator.yaml.
+# 3. kubectl create namespace team-a && kubectl apply --server-side -k .
+# 4. kubectl -n uhp-system create secret generic anthropic --from-literal=key="$ANTHROPIC_API_KEY"
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - generated/crds.yaml
+  - generated/operator.yaml
+  - generated/tenants.yaml
+# The name gets a hash of the content, so a changed configuration restarts the operator.
+configMapGenerator:
+  - name: uhp-operator
+    namespace: uhp-system
+    files: [generated/config.yaml]
