@@ -1,0 +1,43 @@
+# Caches and state live in UHP_CACHE (default ~/.cache/uhp-operator), outside the checkout.
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.DEFAULT_GOAL := help
+.PHONY: help demo test lint test-unit test-cluster generate images dev-up dev-down dev-env
+
+# A real provider costs money, so only the command line can ask for one.
+ifneq ($(origin PROVIDER),command line)
+PROVIDER :=
+endif
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+demo: ## Start a cluster, install the operator and stream one task [PROVIDER=anthropic|openai]
+	@hack/demo $(PROVIDER)
+
+test: lint test-unit test-cluster ## Run every check, installing the tools they need
+
+lint: ## Check formatting, lints, types and generated files
+	@hack/lint
+
+test-unit: ## Run the tests that need no cluster
+	@hack/cargo test --locked
+	@hack/pytest tests/tools
+
+test-cluster: ## Run the cluster tests on the dev stack [PYTEST_ARGS=...]
+	@hack/test-cluster $(PYTEST_ARGS)
+
+generate: ## Regenerate crds/, the chart's copy of it and config/
+	@hack/generate
+
+images: ## Build release images: REGISTRY=... [TAG=...] [BASES=...] [PUSH=1]
+	@hack/build-images
+
+dev-up: ## Start the dev stack, or redeploy what changed [BASES=all] [PROFILE=release]
+	@hack/dev-up
+
+dev-down: ## Delete the dev cluster
+	@hack/cluster down
+
+dev-env: ## Print the dev stack's exports, for: eval "$(make -s dev-env)"
+	@hack/dev-env

@@ -1,0 +1,21 @@
+providers:
+  mock-anthropic:
+    api: anthropic-messages
+    baseUrl: http://mock-model.uhp-mock.svc:8080
+    secretRef: {name: mock-provider, key: key}
+    models: [claude-sonnet-4-6, claude-opus-4-6, claude-haiku-4-5]
+  mock-openai:
+    api: openai-responses
+    baseUrl: http://mock-model.uhp-mock.svc:8080/v1
+    secretRef: {name: mock-provider, key: key}
+    models: [gpt-5.4, gpt-5.5, gpt-6.1-sol]
+  mock-chat:
+    api: openai-chat
+    baseUrl: http://mock-model.uhp-mock.svc:8080/v1
+    secretRef: {name: mock-provider, key: key}
+    models: [mock-chat]
+  mock-gemini:
+    api: gemini
+    baseUrl: http://mock-model.uhp-mock.svc:8080
+    secretRef: {name: mock-provider, key: key}
+    models: [gemini-2.5-pro]

@@ -1,0 +1,22 @@
+# The chart's values for the dev stack. dev-up adds the images and one file from providers/.
+tenants:
+  - namespace: team-a
+  - namespace: team-b
+bases:
+  claude-code:
+    defaultModel: claude-sonnet-4-6
+  codex:
+    defaultModel: gpt-5.4
+api:
+  keepAliveSeconds: 2
+sessions:
+  idleSeconds: 900
+  pod:
+    # Tests keep many sessions open on one small node.
+    resources:
+      requests: {cpu: 10m, memory: 64Mi}
+persistence:
+  storageClass: uhp-dev
+service:
+  type: NodePort
+  nodePort: 30080

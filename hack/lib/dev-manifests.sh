@@ -1,0 +1,69 @@
+# The objects of the dev stack that the chart does not make. Each function prints YAML documents.
+# shellcheck shell=bash
+
+# namespace NAME
+namespace() {
+  cat <<END
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: $1
+  labels: {pod-security.kubernetes.io/enforce: restricted}
+END
+}
+
+# secret NAMESPACE NAME KEY VALUE [LABEL]
+secret() {
+  cat <<END
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: $2
+  namespace: $1
+  labels: {${5:-}}
+data: {$3: $(printf %s "$4" | base64 -w0)}
+END
+}
+
+# api_key NAMESPACE TOKEN
+api_key() { secret "$1" dev-api-key sha256 "$(printf %s "$2" | sha256sum | cut -c-64)" 'uhp-operator.dev/use: api-key'; }
+
+# ledger_volume PATH. It is a local volume because a hostPath one ignores fsGroup.
+ledger_volume() {
+  cat <<END
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  name: uhp-dev-ledger
+spec:
+  storageClassName: uhp-dev
+  accessModes: [ReadWriteOnce]
+  capacity: {storage: 10Gi}
+  claimRef: {namespace: uhp-system, name: uhp-operator}
+  local: {path: $1}
+  nodeAffinity:
+    required:
+      nodeSelectorTerms:
+        - matchExpressions: [{key: kubernetes.io/hostname, operator: Exists}]
+END
+}
+
+# harness NAMESPACE BASE DEFAULT_BASE
+harness() {
+  local annotation=
+  [[ $2 != "$3" ]] || annotation='uhp-operator.dev/default: "true"'
+  cat <<END
+---
+apiVersion: uhp-operator.dev/v1alpha1
+kind: Harness
+metadata:
+  name: $2
+  namespace: $1
+  labels: {app.kubernetes.io/managed-by: dev-up}
+  annotations: {$annotation}
+spec: {base: $2}
+END
+}
