@@ -1,0 +1,303 @@
+# Generated from src/crd by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: harnesstasks.uhp-operator.dev
+spec:
+  group: uhp-operator.dev
+  names:
+    categories:
+    - uhp
+    kind: HarnessTask
+    plural: harnesstasks
+    shortNames:
+    - uhpt
+    - htask
+    singular: harnesstask
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.harness
+      name: Harness
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Succeeded")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.usage.totalTokens
+      name: Tokens
+      type: integer
+    - jsonPath: .status.model
+      name: Model
+      priority: 1
+      type: string
+    - jsonPath: .status.podName
+      name: Pod
+      priority: 1
+      type: string
+    - jsonPath: .status.responseId
+      name: Response
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: "One turn of an agent: a prompt in, an answer out. It runs at most once."
+        properties:
+          spec:
+            description: The work to do. Immutable, except `cancel`.
+            properties:
+              cancel:
+                description: >-
+                  Set to true to stop the task and the commands that it started. Its output is
+                  kept, and its session can be continued.
+                nullable: true
+                type: boolean
+              continues:
+                description: >-
+                  The name of a task, or the id of a response, whose session this task carries
+                  on. It waits until the session is free, and fails if the task it waited for failed.
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                type: string
+              harness:
+                description: >-
+                  The name of a Harness in this namespace. The task waits for it to exist.
+                  Defaults to the harness of the continued session, or else to the namespace's default.
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                type: string
+              input:
+                description: The prompt.
+                maxLength: 1048576
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: input must not be blank
+                  rule: self.trim() != ''
+              instructions:
+                description: Guidance that is added to the system prompt for this task only.
+                maxLength: 262144
+                nullable: true
+                type: string
+              maxStep:
+                description: >-
+                  How many rounds of tool calls the task may make. Defaults to the harness's
+                  number.
+                format: uint32
+                maximum: 2147483647.0
+                minimum: 1.0
+                nullable: true
+                type: integer
+              model:
+                description: The model. Defaults to the harness's.
+                maxLength: 256
+                minLength: 1
+                nullable: true
+                type: string
+              responseId:
+                description: >-
+                  Set by the UHP server, in place of `input`, on the tasks that it creates. Their
+                  input and output stay in the ledger.
+                maxLength: 64
+                nullable: true
+                type: string
+              timeoutSeconds:
+                description: How long the task may run once it has a Pod. Defaults to the harness's time.
+                format: uint32
+                maximum: 604800.0
+                minimum: 1.0
+                nullable: true
+                type: integer
+              ttlSecondsAfterFinished:
+                description: >-
+                  Deletes this resource that long after the task ends. Leave it unset under
+                  GitOps, which would create the task again and so rerun it.
+                format: uint32
+                maximum: 2147483647.0
+                minimum: 0.0
+                nullable: true
+                type: integer
+            type: object
+            x-kubernetes-validations:
+            - message: input is required, except on the tasks that the UHP server creates
+              rule: has(self.input) != has(self.responseId)
+            - message: a cancel cannot be taken back
+              rule: "!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)"
+            - message: continues is immutable; create a new task instead
+              rule: "has(self.continues) ? has(oldSelf.continues) && self.continues == oldSelf.continues : !has(oldSelf.continues)"
+            - message: harness is immutable; create a new task instead
+              rule: "has(self.harness) ? has(oldSelf.harness) && self.harness == oldSelf.harness : !has(oldSelf.harness)"
+            - message: input is immutable; create a new task instead
+              rule: "has(self.input) ? has(oldSelf.input) && self.input == oldSelf.input : !has(oldSelf.input)"
+            - message: instructions is immutable; create a new task instead
+              rule: "has(self.instructions) ? has(oldSelf.instructions) && self.instructions == oldSelf.instructions : !has(oldSelf.instructions)"
+            - message: maxStep is immutable; create a new task instead
+              rule: "has(self.maxStep) ? has(oldSelf.maxStep) && self.maxStep == oldSelf.maxStep : !has(oldSelf.maxStep)"
+            - message: model is immutable; create a new task instead
+              rule: "has(self.model) ? has(oldSelf.model) && self.model == oldSelf.model : !has(oldSelf.model)"
+            - message: responseId is immutable; create a new task instead
+              rule: "has(self.responseId) ? has(oldSelf.responseId) && self.responseId == oldSelf.responseId : !has(oldSelf.responseId)"
+            - message: timeoutSeconds is immutable; create a new task instead
+              rule: "has(self.timeoutSeconds) ? has(oldSelf.timeoutSeconds) && self.timeoutSeconds == oldSelf.timeoutSeconds : !has(oldSelf.timeoutSeconds)"
+            - message: ttlSecondsAfterFinished is immutable; create a new task instead
+              rule: "has(self.ttlSecondsAfterFinished) ? has(oldSelf.ttlSecondsAfterFinished) && self.ttlSecondsAfterFinished == oldSelf.ttlSecondsAfterFinished : !has(oldSelf.ttlSecondsAfterFinished)"
+          status:
+            description: What has become of the task.
+            nullable: true
+            properties:
+              completionTime:
+                description: When it ended.
+                format: date-time
+                nullable: true
+                type: string
+              conditions:
+                default: []
+                description: "`Succeeded`, which is Unknown until the task ends and whose reason says what it waits for or why it ended. `Reconciling` and `Stalled` follow kstatus."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              harness:
+                description: The harness that runs the task.
+                nullable: true
+                type: string
+              model:
+                description: The model that runs the task.
+                nullable: true
+                type: string
+              observedGeneration:
+                description: The generation of the spec that this status describes.
+                format: int64
+                nullable: true
+                type: integer
+              output:
+                description: The final answer, cut to 4 KiB. Absent on the tasks that the UHP server creates.
+                nullable: true
+                type: string
+              phase:
+                description: >-
+                  Pending, Running, or for good one of Completed, Incomplete (a budget ran out),
+                  Failed and Cancelled.
+                enum:
+                - Pending
+                - Running
+                - Completed
+                - Incomplete
+                - Failed
+                - Cancelled
+                - null
+                nullable: true
+                type: string
+              podName:
+                description: The session's Pod.
+                nullable: true
+                type: string
+              responseId:
+                description: The task's id in UHP, where its whole output can be read and streamed.
+                nullable: true
+                type: string
+              sessionId:
+                description: The id of its session.
+                nullable: true
+                type: string
+              startTime:
+                description: When the task was given to its Pod.
+                format: date-time
+                nullable: true
+                type: string
+              usage:
+                description: The tokens that the task used, as the broker counted them. Set when it ends.
+                nullable: true
+                properties:
+                  cacheReadTokens:
+                    description: Input tokens that were read from the provider's cache.
+                    format: int64
+                    type: integer
+                  cacheWriteTokens:
+                    description: Input tokens that were written to the provider's cache.
+                    format: int64
+                    type: integer
+                  inputTokens:
+                    description: Tokens sent to the model, cached ones included.
+                    format: int64
+                    type: integer
+                  outputTokens:
+                    description: Tokens that the model wrote, reasoning included.
+                    format: int64
+                    type: integer
+                  totalTokens:
+                    description: Input and output together.
+                    format: int64
+                    type: integer
+                required:
+                - cacheReadTokens
+                - cacheWriteTokens
+                - inputTokens
+                - outputTokens
+                - totalTokens
+                type: object
+            type: object
+        required:
+        - spec
+        title: HarnessTask
+        type: object
+        x-kubernetes-validations:
+        - message: a task cannot continue itself
+          rule: "!has(self.spec.continues) || self.spec.continues != self.metadata.name"
+    served: true
+    storage: true
+    subresources:
+      status: {}

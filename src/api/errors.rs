@@ -1,0 +1,78 @@
+//! Every refusal in UHP's error envelope.
+
+use axum::body::to_bytes;
+use axum::extract::Request;
+use axum::http::{StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use crate::catalog::Unavailable;
+use crate::controller::Denial;
+use crate::uhp::Refusal;
+
+/// Rewrites the framework's own refusals, which are plain text or empty.
+pub async fn envelop(request: Request, next: Next) -> Response {
+    let (method, uri) = (request.method().clone(), request.uri().clone());
+    let response = next.run(request).await;
+    let status = response.status();
+    let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
+    if is_json || !(status.is_client_error() || status.is_server_error()) {
+        return response;
+    }
+    let (head, body) = response.into_parts();
+    let refusal = match status {
+        StatusCode::NOT_FOUND => {
+            Refusal::new(status, "uhpop_route_not_found", format!("This server has no route '{}'.", uri.path()))
+        }
+        StatusCode::METHOD_NOT_ALLOWED => {
+            Refusal::new(status, "uhpop_method_not_allowed", format!("'{}' does not take {method}.", uri.path()))
+        }
+        _ => Refusal::new(
+            status,
+            "invalid_input",
+            String::from_utf8_lossy(&to_bytes(body, 1 << 20).await.unwrap_or_default()),
+        ),
+    };
+    let mut response = refusal.into_response();
+    if let Some(allowed) = head.headers.get(header::ALLOW) {
+        response.headers_mut().insert(header::ALLOW, allowed.clone());
+    }
+    response
+}
+
+impl From<sqlx::Error> for Refusal {
+    fn from(error: sqlx::Error) -> Self {
+        tracing::error!(%error, "the ledger failed a request");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "uhpop_ledger_unavailable", "The server cannot reach its storage.")
+    }
+}
+
+impl From<Denial> for Refusal {
+    fn from(denial: Denial) -> Self {
+        const HARNESS: &str = "metadata.harness_id";
+        const PREVIOUS: &str = "previous_response_id";
+        let message = match &denial {
+            // The Secret's name is the platform's business.
+            Denial::Model(Unavailable::NoKey { provider, .. }) => {
+                format!("Provider '{provider}' has no key: its Secret is missing.")
+            }
+            denial => denial.to_string(),
+        };
+        let (status, code, param) = match denial {
+            Denial::HarnessNotFound(_) | Denial::NoDefaultHarness => {
+                (StatusCode::NOT_FOUND, "harness_not_found", HARNESS)
+            }
+            Denial::UnknownBase { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "unsupported_base", HARNESS),
+            Denial::HarnessUndecodable(..) | Denial::SecretNotFound { .. } => {
+                (StatusCode::SERVICE_UNAVAILABLE, "harness_unavailable", HARNESS)
+            }
+            Denial::Model(_) => (StatusCode::UNPROCESSABLE_ENTITY, "model_unavailable", "model"),
+            Denial::ResponseNotFound(_) => (StatusCode::NOT_FOUND, "response_not_found", PREVIOUS),
+            Denial::HarnessMismatch { .. } => (StatusCode::CONFLICT, "harness_mismatch", HARNESS),
+            Denial::SessionBusy => (StatusCode::CONFLICT, "session_busy", PREVIOUS),
+            Denial::SessionExpired => (StatusCode::NOT_FOUND, "session_expired", PREVIOUS),
+            Denial::Ledger(error) => return error.into(),
+        };
+        Self::new(status, code, message).param(param)
+    }
+}

@@ -1,0 +1,140 @@
+//! Running tasks and reading them back.
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{Path, Query, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::auth::Caller;
+use super::{Server, Shared, body, streaming};
+use crate::cluster::Tenant;
+use crate::uhp::{Refusal, TaskRequest, id};
+
+pub async fn create(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Response, Refusal> {
+    let request = TaskRequest::parse(&body::read(body, server.config.api.max_body_bytes).await?)?;
+    if streaming::last_event_id(&headers)?.is_some() {
+        return Err(Refusal::invalid_field(
+            "Last-Event-ID",
+            "would run the task again here; send it to GET /v1/responses/{id}",
+        ));
+    }
+    let (stream, background) = (request.stream, request.background);
+    // A client that drops cancels this handler, which must not happen halfway through admission.
+    let controller = server.controller.clone();
+    let admitted = tokio::spawn(async move { controller.admit(&tenant, request, None).await }).await;
+    let live = admitted.map_err(|_| {
+        Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", "The task could not be admitted.")
+    })??;
+
+    if stream {
+        return Ok(streaming::stream(&server, live.turn.id.clone(), 0));
+    }
+    if !background {
+        live.ended().await;
+    }
+    // From here on the task exists, and a retry would run it twice.
+    let response = stored_response(&server, &live.turn.id).await;
+    Ok(([("x-should-retry", "false")], response).into_response())
+}
+
+#[derive(Deserialize)]
+pub struct ReadOptions {
+    #[serde(default)]
+    stream: bool,
+    starting_after: Option<i64>,
+}
+
+pub async fn read(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    Path(id): Path<String>,
+    Query(options): Query<ReadOptions>,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
+    require_readable(&server, &tenant, &id).await?;
+    let last_event_id = streaming::last_event_id(&headers)?;
+    if !options.stream && last_event_id.is_none() {
+        return stored_response(&server, &id).await;
+    }
+    // An EventSource repeats its first URL when it reconnects, so the header is the newer of the two.
+    let seen = last_event_id.or(options.starting_after).and_then(|number| u64::try_from(number).ok());
+    Ok(streaming::stream(&server, id, seen.map_or(0, |number| number + 1)))
+}
+
+#[derive(Deserialize)]
+pub struct Paging {
+    limit: Option<std::num::NonZeroUsize>,
+    after: Option<String>,
+    order: Option<Order>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Order {
+    Asc,
+    Desc,
+}
+
+pub async fn input_items(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    Path(id): Path<String>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Value>, Refusal> {
+    require_readable(&server, &tenant, &id).await?;
+    let mut items = server.ledger.input_items(&id).await?.ok_or_else(|| Refusal::not_found("response", &id))?;
+    for (index, item) in items.iter_mut().enumerate() {
+        item["id"] = id::item("in", &id, index).into();
+    }
+    if paging.order == Some(Order::Desc) {
+        items.reverse();
+    }
+    if let Some(after) = &paging.after {
+        let seen = items.iter().position(|item| item["id"] == **after);
+        items.drain(..=seen.ok_or_else(|| Refusal::invalid_field("after", "must be the id of one of the items"))?);
+    }
+    let limit = paging.limit.map_or(usize::MAX, usize::from);
+    let has_more = items.len() > limit;
+    items.truncate(limit);
+    let (first_id, last_id) = (items.first().map(|item| &item["id"]), items.last().map(|item| &item["id"]));
+    Ok(Json(json!({"object": "list", "data": items, "first_id": first_id, "last_id": last_id, "has_more": has_more})))
+}
+
+/// A task that is not stored can be cancelled all the same.
+pub async fn cancel(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    Path(id): Path<String>,
+) -> Result<Response, Refusal> {
+    let turn = server.ledger.turn(&tenant.namespace, &id).await?.filter(|turn| !turn.deleted);
+    server.controller.cancel(turn.ok_or_else(|| Refusal::not_found("response", &id))?).await;
+    stored_response(&server, &id).await
+}
+
+pub async fn delete(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    Path(id): Path<String>,
+) -> Result<Json<Value>, Refusal> {
+    require_readable(&server, &tenant, &id).await?;
+    server.ledger.delete_response(&id).await?;
+    Ok(Json(json!({"id": id, "object": "response", "deleted": true})))
+}
+
+async fn require_readable(server: &Server, tenant: &Tenant, id: &str) -> Result<(), Refusal> {
+    let is_readable = server.ledger.is_readable(&tenant.namespace, id).await?;
+    if is_readable { Ok(()) } else { Err(Refusal::not_found("response", id)) }
+}
+
+async fn stored_response(server: &Server, id: &str) -> Result<Response, Refusal> {
+    let json = server.ledger.response(id).await?.ok_or_else(|| Refusal::not_found("response", id))?;
+    Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
+}

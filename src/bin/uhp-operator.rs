@@ -1,0 +1,45 @@
+//! The operator's command line.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::Parser;
+use uhp_operator::config::Config;
+use uhp_operator::{crd, operator, telemetry};
+
+/// Runs agent harnesses in Pods and serves the Unified Harness Protocol.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Run the controller, the UHP server and the model broker
+    Serve {
+        /// The configuration file, which the Helm chart writes
+        #[arg(long, value_name = "FILE")]
+        config: PathBuf,
+        /// The operator's own namespace
+        #[arg(long, env = "POD_NAMESPACE")]
+        namespace: String,
+    },
+    /// Write the CustomResourceDefinitions into a folder
+    Crds { folder: PathBuf },
+}
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    match Command::parse() {
+        Command::Serve { config, namespace } => {
+            telemetry::init();
+            operator::serve(Config::load(&config)?, &namespace).await
+        }
+        Command::Crds { folder } => {
+            std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+            for definition in crd::definitions() {
+                let file = folder.join(format!("{}.yaml", definition.spec.names.plural));
+                let yaml =
+                    format!("# Generated from src/crd by `make generate`.\n{}", serde_saphyr::to_string(&definition)?);
+                std::fs::write(&file, yaml).with_context(|| format!("cannot write {}", file.display()))?;
+            }
+            Ok(())
+        }
+    }
+}

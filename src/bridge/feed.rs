@@ -1,0 +1,88 @@
+//! A response's events for one reader: from the ledger while it is behind, live once it is not.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::Stream;
+
+use super::Hub;
+use crate::store;
+use crate::uhp::Event;
+
+/// Between a turn's admission and its opening there is nothing to subscribe to.
+const UNOPENED_PAUSE: Duration = Duration::from_millis(100);
+
+impl Hub {
+    /// The events from number `next` to the terminal one, in batches. A slow reader holds up nobody.
+    pub fn feed(self: Arc<Self>, id: String, mut next: u64) -> impl Stream<Item = store::Result<Vec<Event>>> {
+        async_stream::try_stream! {
+            loop {
+                // Subscribing first means that no commit falls between the ledger and the broadcast.
+                let live = self.get(&id).and_then(|turn| turn.subscribe());
+                let has_ended = self.ledger.has_ended(&id).await?;
+                loop {
+                    let page = self.ledger.events(&id, next).await?;
+                    let Some(last) = page.last() else { break };
+                    let is_terminal = last.is_terminal();
+                    next = last.sequence_number + 1;
+                    yield page;
+                    if is_terminal {
+                        return;
+                    }
+                }
+                if has_ended {
+                    return;
+                }
+                let Some(mut live) = live else {
+                    tokio::time::sleep(UNOPENED_PAUSE).await;
+                    continue;
+                };
+                while let Ok(commit) = live.recv().await {
+                    let fresh: Vec<_> = commit.iter().filter(|event| event.sequence_number >= next).cloned().collect();
+                    next += fresh.len() as u64;
+                    if !fresh.is_empty() {
+                        yield fresh;
+                    }
+                    if commit.last().is_some_and(Event::is_terminal) {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::{StreamExt, TryStreamExt};
+
+    use super::*;
+    use crate::link::{Fact, Frame, Outcome};
+    use crate::store::tests::{admitted, ledger};
+
+    #[tokio::test]
+    async fn prompt_stalled_and_late_readers_all_get_the_same_events() {
+        let (ledger, _folder) = ledger().await;
+        let hub = Arc::new(Hub::new(ledger.clone()));
+        let (live, _) = hub.open(admitted(&ledger, "s").await);
+        let feed = |from| Box::pin(hub.clone().feed(live.turn.id.clone(), from));
+        let text = || Fact::Frame { frame: Frame::Text { item: "0".into(), delta: "x".into() }, cursor: 0 };
+
+        let prompt = tokio::spawn(feed(0).try_concat());
+        let ahead = tokio::spawn(feed(9999).try_concat());
+        let mut stalled = feed(0);
+        let mut stalled_events = stalled.next().await.unwrap().unwrap();
+        for _ in 0..100 {
+            live.commit(text()).await;
+        }
+        live.commit(Fact::End(Outcome::Completed)).await;
+        stalled_events.extend(stalled.try_concat().await.unwrap());
+
+        let replay = feed(0).try_concat().await.unwrap();
+        assert!(replay.iter().map(|event| event.sequence_number).eq(0..107));
+        assert_eq!(prompt.await.unwrap().unwrap(), replay);
+        assert_eq!(stalled_events, replay);
+        assert_eq!(feed(50).try_concat().await.unwrap(), replay[50..]);
+        assert_eq!(ahead.await.unwrap().unwrap(), []);
+    }
+}

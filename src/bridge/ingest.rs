@@ -1,0 +1,137 @@
+//! Reads a turn's frames from the pod log, and from the journal wherever the log falls short.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use futures::{Stream, StreamExt};
+use tokio::time::{Instant, sleep_until};
+
+use super::LiveTurn;
+use crate::link::{Accepted, Assembler, Fact, Frame};
+
+/// A lost line shows as a gap only when another follows it, so a quiet log is checked too.
+const SILENCE: Duration = Duration::from_secs(1);
+/// The journal has a heartbeat, so this much silence means that the runner is out of reach.
+const PATIENCE: Duration = Duration::from_secs(90);
+const REOPEN_PAUSE: Duration = Duration::from_millis(200);
+
+#[derive(Debug, PartialEq)]
+pub enum Ingested {
+    /// The runner's last frame is queued.
+    Whole,
+    TooMuch,
+    Unreachable,
+}
+
+/// `log` is `None` for the direct transport. `open_journal` follows the journal from a line number.
+///
+/// The journal stays open from a gap or a silence until the log is seen to be level with it.
+pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
+    turn: &LiveTurn,
+    mut assembler: Assembler,
+    mut log: Option<BoxStream<'static, Bytes>>,
+    open_journal: impl Fn(u64) -> J,
+) -> Ingested {
+    let mut journal: Option<BoxStream<'static, Bytes>> = None;
+    let mut heard = Instant::now();
+    let is_log_enough = log.is_some() && assembler.cursor() == 0;
+    let mut journal_due = if is_log_enough { heard + SILENCE } else { heard };
+    loop {
+        let (line, from_log) = tokio::select! {
+            Some(line) = next(&mut log) => (line, true),
+            line = next(&mut journal), if journal.is_some() => match line {
+                Some(line) => (line, false),
+                None => {
+                    (journal, journal_due) = (None, Instant::now() + REOPEN_PAUSE);
+                    continue;
+                }
+            },
+            () = sleep_until(journal_due), if journal.is_none() => {
+                journal = Some(open_journal(assembler.cursor()).boxed());
+                continue;
+            }
+            () = sleep_until(heard + PATIENCE) => return Ingested::Unreachable,
+        };
+        let is_level = match assembler.accept(&line) {
+            Accepted::Frame(frame) => {
+                let is_last = matches!(frame, Frame::End { .. });
+                turn.submit(Fact::Frame { frame, cursor: assembler.cursor() }).await;
+                if is_last {
+                    return Ingested::Whole;
+                }
+                true
+            }
+            Accepted::Piece | Accepted::Repeat { latest: true } => true,
+            Accepted::Gap if from_log && journal.is_none() => {
+                tracing::debug!(cursor = assembler.cursor(), "repairing a gap in the pod log");
+                journal = Some(open_journal(assembler.cursor()).boxed());
+                false
+            }
+            Accepted::Gap | Accepted::Foreign | Accepted::Repeat { latest: false } => false,
+            Accepted::TooMuch => return Ingested::TooMuch,
+        };
+        if is_level || !from_log {
+            heard = Instant::now();
+        }
+        if is_level && from_log {
+            (journal, journal_due) = (None, heard + SILENCE);
+        }
+    }
+}
+
+async fn next(lines: &mut Option<BoxStream<'static, Bytes>>) -> Option<Bytes> {
+    lines.as_mut()?.next().await
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use futures::stream;
+
+    use super::*;
+    use crate::bridge::Hub;
+    use crate::link::{FrameKey, Outcome};
+    use crate::store::tests::{admitted, ledger};
+
+    /// Ingests "abcd" from a log that has the given journal lines (4 is the end, 5 is foreign).
+    /// Returns how often the journal was opened.
+    async fn journal_reads(log: Option<&[usize]>) -> usize {
+        let (ledger, _folder) = ledger().await;
+        let (live, _) = Hub::new(ledger.clone()).open(admitted(&ledger, "s").await);
+        let (key, id) = (FrameKey::new("key"), &live.turn.id);
+        let texts = "abcd".chars().map(|delta| Frame::Text { item: "0".into(), delta: delta.into() });
+        let frames = texts.chain([Frame::End { outcome: Outcome::Completed }]);
+        let lines: Vec<_> = (0..)
+            .zip(frames)
+            .flat_map(|(n, frame)| key.encode(id, n, &frame))
+            .map(|line| line.slice(..line.len() - 1))
+            .collect();
+
+        let line = |n: &usize| lines.get(*n).cloned().unwrap_or("uhp1 noise".into());
+        let log =
+            log.map(|log| stream::iter(log.iter().map(line).collect::<Vec<_>>()).chain(stream::pending()).boxed());
+        let reads = AtomicUsize::new(0);
+        let journal = |from| {
+            reads.fetch_add(1, Ordering::Relaxed);
+            stream::iter(lines[from as usize..].to_vec())
+        };
+        assert_eq!(ingest(&live, Assembler::new(key.clone(), id, 0, 9999), log, journal).await, Ingested::Whole);
+        live.ended().await;
+        assert_eq!(ledger.answer(id).await.unwrap().unwrap(), "abcd");
+        reads.into_inner()
+    }
+
+    #[tokio::test]
+    async fn a_whole_log_needs_no_journal() {
+        assert_eq!(journal_reads(Some(&[5, 0, 1, 0, 1, 5, 2, 3, 4])).await, 0);
+    }
+
+    #[tokio::test]
+    async fn a_gap_a_lost_tail_and_the_direct_transport_read_the_journal() {
+        assert_eq!(journal_reads(Some(&[0, 3, 4])).await, 1);
+        assert_eq!(journal_reads(Some(&[0, 1])).await, 1);
+        assert_eq!(journal_reads(None).await, 1);
+    }
+}

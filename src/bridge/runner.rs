@@ -1,0 +1,58 @@
+//! The operator's side of a runner's control routes.
+
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::{Stream, StreamExt, TryStreamExt};
+use reqwest::RequestBuilder;
+use tokio::time::timeout;
+use tokio_util::io::StreamReader;
+
+use crate::link::{Credentials, JOURNAL_HEARTBEAT, MAX_LINE_BYTES, RUNNER_PORT, TurnOrder};
+use crate::net::{self, Identity, PublicKey};
+
+const TIMEOUT: Duration = Duration::from_secs(15);
+
+pub struct Runner {
+    http: reqwest::Client,
+    url: String,
+}
+
+impl Runner {
+    pub fn new(operator: &Identity, address: IpAddr, key: PublicKey) -> Self {
+        Self { http: operator.client(key), url: format!("https://{}/v1", SocketAddr::new(address, RUNNER_PORT)) }
+    }
+
+    pub async fn bind(&self, credentials: &Credentials) -> reqwest::Result<()> {
+        send(self.http.put(format!("{}/binding", self.url)).json(credentials)).await
+    }
+
+    /// The runner accepts an id once, so this can be repeated.
+    pub async fn start(&self, id: &str, order: &TurnOrder) -> reqwest::Result<()> {
+        send(self.http.put(format!("{}/turns/{id}", self.url)).json(order)).await
+    }
+
+    /// Stops the turn if it is running, or keeps it from starting, and drops its journal.
+    pub async fn release(&self, id: &str) -> reqwest::Result<()> {
+        send(self.http.delete(format!("{}/turns/{id}", self.url))).await
+    }
+
+    /// The journal's lines from number `from`, until the turn ends or the connection fails.
+    pub fn journal(&self, id: &str, from: u64) -> impl Stream<Item = Bytes> + use<> {
+        let request = self.http.get(format!("{}/turns/{id}/journal?from={from}", self.url));
+        async_stream::stream! {
+            let Ok(Ok(answer)) = timeout(TIMEOUT, async { request.send().await?.error_for_status() }).await else { return };
+            let body = StreamReader::new(answer.bytes_stream().map_err(io::Error::other));
+            let mut lines = std::pin::pin!(net::lines(body, MAX_LINE_BYTES));
+            while let Ok(Some(line)) = timeout(3 * JOURNAL_HEARTBEAT, lines.next()).await {
+                yield line;
+            }
+        }
+    }
+}
+
+async fn send(request: RequestBuilder) -> reqwest::Result<()> {
+    request.timeout(TIMEOUT).send().await?.error_for_status().map(drop)
+}

@@ -1,0 +1,58 @@
+//! The only server that session Pods may reach. It swaps a session token for a provider's key,
+//! and records usage and failures as it sees them, whatever the Pod reports.
+
+mod model_call;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+
+use crate::bridge::{Hub, LiveTurn};
+use crate::catalog::Catalog;
+use crate::cluster::Keyring;
+use crate::link::TURN_HEADER;
+use crate::{net, provider};
+
+pub struct Broker {
+    pub keyring: Arc<Keyring>,
+    pub hub: Arc<Hub>,
+    pub catalog: Arc<Catalog>,
+}
+
+pub fn router(broker: Broker) -> Router {
+    Router::new().fallback(model_call::forward).with_state(Arc::new(broker))
+}
+
+/// An answer of the broker's own.
+struct Rejection(StatusCode, String);
+
+impl Rejection {
+    /// 400, because no CLI retries it.
+    fn turn_over() -> Self {
+        Self(StatusCode::BAD_REQUEST, "The task has ended.".into())
+    }
+}
+
+impl IntoResponse for Rejection {
+    fn into_response(self) -> Response {
+        provider::error_response(self.0, &self.1)
+    }
+}
+
+impl Broker {
+    /// The running turn that the request belongs to. A token is worth nothing between turns, or
+    /// once its Pod has been given up.
+    async fn authorize(&self, headers: &HeaderMap) -> Result<Arc<LiveTurn>, Rejection> {
+        let pod_uid = net::bearer_token(headers).and_then(|token| self.keyring.verify(token));
+        let pod_uid =
+            pod_uid.ok_or_else(|| Rejection(StatusCode::UNAUTHORIZED, "The session token is not valid.".into()))?;
+        let turn =
+            headers.get(TURN_HEADER).and_then(|id| self.hub.get(id.to_str().ok()?)).ok_or_else(Rejection::turn_over)?;
+        let state = turn.state().await;
+        let is_running_there =
+            state.outcome.is_none() && state.dispatch.is_some_and(|dispatch| dispatch.binding.pod_uid == pod_uid);
+        if is_running_there { Ok(turn) } else { Err(Rejection::turn_over()) }
+    }
+}

@@ -1,0 +1,214 @@
+//! One model call, from a Pod to its provider and back.
+
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes, HttpBody, to_bytes};
+use axum::extract::{Request, State};
+use axum::http::{Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use futures::{Stream, StreamExt};
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::{sleep, timeout};
+
+use super::{Broker, Rejection};
+use crate::bridge::LiveTurn;
+use crate::catalog::{Redactor, Route, Unavailable};
+use crate::link::{Budget, Cause, Fact, Outcome};
+use crate::provider::{self, Call, MAX_BODY_BYTES, Reading, Tokens};
+use crate::text::{clip, root_cause};
+
+/// The least that a call takes of its turn's allowance, which bounds their number too.
+const MIN_CHARGE_BYTES: usize = 2 * 1024 * 1024;
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(60);
+/// Lets the runner interrupt the CLI first, which would otherwise take the cut for a network fault.
+const GRACE_AFTER_TURN: Duration = Duration::from_secs(2);
+const MAX_QUOTED_BYTES: usize = 500;
+
+pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request) -> Result<Response, Rejection> {
+    let (head, body) = request.into_parts();
+    let turn = broker.authorize(&head.headers).await?;
+    let call = Call::recognise(&head.method, &head.uri)
+        .ok_or_else(|| Rejection(StatusCode::NOT_FOUND, "Only model calls are forwarded.".into()))?;
+    // The runner stops a turn before this. The check is for a Pod that does not play along.
+    let steps = turn.state().await.steps;
+    if turn.turn.plan.terms.max_step.is_some_and(|max| steps > max) {
+        turn.commit(Fact::End(Outcome::Incomplete(Budget::MaxSteps))).await;
+        return Err(Rejection::turn_over());
+    }
+
+    let (body, charge) = receive(&turn, body).await?;
+    let model =
+        call.model(&body).ok_or_else(|| Rejection(StatusCode::BAD_REQUEST, "The request names no model.".into()))?;
+    let route = match broker.catalog.route(&[call.api], &model) {
+        Ok(route) => route,
+        Err(no_key @ Unavailable::NoKey { .. }) => return Err(fail_turn(&turn, no_key.to_string()).await),
+        Err(unknown) => return Err(fail_call(&turn, &call, StatusCode::NOT_FOUND, unknown.to_string()).await),
+    };
+    let request = route
+        .request(Method::POST, &call.endpoint)
+        .headers(provider::forwarded_request_headers(&head.headers))
+        .body(provider::with_streamed_usage(call.api, &body).map_or(body, Bytes::from));
+
+    let exchange = async {
+        match request.send().await {
+            Ok(answer) if answer.status().is_success() => Ok(pass_on(turn.clone(), &call, &route, answer, charge)),
+            Ok(answer) => pass_on_error(&turn, &call, &route, answer).await,
+            Err(error) => {
+                let message = format!("Provider '{}' could not be reached: {}", route.name, root_cause(&error));
+                Err(fail_call(&turn, &call, StatusCode::BAD_GATEWAY, message).await)
+            }
+        }
+    };
+    tokio::select! {
+        response = exchange => response,
+        () = after_turn(&turn) => Err(Rejection::turn_over()),
+    }
+}
+
+/// Reads a request's body once its turn has room for it.
+async fn receive(turn: &LiveTurn, body: Body) -> Result<(Bytes, OwnedSemaphorePermit), Rejection> {
+    let length = body
+        .size_hint()
+        .exact()
+        .and_then(|length| usize::try_from(length).ok())
+        .filter(|length| *length <= MAX_BODY_BYTES);
+    let too_large = || {
+        Rejection(StatusCode::PAYLOAD_TOO_LARGE, format!("A request needs a length of at most {MAX_BODY_BYTES} bytes."))
+    };
+    let length = length.ok_or_else(too_large)?;
+    let charge = tokio::select! {
+        Ok(charge) = turn.call_allowance.clone().acquire_many_owned(length.max(MIN_CHARGE_BYTES) as u32) => charge,
+        () = turn.ended() => return Err(Rejection::turn_over()),
+    };
+    match timeout(UPLOAD_TIMEOUT, to_bytes(body, length)).await {
+        Ok(Ok(body)) => Ok((body, charge)),
+        _ => Err(Rejection(StatusCode::REQUEST_TIMEOUT, "The request did not arrive whole.".into())),
+    }
+}
+
+async fn after_turn(turn: &LiveTurn) {
+    turn.ended().await;
+    sleep(GRACE_AFTER_TURN).await;
+}
+
+/// For a failure that no retry will mend, however long the CLI would keep trying.
+async fn fail_turn(turn: &LiveTurn, message: String) -> Rejection {
+    tracing::warn!(response = turn.turn.id, "{message}");
+    turn.commit(Fact::End(Outcome::failed(Cause::ProviderError, &message))).await;
+    Rejection(StatusCode::BAD_REQUEST, message)
+}
+
+/// For a failure that the CLI may retry or work around.
+async fn fail_call(turn: &LiveTurn, call: &Call, status: StatusCode, message: String) -> Rejection {
+    let message = clip(&message, 2 * MAX_QUOTED_BYTES);
+    if call.generates {
+        turn.submit(Fact::ModelFailed { message: message.clone() }).await;
+    }
+    Rejection(status, message)
+}
+
+async fn pass_on_error(
+    turn: &LiveTurn,
+    call: &Call,
+    route: &Route<'_>,
+    answer: reqwest::Response,
+) -> Result<Response, Rejection> {
+    let (status, headers) = (answer.status(), provider::forwarded_response_headers(answer.headers()));
+    let body = route.redactor().redact(&provider::error_body(answer).await);
+    let (name, code) = (route.name, status.as_u16());
+    if call.api.rejects_key(status, &body) {
+        // Not quoted: some providers repeat a part of the key, which redaction would miss.
+        return Err(fail_turn(turn, format!("Provider '{name}' refused the key (HTTP {code}).")).await);
+    }
+    let quote = provider::error_message(&body)
+        .map_or_else(|| ".".to_owned(), |text| format!(": {}", clip(&text, MAX_QUOTED_BYTES)));
+    let message = format!("Provider '{name}' answered HTTP {code}{quote}");
+    if status == StatusCode::FORBIDDEN && call.generates {
+        return Err(fail_turn(turn, message).await);
+    }
+    fail_call(turn, call, status, message).await;
+    Ok((status, headers, body).into_response())
+}
+
+fn pass_on(
+    turn: Arc<LiveTurn>,
+    call: &Call,
+    route: &Route<'_>,
+    answer: reqwest::Response,
+    charge: OwnedSemaphorePermit,
+) -> Response {
+    let (status, headers) = (answer.status(), provider::forwarded_response_headers(answer.headers()));
+    let chunks = provider::metered(call.api, answer);
+    let account = call.generates.then(|| Account {
+        turn: turn.clone(),
+        provider: route.name.to_owned(),
+        redactor: route.redactor(),
+        recorded: Tokens::default(),
+        closed: false,
+    });
+    let cut_off = async move {
+        after_turn(&turn).await;
+        drop(charge);
+    };
+    (status, headers, Body::from_stream(accounted(chunks, account).take_until(cut_off))).into_response()
+}
+
+fn accounted(
+    chunks: impl Stream<Item = io::Result<(Bytes, Reading)>>,
+    mut account: Option<Account>,
+) -> impl Stream<Item = io::Result<Bytes>> {
+    async_stream::try_stream! {
+        let mut chunks = pin!(chunks);
+        while let Some(chunk) = chunks.next().await {
+            match (&mut account, &chunk) {
+                (Some(account), Ok((_, reading))) => account.update(reading).await,
+                (Some(account), Err(error)) => account.fail(&root_cause(error)).await,
+                (None, _) => {}
+            }
+            let (bytes, reading) = chunk?;
+            yield match (&account, reading.error) {
+                (Some(account), Some(_)) => account.redactor.redact(&String::from_utf8_lossy(&bytes)).into(),
+                _ => bytes,
+            };
+        }
+        if let Some(account) = &mut account {
+            account.fail("the answer ended early").await;
+        }
+    }
+}
+
+/// What the turn's log has been told about one call.
+struct Account {
+    turn: Arc<LiveTurn>,
+    provider: String,
+    redactor: Redactor,
+    recorded: Tokens,
+    closed: bool,
+}
+
+impl Account {
+    async fn update(&mut self, reading: &Reading) {
+        if reading.tokens != self.recorded {
+            self.turn.submit(Fact::Usage(reading.tokens.minus(self.recorded))).await;
+            self.recorded = reading.tokens;
+        }
+        if let Some(error) = &reading.error {
+            self.fail(error).await;
+        } else if reading.finished && !std::mem::replace(&mut self.closed, true) {
+            // The CLI gets the end of an answer only once its usage is durable.
+            self.turn.commit(Fact::ModelAnswered { called_tool: reading.calls_tool }).await;
+        }
+    }
+
+    async fn fail(&mut self, why: &str) {
+        if !std::mem::replace(&mut self.closed, true) {
+            let why = clip(&self.redactor.redact(why), MAX_QUOTED_BYTES);
+            self.turn
+                .submit(Fact::ModelFailed { message: format!("Provider '{}' failed mid-answer: {why}", self.provider) })
+                .await;
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! The operator's configuration file. The chart writes it, and its values hold the defaults.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use k8s_openapi::api::core::v1::{LocalObjectReference, ResourceRequirements, Toleration};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use serde::Deserialize;
+use url::Url;
+
+use crate::link::{AdapterKind, Transport};
+use crate::provider::Api;
+
+const VERSION: u32 = 1;
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Config {
+    version: u32,
+    /// Where session Pods reach the broker.
+    pub(crate) broker_url: String,
+    pub(crate) identity_secret: String,
+    pub(crate) ledger_path: PathBuf,
+    pub(crate) tenants: Vec<Tenant>,
+    pub(crate) providers: BTreeMap<String, Provider>,
+    pub(crate) bases: BTreeMap<String, Base>,
+    pub(crate) events: Events,
+    pub(crate) api: ApiLimits,
+    pub(crate) tasks: Tasks,
+    pub(crate) sessions: Sessions,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Tenant {
+    pub namespace: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Provider {
+    pub api: Api,
+    pub base_url: Option<Url>,
+    pub secret_ref: Option<SecretRef>,
+    pub models: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SecretRef {
+    pub name: String,
+    pub key: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Base {
+    pub label: String,
+    pub image: String,
+    pub adapter: AdapterKind,
+    pub command: Vec<String>,
+    pub apis: Vec<Api>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    pub default_model: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Events {
+    pub transport: Transport,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct ApiLimits {
+    pub max_body_bytes: usize,
+    pub keep_alive_seconds: u64,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Tasks {
+    pub timeout_seconds: u32,
+    pub stall_seconds: u32,
+    pub max_output_bytes: usize,
+    pub ttl_seconds_after_finished: u32,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Sessions {
+    pub idle_seconds: u32,
+    pub start_seconds: u32,
+    pub unschedulable_seconds: u32,
+    pub pod: SessionPod,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct SessionPod {
+    pub run_as_user: Option<i64>,
+    pub disk_size: Quantity,
+    pub image_pull_policy: String,
+    #[serde(default)]
+    pub image_pull_secrets: Vec<LocalObjectReference>,
+    pub resources: ResourceRequirements,
+    #[serde(default)]
+    pub node_selector: BTreeMap<String, String>,
+    #[serde(default)]
+    pub tolerations: Vec<Toleration>,
+    pub runtime_class_name: Option<String>,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> anyhow::Result<Self> {
+        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Self::parse(&text).with_context(|| format!("{} is invalid", path.display()))
+    }
+
+    pub(crate) fn parse(yaml: &str) -> anyhow::Result<Self> {
+        let config: Self = serde_saphyr::from_str(yaml)?;
+        ensure!(
+            config.version == VERSION,
+            "it has version {}, and this operator reads version {VERSION}",
+            config.version
+        );
+        let mut namespaces = BTreeSet::new();
+        for Tenant { namespace } in &config.tenants {
+            ensure!(namespaces.insert(namespace), "tenant '{namespace}' is listed twice");
+        }
+        for (name, provider) in &config.providers {
+            let is_plain = |url: &Url| {
+                matches!(url.scheme(), "http" | "https") && url.query().is_none() && url.fragment().is_none()
+            };
+            ensure!(
+                provider.base_url.as_ref().is_none_or(is_plain),
+                "providers.{name}.baseUrl must be an http or https URL without a query"
+            );
+        }
+        Ok(config)
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    pub const SAMPLE: &str = r#"
+version: 1
+brokerUrl: https://broker:8443
+identitySecret: identity
+ledgerPath: /ledger.db
+tenants: [{namespace: a}]
+providers:
+  anthropic: {api: anthropic-messages, baseUrl: "http://gateway", models: [sonnet]}
+bases:
+  claude-code: {label: Claude Code, image: "claude:1", adapter: claude-code, command: [claude], apis: [anthropic-messages]}
+events: {transport: log}
+api: {maxBodyBytes: 1000, keepAliveSeconds: 15}
+tasks: {timeoutSeconds: 60, stallSeconds: 30, maxOutputBytes: 100000, ttlSecondsAfterFinished: 60}
+sessions:
+  idleSeconds: 60
+  startSeconds: 60
+  unschedulableSeconds: 15
+  pod:
+    diskSize: 1Gi
+    imagePullPolicy: IfNotPresent
+    nodeSelector: {pool: agents}
+    resources: {requests: {memory: 256Mi}, limits: {cpu: "2", memory: 2Gi}}
+"#;
+
+    #[test]
+    fn a_mistake_is_named() {
+        Config::parse(SAMPLE).unwrap();
+        for (right, wrong, complaint) in [
+            ("version: 1", "version: 2", "version 2"),
+            ("[{namespace: a}]", "[{namespace: a}, {namespace: a}]", "listed twice"),
+            ("http://gateway", "gateway:8080", "providers.anthropic.baseUrl"),
+            ("idleSeconds", "idelSeconds", "idelSeconds"),
+        ] {
+            let error = Config::parse(&SAMPLE.replace(right, wrong)).unwrap_err().to_string();
+            assert!(error.contains(complaint), "{error}");
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Reconciles a `Harness`: says whether it can take tasks, and if not, why.
+
+use std::sync::Arc;
+
+use futures::stream::{self, StreamExt};
+use kube::ResourceExt;
+use kube::runtime::controller::Action;
+
+use super::report::{Progress, Standing};
+use super::{Controller, reconciler};
+use crate::cluster::Tenant;
+use crate::crd::{Harness, HarnessStatus};
+
+pub async fn run(controller: Arc<Controller>, tenant: Arc<Tenant>) {
+    tenant.synced().await;
+    let store = tenant.harnesses.store.clone();
+    let all_on_any_secret = stream::select(tenant.secrets.changes(), controller.catalog.changes())
+        .flat_map(move |_| stream::iter(store.state()).map(|harness| harness.name_any()));
+    let names = stream::select(tenant.harnesses.changes(), all_on_any_secret);
+    let reconcile = |harness| reconcile(controller.clone(), tenant.clone(), harness);
+    reconciler::run(&controller.client, &tenant.harnesses, names, reconcile).await;
+}
+
+async fn reconcile(
+    controller: Arc<Controller>,
+    tenant: Arc<Tenant>,
+    harness: Harness,
+) -> Result<Action, reconciler::Error> {
+    let checked = controller.check_harness(&tenant, &harness, None);
+    let standing = match &checked {
+        Ok(_) => Standing::new(Progress::Good, "Ready", "The harness can take tasks."),
+        Err(denial) => {
+            let progress = if denial.is_missing_secret() { Progress::Blocked } else { Progress::Bad };
+            Standing::new(progress, denial.reason(), denial.to_string())
+        }
+    };
+    let old = harness.status.clone().unwrap_or_default();
+    let generation = harness.metadata.generation;
+    let status = HarnessStatus {
+        observed_generation: generation,
+        conditions: standing.conditions("Ready", "False", generation, &old.conditions),
+        id: Some(harness.uhp_id()),
+        model: controller.default_model(&harness).map(str::to_owned),
+    };
+    if status != old {
+        standing.publish(&tenant.harnesses.api, &harness, &old.conditions, &status).await?;
+    }
+    Ok(Action::await_change())
+}

@@ -1,0 +1,47 @@
+//! Makes what the resources ask for happen, and reports back what the ledger says.
+//!
+//! The reconcilers (`harness`, `task`) are level-triggered and quick. The long work of a turn
+//! belongs to its driver (`turn`), which `admission` starts without waiting for a watch.
+
+mod admission;
+mod harness;
+mod housekeeping;
+mod pod;
+mod reconciler;
+mod report;
+mod task;
+mod turn;
+
+pub use admission::Denial;
+
+use std::sync::Arc;
+
+use futures::future::select_all;
+
+use crate::bridge::Hub;
+use crate::catalog::Catalog;
+use crate::cluster::{Keyring, Tenants};
+use crate::config::Config;
+use crate::store::Ledger;
+
+pub struct Controller {
+    pub config: Arc<Config>,
+    pub client: kube::Client,
+    pub ledger: Ledger,
+    pub hub: Arc<Hub>,
+    pub catalog: Arc<Catalog>,
+    pub keyring: Arc<Keyring>,
+    pub tenants: Arc<Tenants>,
+}
+
+impl Controller {
+    /// Returns only if one of its loops has died.
+    pub async fn run(self: Arc<Self>) {
+        let mut loops = vec![tokio::spawn(housekeeping::run(self.clone()))];
+        for tenant in self.tenants.iter() {
+            loops.push(tokio::spawn(harness::run(self.clone(), tenant.clone())));
+            loops.push(tokio::spawn(task::run(self.clone(), tenant.clone())));
+        }
+        let _ = select_all(loops).await;
+    }
+}

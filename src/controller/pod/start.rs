@@ -1,0 +1,151 @@
+//! Brings a session's Pod from nothing to a bound runner. No turn has begun in it, so every step
+//! may be repeated.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Event;
+use kube::api::{ListParams, PostParams};
+use kube::{Api, ResourceExt};
+use tokio::time::{Instant, timeout};
+
+use super::health::{Health, health};
+use super::spec::Blueprint;
+use crate::bridge::{LiveTurn, Runner, read_hello};
+use crate::cluster::{Tenant, call, lasting_refusal, status_code};
+use crate::controller::Controller;
+use crate::link::{self, Binding, Cause, Failure};
+use crate::text::root_cause;
+
+/// The watch drives each step. This is for a step that failed, and for the scheduling deadline.
+const RETRY: Duration = Duration::from_secs(1);
+const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
+/// What the Cluster Autoscaler and Karpenter say of a Pod that they are finding a node for.
+const SCALE_UP_REASONS: [&str; 2] = ["TriggeredScaleUp", "Nominated"];
+
+pub async fn start(controller: &Controller, tenant: &Tenant, live: &LiveTurn) -> Result<(Binding, Runner), Failure> {
+    let mut start =
+        Start { controller, tenant, live, unschedulable_since: None, node_is_coming: false, obstacle: String::new() };
+    let seconds = controller.config.sessions.start_seconds;
+    let started = timeout(Duration::from_secs(seconds.into()), start.run()).await;
+    started.unwrap_or_else(|_| {
+        let cause = if start.unschedulable_since.is_some() { Cause::Unschedulable } else { Cause::PodStartFailed };
+        Err(Failure::new(
+            cause,
+            format!("Pod '{}' was not ready after {seconds} seconds. {}", live.turn.pod_name, start.obstacle),
+        ))
+    })
+}
+
+struct Start<'a> {
+    controller: &'a Controller,
+    tenant: &'a Tenant,
+    live: &'a LiveTurn,
+    unschedulable_since: Option<Instant>,
+    node_is_coming: bool,
+    /// What held it up last.
+    obstacle: String,
+}
+
+impl Start<'_> {
+    async fn run(&mut self) -> Result<(Binding, Runner), Failure> {
+        let name = &self.live.turn.pod_name;
+        let mut changes = self.tenant.pods.watch(name);
+        loop {
+            let pod = self.tenant.pods.get(name);
+            let uid = pod.as_ref().and_then(|pod| pod.uid()).unwrap_or_default();
+            match pod.as_deref().map(health) {
+                None => self.create().await?,
+                Some(Health::Starting | Health::Terminating) => {
+                    self.unschedulable_since = None;
+                    self.hold_up(None);
+                }
+                Some(Health::Unschedulable(message)) => self.await_node(&uid, message).await?,
+                Some(Health::Ended(failure)) if failure.cause == Cause::Interrupted => {
+                    return Err(Failure { cause: Cause::PodStartFailed, ..failure });
+                }
+                Some(Health::Stuck(failure) | Health::Ended(failure)) => return Err(failure),
+                Some(Health::Running(address)) => match timeout(GREETING_TIMEOUT, self.greet(uid, address)).await {
+                    Ok(Ok(ready)) => return ready,
+                    Ok(Err(why)) => self.hold_up(Some(("RunnerUnreachable", format!("The Pod is running, but {why}")))),
+                    Err(_) => self
+                        .hold_up(Some(("RunnerUnreachable", "The Pod is running, but its runner is silent.".into()))),
+                },
+            }
+            let _ = timeout(RETRY, changes.changed()).await;
+        }
+    }
+
+    fn hold_up(&mut self, holdup: Option<(&'static str, String)>) {
+        self.obstacle = holdup.as_ref().map(|(_, message)| message.clone()).unwrap_or_default();
+        if std::mem::replace(&mut *self.live.holdup.lock(), holdup.clone()) != holdup {
+            self.tenant.tasks.touch(&self.live.turn.task_name);
+        }
+    }
+
+    async fn create(&mut self) -> Result<(), Failure> {
+        let (turn, config) = (&self.live.turn, &self.controller.config);
+        let base = (config.bases.get(&turn.plan.base)).ok_or_else(|| {
+            Failure::new(Cause::PodStartFailed, format!("Base '{}' is no longer installed.", turn.plan.base))
+        })?;
+        let blueprint = Blueprint {
+            name: &turn.pod_name,
+            session_id: &turn.session_id,
+            plan: &turn.plan,
+            base,
+            platform: &config.sessions.pod,
+            operator_key: self.controller.keyring.identity.public_key(),
+        };
+        let Err(error) = call(self.tenant.pods.api.create(&PostParams::default(), &blueprint.build())).await else {
+            return Ok(());
+        };
+        if let Some(message) = lasting_refusal(&error) {
+            return Err(Failure::new(Cause::AdmissionRefused, message));
+        }
+        if status_code(&error) != Some(409) {
+            self.hold_up(Some(("PodNotCreated", format!("The Pod cannot be created yet: {error}"))));
+        }
+        Ok(())
+    }
+
+    async fn await_node(&mut self, pod_uid: &str, message: String) -> Result<(), Failure> {
+        let since = *self.unschedulable_since.get_or_insert_with(Instant::now);
+        self.hold_up(Some(("Unschedulable", message.clone())));
+        if self.node_is_coming
+            || since.elapsed().as_secs() < self.controller.config.sessions.unschedulable_seconds.into()
+        {
+            return Ok(());
+        }
+        let events = Api::<Event>::namespaced(self.controller.client.clone(), &self.tenant.namespace);
+        let events = call(events.list(&ListParams::default().fields(&format!("involvedObject.uid={pod_uid}")))).await;
+        self.node_is_coming = events
+            .iter()
+            .flatten()
+            .any(|event| SCALE_UP_REASONS.contains(&event.reason.as_deref().unwrap_or_default()));
+        if self.node_is_coming { Ok(()) } else { Err(Failure::new(Cause::Unschedulable, message)) }
+    }
+
+    /// The outer error is worth another try.
+    async fn greet(&self, pod_uid: String, address: IpAddr) -> Result<Result<(Binding, Runner), Failure>, String> {
+        let pod_name = self.live.turn.pod_name.clone();
+        let (version, key) = read_hello(&self.tenant.pods.api, &pod_name).await?;
+        if version != link::VERSION {
+            let message = format!(
+                "The image's runner speaks link version {version}, and the operator version {}.",
+                link::VERSION
+            );
+            return Ok(Err(Failure::new(Cause::PodStartFailed, message)));
+        }
+        let keyring = &self.controller.keyring;
+        let runner = Runner::new(&keyring.identity, address, key.clone());
+        let credentials = link::Credentials {
+            broker_url: self.controller.config.broker_url.clone(),
+            token: keyring.token(&pod_uid),
+            frame_key: keyring.frame_key(&pod_uid),
+        };
+        let unreachable =
+            |error| format!("the operator cannot reach port {}: {}", link::RUNNER_PORT, root_cause(&error));
+        runner.bind(&credentials).await.map_err(unreachable)?;
+        Ok(Ok((Binding { pod_name, pod_uid, runner_key: key.to_string() }, runner)))
+    }
+}

@@ -1,0 +1,116 @@
+//! Conditions, status writes and Events.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use k8s_openapi::jiff::Timestamp;
+use kube::api::{Patch, PatchParams};
+use kube::runtime::events::{Event, EventType, Recorder, Reporter};
+use kube::{Api, Client, Resource, ResourceExt};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::cluster::{Cached, Guarded, call};
+use crate::crd::OPERATOR_NAME;
+use crate::store;
+use crate::text::clip;
+
+/// The longest note that an Event may have.
+const MAX_MESSAGE_BYTES: usize = 1024;
+
+/// Where an object stands, from which its conditions and its Event follow.
+#[derive(Debug, PartialEq)]
+pub struct Standing {
+    pub progress: Progress,
+    pub reason: String,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Progress {
+    /// On its way.
+    Working,
+    /// On its way, but held up by something that its owner may have to mend.
+    Blocked,
+    Good,
+    /// Ended short of its goal, as its owner asked.
+    Withdrawn,
+    Bad,
+}
+
+impl Standing {
+    pub fn new(progress: Progress, reason: &str, message: impl AsRef<str>) -> Self {
+        Self { progress, reason: reason.to_owned(), message: clip(message.as_ref(), MAX_MESSAGE_BYTES) }
+    }
+
+    /// The condition `main`, which has `undecided` as its status until the object is good or bad,
+    /// and the one by which kstatus tells progress from failure.
+    pub fn conditions(
+        &self,
+        main: &str,
+        undecided: &str,
+        generation: Option<i64>,
+        old: &[Condition],
+    ) -> Vec<Condition> {
+        let (status, abnormal) = match self.progress {
+            Progress::Working | Progress::Blocked => (undecided, Some("Reconciling")),
+            Progress::Good => ("True", None),
+            Progress::Withdrawn => ("False", None),
+            Progress::Bad => ("False", Some("Stalled")),
+        };
+        let condition = |(kind, status): (&str, &str)| Condition {
+            type_: kind.to_owned(),
+            status: status.to_owned(),
+            reason: self.reason.clone(),
+            message: self.message.clone(),
+            observed_generation: generation,
+            last_transition_time: old
+                .iter()
+                .find(|old| old.type_ == kind && old.status == status)
+                .map_or_else(|| time(store::now()), |old| old.last_transition_time.clone()),
+        };
+        [(main, status)].into_iter().chain(abnormal.map(|kind| (kind, "True"))).map(condition).collect()
+    }
+
+    /// Writes `status` unless the object has changed since it was read, then an Event if the
+    /// reason is new.
+    pub async fn publish<K: Cached>(
+        &self,
+        api: &Api<Guarded<K>>,
+        object: &K,
+        old: &[Condition],
+        status: &(impl Serialize + Sync),
+    ) -> kube::Result<()> {
+        let patch = json!({"metadata": {"resourceVersion": object.resource_version()}, "status": status});
+        call(api.patch_status(&object.name_any(), &PatchParams::default(), &Patch::Merge(patch))).await?;
+        if old.iter().all(|condition| condition.reason != self.reason) {
+            let is_warning = matches!(self.progress, Progress::Blocked | Progress::Bad);
+            event(&api.clone().into_client(), object, &self.reason, &self.message, is_warning).await;
+        }
+        Ok(())
+    }
+}
+
+/// Kubernetes keeps whole seconds, and a finer time would never compare equal to the stored one.
+pub fn time(unix_millis: i64) -> Time {
+    Time(Timestamp::from_second(unix_millis / 1000).unwrap_or_default())
+}
+
+/// Events are a courtesy: failing to write one fails nothing.
+pub async fn event(
+    client: &Client,
+    object: &impl Resource<DynamicType = ()>,
+    reason: &str,
+    note: &str,
+    is_warning: bool,
+) {
+    let event = Event {
+        type_: if is_warning { EventType::Warning } else { EventType::Normal },
+        reason: reason.to_owned(),
+        note: Some(clip(note, MAX_MESSAGE_BYTES)),
+        action: "Reconcile".to_owned(),
+        secondary: None,
+    };
+    let recorder = Recorder::new(client.clone(), Reporter::from(OPERATOR_NAME));
+    if let Err(error) = call(recorder.publish(&event, &object.object_ref(&()))).await {
+        tracing::debug!(%error, "cannot record an Event");
+    }
+}

@@ -1,0 +1,148 @@
+//! Reconciles a `HarnessTask`: admits it once it can run, mirrors its turn into its status, and
+//! deletes it after its TTL.
+
+mod predecessor;
+mod status;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::stream::{self, StreamExt};
+use kube::ResourceExt;
+use kube::api::{DeleteParams, Preconditions};
+use kube::runtime::controller::Action;
+use parking_lot::Mutex;
+
+use self::status::Observed;
+use super::reconciler::{self, Error};
+use super::report::{Progress, Standing};
+use super::{Controller, Denial};
+use crate::catalog::Unavailable;
+use crate::cluster::{Tenant, call};
+use crate::crd::{HarnessTask, Phase};
+use crate::store::{self, Turn};
+use crate::uhp::{Input, TaskRequest};
+
+struct Reconciler {
+    controller: Arc<Controller>,
+    tenant: Arc<Tenant>,
+    /// Tasks that are not admitted yet. Any change in the namespace may be the one they wait for.
+    waiting: Mutex<BTreeSet<String>>,
+}
+
+pub async fn run(controller: Arc<Controller>, tenant: Arc<Tenant>) {
+    tenant.synced().await;
+    let this =
+        Arc::new(Reconciler { controller: controller.clone(), tenant: tenant.clone(), waiting: Mutex::default() });
+    let elsewhere = stream::select(
+        tenant.harnesses.changes(),
+        stream::select(tenant.secrets.changes(), controller.catalog.changes()),
+    );
+    let names = stream::select(tenant.tasks.changes().map(Some), elsewhere.map(|_| None)).flat_map({
+        let this = this.clone();
+        move |changed| stream::iter(changed.into_iter().chain(std::mem::take(&mut *this.waiting.lock())))
+    });
+    reconciler::run(&controller.client, &tenant.tasks, names, |task| this.clone().reconcile(task)).await;
+}
+
+impl Reconciler {
+    async fn reconcile(self: Arc<Self>, task: HarnessTask) -> Result<Action, Error> {
+        // A terminal status is final, whatever the ledger has forgotten.
+        if task.phase().is_some_and(Phase::is_terminal) {
+            return self.expire(&task).await;
+        }
+        let observed = match self.find_turn(&task).await? {
+            Some(turn) => self.observe(turn).await?,
+            None => self.admit(&task).await?,
+        };
+        let old = task.status.clone().unwrap_or_default();
+        let (standing, status) = status::of(&task, observed);
+        if status != old {
+            standing.publish(&self.tenant.tasks.api, &task, &old.conditions, &status).await?;
+        }
+        Ok(Action::await_change())
+    }
+
+    async fn find_turn(&self, task: &HarnessTask) -> store::Result<Option<Turn>> {
+        let ledger = &self.controller.ledger;
+        match &task.spec.response_id {
+            Some(id) => Ok(ledger
+                .turn(&self.tenant.namespace, id)
+                .await?
+                .filter(|turn| !turn.applied && turn.task_name == task.name_any())),
+            None => ledger.turn_of_task(&task.uid().unwrap_or_default()).await,
+        }
+    }
+
+    async fn observe(&self, turn: Turn) -> store::Result<Observed> {
+        let holdup = self.controller.hub.get(&turn.id).and_then(|live| live.holdup.lock().clone());
+        let answer =
+            if turn.applied && turn.outcome.is_some() { self.controller.ledger.answer(&turn.id).await? } else { None };
+        Ok(Observed::Admitted { turn: Box::new(turn), holdup, answer })
+    }
+
+    async fn admit(&self, task: &HarnessTask) -> Result<Observed, Error> {
+        let spec = &task.spec;
+        let (Some(input), None) = (&spec.input, task.response_id()) else {
+            let message = "The ledger has no record of this task's response. It may have run, so it is not run again.";
+            return Ok(Observed::NotAdmitted(Standing::new(Progress::Bad, "ResponseNotFound", message)));
+        };
+        if task.is_withdrawn() {
+            return Ok(Observed::NotAdmitted(Standing::new(
+                Progress::Withdrawn,
+                "Cancelled",
+                "The task was cancelled before it started.",
+            )));
+        }
+        // Before looking, so that a change during the look is not missed.
+        self.waiting.lock().insert(task.name_any());
+        let previous_response_id = match predecessor::resolve(&self.controller.ledger, &self.tenant, task).await? {
+            Ok(previous) => previous,
+            Err(standing) => return Ok(Observed::NotAdmitted(standing)),
+        };
+        // The cache may not show yet that this very reconciler has failed the task.
+        let current = call(self.tenant.tasks.api.get(&task.name_any())).await?;
+        if current.resource_version() != task.resource_version() {
+            return Err(Error::Stale);
+        }
+        let request = TaskRequest {
+            input: Input::from_text(input),
+            harness: spec.harness.clone(),
+            model: spec.model.clone(),
+            previous_response_id,
+            instructions: spec.instructions.clone(),
+            max_step: spec.max_step,
+            timeout_seconds: spec.timeout_seconds,
+            store: true,
+            ..TaskRequest::default()
+        };
+        let denial = match self.controller.admit(&self.tenant, request, Some(task)).await {
+            Ok(live) => return Ok(self.observe(live.turn.clone()).await?),
+            Err(denial) => denial,
+        };
+        // A task waits for whatever can be mended outside its own, immutable, spec.
+        let progress = match denial {
+            Denial::Ledger(error) => return Err(error.into()),
+            Denial::SessionBusy => Progress::Working,
+            Denial::ResponseNotFound(_) | Denial::HarnessMismatch { .. } | Denial::SessionExpired => Progress::Bad,
+            Denial::Model(Unavailable::Unknown(_) | Unavailable::WrongApi(_)) if spec.model.is_some() => Progress::Bad,
+            _ => Progress::Blocked,
+        };
+        Ok(Observed::NotAdmitted(Standing::new(progress, denial.reason(), denial.to_string())))
+    }
+
+    async fn expire(&self, task: &HarnessTask) -> Result<Action, Error> {
+        let ended = task.status.as_ref().and_then(|status| status.completion_time.as_ref());
+        let (Some(ttl), Some(ended)) = (task.spec.ttl_seconds_after_finished, ended) else {
+            return Ok(Action::await_change());
+        };
+        if let Ok(left @ 1..) = u64::try_from(ended.0.as_millisecond() + i64::from(ttl) * 1000 - store::now()) {
+            // The scheduler's timer cannot reach years ahead.
+            return Ok(Action::requeue(Duration::from_millis(left).min(Duration::from_hours(24))));
+        }
+        let this_one = DeleteParams::default().preconditions(Preconditions { uid: task.uid(), resource_version: None });
+        call(self.tenant.tasks.api.delete(&task.name_any(), &this_one)).await?;
+        Ok(Action::await_change())
+    }
+}

@@ -1,0 +1,102 @@
+//! Turns `spec.continues` into a response id.
+
+use std::collections::HashSet;
+
+use kube::ResourceExt;
+
+use crate::cluster::Tenant;
+use crate::controller::report::{Progress, Standing};
+use crate::crd::{HarnessTask, Phase};
+use crate::link::Outcome;
+use crate::store::{self, Ledger};
+use crate::uhp::id::RESPONSE_PREFIX;
+
+/// The response to continue, if any, or else why the task waits or fails.
+pub type Resolution = Result<Option<String>, Standing>;
+
+pub async fn resolve(ledger: &Ledger, tenant: &Tenant, task: &HarnessTask) -> store::Result<Resolution> {
+    let Some(previous) = &task.spec.continues else { return Ok(Ok(None)) };
+    // No resource name has an underscore.
+    if !previous.starts_with(RESPONSE_PREFIX) {
+        return Ok(by_name(task, previous, |name| tenant.tasks.get(name)?.0.clone().ok()));
+    }
+    let Some(turn) = ledger.turn(&tenant.namespace, previous).await? else { return Ok(Ok(Some(previous.clone()))) };
+    // Naming a response that had already failed is a choice to carry on from the failure.
+    let created = task.creation_timestamp().map(|time| time.0.as_millisecond());
+    Ok(match turn.outcome {
+        None => Err(running(previous)),
+        Some(Outcome::Failed(_)) if turn.finished_at >= created => Err(failed(previous, "failed")),
+        Some(_) => Ok(Some(turn.id)),
+    })
+}
+
+fn by_name(task: &HarnessTask, name: &str, find: impl Fn(&str) -> Option<HarnessTask>) -> Resolution {
+    let Some(previous) = find(name) else {
+        return Err(Standing::new(Progress::Blocked, "TaskNotFound", format!("Waiting for task '{name}' to exist.")));
+    };
+    match (previous.phase().filter(|phase| phase.is_terminal()), previous.response_id()) {
+        (None, _) if leads_back(task, &find) => {
+            Err(Standing::new(Progress::Bad, "ContinuesCycle", format!("Task '{name}' in turn waits for this one.")))
+        }
+        (None, _) => Err(running(name)),
+        (Some(Phase::Failed), _) => Err(failed(name, "failed")),
+        (Some(_), None) => Err(failed(name, "never ran")),
+        (Some(_), Some(response_id)) => Ok(Some(response_id.to_owned())),
+    }
+}
+
+fn leads_back(task: &HarnessTask, find: impl Fn(&str) -> Option<HarnessTask>) -> bool {
+    let mut seen = HashSet::new();
+    let waits_for = |name: &String| find(name).filter(|task| task.response_id().is_none())?.spec.continues;
+    std::iter::successors(task.spec.continues.clone(), waits_for)
+        .take_while(|name| seen.insert(name.clone()))
+        .any(|name| name == task.name_any())
+}
+
+fn running(previous: &str) -> Standing {
+    Standing::new(Progress::Working, "WaitingForTask", format!("Waiting for '{previous}' to end."))
+}
+
+fn failed(previous: &str, how: &str) -> Standing {
+    Standing::new(Progress::Bad, "PreviousTaskFailed", format!("'{previous}', which this task continues, {how}."))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn task(name: &str, continues: Option<&str>, status: Value) -> HarnessTask {
+        serde_json::from_value(json!({"metadata": {"name": name}, "spec": {"continues": continues}, "status": status}))
+            .unwrap()
+    }
+
+    fn verdict(others: &[HarnessTask]) -> String {
+        let find = |name: &str| others.iter().find(|task| task.name_any() == name).cloned();
+        by_name(&task("this", Some("a"), Value::Null), "a", find)
+            .map_or_else(|standing| standing.reason, Option::unwrap)
+    }
+
+    #[test]
+    fn the_earlier_tasks_phase_decides() {
+        assert_eq!(verdict(&[]), "TaskNotFound");
+        for (phase, response_id, expected) in [
+            ("Running", Some("resp_1"), "WaitingForTask"),
+            ("Completed", Some("resp_1"), "resp_1"),
+            ("Incomplete", Some("resp_1"), "resp_1"),
+            ("Cancelled", Some("resp_1"), "resp_1"),
+            ("Cancelled", None, "PreviousTaskFailed"),
+            ("Failed", Some("resp_1"), "PreviousTaskFailed"),
+        ] {
+            assert_eq!(verdict(&[task("a", None, json!({"phase": phase, "responseId": response_id}))]), expected);
+        }
+    }
+
+    #[test]
+    fn only_a_cycle_through_the_task_fails_it() {
+        let waiting = |name, continues| task(name, Some(continues), Value::Null);
+        assert_eq!(verdict(&[waiting("a", "b"), waiting("b", "this")]), "ContinuesCycle");
+        assert_eq!(verdict(&[waiting("a", "b"), waiting("b", "a")]), "WaitingForTask");
+    }
+}

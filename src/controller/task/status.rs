@@ -1,0 +1,96 @@
+//! A task's status, as a function of what was observed.
+
+use crate::controller::report::{Progress, Standing, time};
+use crate::crd::{HarnessTask, HarnessTaskStatus, Phase, TaskUsage};
+use crate::link::{Budget, Outcome};
+use crate::provider::Tokens;
+use crate::store::{self, Turn};
+
+pub enum Observed {
+    NotAdmitted(Standing),
+    Admitted { turn: Box<Turn>, holdup: Option<(&'static str, String)>, answer: Option<String> },
+}
+
+pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatus) {
+    let old = task.status.clone().unwrap_or_default();
+    let (standing, mut status) = match observed {
+        Observed::NotAdmitted(standing) => {
+            let phase = match standing.progress {
+                Progress::Bad => Phase::Failed,
+                Progress::Withdrawn => Phase::Cancelled,
+                _ => Phase::Pending,
+            };
+            let status = HarnessTaskStatus {
+                phase: Some(phase),
+                harness: task.spec.harness.clone(),
+                completion_time: phase.is_terminal().then(|| time(store::now())),
+                ..old.clone()
+            };
+            (standing, status)
+        }
+        Observed::Admitted { turn, holdup, answer } => {
+            let (phase, standing) = standing(&turn, holdup);
+            let status = HarnessTaskStatus {
+                phase: Some(phase),
+                harness: Some(turn.plan.harness),
+                response_id: Some(turn.id),
+                session_id: Some(turn.session_id),
+                pod_name: Some(turn.pod_name),
+                model: Some(turn.plan.terms.model),
+                output: answer,
+                usage: turn.tokens.map(usage),
+                start_time: turn.started_at.map(time),
+                completion_time: turn.finished_at.map(time),
+                ..HarnessTaskStatus::default()
+            };
+            (standing, status)
+        }
+    };
+    status.observed_generation = task.metadata.generation;
+    status.conditions = standing.conditions("Succeeded", "Unknown", task.metadata.generation, &old.conditions);
+    (standing, status)
+}
+
+fn standing(turn: &Turn, holdup: Option<(&'static str, String)>) -> (Phase, Standing) {
+    let (pod, terms) = (&turn.pod_name, &turn.plan.terms);
+    match (&turn.outcome, turn.started_at, holdup) {
+        (None, None, Some((reason, message))) => (Phase::Pending, Standing::new(Progress::Blocked, reason, message)),
+        (None, None, None) => {
+            (Phase::Pending, Standing::new(Progress::Working, "Starting", format!("Waiting for Pod '{pod}'.")))
+        }
+        (None, Some(_), _) => {
+            (Phase::Running, Standing::new(Progress::Working, "Running", format!("Running in Pod '{pod}'.")))
+        }
+        (Some(Outcome::Completed), ..) => {
+            (Phase::Completed, Standing::new(Progress::Good, "Completed", "The task completed."))
+        }
+        (Some(Outcome::Cancelled), ..) => {
+            (Phase::Cancelled, Standing::new(Progress::Withdrawn, "Cancelled", "The task was cancelled."))
+        }
+        (Some(Outcome::Failed(failure)), ..) => {
+            (Phase::Failed, Standing::new(Progress::Bad, &format!("{:?}", failure.cause), &failure.message))
+        }
+        (Some(Outcome::Incomplete(budget)), ..) => {
+            let spent = match budget {
+                Budget::MaxSteps => format!("{} rounds of tool calls", terms.max_step.unwrap_or_default()),
+                Budget::Timeout => format!("{} seconds", terms.timeout_seconds),
+                Budget::OutputLimit => format!("{} bytes of output", terms.max_output_bytes),
+            };
+            (
+                Phase::Incomplete,
+                Standing::new(Progress::Bad, &format!("{budget:?}"), format!("The task needed more than its {spent}.")),
+            )
+        }
+    }
+}
+
+fn usage(tokens: Tokens) -> TaskUsage {
+    let signed = |count: u64| i64::try_from(count).unwrap_or(i64::MAX);
+    TaskUsage {
+        input_tokens: signed(tokens.input),
+        output_tokens: signed(tokens.output),
+        total_tokens: signed(tokens.total()),
+        cache_read_tokens: signed(tokens.cache_read),
+        cache_write_tokens: signed(tokens.cache_write),
+    }
+}

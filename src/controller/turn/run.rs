@@ -1,0 +1,133 @@
+//! Hands a turn to its runner and follows it to its end.
+
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+
+use super::Driver;
+use crate::bridge::{Ingested, Runner, follow_log, ingest};
+use crate::controller::pod;
+use crate::link::{
+    Assembler, Binding, Budget, Cause, Dispatch, Fact, Failure, FrameKey, Outcome, Transport, TurnOrder,
+};
+use crate::net::{Backoff, insist};
+use crate::store;
+use crate::text::root_cause;
+
+/// The runner keeps a turn's deadline. The operator's own is this much later, for one that does not.
+const DEADLINE_GRACE: Duration = Duration::from_secs(10);
+/// After a restart, time to collect a turn that ended while nobody was watching.
+const CATCH_UP: Duration = Duration::from_secs(30);
+/// Time for the last frames of a dying Pod to arrive.
+const LAST_FRAMES: Duration = Duration::from_secs(1);
+const HANDOVER_PATIENCE: Duration = Duration::from_secs(90);
+/// The runner's output limit leaves room for its last frame.
+const OUTPUT_SLACK_BYTES: usize = 64 * 1024;
+
+impl Driver<'_> {
+    /// Returns the fact that ends the turn, if the operator has to end it. It does not return when
+    /// the runner does so.
+    pub(super) async fn run(&self) -> Fact {
+        let state = self.live.state().await;
+        let (dispatch, runner) = match self.dispatch(state.dispatch.clone()).await {
+            Ok(dispatched) => dispatched,
+            Err(failure) => return Fact::PodLost(failure),
+        };
+        let budget = Duration::from_secs(self.live.turn.plan.terms.timeout_seconds.into()) + DEADLINE_GRACE;
+        let spent = Duration::from_millis(u64::try_from(store::now() - dispatch.at).unwrap_or(0));
+        let time_left = if state.dispatch.is_some() { budget.saturating_sub(spent).max(CATCH_UP) } else { budget };
+        tokio::select! {
+            fact = self.follow(&dispatch, &runner, state.cursor) => fact,
+            failure = self.pod_lost(&dispatch) => Fact::PodLost(failure),
+            () = sleep(time_left) => Fact::End(Outcome::Incomplete(Budget::Timeout)),
+        }
+    }
+
+    /// Finds or starts the session's runner, and commits that the turn has begun there.
+    async fn dispatch(&self, earlier: Option<Dispatch>) -> Result<(Dispatch, Runner), Failure> {
+        if let Some(dispatch) = earlier {
+            let runner = self.connect(&dispatch.binding).await?;
+            return Ok((dispatch, runner));
+        }
+        let binding = insist("read a binding", || self.controller.ledger.binding(&self.live.turn.session_id)).await;
+        let (binding, runner) = match binding {
+            Some(binding) => {
+                let expired = |lost: Failure| {
+                    Failure::new(Cause::SessionExpired, format!("The session has expired. {}", lost.message))
+                };
+                let runner = self.connect(&binding).await.map_err(expired)?;
+                (binding, runner)
+            }
+            None => pod::start(self.controller, self.tenant, self.live).await?,
+        };
+        let dispatch = Dispatch { binding, at: store::now() };
+        self.live.commit(Fact::Dispatched(dispatch.clone())).await;
+        if self.live.state().await.outcome.is_some() {
+            // A cancel came first, so the runner must not get the turn.
+            std::future::pending::<()>().await;
+        }
+        self.tenant.tasks.touch(&self.live.turn.task_name);
+        Ok((dispatch, runner))
+    }
+
+    pub(super) async fn connect(&self, binding: &Binding) -> Result<Runner, Failure> {
+        let lost = |why: &str| Failure::new(Cause::Interrupted, format!("Pod '{}' {why}.", binding.pod_name));
+        let address =
+            pod::locate(self.tenant, &binding.pod_name, &binding.pod_uid)?.ok_or_else(|| lost("is not running"))?;
+        let key = binding.runner_key.parse().map_err(|_| lost("has an unreadable key"))?;
+        Ok(Runner::new(&self.controller.keyring.identity, address, key))
+    }
+
+    async fn follow(&self, dispatch: &Dispatch, runner: &Runner, cursor: u64) -> Fact {
+        let (turn, binding) = (&self.live.turn, &dispatch.binding);
+        let terms = &turn.plan.terms;
+        let unreachable = |why: &str| {
+            Fact::PodLost(Failure::new(
+                Cause::Interrupted,
+                format!("The runner in Pod '{}' stopped answering. {why}", binding.pod_name),
+            ))
+        };
+        // Without a frame there is no telling whether the runner got the turn before a restart.
+        if cursor == 0
+            && let Err(why) = self.hand_over(runner).await
+        {
+            return unreachable(&why);
+        }
+        let key = FrameKey::new(&self.controller.keyring.frame_key(&binding.pod_uid));
+        let assembler = Assembler::new(key, &turn.id, cursor, terms.max_output_bytes + OUTPUT_SLACK_BYTES);
+        let log = (terms.transport == Transport::Log)
+            .then(|| follow_log(self.tenant.pods.api.clone(), binding.pod_name.clone()));
+        match ingest(self.live, assembler, log, |from| runner.journal(&turn.id, from)).await {
+            Ingested::Whole => std::future::pending().await,
+            Ingested::TooMuch => Fact::End(Outcome::Incomplete(Budget::OutputLimit)),
+            Ingested::Unreachable => unreachable(""),
+        }
+    }
+
+    async fn hand_over(&self, runner: &Runner) -> Result<(), String> {
+        let turn = &self.live.turn;
+        let prompt = insist("read a prompt", || self.controller.ledger.prompt(&turn.id)).await;
+        let order = TurnOrder { terms: turn.plan.terms.clone(), prompt };
+        let mut why = String::new();
+        let accepted = async {
+            let mut backoff = Backoff::up_to(Duration::from_secs(2));
+            while let Err(error) = runner.start(&turn.id, &order).await {
+                why = root_cause(&error);
+                backoff.pause().await;
+            }
+        };
+        timeout(HANDOVER_PATIENCE, accepted).await.map_err(|_| why)
+    }
+
+    async fn pod_lost(&self, dispatch: &Dispatch) -> Failure {
+        let Binding { pod_name, pod_uid, .. } = &dispatch.binding;
+        let mut changes = self.tenant.pods.watch(pod_name);
+        loop {
+            if let Err(failure) = pod::locate(self.tenant, pod_name, pod_uid) {
+                sleep(LAST_FRAMES).await;
+                return failure;
+            }
+            let _ = changes.changed().await;
+        }
+    }
+}

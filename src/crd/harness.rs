@@ -1,0 +1,151 @@
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{LocalObjectReference, Toleration};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::{CustomResource, KubeSchema, ResourceExt};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::uhp::{MAX_TIMEOUT_SECONDS, id};
+
+/// What the agent is and how it runs. An edit applies from each session's next turn, except to `env` and `pod`, which apply to new Pods.
+#[derive(Clone, CustomResource, Debug, Default, Deserialize, KubeSchema, Serialize)]
+#[kube(
+    group = "uhp-operator.dev",
+    version = "v1alpha1",
+    kind = "Harness",
+    plural = "harnesses",
+    shortname = "uhph",
+    category = "uhp",
+    namespaced,
+    status = "HarnessStatus",
+    doc = "A configured agent, which HarnessTasks and UHP clients give work to.",
+    printcolumn(name = "Base", type_ = "string", json_path = ".spec.base"),
+    printcolumn(name = "Model", type_ = "string", json_path = ".status.model"),
+    printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),
+    printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].reason"),
+    printcolumn(name = "ID", type_ = "string", json_path = ".status.id", priority = 1),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+)]
+#[serde(rename_all = "camelCase")]
+pub struct HarnessSpec {
+    /// The agent program, one of the bases that the platform installed, such as `claude-code` or `codex`. Immutable.
+    #[schemars(length(min = 1, max = 63))]
+    #[x_kube(validation = Rule::new("self == oldSelf").message("base is immutable; create another Harness instead"))]
+    pub base: String,
+    /// The name that UHP clients see. Defaults to the resource's name.
+    #[schemars(length(min = 1, max = 256))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<String>,
+    /// The model of tasks that name none. Defaults to the base's default.
+    #[schemars(length(min = 1, max = 256))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_model: Option<String>,
+    /// Standing instructions, added to the base's own system prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub system_prompt: Option<String>,
+    /// How many rounds of tool calls a task may make, unless it sets its own number. Unlimited by default.
+    #[schemars(range(min = 1, max = i32::MAX))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_step: Option<u32>,
+    /// How long a task may run, unless it sets its own time. Defaults to the platform's setting.
+    #[schemars(range(min = 1, max = MAX_TIMEOUT_SECONDS))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_seconds: Option<u32>,
+    /// How long both the agent and the model may be silent before the task fails as Stalled. Keep it above the longest command that the agent runs. Defaults to the platform's setting.
+    #[schemars(range(min = 1, max = MAX_TIMEOUT_SECONDS))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stall_seconds: Option<u32>,
+    /// Environment variables for the agent and its commands. The agent can read and print them.
+    #[schemars(length(max = 256), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub env: Vec<EnvVar>,
+    /// Changes to the session Pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod: Option<PodOptions>,
+}
+
+#[derive(Clone, Debug, Deserialize, KubeSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[x_kube(validation = Rule::new("has(self.value) != has(self.valueFrom)").message("set either value or valueFrom"))]
+pub struct EnvVar {
+    /// The variable's name. Names that start with `UHP_RUNNER_` are reserved.
+    #[schemars(length(max = 256), regex(pattern = "^[A-Za-z_][A-Za-z0-9_]*$"))]
+    #[x_kube(validation = Rule::new("!self.startsWith('UHP_RUNNER_')").message("names that start with UHP_RUNNER_ are reserved"))]
+    pub name: String,
+    /// The value, taken literally: `$(NAME)` is not expanded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    /// Where to read the value from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value_from: Option<EnvSource>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EnvSource {
+    /// A key of a Secret in this namespace that has the label `uhp-operator.dev/use: harness`.
+    pub secret_key_ref: SecretKeyRef,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+pub struct SecretKeyRef {
+    /// The Secret's name.
+    pub name: String,
+    /// The key in its data.
+    pub key: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PodOptions {
+    /// An image built on the base's own, for example with more tools.
+    #[schemars(length(min = 1))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
+    /// Secrets for pulling the image, added to the platform's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub image_pull_secrets: Vec<LocalObjectReference>,
+    /// Requests and limits. Each replaces the platform's default for that resource.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resources: Option<Resources>,
+    /// Node labels that the Pod needs, added to the platform's.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub node_selector: BTreeMap<String, String>,
+    /// Tolerations, added to the platform's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tolerations: Vec<Toleration>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
+pub struct Resources {
+    /// What the scheduler sets aside.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub requests: BTreeMap<String, Quantity>,
+    /// What the Pod may use.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub limits: BTreeMap<String, Quantity>,
+}
+
+/// Whether the harness can take tasks.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HarnessStatus {
+    /// The generation of the spec that this status describes.
+    pub observed_generation: Option<i64>,
+    /// `Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit).
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    #[serde(default)]
+    pub conditions: Vec<Condition>,
+    /// The harness's id in UHP.
+    pub id: Option<String>,
+    /// The model of tasks that name none.
+    pub model: Option<String>,
+}
+
+impl Harness {
+    pub fn uhp_id(&self) -> String {
+        id::harness(self.metadata.namespace.as_deref().unwrap_or_default(), &self.name_any())
+    }
+}

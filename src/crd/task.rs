@@ -1,0 +1,157 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use kube::{CustomResource, KubeSchema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::uhp::MAX_TIMEOUT_SECONDS;
+
+/// The work to do. Immutable, except `cancel`.
+#[derive(Clone, CustomResource, Debug, Default, Deserialize, KubeSchema, Serialize)]
+#[kube(
+    group = "uhp-operator.dev",
+    version = "v1alpha1",
+    kind = "HarnessTask",
+    shortname = "uhpt",
+    shortname = "htask",
+    category = "uhp",
+    namespaced,
+    status = "HarnessTaskStatus",
+    doc = "One turn of an agent: a prompt in, an answer out. It runs at most once.",
+    printcolumn(name = "Harness", type_ = "string", json_path = ".status.harness"),
+    printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
+    printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Succeeded\")].reason"),
+    printcolumn(name = "Tokens", type_ = "integer", json_path = ".status.usage.totalTokens"),
+    printcolumn(name = "Model", type_ = "string", json_path = ".status.model", priority = 1),
+    printcolumn(name = "Pod", type_ = "string", json_path = ".status.podName", priority = 1),
+    printcolumn(name = "Response", type_ = "string", json_path = ".status.responseId", priority = 1),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    validation = Rule::new("!has(self.spec.continues) || self.spec.continues != self.metadata.name")
+        .message("a task cannot continue itself")
+)]
+#[x_kube(
+    validation = Rule::new("has(self.input) != has(self.responseId)")
+        .message("input is required, except on the tasks that the UHP server creates"),
+    validation = Rule::new("!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)")
+        .message("a cancel cannot be taken back")
+)]
+#[serde(rename_all = "camelCase")]
+pub struct HarnessTaskSpec {
+    /// The name of a Harness in this namespace. The task waits for it to exist. Defaults to the harness of the continued session, or else to the namespace's default.
+    #[schemars(length(min = 1, max = 253))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub harness: Option<String>,
+    /// The prompt.
+    #[schemars(length(max = 1_048_576))]
+    #[x_kube(validation = Rule::new("self.trim() != ''").message("input must not be blank"))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input: Option<String>,
+    /// The name of a task, or the id of a response, whose session this task carries on. It waits until the session is free, and fails if the task it waited for failed.
+    #[schemars(length(min = 1, max = 253))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub continues: Option<String>,
+    /// The model. Defaults to the harness's.
+    #[schemars(length(min = 1, max = 256))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// Guidance that is added to the system prompt for this task only.
+    #[schemars(length(max = 262_144))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<String>,
+    /// How many rounds of tool calls the task may make. Defaults to the harness's number.
+    #[schemars(range(min = 1, max = i32::MAX))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_step: Option<u32>,
+    /// How long the task may run once it has a Pod. Defaults to the harness's time.
+    #[schemars(range(min = 1, max = MAX_TIMEOUT_SECONDS))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_seconds: Option<u32>,
+    /// Deletes this resource that long after the task ends. Leave it unset under GitOps, which would create the task again and so rerun it.
+    #[schemars(range(max = i32::MAX))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ttl_seconds_after_finished: Option<u32>,
+    /// Set to true to stop the task and the commands that it started. Its output is kept, and its session can be continued.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cancel: Option<bool>,
+    /// Set by the UHP server, in place of `input`, on the tasks that it creates. Their input and output stay in the ledger.
+    #[schemars(length(max = 64))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response_id: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub enum Phase {
+    Pending,
+    Running,
+    Completed,
+    Incomplete,
+    Failed,
+    Cancelled,
+}
+
+impl Phase {
+    pub fn is_terminal(self) -> bool {
+        !matches!(self, Self::Pending | Self::Running)
+    }
+}
+
+/// What has become of the task.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HarnessTaskStatus {
+    /// The generation of the spec that this status describes.
+    pub observed_generation: Option<i64>,
+    /// Pending, Running, or for good one of Completed, Incomplete (a budget ran out), Failed and Cancelled.
+    pub phase: Option<Phase>,
+    /// `Succeeded`, which is Unknown until the task ends and whose reason says what it waits for or why it ended. `Reconciling` and `Stalled` follow kstatus.
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    #[serde(default)]
+    pub conditions: Vec<Condition>,
+    /// The harness that runs the task.
+    pub harness: Option<String>,
+    /// The task's id in UHP, where its whole output can be read and streamed.
+    pub response_id: Option<String>,
+    /// The id of its session.
+    pub session_id: Option<String>,
+    /// The session's Pod.
+    pub pod_name: Option<String>,
+    /// The model that runs the task.
+    pub model: Option<String>,
+    /// The final answer, cut to 4 KiB. Absent on the tasks that the UHP server creates.
+    pub output: Option<String>,
+    /// The tokens that the task used, as the broker counted them. Set when it ends.
+    pub usage: Option<TaskUsage>,
+    /// When the task was given to its Pod.
+    pub start_time: Option<Time>,
+    /// When it ended.
+    pub completion_time: Option<Time>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskUsage {
+    /// Tokens sent to the model, cached ones included.
+    pub input_tokens: i64,
+    /// Tokens that the model wrote, reasoning included.
+    pub output_tokens: i64,
+    /// Input and output together.
+    pub total_tokens: i64,
+    /// Input tokens that were read from the provider's cache.
+    pub cache_read_tokens: i64,
+    /// Input tokens that were written to the provider's cache.
+    pub cache_write_tokens: i64,
+}
+
+impl HarnessTask {
+    pub fn phase(&self) -> Option<Phase> {
+        self.status.as_ref()?.phase
+    }
+
+    pub fn response_id(&self) -> Option<&str> {
+        self.status.as_ref()?.response_id.as_deref()
+    }
+
+    /// Whether its owner no longer wants it to run.
+    pub fn is_withdrawn(&self) -> bool {
+        self.spec.cancel == Some(true) || self.metadata.deletion_timestamp.is_some()
+    }
+}

@@ -1,0 +1,46 @@
+//! A Kubernetes operator that runs agent harnesses in one Pod per session and serves them through
+//! the Unified Harness Protocol. `docs/architecture.md` explains how the modules fit together.
+//!
+//! Each group below imports only from the groups after it.
+
+#[cfg(feature = "operator")]
+pub mod operator;
+
+#[cfg(feature = "operator")]
+mod api;
+#[cfg(feature = "operator")]
+mod broker;
+#[cfg(feature = "operator")]
+mod controller;
+
+#[cfg(feature = "operator")]
+mod bridge;
+#[cfg(feature = "operator")]
+mod catalog;
+#[cfg(feature = "operator")]
+mod cluster;
+#[cfg(feature = "operator")]
+pub mod config;
+#[cfg(feature = "operator")]
+pub mod crd;
+#[cfg(feature = "operator")]
+mod store;
+
+pub mod runner;
+
+// Public for the two binaries and their tests, and not a stable interface.
+#[doc(hidden)]
+pub mod link;
+#[doc(hidden)]
+pub mod net;
+#[doc(hidden)]
+pub mod provider;
+#[doc(hidden)]
+pub mod telemetry;
+#[doc(hidden)]
+pub mod text;
+#[doc(hidden)]
+pub mod uhp;
+
+#[cfg(test)]
+mod testing;

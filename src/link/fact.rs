@@ -1,0 +1,87 @@
+//! The entries of a turn's log. The ledger stores them, so old forms must stay readable.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Failure, Outcome};
+use crate::provider::Tokens;
+
+/// What a runner reports. `item` is the adapter's name for an output item while that is open.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Frame {
+    /// Extends a message, opening it if need be.
+    Text {
+        item: String,
+        delta: String,
+    },
+    /// Extends a reasoning summary, opening it if need be.
+    Reasoning {
+        item: String,
+        delta: String,
+    },
+    ToolCall {
+        item: String,
+        call_id: String,
+        name: String,
+    },
+    Arguments {
+        item: String,
+        delta: String,
+    },
+    Done {
+        item: String,
+    },
+    /// The model's answer broke off: the open items will never be finished.
+    Cut,
+    ToolResult {
+        call_id: String,
+        output: String,
+    },
+    End {
+        outcome: Outcome,
+    },
+    /// From a newer runner.
+    #[serde(other)]
+    Unknown,
+}
+
+/// A session's Pod. The UID is its epoch: tokens and keys are derived from it, so those of a Pod
+/// that was given up fit no other.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Binding {
+    pub pod_name: String,
+    pub pod_uid: String,
+    pub runner_key: String,
+}
+
+/// Where and when a turn began.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Dispatch {
+    pub binding: Binding,
+    /// Unix milliseconds.
+    pub at: i64,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fact {
+    /// The turn has begun, and from here on it is never run again.
+    Dispatched(Dispatch),
+    /// `cursor` is the number of the journal line after the frame.
+    Frame {
+        frame: Frame,
+        cursor: u64,
+    },
+    /// Tokens that the broker has seen since it last said so.
+    Usage(Tokens),
+    ModelAnswered {
+        called_tool: bool,
+    },
+    ModelFailed {
+        message: String,
+    },
+    /// The operator ends the turn.
+    End(Outcome),
+    /// The operator ends the turn and gives up its Pod.
+    PodLost(Failure),
+}

@@ -1,0 +1,214 @@
+//! The one pure function from a turn's log to its UHP events and its response.
+//!
+//! Frames come from an untrusted Pod, so any sequence of facts must give a well-formed stream.
+
+mod items;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use self::items::OpenItems;
+use super::{Cause, Dispatch, Fact, Frame, Outcome};
+use crate::provider::Tokens;
+use crate::uhp::{Event, EventBody, IncompleteDetails, Response, Status, Usage};
+
+/// The parts of a response that are fixed when its task is accepted.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Head {
+    pub id: String,
+    /// Unix seconds.
+    pub created_at: i64,
+    pub model: String,
+    pub previous_response_id: Option<String>,
+    pub store: bool,
+    pub background: bool,
+    pub metadata: Map<String, Value>,
+}
+
+pub struct Fold {
+    response: Response,
+    stream: Stream,
+    open: OpenItems,
+    dispatch: Option<Dispatch>,
+    cursor: u64,
+    steps: u32,
+    tokens: Option<Tokens>,
+    /// Why the latest model call failed, if it did.
+    provider_failure: Option<String>,
+    outcome: Option<Outcome>,
+    lost_pod: bool,
+}
+
+/// Numbers events and holds them until they are taken.
+#[derive(Default)]
+struct Stream {
+    count: u64,
+    fresh: Vec<Event>,
+}
+
+impl Stream {
+    fn emit(&mut self, kind: &str, body: EventBody<'_>) {
+        self.fresh.push(Event::new(self.count, kind, body));
+        self.count += 1;
+    }
+}
+
+impl Fold {
+    pub fn new(head: Head) -> Self {
+        let response = Response {
+            id: head.id,
+            created_at: head.created_at,
+            status: Status::InProgress,
+            error: None,
+            incomplete_details: None,
+            previous_response_id: head.previous_response_id,
+            model: head.model,
+            output: Vec::new(),
+            store: head.store,
+            background: head.background,
+            usage: None,
+            metadata: head.metadata,
+        };
+        let mut stream = Stream::default();
+        stream.emit("response.created", EventBody::Response { response: &response });
+        Self {
+            response,
+            stream,
+            open: OpenItems::default(),
+            dispatch: None,
+            cursor: 0,
+            steps: 0,
+            tokens: None,
+            provider_failure: None,
+            outcome: None,
+            lost_pod: false,
+        }
+    }
+
+    /// The state after `facts`, whose events were stored along with them.
+    pub fn replay(head: Head, facts: &[Fact]) -> Self {
+        let mut fold = Self::new(head);
+        for fact in facts {
+            fold.apply(fact);
+            fold.take_events();
+        }
+        fold.take_events();
+        fold
+    }
+
+    /// The first terminal fact wins: nothing after it has an effect.
+    pub fn apply(&mut self, fact: &Fact) {
+        if self.outcome.is_some() {
+            return;
+        }
+        match fact {
+            Fact::Dispatched(dispatch) if self.dispatch.is_none() => {
+                self.dispatch = Some(dispatch.clone());
+                self.stream.emit("response.in_progress", EventBody::Response { response: &self.response });
+            }
+            Fact::Dispatched(_) => {}
+            Fact::Frame { frame, cursor } => {
+                self.cursor = *cursor;
+                match frame {
+                    Frame::End { outcome } => self.end(self.attribute(outcome)),
+                    frame => self.open.apply(frame, &mut self.response, &mut self.stream),
+                }
+            }
+            Fact::Usage(more) => {
+                let tokens = self.tokens.unwrap_or_default().plus(*more);
+                self.tokens = Some(tokens);
+                self.response.usage = Some(usage(tokens));
+            }
+            Fact::ModelAnswered { called_tool } => {
+                self.steps += u32::from(*called_tool);
+                self.provider_failure = None;
+            }
+            Fact::ModelFailed { message } => self.provider_failure = Some(message.clone()),
+            Fact::End(outcome) => self.end(outcome.clone()),
+            Fact::PodLost(failure) => {
+                self.lost_pod = true;
+                self.end(Outcome::Failed(failure.clone()));
+            }
+        }
+    }
+
+    /// A harness that gives up after a failed model call has failed because of the provider,
+    /// whatever it says itself.
+    fn attribute(&self, reported: &Outcome) -> Outcome {
+        match (reported, &self.provider_failure) {
+            (Outcome::Failed(failure), Some(message)) if failure.cause == Cause::HarnessError => {
+                Outcome::failed(Cause::ProviderError, message)
+            }
+            (Outcome::Failed(failure), _) => Outcome::failed(failure.cause, &failure.message),
+            (outcome, _) => outcome.clone(),
+        }
+    }
+
+    fn end(&mut self, outcome: Outcome) {
+        self.open.apply(&Frame::Cut, &mut self.response, &mut self.stream);
+        self.response.status = outcome.status();
+        let kind = match &outcome {
+            Outcome::Completed => "response.completed",
+            Outcome::Incomplete(budget) => {
+                self.response.incomplete_details = Some(IncompleteDetails { reason: budget.reason() });
+                "response.incomplete"
+            }
+            Outcome::Failed(failure) => {
+                self.response.error = Some(failure.to_error());
+                "response.failed"
+            }
+            Outcome::Cancelled => "response.failed",
+        };
+        self.stream.emit(kind, EventBody::Response { response: &self.response });
+        self.outcome = Some(outcome);
+    }
+
+    /// The events since the last call.
+    pub fn take_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.stream.fresh)
+    }
+
+    pub fn response(&self) -> &Response {
+        &self.response
+    }
+
+    pub fn dispatch(&self) -> Option<&Dispatch> {
+        self.dispatch.as_ref()
+    }
+
+    /// The first journal line that is not in the log.
+    pub fn cursor(&self) -> u64 {
+        self.cursor
+    }
+
+    /// How many of the model's answers called tools.
+    pub fn steps(&self) -> u32 {
+        self.steps
+    }
+
+    pub fn tokens(&self) -> Option<Tokens> {
+        self.tokens
+    }
+
+    pub fn outcome(&self) -> Option<&Outcome> {
+        self.outcome.as_ref()
+    }
+
+    pub fn lost_pod(&self) -> bool {
+        self.lost_pod
+    }
+}
+
+fn usage(tokens: Tokens) -> Usage {
+    Usage {
+        input_tokens: tokens.input,
+        output_tokens: tokens.output,
+        total_tokens: tokens.total(),
+        cache_read_tokens: tokens.cache_read,
+        cache_write_tokens: tokens.cache_write,
+        input_tokens_details: json!({"cached_tokens": tokens.cache_read, "cache_write_tokens": tokens.cache_write}),
+        output_tokens_details: json!({"reasoning_tokens": tokens.reasoning}),
+    }
+}

@@ -1,0 +1,105 @@
+//! How a turn ends.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::text::clip;
+use crate::uhp::{ErrorBody, ErrorType, Status};
+
+const MAX_MESSAGE_BYTES: usize = 1024;
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Completed,
+    Incomplete(Budget),
+    Failed(Failure),
+    Cancelled,
+}
+
+impl Outcome {
+    pub fn failed(cause: Cause, message: impl AsRef<str>) -> Self {
+        Self::Failed(Failure::new(cause, message))
+    }
+
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Completed => Status::Completed,
+            Self::Incomplete(_) => Status::Incomplete,
+            Self::Failed(_) => Status::Failed,
+            Self::Cancelled => Status::Cancelled,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Budget {
+    MaxSteps,
+    Timeout,
+    OutputLimit,
+}
+
+impl Budget {
+    /// The value of `incomplete_details.reason`.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::MaxSteps => "max_steps",
+            Self::Timeout => "timeout",
+            Self::OutputLimit => "uhpop_output_limit",
+        }
+    }
+}
+
+/// Why a turn failed. The variant's name is the reason in a resource's condition.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+pub enum Cause {
+    HarnessError,
+    ProviderError,
+    Stalled,
+    OOMKilled,
+    Interrupted,
+    SessionExpired,
+    ImagePullFailed,
+    SecretNotFound,
+    Unschedulable,
+    AdmissionRefused,
+    PodStartFailed,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Failure {
+    pub cause: Cause,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(cause: Cause, message: impl AsRef<str>) -> Self {
+        Self { cause, message: clip(message.as_ref().trim(), MAX_MESSAGE_BYTES) }
+    }
+
+    /// The failure as a UHP client sees it. Kubernetes's own messages name registries, nodes and
+    /// policies, so they stay in the `HarnessTask` and the client gets the cause alone.
+    pub fn to_error(&self) -> ErrorBody {
+        use ErrorType::{HarnessError as Harness, ServerError as Server};
+        let own = self.message.as_str();
+        let (kind, code, message) = match self.cause {
+            Cause::HarnessError => (Harness, "harness_error", own),
+            Cause::ProviderError => (Harness, "provider_error", own),
+            Cause::Stalled => (Harness, "uhpop_stalled", own),
+            Cause::OOMKilled => (Harness, "uhpop_oom_killed", own),
+            Cause::SessionExpired => (Harness, "session_expired", own),
+            Cause::Interrupted => (Server, "uhpop_interrupted", "The session's Pod was lost during the task."),
+            Cause::ImagePullFailed => (Server, "uhpop_image_pull_failed", "The harness's image cannot be pulled."),
+            Cause::SecretNotFound => (Server, "uhpop_secret_not_found", "A Secret that the harness needs is missing."),
+            Cause::Unschedulable => (Server, "uhpop_unschedulable", "No node can take the session's Pod."),
+            Cause::AdmissionRefused => {
+                (Server, "uhpop_admission_refused", "A cluster policy or quota refused the task.")
+            }
+            Cause::PodStartFailed => (Server, "uhpop_pod_start_failed", "The session's Pod did not start."),
+        };
+        let detail = (self.cause == Cause::Interrupted)
+            .then(|| json!({"reason": "interrupted", "workspace": "lost", "effects_may_repeat": true}));
+        ErrorBody { kind, code: code.to_owned(), message: message.to_owned(), param: None, detail }
+    }
+}

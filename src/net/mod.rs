@@ -1,0 +1,40 @@
+//! Network plumbing shared by the operator and the runner.
+
+mod backoff;
+mod lines;
+mod serve;
+mod tls;
+
+pub use backoff::{Backoff, insist};
+pub use lines::lines;
+pub use serve::{listen, serve};
+pub use tls::{Identity, PublicKey};
+
+use std::time::Duration;
+
+use axum::http::{HeaderMap, header};
+
+/// An HTTP client that follows no redirect, so that a credential goes only where it was aimed,
+/// and that notices a peer which vanished without closing its connection.
+pub fn client() -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(Duration::from_secs(10))
+        .pool_idle_timeout(Duration::from_secs(50))
+        .tcp_keepalive(Duration::from_secs(10))
+        .tcp_keepalive_interval(Duration::from_secs(5))
+        .tcp_keepalive_retries(3)
+}
+
+/// The token of an `Authorization: Bearer` header.
+pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+/// Resolves when the process is asked to stop.
+pub async fn termination() -> std::io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    signal(SignalKind::terminate())?.recv().await;
+    Ok(())
+}

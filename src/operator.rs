@@ -1,0 +1,68 @@
+//! Starts the operator's parts and wires them together.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+
+use crate::api::{self, Server};
+use crate::bridge::Hub;
+use crate::broker::{self, Broker};
+use crate::catalog::Catalog;
+use crate::cluster::{Keyring, Tenants};
+use crate::config::Config;
+use crate::controller::Controller;
+use crate::net;
+use crate::store::Ledger;
+
+const API_PORT: u16 = 8080;
+const BROKER_PORT: u16 = 8443;
+/// One tenant whose namespace cannot be watched must not keep the others from being served.
+const TENANT_SYNC_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Runs until SIGTERM. Nothing needs saving then: running turns carry on in their Pods, and the
+/// next operator picks them up from the ledger.
+pub async fn serve(config: Config, namespace: &str) -> anyhow::Result<()> {
+    tokio::select! {
+        result = run(Arc::new(config), namespace) => result,
+        signal = net::termination() => Ok(signal?),
+    }
+}
+
+async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
+    let client = kube::Client::try_default().await.context("cannot configure the Kubernetes client")?;
+    let ledger = Ledger::open(&config.ledger_path).await?;
+    let keyring = Arc::new(Keyring::load(&client, namespace, &config.identity_secret).await?);
+    let catalog = Arc::new(Catalog::start(config.clone(), &client, namespace)?);
+    let tenants = Arc::new(Tenants::start(&client, config.tenants.iter().map(|tenant| tenant.namespace.as_str())));
+    catalog.synced().await;
+    let all_synced = futures::future::join_all(tenants.iter().map(|tenant| tenant.synced()));
+    if tokio::time::timeout(TENANT_SYNC_PATIENCE, all_synced).await.is_err() {
+        tracing::warn!("starting without some tenants; are the CRDs installed, and do all tenant namespaces exist?");
+    }
+
+    let hub = Arc::new(Hub::new(ledger.clone()));
+    let controller = Arc::new(Controller {
+        config: config.clone(),
+        client,
+        ledger: ledger.clone(),
+        hub: hub.clone(),
+        catalog: catalog.clone(),
+        keyring: keyring.clone(),
+        tenants: tenants.clone(),
+    });
+    // Before the broker listens, or it would refuse the model calls of turns that are running.
+    controller.resume_turns().await.context("cannot read the ledger")?;
+
+    let api_listener = net::listen(API_PORT).await.context("cannot listen for UHP clients")?;
+    let broker_listener = net::listen(BROKER_PORT).await.context("cannot listen for session Pods")?;
+    let broker_tls = keyring.identity.server(None);
+    let broker = broker::router(Broker { keyring, hub: hub.clone(), catalog: catalog.clone() });
+    let api = api::router(Server { config, ledger, hub, catalog, tenants, controller: controller.clone() });
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), "serving");
+    tokio::select! {
+        never = net::serve(api_listener, None, api) => match never {},
+        never = net::serve(broker_listener, Some(broker_tls), broker) => match never {},
+        () = controller.run() => anyhow::bail!("a reconciler stopped"),
+    }
+}

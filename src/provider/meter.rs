@@ -1,0 +1,304 @@
+//! Reads usage, tool calls and failures out of a model's answer as it passes through.
+
+use std::io;
+
+use axum::http::header;
+use bytes::Bytes;
+use futures::Stream;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Api, MAX_BODY_BYTES};
+
+/// Token counts. `input` includes both cache figures, and `output` includes `reasoning`.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Tokens {
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub reasoning: u64,
+}
+
+impl Tokens {
+    pub fn total(self) -> u64 {
+        self.input.saturating_add(self.output)
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        self.combine(other, u64::saturating_add)
+    }
+
+    pub fn minus(self, other: Self) -> Self {
+        self.combine(other, u64::saturating_sub)
+    }
+
+    fn combine(self, other: Self, operation: fn(u64, u64) -> u64) -> Self {
+        Self {
+            input: operation(self.input, other.input),
+            output: operation(self.output, other.output),
+            cache_read: operation(self.cache_read, other.cache_read),
+            cache_write: operation(self.cache_write, other.cache_write),
+            reasoning: operation(self.reasoning, other.reasoning),
+        }
+    }
+}
+
+/// What an answer has shown so far. Its figures only grow.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reading {
+    pub tokens: Tokens,
+    pub calls_tool: bool,
+    pub finished: bool,
+    pub error: Option<String>,
+}
+
+/// The body of a successful answer, each chunk with the reading that includes it.
+/// An answer that is not an event stream comes as one chunk.
+pub fn metered(api: Api, mut answer: reqwest::Response) -> impl Stream<Item = io::Result<(Bytes, Reading)>> {
+    let content_type = answer.headers().get(header::CONTENT_TYPE);
+    let streamed = content_type.is_some_and(|value| value.as_bytes().starts_with(b"text/event-stream"));
+    async_stream::try_stream! {
+        let mut meter = Meter::new(api);
+        while let Some(chunk) = answer.chunk().await.map_err(io::Error::other)? {
+            if streamed {
+                meter.read_stream(&chunk);
+                yield (chunk, meter.reading.clone());
+            } else {
+                meter.unread.extend_from_slice(&chunk);
+            }
+            if meter.unread.len() > MAX_BODY_BYTES {
+                Err(io::Error::other("the answer is too large"))?;
+            }
+        }
+        if !streamed {
+            meter.read_whole();
+            yield (Bytes::from(meter.unread), meter.reading);
+        }
+    }
+}
+
+struct Meter {
+    api: Api,
+    reading: Reading,
+    unread: Vec<u8>,
+}
+
+impl Meter {
+    fn new(api: Api) -> Self {
+        Self { api, reading: Reading::default(), unread: Vec::new() }
+    }
+
+    /// All four APIs put each JSON event on one `data:` line.
+    fn read_stream(&mut self, mut chunk: &[u8]) {
+        while let Some(end) = memchr::memchr(b'\n', chunk) {
+            self.unread.extend_from_slice(&chunk[..end]);
+            chunk = &chunk[end + 1..];
+            let line = std::mem::take(&mut self.unread);
+            match line.strip_prefix(b"data:").map(<[u8]>::trim_ascii) {
+                Some(b"[DONE]") => self.reading.finished = true,
+                Some(data) => self.read(&serde_json::from_slice(data).unwrap_or_default()),
+                None => {}
+            }
+        }
+        self.unread.extend_from_slice(chunk);
+    }
+
+    fn read_whole(&mut self) {
+        match serde_json::from_slice(&self.unread).unwrap_or_default() {
+            Value::Array(events) => events.iter().for_each(|event| self.read(event)),
+            body => self.read(&body),
+        }
+        self.reading.finished = true;
+    }
+
+    fn read(&mut self, event: &Value) {
+        let seen = match self.api {
+            Api::AnthropicMessages => anthropic(event),
+            Api::OpenaiResponses => responses(event),
+            Api::OpenaiChat => chat(event),
+            Api::Gemini => gemini(event),
+        };
+        let reading = &mut self.reading;
+        // Providers report running totals, and leave out the figures that have not changed.
+        reading.tokens = reading.tokens.combine(seen.tokens, u64::max);
+        reading.calls_tool |= seen.calls_tool;
+        reading.finished |= seen.finished;
+        if let Some(error) = seen.error.or_else(|| text(&event["error"]["message"])) {
+            reading.error = Some(error);
+        }
+    }
+}
+
+fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0)
+}
+
+fn text(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned)
+}
+
+fn each(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn anthropic(event: &Value) -> Reading {
+    let usage = &event.get("message").unwrap_or(event)["usage"];
+    let cache_read = count(&usage["cache_read_input_tokens"]);
+    let cache_write = count(&usage["cache_creation_input_tokens"]);
+    Reading {
+        tokens: Tokens {
+            input: count(&usage["input_tokens"]).saturating_add(cache_read).saturating_add(cache_write),
+            output: count(&usage["output_tokens"]),
+            cache_read,
+            cache_write,
+            reasoning: count(&usage["output_tokens_details"]["thinking_tokens"]),
+        },
+        calls_tool: each(&event["content"]).chain([&event["content_block"]]).any(|block| block["type"] == "tool_use"),
+        finished: event["type"] == "message_delta",
+        error: None,
+    }
+}
+
+fn responses(event: &Value) -> Reading {
+    /// The calls that the client carries out, as opposed to the provider.
+    const TOOL_CALLS: [&str; 7] = [
+        "function_call",
+        "custom_tool_call",
+        "local_shell_call",
+        "shell_call",
+        "apply_patch_call",
+        "computer_call",
+        "tool_search_call",
+    ];
+    let response = event.get("response").unwrap_or(event);
+    let usage = &response["usage"];
+    Reading {
+        tokens: Tokens {
+            input: count(&usage["input_tokens"]),
+            output: count(&usage["output_tokens"]),
+            cache_read: count(&usage["input_tokens_details"]["cached_tokens"]),
+            cache_write: count(&usage["input_tokens_details"]["cache_write_tokens"]),
+            reasoning: count(&usage["output_tokens_details"]["reasoning_tokens"]),
+        },
+        calls_tool: each(&response["output"])
+            .chain([&event["item"]])
+            .any(|item| TOOL_CALLS.iter().any(|kind| item["type"] == *kind)),
+        finished: matches!(
+            event["type"].as_str(),
+            Some("response.completed" | "response.incomplete" | "response.failed")
+        ),
+        error: text(if event["type"] == "error" { &event["message"] } else { &response["error"]["message"] }),
+    }
+}
+
+fn chat(event: &Value) -> Reading {
+    let usage = &event["usage"];
+    Reading {
+        tokens: Tokens {
+            input: count(&usage["prompt_tokens"]),
+            output: count(&usage["completion_tokens"]),
+            cache_read: count(&usage["prompt_tokens_details"]["cached_tokens"]),
+            cache_write: 0,
+            reasoning: count(&usage["completion_tokens_details"]["reasoning_tokens"]),
+        },
+        calls_tool: each(&event["choices"]).any(|choice| {
+            each(&choice["delta"]["tool_calls"]).chain(each(&choice["message"]["tool_calls"])).count() > 0
+        }),
+        ..Reading::default()
+    }
+}
+
+fn gemini(event: &Value) -> Reading {
+    let usage = &event["usageMetadata"];
+    let reasoning = count(&usage["thoughtsTokenCount"]);
+    Reading {
+        tokens: Tokens {
+            input: count(&usage["promptTokenCount"]),
+            output: count(&usage["candidatesTokenCount"]).saturating_add(reasoning),
+            cache_read: count(&usage["cachedContentTokenCount"]),
+            cache_write: 0,
+            reasoning,
+        },
+        calls_tool: each(&event["candidates"])
+            .flat_map(|candidate| each(&candidate["content"]["parts"]))
+            .any(|part| part.get("functionCall").is_some()),
+        finished: each(&event["candidates"]).any(|candidate| candidate["finishReason"].is_string()),
+        error: None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    /// For each API, a stream that calls a tool and uses 100 tokens in (20 cached) and 10 out.
+    fn streams() -> Vec<(Api, String)> {
+        let sse = |events: &[Value]| {
+            events.iter().map(|event| format!("event: x\r\ndata: {event}\r\n\r\n")).collect::<String>()
+        };
+        let anthropic = sse(&[
+            json!({"type": "message_start", "message": {"usage": {"input_tokens": 80, "cache_read_input_tokens": 20, "output_tokens": 1}}}),
+            json!({"type": "content_block_start", "content_block": {"type": "tool_use"}}),
+            json!({"type": "message_delta", "usage": {"output_tokens": 10}}),
+        ]);
+        let responses = sse(&[
+            json!({"type": "response.output_item.added", "item": {"type": "custom_tool_call"}}),
+            json!({"type": "response.completed", "response": {"error": null, "usage": {"input_tokens": 100, "output_tokens": 10, "input_tokens_details": {"cached_tokens": 20}}}}),
+        ]);
+        let chat = sse(&[
+            json!({"choices": [{"delta": {"tool_calls": [{}]}}], "usage": null}),
+            json!({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 20}}}),
+        ]) + "data: [DONE]\n\n";
+        let gemini = sse(&[
+            json!({"candidates": [{"content": {"parts": [{"functionCall": {}}]}}], "usageMetadata": {"promptTokenCount": 100}}),
+            json!({"candidates": [{"finishReason": "STOP"}], "usageMetadata": {"promptTokenCount": 100, "cachedContentTokenCount": 20, "candidatesTokenCount": 10}}),
+        ]);
+        vec![
+            (Api::AnthropicMessages, anthropic),
+            (Api::OpenaiResponses, responses),
+            (Api::OpenaiChat, chat),
+            (Api::Gemini, gemini),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn the_reading_does_not_depend_on_chunking(size in 1usize..400) {
+            let tokens = Tokens { input: 100, output: 10, cache_read: 20, ..Tokens::default() };
+            for (api, stream) in streams() {
+                let mut meter = Meter::new(api);
+                stream.as_bytes().chunks(size).for_each(|chunk| meter.read_stream(chunk));
+                prop_assert_eq!(meter.reading, Reading { tokens, calls_tool: true, finished: true, error: None }, "{:?}", api);
+            }
+        }
+    }
+
+    #[test]
+    fn a_failure_inside_a_stream_is_seen() {
+        for (api, event) in [
+            (Api::AnthropicMessages, json!({"type": "error", "error": {"message": "busy"}})),
+            (Api::OpenaiResponses, json!({"type": "error", "message": "busy"})),
+            (Api::OpenaiResponses, json!({"type": "response.failed", "response": {"error": {"message": "busy"}}})),
+            (Api::OpenaiChat, json!({"error": {"message": "busy"}})),
+        ] {
+            let mut meter = Meter::new(api);
+            meter.read_stream(format!("data: {event}\n").as_bytes());
+            assert_eq!(meter.reading.error.as_deref(), Some("busy"));
+        }
+    }
+
+    #[test]
+    fn a_whole_answer_without_tools_is_no_step() {
+        let mut meter = Meter::new(Api::AnthropicMessages);
+        meter.unread =
+            json!({"content": [{"type": "text", "text": "tool_use"}], "usage": {"input_tokens": 3}}).to_string().into();
+        meter.read_whole();
+        assert_eq!((meter.reading.calls_tool, meter.reading.finished, meter.reading.tokens.input), (false, true, 3));
+    }
+}

@@ -1,0 +1,173 @@
+//! Claude Code, over `stream-json`.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::{Adapter, Launch, Place, Reaction, result_text, string};
+use crate::link::{Cause, Frame, Outcome};
+
+/// Blocks are streamed one at a time, so one name serves for all.
+const BLOCK: &str = "block";
+
+/// The aliases that Claude Code uses for chores and subagents. Each is set to the turn's model,
+/// since the provider may offer no other.
+const MODEL_ALIASES: [&str; 4] = [
+    "ANTHROPIC_DEFAULT_FABLE_MODEL",
+    "ANTHROPIC_DEFAULT_OPUS_MODEL",
+    "ANTHROPIC_DEFAULT_SONNET_MODEL",
+    "ANTHROPIC_DEFAULT_HAIKU_MODEL",
+];
+
+const DEFAULTS: [(&str, &str); 7] = [
+    ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+    // Both would start work between turns, when there is no task to report it to.
+    ("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"),
+    ("CLAUDE_CODE_DISABLE_CRON", "1"),
+    // By default a failing provider is tried for three minutes.
+    ("CLAUDE_CODE_MAX_RETRIES", "4"),
+    ("ENABLE_TOOL_SEARCH", "false"),
+    // The relay holds a call while the operator is away, and the runner keeps the deadlines.
+    ("API_TIMEOUT_MS", "3600000"),
+    // The Pod is the sandbox.
+    ("IS_SANDBOX", "1"),
+];
+
+pub struct ClaudeCode {
+    conversation: String,
+    model: String,
+    /// The id of the model's answer that is being streamed.
+    streaming: Value,
+}
+
+impl ClaudeCode {
+    pub fn new() -> Self {
+        Self { conversation: Uuid::new_v4().to_string(), model: String::new(), streaming: Value::Null }
+    }
+
+    /// `--resume` is fatal for a conversation that was never saved, and `--session-id` for one that was.
+    fn is_saved(&self, home: &Path) -> bool {
+        let projects = home.join(".claude/projects").read_dir().into_iter().flatten().flatten();
+        projects.map(|project| project.path().join(format!("{}.jsonl", self.conversation))).any(|file| file.exists())
+    }
+
+    fn stream_event(&mut self, event: &Value, reaction: &mut Reaction) {
+        let (item, block, delta) = (BLOCK.to_owned(), &event["content_block"], &event["delta"]);
+        let frame = match (event["type"].as_str(), delta["type"].as_str()) {
+            (Some("message_start"), _) => {
+                self.streaming = event["message"]["id"].clone();
+                Frame::Cut
+            }
+            (Some("content_block_start"), _) if block["type"] == "tool_use" => {
+                Frame::ToolCall { item, call_id: string(&block["id"]), name: string(&block["name"]) }
+            }
+            (_, Some("text_delta")) => Frame::Text { item, delta: string(&delta["text"]) },
+            (_, Some("thinking_delta")) => Frame::Reasoning { item, delta: string(&delta["thinking"]) },
+            (_, Some("input_json_delta")) => Frame::Arguments { item, delta: string(&delta["partial_json"]) },
+            // A whole block has been repeated as an `assistant` message by now. One that is still
+            // open broke off, and Claude Code made up its stop event.
+            (Some("content_block_stop"), _) => Frame::Cut,
+            _ => return,
+        };
+        reaction.frames.push(frame);
+    }
+
+    fn assistant(&self, message: &Value, reaction: &mut Reaction) {
+        let item = || BLOCK.to_owned();
+        if message["id"] == self.streaming {
+            return reaction.frames.push(Frame::Done { item: item() });
+        }
+        // After a stream fails, Claude Code may ask again without streaming.
+        reaction.frames.push(Frame::Cut);
+        for block in message["content"].as_array().into_iter().flatten() {
+            match block["type"].as_str() {
+                Some("text") => reaction.frames.push(Frame::Text { item: item(), delta: string(&block["text"]) }),
+                Some("thinking") => {
+                    reaction.frames.push(Frame::Reasoning { item: item(), delta: string(&block["thinking"]) })
+                }
+                Some("tool_use") => reaction.tool_call(&string(&block["id"]), &string(&block["name"]), &block["input"]),
+                _ => {}
+            }
+            reaction.frames.push(Frame::Done { item: item() });
+        }
+    }
+}
+
+impl Adapter for ClaudeCode {
+    fn launch(&mut self, place: &Place, model: &str) -> Launch {
+        model.clone_into(&mut self.model);
+        let arguments = [
+            "--print",
+            "--input-format=stream-json",
+            "--output-format=stream-json",
+            "--verbose",
+            "--include-partial-messages",
+            "--dangerously-skip-permissions",
+            &format!("--model={model}"),
+            if self.is_saved(&place.home) { "--resume" } else { "--session-id" },
+            &self.conversation,
+        ];
+        let aliases = MODEL_ALIASES.map(|name| (name, model));
+        Launch {
+            arguments: arguments.map(str::to_owned).into(),
+            environment: vec![
+                ("ANTHROPIC_BASE_URL", place.relay_url.clone()),
+                ("ANTHROPIC_API_KEY", "not-a-key".into()),
+            ],
+            defaults: DEFAULTS.into_iter().chain(aliases).map(|(name, value)| (name, value.to_owned())).collect(),
+            greeting: vec![control("initialize")],
+        }
+    }
+
+    /// `set_model` costs a model call and leaves the aliases behind, so a switch is a relaunch.
+    fn can_use(&self, model: &str) -> bool {
+        self.model == model
+    }
+
+    fn prompt(&mut self, _model: &str, text: &str) -> Vec<Value> {
+        // Without the mark, `/clear` or `/cost` would be run as a command instead of read as text.
+        let verbatim = text.trim_start().starts_with('/');
+        vec![json!({"type": "user", "message": {"role": "user", "content": text}, "client_composed": verbatim})]
+    }
+
+    fn interrupt(&mut self) -> Option<Vec<Value>> {
+        Some(vec![control("interrupt")])
+    }
+
+    fn receive(&mut self, message: &Value) -> Reaction {
+        let mut reaction = Reaction::default();
+        // A subagent's work reaches the output as the result of the call that started it.
+        if message["parent_tool_use_id"].is_string() {
+            return reaction;
+        }
+        match message["type"].as_str() {
+            Some("stream_event") => self.stream_event(&message["event"], &mut reaction),
+            Some("assistant") if message["is_api_error_message"] != true => self.assistant(&message["message"], &mut reaction),
+            Some("user") => {
+                let blocks = message["message"]["content"].as_array().into_iter().flatten();
+                reaction.frames.extend(blocks.filter(|block| block["type"] == "tool_result").map(|block| Frame::ToolResult {
+                    call_id: string(&block["tool_use_id"]),
+                    output: result_text(&block["content"]),
+                }));
+            }
+            // A provider failure has the subtype `success` too.
+            Some("result") if message["is_error"] == false => reaction.end(Outcome::Completed),
+            Some("result") => {
+                let reasons = [&message["result"], &message["errors"][0], &message["terminal_reason"]];
+                let reason = reasons.into_iter().find_map(Value::as_str).unwrap_or("it gave no reason");
+                reaction.end(Outcome::failed(Cause::HarnessError, format!("Claude Code failed: {reason}")));
+            }
+            Some("control_request") => reaction.replies.push(json!({
+                "type": "control_response",
+                "response": {"subtype": "error", "request_id": message["request_id"], "error": "Nobody is here to answer."},
+            })),
+            _ => {}
+        }
+        reaction
+    }
+}
+
+fn control(subtype: &str) -> Value {
+    json!({"type": "control_request", "request_id": Uuid::new_v4().to_string(), "request": {"subtype": subtype}})
+}

@@ -1,0 +1,78 @@
+//! Each transcript is the pinned CLI's output against the scripted model, trimmed of unread
+//! fields: one turn with a shell command, then one whose stream is cut and retried.
+
+use serde_json::json;
+
+use super::*;
+use crate::link::{Fact, Fold, Head};
+
+fn launched(kind: AdapterKind) -> Box<dyn Adapter> {
+    let mut adapter = new(kind);
+    adapter.launch(&Place { workspace: "/w".into(), home: "/h".into(), relay_url: "http://relay".into() }, "m");
+    adapter
+}
+
+/// For each turn, a line per output item.
+fn replay(kind: AdapterKind, transcript: &str) -> Vec<Vec<String>> {
+    let mut adapter = launched(kind);
+    let mut messages = transcript.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).peekable();
+    let mut turns = Vec::new();
+    while messages.peek().is_some() {
+        adapter.prompt("m", "prompt");
+        let mut fold = Fold::new(Head::default());
+        while fold.outcome().is_none() {
+            for frame in adapter.receive(&messages.next().unwrap()).frames {
+                fold.apply(&Fact::Frame { frame, cursor: 0 });
+            }
+        }
+        assert_eq!(fold.outcome(), Some(&Outcome::Completed));
+        let describe = |item| {
+            let item = serde_json::to_value(item).unwrap();
+            let texts = [&item["content"][0]["text"], &item["summary"][0]["text"], &item["name"], &item["output"]];
+            format!("{} {}", string(&item["status"]), texts.into_iter().find_map(Value::as_str).unwrap().trim())
+        };
+        turns.push(fold.response().output.iter().map(describe).collect());
+    }
+    turns
+}
+
+const THOUGHT: &str = "completed Thinking it over.";
+const ANSWER: &str = "completed Hello from the mock.";
+
+#[test]
+fn claude_code_transcript() {
+    let turns = replay(AdapterKind::ClaudeCode, include_str!("transcripts/claude-code.jsonl"));
+    assert_eq!(turns[0], [THOUGHT, "completed Bash", "completed wrote", THOUGHT, ANSWER]);
+    assert_eq!(turns[1], [THOUGHT, "incomplete Hello from the mock.", THOUGHT, ANSWER]);
+}
+
+#[test]
+fn codex_transcript() {
+    let turns = replay(AdapterKind::Codex, include_str!("transcripts/codex.jsonl"));
+    assert_eq!(turns[0], [THOUGHT, "completed exec_command", "completed wrote", THOUGHT, ANSWER]);
+    assert_eq!(turns[1], [THOUGHT, "incomplete Hello", THOUGHT, ANSWER]);
+}
+
+#[test]
+fn claude_codes_report_of_a_provider_failure_is_no_answer() {
+    let mut adapter = launched(AdapterKind::ClaudeCode);
+    let report = json!({"type": "assistant", "is_api_error_message": true, "message": {"content": [{"type": "text", "text": "500"}]}});
+    assert_eq!(adapter.receive(&report).frames, []);
+    let result = json!({"type": "result", "subtype": "success", "is_error": true, "result": "500"});
+    assert!(matches!(&adapter.receive(&result).frames[..], [Frame::End { outcome: Outcome::Failed(_) }]));
+}
+
+#[test]
+fn codex_is_interrupted_as_soon_as_its_turn_has_an_id() {
+    let mut adapter = launched(AdapterKind::Codex);
+    adapter.prompt("m", "never sent");
+    assert_eq!(adapter.interrupt(), None);
+
+    adapter.prompt("m", "sent");
+    adapter.receive(&json!({"id": "initialize", "result": {}}));
+    let start = adapter.receive(&json!({"id": "thread/start", "result": {"thread": {"id": "t"}}})).replies;
+    assert_eq!(start[0]["params"]["input"][0]["text"], "sent");
+    assert_eq!(adapter.interrupt(), Some(Vec::new()));
+    let started = adapter.receive(&json!({"method": "turn/started", "params": {"threadId": "t", "turn": {"id": "u"}}}));
+    assert_eq!(started.replies[0]["params"], json!({"threadId": "t", "turnId": "u"}));
+}

@@ -1,0 +1,215 @@
+//! A harness CLI as a child process that speaks one JSON object per line.
+
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, WaitStatus, kill_process};
+use serde_json::Value;
+use tokio::io::{AsyncWriteExt, BufReader};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::sync::{mpsc, watch};
+use tokio::time::{sleep, timeout};
+
+use super::adapter::{Adapter, Place};
+use super::reaper::Reaper;
+use crate::{link, net};
+
+/// A longer line could not fit in any turn's output.
+const MAX_LINE_BYTES: usize = 256 * 1024 * 1024;
+const MAX_STDERR_LINE_BYTES: usize = 4096;
+/// How long output may trail the CLI's exit. A command that inherited the pipe keeps it open.
+const LAST_WORDS: Duration = Duration::from_millis(200);
+
+pub struct Launcher {
+    reaper: Reaper,
+    command: Vec<String>,
+    place: Place,
+}
+
+impl Launcher {
+    pub fn new(reaper: Reaper, command: Vec<String>, session_dir: &Path, relay_url: String) -> Self {
+        let place = Place { workspace: session_dir.join("workspace"), home: session_dir.join("home"), relay_url };
+        Self { reaper, command, place }
+    }
+
+    pub fn launch(&self, adapter: &mut dyn Adapter, model: &str) -> anyhow::Result<Cli> {
+        // Made here, they belong to this UID, which git requires of a repository.
+        for folder in [&self.place.workspace, &self.place.home] {
+            std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        }
+        let (program, arguments) = self.command.split_first().context("the base's command is empty")?;
+        let launch = adapter.launch(&self.place, model);
+        let mut command = Command::new(program);
+        command
+            .args(arguments)
+            .args(launch.arguments)
+            .env_remove(link::PROFILE_VARIABLE)
+            .envs(launch.defaults.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()))
+            .envs(launch.environment)
+            .envs(["NO_PROXY", "no_proxy"].map(|name| (name, with_loopback(name))))
+            .env("HOME", &self.place.home)
+            .current_dir(&self.place.workspace)
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let (mut child, exit) = self.reaper.spawn(&mut command).with_context(|| format!("cannot start '{program}'"))?;
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { unreachable!("all three are piped") };
+
+        let stdout = BufReader::with_capacity(64 * 1024, ChildStdout::from_std(stdout)?);
+        let mut exited = exit.clone();
+        let gone = async move {
+            let _ = exited.wait_for(Option::is_some).await;
+            sleep(LAST_WORDS).await;
+        };
+        let cli = Cli {
+            pid: Pid::from_child(&child),
+            input: write_lines(ChildStdin::from_std(stdin)?),
+            output: net::lines(stdout, MAX_LINE_BYTES).take_until(gone).filter_map(async |line| parse(&line)).boxed(),
+            complaint: keep_last_line(ChildStderr::from_std(stderr)?),
+            exit,
+        };
+        cli.send(launch.greeting);
+        Ok(cli)
+    }
+}
+
+/// Keeps model calls away from a proxy that the harness's environment names.
+fn with_loopback(variable: &str) -> String {
+    let listed = std::env::var(variable).or_else(|_| std::env::var(variable.to_uppercase()));
+    listed.map_or_else(|_| "127.0.0.1".to_owned(), |hosts| format!("{hosts},127.0.0.1"))
+}
+
+pub struct Cli {
+    pid: Pid,
+    input: mpsc::Sender<Value>,
+    output: BoxStream<'static, Value>,
+    complaint: Arc<Mutex<String>>,
+    exit: watch::Receiver<Option<WaitStatus>>,
+}
+
+impl Cli {
+    pub fn pid(&self) -> Pid {
+        self.pid
+    }
+
+    /// Never waits. A CLI that has stopped reading loses messages and meets the stall deadline.
+    pub fn send(&self, messages: Vec<Value>) {
+        for message in messages {
+            let _ = self.input.try_send(message);
+        }
+    }
+
+    /// `None` once the CLI has closed its output or exited.
+    pub async fn receive(&mut self) -> Option<Value> {
+        self.output.next().await
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.exit.borrow().is_some()
+    }
+
+    /// Makes sure that the CLI is gone, and says how it ended.
+    pub async fn end(mut self) -> String {
+        if !self.has_exited() {
+            let _ = kill_process(self.pid, Signal::KILL);
+        }
+        let _ = timeout(Duration::from_secs(5), self.exit.wait_for(Option::is_some)).await;
+        let status = *self.exit.borrow();
+        let how = match status.map(|status| (status.exit_status(), status.terminating_signal())) {
+            Some((Some(code), _)) => format!("exited with status {code}"),
+            Some((_, Some(signal))) => format!("was killed by signal {signal}"),
+            _ => "stopped answering".to_owned(),
+        };
+        let complaint = self.complaint.lock();
+        match status.and_then(WaitStatus::exit_status) {
+            Some(_) if !complaint.is_empty() => format!("The harness {how}: {complaint}"),
+            _ => format!("The harness {how}."),
+        }
+    }
+}
+
+fn write_lines(mut stdin: ChildStdin) -> mpsc::Sender<Value> {
+    let (sender, mut messages) = mpsc::channel::<Value>(256);
+    tokio::spawn(async move {
+        while let Some(message) = messages.recv().await {
+            if stdin.write_all(format!("{message}\n").as_bytes()).await.is_err() {
+                return;
+            }
+        }
+    });
+    sender
+}
+
+fn keep_last_line(stderr: ChildStderr) -> Arc<Mutex<String>> {
+    let last = Arc::new(Mutex::new(String::new()));
+    let kept = last.clone();
+    tokio::spawn(net::lines(BufReader::new(stderr), MAX_STDERR_LINE_BYTES).for_each(move |line| {
+        if !line.trim_ascii().is_empty() {
+            *last.lock() = String::from_utf8_lossy(line.trim_ascii()).into_owned();
+        }
+        std::future::ready(())
+    }));
+    kept
+}
+
+/// JavaScript CLIs cut strings between the halves of a surrogate pair and write the lone half as
+/// an escape, which is not Unicode. It becomes U+FFFD rather than costing the whole message.
+fn parse(line: &[u8]) -> Option<Value> {
+    serde_json::from_slice(line)
+        .ok()
+        .or_else(|| serde_json::from_str(&mend_surrogates(&String::from_utf8_lossy(line))).ok())
+}
+
+fn mend_surrogates(json: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let mut mended = String::with_capacity(json.len());
+    let mut rest = json;
+    while let Some(start) = rest.find('\\') {
+        mended.push_str(&rest[..start]);
+        rest = &rest[start..];
+        let (length, lone) = match (unit(rest), rest.get(6..).and_then(unit)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => (12, false),
+            (Some(0xD800..=0xDFFF), _) => (6, true),
+            _ => (rest.ceil_char_boundary(2.min(rest.len())), false),
+        };
+        mended.push_str(if lone { "\u{FFFD}" } else { &rest[..length] });
+        rest = &rest[length..];
+    }
+    mended + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn any_javascript_string_is_read(units in prop::collection::vec(prop::sample::select(vec![0x5C, 0x75, 0xE9, 0xD83D, 0xDE00]), 0..12)) {
+            let escape = |unit: &u16| match unit {
+                0x5C => "\\\\".to_owned(),
+                0x75 => "u".to_owned(),
+                unit => format!("\\u{unit:04x}"),
+            };
+            let json = format!("\"{}\"", units.iter().map(escape).collect::<String>());
+            prop_assert_eq!(parse(json.as_bytes()), Some(Value::from(String::from_utf16_lossy(&units))));
+        }
+    }
+
+    #[test]
+    fn a_line_that_is_not_json_is_passed_over() {
+        assert_eq!(parse(b"warning: \xff \\"), None);
+    }
+}

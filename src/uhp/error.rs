@@ -1,0 +1,90 @@
+//! The error object, in a refused request and in a failed response.
+
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::text::clip;
+
+/// Messages quote the caller's own values, which may be long.
+const MAX_MESSAGE_BYTES: usize = 1024;
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorType {
+    InvalidRequestError,
+    AuthenticationError,
+    HarnessError,
+    ServerError,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct ErrorBody {
+    #[serde(rename = "type")]
+    pub kind: ErrorType,
+    pub code: String,
+    pub message: String,
+    pub param: Option<String>,
+    pub detail: Option<Value>,
+}
+
+/// A request that was not carried out.
+#[derive(Debug)]
+pub struct Refusal {
+    pub status: StatusCode,
+    pub error: Box<ErrorBody>,
+}
+
+impl Refusal {
+    pub fn new(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
+        let kind = match status {
+            StatusCode::UNAUTHORIZED => ErrorType::AuthenticationError,
+            _ if status.is_server_error() => ErrorType::ServerError,
+            _ => ErrorType::InvalidRequestError,
+        };
+        let message = clip(message.as_ref(), MAX_MESSAGE_BYTES);
+        let error = ErrorBody { kind, code: code.to_owned(), message, param: None, detail: None };
+        Self { status, error: Box::new(error) }
+    }
+
+    pub fn invalid_input(message: impl AsRef<str>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "invalid_input", message)
+    }
+
+    /// A field that breaks a rule. `problem` completes a sentence that starts with its name.
+    pub fn invalid_field(param: &str, problem: &str) -> Self {
+        Self::invalid_input(format!("'{param}' {problem}.")).param(param)
+    }
+
+    /// `object` is `harness`, `response` or `session`.
+    pub fn not_found(object: &str, id: &str) -> Self {
+        Self::new(StatusCode::NOT_FOUND, &format!("{object}_not_found"), format!("No {object} with id '{id}'."))
+    }
+
+    pub fn param(mut self, param: &str) -> Self {
+        self.error.param = Some(param.to_owned());
+        self
+    }
+
+    pub fn detail(mut self, detail: Value) -> Self {
+        self.error.detail = Some(detail);
+        self
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let mut response = (self.status, Json(json!({"error": self.error}))).into_response();
+        let headers = response.headers_mut();
+        if self.status == StatusCode::UNAUTHORIZED {
+            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        // The OpenAI SDKs would repeat a 409 unasked, and so run a task that the caller saw refused.
+        if self.status.is_client_error() {
+            headers.insert("x-should-retry", HeaderValue::from_static("false"));
+        }
+        response
+    }
+}

@@ -1,0 +1,230 @@
+//! The body of `POST /v1/responses`.
+
+use serde_json::{Map, Value};
+
+use super::{Input, Refusal};
+
+/// Seven days.
+pub const MAX_TIMEOUT_SECONDS: u32 = 604_800;
+const MAX_STEP: u32 = i32::MAX as u32;
+/// Metadata is repeated in three events of every stream.
+const MAX_METADATA_BYTES: usize = 64 * 1024;
+/// Deep enough for any real use, and shallow enough to stay readable inside a response or an event.
+const MAX_DEPTH: usize = 64;
+/// Parsed JSON takes far more memory than its text, so the count of values is bounded too.
+const MAX_VALUES: usize = 100_000;
+
+/// Metadata keys that the server writes, or that ask for something it does not offer.
+const RESERVED_METADATA: [&str; 8] = [
+    "session_id",
+    "ignored_fields",
+    "requested_model",
+    "model_fallback",
+    "model_fallback_reason",
+    "branched_from",
+    "environment",
+    "memory",
+];
+
+#[derive(Debug, Default)]
+pub struct TaskRequest {
+    pub input: Input,
+    /// A harness's id or name.
+    pub harness: Option<String>,
+    pub model: Option<String>,
+    pub previous_response_id: Option<String>,
+    pub instructions: Option<String>,
+    pub max_step: Option<u32>,
+    pub timeout_seconds: Option<u32>,
+    pub stream: bool,
+    pub background: bool,
+    pub store: bool,
+    pub metadata: Map<String, Value>,
+    pub ignored_fields: Vec<String>,
+}
+
+impl TaskRequest {
+    pub fn parse(body: &[u8]) -> Result<Self, Refusal> {
+        let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+        check_shape(body)?;
+        let mut fields = match serde_json::from_slice(body) {
+            Ok(Value::Object(map)) => Fields { map, prefix: "" },
+            Ok(_) => return Err(Refusal::invalid_input("The body must be a JSON object.")),
+            Err(error) => return Err(Refusal::invalid_input(format!("The body is not valid JSON: {error}."))),
+        };
+        if fields.flag("branch")? == Some(true) {
+            // Ignoring it would run the task in the very session that the caller wants left alone.
+            return Err(Refusal::invalid_field(
+                "branch",
+                "needs the session_branching capability, which this server lacks",
+            ));
+        }
+        let mut metadata = Fields { map: fields.metadata()?, prefix: "metadata." };
+        let input = fields.take("input").ok_or_else(|| Refusal::invalid_field("input", "is required"))?;
+        let mut request = Self {
+            input: Input::parse(&input)?,
+            harness: metadata.string("harness_id")?,
+            model: fields.string("model")?,
+            previous_response_id: fields.string("previous_response_id")?,
+            instructions: fields.string("instructions")?,
+            max_step: fields.count("max_step", MAX_STEP)?,
+            timeout_seconds: fields.count("timeout_seconds", MAX_TIMEOUT_SECONDS)?,
+            stream: fields.flag("stream")?.unwrap_or(false),
+            background: fields.flag("background")?.unwrap_or(false),
+            store: fields.flag("store")?.unwrap_or(true),
+            ..Self::default()
+        };
+        if request.background && !request.store && !request.stream {
+            return Err(Refusal::invalid_field(
+                "store",
+                "must be true for a background task, or its result could not be read",
+            ));
+        }
+
+        let unused = fields.map.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, _)| name);
+        let reserved = RESERVED_METADATA.iter().filter(|key| metadata.take(key).is_some());
+        request.ignored_fields = unused
+            .chain(reserved.map(|key| format!("metadata.{key}")))
+            .chain(std::mem::take(&mut request.input.ignored))
+            .collect();
+        request.metadata = metadata.map;
+        Ok(request)
+    }
+}
+
+/// Bounds nesting and the number of values before anything is allocated for them.
+fn check_shape(body: &[u8]) -> Result<(), Refusal> {
+    let (mut depth, mut values) = (0usize, 0usize);
+    let (mut in_string, mut escaped) = (false, false);
+    for &byte in body {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' if in_string => escaped = true,
+            b'"' => in_string = !in_string,
+            _ if in_string => {}
+            b'[' | b'{' => (depth, values) = (depth + 1, values + 1),
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            b',' => values += 1,
+            _ => {}
+        }
+        if depth > MAX_DEPTH {
+            return Err(Refusal::invalid_input(format!("The body nests deeper than {MAX_DEPTH} levels.")));
+        }
+        if values > MAX_VALUES {
+            return Err(Refusal::invalid_input(format!("The body holds more than {MAX_VALUES} JSON values.")));
+        }
+    }
+    Ok(())
+}
+
+/// An object whose fields are removed as they are read, so that what is left was ignored.
+struct Fields {
+    map: Map<String, Value>,
+    prefix: &'static str,
+}
+
+impl Fields {
+    fn take(&mut self, name: &str) -> Option<Value> {
+        self.map.shift_remove(name).filter(|value| !value.is_null())
+    }
+
+    fn typed<T>(&mut self, name: &str, problem: &str, read: impl Fn(Value) -> Option<T>) -> Result<Option<T>, Refusal> {
+        let value = self.take(name);
+        let refuse = || Refusal::invalid_field(&format!("{}{name}", self.prefix), problem);
+        value.map(|value| read(value).ok_or_else(refuse)).transpose()
+    }
+
+    /// Forms and templates send an empty string for "not set".
+    fn string(&mut self, name: &str) -> Result<Option<String>, Refusal> {
+        let text = self.typed(name, "must be a string", |value| value.as_str().map(str::to_owned))?;
+        Ok(text.filter(|text| !text.is_empty()))
+    }
+
+    fn flag(&mut self, name: &str) -> Result<Option<bool>, Refusal> {
+        self.typed(name, "must be true or false", |value| value.as_bool())
+    }
+
+    fn count(&mut self, name: &str, max: u32) -> Result<Option<u32>, Refusal> {
+        self.typed(name, &format!("must be an integer from 1 to {max}"), |value| {
+            let number = value.as_f64()?;
+            (number.fract() == 0.0 && (1.0..=f64::from(max)).contains(&number)).then_some(number as u32)
+        })
+    }
+
+    fn metadata(&mut self) -> Result<Map<String, Value>, Refusal> {
+        let problem = format!("must be an object of at most {MAX_METADATA_BYTES} bytes");
+        let metadata = self.typed("metadata", &problem, |value| {
+            let fits = value.to_string().len() <= MAX_METADATA_BYTES;
+            match value {
+                Value::Object(map) if fits => Some(map),
+                _ => None,
+            }
+        })?;
+        Ok(metadata.unwrap_or_default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    fn parse(body: Value) -> Result<TaskRequest, Refusal> {
+        TaskRequest::parse(body.to_string().as_bytes())
+    }
+
+    #[test]
+    fn names_what_it_ignores_and_nothing_else() {
+        let request = parse(json!({
+            "input": "hi", "tools": [], "include": ["x"], "temperature": null, "max_step": 2.0, "branch": false,
+            "metadata": {"harness_id": "h", "session_id": "forged", "ticket": 7},
+        }))
+        .unwrap();
+        assert_eq!(request.ignored_fields, ["tools", "include", "metadata.session_id"]);
+        assert_eq!(Value::Object(request.metadata), json!({"ticket": 7}));
+        assert_eq!((request.harness.as_deref(), request.max_step), (Some("h"), Some(2)));
+    }
+
+    #[test]
+    fn a_refusal_names_the_field() {
+        for (field, value, param) in [
+            ("input", json!(null), "input"),
+            ("stream", json!("yes"), "stream"),
+            ("max_step", json!(0), "max_step"),
+            ("max_step", json!(1.5), "max_step"),
+            ("timeout_seconds", json!(604_801), "timeout_seconds"),
+            ("metadata", json!([]), "metadata"),
+            ("metadata", json!({"a": "x".repeat(70_000)}), "metadata"),
+            ("metadata", json!({"harness_id": 1}), "metadata.harness_id"),
+            ("branch", json!(true), "branch"),
+        ] {
+            let mut body = json!({"input": "hi"});
+            body[field] = value;
+            assert_eq!(parse(body).unwrap_err().error.param.as_deref(), Some(param));
+        }
+    }
+
+    #[test]
+    fn bounds_depth_and_width() {
+        let nested = |depth| format!(r#"{{"input":"hi","x":{}{}}}"#, "[".repeat(depth), "]".repeat(depth));
+        assert!(TaskRequest::parse(nested(63).as_bytes()).is_ok());
+        assert!(TaskRequest::parse(nested(64).as_bytes()).unwrap_err().error.message.contains("64 levels"));
+        assert!(parse(json!({"input": "hi", "x": vec![0; 100_001]})).unwrap_err().error.message.contains("values"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn text_is_never_mistaken_for_structure(text in r#"a[\[{"\\,é]{0,400}"#) {
+            prop_assert_eq!(parse(json!({"input": text})).unwrap().input.prompt, text);
+        }
+
+        #[test]
+        fn noise_is_refused_as_invalid_input(body in r#"[\[\]{}":,\\a1 ]{0,40}"#) {
+            prop_assert_eq!(TaskRequest::parse(body.as_bytes()).unwrap_err().error.code, "invalid_input");
+        }
+    }
+}
