@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
+use tokio::time::timeout;
 
 use crate::api::{self, Server};
 use crate::bridge::Hub;
@@ -17,8 +18,8 @@ use crate::store::Ledger;
 
 const API_PORT: u16 = 8080;
 const BROKER_PORT: u16 = 8443;
-/// One tenant whose namespace cannot be watched must not keep the others from being served.
-const TENANT_SYNC_PATIENCE: Duration = Duration::from_secs(10);
+/// One tenant or provider that cannot be watched must not keep the others from being served.
+const SYNC_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Runs until SIGTERM. Nothing needs saving then: running turns carry on in their Pods, and the
 /// next operator picks them up from the ledger.
@@ -35,9 +36,13 @@ async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
     let keyring = Arc::new(Keyring::load(&client, namespace, &config.identity_secret).await?);
     let catalog = Arc::new(Catalog::start(config.clone(), &client, namespace)?);
     let tenants = Arc::new(Tenants::start(&client, config.tenants.iter().map(|tenant| tenant.namespace.as_str())));
-    catalog.synced().await;
-    let all_synced = futures::future::join_all(tenants.iter().map(|tenant| tenant.synced()));
-    if tokio::time::timeout(TENANT_SYNC_PATIENCE, all_synced).await.is_err() {
+    let tenants_synced = futures::future::join_all(tenants.iter().map(|tenant| tenant.synced()));
+    let (providers_read, tenants_read) =
+        tokio::join!(timeout(SYNC_PATIENCE, catalog.synced()), timeout(SYNC_PATIENCE, tenants_synced));
+    if providers_read.is_err() {
+        tracing::warn!("starting without some provider keys; may the operator list and watch their Secrets?");
+    }
+    if tenants_read.is_err() {
         tracing::warn!("starting without some tenants; are the CRDs installed, and do all tenant namespaces exist?");
     }
 

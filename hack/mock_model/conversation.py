@@ -10,7 +10,8 @@ Json = dict[str, Any]
 REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
 # CLIs add context in the user's name: a part that is all markup, or the project's instructions.
 INJECTED = re.compile(r"\A(<[a-z]+[-_][\w-]+[ >].*</[\w-]+>\Z|# AGENTS\.md instructions)", re.DOTALL)
-INTERRUPTED = "[Request interrupted by user"
+# What Claude Code says in the user's name after an interrupt and after a broken stream.
+INTERRUPTED = ("[Request interrupted by user", "Your response above was cut off")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use crate::catalog::Unavailable;
 use crate::controller::Denial;
 use crate::uhp::Refusal;
 
@@ -52,10 +51,7 @@ impl From<Denial> for Refusal {
         const HARNESS: &str = "metadata.harness_id";
         const PREVIOUS: &str = "previous_response_id";
         let message = match &denial {
-            // The Secret's name is the platform's business.
-            Denial::Model(Unavailable::NoKey { provider, .. }) => {
-                format!("Provider '{provider}' has no key: its Secret is missing.")
-            }
+            Denial::Model(unavailable) => unavailable.for_clients(),
             denial => denial.to_string(),
         };
         let (status, code, param) = match denial {

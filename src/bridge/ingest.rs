@@ -8,12 +8,14 @@ use futures::{Stream, StreamExt};
 use tokio::time::{Instant, sleep_until};
 
 use super::LiveTurn;
-use crate::link::{Accepted, Assembler, Fact, Frame};
+use crate::link::{Accepted, Assembler, BROKER_PATIENCE, Fact, Frame};
 
 /// A lost line shows as a gap only when another follows it, so a quiet log is checked too.
 const SILENCE: Duration = Duration::from_secs(1);
 /// The journal has a heartbeat, so this much silence means that the runner is out of reach.
 const PATIENCE: Duration = Duration::from_secs(90);
+/// Time for a new operator to be ready and for its Service to follow.
+const START_UP: Duration = Duration::from_secs(10);
 const REOPEN_PAUSE: Duration = Duration::from_millis(200);
 
 #[derive(Debug, PartialEq)]
@@ -22,6 +24,8 @@ pub enum Ingested {
     Whole,
     TooMuch,
     Unreachable,
+    /// The runner could not reach the broker although it was there.
+    CutOff(String),
 }
 
 /// `log` is `None` for the direct transport. `open_journal` follows the journal from a line number.
@@ -34,7 +38,8 @@ pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
     open_journal: impl Fn(u64) -> J,
 ) -> Ingested {
     let mut journal: Option<BoxStream<'static, Bytes>> = None;
-    let mut heard = Instant::now();
+    let started = Instant::now();
+    let mut heard = started;
     let is_log_enough = log.is_some() && assembler.cursor() == 0;
     let mut journal_due = if is_log_enough { heard + SILENCE } else { heard };
     loop {
@@ -54,6 +59,10 @@ pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
             () = sleep_until(heard + PATIENCE) => return Ingested::Unreachable,
         };
         let is_level = match assembler.accept(&line) {
+            // An earlier report may be about the time before this operator started.
+            Accepted::Frame(Frame::BrokerUnreachable { why }) if started.elapsed() > BROKER_PATIENCE + START_UP => {
+                return Ingested::CutOff(why);
+            }
             Accepted::Frame(frame) => {
                 let is_last = matches!(frame, Frame::End { .. });
                 turn.submit(Fact::Frame { frame, cursor: assembler.cursor() }).await;

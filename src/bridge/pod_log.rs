@@ -1,5 +1,6 @@
 //! A session Pod's log, read through the API server.
 
+use std::future::ready;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -46,6 +47,6 @@ pub fn follow_log(pods: Api<Pod>, name: String) -> BoxStream<'static, Bytes> {
 /// The link version and key that the Pod's runner announced at its start.
 pub async fn read_hello(pods: &Api<Pod>, name: &str) -> Result<(u32, PublicKey), String> {
     let lines = open(pods, name, None).await.map_err(|error| format!("its log cannot be read: {error}"))?;
-    let mut hellos = std::pin::pin!(lines.filter_map(async |line| parse_hello(str::from_utf8(&line).ok()?)));
+    let mut hellos = std::pin::pin!(lines.filter_map(|line| ready(parse_hello(&String::from_utf8_lossy(&line)))));
     hellos.next().await.ok_or_else(|| "its log lacks the runner's greeting".to_owned())
 }

@@ -44,7 +44,7 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
         call.model(&body).ok_or_else(|| Rejection(StatusCode::BAD_REQUEST, "The request names no model.".into()))?;
     let route = match broker.catalog.route(&[call.api], &model) {
         Ok(route) => route,
-        Err(no_key @ Unavailable::NoKey { .. }) => return Err(fail_turn(&turn, no_key.to_string()).await),
+        Err(no_key @ Unavailable::NoKey { .. }) => return Err(fail_turn(&turn, no_key.for_clients()).await),
         Err(unknown) => return Err(fail_call(&turn, &call, StatusCode::NOT_FOUND, unknown.to_string()).await),
     };
     let request = route

@@ -70,6 +70,16 @@ pub enum Unavailable {
     NoKey { provider: String, secret: String, key: String },
 }
 
+impl Unavailable {
+    /// The Secret's name is the platform's business.
+    pub fn for_clients(&self) -> String {
+        match self {
+            Self::NoKey { provider, .. } => format!("Provider '{provider}' has no key: its Secret is missing."),
+            other => other.to_string(),
+        }
+    }
+}
+
 impl Catalog {
     pub fn start(config: Arc<Config>, client: &Client, namespace: &str) -> reqwest::Result<Self> {
         let mut secrets = BTreeMap::new();

@@ -37,6 +37,10 @@ pub enum Frame {
         call_id: String,
         output: String,
     },
+    /// Every call to the broker has failed for [`BROKER_PATIENCE`](super::BROKER_PATIENCE).
+    BrokerUnreachable {
+        why: String,
+    },
     End {
         outcome: Outcome,
     },

@@ -25,6 +25,8 @@ pub const PROFILE_VARIABLE: &str = "UHP_RUNNER_PROFILE";
 pub const TURN_HEADER: &str = "uhp-turn";
 /// A followed journal sends an empty line after this much silence.
 pub const JOURNAL_HEARTBEAT: Duration = Duration::from_secs(5);
+/// How long a runner calls the broker in vain before it says so. It keeps trying all the same.
+pub const BROKER_PATIENCE: Duration = Duration::from_secs(15);
 /// The volume that holds the workspace and the home folder.
 pub const SESSION_DIR: &str = "/session";
 

@@ -65,6 +65,7 @@ pub enum Cause {
     Unschedulable,
     AdmissionRefused,
     PodStartFailed,
+    BrokerUnreachable,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -97,6 +98,9 @@ impl Failure {
                 (Server, "uhpop_admission_refused", "A cluster policy or quota refused the task.")
             }
             Cause::PodStartFailed => (Server, "uhpop_pod_start_failed", "The session's Pod did not start."),
+            Cause::BrokerUnreachable => {
+                (Server, "uhpop_broker_unreachable", "The session's Pod cannot reach the server.")
+            }
         };
         let detail = (self.cause == Cause::Interrupted)
             .then(|| json!({"reason": "interrupted", "workspace": "lost", "effects_may_repeat": true}));

@@ -8,7 +8,7 @@ mod tls;
 pub use backoff::{Backoff, insist};
 pub use lines::lines;
 pub use serve::{listen, serve};
-pub use tls::{Identity, PublicKey};
+pub use tls::{Identity, PublicKey, anonymous_client};
 
 use std::time::Duration;
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use aws_lc_rs::signature::Ed25519KeyPair;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustls::client::AlwaysResolvesClientRawPublicKeys;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{AlwaysResolvesClientRawPublicKeys, WantsClientCert};
 use rustls::crypto::aws_lc_rs::{default_provider, sign::any_eddsa_type};
 use rustls::pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime};
 use rustls::server::AlwaysResolvesServerRawPublicKeys;
@@ -71,19 +71,31 @@ impl Identity {
         builder.with_cert_resolver(Arc::new(AlwaysResolvesServerRawPublicKeys::new(self.0.clone())))
     }
 
-    /// A client that talks to `server` alone, inside the cluster.
+    /// A client that talks to `server` alone, and proves this identity to it.
     pub fn client(&self, server: PublicKey) -> reqwest::Client {
-        let tls = tls13(rustls::ClientConfig::builder_with_provider(default_provider().into()))
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(server))
-            .with_client_cert_resolver(Arc::new(AlwaysResolvesClientRawPublicKeys::new(self.0.clone())));
-        super::client()
-            .tls_backend_preconfigured(tls)
-            .no_proxy()
-            .connect_timeout(Duration::from_secs(3))
-            .build()
-            .expect("the TLS configuration is rustls's own")
+        let proof = Arc::new(AlwaysResolvesClientRawPublicKeys::new(self.0.clone()));
+        in_cluster_client(trusting(server).with_client_cert_resolver(proof))
     }
+}
+
+/// A client for a server that is open to anyone, which would refuse the offer of a key.
+pub fn anonymous_client(server: PublicKey) -> reqwest::Client {
+    in_cluster_client(trusting(server).with_no_client_auth())
+}
+
+fn trusting(server: PublicKey) -> ConfigBuilder<rustls::ClientConfig, WantsClientCert> {
+    tls13(rustls::ClientConfig::builder_with_provider(default_provider().into()))
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(server))
+}
+
+fn in_cluster_client(tls: rustls::ClientConfig) -> reqwest::Client {
+    super::client()
+        .tls_backend_preconfigured(tls)
+        .no_proxy()
+        .connect_timeout(Duration::from_secs(3))
+        .build()
+        .expect("the TLS configuration is rustls's own")
 }
 
 fn tls13<Side: ConfigSide>(builder: ConfigBuilder<Side, WantsVersions>) -> ConfigBuilder<Side, WantsVerifier> {
@@ -171,17 +183,30 @@ mod tests {
 
     use super::*;
 
+    async fn serve(tls: rustls::ServerConfig) -> String {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("https://{}/", listener.local_addr().unwrap());
+        tokio::spawn(crate::net::serve(listener, Some(tls), Router::new().route("/", get(async || "hello"))));
+        url
+    }
+
     #[tokio::test]
     async fn each_side_accepts_only_the_key_that_it_knows() {
         let (server, client, stranger) = (Identity::generate(), Identity::generate(), Identity::generate());
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("https://{}/", listener.local_addr().unwrap());
-        let router = Router::new().route("/", get(async || "hello"));
-        tokio::spawn(crate::net::serve(listener, Some(server.server(Some(client.public_key()))), router));
+        let url = serve(server.server(Some(client.public_key()))).await;
 
         let answer = client.client(server.public_key()).get(&url).send().await.unwrap();
         assert_eq!(answer.text().await.unwrap(), "hello");
         assert!(stranger.client(server.public_key()).get(&url).send().await.is_err());
+        assert!(anonymous_client(server.public_key()).get(&url).send().await.is_err());
         assert!(client.client(stranger.public_key()).get(&url).send().await.is_err());
+    }
+
+    #[tokio::test]
+    async fn an_open_server_takes_an_anonymous_client_that_knows_it() {
+        let server = Identity::generate();
+        let url = serve(server.server(None)).await;
+        assert!(anonymous_client(server.public_key()).get(&url).send().await.is_ok());
+        assert!(anonymous_client(Identity::generate().public_key()).get(&url).send().await.is_err());
     }
 }

@@ -1,5 +1,6 @@
 //! A harness CLI as a child process that speaks one JSON object per line.
 
+use std::future::ready;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -73,7 +74,7 @@ impl Launcher {
         let cli = Cli {
             pid: Pid::from_child(&child),
             input: write_lines(ChildStdin::from_std(stdin)?),
-            output: net::lines(stdout, MAX_LINE_BYTES).take_until(gone).filter_map(async |line| parse(&line)).boxed(),
+            output: net::lines(stdout, MAX_LINE_BYTES).take_until(gone).filter_map(|line| ready(parse(&line))).boxed(),
             complaint: keep_last_line(ChildStderr::from_std(stderr)?),
             exit,
         };
@@ -156,7 +157,7 @@ fn keep_last_line(stderr: ChildStderr) -> Arc<Mutex<String>> {
         if !line.trim_ascii().is_empty() {
             *last.lock() = String::from_utf8_lossy(line.trim_ascii()).into_owned();
         }
-        std::future::ready(())
+        ready(())
     }));
     kept
 }

@@ -65,7 +65,7 @@ pub async fn run() -> anyhow::Result<()> {
     let session = Arc::new(Session::default());
     let supervisor = Supervisor::start(session.clone(), launcher, adapter::new(profile.adapter), &profile.model)?;
     let (turns, queue) = mpsc::channel(control::QUEUE_LENGTH);
-    let relay = relay::router(session.clone(), identity.client(operator.clone()));
+    let relay = relay::router(session.clone(), net::anonymous_client(operator.clone()));
     tokio::spawn(net::serve(relay_listener, None, relay));
     tokio::spawn(net::serve(
         control_listener,

@@ -14,13 +14,14 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use futures::{Stream, StreamExt};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::Session;
 use super::turn::Turn;
-use crate::link::{Budget, Outcome, TURN_HEADER};
+use crate::link::{BROKER_PATIENCE, Budget, Frame, Outcome, TURN_HEADER};
 use crate::net::Backoff;
 use crate::provider::{self, Api, Call};
+use crate::text::root_cause;
 
 /// How long an answer past the step budget may run on, so that the broker sees its usage.
 const METERING_PATIENCE: Duration = Duration::from_secs(2);
@@ -50,31 +51,41 @@ async fn relay(State(relay): State<Arc<Relay>>, method: Method, uri: Uri, header
     let body =
         instructions.and_then(|text| provider::with_instructions(call.api, &body, text)).map_or(body, Bytes::from);
 
-    let mut backoff = Backoff::up_to(Duration::from_millis(500));
-    let answer = loop {
-        if turn.stop_requested().is_some() {
-            return no_turn();
-        }
-        // Waiting for the operator is no fault of the harness, so it does not count as a stall.
-        turn.touch();
-        let request = relay
-            .broker
-            .post(format!("{}{uri}", credentials.broker_url))
+    let request = || {
+        (relay.broker.post(format!("{}{uri}", credentials.broker_url)))
             .headers(provider::forwarded_request_headers(&headers))
             .bearer_auth(&credentials.token)
             .header(TURN_HEADER, &turn.id)
-            .body(body.clone());
-        match request.send().await {
-            Ok(answer) => break answer,
-            Err(_) => backoff.pause().await,
-        }
+            .body(body.clone())
     };
+    let Some(answer) = send_patiently(&turn, request).await else { return no_turn() };
 
     let (status, headers) = (answer.status(), provider::forwarded_response_headers(answer.headers()));
     if !status.is_success() {
         return (status, headers, Body::from_stream(answer.bytes_stream())).into_response();
     }
     (status, headers, Body::from_stream(within_step_budget(turn, call.api, answer))).into_response()
+}
+
+/// Waits for the broker until the turn is stopped. Only the operator can tell its own absence from
+/// a blocked network, so it is told and decides.
+async fn send_patiently(turn: &Turn, request: impl Fn() -> reqwest::RequestBuilder) -> Option<reqwest::Response> {
+    let mut backoff = Backoff::up_to(Duration::from_millis(500));
+    let mut failing_since = None;
+    while turn.stop_requested().is_none() {
+        // Waiting for the operator is no fault of the harness, so it does not count as a stall.
+        turn.touch();
+        let error = match request().send().await {
+            Ok(answer) => return Some(answer),
+            Err(error) => error,
+        };
+        if failing_since.get_or_insert_with(Instant::now).elapsed() > BROKER_PATIENCE {
+            failing_since = None;
+            let _ = turn.journal.append(&Frame::BrokerUnreachable { why: root_cause(&error) });
+        }
+        backoff.pause().await;
+    }
+    None
 }
 
 fn within_step_budget(turn: Arc<Turn>, api: Api, answer: reqwest::Response) -> impl Stream<Item = io::Result<Bytes>> {

@@ -101,6 +101,11 @@ impl Driver<'_> {
             Ingested::Whole => std::future::pending().await,
             Ingested::TooMuch => Fact::End(Outcome::Incomplete(Budget::OutputLimit)),
             Ingested::Unreachable => unreachable(""),
+            Ingested::CutOff(why) => {
+                let url = &self.controller.config.broker_url;
+                let message = format!("Pod '{}' cannot reach {url}: {why}", binding.pod_name);
+                Fact::End(Outcome::failed(Cause::BrokerUnreachable, message))
+            }
         }
     }
 

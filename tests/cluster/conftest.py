@@ -1,0 +1,43 @@
+"""The tests share the dev stack, one at a time. `make test-cluster` starts it."""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import BASES  # noqa: E402
+from support.kube import TEST_LABEL, Kube  # noqa: E402
+from support.uhp import Uhp  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def kube():
+    kube = Kube(os.environ["UHP_NAMESPACE"])
+    yield kube
+    kube("delete", "uhpt,uhph,secret,configmap,resourcequota", "-l", TEST_LABEL, "--wait=false")
+    kube("delete", "pod", "-l", "uhp-operator.dev/session", "--wait=false")
+
+
+@pytest.fixture
+def api():
+    with Uhp(os.environ["UHP_API_KEY"]) as client:
+        yield client
+
+
+@pytest.fixture
+def other_api():
+    with Uhp(os.environ["UHP_OTHER_API_KEY"]) as client:
+        yield client
+
+
+@pytest.fixture
+def anyone():
+    with Uhp() as client:
+        yield client
+
+
+@pytest.fixture(params=BASES)
+def base(request):
+    """Also the name of a harness on that base."""
+    return request.param

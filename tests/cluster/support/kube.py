@@ -1,0 +1,100 @@
+"""kubectl, in one namespace."""
+
+import json
+import subprocess
+
+from support import eventually, unique
+
+TEST_LABEL = "uhp-operator.dev/test"
+
+
+def run(*command, stdin=None, check=True):
+    done = subprocess.run([str(word) for word in command], input=stdin, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0 or not check, f"{command}: {done.stderr}"
+    return done
+
+
+def condition(resource, kind):
+    return next((each for each in resource.get("status", {}).get("conditions", []) if each["type"] == kind), {})
+
+
+def reason(task):
+    return condition(task, "Succeeded").get("reason")
+
+
+def custom(kind, name, spec):
+    return {"apiVersion": "uhp-operator.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+class Kube:
+    def __init__(self, namespace):
+        self.namespace = namespace
+
+    def __call__(self, *arguments, **options):
+        return run("kubectl", "-n", self.namespace, *arguments, **options)
+
+    def get(self, *arguments):
+        return json.loads(self("get", *arguments, "--ignore-not-found", "-o", "json").stdout or "null")
+
+    def items(self, *arguments):
+        return (self.get(*arguments) or {"items": []})["items"]
+
+    def apply(self, resource):
+        """Labels the resource for removal after the test, and returns its name."""
+        resource["metadata"].setdefault("labels", {})[TEST_LABEL] = "true"
+        self("apply", "--server-side", "--force-conflicts", "-f", "-", stdin=json.dumps(resource))
+        return resource["metadata"]["name"]
+
+    def patch(self, kind, name, spec, **options):
+        return self("patch", kind, name, "--type", "merge", "-p", json.dumps({"spec": spec}), **options)
+
+    def secret(self, name, use, **data):
+        metadata = {"name": name, "labels": {"uhp-operator.dev/use": use} if use else {}}
+        return self.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
+
+    def harness(self, base="claude-code", name=None, **spec):
+        """Returns once the operator has seen it."""
+        name = self.apply(custom("Harness", name or unique("h"), {"base": base, **spec}))
+
+        def is_observed():
+            harness = self.get("uhph", name)
+            return harness.get("status", {}).get("observedGeneration") == harness["metadata"]["generation"]
+
+        eventually(is_observed)
+        return name
+
+    def task(self, text="hi", name=None, **spec):
+        return self.apply(custom("HarnessTask", name or unique(), {"input": text, **spec}))
+
+    def await_task(self, name, wanted, seconds=60):
+        """The task, once its phase or reason is `wanted`."""
+
+        def reached():
+            task = self.get("uhpt", name) or {}
+            phase = task.get("status", {}).get("phase")
+            if wanted in (phase, reason(task)):
+                return task
+            if phase not in (None, "Pending", "Running"):
+                raise RuntimeError(f"wanted {wanted}, and the task ended: {task['status']}")
+            raise AssertionError(f"wanted {wanted}: {task.get('status')}")
+
+        return eventually(reached, seconds)
+
+    def events(self, name):
+        found = self.items("events", "--field-selector", f"involvedObject.name={name}")
+        return {event["reason"]: event for event in found}
+
+    def pods(self, session_id):
+        pods = self.items("pods", "-l", f"uhp-operator.dev/session={session_id}")
+        return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+    def pod(self, response):
+        """The name of the one Pod of a response's session."""
+        (pod,) = eventually(lambda: self.pods(response["metadata"]["session_id"]))
+        return pod["metadata"]["name"]
+
+    def shell(self, pod, script):
+        return self("exec", pod, "--", "sh", "-c", script).stdout
+
+    def commands(self, pod):
+        return self.shell(pod, r"for p in /proc/[0-9]*; do tr '\0' ' ' <$p/cmdline; echo; done; true").splitlines()

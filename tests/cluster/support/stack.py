@@ -1,0 +1,72 @@
+"""The parts of the dev stack that a tenant cannot touch: the operator, the node and the model."""
+
+import contextlib
+import json
+
+from support import ROOT, eventually
+from support.kube import Kube, run
+from support.uhp import Uhp
+
+SYSTEM = Kube("uhp-system")
+OPERATOR = ("-l", "app.kubernetes.io/name=uhp-operator")
+
+READ_REQUESTS = """
+import os, sys, urllib.request
+request = urllib.request.Request(sys.argv[1], headers={"x-api-key": os.environ["MOCK_MODEL_KEY"]})
+sys.stdout.buffer.write(urllib.request.urlopen(request).read())
+"""
+
+
+def model_requests(containing):
+    """The model calls that mention a word, oldest first."""
+    url = f"http://127.0.0.1:8080/requests?contains={containing}"
+    found = Kube("uhp-mock")("exec", "deployment/mock-model", "--", "python3", "-c", READ_REQUESTS, url)
+    return [request for request in json.loads(found.stdout) if request["api"]]
+
+
+def on_node(script):
+    return run(ROOT / "hack/cluster", "node-exec", "sh", "-c", script, stdin="").stdout
+
+
+def signal_operator(name):
+    on_node(f"pkill -{name} -x uhp-operator")
+
+
+def await_operator():
+    SYSTEM("rollout", "status", "deployment/uhp-operator", "--timeout", "120s")
+    eventually(lambda: len(SYSTEM.items("pods", *OPERATOR)) == 1)
+    with Uhp() as anyone:
+        anyone.await_server()
+
+
+@contextlib.contextmanager
+def operator_killed():
+    """SIGKILL, and no operator until the block ends. Its Pod is replaced, to skip the kubelet's back-off."""
+    signal_operator("STOP")
+    SYSTEM("scale", "deployment/uhp-operator", "--replicas", "0")
+    try:
+        signal_operator("KILL")
+        SYSTEM("wait", "pod", *OPERATOR, "--for", "delete", "--timeout", "60s", check=False)
+        yield
+    finally:
+        SYSTEM("scale", "deployment/uhp-operator", "--replicas", "1")
+        await_operator()
+
+
+def upgrade(values, *options):
+    chart = ROOT / "charts/uhp-operator"
+    # Helm 4 applies on the server, where the replica count that a test changed would be a conflict.
+    force = [] if run("helm", "version", "--short").stdout.startswith("v3") else ["--force-conflicts"]
+    command = ["helm", "upgrade", "uhp-operator", chart, "-n", "uhp-system", "--history-max", "3", *force, *options]
+    run(*command, "-f", "-", stdin=json.dumps(values))
+    await_operator()
+
+
+@contextlib.contextmanager
+def chart_values(values):
+    before = json.loads(run("helm", "get", "values", "uhp-operator", "-n", "uhp-system", "-o", "json").stdout)
+    try:
+        upgrade(values, "--reuse-values")
+        yield
+    finally:
+        upgrade(before, "--reset-values")

@@ -1,0 +1,120 @@
+"""A UHP client that checks every stream it reads."""
+
+import json
+import os
+
+import httpx
+
+from support import eventually
+
+TERMINAL = {"response.completed", "response.incomplete", "response.failed"}
+
+
+def items(response, kind):
+    return [item for item in response["output"] if item["type"] == kind]
+
+
+def answer(response):
+    return items(response, "message")[-1]["content"][0]["text"]
+
+
+def tool_output(response):
+    return "".join(item["output"] for item in items(response, "function_call_output"))
+
+
+def ok(reply):
+    assert reply.status_code == 200, reply.text
+    return reply.json()
+
+
+def refusal(reply, status, code):
+    assert reply.status_code == status, reply.text
+    assert reply.headers["content-type"] == "application/json"
+    assert reply.headers["uhp-version"]
+    error = reply.json()["error"]
+    assert error["code"] == code, error
+    assert error["type"]
+    assert error["message"]
+    return error
+
+
+def read_events(reply):
+    assert reply.status_code == 200, reply.read()
+    assert reply.headers["content-type"].startswith("text/event-stream")
+    for line in reply.iter_lines():
+        if line.startswith("data: "):
+            yield json.loads(line.removeprefix("data: "))
+
+
+def whole(events):
+    """Checks that a stream is gapless and adds up to its last event's response, and returns that."""
+    assert [event["sequence_number"] for event in events] == list(range(len(events)))
+    assert events[0]["type"] == "response.created"
+    assert [event for event in events if event["type"] in TERMINAL] == events[-1:]
+    response = events[-1]["response"]
+    assert [event["item"] for event in events if event["type"] == "response.output_item.done"] == response["output"]
+    for item in items(response, "message"):
+        deltas = (event["delta"] for event in events if "delta" in event and event["item_id"] == item["id"])
+        assert "".join(deltas) == item["content"][0]["text"]
+    return response
+
+
+def task_body(text, harness=None, after=None, **fields):
+    if harness:
+        fields["metadata"] = {**fields.get("metadata", {}), "harness_id": harness}
+    if after:
+        fields["previous_response_id"] = after["id"]
+    return {"input": text, **fields}
+
+
+class Uhp(httpx.Client):
+    def __init__(self, key=None):
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        super().__init__(base_url=os.environ["UHP_URL"], headers=headers, timeout=120, trust_env=False)
+
+    def submit(self, text="hi", headers=None, **fields):
+        return self.post("/v1/responses", json=task_body(text, **fields), headers=headers)
+
+    def run(self, text="hi", expect="completed", **fields):
+        response = ok(self.submit(text, **fields))
+        assert response["status"] == expect, response
+        return response
+
+    def start(self, text="hi", **fields):
+        return self.run(text, expect="in_progress", background=True, **fields)
+
+    def shell(self, command, **fields):
+        return self.run(f"MOCK:sh<<{command}>>", **fields)
+
+    def read(self, response):
+        return ok(self.get(f"/v1/responses/{response['id']}"))
+
+    def cancel(self, response):
+        return ok(self.post(f"/v1/responses/{response['id']}/cancel"))
+
+    def run_streamed(self, text="hi", **fields):
+        with self.stream("POST", "/v1/responses", json=task_body(text, stream=True, **fields)) as reply:
+            yield from read_events(reply)
+
+    def follow(self, response, headers=None, **query):
+        path = f"/v1/responses/{response['id']}"
+        with self.stream("GET", path, params={"stream": "true", **query}, headers=headers) as reply:
+            yield from read_events(reply)
+
+    def await_event(self, response, kind="response.output_text.delta"):
+        assert any(event["type"] == kind for event in self.follow(response)), self.read(response)
+
+    def finish(self, response, expect="completed"):
+        ended = whole(list(self.follow(response)))
+        assert ended == self.read(response)
+        assert ended["status"] == expect, {**ended, "output": "…"}
+        return ended
+
+    def await_server(self):
+        def answers():
+            try:
+                return self.get("/readyz", timeout=2).is_success
+            except httpx.TransportError:
+                return False
+
+        eventually(answers, 120)

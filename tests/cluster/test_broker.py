@@ -1,0 +1,80 @@
+"""Model calls, as the provider and the Pod see them."""
+
+import base64
+import json
+import os
+import shlex
+
+import pytest
+
+from support import GREETING, mark
+from support.stack import model_requests
+from support.uhp import answer, tool_output
+
+# What any program in the Pod could do.
+CALL_RELAY = """
+import os, sys, urllib.request, urllib.error
+call = urllib.request.Request(os.environ["ANTHROPIC_BASE_URL"] + sys.argv[1], sys.argv[2].encode())
+try:
+    print(urllib.request.urlopen(call).read().decode())
+except urllib.error.HTTPError as error:
+    print("refused", error.code)
+"""
+
+
+def call_relay(api, path, body):
+    return api.shell(shlex.join(["python3", "-c", CALL_RELAY, path, json.dumps(body)]))
+
+
+def test_the_provider_gets_the_key_and_the_pod_does_not(kube, api, base):
+    key, word = os.environ["UHP_PROVIDER_KEY"], mark()
+    response = api.run(f"{word} MOCK:write", harness=base)
+    assert all(key in json.dumps(request["headers"]) for request in model_requests(word))
+    pod = kube.pod(response)
+    everything = kube.shell(pod, "(cat /proc/[0-9]*/environ; grep -rah '' /session /tmp) 2>/dev/null | base64 -w0")
+    assert word.encode() in base64.b64decode(everything)
+    assert key.encode() not in base64.b64decode(everything)
+    assert key not in json.dumps(kube.get("pod", pod)) + kube("logs", pod).stdout
+
+
+def test_usage_is_counted_for_each_response(api, base):
+    def figures(response):
+        return [response["usage"][name] for name in ("input_tokens", "output_tokens", "cache_read_tokens")]
+
+    first = api.run("MOCK:write", harness=base)
+    assert figures(first) == [200, 20, 40]
+    assert figures(api.run(after=first)) == [100, 10, 20]
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/v1/chat/completions", {"model": "mock-chat", "stream": True, "messages": [{"role": "user", "content": "a"}]}),
+        ("/v1beta/models/gemini-2.5-pro:streamGenerateContent?alt=sse", {"contents": []}),
+        ("/v1beta/models/gemini-2.5-pro:generateContent", {"contents": []}),
+    ],
+)
+def test_the_chat_and_gemini_apis_are_forwarded_and_metered(api, path, body):
+    response = call_relay(api, path, body)
+    assert "mock." in tool_output(response)
+    assert response["usage"]["total_tokens"] == 330
+
+
+@pytest.mark.parametrize(("path", "body"), [("/v1/files", {}), ("/v1/messages", {"model": "unlisted"})])
+def test_other_paths_and_models_are_refused(api, path, body):
+    assert tool_output(call_relay(api, path, body)).strip() == "refused 404"
+
+
+def test_a_refused_key_fails_the_task_at_the_first_call(api, base):
+    word = mark()
+    response = api.run(f"{word} MOCK:401", harness=base, expect="failed")
+    assert response["error"]["code"] == "provider_error"
+    assert "refused the key" in response["error"]["message"]
+    assert answer(api.run(after=response)) == GREETING
+    assert [request["directive"] for request in model_requests(word)] == ["401", "text"]
+
+
+def test_a_providers_own_error_is_passed_on(api, base):
+    error = api.run("MOCK:400", harness=base, expect="failed")["error"]
+    assert error["code"] == "provider_error"
+    assert "mock failure 400" in error["message"]

@@ -1,0 +1,61 @@
+"""A platform that is set up differently from the dev stack."""
+
+import os
+
+import pytest
+
+from support import GREETING, eventually, mark
+from support.stack import SYSTEM, chart_values
+from support.uhp import answer, ok, refusal, tool_output, whole
+
+MOCK = "http://mock-model.uhp-mock.svc:8080"
+SECRET = "late-provider"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def platform():
+    late = {"baseUrl": MOCK, "secretRef": {"name": SECRET, "key": "key"}, "models": ["late"]}
+    dead = {"baseUrl": "http://127.0.0.1:1", "models": ["dead"]}
+    values = {
+        "events": {"transport": "direct"},
+        "providers": {"late": {"api": "anthropic-messages", **late}, "dead": {"api": "anthropic-messages", **dead}},
+        "sessions": {"pod": {"runAsUser": 1000770000}},
+        "tasks": {"maxOutputBytes": 200_000},
+    }
+    with chart_values(values):
+        yield
+    SYSTEM("delete", "secret", SECRET, "--ignore-not-found")
+
+
+def test_any_uid_and_the_direct_transport(kube, api, base):
+    word = mark()
+    command = f"git init -q . && git status -s && echo {word} $(id -u)"
+    response = whole(list(api.run_streamed(f"MOCK:sh<<{command}>>", harness=base)))
+    assert tool_output(response).split()[-2:] == [word, "1000770000"]
+    assert len(kube("logs", kube.pod(response)).stdout.splitlines()) == 1
+
+
+def test_the_output_limit(api):
+    response = api.run("MOCK:flood<<1000>>", expect="incomplete")
+    assert response["incomplete_details"] == {"reason": "uhpop_output_limit"}
+    assert 100_000 < len(answer(response)) < 200_000
+
+
+def test_availability_follows_the_provider_and_its_key(api):
+    def available():
+        models = ok(api.get("/v1/models"))["backends"]["claude-code"]["models"]
+        return {model["id"] for model in models if model["available"]}
+
+    assert available() == {"claude-sonnet-4-6", "claude-opus-4-6", "claude-haiku-4-5"}
+    assert "no key" in refusal(api.submit(model="late"), 422, "model_unavailable")["message"]
+
+    SYSTEM.secret(SECRET, use=None, key=os.environ["UHP_PROVIDER_KEY"] + "\n")
+    eventually(lambda: "late" in available())
+    first = api.run(model="late")
+    assert answer(first) == GREETING
+
+    SYSTEM.secret(SECRET, use=None, key="revoked-key")
+    eventually(lambda: "late" not in available())
+    error = api.run(model="late", after=first, expect="failed")["error"]
+    assert error["code"] == "provider_error"
+    assert "revoked-key" not in error["message"]

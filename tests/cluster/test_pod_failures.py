@@ -1,0 +1,81 @@
+"""Each way in which a Pod can fail has its own reason. None of these waits for the ten-minute start deadline."""
+
+from support import eventually, unique
+from support.kube import condition, reason
+from support.stack import SYSTEM
+from support.uhp import refusal, tool_output
+
+
+def failure(kube, harness, text="hi"):
+    name = kube.task(text, harness=harness)
+    task = kube.await_task(name, "Failed")
+    assert eventually(lambda: kube.events(name).get(reason(task)))["type"] == "Warning"
+    return task
+
+
+def test_a_bad_image(kube, api):
+    harness = kube.harness(pod={"image": "127.0.0.1:1/absent:1"})
+    task = failure(kube, harness)
+    assert reason(task) == "ImagePullFailed"
+    assert "127.0.0.1:1/absent:1" in condition(task, "Succeeded")["message"]
+    eventually(lambda: not kube.pods(task["status"]["sessionId"]))
+    assert api.run(harness=harness, expect="failed")["error"]["code"] == "uhpop_image_pull_failed"
+
+
+def test_a_missing_or_unlabelled_secret(kube, api):
+    secret = unique("s")
+    source = {"secretKeyRef": {"name": secret, "key": "word"}}
+    harness = kube.harness(env=[{"name": "WORD", "valueFrom": source}, {"name": "TEXT", "value": "$(WORD)"}])
+    task = kube.task('MOCK:sh<<echo "$WORD $TEXT">>', harness=harness)
+    assert secret in condition(kube.await_task(task, "SecretNotFound"), "Succeeded")["message"]
+    kube.secret(secret, use=None, word="sesame")
+    refusal(api.submit(harness=harness), 503, "harness_unavailable")
+
+    kube.secret(secret, use="harness", word="sesame")
+    response = api.read({"id": kube.await_task(task, "Completed")["status"]["responseId"]})
+    assert tool_output(response).strip() == "sesame $(WORD)"
+
+
+def test_an_unschedulable_pod(kube):
+    task = kube.task(harness=kube.harness(pod={"resources": {"requests": {"cpu": 4000}}}))
+    waiting = kube.await_task(task, "Unschedulable")
+    assert waiting["status"]["phase"] == "Pending"
+    assert "Insufficient cpu" in condition(waiting, "Succeeded")["message"]
+    assert reason(kube.await_task(task, "Failed")) == "Unschedulable"
+
+
+def test_a_refused_admission(kube):
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "none"}, "spec": {"hard": {"pods": 0}}}
+    kube.apply(quota)
+    eventually(lambda: kube.get("resourcequota", "none")["status"].get("used"))
+    task = failure(kube, "claude-code")
+    assert reason(task) == "AdmissionRefused"
+    assert "exceeded quota" in condition(task, "Succeeded")["message"]
+
+
+def test_an_oom_kill(kube, base):
+    harness = kube.harness(base, pod={"resources": {"limits": {"memory": "400Mi"}}})
+    assert reason(failure(kube, harness, "MOCK:sh<<python3 -c \"b'x' * 2**30\">>")) == "OOMKilled"
+
+
+def test_a_pod_that_is_deleted_mid_turn(kube, api):
+    running = api.start("MOCK:slow")
+    api.await_event(running)
+    kube("delete", "pod", kube.pod(running), "--wait=false")
+    response = api.finish(running, "failed")
+    assert response["error"]["detail"]["reason"] == "interrupted"
+    assert response["output"][-1]["content"][0]["text"].startswith("tick0 ")
+
+
+def test_a_pod_that_cannot_reach_the_broker(kube):
+    def select(name):
+        selector = {"selector": {"app.kubernetes.io/name": name}}
+        SYSTEM.patch("service", "uhp-operator-broker", selector)
+
+    select("nobody")
+    try:
+        task = failure(kube, "claude-code")
+    finally:
+        select("uhp-operator")
+    assert reason(task) == "BrokerUnreachable"
+    assert "uhp-operator-broker" in condition(task, "Succeeded")["message"]
