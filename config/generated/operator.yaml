@@ -182,10 +182,6 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
-            - name: POD_NAME
-              valueFrom:
-                fieldRef:
-                  fieldPath: metadata.name
             - name: UHP_LOG
               value: "info"
           ports:
@@ -193,7 +189,7 @@ spec:
               containerPort: 8080
             - name: broker
               containerPort: 8443
-          # Before it listens, the operator may wait two minutes for its predecessor's lock on the ledger.
+          # Before it listens, the operator waits for its predecessor's lock on the ledger.
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 1

@@ -1,6 +1,9 @@
 //! The custom resources. Doc comments on their fields are what `kubectl explain` prints.
 
+// Clippy takes the printer columns of one type for a repeated attribute.
+#[allow(clippy::duplicated_attributes)]
 mod harness;
+#[allow(clippy::duplicated_attributes)]
 mod task;
 
 pub use harness::{EnvSource, EnvVar, Harness, HarnessSpec, HarnessStatus, PodOptions, Resources, SecretKeyRef};

@@ -35,7 +35,13 @@ def test_another_tenant_sees_nothing(kube, api, other_api):
     harness = ok(api.get(f"/v1/harnesses/{kube.harness()}"))["id"]
     running = api.start("MOCK:count<<20>>", harness=harness)
     path = f"/v1/responses/{running['id']}"
-    for method, suffix in [("GET", ""), ("GET", "?stream=true"), ("GET", "/input_items"), ("POST", "/cancel"), ("DELETE", "")]:
+    for method, suffix in [
+        ("GET", ""),
+        ("GET", "?stream=true"),
+        ("GET", "/input_items"),
+        ("POST", "/cancel"),
+        ("DELETE", ""),
+    ]:
         refusal(other_api.request(method, path + suffix), 404, "response_not_found")
     refusal(other_api.submit(after=running), 404, "response_not_found")
     refusal(other_api.post(f"/v1/sessions/{running['metadata']['session_id']}/cancel"), 404, "session_not_found")

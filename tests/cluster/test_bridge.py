@@ -4,8 +4,8 @@ import time
 
 import httpx
 import pytest
-from mock_model.script import BIG_PATTERN
 
+from mock_model.script import BIG_PATTERN
 from support import GREETING, eventually, mark
 from support.stack import model_requests, on_node, operator_killed, signal_operator
 from support.uhp import answer, items, ok, tool_output, whole
@@ -79,7 +79,7 @@ def test_only_stored_tasks_reach_the_pod_log(kube, api):
 
 def test_killing_the_operator_during_a_command(kube, api, base):
     word = mark()
-    command = "echo ran >>runs; until [ -e /tmp/go ]; do sleep 0.1; done; cat runs"
+    command = "echo ran | tee -a runs; until [ -e /tmp/go ]; do sleep 0.1; done; cat runs"
     running = api.start(f"{word} MOCK:sh<<{command}>>", harness=base)
     pod = kube.pod(running)
     eventually(lambda: kube.shell(pod, "cat /session/workspace/runs"))

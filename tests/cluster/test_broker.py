@@ -49,7 +49,10 @@ def test_usage_is_counted_for_each_response(api, base):
 @pytest.mark.parametrize(
     ("path", "body"),
     [
-        ("/v1/chat/completions", {"model": "mock-chat", "stream": True, "messages": [{"role": "user", "content": "a"}]}),
+        (
+            "/v1/chat/completions",
+            {"model": "mock-chat", "stream": True, "messages": [{"role": "user", "content": "a"}]},
+        ),
         ("/v1beta/models/gemini-2.5-pro:streamGenerateContent?alt=sse", {"contents": []}),
         ("/v1beta/models/gemini-2.5-pro:generateContent", {"contents": []}),
     ],

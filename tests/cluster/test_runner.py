@@ -15,17 +15,15 @@ def cli_pids(kube, pod):
 
 def test_the_pod_is_restricted(kube, api):
     probes = {
-        "uid": "id -u",
-        "root": "touch /usr/x 2>&1 | grep -o 'Read-only'",
-        "token": "ls /var/run/secrets 2>&1 | grep -o 'No such'",
-        "runner": "cat /proc/1/environ 2>&1 | grep -o denied",
-        "log": "(echo forged >/proc/1/fd/1) 2>&1 | grep -o denied",
-        "tools": "git --version >/dev/null && python3 -c '' && node -e '' && echo present",
+        "id -u": "10001",
+        "touch /usr/x": "Read-only file system",
+        "ls /var/run/secrets": "No such file",
+        "cat /proc/1/environ": "environ: Permission denied",
+        "echo forged | tee /proc/1/fd/1": "fd/1: Permission denied",
+        "git --version && python3 -V && node -p 6006+1": "6007",
     }
-    response = api.shell("; ".join(f"echo {name}=$({probe})" for name, probe in probes.items()))
-    found = dict(line.split("=") for line in tool_output(response).splitlines())
-    expected = {"root": "Read-only", "token": "No such", "runner": "denied", "log": "denied", "tools": "present"}
-    assert found == {"uid": "10001", **expected}
+    response = api.shell("; ".join(probes))
+    assert [probe for probe, result in probes.items() if result not in tool_output(response)] == []
 
     assert kube.get("namespace", kube.namespace)["metadata"]["labels"]["pod-security.kubernetes.io/enforce"] == (
         "restricted"
@@ -45,8 +43,10 @@ def test_a_turn_streams_reasoning_tools_and_text(api, base):
     assert call["call_id"] == result["call_id"]
     assert "echo" in json.dumps(json.loads(call["arguments"]))
     assert result["output"].strip() == 'é "q"'
-    deltas = {kind: [event["delta"] for event in events if event["type"] == f"response.{kind}.delta"] for kind in
-              ["output_text", "reasoning_summary_text"]}
+    deltas = {
+        kind: [event["delta"] for event in events if event["type"] == f"response.{kind}.delta"]
+        for kind in ["output_text", "reasoning_summary_text"]
+    }
     assert deltas["output_text"] == ["Hello ", "from ", "the ", "mock."]
     assert deltas["reasoning_summary_text"]
 

@@ -19,7 +19,7 @@ def answer(response):
 
 
 def tool_output(response):
-    return "".join(item["output"] for item in items(response, "function_call_output"))
+    return "\n".join(item["output"] for item in items(response, "function_call_output"))
 
 
 def ok(reply):
