@@ -61,6 +61,12 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              disabledTools:
+                description: Tools that the agent must not use, by the names that its base gives them.
+                items:
+                  type: string
+                maxItems: 256
+                type: array
               displayName:
                 description: The name that UHP clients see. Defaults to the resource's name.
                 maxLength: 256
@@ -125,6 +131,125 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              mcpServers:
+                description: Remote MCP servers.
+                items:
+                  properties:
+                    auth:
+                      description: A bearer token that was sent to the UHP server, which encrypted it for this URL.
+                      nullable: true
+                      pattern: ^uhpop_sealed_
+                      type: string
+                    authSecretRef:
+                      description: "A bearer token, from a Secret that has the label `uhp-operator.dev/use: harness`."
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key in its data.
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    enabled:
+                      description: Set to false and it is never contacted.
+                      nullable: true
+                      type: boolean
+                    headers:
+                      additionalProperties:
+                        type: string
+                      description: >-
+                        Headers for every request. Whoever can read the Harness can read them, so use
+                        `authSecretRef` for a credential.
+                      type: object
+                    name:
+                      description: The name by which the agent knows the server.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    transport:
+                      description: "`http`, the default, or `sse`."
+                      enum:
+                      - http
+                      - sse
+                      - null
+                      nullable: true
+                      type: string
+                    url:
+                      description: Its endpoint.
+                      maxLength: 2048
+                      pattern: ^https?://
+                      type: string
+                  required:
+                  - name
+                  - url
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set auth or authSecretRef, not both
+                    rule: "!has(self.auth) || !has(self.authSecretRef)"
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              plugins:
+                description: Agent Plugins packages, each of skills and MCP servers.
+                items:
+                  description: "A folder of files: a skill, or a plugin."
+                  properties:
+                    blob:
+                      description: >-
+                        In place of `files`, the handle that the UHP server gave to a folder that was
+                        too large to keep here.
+                      maxLength: 64
+                      nullable: true
+                      pattern: ^bndl_[0-9a-f]+$
+                      type: string
+                    enabled:
+                      description: Set to false to keep it from the agent.
+                      nullable: true
+                      type: boolean
+                    files:
+                      description: The whole folder. A skill needs a SKILL.md, and a plugin a plugin.json.
+                      items:
+                        properties:
+                          content:
+                            description: The file, if it is text.
+                            nullable: true
+                            type: string
+                          contentBase64:
+                            description: The file in base64, if it is not.
+                            nullable: true
+                            type: string
+                          path:
+                            description: Relative to the folder.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                        required:
+                        - path
+                        type: object
+                      maxItems: 64
+                      type: array
+                    name:
+                      description: Its name, which for a plugin must be the one in its plugin.json.
+                      maxLength: 64
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set files or blob, not both
+                    rule: "!has(self.files) || !has(self.blob)"
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               pod:
                 description: Changes to the session Pod.
                 nullable: true
@@ -284,6 +409,61 @@ spec:
                       type: object
                     type: array
                 type: object
+              skills:
+                description: Skills, each a folder with a SKILL.md.
+                items:
+                  description: "A folder of files: a skill, or a plugin."
+                  properties:
+                    blob:
+                      description: >-
+                        In place of `files`, the handle that the UHP server gave to a folder that was
+                        too large to keep here.
+                      maxLength: 64
+                      nullable: true
+                      pattern: ^bndl_[0-9a-f]+$
+                      type: string
+                    enabled:
+                      description: Set to false to keep it from the agent.
+                      nullable: true
+                      type: boolean
+                    files:
+                      description: The whole folder. A skill needs a SKILL.md, and a plugin a plugin.json.
+                      items:
+                        properties:
+                          content:
+                            description: The file, if it is text.
+                            nullable: true
+                            type: string
+                          contentBase64:
+                            description: The file in base64, if it is not.
+                            nullable: true
+                            type: string
+                          path:
+                            description: Relative to the folder.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                        required:
+                        - path
+                        type: object
+                      maxItems: 64
+                      type: array
+                    name:
+                      description: Its name, which for a plugin must be the one in its plugin.json.
+                      maxLength: 64
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set files or blob, not both
+                    rule: "!has(self.files) || !has(self.blob)"
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               stallSeconds:
                 description: >-
                   How long both the agent and the model may be silent before the task fails as

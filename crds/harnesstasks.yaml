@@ -66,6 +66,50 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              files:
+                description: >-
+                  Files to put in the workspace first. They are read when the task starts, and it
+                  waits for them to exist.
+                items:
+                  properties:
+                    configMap:
+                      description: A ConfigMap in this namespace.
+                      maxLength: 253
+                      minLength: 1
+                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                      type: string
+                    key:
+                      description: The one key to take. Without it, every key becomes a file.
+                      maxLength: 253
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    path:
+                      description: >-
+                        Where in the workspace to put the file, or without `key` the folder for them
+                        all. Defaults to the keys' own names.
+                      maxLength: 512
+                      minLength: 1
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: path must stay inside the workspace
+                        rule: "!self.startsWith('/') && !('/' + self + '/').contains('/../')"
+                  required:
+                  - configMap
+                  type: object
+                maxItems: 32
+                nullable: true
+                type: array
+              handoffFrom:
+                description: >-
+                  The name of a task, or the id of a response, to take over from once it has
+                  ended, however it ended. This task starts a new session on `harness`, with those
+                  files and a summary of the work.
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                type: string
               harness:
                 description: >-
                   The name of a Harness in this namespace. The task waits for it to exist.
@@ -96,6 +140,18 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              mode:
+                description: >-
+                  How to follow on from `continues`. Continue, the default, runs in the same
+                  session. Branch runs in a new one, with the files and conversation as they were then.
+                  Resume finishes an interrupted task, with `input` as a note.
+                enum:
+                - Continue
+                - Branch
+                - Resume
+                - null
+                nullable: true
+                type: string
               model:
                 description: The model. Defaults to the harness's.
                 maxLength: 256
@@ -129,10 +185,18 @@ spec:
             x-kubernetes-validations:
             - message: input is required, except on the tasks that the UHP server creates
               rule: has(self.input) != has(self.responseId)
+            - message: handoffFrom needs harness, and cannot go with continues
+              rule: "!has(self.handoffFrom) || (has(self.harness) && !has(self.continues))"
+            - message: mode needs continues
+              rule: has(self.continues) || !has(self.mode)
             - message: a cancel cannot be taken back
               rule: "!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)"
             - message: continues is immutable; create a new task instead
               rule: "has(self.continues) ? has(oldSelf.continues) && self.continues == oldSelf.continues : !has(oldSelf.continues)"
+            - message: files is immutable; create a new task instead
+              rule: "has(self.files) ? has(oldSelf.files) && self.files == oldSelf.files : !has(oldSelf.files)"
+            - message: handoffFrom is immutable; create a new task instead
+              rule: "has(self.handoffFrom) ? has(oldSelf.handoffFrom) && self.handoffFrom == oldSelf.handoffFrom : !has(oldSelf.handoffFrom)"
             - message: harness is immutable; create a new task instead
               rule: "has(self.harness) ? has(oldSelf.harness) && self.harness == oldSelf.harness : !has(oldSelf.harness)"
             - message: input is immutable; create a new task instead
@@ -141,6 +205,8 @@ spec:
               rule: "has(self.instructions) ? has(oldSelf.instructions) && self.instructions == oldSelf.instructions : !has(oldSelf.instructions)"
             - message: maxStep is immutable; create a new task instead
               rule: "has(self.maxStep) ? has(oldSelf.maxStep) && self.maxStep == oldSelf.maxStep : !has(oldSelf.maxStep)"
+            - message: mode is immutable; create a new task instead
+              rule: "has(self.mode) ? has(oldSelf.mode) && self.mode == oldSelf.mode : !has(oldSelf.mode)"
             - message: model is immutable; create a new task instead
               rule: "has(self.model) ? has(oldSelf.model) && self.model == oldSelf.model : !has(oldSelf.model)"
             - message: responseId is immutable; create a new task instead
@@ -153,6 +219,34 @@ spec:
             description: What has become of the task.
             nullable: true
             properties:
+              artifactCount:
+                description: How many files it made or changed in all.
+                format: int64
+                nullable: true
+                type: integer
+              artifacts:
+                description: >-
+                  The files that the task made or changed, up to 100 of them. Absent on the tasks
+                  that the UHP server creates.
+                items:
+                  properties:
+                    bytes:
+                      description: Its size.
+                      format: int64
+                      type: integer
+                    path:
+                      description: Its path in the workspace.
+                      type: string
+                    url:
+                      description: Where to download it, with one of the namespace's API keys.
+                      type: string
+                  required:
+                  - bytes
+                  - path
+                  - url
+                  type: object
+                nullable: true
+                type: array
               completionTime:
                 description: When it ended.
                 format: date-time
@@ -297,6 +391,8 @@ spec:
         x-kubernetes-validations:
         - message: a task cannot continue itself
           rule: "!has(self.spec.continues) || self.spec.continues != self.metadata.name"
+        - message: a task cannot take over from itself
+          rule: "!has(self.spec.handoffFrom) || self.spec.handoffFrom != self.metadata.name"
     served: true
     storage: true
     subresources:

@@ -9,6 +9,7 @@ use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use serde::Deserialize;
 use url::Url;
 
+use crate::checkpoint::Size;
 use crate::link::{AdapterKind, Transport};
 use crate::provider::Api;
 
@@ -22,6 +23,7 @@ pub struct Config {
     pub(crate) broker_url: String,
     pub(crate) identity_secret: String,
     pub(crate) ledger_path: PathBuf,
+    pub(crate) blobs_path: PathBuf,
     pub(crate) tenants: Vec<Tenant>,
     pub(crate) providers: BTreeMap<String, Provider>,
     pub(crate) bases: BTreeMap<String, Base>,
@@ -29,6 +31,7 @@ pub struct Config {
     pub(crate) api: ApiLimits,
     pub(crate) tasks: Tasks,
     pub(crate) sessions: Sessions,
+    pub(crate) retention: Retention,
 }
 
 #[derive(Debug, Deserialize)]
@@ -75,7 +78,10 @@ pub(crate) struct Events {
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct ApiLimits {
+    /// Where clients reach the server, for the download links in responses.
+    pub public_url: String,
     pub max_body_bytes: usize,
+    pub max_upload_bytes: u64,
     pub keep_alive_seconds: u64,
 }
 
@@ -94,13 +100,32 @@ pub(crate) struct Sessions {
     pub idle_seconds: u32,
     pub start_seconds: u32,
     pub unschedulable_seconds: u32,
+    pub max_bytes: u64,
+    pub max_files: u64,
+    pub max_history_bytes: u64,
     pub pod: SessionPod,
+}
+
+impl Sessions {
+    pub fn size_limit(&self) -> Size {
+        Size { entries: self.max_files, bytes: self.max_bytes }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Retention {
+    /// Zero keeps sessions for ever.
+    pub session_seconds: u32,
+    pub upload_seconds: u32,
+    pub unstored_seconds: u32,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct SessionPod {
     pub run_as_user: Option<i64>,
+    pub termination_grace_period_seconds: u32,
     pub disk_size: Quantity,
     pub image_pull_policy: String,
     #[serde(default)]
@@ -152,19 +177,25 @@ version: 1
 brokerUrl: https://broker:8443
 identitySecret: identity
 ledgerPath: /ledger.db
+blobsPath: /blobs
+retention: {sessionSeconds: 0, uploadSeconds: 60, unstoredSeconds: 60}
 tenants: [{namespace: a}]
 providers:
   anthropic: {api: anthropic-messages, baseUrl: "http://gateway", models: [sonnet]}
 bases:
   claude-code: {label: Claude Code, image: "claude:1", adapter: claude-code, command: [claude], apis: [anthropic-messages]}
 events: {transport: log}
-api: {maxBodyBytes: 1000, keepAliveSeconds: 15}
+api: {publicUrl: "http://uhp", maxBodyBytes: 1000, maxUploadBytes: 1000, keepAliveSeconds: 15}
 tasks: {timeoutSeconds: 60, stallSeconds: 30, maxOutputBytes: 100000, ttlSecondsAfterFinished: 60}
 sessions:
   idleSeconds: 60
   startSeconds: 60
   unschedulableSeconds: 15
+  maxBytes: 1000
+  maxFiles: 1000
+  maxHistoryBytes: 1000
   pod:
+    terminationGracePeriodSeconds: 60
     diskSize: 1Gi
     imagePullPolicy: IfNotPresent
     nodeSelector: {pool: agents}

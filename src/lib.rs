@@ -24,11 +24,15 @@ pub mod config;
 #[cfg(feature = "operator")]
 pub mod crd;
 #[cfg(feature = "operator")]
+mod package;
+#[cfg(feature = "operator")]
 mod store;
 
 pub mod runner;
 
 // Public for the two binaries and their tests, and not a stable interface.
+#[doc(hidden)]
+pub mod checkpoint;
 #[doc(hidden)]
 pub mod link;
 #[doc(hidden)]

@@ -14,7 +14,7 @@ use crate::cluster::{Keyring, Tenants};
 use crate::config::Config;
 use crate::controller::Controller;
 use crate::net;
-use crate::store::Ledger;
+use crate::store::{Blobs, Ledger};
 
 const API_PORT: u16 = 8080;
 const BROKER_PORT: u16 = 8443;
@@ -33,6 +33,7 @@ pub async fn serve(config: Config, namespace: &str) -> anyhow::Result<()> {
 async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
     let client = kube::Client::try_default().await.context("cannot configure the Kubernetes client")?;
     let ledger = Ledger::open(&config.ledger_path).await?;
+    let blobs = Blobs::in_folder(ledger.clone(), &config.blobs_path)?;
     let keyring = Arc::new(Keyring::load(&client, namespace, &config.identity_secret).await?);
     let catalog = Arc::new(Catalog::start(config.clone(), &client, namespace)?);
     let tenants = Arc::new(Tenants::start(&client, config.tenants.iter().map(|tenant| tenant.namespace.as_str())));
@@ -51,10 +52,12 @@ async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
         config: config.clone(),
         client,
         ledger: ledger.clone(),
+        blobs: blobs.clone(),
         hub: hub.clone(),
         catalog: catalog.clone(),
         keyring: keyring.clone(),
         tenants: tenants.clone(),
+        sweep_wanted: Default::default(),
     });
     // Before the broker listens, or it would refuse the model calls of turns that are running.
     controller.resume_turns().await.context("cannot read the ledger")?;
@@ -62,12 +65,31 @@ async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
     let api_listener = net::listen(API_PORT).await.context("cannot listen for UHP clients")?;
     let broker_listener = net::listen(BROKER_PORT).await.context("cannot listen for session Pods")?;
     let broker_tls = keyring.identity.server(None);
-    let broker = broker::router(Broker { keyring, hub: hub.clone(), catalog: catalog.clone() });
-    let api = api::router(Server { config, ledger, hub, catalog, tenants, controller: controller.clone() });
+    let broker = broker::router(Broker {
+        config: config.clone(),
+        ledger: ledger.clone(),
+        blobs: blobs.clone(),
+        keyring: keyring.clone(),
+        hub: hub.clone(),
+        catalog: catalog.clone(),
+        lanes: Default::default(),
+    });
+    let (controller, loops) = (controller.clone(), controller.run());
+    let api = api::router(Server {
+        config,
+        ledger,
+        blobs,
+        hub,
+        catalog,
+        keyring,
+        tenants,
+        controller,
+        callers: Default::default(),
+    });
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "serving");
     tokio::select! {
         never = net::serve(api_listener, None, api) => match never {},
         never = net::serve(broker_listener, Some(broker_tls), broker) => match never {},
-        () = controller.run() => anyhow::bail!("a reconciler stopped"),
+        () = loops => anyhow::bail!("a reconciler stopped"),
     }
 }

@@ -48,7 +48,12 @@ events:
   transport: log
 
 api:
+  # Where clients reach the server. Download links start with it. Defaults to the Service's address.
+  publicUrl: ""
+  # For JSON bodies, with their inline files.
   maxBodyBytes: 8388608
+  # For POST /v1/files.
+  maxUploadBytes: 1073741824
   # How long a stream stays silent before it carries a keep-alive comment.
   keepAliveSeconds: 15
 
@@ -61,8 +66,13 @@ tasks:
   ttlSecondsAfterFinished: 3600
 
 sessions:
-  # An idle session's Pod is deleted, and the session expires.
-  idleSeconds: 3600
+  # After this long without a task, a session gives up its Pod. Its next task restores it in a new one.
+  idleSeconds: 900
+  # The limits of a session's workspace and home folder together.
+  maxBytes: 5368709120
+  maxFiles: 500000
+  # The limit of all of a session's checkpoints together, as they are stored.
+  maxHistoryBytes: 21474836480
   # The longest wait for a Pod to start.
   startSeconds: 600
   # The longest wait for a Pod that fits no node, unless an autoscaler is adding one.
@@ -71,7 +81,9 @@ sessions:
   pod:
     # null leaves the UID to the cluster, as OpenShift needs.
     runAsUser: 10001
-    # The limit of the emptyDir that holds the workspace and home.
+    # The time that an evicted Pod has for saving its session.
+    terminationGracePeriodSeconds: 60
+    # The limit of each of the Pod's two emptyDirs, /session and /tmp. Keep it above maxBytes.
     diskSize: 10Gi
     imagePullPolicy: IfNotPresent
     # [{name: …}], in the tenant's namespace.
@@ -82,9 +94,17 @@ sessions:
     nodeSelector: {}
     tolerations: []
 
-# The volume of the ledger. The claim outlives `helm uninstall`.
+retention:
+  # A session is deleted, with its history and files, this long after its last task. 0 means never.
+  sessionSeconds: 7776000
+  # For uploads, from when they were made. Sessions keep the files that they were given.
+  uploadSeconds: 604800
+  # For a task with `store: false`, so that its files can still be downloaded.
+  unstoredSeconds: 300
+
+# The volume of the ledger and the blobs. The claim outlives `helm uninstall`.
 persistence:
-  size: 10Gi
+  size: 50Gi
   # Empty means the cluster's default class.
   storageClass: ""
   # A claim to use instead of making one.

@@ -3,6 +3,7 @@ version: 1
 brokerUrl: https://uhp-operator-broker.uhp-system.svc:8443
 identitySecret: uhp-operator-identity
 ledgerPath: /var/lib/uhp-operator/ledger.db
+blobsPath: /var/lib/uhp-operator/blobs
 tenants:
 - namespace: team-a
 providers:
@@ -42,18 +43,27 @@ bases:
     env: {}
     image: registry.example.com/uhp-codex:0.1.0
     label: Codex
-api:
-  keepAliveSeconds: 15
-  maxBodyBytes: 8388608
 events:
   transport: log
+retention:
+  sessionSeconds: 7776000
+  unstoredSeconds: 300
+  uploadSeconds: 604800
 tasks:
   maxOutputBytes: 33554432
   stallSeconds: 900
   timeoutSeconds: 3600
   ttlSecondsAfterFinished: 3600
+api:
+  keepAliveSeconds: 15
+  maxBodyBytes: 8388608
+  maxUploadBytes: 1073741824
+  publicUrl: http://uhp-operator.uhp-system.svc:8080
 sessions:
-  idleSeconds: 3600
+  idleSeconds: 900
+  maxBytes: 5368709120
+  maxFiles: 500000
+  maxHistoryBytes: 21474836480
   pod:
     diskSize: 10Gi
     imagePullPolicy: IfNotPresent
@@ -67,6 +77,7 @@ sessions:
         cpu: 100m
         memory: 256Mi
     runAsUser: 10001
+    terminationGracePeriodSeconds: 60
     tolerations: []
   startSeconds: 600
   unschedulableSeconds: 15

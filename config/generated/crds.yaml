@@ -63,6 +63,12 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              disabledTools:
+                description: Tools that the agent must not use, by the names that its base gives them.
+                items:
+                  type: string
+                maxItems: 256
+                type: array
               displayName:
                 description: The name that UHP clients see. Defaults to the resource's name.
                 maxLength: 256
@@ -127,6 +133,125 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              mcpServers:
+                description: Remote MCP servers.
+                items:
+                  properties:
+                    auth:
+                      description: A bearer token that was sent to the UHP server, which encrypted it for this URL.
+                      nullable: true
+                      pattern: ^uhpop_sealed_
+                      type: string
+                    authSecretRef:
+                      description: "A bearer token, from a Secret that has the label `uhp-operator.dev/use: harness`."
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key in its data.
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    enabled:
+                      description: Set to false and it is never contacted.
+                      nullable: true
+                      type: boolean
+                    headers:
+                      additionalProperties:
+                        type: string
+                      description: >-
+                        Headers for every request. Whoever can read the Harness can read them, so use
+                        `authSecretRef` for a credential.
+                      type: object
+                    name:
+                      description: The name by which the agent knows the server.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    transport:
+                      description: "`http`, the default, or `sse`."
+                      enum:
+                      - http
+                      - sse
+                      - null
+                      nullable: true
+                      type: string
+                    url:
+                      description: Its endpoint.
+                      maxLength: 2048
+                      pattern: ^https?://
+                      type: string
+                  required:
+                  - name
+                  - url
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set auth or authSecretRef, not both
+                    rule: "!has(self.auth) || !has(self.authSecretRef)"
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              plugins:
+                description: Agent Plugins packages, each of skills and MCP servers.
+                items:
+                  description: "A folder of files: a skill, or a plugin."
+                  properties:
+                    blob:
+                      description: >-
+                        In place of `files`, the handle that the UHP server gave to a folder that was
+                        too large to keep here.
+                      maxLength: 64
+                      nullable: true
+                      pattern: ^bndl_[0-9a-f]+$
+                      type: string
+                    enabled:
+                      description: Set to false to keep it from the agent.
+                      nullable: true
+                      type: boolean
+                    files:
+                      description: The whole folder. A skill needs a SKILL.md, and a plugin a plugin.json.
+                      items:
+                        properties:
+                          content:
+                            description: The file, if it is text.
+                            nullable: true
+                            type: string
+                          contentBase64:
+                            description: The file in base64, if it is not.
+                            nullable: true
+                            type: string
+                          path:
+                            description: Relative to the folder.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                        required:
+                        - path
+                        type: object
+                      maxItems: 64
+                      type: array
+                    name:
+                      description: Its name, which for a plugin must be the one in its plugin.json.
+                      maxLength: 64
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set files or blob, not both
+                    rule: "!has(self.files) || !has(self.blob)"
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               pod:
                 description: Changes to the session Pod.
                 nullable: true
@@ -286,6 +411,61 @@ spec:
                       type: object
                     type: array
                 type: object
+              skills:
+                description: Skills, each a folder with a SKILL.md.
+                items:
+                  description: "A folder of files: a skill, or a plugin."
+                  properties:
+                    blob:
+                      description: >-
+                        In place of `files`, the handle that the UHP server gave to a folder that was
+                        too large to keep here.
+                      maxLength: 64
+                      nullable: true
+                      pattern: ^bndl_[0-9a-f]+$
+                      type: string
+                    enabled:
+                      description: Set to false to keep it from the agent.
+                      nullable: true
+                      type: boolean
+                    files:
+                      description: The whole folder. A skill needs a SKILL.md, and a plugin a plugin.json.
+                      items:
+                        properties:
+                          content:
+                            description: The file, if it is text.
+                            nullable: true
+                            type: string
+                          contentBase64:
+                            description: The file in base64, if it is not.
+                            nullable: true
+                            type: string
+                          path:
+                            description: Relative to the folder.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                        required:
+                        - path
+                        type: object
+                      maxItems: 64
+                      type: array
+                    name:
+                      description: Its name, which for a plugin must be the one in its plugin.json.
+                      maxLength: 64
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set files or blob, not both
+                    rule: "!has(self.files) || !has(self.blob)"
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               stallSeconds:
                 description: >-
                   How long both the agent and the model may be silent before the task fails as
@@ -459,6 +639,50 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              files:
+                description: >-
+                  Files to put in the workspace first. They are read when the task starts, and it
+                  waits for them to exist.
+                items:
+                  properties:
+                    configMap:
+                      description: A ConfigMap in this namespace.
+                      maxLength: 253
+                      minLength: 1
+                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                      type: string
+                    key:
+                      description: The one key to take. Without it, every key becomes a file.
+                      maxLength: 253
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    path:
+                      description: >-
+                        Where in the workspace to put the file, or without `key` the folder for them
+                        all. Defaults to the keys' own names.
+                      maxLength: 512
+                      minLength: 1
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: path must stay inside the workspace
+                        rule: "!self.startsWith('/') && !('/' + self + '/').contains('/../')"
+                  required:
+                  - configMap
+                  type: object
+                maxItems: 32
+                nullable: true
+                type: array
+              handoffFrom:
+                description: >-
+                  The name of a task, or the id of a response, to take over from once it has
+                  ended, however it ended. This task starts a new session on `harness`, with those
+                  files and a summary of the work.
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                type: string
               harness:
                 description: >-
                   The name of a Harness in this namespace. The task waits for it to exist.
@@ -489,6 +713,18 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              mode:
+                description: >-
+                  How to follow on from `continues`. Continue, the default, runs in the same
+                  session. Branch runs in a new one, with the files and conversation as they were then.
+                  Resume finishes an interrupted task, with `input` as a note.
+                enum:
+                - Continue
+                - Branch
+                - Resume
+                - null
+                nullable: true
+                type: string
               model:
                 description: The model. Defaults to the harness's.
                 maxLength: 256
@@ -522,10 +758,18 @@ spec:
             x-kubernetes-validations:
             - message: input is required, except on the tasks that the UHP server creates
               rule: has(self.input) != has(self.responseId)
+            - message: handoffFrom needs harness, and cannot go with continues
+              rule: "!has(self.handoffFrom) || (has(self.harness) && !has(self.continues))"
+            - message: mode needs continues
+              rule: has(self.continues) || !has(self.mode)
             - message: a cancel cannot be taken back
               rule: "!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)"
             - message: continues is immutable; create a new task instead
               rule: "has(self.continues) ? has(oldSelf.continues) && self.continues == oldSelf.continues : !has(oldSelf.continues)"
+            - message: files is immutable; create a new task instead
+              rule: "has(self.files) ? has(oldSelf.files) && self.files == oldSelf.files : !has(oldSelf.files)"
+            - message: handoffFrom is immutable; create a new task instead
+              rule: "has(self.handoffFrom) ? has(oldSelf.handoffFrom) && self.handoffFrom == oldSelf.handoffFrom : !has(oldSelf.handoffFrom)"
             - message: harness is immutable; create a new task instead
               rule: "has(self.harness) ? has(oldSelf.harness) && self.harness == oldSelf.harness : !has(oldSelf.harness)"
             - message: input is immutable; create a new task instead
@@ -534,6 +778,8 @@ spec:
               rule: "has(self.instructions) ? has(oldSelf.instructions) && self.instructions == oldSelf.instructions : !has(oldSelf.instructions)"
             - message: maxStep is immutable; create a new task instead
               rule: "has(self.maxStep) ? has(oldSelf.maxStep) && self.maxStep == oldSelf.maxStep : !has(oldSelf.maxStep)"
+            - message: mode is immutable; create a new task instead
+              rule: "has(self.mode) ? has(oldSelf.mode) && self.mode == oldSelf.mode : !has(oldSelf.mode)"
             - message: model is immutable; create a new task instead
               rule: "has(self.model) ? has(oldSelf.model) && self.model == oldSelf.model : !has(oldSelf.model)"
             - message: responseId is immutable; create a new task instead
@@ -546,6 +792,34 @@ spec:
             description: What has become of the task.
             nullable: true
             properties:
+              artifactCount:
+                description: How many files it made or changed in all.
+                format: int64
+                nullable: true
+                type: integer
+              artifacts:
+                description: >-
+                  The files that the task made or changed, up to 100 of them. Absent on the tasks
+                  that the UHP server creates.
+                items:
+                  properties:
+                    bytes:
+                      description: Its size.
+                      format: int64
+                      type: integer
+                    path:
+                      description: Its path in the workspace.
+                      type: string
+                    url:
+                      description: Where to download it, with one of the namespace's API keys.
+                      type: string
+                  required:
+                  - bytes
+                  - path
+                  - url
+                  type: object
+                nullable: true
+                type: array
               completionTime:
                 description: When it ended.
                 format: date-time
@@ -690,6 +964,8 @@ spec:
         x-kubernetes-validations:
         - message: a task cannot continue itself
           rule: "!has(self.spec.continues) || self.spec.continues != self.metadata.name"
+        - message: a task cannot take over from itself
+          rule: "!has(self.spec.handoffFrom) || self.spec.handoffFrom != self.metadata.name"
     served: true
     storage: true
     subresources:

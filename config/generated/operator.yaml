@@ -96,7 +96,7 @@ spec:
   accessModes: [ReadWriteOnce]
   resources:
     requests:
-      storage: "10Gi"
+      storage: "50Gi"
 ---
 apiVersion: v1
 kind: Service

@@ -10,13 +10,13 @@ bases:
 api:
   keepAliveSeconds: 2
 sessions:
-  idleSeconds: 900
   pod:
     # Tests keep many sessions open on one small node.
     resources:
       requests: {cpu: 10m, memory: 64Mi}
 persistence:
   storageClass: uhp-dev
+  size: 10Gi
 service:
   type: NodePort
   nodePort: 30080

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
+use axum::body::{Body, BodyDataStream, HttpBody};
 use axum::http::StatusCode;
 use futures::StreamExt;
-use serde_json::json;
 use tokio::time::timeout;
 
 use crate::uhp::Refusal;
@@ -34,8 +33,11 @@ pub async fn read(body: Body, max_bytes: usize) -> Result<Vec<u8>, Refusal> {
     if fits(length) {
         return Ok(bytes);
     }
+    linger(chunks);
+    Err(Refusal::too_large("The body", max_bytes as u64))
+}
+
+/// Discards the rest of a body that was refused.
+pub fn linger(mut chunks: BodyDataStream) {
     tokio::spawn(timeout(LINGER, async move { while let Some(Ok(_)) = chunks.next().await {} }));
-    let message = format!("The body is larger than {max_bytes} bytes.");
-    Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "uhpop_body_too_large", message)
-        .detail(json!({"max_bytes": max_bytes})))
 }

@@ -7,6 +7,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use crate::controller::Denial;
+use crate::store::BlobError;
 use crate::uhp::Refusal;
 
 /// Rewrites the framework's own refusals, which are plain text or empty.
@@ -39,10 +40,20 @@ pub async fn envelop(request: Request, next: Next) -> Response {
     response
 }
 
+impl From<BlobError> for Refusal {
+    fn from(error: BlobError) -> Self {
+        // Its owner was deleted while the request was being served.
+        if matches!(error, BlobError::NotHeld(_)) {
+            return Self::new(StatusCode::NOT_FOUND, "file_not_found", "The file has been deleted.");
+        }
+        tracing::error!(%error, "storage failed a request");
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "uhpop_storage_unavailable", "The server's storage is failing.")
+    }
+}
+
 impl From<sqlx::Error> for Refusal {
     fn from(error: sqlx::Error) -> Self {
-        tracing::error!(%error, "the ledger failed a request");
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "uhpop_ledger_unavailable", "The server cannot reach its storage.")
+        BlobError::from(error).into()
     }
 }
 
@@ -67,7 +78,16 @@ impl From<Denial> for Refusal {
             Denial::HarnessMismatch { .. } => (StatusCode::CONFLICT, "harness_mismatch", HARNESS),
             Denial::SessionBusy => (StatusCode::CONFLICT, "session_busy", PREVIOUS),
             Denial::SessionExpired => (StatusCode::NOT_FOUND, "session_expired", PREVIOUS),
-            Denial::Ledger(error) => return error.into(),
+            Denial::StillRunning | Denial::NoCheckpoint => (StatusCode::CONFLICT, "branch_unavailable", PREVIOUS),
+            Denial::NothingToResume => (StatusCode::CONFLICT, "resume_not_pending", PREVIOUS),
+            Denial::Repeat => (StatusCode::CONFLICT, "idempotency_key_reused", "Idempotency-Key"),
+            Denial::FileNotFound { param, .. } => {
+                return Self::new(StatusCode::NOT_FOUND, "file_not_found", message).param(&param);
+            }
+            Denial::FilesTooLarge(max_bytes) => {
+                return Self::too_large("The sum of the input files", max_bytes).param("input");
+            }
+            Denial::Storage(error) => return error.into(),
         };
         Self::new(status, code, message).param(param)
     }

@@ -1,5 +1,7 @@
 //! Version negotiation and discovery.
 
+use std::sync::LazyLock;
+
 use axum::Json;
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode};
@@ -11,25 +13,26 @@ use crate::uhp::{Refusal, VERSIONS};
 
 const VERSION_HEADER: &str = "uhp-version";
 
-const CAPABILITIES: [(&str, bool); 18] = [
+const CAPABILITIES: [(&str, bool); 19] = [
     ("streaming", true),
     ("sessions", true),
     ("cancellation", true),
-    ("files_input", false),
-    ("files_output", false),
-    ("session_listing", false),
-    ("harness_management", false),
-    ("session_sharing", false),
-    ("idempotency", false),
+    ("files_input", true),
+    ("files_output", true),
+    ("session_listing", true),
+    ("harness_management", true),
+    ("session_sharing", true),
+    ("idempotency", true),
     ("plugins", false),
     ("environments", false),
     ("memories", false),
     ("harness_retirement", false),
-    ("input_history", false),
-    ("harness_idempotency", false),
+    ("input_history", true),
+    ("harness_idempotency", true),
     ("input_requests", false),
-    ("session_branching", false),
-    ("resume", false),
+    ("session_branching", true),
+    ("resume", true),
+    ("uhpop_handoff", true),
 ];
 
 pub async fn negotiate(request: Request, next: Next) -> Response {
@@ -59,8 +62,25 @@ pub async fn discovery() -> Json<Value> {
         "protocol": "uhp",
         "versions": VERSIONS,
         "default_version": VERSIONS[0],
-        "conformance_class": "core",
+        "conformance_class": "full",
         "capabilities": capabilities,
         "implementation": {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")},
     }))
+}
+
+pub async fn openapi() -> Json<&'static Value> {
+    static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
+        let mut document: Value = serde_saphyr::from_str(include_str!("openapi.yaml")).expect("a test has read it");
+        document["info"]["version"] = env!("CARGO_PKG_VERSION").into();
+        document
+    });
+    Json(&DOCUMENT)
+}
+
+#[cfg(test)]
+mod tests {
+    #[tokio::test]
+    async fn the_openapi_document_is_valid_yaml() {
+        assert!(super::openapi().await.0["paths"]["/v1/uhp"].is_object());
+    }
 }

@@ -3,31 +3,54 @@
 mod auth;
 mod body;
 mod errors;
+mod files;
 mod harnesses;
 mod lifecycle;
+mod lists;
+mod repeats;
 mod sessions;
+mod sharing;
 mod streaming;
 mod tasks;
 
 use std::sync::Arc;
 
-use axum::routing::{get, post};
+use axum::http::StatusCode;
+use axum::routing::{delete, get, post};
 use axum::{Router, middleware};
 
 use crate::bridge::Hub;
 use crate::catalog::Catalog;
-use crate::cluster::Tenants;
+use crate::cluster::{Keyring, Tenant, Tenants};
 use crate::config::Config;
 use crate::controller::Controller;
-use crate::store::Ledger;
+use crate::package::Shelf;
+use crate::store::{Blobs, Ledger};
+use crate::uhp::Refusal;
 
 pub struct Server {
     pub config: Arc<Config>,
     pub ledger: Ledger,
+    pub blobs: Blobs,
+    pub keyring: Arc<Keyring>,
     pub hub: Arc<Hub>,
     pub catalog: Arc<Catalog>,
     pub tenants: Arc<Tenants>,
     pub controller: Arc<Controller>,
+    pub callers: repeats::Callers,
+}
+
+impl Server {
+    fn shelf<'a>(&'a self, tenant: &'a Tenant) -> Shelf<'a> {
+        Shelf { ledger: &self.ledger, blobs: &self.blobs, tenant: &tenant.namespace }
+    }
+}
+
+/// A client that drops cancels its handler. This is for work that must not stop halfway.
+async fn to_the_end<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Result<T, Refusal> {
+    let failed =
+        |_| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", "The request could not be carried out.");
+    tokio::spawn(work).await.map_err(failed)
 }
 
 type Shared = axum::extract::State<Arc<Server>>;
@@ -38,15 +61,38 @@ pub fn router(server: Server) -> Router {
         .route("/healthz", get(async || "ok"))
         .route("/readyz", get(async || "ok"))
         .route("/v1/uhp", get(lifecycle::discovery))
-        .route("/v1/harnesses", get(harnesses::list))
-        .route("/v1/harnesses/{id}", get(harnesses::read))
+        .route("/v1/openapi.json", get(lifecycle::openapi))
+        .route("/v1/harnesses", get(harnesses::list).post(harnesses::manage::create))
+        .route(
+            "/v1/harnesses/{id}",
+            get(harnesses::read).put(harnesses::manage::replace).delete(harnesses::manage::delete),
+        )
+        .route("/v1/harnesses/{id}/events", get(harnesses::events))
+        .route("/v1/harnesses/{id}/skills/{name}/files", get(harnesses::packages::skill_files))
+        .route("/v1/harnesses/{id}/plugins/{name}/files", get(harnesses::packages::plugin_files))
+        .route("/v1/harnesses/{id}/plugin", get(harnesses::packages::export))
         .route("/v1/harnesses/{id}/models", get(harnesses::models))
         .route("/v1/models", get(harnesses::catalog))
         .route("/v1/responses", post(tasks::create))
         .route("/v1/responses/{id}", get(tasks::read).delete(tasks::delete))
         .route("/v1/responses/{id}/input_items", get(tasks::input_items))
         .route("/v1/responses/{id}/cancel", post(tasks::cancel))
+        .route("/v1/responses/{id}/handoff", post(tasks::hand_off))
+        .route("/v1/sessions", get(sessions::list))
+        .route("/v1/sessions/{id}", get(sessions::read).delete(sessions::delete))
+        .route("/v1/traces/{id}", delete(sessions::delete))
+        .route("/v1/sessions/{id}/turns", get(sessions::turns))
         .route("/v1/sessions/{id}/cancel", post(sessions::cancel))
+        .route("/v1/sessions/{id}/files", get(files::list))
+        .route("/v1/sessions/{id}/files/archive", get(files::archive::zip))
+        .route("/v1/sessions/{id}/share", post(sharing::publish).get(sharing::read).delete(sharing::revoke))
+        .route("/v1/shares/{id}", get(sharing::open))
+        .route("/v1/shares/{id}/files/{file_id}/content", get(sharing::download))
+        .route("/v1/files", post(files::uploads::create))
+        .route("/v1/files/{id}", get(files::uploads::read).delete(files::uploads::delete))
+        .route("/v1/files/{id}/content", get(files::uploads::content))
+        .route("/v1/containers/{id}/files/{file_id}/content", get(files::content))
+        .route("/v1/containers/{id}/files/{file_id}/pdf", get(files::preview))
         .with_state(Arc::new(server));
     // Wrapped as a whole, so that the layers also see the router's own 404s and 405s.
     Router::new()

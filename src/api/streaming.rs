@@ -1,15 +1,16 @@
 //! Server-sent events.
 
-use std::fmt::Write;
 use std::time::Duration;
 
 use axum::body::Body;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
-use futures::StreamExt;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 use tokio::time::timeout;
 
 use super::Server;
+use crate::store::{self, Turn};
 use crate::uhp::{Event, Refusal};
 
 const LAST_EVENT_ID: &str = "last-event-id";
@@ -20,13 +21,34 @@ const KEEP_ALIVE: &str = ": keep-alive\n";
 
 /// The stream of a response from event number `from`.
 pub fn stream(server: &Server, id: String, from: u64) -> Response {
+    let encode = |events: Vec<Event>| {
+        events
+            .iter()
+            .map(|event| format!("id: {}\n{}", event.sequence_number, encode(&event.kind, &event.json)))
+            .collect()
+    };
+    respond(server, server.hub.clone().feed(id, from).map_ok(encode).boxed())
+}
+
+/// The streams of all of a harness's stored tasks, mixed, with each event saying whose it is.
+pub fn harness_feed(server: &Server, tenant: String, harness: String) -> Response {
+    let is_chosen =
+        move |turn: &Turn| turn.tenant == tenant && turn.plan.harness == harness && turn.stored && !turn.deleted;
+    let feed = server.hub.clone().feed_all(is_chosen).map_ok(|(turn, events)| {
+        let owner = format!(r#"{{"response_id":"{}","session_id":"{}","#, turn.id, turn.session_id);
+        events.iter().map(|event| encode(&event.kind, &event.json.replacen('{', &owner, 1))).collect()
+    });
+    // Some proxies hold the headers back until the body begins.
+    respond(server, futures::stream::iter([Ok(KEEP_ALIVE.to_owned())]).chain(feed).boxed())
+}
+
+fn respond(server: &Server, mut feed: BoxStream<'static, store::Result<String>>) -> Response {
     let quiet = Duration::from_secs(server.config.api.keep_alive_seconds);
-    let mut feed = server.hub.clone().feed(id, from).boxed();
     let body = async_stream::stream! {
         loop {
             match timeout(quiet, feed.next()).await {
                 // An error breaks the connection, which tells the client to resume.
-                Ok(Some(events)) => yield events.map(|events| encode(&events)),
+                Ok(Some(text)) => yield text,
                 Ok(None) => return,
                 Err(_) => yield Ok(KEEP_ALIVE.to_owned()),
             }
@@ -40,13 +62,10 @@ pub fn stream(server: &Server, id: String, from: u64) -> Response {
     (headers, Body::from_stream(body)).into_response()
 }
 
-fn encode(events: &[Event]) -> String {
-    events.iter().fold(String::new(), |mut text, Event { sequence_number, kind, json }| {
-        // These three are legal in JSON, but clients that split on Unicode line ends would break at them.
-        let json = json.replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029");
-        let _ = write!(text, "id: {sequence_number}\nevent: {kind}\ndata: {json}\n\n");
-        text
-    })
+fn encode(kind: &str, json: &str) -> String {
+    // These three are legal in JSON, but clients that split on Unicode line ends would break at them.
+    let json = json.replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029");
+    format!("event: {kind}\ndata: {json}\n\n")
 }
 
 /// The number of the last event that a reconnecting client saw.

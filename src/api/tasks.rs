@@ -1,16 +1,20 @@
 //! Running tasks and reading them back.
 
+use std::sync::Arc;
+
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::auth::Caller;
-use super::{Server, Shared, body, streaming};
+use super::{Server, Shared, body, repeats, streaming};
 use crate::cluster::Tenant;
+use crate::controller::Source;
+use crate::store::Receipt;
 use crate::uhp::{Refusal, TaskRequest, id};
 
 pub async fn create(
@@ -19,30 +23,75 @@ pub async fn create(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Refusal> {
-    let request = TaskRequest::parse(&body::read(body, server.config.api.max_body_bytes).await?)?;
-    if streaming::last_event_id(&headers)?.is_some() {
-        return Err(Refusal::invalid_field(
-            "Last-Event-ID",
-            "would run the task again here; send it to GET /v1/responses/{id}",
-        ));
-    }
-    let (stream, background) = (request.stream, request.background);
-    // A client that drops cancels this handler, which must not happen halfway through admission.
-    let controller = server.controller.clone();
-    let admitted = tokio::spawn(async move { controller.admit(&tenant, request, None).await }).await;
-    let live = admitted.map_err(|_| {
-        Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", "The task could not be admitted.")
-    })??;
+    let body = body::read(body, server.config.api.max_body_bytes).await?;
+    let (request, receipt) = (TaskRequest::parse(&body)?, repeats::receipt(&headers, "", &body));
+    drop(body);
+    run(server, tenant, headers, request, receipt).await
+}
 
-    if stream {
-        return Ok(streaming::stream(&server, live.turn.id.clone(), 0));
+pub async fn hand_off(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    Path(id): Path<String>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Response, Refusal> {
+    let body = body::read(body, server.config.api.max_body_bytes).await?;
+    let (request, receipt) = (TaskRequest::parse_handoff(&body, &id)?, repeats::receipt(&headers, &id, &body));
+    drop(body);
+    run(server, tenant, headers, request, receipt).await
+}
+
+async fn run(
+    server: Arc<Server>,
+    tenant: Arc<Tenant>,
+    headers: HeaderMap,
+    request: TaskRequest,
+    receipt: Receipt,
+) -> Result<Response, Refusal> {
+    let (stream, background, seen) = (request.stream, request.background, streaming::last_event_id(&headers)?);
+    let first = || repeats::first(&server, &tenant.namespace, &headers, &receipt);
+    let (attendance, is_repeat) = match first().await? {
+        Some(first) => (first, true),
+        None if seen.is_some() => {
+            return Err(Refusal::invalid_field(
+                "Last-Event-ID",
+                "would run the task again here; send it to GET /v1/responses/{id}",
+            ));
+        }
+        None => {
+            let attendance = server.callers.attend(id::new_response());
+            let source = Source::Api { response_id: attendance.id.clone(), receipt: receipt.clone() };
+            let (controller, tenant) = (server.controller.clone(), tenant.clone());
+            match super::to_the_end(async move { controller.admit(&tenant, request, source).await }).await? {
+                Ok(_) => (attendance, false),
+                // The cause may be a twin of this request that was admitted meanwhile.
+                Err(denial) => (first().await?.ok_or(denial)?, true),
+            }
+        }
+    };
+
+    let id = attendance.id.clone();
+    if is_repeat {
+        let turn = server.ledger.turn(&tenant.namespace, &id).await?.filter(|turn| !turn.deleted);
+        server.controller.follow(turn.ok_or_else(|| Refusal::not_found("response", &id))?);
     }
-    if !background {
-        live.ended().await;
-    }
-    // From here on the task exists, and a retry would run it twice.
-    let response = stored_response(&server, &live.turn.id).await;
-    Ok(([("x-should-retry", "false")], response).into_response())
+    let response = if stream {
+        streaming::stream(&server, id, after(seen))
+    } else {
+        if let Some(live) = server.hub.get(&id).filter(|_| !background) {
+            live.ended().await;
+        }
+        // From here on the task exists, and a retry would run it twice.
+        ([("x-should-retry", "false")], stored_response(&server, &id).await).into_response()
+    };
+    attendance.answered(&server);
+    Ok(response)
+}
+
+/// The number of the first event that a client lacks.
+fn after(seen: Option<i64>) -> u64 {
+    seen.and_then(|number| u64::try_from(number).ok()).map_or(0, |number| number + 1)
 }
 
 #[derive(Deserialize)]
@@ -65,8 +114,7 @@ pub async fn read(
         return stored_response(&server, &id).await;
     }
     // An EventSource repeats its first URL when it reconnects, so the header is the newer of the two.
-    let seen = last_event_id.or(options.starting_after).and_then(|number| u64::try_from(number).ok());
-    Ok(streaming::stream(&server, id, seen.map_or(0, |number| number + 1)))
+    Ok(streaming::stream(&server, id, after(last_event_id.or(options.starting_after))))
 }
 
 #[derive(Deserialize)]

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::Stream;
+use futures::stream::SelectAll;
+use futures::{Stream, StreamExt, TryStreamExt};
 
 use super::Hub;
-use crate::store;
+use crate::store::{self, Turn};
 use crate::uhp::Event;
 
 /// Between a turn's admission and its opening there is nothing to subscribe to.
@@ -50,12 +51,40 @@ impl Hub {
             }
         }
     }
+
+    /// The events of every chosen turn that is running or starts later, each from its first. It
+    /// ends only for a reader that has fallen too far behind.
+    pub fn feed_all<F: Fn(&Turn) -> bool>(
+        self: Arc<Self>,
+        is_chosen: F,
+    ) -> impl Stream<Item = store::Result<(Arc<Turn>, Vec<Event>)>> + use<F> {
+        let (running, mut opened) = self.watch();
+        async_stream::stream! {
+            let follow = |turn: Arc<Turn>| {
+                let events = self.clone().feed(turn.id.clone(), 0);
+                Box::pin(events.map_ok(move |events| (turn.clone(), events)))
+            };
+            let mut feeds = SelectAll::new();
+            for turn in running {
+                if is_chosen(&turn) && self.get(&turn.id).is_some_and(|live| live.subscribe().is_some()) {
+                    feeds.push(follow(turn));
+                }
+            }
+            loop {
+                tokio::select! {
+                    turn = opened.recv() => match turn {
+                        Ok(turn) => feeds.extend((turn.outcome.is_none() && is_chosen(&turn)).then(|| follow(turn))),
+                        Err(_) => return,
+                    },
+                    Some(events) = feeds.next() => yield events,
+                }
+            }
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use futures::{StreamExt, TryStreamExt};
-
     use super::*;
     use crate::link::{Fact, Frame, Outcome};
     use crate::store::tests::{admitted, ledger};

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, broadcast, mpsc, oneshot, watch};
 
+use tokio_util::sync::CancellationToken;
+
 use crate::link::{Dispatch, Fact, Fold, Outcome};
 use crate::net::insist;
 use crate::provider::MAX_BODY_BYTES;
@@ -16,10 +18,13 @@ use crate::uhp::Event;
 const QUEUED_FACTS: usize = 256;
 /// A reader that falls further behind than this many commits reads from the ledger instead.
 const BROADCAST_COMMITS: usize = 32;
+const WIND_DOWN: std::time::Duration = std::time::Duration::from_secs(20);
+const BROADCAST_TURNS: usize = 1024;
 
 pub struct Hub {
     pub(super) ledger: Ledger,
     turns: Mutex<HashMap<String, Arc<LiveTurn>>>,
+    opened: broadcast::Sender<Arc<Turn>>,
 }
 
 /// What is committed of a turn.
@@ -41,6 +46,7 @@ pub struct LiveTurn {
     /// The reason and message of whatever holds up its start.
     pub holdup: Mutex<Option<(&'static str, String)>>,
     facts: mpsc::Sender<Entry>,
+    closed: CancellationToken,
     /// `None` until the log has been read back.
     state: watch::Receiver<Option<State>>,
     events: broadcast::WeakSender<Arc<[Event]>>,
@@ -48,7 +54,7 @@ pub struct LiveTurn {
 
 impl Hub {
     pub fn new(ledger: Ledger) -> Self {
-        Self { ledger, turns: Mutex::default() }
+        Self { ledger, turns: Mutex::default(), opened: broadcast::Sender::new(BROADCAST_TURNS) }
     }
 
     pub fn get(&self, id: &str) -> Option<Arc<LiveTurn>> {
@@ -69,16 +75,35 @@ impl Hub {
             call_allowance: Arc::new(Semaphore::new(2 * MAX_BODY_BYTES)),
             holdup: Mutex::default(),
             facts,
+            closed: CancellationToken::new(),
             state,
             events: events.downgrade(),
         });
         turns.insert(turn.id.clone(), live.clone());
+        let _ = self.opened.send(Arc::new(turn.clone()));
         tokio::spawn(record(self.ledger.clone(), turn, entries, publish, events));
         (live, true)
     }
 
     pub fn close(&self, id: &str) {
-        self.turns.lock().remove(id);
+        if let Some(live) = self.turns.lock().remove(id) {
+            live.closed.cancel();
+        }
+    }
+
+    /// The turns in progress, and each that is opened from now on.
+    pub(super) fn watch(&self) -> (Vec<Arc<Turn>>, broadcast::Receiver<Arc<Turn>>) {
+        let turns = self.turns.lock();
+        (turns.values().map(|live| Arc::new(live.turn.clone())).collect(), self.opened.subscribe())
+    }
+
+    /// A cancel ends a turn before its checkpoint is saved. This waits a while for that.
+    pub async fn await_last_checkpoint(&self, id: &str) {
+        if let Some(live) = self.get(id)
+            && live.state().await.outcome.is_some()
+        {
+            let _ = tokio::time::timeout(WIND_DOWN, live.closed.cancelled()).await;
+        }
     }
 }
 

@@ -109,6 +109,7 @@ mod tests {
     async fn journal_reads(log: Option<&[usize]>) -> usize {
         let (ledger, _folder) = ledger().await;
         let (live, _) = Hub::new(ledger.clone()).open(admitted(&ledger, "s").await);
+        live.submit(Fact::Saved(Vec::new())).await;
         let (key, id) = (FrameKey::new("key"), &live.turn.id);
         let texts = "abcd".chars().map(|delta| Frame::Text { item: "0".into(), delta: delta.into() });
         let frames = texts.chain([Frame::End { outcome: Outcome::Completed }]);

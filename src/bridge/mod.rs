@@ -16,4 +16,4 @@ mod runner;
 pub use hub::{Hub, LiveTurn};
 pub use ingest::{Ingested, ingest};
 pub use pod_log::{follow_log, read_hello};
-pub use runner::Runner;
+pub use runner::{Runner, TRANSFER_ALLOWANCE};

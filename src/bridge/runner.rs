@@ -10,10 +10,12 @@ use reqwest::RequestBuilder;
 use tokio::time::timeout;
 use tokio_util::io::StreamReader;
 
-use crate::link::{Credentials, JOURNAL_HEARTBEAT, MAX_LINE_BYTES, RUNNER_PORT, TurnOrder};
+use crate::link::{Assignment, Failure, JOURNAL_HEARTBEAT, MAX_LINE_BYTES, RUNNER_PORT, TurnOrder};
 use crate::net::{self, Identity, PublicKey};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
+/// The time that a runner gets for restoring and saving, beyond a turn's own.
+pub const TRANSFER_ALLOWANCE: Duration = Duration::from_secs(600);
 
 pub struct Runner {
     http: reqwest::Client,
@@ -25,8 +27,8 @@ impl Runner {
         Self { http: operator.client(key), url: format!("https://{}/v1", SocketAddr::new(address, RUNNER_PORT)) }
     }
 
-    pub async fn bind(&self, credentials: &Credentials) -> reqwest::Result<()> {
-        send(self.http.put(format!("{}/binding", self.url)).json(credentials)).await
+    pub async fn bind(&self, assignment: &Assignment) -> reqwest::Result<()> {
+        send(self.http.put(format!("{}/binding", self.url)).json(assignment)).await
     }
 
     /// The runner accepts an id once, so this can be repeated.
@@ -34,9 +36,28 @@ impl Runner {
         send(self.http.put(format!("{}/turns/{id}", self.url)).json(order)).await
     }
 
+    /// False if the Pod has been told to stop.
+    pub async fn is_ready(&self) -> reqwest::Result<bool> {
+        Ok(self.http.get(format!("{}/ready", self.url)).timeout(TIMEOUT).send().await?.status().is_success())
+    }
+
     /// Stops the turn if it is running, or keeps it from starting, and drops its journal.
-    pub async fn release(&self, id: &str) -> reqwest::Result<()> {
-        send(self.http.delete(format!("{}/turns/{id}", self.url))).await
+    /// False while the turn is still saving its checkpoint.
+    pub async fn release(&self, id: &str) -> reqwest::Result<bool> {
+        let answer = self.http.delete(format!("{}/turns/{id}", self.url)).timeout(TIMEOUT).send().await?;
+        Ok(answer.error_for_status()?.status() != reqwest::StatusCode::ACCEPTED)
+    }
+
+    /// Has the runner save whatever its last checkpoint lacks.
+    pub async fn save(&self) -> reqwest::Result<Result<(), Failure>> {
+        self.http
+            .put(format!("{}/checkpoint", self.url))
+            .timeout(TRANSFER_ALLOWANCE)
+            .send()
+            .await?
+            .error_for_status()?
+            .json()
+            .await
     }
 
     /// The journal's lines from number `from`, until the turn ends or the connection fails.

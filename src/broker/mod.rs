@@ -1,28 +1,41 @@
 //! The only server that session Pods may reach. It swaps a session token for a provider's key,
-//! and records usage and failures as it sees them, whatever the Pod reports.
+//! and records usage and failures as it sees them, whatever the Pod reports. It also takes
+//! and serves each session's checkpoints.
 
 mod model_call;
+mod storage;
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use axum::routing::{get, put};
 
 use crate::bridge::{Hub, LiveTurn};
 use crate::catalog::Catalog;
 use crate::cluster::Keyring;
+use crate::config::Config;
 use crate::link::TURN_HEADER;
+use crate::store::{Blobs, Ledger};
 use crate::{net, provider};
 
 pub struct Broker {
+    pub config: Arc<Config>,
+    pub ledger: Ledger,
+    pub blobs: Blobs,
     pub keyring: Arc<Keyring>,
     pub hub: Arc<Hub>,
     pub catalog: Arc<Catalog>,
+    pub lanes: storage::Lanes,
 }
 
 pub fn router(broker: Broker) -> Router {
-    Router::new().fallback(model_call::forward).with_state(Arc::new(broker))
+    Router::new()
+        .route("/uhp/v1/blobs/{digest}", get(storage::get_blob).put(storage::put_blob))
+        .route("/uhp/v1/checkpoint", put(storage::commit))
+        .fallback(model_call::forward)
+        .with_state(Arc::new(broker))
 }
 
 /// An answer of the broker's own.
@@ -42,12 +55,15 @@ impl IntoResponse for Rejection {
 }
 
 impl Broker {
+    fn pod_uid<'a>(&self, headers: &'a HeaderMap) -> Result<&'a str, Rejection> {
+        let pod_uid = net::bearer_token(headers).and_then(|token| self.keyring.verify(token));
+        pod_uid.ok_or_else(|| Rejection(StatusCode::UNAUTHORIZED, "The session token is not valid.".into()))
+    }
+
     /// The running turn that the request belongs to. A token is worth nothing between turns, or
     /// once its Pod has been given up.
     async fn authorize(&self, headers: &HeaderMap) -> Result<Arc<LiveTurn>, Rejection> {
-        let pod_uid = net::bearer_token(headers).and_then(|token| self.keyring.verify(token));
-        let pod_uid =
-            pod_uid.ok_or_else(|| Rejection(StatusCode::UNAUTHORIZED, "The session token is not valid.".into()))?;
+        let pod_uid = self.pod_uid(headers)?;
         let turn =
             headers.get(TURN_HEADER).and_then(|id| self.hub.get(id.to_str().ok()?)).ok_or_else(Rejection::turn_over)?;
         let state = turn.state().await;

@@ -66,6 +66,11 @@ impl Listeners {
     }
 }
 
+/// They are most of an object's bytes. Who manages it stays.
+fn drop_field_lists<K: Cached>(object: &mut K) {
+    object.managed_fields_mut().iter_mut().for_each(|entry| entry.fields_v1 = None);
+}
+
 impl<K: Cached> Cache<K> {
     pub fn start(client: &Client, namespace: &str, config: watcher::Config) -> Self {
         let api = Api::<K>::namespaced(client.clone(), namespace);
@@ -74,7 +79,7 @@ impl<K: Cached> Cache<K> {
             Self { api: api.clone(), store: store.clone(), namespace: namespace.to_owned(), listeners: Arc::default() };
         let (listeners, namespace) = (cache.listeners.clone(), namespace.to_owned());
         tokio::spawn(async move {
-            let events = watcher(api, config).default_backoff().modify(|object| object.managed_fields_mut().clear());
+            let events = watcher(api, config).default_backoff().modify(drop_field_lists);
             let mut events = std::pin::pin!(events);
             while let Some(event) = events.next().await {
                 let event = match event {

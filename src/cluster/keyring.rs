@@ -1,7 +1,9 @@
 //! The operator's one secret, and the keys derived from it. The ledger therefore holds none.
 
 use anyhow::Context;
+use aws_lc_rs::aead::{AES_256_GCM_SIV, Aad, LessSafeKey, Nonce, UnboundKey};
 use aws_lc_rs::{constant_time, hmac, rand};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{ObjectMeta, PostParams};
@@ -13,6 +15,7 @@ use crate::net::Identity;
 
 /// The name versions the derivations below.
 const SEED_KEY: &str = "seed-v1";
+const SEALED_PREFIX: &str = "uhpop_sealed_v1_";
 
 pub struct Keyring {
     root: hmac::Key,
@@ -55,11 +58,45 @@ impl Keyring {
         format!("{pod_uid}.{}", self.derive("token", pod_uid))
     }
 
+    /// Encrypts a credential for one URL of one tenant. The same input gives the same text, so that
+    /// writing a harness back changes nothing.
+    pub fn seal(&self, tenant: &str, url: &str, credential: &str) -> String {
+        let mut bytes = credential.as_bytes().to_vec();
+        let sealed = self.sealing_key().seal_in_place_append_tag(
+            fixed_nonce(),
+            Aad::from(format!("{tenant} {url}")),
+            &mut bytes,
+        );
+        sealed.expect("a credential is shorter than 64 GiB");
+        format!("{SEALED_PREFIX}{}", BASE64_URL_SAFE_NO_PAD.encode(bytes))
+    }
+
+    pub fn unseal(&self, tenant: &str, url: &str, sealed: &str) -> Option<String> {
+        let mut bytes = BASE64_URL_SAFE_NO_PAD.decode(sealed.strip_prefix(SEALED_PREFIX)?).ok()?;
+        let opened =
+            self.sealing_key().open_in_place(fixed_nonce(), Aad::from(format!("{tenant} {url}")), &mut bytes).ok()?;
+        String::from_utf8(opened.to_vec()).ok()
+    }
+
+    fn sealing_key(&self) -> LessSafeKey {
+        let key = UnboundKey::new(&AES_256_GCM_SIV, hmac::sign(&self.root, b"seal").as_ref());
+        LessSafeKey::new(key.expect("SHA-256 gives 32 bytes"))
+    }
+
     /// The UID of the Pod that `token` was made for.
     pub fn verify<'a>(&self, token: &'a str) -> Option<&'a str> {
         let (pod_uid, _) = token.split_once('.')?;
         constant_time::verify_slices_are_equal(token.as_bytes(), self.token(pod_uid).as_bytes()).ok().map(|()| pod_uid)
     }
+}
+
+pub fn is_sealed(text: &str) -> bool {
+    text.starts_with(SEALED_PREFIX)
+}
+
+/// With GCM-SIV, a repeated nonce shows only whether two messages are equal.
+fn fixed_nonce() -> Nonce {
+    Nonce::assume_unique_for_key([0; 12])
 }
 
 fn fresh_secret(name: &str) -> anyhow::Result<Secret> {
@@ -80,6 +117,15 @@ fn fresh_secret(name: &str) -> anyhow::Result<Secret> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_sealed_credential_opens_for_its_own_tenant_and_url() {
+        let keyring = Keyring::from_seed(&[1; 32]);
+        let sealed = keyring.seal("a", "https://x", "secret");
+        assert_eq!(keyring.unseal("a", "https://x", &sealed).as_deref(), Some("secret"));
+        assert_eq!(keyring.unseal("a", "https://y", &sealed), None);
+        assert_eq!(keyring.unseal("b", "https://x", &sealed), None);
+    }
 
     #[test]
     fn a_token_speaks_for_one_pod_of_one_operator() {

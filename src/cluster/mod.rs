@@ -5,7 +5,7 @@ mod keyring;
 mod tenant;
 
 pub use cache::{Cache, Cached};
-pub use keyring::Keyring;
+pub use keyring::{Keyring, is_sealed};
 pub use tenant::{Guarded, Tenant, Tenants};
 
 use std::time::Duration;

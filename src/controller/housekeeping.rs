@@ -1,45 +1,122 @@
-//! The periodic sweep. No task waits on it.
+//! The periodic sweep, which deletes what is no longer wanted. No task waits on it.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use kube::ResourceExt;
-use tokio::time::{MissedTickBehavior, interval};
+use kube::api::DeleteParams;
+use tokio::time::timeout;
 
 use super::{Controller, pod};
-use crate::store;
+use crate::cluster::{Tenant, call, status_code};
+use crate::crd::{BUNDLE_PREFIX, Harness, Phase};
+use crate::store::{self, Turn};
 
 const PERIOD: Duration = Duration::from_secs(5);
-/// Time for the readers of a hidden response to reach the end of its stream.
-const HIDDEN_GRACE_MS: i64 = 60_000;
 
 pub async fn run(controller: Arc<Controller>) {
-    let mut ticks = interval(PERIOD);
-    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
-        ticks.tick().await;
-        if let Err(error) = sweep(&controller).await {
-            tracing::warn!(%error, "cannot sweep the ledger");
+        // Each goes ahead whatever became of the others.
+        let results = [
+            controller.resume_turns().await.map_err(Into::into),
+            expire(&controller).await.map_err(Into::into),
+            delete_unbound_pods(&controller).await.map_err(Into::into),
+            purge_sessions(&controller).await.map_err(Into::into),
+            controller.blobs.collect_garbage().await,
+        ];
+        for error in results.into_iter().filter_map(Result::err) {
+            tracing::warn!(%error, "cannot sweep");
         }
+        let _ = timeout(PERIOD, controller.sweep_wanted.notified()).await;
     }
 }
 
-async fn sweep(controller: &Arc<Controller>) -> store::Result<()> {
-    let (ledger, now) = (&controller.ledger, store::now());
-    controller.resume_turns().await?;
-    ledger.purge_hidden(now - HIDDEN_GRACE_MS).await?;
-    ledger.release_idle_pods(now - i64::from(controller.config.sessions.idle_seconds) * 1000).await?;
+impl Controller {
+    /// Returns once the session is unreadable and its task has ended. Its rows and blobs follow.
+    pub async fn delete_session(self: &Arc<Self>, tenant: &Tenant, id: &str) -> store::Result<()> {
+        let cancel_latest = async || {
+            if let Some(turn) = self.ledger.latest_turn(&tenant.namespace, id).await? {
+                self.cancel(turn).await;
+            }
+            store::Result::Ok(())
+        };
+        // Twice: before, so that it does not fail for want of its Pod, and after, for one that slipped in.
+        cancel_latest().await?;
+        self.ledger.delete_session(id).await?;
+        cancel_latest().await?;
+        self.sweep_wanted.notify_one();
+        Ok(())
+    }
+}
 
+async fn expire(controller: &Controller) -> store::Result<()> {
+    let (ledger, retention) = (&controller.ledger, &controller.config.retention);
+    let ago = |seconds: u32| store::now() - i64::from(seconds) * 1000;
+    ledger.purge_hidden(ago(retention.unstored_seconds)).await?;
+    ledger.expire_sessions(false, ago(retention.unstored_seconds)).await?;
+    if retention.session_seconds > 0 {
+        ledger.expire_sessions(true, ago(retention.session_seconds)).await?;
+    }
+    for tenant in controller.tenants.iter() {
+        for id in ledger.expired_uploads(&tenant.namespace).await? {
+            if id.starts_with(BUNDLE_PREFIX) && may_use_bundle(tenant, &id) {
+                ledger.prolong_upload(&tenant.namespace, &id, retention.upload_seconds).await?;
+            } else {
+                ledger.delete_owner(&id).await?;
+            }
+        }
+    }
+    ledger.forget_old_ids().await
+}
+
+/// A harness that cannot be seen or read may use any.
+fn may_use_bundle(tenant: &Tenant, id: &str) -> bool {
+    let uses = |harness: &Harness| harness.spec.bundles().any(|bundle| bundle == id);
+    tenant.harnesses.synced().now_or_never().is_none()
+        || tenant.harnesses.store.find(|guarded| guarded.0.as_ref().map_or(true, uses)).is_some()
+}
+
+async fn delete_unbound_pods(controller: &Controller) -> store::Result<()> {
     // A binding is committed before its Pod is created, so the Pods must be listed first.
     let pods: Vec<_> = controller.tenants.iter().map(|tenant| (tenant, tenant.pods.store.state())).collect();
-    let bound: HashSet<_> = ledger.bound_pods().await?.into_iter().collect();
+    let bound: HashSet<_> = controller.ledger.bound_pods().await?.into_iter().collect();
     for (tenant, pods) in pods {
-        for pod in
-            pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none() && !bound.contains(&pod.name_any()))
-        {
-            pod::delete(tenant, &pod.name_any()).await;
+        for pod in pods {
+            if pod.metadata.deletion_timestamp.is_none() && !bound.contains(&pod.name_any()) {
+                pod::delete(tenant, &pod.name_any()).await;
+            }
         }
     }
     Ok(())
+}
+
+async fn purge_sessions(controller: &Controller) -> store::Result<()> {
+    for id in controller.ledger.purgeable_sessions().await? {
+        let mut is_clear = true;
+        for turn in controller.ledger.turns_of(&id).await? {
+            if let Some(tenant) = controller.tenants.get(&turn.tenant) {
+                is_clear &= clear_resource(tenant, &turn).await;
+            }
+        }
+        if is_clear {
+            controller.ledger.purge_session(&id).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether the turn's resource can do without it. An applied task that does not show its end yet
+/// could run again.
+async fn clear_resource(tenant: &Tenant, turn: &Turn) -> bool {
+    if tenant.tasks.synced().now_or_never().is_none() {
+        return false;
+    }
+    let Some(task) = tenant.tasks.get(&turn.task_name).filter(|task| task.uid() == turn.task_uid) else { return true };
+    if turn.applied {
+        return task.0.as_ref().map_or(true, |task| task.phase().is_some_and(Phase::is_terminal));
+    }
+    let deleted = call(tenant.tasks.api.delete(&turn.task_name, &DeleteParams::default())).await;
+    deleted.err().is_none_or(|error| status_code(&error) == Some(404))
 }

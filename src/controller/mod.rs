@@ -7,37 +7,44 @@ mod admission;
 mod harness;
 mod housekeeping;
 mod pod;
+mod recap;
 mod reconciler;
 mod report;
+mod suspension;
 mod task;
 mod turn;
 
-pub use admission::Denial;
+pub use admission::{Denial, Source};
 
 use std::sync::Arc;
 
 use futures::future::select_all;
+use tokio::sync::Notify;
 
 use crate::bridge::Hub;
 use crate::catalog::Catalog;
 use crate::cluster::{Keyring, Tenants};
 use crate::config::Config;
-use crate::store::Ledger;
+use crate::store::{Blobs, Ledger};
 
 pub struct Controller {
     pub config: Arc<Config>,
     pub client: kube::Client,
     pub ledger: Ledger,
+    pub blobs: Blobs,
     pub hub: Arc<Hub>,
     pub catalog: Arc<Catalog>,
     pub keyring: Arc<Keyring>,
     pub tenants: Arc<Tenants>,
+    /// Brings the next sweep forward.
+    pub sweep_wanted: Notify,
 }
 
 impl Controller {
     /// Returns only if one of its loops has died.
     pub async fn run(self: Arc<Self>) {
-        let mut loops = vec![tokio::spawn(housekeeping::run(self.clone()))];
+        let mut loops =
+            vec![tokio::spawn(housekeeping::run(self.clone())), tokio::spawn(suspension::run(self.clone()))];
         for tenant in self.tenants.iter() {
             loops.push(tokio::spawn(harness::run(self.clone(), tenant.clone())));
             loops.push(tokio::spawn(task::run(self.clone(), tenant.clone())));

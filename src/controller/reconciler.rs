@@ -19,6 +19,8 @@ pub enum Error {
     Kubernetes(#[from] kube::Error),
     #[error("ledger: {0}")]
     Ledger(#[from] sqlx::Error),
+    #[error(transparent)]
+    Blobs(#[from] crate::store::BlobError),
     #[error("the cached object is out of date")]
     Stale,
 }
@@ -53,7 +55,7 @@ pub async fn run<K, F>(
         // The object changed or went after it was cached, and the watch is about to say so.
         let is_stale = match error {
             Error::Kubernetes(error) => matches!(status_code(error), Some(404 | 409)),
-            Error::Ledger(_) => false,
+            Error::Ledger(_) | Error::Blobs(_) => false,
             Error::Stale => true,
         };
         if !is_stale {

@@ -7,6 +7,7 @@ use kube::{CustomResource, KubeSchema, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Bundle, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer};
 use crate::uhp::{MAX_TIMEOUT_SECONDS, id};
 
 /// What the agent is and how it runs. An edit applies from each session's next turn, except to `env` and `pod`, which apply to new Pods.
@@ -57,6 +58,22 @@ pub struct HarnessSpec {
     #[schemars(range(min = 1, max = MAX_TIMEOUT_SECONDS))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stall_seconds: Option<u32>,
+    /// Tools that the agent must not use, by the names that its base gives them.
+    #[schemars(length(max = 256))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub disabled_tools: Vec<String>,
+    /// Remote MCP servers.
+    #[schemars(length(max = MAX_MCP_SERVERS), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mcp_servers: Vec<McpServer>,
+    /// Skills, each a folder with a SKILL.md.
+    #[schemars(length(max = MAX_BUNDLES), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<Bundle>,
+    /// Agent Plugins packages, each of skills and MCP servers.
+    #[schemars(length(max = MAX_BUNDLES), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub plugins: Vec<Bundle>,
     /// Environment variables for the agent and its commands. The agent can read and print them.
     #[schemars(length(max = 256), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -89,7 +106,7 @@ pub struct EnvSource {
     pub secret_key_ref: SecretKeyRef,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct SecretKeyRef {
     /// The Secret's name.
     pub name: String,
@@ -144,7 +161,18 @@ pub struct HarnessStatus {
     pub model: Option<String>,
 }
 
+impl HarnessSpec {
+    /// The handles of the folders that are stored outside the resource.
+    pub fn bundles(&self) -> impl Iterator<Item = &str> {
+        self.skills.iter().chain(&self.plugins).filter_map(|bundle| bundle.blob.as_deref())
+    }
+}
+
 impl Harness {
+    pub fn uhp_name(&self) -> String {
+        self.spec.display_name.clone().unwrap_or_else(|| self.name_any())
+    }
+
     pub fn uhp_id(&self) -> String {
         id::harness(self.metadata.namespace.as_deref().unwrap_or_default(), &self.name_any())
     }

@@ -5,9 +5,14 @@
 mod harness;
 #[allow(clippy::duplicated_attributes)]
 mod task;
+mod toolbox;
 
 pub use harness::{EnvSource, EnvVar, Harness, HarnessSpec, HarnessStatus, PodOptions, Resources, SecretKeyRef};
-pub use task::{HarnessTask, HarnessTaskSpec, HarnessTaskStatus, Phase, TaskUsage};
+pub use task::{HarnessTask, HarnessTaskSpec, HarnessTaskStatus, Mode, Phase, TaskArtifact, TaskFiles, TaskUsage};
+pub use toolbox::{
+    BUNDLE_PREFIX, Bundle, BundleFile, MAX_BUNDLES, MAX_INLINE_FILES, MAX_MCP_SERVERS, MAX_PATH_BYTES, McpServer,
+    McpTransport,
+};
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, ValidationRule};
 use kube::CustomResourceExt;

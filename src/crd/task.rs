@@ -26,11 +26,16 @@ use crate::uhp::MAX_TIMEOUT_SECONDS;
     printcolumn(name = "Response", type_ = "string", json_path = ".status.responseId", priority = 1),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     validation = Rule::new("!has(self.spec.continues) || self.spec.continues != self.metadata.name")
-        .message("a task cannot continue itself")
+        .message("a task cannot continue itself"),
+    validation = Rule::new("!has(self.spec.handoffFrom) || self.spec.handoffFrom != self.metadata.name")
+        .message("a task cannot take over from itself")
 )]
 #[x_kube(
     validation = Rule::new("has(self.input) != has(self.responseId)")
         .message("input is required, except on the tasks that the UHP server creates"),
+    validation = Rule::new("!has(self.handoffFrom) || (has(self.harness) && !has(self.continues))")
+        .message("handoffFrom needs harness, and cannot go with continues"),
+    validation = Rule::new("has(self.continues) || !has(self.mode)").message("mode needs continues"),
     validation = Rule::new("!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)")
         .message("a cancel cannot be taken back")
 )]
@@ -49,6 +54,17 @@ pub struct HarnessTaskSpec {
     #[schemars(length(min = 1, max = 253))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub continues: Option<String>,
+    /// How to follow on from `continues`. Continue, the default, runs in the same session. Branch runs in a new one, with the files and conversation as they were then. Resume finishes an interrupted task, with `input` as a note.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<Mode>,
+    /// The name of a task, or the id of a response, to take over from once it has ended, however it ended. This task starts a new session on `harness`, with those files and a summary of the work.
+    #[schemars(length(min = 1, max = 253))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handoff_from: Option<String>,
+    /// Files to put in the workspace first. They are read when the task starts, and it waits for them to exist.
+    #[schemars(length(max = 32))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files: Option<Vec<TaskFiles>>,
     /// The model. Defaults to the harness's.
     #[schemars(length(min = 1, max = 256))]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,6 +92,30 @@ pub struct HarnessTaskSpec {
     #[schemars(length(max = 64))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub response_id: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub enum Mode {
+    Continue,
+    Branch,
+    Resume,
+}
+
+#[derive(Clone, Debug, Deserialize, KubeSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskFiles {
+    /// A ConfigMap in this namespace.
+    #[schemars(length(min = 1, max = 253), regex(pattern = "^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$"))]
+    pub config_map: String,
+    /// The one key to take. Without it, every key becomes a file.
+    #[schemars(length(min = 1, max = 253))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// Where in the workspace to put the file, or without `key` the folder for them all. Defaults to the keys' own names.
+    #[schemars(length(min = 1, max = 512))]
+    #[x_kube(validation = Rule::new("!self.startsWith('/') && !('/' + self + '/').contains('/../')").message("path must stay inside the workspace"))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -120,6 +160,10 @@ pub struct HarnessTaskStatus {
     pub output: Option<String>,
     /// The tokens that the task used, as the broker counted them. Set when it ends.
     pub usage: Option<TaskUsage>,
+    /// The files that the task made or changed, up to 100 of them. Absent on the tasks that the UHP server creates.
+    pub artifacts: Option<Vec<TaskArtifact>>,
+    /// How many files it made or changed in all.
+    pub artifact_count: Option<i64>,
     /// When the task was given to its Pod.
     pub start_time: Option<Time>,
     /// When it ended.
@@ -141,7 +185,22 @@ pub struct TaskUsage {
     pub cache_write_tokens: i64,
 }
 
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct TaskArtifact {
+    /// Its path in the workspace.
+    pub path: String,
+    /// Its size.
+    pub bytes: i64,
+    /// Where to download it, with one of the namespace's API keys.
+    pub url: String,
+}
+
 impl HarnessTask {
+    /// The task or response that this one follows on from.
+    pub fn predecessor(&self) -> Option<&String> {
+        self.spec.continues.as_ref().or(self.spec.handoff_from.as_ref())
+    }
+
     pub fn phase(&self) -> Option<Phase> {
         self.status.as_ref()?.phase
     }

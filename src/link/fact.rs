@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Failure, Outcome};
 use crate::provider::Tokens;
+use crate::uhp::Citation;
 
 /// What a runner reports. `item` is the adapter's name for an output item while that is open.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -64,6 +65,8 @@ pub struct Dispatch {
     pub binding: Binding,
     /// Unix milliseconds.
     pub at: i64,
+    /// Whether the session had a checkpoint to fall back on.
+    pub restorable: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -84,6 +87,8 @@ pub enum Fact {
     ModelFailed {
         message: String,
     },
+    /// The turn's checkpoint is durable, with these artifacts new or changed.
+    Saved(Vec<Citation>),
     /// The operator ends the turn.
     End(Outcome),
     /// The operator ends the turn and gives up its Pod.

@@ -14,6 +14,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::checkpoint::{Chunk, Root, Size};
+
 /// The version of the link: its routes, its messages and its lines.
 pub const VERSION: u32 = 1;
 pub const RUNNER_PORT: u16 = 7070;
@@ -48,11 +50,25 @@ pub struct Profile {
 }
 
 /// The body of `PUT /v1/binding`.
-#[derive(Clone, Deserialize, PartialEq, Serialize)]
-pub struct Credentials {
+#[derive(Deserialize, Serialize)]
+pub struct Assignment {
     pub broker_url: String,
     pub token: String,
     pub frame_key: String,
+    /// For the workspace and the home folder together.
+    pub size_limit: Size,
+    /// What to restore before the first turn.
+    pub checkpoint: Option<Root>,
+    /// The part of the conversation that the harness's own state lacks.
+    pub recap: String,
+}
+
+/// The body of the broker's `PUT /uhp/v1/checkpoint`.
+#[derive(Deserialize, Serialize)]
+pub struct Commit {
+    /// The latest turn that ran in the Pod.
+    pub turn: String,
+    pub root: Root,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -81,6 +97,17 @@ pub struct Terms {
 pub struct Prompt {
     pub text: String,
     pub instructions: Option<String>,
+    pub attachments: Vec<Attachment>,
+}
+
+/// A file to put in the workspace before the turn.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Attachment {
+    /// A relative path without `.` or `..` in it.
+    pub path: String,
+    pub chunks: Vec<Chunk>,
+    /// Whether the model is to see it, and not only hear of it.
+    pub is_image: bool,
 }
 
 /// The body of `PUT /v1/turns/{id}`.

@@ -22,6 +22,13 @@ impl Outcome {
         Self::Failed(Failure::new(cause, message))
     }
 
+    pub fn cause(&self) -> Option<Cause> {
+        match self {
+            Self::Failed(failure) => Some(failure.cause),
+            _ => None,
+        }
+    }
+
     pub fn status(&self) -> Status {
         match self {
             Self::Completed => Status::Completed,
@@ -59,7 +66,9 @@ pub enum Cause {
     Stalled,
     OOMKilled,
     Interrupted,
-    SessionExpired,
+    CheckpointFailed,
+    WorkspaceTooLarge,
+    RestoreFailed,
     ImagePullFailed,
     SecretNotFound,
     Unschedulable,
@@ -81,7 +90,9 @@ impl Failure {
 
     /// The failure as a UHP client sees it. Kubernetes's own messages name registries, nodes and
     /// policies, so they stay in the `HarnessTask` and the client gets the cause alone.
-    pub fn to_error(&self) -> ErrorBody {
+    ///
+    /// `workspace` is UHP's word for what is left of the files of an interrupted turn.
+    pub fn to_error(&self, workspace: &str) -> ErrorBody {
         use ErrorType::{HarnessError as Harness, ServerError as Server};
         let own = self.message.as_str();
         let (kind, code, message) = match self.cause {
@@ -89,7 +100,13 @@ impl Failure {
             Cause::ProviderError => (Harness, "provider_error", own),
             Cause::Stalled => (Harness, "uhpop_stalled", own),
             Cause::OOMKilled => (Harness, "uhpop_oom_killed", own),
-            Cause::SessionExpired => (Harness, "session_expired", own),
+            Cause::WorkspaceTooLarge => (Harness, "uhpop_workspace_too_large", own),
+            Cause::CheckpointFailed => (
+                Server,
+                "uhpop_checkpoint_failed",
+                "The task's files could not be saved. They are still in the session, and its next task tries again.",
+            ),
+            Cause::RestoreFailed => (Server, "uhpop_restore_failed", "The task's files could not be brought to it."),
             Cause::Interrupted => (Server, "uhpop_interrupted", "The session's Pod was lost during the task."),
             Cause::ImagePullFailed => (Server, "uhpop_image_pull_failed", "The harness's image cannot be pulled."),
             Cause::SecretNotFound => (Server, "uhpop_secret_not_found", "A Secret that the harness needs is missing."),
@@ -103,7 +120,7 @@ impl Failure {
             }
         };
         let detail = (self.cause == Cause::Interrupted)
-            .then(|| json!({"reason": "interrupted", "workspace": "lost", "effects_may_repeat": true}));
+            .then(|| json!({"reason": "interrupted", "workspace": workspace, "effects_may_repeat": true}));
         ErrorBody { kind, code: code.to_owned(), message: message.to_owned(), param: None, detail }
     }
 }

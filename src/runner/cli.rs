@@ -2,7 +2,6 @@
 
 use std::future::ready;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,8 +34,7 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    pub fn new(reaper: Reaper, command: Vec<String>, session_dir: &Path, relay_url: String) -> Self {
-        let place = Place { workspace: session_dir.join("workspace"), home: session_dir.join("home"), relay_url };
+    pub fn new(reaper: Reaper, command: Vec<String>, place: Place) -> Self {
         Self { reaper, command, place }
     }
 

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use axum::body::Body;
@@ -15,18 +15,23 @@ use futures::StreamExt;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::io::AsyncWriteExt;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
 
-use super::Session;
+use super::supervisor::Job;
 use super::turn::Turn;
-use crate::link::{Credentials, FrameKey, JOURNAL_HEARTBEAT, Transport, TurnOrder};
+use super::uplink::Uplink;
+use crate::link::{Assignment, Cause, Failure, FrameKey, JOURNAL_HEARTBEAT, Outcome, Transport, TurnOrder};
 
-/// Turns wait only while a cancelled one winds down.
+/// Jobs wait only while a cancelled turn winds down.
 pub const QUEUE_LENGTH: usize = 16;
+/// How long a terminating runner stays for the operator to collect the last frames.
+const FAREWELL: Duration = Duration::from_secs(3);
 
-struct Control {
-    session: Arc<Session>,
-    queue: mpsc::Sender<Arc<Turn>>,
+pub struct Control {
+    broker: reqwest::Client,
+    jobs: mpsc::Sender<Job>,
+    assignment: OnceLock<Arc<Assignment>>,
     turns: Mutex<Turns>,
 }
 
@@ -35,20 +40,64 @@ struct Turns {
     /// Ids that were accepted or released, and so will not start again.
     spent: HashSet<String>,
     latest: Option<Arc<Turn>>,
+    /// The Pod has been told to stop.
+    is_closing: bool,
 }
 
-pub fn router(session: Arc<Session>, queue: mpsc::Sender<Arc<Turn>>) -> Router {
-    Router::new()
-        .route("/v1/binding", put(bind))
-        .route("/v1/turns/{id}", put(start).delete(release))
-        .route("/v1/turns/{id}/journal", get(journal))
-        .layer(DefaultBodyLimit::disable())
-        .with_state(Arc::new(Control { session, queue, turns: Mutex::default() }))
+impl Control {
+    pub fn new(broker: reqwest::Client, jobs: mpsc::Sender<Job>) -> Arc<Self> {
+        Arc::new(Self { broker, jobs, assignment: OnceLock::new(), turns: Mutex::default() })
+    }
+
+    pub fn router(self: Arc<Self>) -> Router {
+        Router::new()
+            .route("/v1/binding", put(bind))
+            .route("/v1/ready", get(ready))
+            .route("/v1/checkpoint", put(save))
+            .route("/v1/turns/{id}", put(start).delete(release))
+            .route("/v1/turns/{id}/journal", get(journal))
+            .layer(DefaultBodyLimit::disable())
+            .with_state(self)
+    }
+
+    /// Interrupts the running turn, saves the session, and lets the operator read the turn's end.
+    pub async fn close(&self) {
+        let latest = {
+            let mut turns = self.turns.lock();
+            turns.is_closing = true;
+            turns.latest.clone()
+        };
+        latest.inspect(|turn| turn.stop(interrupted()));
+        let _ = self.save().await;
+        let latest = self.turns.lock().latest.clone();
+        if let Some(turn) = latest {
+            let _ = timeout(FAREWELL, turn.released()).await;
+        }
+    }
+
+    async fn save(&self) -> Result<(), Failure> {
+        let (done, saved) = oneshot::channel();
+        let _ = self.jobs.send(Job::Save(done)).await;
+        saved.await.unwrap_or_else(|_| Err(Failure::new(Cause::CheckpointFailed, "The runner is stopping.")))
+    }
 }
 
-async fn bind(State(control): State<Arc<Control>>, Json(credentials): Json<Credentials>) -> StatusCode {
-    let bound = control.session.credentials.get_or_init(|| credentials.clone());
-    if bound.token == credentials.token { StatusCode::NO_CONTENT } else { StatusCode::CONFLICT }
+fn interrupted() -> Outcome {
+    Outcome::failed(Cause::Interrupted, "The session's Pod was told to stop.")
+}
+
+async fn bind(State(control): State<Arc<Control>>, Json(assignment): Json<Assignment>) -> StatusCode {
+    let token = assignment.token.clone();
+    let bound = control.assignment.get_or_init(|| Arc::new(assignment));
+    if bound.token == token { StatusCode::NO_CONTENT } else { StatusCode::CONFLICT }
+}
+
+async fn ready(State(control): State<Arc<Control>>) -> StatusCode {
+    if control.turns.lock().is_closing { StatusCode::GONE } else { StatusCode::NO_CONTENT }
+}
+
+async fn save(State(control): State<Arc<Control>>) -> Json<Result<(), Failure>> {
+    Json(control.save().await)
 }
 
 async fn start(
@@ -56,13 +105,16 @@ async fn start(
     Path(id): Path<String>,
     Json(order): Json<TurnOrder>,
 ) -> StatusCode {
-    let Some(credentials) = control.session.credentials.get() else { return StatusCode::CONFLICT };
-    let Ok(place) = control.queue.try_reserve() else { return StatusCode::SERVICE_UNAVAILABLE };
+    let Some(assignment) = control.assignment.get().cloned() else { return StatusCode::CONFLICT };
+    let Ok(place) = control.jobs.try_reserve() else { return StatusCode::SERVICE_UNAVAILABLE };
     let mut turns = control.turns.lock();
     if !turns.spent.insert(id.clone()) {
         return StatusCode::NO_CONTENT;
     }
-    let turn = Arc::new(Turn::new(id, order, FrameKey::new(&credentials.frame_key)));
+    let turn = Arc::new(Turn::new(id, order, FrameKey::new(&assignment.frame_key)));
+    if turns.is_closing {
+        turn.stop(interrupted());
+    }
     // The ledger admits one turn at a time, so a new one means that the last is over.
     if let Some(previous) = turns.latest.replace(turn.clone()) {
         previous.release();
@@ -70,7 +122,7 @@ async fn start(
     if turn.order.terms.transport == Transport::Log {
         tokio::spawn(copy_to_stdout(turn.clone()));
     }
-    place.send(turn);
+    place.send(Job::Turn(Uplink { http: control.broker.clone(), assignment, turn }));
     StatusCode::NO_CONTENT
 }
 
@@ -87,12 +139,16 @@ async fn copy_to_stdout(turn: Arc<Turn>) {
     }
 }
 
+/// 202 means that the turn is still winding down and saving.
 async fn release(State(control): State<Arc<Control>>, Path(id): Path<String>) -> StatusCode {
-    let mut turns = control.turns.lock();
-    if let Some(turn) = turns.latest.take_if(|turn| turn.id == id) {
-        turn.release();
+    let latest = control.turns.lock().latest.clone().filter(|turn| turn.id == id);
+    control.turns.lock().spent.insert(id.clone());
+    let Some(turn) = latest else { return StatusCode::NO_CONTENT };
+    turn.release();
+    if timeout(JOURNAL_HEARTBEAT, turn.journal.ended()).await.is_err() {
+        return StatusCode::ACCEPTED;
     }
-    turns.spent.insert(id);
+    control.turns.lock().latest.take_if(|turn| turn.id == id);
     StatusCode::NO_CONTENT
 }
 

@@ -1,27 +1,32 @@
 //! The process that runs a session inside its Pod.
 //!
 //! ```text
-//! operator ─▶ control ─▶ supervisor ─▶ adapter ─▶ CLI ─▶ relay ─▶ broker
-//!                ▲            │
-//!                └─ journal ◀─┘─▶ stdout
+//! operator ─▶ control ─▶ supervisor ─▶ harness ─▶ CLI ─▶ relay ─▶ broker
+//!                ▲            │           │                         ▲
+//!                │            └─▶ volume ─│─────────────────────────┘
+//!                └──────────── journal ◀──┘
 //! ```
 //!
 //! It writes nothing to stderr while it runs, because that could land inside a frame in the log.
 
 mod adapter;
+mod attachments;
 mod cli;
 mod control;
+mod harness;
 mod journal;
 mod oom;
+mod pause;
 mod reaper;
 mod relay;
 mod strays;
 mod supervisor;
 mod turn;
+mod uplink;
+mod volume;
 
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::sync::Arc;
 
 use anyhow::Context;
 use parking_lot::Mutex;
@@ -29,22 +34,22 @@ use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 
+use self::adapter::Place;
 use self::cli::Launcher;
+use self::control::Control;
+use self::harness::Harness;
 use self::reaper::Reaper;
 use self::supervisor::Supervisor;
-use self::turn::Turn;
-use crate::link::{self, Cause, Credentials, Outcome, Profile};
+use self::uplink::Uplink;
+use self::volume::Volume;
+use crate::link::{self, Profile};
 use crate::net::{self, Identity};
 
-/// How long a terminating runner stays for the operator to collect the last frames.
-const FAREWELL: Duration = Duration::from_secs(3);
-
-/// What the control server, the relay and the supervisor share.
+/// What the relay and the supervisor share.
 #[derive(Default)]
 struct Session {
-    credentials: OnceLock<Credentials>,
     /// The turn that the CLI is working on.
-    running: Mutex<Option<Arc<Turn>>>,
+    running: Mutex<Option<Uplink>>,
 }
 
 /// Runs until the Pod is deleted.
@@ -60,28 +65,25 @@ pub async fn run() -> anyhow::Result<()> {
     let relay_listener = TcpListener::bind("127.0.0.1:0").await.context("cannot listen on loopback")?;
     let control_listener = net::listen(link::RUNNER_PORT).await.context("cannot listen for the operator")?;
     let relay_url = format!("http://{}", relay_listener.local_addr()?);
-    let launcher = Launcher::new(Reaper::start()?, profile.command, Path::new(link::SESSION_DIR), relay_url);
+    let volume = Volume::new(Path::new(link::SESSION_DIR));
+    let place = Place { workspace: volume.workspace.clone(), home: volume.home.clone(), relay_url };
+    let launcher = Launcher::new(Reaper::start()?, profile.command, place);
+    let harness = Harness::start(launcher, adapter::new(profile.adapter), &profile.model)?;
 
     let session = Arc::new(Session::default());
-    let supervisor = Supervisor::start(session.clone(), launcher, adapter::new(profile.adapter), &profile.model)?;
-    let (turns, queue) = mpsc::channel(control::QUEUE_LENGTH);
-    let relay = relay::router(session.clone(), net::anonymous_client(operator.clone()));
-    tokio::spawn(net::serve(relay_listener, None, relay));
-    tokio::spawn(net::serve(
-        control_listener,
-        Some(identity.server(Some(operator))),
-        control::router(session.clone(), turns),
-    ));
+    let (jobs, queue) = mpsc::channel(control::QUEUE_LENGTH);
+    let control = Control::new(net::anonymous_client(operator.clone()), jobs);
+    tokio::spawn(net::serve(relay_listener, None, relay::router(session.clone())));
+    tokio::spawn(net::serve(control_listener, Some(identity.server(Some(operator))), control.clone().router()));
     println!("{}", link::hello_line(&identity.public_key()));
 
+    let terminated = async {
+        net::termination().await?;
+        control.close().await;
+        Ok(())
+    };
     tokio::select! {
-        () = supervisor.run(queue) => anyhow::bail!("the control server stopped"),
-        signal = net::termination() => signal?,
+        () = Supervisor::new(session, harness, volume).run(queue) => anyhow::bail!("the control server stopped"),
+        result = terminated => result,
     }
-    let running = session.running.lock().take();
-    if let Some(turn) = running {
-        turn.finish(Outcome::failed(Cause::Interrupted, "The session's Pod was told to stop."));
-        let _ = tokio::time::timeout(FAREWELL, turn.released()).await;
-    }
-    Ok(())
 }

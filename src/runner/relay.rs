@@ -14,78 +14,52 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use futures::{Stream, StreamExt};
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
 use super::Session;
 use super::turn::Turn;
-use crate::link::{BROKER_PATIENCE, Budget, Frame, Outcome, TURN_HEADER};
-use crate::net::Backoff;
+use crate::link::{Budget, Outcome, TURN_HEADER};
 use crate::provider::{self, Api, Call};
-use crate::text::root_cause;
 
 /// How long an answer past the step budget may run on, so that the broker sees its usage.
 const METERING_PATIENCE: Duration = Duration::from_secs(2);
 
-struct Relay {
-    session: Arc<Session>,
-    broker: reqwest::Client,
+pub fn router(session: Arc<Session>) -> Router {
+    Router::new().fallback(relay).layer(DefaultBodyLimit::max(provider::MAX_BODY_BYTES)).with_state(session)
 }
 
-pub fn router(session: Arc<Session>, broker: reqwest::Client) -> Router {
-    Router::new()
-        .fallback(relay)
-        .layer(DefaultBodyLimit::max(provider::MAX_BODY_BYTES))
-        .with_state(Arc::new(Relay { session, broker }))
-}
-
-async fn relay(State(relay): State<Arc<Relay>>, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+async fn relay(
+    State(session): State<Arc<Session>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     let Some(call) = Call::recognise(&method, &uri) else {
         return provider::error_response(StatusCode::NOT_FOUND, "Only model calls are relayed.");
     };
     let no_turn = || provider::error_response(StatusCode::BAD_REQUEST, "No task is running in this session.");
-    let (Some(credentials), Some(turn)) = (relay.session.credentials.get(), relay.session.running.lock().clone())
-    else {
-        return no_turn();
-    };
+    let running = session.running.lock().clone();
+    let Some(uplink) = running.filter(|uplink| uplink.turn.stop_requested().is_none()) else { return no_turn() };
+    let turn = uplink.turn.clone();
     let instructions = turn.order.prompt.instructions.as_deref();
     let body =
         instructions.and_then(|text| provider::with_instructions(call.api, &body, text)).map_or(body, Bytes::from);
 
     let request = || {
-        (relay.broker.post(format!("{}{uri}", credentials.broker_url)))
+        (uplink.request(Method::POST, &uri.to_string()))
             .headers(provider::forwarded_request_headers(&headers))
-            .bearer_auth(&credentials.token)
             .header(TURN_HEADER, &turn.id)
             .body(body.clone())
     };
-    let Some(answer) = send_patiently(&turn, request).await else { return no_turn() };
+    let Ok(answer) = uplink.send(request, || turn.stop_requested().is_none()).await else { return no_turn() };
 
     let (status, headers) = (answer.status(), provider::forwarded_response_headers(answer.headers()));
     if !status.is_success() {
         return (status, headers, Body::from_stream(answer.bytes_stream())).into_response();
     }
+    turn.note_heard();
     (status, headers, Body::from_stream(within_step_budget(turn, call.api, answer))).into_response()
-}
-
-/// Waits for the broker until the turn is stopped. Only the operator can tell its own absence from
-/// a blocked network, so it is told and decides.
-async fn send_patiently(turn: &Turn, request: impl Fn() -> reqwest::RequestBuilder) -> Option<reqwest::Response> {
-    let mut backoff = Backoff::up_to(Duration::from_millis(500));
-    let mut failing_since = None;
-    while turn.stop_requested().is_none() {
-        // Waiting for the operator is no fault of the harness, so it does not count as a stall.
-        turn.touch();
-        let error = match request().send().await {
-            Ok(answer) => return Some(answer),
-            Err(error) => error,
-        };
-        if failing_since.get_or_insert_with(Instant::now).elapsed() > BROKER_PATIENCE {
-            failing_since = None;
-            let _ = turn.journal.append(&Frame::BrokerUnreachable { why: root_cause(&error) });
-        }
-        backoff.pause().await;
-    }
-    None
 }
 
 fn within_step_budget(turn: Arc<Turn>, api: Api, answer: reqwest::Response) -> impl Stream<Item = io::Result<Bytes>> {

@@ -29,6 +29,7 @@ fn living() -> Table {
 }
 
 /// The processes that existed when a turn began.
+#[derive(Default)]
 pub struct Census(HashSet<(i32, u64)>);
 
 impl Census {

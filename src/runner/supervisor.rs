@@ -1,148 +1,106 @@
-//! Keeps the CLI alive and takes it through one turn after another.
+//! Takes the session through one job after another: restore, attach, converse, save.
 
-use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::sync::mpsc;
-use tokio::time::timeout;
+use tokio::sync::{mpsc, oneshot};
 
-use super::adapter::Adapter;
-use super::cli::{Cli, Launcher};
-use super::strays::Census;
-use super::turn::Turn;
-use super::{Session, oom};
-use crate::link::{Budget, Cause, Frame, Outcome};
+use super::adapter::Message;
+use super::harness::Harness;
+use super::pause::Pause;
+use super::uplink::Uplink;
+use super::volume::{Notes, Volume};
+use super::{Session, attachments};
+use crate::link::{Cause, Failure, Outcome};
 
-/// A CLI that takes longer to give up its turn is killed, and resumed for the next one.
-const INTERRUPT_PATIENCE: Duration = Duration::from_secs(2);
+pub enum Job {
+    Turn(Uplink),
+    /// Saves what has changed since the last turn, or what that turn failed to save.
+    Save(oneshot::Sender<Result<(), Failure>>),
+}
 
 pub struct Supervisor {
     session: Arc<Session>,
-    launcher: Launcher,
-    adapter: Box<dyn Adapter>,
-    cli: Option<Cli>,
+    harness: Harness,
+    volume: Volume,
+    recap: String,
+    /// The latest turn. Until there is one, the volume does not hold the session and is never saved.
+    latest: Option<Uplink>,
 }
 
 impl Supervisor {
-    /// Starts the CLI at once, so that it is ready by the time a turn arrives.
-    pub fn start(
-        session: Arc<Session>,
-        launcher: Launcher,
-        mut adapter: Box<dyn Adapter>,
-        model: &str,
-    ) -> anyhow::Result<Self> {
-        let cli = launcher.launch(adapter.as_mut(), model)?;
-        Ok(Self { session, launcher, adapter, cli: Some(cli) })
+    pub fn new(session: Arc<Session>, harness: Harness, volume: Volume) -> Self {
+        Self { session, harness, volume, recap: String::new(), latest: None }
     }
 
-    pub async fn run(mut self, mut queue: mpsc::Receiver<Arc<Turn>>) {
+    pub async fn run(mut self, mut jobs: mpsc::Receiver<Job>) {
         loop {
             tokio::select! {
-                turn = queue.recv() => match turn {
-                    Some(turn) => self.run_turn(turn).await,
+                job = jobs.recv() => match job {
+                    Some(Job::Turn(uplink)) => {
+                        let outcome = self.run_turn(&uplink).await;
+                        uplink.turn.finish(outcome);
+                    }
+                    Some(Job::Save(done)) => _ = done.send(self.save().await),
                     None => return,
                 },
-                // Between turns the adapter still answers the CLI, but nothing is recorded.
-                frames = self.next_frames(), if self.cli.is_some() => if frames.is_none() {
-                    self.end_cli().await;
-                },
+                () = self.harness.idle() => {}
             }
         }
     }
 
-    async fn run_turn(&mut self, turn: Arc<Turn>) {
-        let census = Census::take();
-        *self.session.running.lock() = Some(turn.clone());
-        let outcome = match turn.stop_requested() {
-            Some(outcome) => outcome,
-            None => self.converse(&turn).await,
-        };
-        if outcome != Outcome::Completed {
-            census.kill_newcomers(self.cli.as_ref().map(Cli::pid), self.adapter.helpers()).await;
+    async fn run_turn(&mut self, uplink: &Uplink) -> Outcome {
+        let turn = &uplink.turn;
+        let not_fetched = |error| Outcome::failed(Cause::RestoreFailed, format!("The files were not fetched: {error}"));
+        if self.latest.is_none()
+            && let Err(error) = self.restore(uplink).await
+        {
+            return not_fetched(error);
         }
-        *self.session.running.lock() = None;
-        turn.finish(outcome);
-    }
+        self.latest = Some(uplink.clone());
 
-    /// Returns once the CLI is idle again, or gone.
-    async fn converse(&mut self, turn: &Turn) -> Outcome {
-        let oom_kills = oom::kills();
-        let out_of_memory = || {
-            (oom::kills() > oom_kills)
-                .then(|| Outcome::failed(Cause::OOMKilled, "The session exceeded its memory limit."))
-        };
-        if let Err(error) = self.prompt(turn).await {
-            return Outcome::failed(Cause::HarnessError, format!("{error:#}"));
-        }
-        let mut cut_short = pin!(turn.cut_short());
-        loop {
-            let frames = tokio::select! {
-                biased;
-                outcome = &mut cut_short => {
-                    self.interrupt().await;
-                    return outcome;
-                }
-                frames = self.next_frames() => frames,
-            };
-            let Some(frames) = frames else {
-                let how = self.end_cli().await.unwrap_or_default();
-                return out_of_memory().unwrap_or_else(|| Outcome::failed(Cause::HarnessError, how));
-            };
-            turn.touch();
-            for frame in frames {
-                if let Frame::End { outcome } = frame {
-                    return turn.stop_requested().or_else(out_of_memory).unwrap_or(outcome);
-                }
-                if turn.stop_requested().is_none() && turn.journal.append(&frame).is_err() {
-                    turn.stop(Outcome::Incomplete(Budget::OutputLimit));
-                }
-                if matches!(frame, Frame::ToolResult { .. })
-                    && let Some(outcome) = out_of_memory()
-                {
-                    turn.stop(outcome);
-                }
+        let outcome = match self.volume.attach(&turn.order.prompt.attachments, uplink).await {
+            Ok(placed) => {
+                let parts =
+                    [Some(self.recap.clone()), Some(turn.order.prompt.text.clone()), attachments::notice(&placed)];
+                let parts: Vec<_> = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect();
+                let images = placed.into_iter().filter_map(|file| file.image).collect();
+                *self.session.running.lock() = Some(uplink.clone());
+                let outcome = self.harness.converse(turn, Message { text: parts.join("\n\n"), images }).await;
+                *self.session.running.lock() = None;
+                outcome
             }
+            Err(error) => not_fetched(error),
+        };
+        // Telling it twice does less harm than never telling it.
+        if turn.was_heard() {
+            self.recap.clear();
+        }
+
+        match (self.save().await, outcome) {
+            (Err(failure), Outcome::Completed | Outcome::Incomplete(_)) => Outcome::Failed(failure),
+            // The kubelet evicts a Pod that fills its volume.
+            (Err(failure), Outcome::Failed(_)) if failure.cause == Cause::WorkspaceTooLarge => Outcome::Failed(failure),
+            (_, outcome) => outcome,
         }
     }
 
-    async fn prompt(&mut self, turn: &Turn) -> anyhow::Result<()> {
-        let model = &turn.order.terms.model;
-        if !self.adapter.can_use(model) || self.cli.as_ref().is_some_and(Cli::has_exited) {
-            self.end_cli().await;
+    async fn restore(&mut self, uplink: &Uplink) -> Result<(), crate::checkpoint::Error> {
+        let mut notes = Notes::default();
+        if let Some(root) = &uplink.assignment.checkpoint {
+            self.harness.clear().await;
+            notes = self.volume.restore(root, uplink).await?;
         }
-        let cli = match self.cli.take() {
-            Some(cli) => cli,
-            None => self.launcher.launch(self.adapter.as_mut(), model)?,
-        };
-        cli.send(self.adapter.prompt(model, &turn.order.prompt.text));
-        self.cli = Some(cli);
-        turn.touch();
+        if let Some(conversation) = notes.conversation {
+            self.harness.adopt(conversation);
+        }
+        self.recap = [notes.recap.as_str(), &uplink.assignment.recap].join("\n\n").trim().to_owned();
         Ok(())
     }
 
-    /// What the CLI says while it gives up is its own wording, not the model's, and is dropped.
-    async fn interrupt(&mut self) {
-        let (Some(cli), Some(messages)) = (&self.cli, self.adapter.interrupt()) else { return };
-        cli.send(messages);
-        let given_up = async {
-            while !self.next_frames().await?.iter().any(|frame| matches!(frame, Frame::End { .. })) {}
-            Some(())
-        };
-        if timeout(INTERRUPT_PATIENCE, given_up).await.ok().flatten().is_none() {
-            self.end_cli().await;
-        }
-    }
-
-    /// The frames of the CLI's next message, or `None` if it is gone.
-    async fn next_frames(&mut self) -> Option<Vec<Frame>> {
-        let cli = self.cli.as_mut()?;
-        let reaction = self.adapter.receive(&cli.receive().await?);
-        cli.send(reaction.replies);
-        Some(reaction.frames)
-    }
-
-    async fn end_cli(&mut self) -> Option<String> {
-        Some(self.cli.take()?.end().await)
+    async fn save(&mut self) -> Result<(), Failure> {
+        let Some(uplink) = &self.latest else { return Ok(()) };
+        let notes = Notes { conversation: self.harness.conversation(), recap: self.recap.clone() };
+        let _paused = Pause::begin().await;
+        self.volume.save(&notes, uplink).await
     }
 }

@@ -1,6 +1,6 @@
 //! One turn, as the control server, the relay and the supervisor see it.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -18,6 +18,7 @@ pub struct Turn {
     stop: watch::Sender<Option<Outcome>>,
     released: watch::Sender<bool>,
     steps: AtomicU32,
+    heard: AtomicBool,
     last_activity: Mutex<Instant>,
 }
 
@@ -30,6 +31,7 @@ impl Turn {
             stop: watch::Sender::default(),
             released: watch::Sender::default(),
             steps: AtomicU32::new(0),
+            heard: AtomicBool::new(false),
             last_activity: Mutex::new(Instant::now()),
         }
     }
@@ -73,6 +75,15 @@ impl Turn {
         *self.last_activity.lock() = Instant::now();
     }
 
+    /// Notes that the model has got the prompt, which shows that the harness has taken it in.
+    pub fn note_heard(&self) {
+        self.heard.store(true, Ordering::Relaxed);
+    }
+
+    pub fn was_heard(&self) -> bool {
+        self.heard.load(Ordering::Relaxed)
+    }
+
     /// Claims one round of tool calls, unless `max_step` of them are spent.
     pub fn take_step(&self) -> bool {
         let max = self.order.terms.max_step.unwrap_or(u32::MAX);
@@ -92,6 +103,10 @@ impl Turn {
     pub fn release(&self) {
         self.stop(Outcome::Cancelled);
         self.released.send_replace(true);
+    }
+
+    pub fn is_released(&self) -> bool {
+        *self.released.borrow()
     }
 
     pub async fn released(&self) {

@@ -6,7 +6,7 @@ use sqlx::types::Json;
 use sqlx::{Row, SqlitePool};
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Connection, Ledger, Result, Turn, now, sessions};
+use super::{Connection, Ledger, Result, Turn, bindings, now};
 use crate::link::{Dispatch, Fact, Fold, Head, Outcome};
 use crate::provider::Tokens;
 use crate::text::clip;
@@ -77,8 +77,10 @@ impl Ledger {
         let mut tx = self.readers.begin().await?;
         let row = sqlx::query("SELECT outcome, head FROM turns LEFT JOIN responses USING (id) WHERE id = $1")
             .bind(id)
-            .fetch_one(&mut *tx)
+            .fetch_optional(&mut *tx)
             .await?;
+        // Its session has been purged.
+        let Some(row) = row else { return Ok(Log::Ended(Outcome::Cancelled)) };
         if let Some(Json(outcome)) = row.try_get("outcome")? {
             return Ok(Log::Ended(outcome));
         }
@@ -194,7 +196,7 @@ async fn end(tx: &mut Connection, append: &Append, ending: &Ending) -> Result<()
         .execute(&mut *tx)
         .await?;
     if ending.lost_pod {
-        sessions::release(tx, &pod_name).await?;
+        bindings::release(tx, &pod_name).await?;
     }
     Ok(())
 }

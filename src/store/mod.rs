@@ -1,15 +1,32 @@
-//! The ledger: what happened, in SQL. `migrations/` describes the tables.
+//! The ledger, which says in SQL what happened, and the blobs. `migrations/` describes the tables.
 
+mod admission;
+mod bindings;
+mod blobs;
+mod checkpoints;
+mod history;
+mod holds;
 mod log;
+mod requests;
 mod responses;
+mod retention;
 mod sessions;
 #[cfg(test)]
 pub mod tests;
 mod turns;
+mod uploads;
 
+pub use admission::{Admitted, NewTurn, Opening};
+pub use bindings::Claim;
+pub use blobs::{BlobError, Blobs};
+pub use checkpoints::Changes;
+pub use history::{Marker, Record};
+pub use holds::Grant;
 pub use log::{Append, Log};
-pub use sessions::Session;
-pub use turns::{Admitted, NewTurn, Plan, Turn};
+pub use requests::Receipt;
+pub use sessions::{Origin, Session};
+pub use turns::{Plan, Turn};
+pub use uploads::Upload;
 
 use std::fs::File;
 use std::path::Path;

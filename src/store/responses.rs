@@ -15,11 +15,13 @@ const PAGE_BYTES: usize = 256 * 1024;
 impl Ledger {
     /// Whether the response exists for `tenant`.
     pub async fn is_readable(&self, tenant: &str, id: &str) -> Result<bool> {
-        sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM responses JOIN turns USING (id) WHERE id = $1 AND tenant = $2 AND NOT hidden)")
-            .bind(id)
-            .bind(tenant)
-            .fetch_one(&self.readers)
-            .await
+        sqlx::query_scalar(
+            "SELECT EXISTS (SELECT 1 FROM turns WHERE id = $1 AND tenant = $2 AND stored AND NOT deleted)",
+        )
+        .bind(id)
+        .bind(tenant)
+        .fetch_one(&self.readers)
+        .await
     }
 
     /// The response as JSON, finished or not, hidden or not.

@@ -1,74 +1,94 @@
-//! Sessions and the Pods that they are bound to.
+//! Finding, listing and sharing sessions.
 
+use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 
-use super::{Connection, Ledger, Result, now};
-use crate::link::Binding;
+use super::{Ledger, Result};
+use crate::link::Outcome;
 
 #[derive(Debug, FromRow)]
 pub struct Session {
     pub id: String,
+    pub tenant: String,
     pub harness: String,
+    pub harness_id: String,
     pub base: String,
+    #[sqlx(json(nullable))]
+    pub origin: Option<Origin>,
+    /// False if its one task had `store: false`.
+    pub stored: bool,
+    pub share_id: Option<String>,
+    pub created_at: i64,
+    pub updated_at: i64,
+    pub title: Option<String>,
+    /// Of its latest turn.
+    #[sqlx(json(nullable))]
+    pub outcome: Option<Outcome>,
+}
+
+/// The response whose files a session began with.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Origin {
+    pub is_handoff: bool,
+    pub response_id: String,
+    pub session_id: String,
+    pub turn: i64,
+}
+
+macro_rules! sessions_where {
+    ($condition:literal) => {
+        sqlx::query_as(concat!(
+            "SELECT id, tenant, harness, harness_id, base, origin, stored, share_id, created_at, updated_at,
+                (SELECT title FROM turns JOIN responses USING (id)
+                 WHERE session_id = sessions.id AND NOT hidden AND title <> '' ORDER BY number LIMIT 1) AS title,
+                (SELECT outcome FROM turns WHERE session_id = sessions.id ORDER BY number DESC LIMIT 1) AS outcome
+             FROM sessions WHERE NOT deleted AND ",
+            $condition
+        ))
+    };
 }
 
 impl Ledger {
     pub async fn session(&self, tenant: &str, id: &str) -> Result<Option<Session>> {
-        sqlx::query_as("SELECT * FROM sessions WHERE id = $1 AND tenant = $2")
-            .bind(id)
-            .bind(tenant)
-            .fetch_optional(&self.readers)
+        sessions_where!("id = $1 AND tenant = $2").bind(id).bind(tenant).fetch_optional(&self.readers).await
+    }
+
+    pub async fn shared_session(&self, share_id: &str) -> Result<Option<Session>> {
+        sessions_where!("share_id = $1").bind(share_id).fetch_optional(&self.readers).await
+    }
+
+    /// Newest first, by creation, so that a session which changes keeps its place between pages.
+    pub async fn sessions(
+        &self,
+        tenant: &str,
+        harness_id: Option<&str>,
+        before: Option<&str>,
+        limit: u32,
+    ) -> Result<Vec<Session>> {
+        let query = match harness_id {
+            Some(_) => {
+                sessions_where!("stored AND tenant = $1 AND id < $2 AND harness_id = $4 ORDER BY id DESC LIMIT $3")
+            }
+            None => sessions_where!("stored AND tenant = $1 AND id < $2 AND $4 IS NULL ORDER BY id DESC LIMIT $3"),
+        };
+        query.bind(tenant).bind(before.unwrap_or("z")).bind(limit).bind(harness_id).fetch_all(&self.readers).await
+    }
+
+    /// The session's one share, which is `id` unless it had one.
+    pub async fn share(&self, session_id: &str, id: &str) -> Result<Option<String>> {
+        let mut tx = self.writer.begin().await?;
+        let query = sqlx::query_scalar(
+            "UPDATE sessions SET share_id = COALESCE(share_id, $2) WHERE id = $1 RETURNING share_id",
+        );
+        let shared = query.bind(session_id).bind(id).fetch_optional(&mut *tx).await?;
+        tx.commit().await.map(|()| shared)
+    }
+
+    pub async fn unshare(&self, session_id: &str) -> Result<()> {
+        sqlx::query("UPDATE sessions SET share_id = NULL WHERE id = $1")
+            .bind(session_id)
+            .execute(&self.writer)
             .await
+            .map(drop)
     }
-
-    /// The session's Pod, once a turn has begun in it.
-    pub async fn binding(&self, session_id: &str) -> Result<Option<Binding>> {
-        let row = sqlx::query_as(
-            "SELECT pod_name, pod_uid, runner_key FROM bindings WHERE session_id = $1 AND pod_uid IS NOT NULL",
-        )
-        .bind(session_id)
-        .fetch_optional(&self.readers)
-        .await?;
-        Ok(row.map(|(pod_name, pod_uid, runner_key)| Binding { pod_name, pod_uid, runner_key }))
-    }
-
-    /// The names of the Pods that some session has a claim on.
-    pub async fn bound_pods(&self) -> Result<Vec<String>> {
-        sqlx::query_scalar("SELECT pod_name FROM bindings").fetch_all(&self.readers).await
-    }
-
-    /// Gives up a Pod, which ends its session.
-    pub async fn release_pod(&self, pod_name: &str) -> Result<()> {
-        let mut tx = self.writer.begin().await?;
-        release(&mut tx, pod_name).await?;
-        tx.commit().await
-    }
-
-    /// Gives up the Pods of the sessions that have had no turn since `since`.
-    pub async fn release_idle_pods(&self, since: i64) -> Result<()> {
-        let mut tx = self.writer.begin().await?;
-        let idle: Vec<String> = sqlx::query_scalar(
-            "SELECT pod_name FROM bindings
-             WHERE (SELECT updated_at FROM sessions WHERE id = bindings.session_id) < $1
-               AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = bindings.session_id AND outcome IS NULL)",
-        )
-        .bind(since)
-        .fetch_all(&mut *tx)
-        .await?;
-        for pod_name in idle {
-            release(&mut tx, &pod_name).await?;
-        }
-        tx.commit().await
-    }
-}
-
-/// The Pod held the session's files and conversation, so the session expires with it.
-pub(super) async fn release(tx: &mut Connection, pod_name: &str) -> Result<()> {
-    sqlx::query("UPDATE sessions SET expired_at = $2 WHERE id = (SELECT session_id FROM bindings WHERE pod_name = $1)")
-        .bind(pod_name)
-        .bind(now())
-        .execute(&mut *tx)
-        .await?;
-    sqlx::query("DELETE FROM bindings WHERE pod_name = $1").bind(pod_name).execute(&mut *tx).await?;
-    Ok(())
 }

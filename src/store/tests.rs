@@ -1,6 +1,7 @@
 use tempfile::TempDir;
 
 use super::*;
+use crate::checkpoint::{Blob, Root, Size, Tree};
 use crate::link::{Binding, Cause, Dispatch, Fact, Failure, Fold, Head, Outcome, Prompt, Terms, Transport};
 use crate::uhp::id;
 
@@ -21,9 +22,13 @@ pub fn plan() -> Plan {
     Plan { harness: "h".into(), base: "claude-code".into(), terms, env: Vec::new(), pod: Default::default() }
 }
 
-async fn admit(ledger: &Ledger, session: &str) -> Admitted {
+async fn new_turn(ledger: &Ledger, session: &str) -> NewTurn {
     let id = id::new_response();
-    let new = NewTurn {
+    NewTurn {
+        opening: ledger.latest_turn("a", session).await.unwrap().is_none().then(Opening::default),
+        resumes: None,
+        receipt: None,
+        grants: Vec::new(),
         head: Head { id: id.clone(), store: true, ..Head::default() },
         tenant: "a".into(),
         session_id: session.into(),
@@ -33,8 +38,11 @@ async fn admit(ledger: &Ledger, session: &str) -> Admitted {
         plan: plan(),
         prompt: Prompt::default(),
         input_items: Vec::new(),
-    };
-    ledger.admit(new).await.unwrap()
+    }
+}
+
+async fn admit(ledger: &Ledger, session: &str) -> Admitted {
+    ledger.admit(new_turn(ledger, session).await).await.unwrap()
 }
 
 pub async fn admitted(ledger: &Ledger, session: &str) -> Turn {
@@ -45,7 +53,8 @@ pub async fn admitted(ledger: &Ledger, session: &str) -> Turn {
 }
 
 fn dispatched(turn: &Turn) -> Fact {
-    Fact::Dispatched(Dispatch { binding: Binding { pod_name: turn.pod_name.clone(), ..Binding::default() }, at: 1 })
+    let binding = Binding { pod_name: turn.pod_name.clone(), pod_uid: turn.pod_name.clone(), ..Binding::default() };
+    Fact::Dispatched(Dispatch { binding, at: 1, restorable: false })
 }
 
 async fn append(ledger: &Ledger, turn: &Turn, facts: Vec<Fact>) {
@@ -60,6 +69,7 @@ async fn append(ledger: &Ledger, turn: &Turn, facts: Vec<Fact>) {
 #[tokio::test]
 async fn a_session_admits_one_turn_at_a_time_and_keeps_its_pod() {
     let (ledger, _folder) = ledger().await;
+    append(&ledger, &admitted(&ledger, "s").await, vec![Fact::End(Outcome::Cancelled)]).await;
     let attempts = futures::future::join_all((0..8).map(|_| admit(&ledger, "s"))).await;
     assert_eq!(attempts.iter().filter(|attempt| matches!(attempt, Admitted::SessionBusy)).count(), 7);
 
@@ -68,27 +78,111 @@ async fn a_session_admits_one_turn_at_a_time_and_keeps_its_pod() {
     assert_eq!(admitted(&ledger, "s").await.pod_name, first.pod_name);
 }
 
-#[tokio::test]
-async fn a_session_expires_only_with_a_pod_that_it_has_used() {
-    let (ledger, _folder) = ledger().await;
-    let lost = || Fact::PodLost(Failure::new(Cause::Interrupted, "gone"));
-    let unstarted = admitted(&ledger, "s").await;
-    append(&ledger, &unstarted, vec![lost()]).await;
-
-    let started = admitted(&ledger, "s").await;
-    assert_ne!(started.pod_name, unstarted.pod_name);
-    append(&ledger, &started, vec![dispatched(&started), lost()]).await;
-    assert!(matches!(admit(&ledger, "s").await, Admitted::SessionExpired));
-    assert!(ledger.bound_pods().await.unwrap().is_empty());
+/// A turn that has run and left its Pod idle.
+async fn finished(ledger: &Ledger, session: &str) -> Turn {
+    let turn = admitted(ledger, session).await;
+    append(ledger, &turn, vec![dispatched(&turn), Fact::End(Outcome::Completed)]).await;
+    ledger.settle(&turn.id).await.unwrap();
+    turn
 }
 
 #[tokio::test]
-async fn a_running_session_is_never_idle() {
+async fn a_lost_pod_is_fenced_and_its_session_gets_another() {
     let (ledger, _folder) = ledger().await;
-    let (running, idle) = (admitted(&ledger, "running").await, admitted(&ledger, "idle").await);
-    append(&ledger, &idle, vec![dispatched(&idle), Fact::End(Outcome::Completed)]).await;
-    ledger.release_idle_pods(i64::MAX).await.unwrap();
-    assert_eq!(ledger.bound_pods().await.unwrap(), [running.pod_name]);
+    let turn = admitted(&ledger, "s").await;
+    let (root, changes) = (Root::default(), Changes::default());
+    append(&ledger, &turn, vec![dispatched(&turn)]).await;
+    assert!(ledger.record_checkpoint(&turn.pod_name, &turn, &root, &changes).await.unwrap());
+
+    append(&ledger, &turn, vec![Fact::PodLost(Failure::new(Cause::Interrupted, "gone"))]).await;
+    assert_ne!(finished(&ledger, "s").await.pod_name, turn.pod_name);
+    assert!(ledger.claim_on_pod(&turn.pod_name).await.unwrap().is_none());
+    assert!(!ledger.record_checkpoint(&turn.pod_name, &turn, &root, &changes).await.unwrap());
+}
+
+#[tokio::test]
+async fn a_session_that_gets_a_turn_keeps_the_pod_that_was_found_idle() {
+    let (ledger, _folder) = ledger().await;
+    admitted(&ledger, "running").await;
+    finished(&ledger, "s").await;
+    let idle = ledger.idle_claims(i64::MAX).await.unwrap();
+    assert_eq!(idle.len(), 1);
+    admitted(&ledger, "s").await;
+    assert!(!ledger.release_idle_pod(&idle[0]).await.unwrap());
+}
+
+#[tokio::test]
+async fn a_key_admits_one_turn() {
+    let (ledger, _folder) = ledger().await;
+    let attempt = async |session: u8| {
+        let new = NewTurn { receipt: Some(Receipt::Key("k".into())), ..new_turn(&ledger, &session.to_string()).await };
+        ledger.admit(new).await.unwrap()
+    };
+    let attempts = futures::future::join_all((0..8).map(attempt)).await;
+    assert_eq!(attempts.iter().filter(|attempt| matches!(attempt, Admitted::Repeat)).count(), 7);
+    assert_eq!(ledger.sessions("a", None, None, 9).await.unwrap().len(), 1);
+}
+
+fn files_in(folder: &std::path::Path) -> usize {
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    paths.map(|path| if path.is_dir() { files_in(&path) } else { 1 }).sum()
+}
+
+#[tokio::test]
+async fn a_blob_is_readable_by_its_holders_and_goes_with_the_last() {
+    let (ledger, folder) = ledger().await;
+    let blobs = Blobs::in_folder(ledger.clone(), &folder.path().join("blobs")).unwrap();
+    let stored = async || blobs.collect_garbage().await.map(|()| files_in(&folder.path().join("blobs"))).unwrap();
+    let (shared, own) = (Blob::pack(b"shared"), Blob::pack(b"own"));
+    let first = finished(&ledger, "one").await;
+    finished(&ledger, "two").await;
+    let put = |owner, blob: &Blob| blobs.put("a", owner, blob.clone());
+    tokio::try_join!(put("one", &shared), put("two", &shared), put("one", &own)).unwrap();
+    assert_eq!(stored().await, 2);
+    assert!(matches!(blobs.get("two", own.digest).await, Err(BlobError::NotHeld(_))));
+
+    ledger.delete_session("one").await.unwrap();
+    assert!(!ledger.is_readable("a", &first.id).await.unwrap());
+    ledger.purge_session("one").await.unwrap();
+    assert_eq!((stored().await, blobs.get("two", shared.digest).await.unwrap()), (1, shared.bytes));
+
+    ledger.expire_sessions(true, i64::MAX).await.unwrap();
+    assert_eq!(ledger.purgeable_sessions().await.unwrap(), ["two"]);
+    ledger.purge_session("two").await.unwrap();
+    assert_eq!((stored().await, ledger.has_expired("a", "two").await.unwrap()), (0, true));
+    let tables: Vec<String> = sqlx::query_scalar(
+        "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('expired', '_sqlx_migrations')",
+    )
+    .fetch_all(&ledger.readers)
+    .await
+    .unwrap();
+    for table in tables {
+        let count = sqlx::query_scalar::<_, i64>(sqlx::AssertSqlSafe(format!("SELECT COUNT(*) FROM {table}")));
+        assert_eq!(count.fetch_one(&ledger.readers).await.unwrap(), 0, "{table}");
+    }
+}
+
+#[tokio::test]
+async fn a_checkpoint_cannot_name_another_sessions_blobs() {
+    let (ledger, folder) = ledger().await;
+    let blobs = Blobs::in_folder(ledger.clone(), &folder.path().join("blobs")).unwrap();
+    let workspace = TempDir::new().unwrap();
+    std::fs::write(workspace.path().join("a"), "private").unwrap();
+    let mut made = Vec::new();
+    let mut store = |blob| {
+        made.push(blob);
+        Ok(())
+    };
+    let saved = Tree::default().save(workspace.path(), Size { entries: 9, bytes: 9 }, &mut store).unwrap();
+    let (root, [pack, page]) = (Root::new(saved.pages, Vec::new()), made.try_into().ok().unwrap());
+    for (session, held) in [("owner", vec![pack, page.clone()]), ("other", vec![page])] {
+        admitted(&ledger, session).await;
+        for blob in held {
+            blobs.put("a", session, blob).await.unwrap();
+        }
+    }
+    assert_eq!(blobs.examine("owner", &Root::default(), &root).await.unwrap().count, 1);
+    assert!(matches!(blobs.examine("other", &Root::default(), &root).await, Err(BlobError::NotHeld(_))));
 }
 
 #[tokio::test]

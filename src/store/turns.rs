@@ -1,13 +1,12 @@
-//! Admitting turns, and finding them again.
+//! Finding turns.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use sqlx::FromRow;
 use sqlx::types::Json;
 
-use super::{Ledger, Result, log, now};
+use super::{Ledger, Result};
 use crate::crd::{EnvVar, PodOptions};
-use crate::link::{Fold, Head, Outcome, Prompt, Terms};
+use crate::link::{Outcome, Prompt, Terms};
 use crate::provider::Tokens;
 
 /// What a turn needs from its harness, copied at admission so that an edit or a deletion of the
@@ -21,15 +20,25 @@ pub struct Plan {
     pub pod: PodOptions,
 }
 
+impl Plan {
+    /// For a turn that never runs.
+    pub(super) fn outline(&self) -> Self {
+        Self { env: Vec::new(), pod: PodOptions::default(), ..self.clone() }
+    }
+}
+
 #[derive(Clone, Debug, FromRow)]
 pub struct Turn {
     pub id: String,
     pub tenant: String,
     pub session_id: String,
+    /// In its session, from 1.
+    pub number: i64,
     pub task_name: String,
     /// `None` until the resource of an API task has been created.
     pub task_uid: Option<String>,
     pub applied: bool,
+    pub stored: bool,
     pub pod_name: String,
     #[sqlx(json)]
     pub plan: Plan,
@@ -42,86 +51,7 @@ pub struct Turn {
     pub tokens: Option<Tokens>,
 }
 
-pub struct NewTurn {
-    pub head: Head,
-    pub tenant: String,
-    pub session_id: String,
-    pub task_name: String,
-    /// The UID of an applied task.
-    pub task_uid: Option<String>,
-    /// The name for the session's Pod, if it has none.
-    pub pod_name: String,
-    pub plan: Plan,
-    pub prompt: Prompt,
-    pub input_items: Vec<Value>,
-}
-
-#[derive(Debug)]
-pub enum Admitted {
-    Turn(Box<Turn>),
-    SessionBusy,
-    SessionExpired,
-}
-
 impl Ledger {
-    /// Records a turn, its session and its first event, unless the session cannot take it.
-    pub async fn admit(&self, new: NewTurn) -> Result<Admitted> {
-        let (id, now) = (&new.head.id, now());
-        let mut tx = self.writer.begin().await?;
-        let expired_at: Option<i64> = sqlx::query_scalar(
-            "INSERT INTO sessions (id, tenant, harness, base, created_at, updated_at) VALUES ($1, $2, $3, $4, $5, $5)
-             ON CONFLICT (id) DO UPDATE SET updated_at = $5 RETURNING expired_at",
-        )
-        .bind(&new.session_id)
-        .bind(&new.tenant)
-        .bind(&new.plan.harness)
-        .bind(&new.plan.base)
-        .bind(now)
-        .fetch_one(&mut *tx)
-        .await?;
-        if expired_at.is_some() {
-            return Ok(Admitted::SessionExpired);
-        }
-        sqlx::query("INSERT INTO bindings (session_id, pod_name) VALUES ($1, $2) ON CONFLICT (session_id) DO NOTHING")
-            .bind(&new.session_id)
-            .bind(&new.pod_name)
-            .execute(&mut *tx)
-            .await?;
-        let turn: Option<Turn> = sqlx::query_as(
-            "INSERT INTO turns (id, tenant, session_id, task_name, task_uid, applied, pod_name, plan, created_at, number)
-             VALUES ($1, $2, $3, $4, $5, $6, (SELECT pod_name FROM bindings WHERE session_id = $3), $7, $8,
-                     (SELECT COALESCE(MAX(number), 0) + 1 FROM turns WHERE session_id = $3))
-             ON CONFLICT (session_id) WHERE outcome IS NULL DO NOTHING RETURNING *",
-        )
-        .bind(id)
-        .bind(&new.tenant)
-        .bind(&new.session_id)
-        .bind(&new.task_name)
-        .bind(&new.task_uid)
-        .bind(new.task_uid.is_some())
-        .bind(Json(&new.plan))
-        .bind(now)
-        .fetch_optional(&mut *tx)
-        .await?;
-        let Some(turn) = turn else { return Ok(Admitted::SessionBusy) };
-
-        sqlx::query("INSERT INTO responses (id, hidden, head) VALUES ($1, $2, $3)")
-            .bind(id)
-            .bind(!new.head.store)
-            .bind(Json(&new.head))
-            .execute(&mut *tx)
-            .await?;
-        sqlx::query("INSERT INTO inputs (response_id, prompt, items) VALUES ($1, $2, $3)")
-            .bind(id)
-            .bind(Json(&new.prompt))
-            .bind(Json(&new.input_items))
-            .execute(&mut *tx)
-            .await?;
-        log::insert_events(&mut tx, id, &Fold::new(new.head.clone()).take_events()).await?;
-        tx.commit().await?;
-        Ok(Admitted::Turn(Box::new(turn)))
-    }
-
     pub async fn turn(&self, tenant: &str, id: &str) -> Result<Option<Turn>> {
         sqlx::query_as("SELECT * FROM turns WHERE id = $1 AND tenant = $2")
             .bind(id)
@@ -140,6 +70,10 @@ impl Ledger {
             .bind(tenant)
             .fetch_optional(&self.readers)
             .await
+    }
+
+    pub async fn turns_of(&self, session_id: &str) -> Result<Vec<Turn>> {
+        sqlx::query_as("SELECT * FROM turns WHERE session_id = $1").bind(session_id).fetch_all(&self.readers).await
     }
 
     /// The turns that are running, or that ended without being tidied up after.

@@ -58,9 +58,14 @@ impl Refusal {
         Self::invalid_input(format!("'{param}' {problem}.")).param(param)
     }
 
-    /// `object` is `harness`, `response` or `session`.
+    /// `object` is one of UHP's kinds, such as `harness` or `file`.
     pub fn not_found(object: &str, id: &str) -> Self {
         Self::new(StatusCode::NOT_FOUND, &format!("{object}_not_found"), format!("No {object} with id '{id}'."))
+    }
+
+    pub fn too_large(what: &str, max_bytes: u64) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "file_too_large", format!("{what} is larger than {max_bytes} bytes."))
+            .detail(json!({"max_bytes": max_bytes}))
     }
 
     pub fn param(mut self, param: &str) -> Self {
@@ -82,7 +87,7 @@ impl IntoResponse for Refusal {
             headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         // The OpenAI SDKs would repeat a 409 unasked, and so run a task that the caller saw refused.
-        if self.status.is_client_error() {
+        if self.status.is_client_error() || self.status == StatusCode::NOT_IMPLEMENTED {
             headers.insert("x-should-retry", HeaderValue::from_static("false"));
         }
         response

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Item, Part, Response};
+use super::{Annotation, Item, Part, Response};
 
 /// An event as it is stored and sent.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,6 +66,12 @@ pub enum EventBody<'a> {
         #[serde(flatten)]
         at: Position<'a>,
         text: &'a str,
+    },
+    Annotation {
+        #[serde(flatten)]
+        at: Position<'a>,
+        annotation_index: usize,
+        annotation: &'a Annotation,
     },
     Arguments {
         #[serde(flatten)]

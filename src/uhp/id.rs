@@ -4,6 +4,8 @@ use aws_lc_rs::digest::{SHA256, digest};
 use uuid::Uuid;
 
 pub const RESPONSE_PREFIX: &str = "resp_";
+const SESSION_PREFIX: &str = "hsess";
+const CONTAINER_PREFIX: &str = "cntr_";
 
 /// Ordered by time, so that the ledger's indexes grow at one end.
 pub fn new_response() -> String {
@@ -11,7 +13,7 @@ pub fn new_response() -> String {
 }
 
 pub fn new_session() -> String {
-    format!("hsess{}", Uuid::now_v7().simple())
+    format!("{SESSION_PREFIX}{}", Uuid::now_v7().simple())
 }
 
 /// Derived from the name, so that it survives a re-creation of the resource.
@@ -23,4 +25,22 @@ pub fn harness(namespace: &str, name: &str) -> String {
 /// The id of a response's `index`th input or output item.
 pub fn item(prefix: &str, response_id: &str, index: usize) -> String {
     format!("{prefix}_{}_{index}", response_id.trim_start_matches(RESPONSE_PREFIX))
+}
+
+/// A session has one container, which is its workspace.
+pub fn container(session_id: &str) -> String {
+    format!("{CONTAINER_PREFIX}{}", session_id.trim_start_matches(SESSION_PREFIX))
+}
+
+pub fn session_of_container(container_id: &str) -> Option<String> {
+    Some(format!("{SESSION_PREFIX}{}", container_id.strip_prefix(CONTAINER_PREFIX)?))
+}
+
+/// For an upload or a share. Not to be guessed from another.
+pub fn random(prefix: &str) -> String {
+    format!("{prefix}_{}", Uuid::new_v4().simple())
+}
+
+pub fn is_session(id: &str) -> bool {
+    id.strip_prefix(SESSION_PREFIX).is_some_and(|uuid| Uuid::try_parse(uuid).is_ok())
 }

@@ -6,7 +6,7 @@ use super::{Input, Refusal};
 
 /// Seven days.
 pub const MAX_TIMEOUT_SECONDS: u32 = 604_800;
-const MAX_STEP: u32 = i32::MAX as u32;
+pub const MAX_STEP: u32 = i32::MAX as u32;
 /// Metadata is repeated in three events of every stream.
 const MAX_METADATA_BYTES: usize = 64 * 1024;
 /// Deep enough for any real use, and shallow enough to stay readable inside a response or an event.
@@ -15,16 +15,30 @@ const MAX_DEPTH: usize = 64;
 const MAX_VALUES: usize = 100_000;
 
 /// Metadata keys that the server writes, or that ask for something it does not offer.
-const RESERVED_METADATA: [&str; 8] = [
+const RESERVED_METADATA: [&str; 9] = [
     "session_id",
     "ignored_fields",
     "requested_model",
     "model_fallback",
     "model_fallback_reason",
     "branched_from",
+    "handed_off_from",
     "environment",
     "memory",
 ];
+
+/// How a task follows on from its previous response.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Sequel {
+    #[default]
+    Continue,
+    /// Carries on with the work of an interrupted turn.
+    Resume,
+    /// In a new session, with the files and the conversation as they were then.
+    Branch,
+    /// In a new session on any harness, with those files and a summary.
+    Handoff,
+}
 
 #[derive(Debug, Default)]
 pub struct TaskRequest {
@@ -33,6 +47,7 @@ pub struct TaskRequest {
     pub harness: Option<String>,
     pub model: Option<String>,
     pub previous_response_id: Option<String>,
+    pub sequel: Sequel,
     pub instructions: Option<String>,
     pub max_step: Option<u32>,
     pub timeout_seconds: Option<u32>,
@@ -45,27 +60,46 @@ pub struct TaskRequest {
 
 impl TaskRequest {
     pub fn parse(body: &[u8]) -> Result<Self, Refusal> {
-        let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-        check_shape(body)?;
-        let mut fields = match serde_json::from_slice(body) {
-            Ok(Value::Object(map)) => Fields { map, prefix: "" },
-            Ok(_) => return Err(Refusal::invalid_input("The body must be a JSON object.")),
-            Err(error) => return Err(Refusal::invalid_input(format!("The body is not valid JSON: {error}."))),
-        };
-        if fields.flag("branch")? == Some(true) {
-            // Ignoring it would run the task in the very session that the caller wants left alone.
-            return Err(Refusal::invalid_field(
-                "branch",
-                "needs the session_branching capability, which this server lacks",
-            ));
+        Self::from_fields(Fields { map: parse_object(body)?, prefix: "" })
+    }
+
+    /// The body of `POST /v1/responses/{id}/handoff`.
+    pub fn parse_handoff(body: &[u8], id: &str) -> Result<Self, Refusal> {
+        let mut map = parse_object(body)?;
+        if map.insert("previous_response_id".into(), id.into()).is_some_and(|other| !other.is_null() && other != id) {
+            return Err(Refusal::invalid_field("previous_response_id", "must be left out, since the path gives it"));
         }
+        let request = Self::from_fields(Fields { map, prefix: "" })?;
+        if request.harness.is_none() {
+            return Err(Refusal::invalid_field("metadata.harness_id", "must name the harness that takes over"));
+        }
+        match request.sequel {
+            Sequel::Continue => Ok(Self { sequel: Sequel::Handoff, ..request }),
+            _ => Err(Refusal::invalid_input("A handoff can neither branch nor resume.")),
+        }
+    }
+
+    fn from_fields(mut fields: Fields) -> Result<Self, Refusal> {
         let mut metadata = Fields { map: fields.metadata()?, prefix: "metadata." };
         let input = fields.take("input").ok_or_else(|| Refusal::invalid_field("input", "is required"))?;
+        let previous_response_id = fields.string("previous_response_id")?;
+        let input = Input::parse(&input, previous_response_id.is_none())?;
+        let sequel = match (fields.flag("branch")? == Some(true), input.is_resume, &previous_response_id) {
+            (false, false, _) => Sequel::Continue,
+            (true, false, Some(_)) => Sequel::Branch,
+            (false, true, Some(_)) => Sequel::Resume,
+            (true, true, _) => return Err(Refusal::invalid_field("branch", "cannot go with a resume item")),
+            (true, false, None) => return Err(Refusal::invalid_field("branch", "needs previous_response_id")),
+            (false, true, None) => {
+                return Err(Refusal::invalid_field("previous_response_id", "must name the response to resume"));
+            }
+        };
         let mut request = Self {
-            input: Input::parse(&input)?,
+            input,
+            previous_response_id,
+            sequel,
             harness: metadata.string("harness_id")?,
             model: fields.string("model")?,
-            previous_response_id: fields.string("previous_response_id")?,
             instructions: fields.string("instructions")?,
             max_step: fields.count("max_step", MAX_STEP)?,
             timeout_seconds: fields.count("timeout_seconds", MAX_TIMEOUT_SECONDS)?,
@@ -89,6 +123,17 @@ impl TaskRequest {
             .collect();
         request.metadata = metadata.map;
         Ok(request)
+    }
+}
+
+/// A request body, within the limits on its shape.
+pub fn parse_object(body: &[u8]) -> Result<Map<String, Value>, Refusal> {
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    check_shape(body)?;
+    match serde_json::from_slice(body) {
+        Ok(Value::Object(map)) => Ok(map),
+        Ok(_) => Err(Refusal::invalid_input("The body must be a JSON object.")),
+        Err(error) => Err(Refusal::invalid_input(format!("The body is not valid JSON: {error}."))),
     }
 }
 
@@ -199,6 +244,8 @@ mod tests {
             ("metadata", json!({"a": "x".repeat(70_000)}), "metadata"),
             ("metadata", json!({"harness_id": 1}), "metadata.harness_id"),
             ("branch", json!(true), "branch"),
+            ("branch", json!("yes"), "branch"),
+            ("input", json!([{"type": "resume"}]), "previous_response_id"),
         ] {
             let mut body = json!({"input": "hi"});
             body[field] = value;

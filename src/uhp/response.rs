@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::ErrorBody;
+use super::{ErrorBody, id};
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,10 +37,10 @@ impl Response {
         serde_json::to_string(self).expect("a response has only string keys")
     }
 
-    /// The text of the last message.
+    /// The text of the last message that has any.
     pub fn answer(&self) -> Option<&str> {
         self.output.iter().rev().find_map(|item| match &item.body {
-            ItemBody::Message { content, .. } => content.first().map(Part::text),
+            ItemBody::Message { content, .. } => content.first().map(Part::text).filter(|text| !text.is_empty()),
             _ => None,
         })
     }
@@ -79,8 +79,36 @@ pub enum ItemBody {
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Part {
-    OutputText { text: String, annotations: Vec<Value> },
+    OutputText { text: String, annotations: Vec<Annotation> },
     SummaryText { text: String },
+}
+
+/// Where to get an artifact.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Citation {
+    pub container_id: String,
+    pub file_id: String,
+    pub filename: String,
+    pub download_url: String,
+}
+
+impl Citation {
+    pub fn new(public_url: &str, session_id: &str, file_id: &str, filename: &str) -> Self {
+        let container_id = id::container(session_id);
+        let download_url =
+            format!("{}/v1/containers/{container_id}/files/{file_id}/content", public_url.trim_end_matches('/'));
+        Self { container_id, file_id: file_id.to_owned(), filename: filename.to_owned(), download_url }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type", rename = "container_file_citation")]
+pub struct Annotation {
+    #[serde(flatten)]
+    pub citation: Citation,
+    /// In Unicode code points.
+    pub start_index: usize,
+    pub end_index: usize,
 }
 
 impl Part {

@@ -26,6 +26,22 @@ def api():
 
 
 @pytest.fixture
+def create_harness(api, kube):
+    """Through the API."""
+    names = []
+
+    def create(headers=None, **fields):
+        reply = api.post("/v1/harnesses", json={"base": "claude-code", **fields}, headers=headers)
+        if reply.is_success:
+            names.append(reply.json()["uhpop_resource"])
+        return reply
+
+    yield create
+    if names:
+        kube("delete", "uhph", *set(names), "--ignore-not-found")
+
+
+@pytest.fixture
 def other_api():
     with Uhp(os.environ["UHP_OTHER_API_KEY"]) as client:
         yield client

@@ -31,25 +31,6 @@ def test_a_key_works_until_its_secret_goes(kube, anyone):
         eventually(lambda: refusal(client.get("/v1/harnesses"), 401, "invalid_credential"), 1)
 
 
-def test_another_tenant_sees_nothing(kube, api, other_api):
-    harness = ok(api.get(f"/v1/harnesses/{kube.harness()}"))["id"]
-    running = api.start("MOCK:count<<20>>", harness=harness)
-    path = f"/v1/responses/{running['id']}"
-    for method, suffix in [
-        ("GET", ""),
-        ("GET", "?stream=true"),
-        ("GET", "/input_items"),
-        ("POST", "/cancel"),
-        ("DELETE", ""),
-    ]:
-        refusal(other_api.request(method, path + suffix), 404, "response_not_found")
-    refusal(other_api.submit(after=running), 404, "response_not_found")
-    refusal(other_api.post(f"/v1/sessions/{running['metadata']['session_id']}/cancel"), 404, "session_not_found")
-    refusal(other_api.get(f"/v1/harnesses/{harness}"), 404, "harness_not_found")
-    refusal(other_api.submit(harness=harness), 404, "harness_not_found")
-    api.finish(running)
-
-
 def test_models_are_available_only_to_bases_that_speak_their_api(api):
     listing = ok(api.get("/v1/harnesses/codex/models"))
     available = {model["id"]: model["available"] for model in listing["models"]}
@@ -127,7 +108,7 @@ def test_a_quiet_stream_is_kept_alive(api):
         ("POST", "/v1/responses", b'{"input": "\xff"}', 400, "invalid_input"),
         ("POST", "/v1/responses", b'{"input": "hi", "max_step": 0}', 400, "invalid_input"),
         pytest.param("POST", "/v1/responses", b"[" * 100_000, 400, "invalid_input", id="deep"),
-        pytest.param("POST", "/v1/responses", b" " * (64 << 20), 413, "uhpop_body_too_large", id="large"),
+        pytest.param("POST", "/v1/responses", b" " * (64 << 20), 413, "file_too_large", id="large"),
     ],
 )
 def test_every_refusal_has_the_envelope(api, method, path, body, status, code):

@@ -7,7 +7,8 @@ import pytest
 
 from mock_model.script import BIG_PATTERN
 from support import GREETING, eventually, mark
-from support.stack import model_requests, on_node, operator_killed, signal_operator
+from support.kube import on_node
+from support.stack import model_requests, operator_killed, signal_operator
 from support.uhp import answer, items, ok, tool_output, whole
 
 

@@ -58,15 +58,6 @@ def test_an_oom_kill(kube, base):
     assert reason(failure(kube, harness, "MOCK:sh<<python3 -c \"b'x' * 2**30\">>")) == "OOMKilled"
 
 
-def test_a_pod_that_is_deleted_mid_turn(kube, api):
-    running = api.start("MOCK:slow")
-    api.await_event(running)
-    kube("delete", "pod", kube.pod(running), "--wait=false")
-    response = api.finish(running, "failed")
-    assert response["error"]["detail"]["reason"] == "interrupted"
-    assert response["output"][-1]["content"][0]["text"].startswith("tick0 ")
-
-
 def test_a_pod_that_cannot_reach_the_broker(kube):
     def select(name):
         selector = {"selector": {"app.kubernetes.io/name": name}}

@@ -7,6 +7,8 @@
     {{- $_ := set $bases $name (merge (dict "image" $image "env" ($base.env | default dict)) (omit $base "enabled" "image" "env")) -}}
   {{- end -}}
 {{- end -}}
+{{- $service := printf "http://%s.%s.svc:%v" (include "uhp.name" .) .Release.Namespace .Values.service.port -}}
+{{- $api := merge (dict "publicUrl" (.Values.api.publicUrl | default $service)) .Values.api -}}
 {{- $sessions := deepCopy .Values.sessions -}}
 {{- if not $sessions.pod.runAsUser -}}
   {{- $_ := unset $sessions.pod "runAsUser" -}}
@@ -21,9 +23,11 @@ version: 1
 brokerUrl: https://{{ include "uhp.name" . }}-broker.{{ .Release.Namespace }}.svc:8443
 identitySecret: {{ include "uhp.identitySecret" . }}
 ledgerPath: /var/lib/uhp-operator/ledger.db
+blobsPath: /var/lib/uhp-operator/blobs
 {{ pick .Values "tenants" | toYaml }}
 {{ pick .Values "providers" | toYaml }}
 {{ dict "bases" $bases | toYaml }}
-{{ pick .Values "events" "api" "tasks" | toYaml }}
+{{ pick .Values "events" "tasks" "retention" | toYaml }}
+{{ dict "api" $api | toYaml }}
 {{ dict "sessions" $sessions | toYaml }}
 {{- end -}}

@@ -10,7 +10,7 @@ metadata:
 rules:
   - apiGroups: [uhp-operator.dev]
     resources: [harnesses]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [uhp-operator.dev]
     resources: [harnesstasks]
     verbs: [get, list, watch, create, delete]
@@ -22,6 +22,10 @@ rules:
     verbs: [get, list, watch, create, delete]
   - apiGroups: [""]
     resources: [pods/log]
+    verbs: [get]
+  # For the input files of applied tasks.
+  - apiGroups: [""]
+    resources: [configmaps]
     verbs: [get]
   # For API keys. RBAC cannot limit a watch by label.
   - apiGroups: [""]

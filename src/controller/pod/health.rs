@@ -15,17 +15,20 @@ pub enum Health {
     Stuck(Failure),
     Running(IpAddr),
     Ended(Failure),
-    Terminating,
 }
 
 pub fn health(pod: &Pod) -> Health {
-    if pod.metadata.deletion_timestamp.is_some() {
-        return Health::Terminating;
-    }
     let Some(status) = &pod.status else { return Health::Starting };
     // Set by the kubelet when it evicts or refuses a Pod, and more telling than the container's exit.
     if let (Some("Failed"), Some(reason)) = (status.phase.as_deref(), &status.reason) {
-        return Health::Ended(Failure::new(Cause::Interrupted, format!("{reason}: {}", text(&status.message))));
+        let message = text(&status.message);
+        if message.contains("EmptyDir volume") {
+            return Health::Ended(Failure::new(
+                Cause::WorkspaceTooLarge,
+                format!("The session filled its disk. {message}"),
+            ));
+        }
+        return Health::Ended(Failure::new(Cause::Interrupted, format!("{reason}: {message}")));
     }
     // Only the runner's container counts: an injected sidecar is not the session.
     let container = status.container_statuses.iter().flatten().find(|container| container.name == CONTAINER);
@@ -116,6 +119,19 @@ mod tests {
         assert_eq!(waiting("CreateContainerConfigError", "image will run as root"), Some(Cause::PodStartFailed));
         assert_eq!(cause(json!({"terminated": {"reason": "OOMKilled", "exitCode": 0}})), Some(Cause::OOMKilled));
         assert_eq!(cause(json!({"terminated": {"reason": "Error", "exitCode": 137}})), Some(Cause::Interrupted));
+    }
+
+    #[test]
+    fn an_eviction_for_a_full_volume_is_the_sessions_own_doing() {
+        let evicted = |message| match of_status(json!({"phase": "Failed", "reason": "Evicted", "message": message})) {
+            Health::Ended(failure) => failure.cause,
+            other => panic!("{other:?}"),
+        };
+        assert_eq!(
+            evicted(r#"Usage of EmptyDir volume "session" exceeds the limit "1Gi". "#),
+            Cause::WorkspaceTooLarge
+        );
+        assert_eq!(evicted("The node was low on resource: memory."), Cause::Interrupted);
     }
 
     #[test]

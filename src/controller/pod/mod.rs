@@ -7,13 +7,17 @@ mod start;
 pub use start::start;
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use kube::api::DeleteParams;
+use tokio::time::timeout;
 use uuid::Uuid;
 
 use self::health::{Health, health};
-use crate::cluster::{Tenant, call, status_code};
-use crate::link::{Cause, Failure};
+use crate::bridge::Runner;
+use crate::cluster::{Keyring, Tenant, call, status_code};
+use crate::link::{Binding, Cause, Failure};
+use crate::store;
 
 /// The harness's name and a random part, short enough to be a host name.
 pub fn new_name(harness: &str) -> String {
@@ -21,17 +25,46 @@ pub fn new_name(harness: &str) -> String {
     format!("{}-{}", stem.trim_end_matches('-'), &Uuid::new_v4().simple().to_string()[20..])
 }
 
-/// The address of a Pod that has been running, or how it was lost. `None` while its state is unknown.
-pub fn locate(tenant: &Tenant, name: &str, uid: &str) -> Result<Option<IpAddr>, Failure> {
-    let pod = tenant.pods.get(name).filter(|pod| pod.metadata.uid.as_deref() == Some(uid));
-    match pod.as_deref().map(health) {
-        None | Some(Health::Terminating) => {
-            Err(Failure::new(Cause::Interrupted, format!("Pod '{name}' was deleted or evicted.")))
-        }
-        Some(Health::Ended(failure)) => Err(failure),
-        Some(Health::Running(address)) => Ok(Some(address)),
-        Some(_) => Ok(None),
+/// A Pod that has not ended.
+pub struct Presence {
+    /// `None` while its state is unknown.
+    pub address: Option<IpAddr>,
+    /// What is left of its grace period, if it is being deleted.
+    pub leaving_in: Option<Duration>,
+}
+
+/// Where a Pod that has been running is, or how it was lost.
+pub fn locate(tenant: &Tenant, binding: &Binding) -> Result<Presence, Failure> {
+    let deleted = || Failure::new(Cause::Interrupted, format!("Pod '{}' was deleted or evicted.", binding.pod_name));
+    let pod = tenant.pods.get(&binding.pod_name).filter(|pod| pod.metadata.uid.as_ref() == Some(&binding.pod_uid));
+    let pod = pod.ok_or_else(deleted)?;
+    // A Pod on a lost node stays in the API for ever.
+    let left = pod.metadata.deletion_timestamp.as_ref().map(|end| u64::try_from(end.0.as_millisecond() - store::now()));
+    let leaving_in = left.transpose().map_err(|_| deleted())?.map(Duration::from_millis);
+    match health(&pod) {
+        Health::Ended(failure) if leaving_in.is_some() && failure.cause == Cause::Interrupted => Err(deleted()),
+        Health::Ended(failure) => Err(failure),
+        Health::Running(address) => Ok(Presence { address: Some(address), leaving_in }),
+        _ => Ok(Presence { address: None, leaving_in }),
     }
+}
+
+/// Resolves once the Pod has ended, and so has had its chance to save its session.
+pub async fn lost(tenant: &Tenant, binding: &Binding) -> Failure {
+    let mut changes = tenant.pods.watch(&binding.pod_name);
+    loop {
+        match locate(tenant, binding) {
+            Ok(presence) => _ = timeout(presence.leaving_in.unwrap_or(Duration::MAX), changes.changed()).await,
+            Err(failure) => return failure,
+        }
+    }
+}
+
+pub fn connect(keyring: &Keyring, tenant: &Tenant, binding: &Binding) -> Result<Runner, Failure> {
+    let lost = |why: &str| Failure::new(Cause::Interrupted, format!("Pod '{}' {why}.", binding.pod_name));
+    let address = locate(tenant, binding)?.address.ok_or_else(|| lost("is not running"))?;
+    let key = binding.runner_key.parse().map_err(|_| lost("has an unreadable key"))?;
+    Ok(Runner::new(&keyring.identity, address, key))
 }
 
 /// A failure is left to the next sweep.

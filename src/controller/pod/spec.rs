@@ -11,8 +11,6 @@ use crate::link::{CONTAINER, PROFILE_VARIABLE, Profile, RUNNER_PORT, SESSION_DIR
 use crate::net::PublicKey;
 use crate::store::Plan;
 
-/// Enough for the runner to hand over its last frames.
-const GRACE_SECONDS: u32 = 10;
 const MAX_LABEL_BYTES: usize = 63;
 
 pub struct Blueprint<'a> {
@@ -46,7 +44,7 @@ impl Blueprint<'_> {
                 "restartPolicy": "Never",
                 "automountServiceAccountToken": false,
                 "enableServiceLinks": false,
-                "terminationGracePeriodSeconds": GRACE_SECONDS,
+                "terminationGracePeriodSeconds": platform.termination_grace_period_seconds,
                 "runtimeClassName": platform.runtime_class_name,
                 "nodeSelector": node_selector,
                 "tolerations": ([&platform.tolerations[..], &plan.pod.tolerations].concat()),

@@ -4,7 +4,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::Event;
+use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::api::{ListParams, PostParams};
 use kube::{Api, ResourceExt};
 use tokio::time::{Instant, timeout};
@@ -13,7 +13,7 @@ use super::health::{Health, health};
 use super::spec::Blueprint;
 use crate::bridge::{LiveTurn, Runner, read_hello};
 use crate::cluster::{Tenant, call, lasting_refusal, status_code};
-use crate::controller::Controller;
+use crate::controller::{Controller, recap};
 use crate::link::{self, Binding, Cause, Failure};
 use crate::text::root_cause;
 
@@ -23,17 +23,26 @@ const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 /// What the Cluster Autoscaler and Karpenter say of a Pod that they are finding a node for.
 const SCALE_UP_REASONS: [&str; 2] = ["TriggeredScaleUp", "Nominated"];
 
-pub async fn start(controller: &Controller, tenant: &Tenant, live: &LiveTurn) -> Result<(Binding, Runner), Failure> {
-    let mut start =
-        Start { controller, tenant, live, unschedulable_since: None, node_is_coming: false, obstacle: String::new() };
+pub async fn start(
+    controller: &Controller,
+    tenant: &Tenant,
+    live: &LiveTurn,
+    name: &str,
+) -> Result<(Binding, Runner), Failure> {
+    let mut start = Start {
+        controller,
+        tenant,
+        live,
+        name,
+        unschedulable_since: None,
+        node_is_coming: false,
+        obstacle: String::new(),
+    };
     let seconds = controller.config.sessions.start_seconds;
     let started = timeout(Duration::from_secs(seconds.into()), start.run()).await;
     started.unwrap_or_else(|_| {
         let cause = if start.unschedulable_since.is_some() { Cause::Unschedulable } else { Cause::PodStartFailed };
-        Err(Failure::new(
-            cause,
-            format!("Pod '{}' was not ready after {seconds} seconds. {}", live.turn.pod_name, start.obstacle),
-        ))
+        Err(Failure::new(cause, format!("Pod '{name}' was not ready after {seconds} seconds. {}", start.obstacle)))
     })
 }
 
@@ -41,6 +50,7 @@ struct Start<'a> {
     controller: &'a Controller,
     tenant: &'a Tenant,
     live: &'a LiveTurn,
+    name: &'a str,
     unschedulable_since: Option<Instant>,
     node_is_coming: bool,
     /// What held it up last.
@@ -49,14 +59,17 @@ struct Start<'a> {
 
 impl Start<'_> {
     async fn run(&mut self) -> Result<(Binding, Runner), Failure> {
-        let name = &self.live.turn.pod_name;
+        let name = self.name;
         let mut changes = self.tenant.pods.watch(name);
         loop {
             let pod = self.tenant.pods.get(name);
             let uid = pod.as_ref().and_then(|pod| pod.uid()).unwrap_or_default();
+            // A deleted Pod is waited out, and then created again.
+            let health =
+                |pod: &Pod| if pod.metadata.deletion_timestamp.is_some() { Health::Starting } else { health(pod) };
             match pod.as_deref().map(health) {
                 None => self.create().await?,
-                Some(Health::Starting | Health::Terminating) => {
+                Some(Health::Starting) => {
                     self.unschedulable_since = None;
                     self.hold_up(None);
                 }
@@ -89,7 +102,7 @@ impl Start<'_> {
             Failure::new(Cause::PodStartFailed, format!("Base '{}' is no longer installed.", turn.plan.base))
         })?;
         let blueprint = Blueprint {
-            name: &turn.pod_name,
+            name: self.name,
             session_id: &turn.session_id,
             plan: &turn.plan,
             base,
@@ -127,7 +140,7 @@ impl Start<'_> {
 
     /// The outer error is worth another try.
     async fn greet(&self, pod_uid: String, address: IpAddr) -> Result<Result<(Binding, Runner), Failure>, String> {
-        let pod_name = self.live.turn.pod_name.clone();
+        let pod_name = self.name.to_owned();
         let (version, key) = read_hello(&self.tenant.pods.api, &pod_name).await?;
         if version != link::VERSION {
             let message = format!(
@@ -138,14 +151,19 @@ impl Start<'_> {
         }
         let keyring = &self.controller.keyring;
         let runner = Runner::new(&keyring.identity, address, key.clone());
-        let credentials = link::Credentials {
+        let (ledger, session_id) = (&self.controller.ledger, &self.live.turn.session_id);
+        let unreadable = |error| format!("its session cannot be read: {error}");
+        let assignment = link::Assignment {
+            size_limit: self.controller.config.sessions.size_limit(),
+            checkpoint: ledger.latest_checkpoint(session_id).await.map_err(unreadable)?,
+            recap: recap::for_new_pod(ledger, session_id).await.map_err(unreadable)?,
             broker_url: self.controller.config.broker_url.clone(),
             token: keyring.token(&pod_uid),
             frame_key: keyring.frame_key(&pod_uid),
         };
         let unreachable =
             |error| format!("the operator cannot reach port {}: {}", link::RUNNER_PORT, root_cause(&error));
-        runner.bind(&credentials).await.map_err(unreachable)?;
+        runner.bind(&assignment).await.map_err(unreachable)?;
         Ok(Ok((Binding { pod_name, pod_uid, runner_key: key.to_string() }, runner)))
     }
 }

@@ -1,6 +1,7 @@
 //! Reconciles a `HarnessTask`: admits it once it can run, mirrors its turn into its status, and
 //! deletes it after its TTL.
 
+mod files;
 mod predecessor;
 mod status;
 
@@ -10,19 +11,20 @@ use std::time::Duration;
 
 use futures::stream::{self, StreamExt};
 use kube::ResourceExt;
-use kube::api::{DeleteParams, Preconditions};
+use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
 use kube::runtime::controller::Action;
 use parking_lot::Mutex;
+use serde_json::json;
 
 use self::status::Observed;
 use super::reconciler::{self, Error};
 use super::report::{Progress, Standing};
-use super::{Controller, Denial};
+use super::{Controller, Denial, Source};
 use crate::catalog::Unavailable;
 use crate::cluster::{Tenant, call};
-use crate::crd::{HarnessTask, Phase};
+use crate::crd::{HarnessTask, Mode, Phase, TaskArtifact};
 use crate::store::{self, Turn};
-use crate::uhp::{Input, TaskRequest};
+use crate::uhp::{Input, Sequel, TaskRequest};
 
 struct Reconciler {
     controller: Arc<Controller>,
@@ -50,6 +52,7 @@ impl Reconciler {
     async fn reconcile(self: Arc<Self>, task: HarnessTask) -> Result<Action, Error> {
         // A terminal status is final, whatever the ledger has forgotten.
         if task.phase().is_some_and(Phase::is_terminal) {
+            self.add_late_artifacts(&task).await?;
             return self.expire(&task).await;
         }
         let observed = match self.find_turn(&task).await? {
@@ -61,7 +64,36 @@ impl Reconciler {
         if status != old {
             standing.publish(&self.tenant.tasks.api, &task, &old.conditions, &status).await?;
         }
-        Ok(Action::await_change())
+        // ConfigMaps are not watched, since that would mean caching all of a namespace's.
+        Ok(if standing.reason == files::NOT_FOUND {
+            Action::requeue(Duration::from_secs(3))
+        } else {
+            Action::await_change()
+        })
+    }
+
+    /// A cancel ends a task before its checkpoint is saved.
+    async fn add_late_artifacts(&self, task: &HarnessTask) -> Result<(), Error> {
+        let has_count = task.status.as_ref().is_some_and(|status| status.artifact_count.is_some());
+        if task.phase() == Some(Phase::Cancelled)
+            && !has_count
+            && let Some(turn) = self.find_turn(task).await?
+            && let Some((artifacts, count)) = self.artifacts(&turn).await?
+        {
+            let status = json!({"artifacts": artifacts, "artifactCount": count});
+            let patch =
+                Patch::Merge(json!({"metadata": {"resourceVersion": task.resource_version()}, "status": status}));
+            call(self.tenant.tasks.api.patch_status(&task.name_any(), &PatchParams::default(), &patch)).await?;
+        }
+        Ok(())
+    }
+
+    async fn artifacts(&self, turn: &Turn) -> store::Result<Option<(Vec<TaskArtifact>, i64)>> {
+        if !turn.applied || turn.deleted || turn.outcome.is_none() {
+            return Ok(None);
+        }
+        let changes = self.controller.ledger.changes(&turn.id).await?;
+        Ok(changes.map(|changes| status::artifacts(&self.controller.config.api.public_url, &turn.session_id, changes)))
     }
 
     async fn find_turn(&self, task: &HarnessTask) -> store::Result<Option<Turn>> {
@@ -79,7 +111,8 @@ impl Reconciler {
         let holdup = self.controller.hub.get(&turn.id).and_then(|live| live.holdup.lock().clone());
         let answer =
             if turn.applied && turn.outcome.is_some() { self.controller.ledger.answer(&turn.id).await? } else { None };
-        Ok(Observed::Admitted { turn: Box::new(turn), holdup, answer })
+        let artifacts = self.artifacts(&turn).await?;
+        Ok(Observed::Admitted { turn: Box::new(turn), holdup, answer, artifacts })
     }
 
     async fn admit(&self, task: &HarnessTask) -> Result<Observed, Error> {
@@ -101,13 +134,23 @@ impl Reconciler {
             Ok(previous) => previous,
             Err(standing) => return Ok(Observed::NotAdmitted(standing)),
         };
+        let files = match files::read(&self.controller.client, task).await? {
+            Ok(files) => files,
+            Err(standing) => return Ok(Observed::NotAdmitted(standing)),
+        };
         // The cache may not show yet that this very reconciler has failed the task.
         let current = call(self.tenant.tasks.api.get(&task.name_any())).await?;
         if current.resource_version() != task.resource_version() {
             return Err(Error::Stale);
         }
         let request = TaskRequest {
-            input: Input::from_text(input),
+            input: Input { files, ..Input::from_text(input) },
+            sequel: match spec.mode {
+                _ if spec.handoff_from.is_some() => Sequel::Handoff,
+                Some(Mode::Branch) => Sequel::Branch,
+                Some(Mode::Resume) => Sequel::Resume,
+                Some(Mode::Continue) | None => Sequel::Continue,
+            },
             harness: spec.harness.clone(),
             model: spec.model.clone(),
             previous_response_id,
@@ -117,15 +160,20 @@ impl Reconciler {
             store: true,
             ..TaskRequest::default()
         };
-        let denial = match self.controller.admit(&self.tenant, request, Some(task)).await {
+        let denial = match self.controller.admit(&self.tenant, request, Source::Applied(task)).await {
             Ok(live) => return Ok(self.observe(live.turn.clone()).await?),
             Err(denial) => denial,
         };
         // A task waits for whatever can be mended outside its own, immutable, spec.
         let progress = match denial {
-            Denial::Ledger(error) => return Err(error.into()),
-            Denial::SessionBusy => Progress::Working,
-            Denial::ResponseNotFound(_) | Denial::HarnessMismatch { .. } | Denial::SessionExpired => Progress::Bad,
+            Denial::Storage(error) => return Err(error.into()),
+            Denial::SessionBusy | Denial::StillRunning => Progress::Working,
+            Denial::ResponseNotFound(_)
+            | Denial::HarnessMismatch { .. }
+            | Denial::SessionExpired
+            | Denial::NoCheckpoint
+            | Denial::NothingToResume
+            | Denial::FilesTooLarge(_) => Progress::Bad,
             Denial::Model(Unavailable::Unknown(_) | Unavailable::WrongApi(_)) if spec.model.is_some() => Progress::Bad,
             _ => Progress::Blocked,
         };

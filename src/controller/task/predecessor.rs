@@ -1,4 +1,4 @@
-//! Turns `spec.continues` into a response id.
+//! Turns `spec.continues` or `spec.handoffFrom` into a response id.
 
 use std::collections::HashSet;
 
@@ -6,7 +6,7 @@ use kube::ResourceExt;
 
 use crate::cluster::Tenant;
 use crate::controller::report::{Progress, Standing};
-use crate::crd::{HarnessTask, Phase};
+use crate::crd::{HarnessTask, Mode, Phase};
 use crate::link::Outcome;
 use crate::store::{self, Ledger};
 use crate::uhp::id::RESPONSE_PREFIX;
@@ -15,7 +15,7 @@ use crate::uhp::id::RESPONSE_PREFIX;
 pub type Resolution = Result<Option<String>, Standing>;
 
 pub async fn resolve(ledger: &Ledger, tenant: &Tenant, task: &HarnessTask) -> store::Result<Resolution> {
-    let Some(previous) = &task.spec.continues else { return Ok(Ok(None)) };
+    let Some(previous) = task.predecessor() else { return Ok(Ok(None)) };
     // No resource name has an underscore.
     if !previous.starts_with(RESPONSE_PREFIX) {
         return Ok(by_name(task, previous, |name| tenant.tasks.get(name)?.0.clone().ok()));
@@ -25,7 +25,9 @@ pub async fn resolve(ledger: &Ledger, tenant: &Tenant, task: &HarnessTask) -> st
     let created = task.creation_timestamp().map(|time| time.0.as_millisecond());
     Ok(match turn.outcome {
         None => Err(running(previous)),
-        Some(Outcome::Failed(_)) if turn.finished_at >= created => Err(failed(previous, "failed")),
+        Some(Outcome::Failed(_)) if needs_success(task) && turn.finished_at >= created => {
+            Err(failed(previous, "failed"))
+        }
         Some(_) => Ok(Some(turn.id)),
     })
 }
@@ -39,16 +41,21 @@ fn by_name(task: &HarnessTask, name: &str, find: impl Fn(&str) -> Option<Harness
             Err(Standing::new(Progress::Bad, "ContinuesCycle", format!("Task '{name}' in turn waits for this one.")))
         }
         (None, _) => Err(running(name)),
-        (Some(Phase::Failed), _) => Err(failed(name, "failed")),
+        (Some(Phase::Failed), _) if needs_success(task) => Err(failed(name, "failed")),
         (Some(_), None) => Err(failed(name, "never ran")),
         (Some(_), Some(response_id)) => Ok(Some(response_id.to_owned())),
     }
 }
 
+/// Taking over and resuming are ways to deal with a failure.
+fn needs_success(task: &HarnessTask) -> bool {
+    task.spec.handoff_from.is_none() && task.spec.mode != Some(Mode::Resume)
+}
+
 fn leads_back(task: &HarnessTask, find: impl Fn(&str) -> Option<HarnessTask>) -> bool {
     let mut seen = HashSet::new();
-    let waits_for = |name: &String| find(name).filter(|task| task.response_id().is_none())?.spec.continues;
-    std::iter::successors(task.spec.continues.clone(), waits_for)
+    let waits_for = |name: &String| find(name).filter(|task| task.response_id().is_none())?.predecessor().cloned();
+    std::iter::successors(task.predecessor().cloned(), waits_for)
         .take_while(|name| seen.insert(name.clone()))
         .any(|name| name == task.name_any())
 }
@@ -58,7 +65,7 @@ fn running(previous: &str) -> Standing {
 }
 
 fn failed(previous: &str, how: &str) -> Standing {
-    Standing::new(Progress::Bad, "PreviousTaskFailed", format!("'{previous}', which this task continues, {how}."))
+    Standing::new(Progress::Bad, "PreviousTaskFailed", format!("'{previous}', which this task follows, {how}."))
 }
 
 #[cfg(test)]

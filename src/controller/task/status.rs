@@ -1,14 +1,21 @@
 //! A task's status, as a function of what was observed.
 
 use crate::controller::report::{Progress, Standing, time};
-use crate::crd::{HarnessTask, HarnessTaskStatus, Phase, TaskUsage};
+use crate::crd::{HarnessTask, HarnessTaskStatus, Phase, TaskArtifact, TaskUsage};
 use crate::link::{Budget, Outcome};
 use crate::provider::Tokens;
-use crate::store::{self, Turn};
+use crate::store::{self, Changes, Turn};
+use crate::text::clip;
+use crate::uhp::Citation;
 
 pub enum Observed {
     NotAdmitted(Standing),
-    Admitted { turn: Box<Turn>, holdup: Option<(&'static str, String)>, answer: Option<String> },
+    Admitted {
+        turn: Box<Turn>,
+        holdup: Option<(&'static str, String)>,
+        answer: Option<String>,
+        artifacts: Option<(Vec<TaskArtifact>, i64)>,
+    },
 }
 
 pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatus) {
@@ -28,7 +35,8 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
             };
             (standing, status)
         }
-        Observed::Admitted { turn, holdup, answer } => {
+        Observed::Admitted { turn, holdup, answer, artifacts } => {
+            let (artifacts, artifact_count) = artifacts.unzip();
             let (phase, standing) = standing(&turn, holdup);
             let status = HarnessTaskStatus {
                 phase: Some(phase),
@@ -38,6 +46,8 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
                 pod_name: Some(turn.pod_name),
                 model: Some(turn.plan.terms.model),
                 output: answer,
+                artifacts,
+                artifact_count,
                 usage: turn.tokens.map(usage),
                 start_time: turn.started_at.map(time),
                 completion_time: turn.finished_at.map(time),
@@ -84,8 +94,22 @@ fn standing(turn: &Turn, holdup: Option<(&'static str, String)>) -> (Phase, Stan
     }
 }
 
+/// Those that are named, and the number of all.
+pub fn artifacts(public_url: &str, session_id: &str, changes: Changes) -> (Vec<TaskArtifact>, i64) {
+    const MAX_PATH_BYTES: usize = 1024;
+    let named = changes.named.iter().map(|file| TaskArtifact {
+        path: clip(&file.filename, MAX_PATH_BYTES),
+        bytes: signed(file.bytes),
+        url: Citation::new(public_url, session_id, &file.id, "").download_url,
+    });
+    (named.collect(), signed(changes.count))
+}
+
+fn signed(count: u64) -> i64 {
+    i64::try_from(count).unwrap_or(i64::MAX)
+}
+
 fn usage(tokens: Tokens) -> TaskUsage {
-    let signed = |count: u64| i64::try_from(count).unwrap_or(i64::MAX);
     TaskUsage {
         input_tokens: signed(tokens.input),
         output_tokens: signed(tokens.output),

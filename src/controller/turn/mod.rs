@@ -8,12 +8,13 @@ mod run;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::time::{Instant, timeout};
 use tracing::Instrument;
 
 use super::{Controller, pod};
-use crate::bridge::LiveTurn;
+use crate::bridge::{LiveTurn, TRANSFER_ALLOWANCE};
 use crate::cluster::Tenant;
-use crate::link::{Cause, Fact, Failure, Outcome};
+use crate::link::{Binding, Cause, Fact, Failure, Outcome};
 use crate::net::{Backoff, insist};
 use crate::store::{self, Turn};
 
@@ -33,6 +34,13 @@ impl Controller {
     pub async fn cancel(self: &Arc<Self>, turn: Turn) {
         if turn.outcome.is_none() {
             self.launch(turn).commit(Fact::End(Outcome::Cancelled)).await;
+        }
+    }
+
+    /// Makes sure that a turn which has not ended is in the hub.
+    pub fn follow(self: &Arc<Self>, turn: Turn) {
+        if turn.outcome.is_none() {
+            self.launch(turn);
         }
     }
 
@@ -60,6 +68,10 @@ async fn drive(controller: Arc<Controller>, live: Arc<LiveTurn>) {
     }
     insist("settle a turn", || controller.ledger.settle(&live.turn.id)).await;
     controller.hub.close(&live.turn.id);
+    if let Some(tenant) = controller.tenants.get(&live.turn.tenant).filter(|_| live.turn.applied) {
+        // For the artifacts of a checkpoint that came after the turn's end.
+        tenant.tasks.touch(&live.turn.task_name);
+    }
 }
 
 struct Driver<'a> {
@@ -88,23 +100,39 @@ impl Driver<'_> {
         self.tidy_pod().await;
     }
 
-    /// Stops whatever the turn is still doing in its Pod, by deleting the Pod if nothing else works.
+    /// Stops whatever the turn is still doing in its Pod and waits for its checkpoint. A Pod that
+    /// does not comply, or that the session has given up, is deleted.
     async fn tidy_pod(&self) {
         let (ledger, turn) = (&self.controller.ledger, &self.live.turn);
-        let binding = insist("read a binding", || ledger.binding(&turn.session_id)).await;
-        if let Some(binding) = binding.filter(|binding| binding.pod_name == turn.pod_name) {
-            let released = async {
-                let mut backoff = Backoff::up_to(Duration::from_secs(2));
-                while self.connect(&binding).await.ok()?.release(&turn.id).await.is_err() {
-                    backoff.pause().await;
-                }
-                Some(())
+        let Some(Turn { pod_name, .. }) = insist("read a turn", || ledger.turn(&turn.tenant, &turn.id)).await else {
+            return;
+        };
+        let claim = insist("read a binding", || ledger.claim_of_session(&turn.session_id)).await;
+        if let Some(binding) = claim.and_then(|claim| claim.binding()).filter(|binding| binding.pod_name == pod_name) {
+            let is_released = tokio::select! {
+                released = timeout(TRANSFER_ALLOWANCE, self.release(&binding)) => released.is_ok_and(|done| done.is_some()),
+                _ = pod::lost(self.tenant, &binding) => false,
             };
-            if let Ok(Some(())) = tokio::time::timeout(RELEASE_PATIENCE, released).await {
+            if is_released {
                 return;
             }
-            insist("give up a Pod", || ledger.release_pod(&turn.pod_name)).await;
+            insist("give up a Pod", || ledger.release_pod(&pod_name)).await;
         }
-        pod::delete(self.tenant, &turn.pod_name).await;
+        pod::delete(self.tenant, &pod_name).await;
+    }
+
+    async fn release(&self, binding: &Binding) -> Option<()> {
+        let runner = pod::connect(&self.controller.keyring, self.tenant, binding).ok()?;
+        let mut backoff = Backoff::up_to(Duration::from_secs(2));
+        let mut answered = Instant::now();
+        while answered.elapsed() < RELEASE_PATIENCE {
+            match runner.release(&self.live.turn.id).await {
+                Ok(true) => return Some(()),
+                Ok(false) => answered = Instant::now(),
+                Err(_) => {}
+            }
+            backoff.pause().await;
+        }
+        None
     }
 }

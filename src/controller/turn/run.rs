@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 
 use super::Driver;
-use crate::bridge::{Ingested, Runner, follow_log, ingest};
+use crate::bridge::{Ingested, Runner, TRANSFER_ALLOWANCE, follow_log, ingest};
 use crate::controller::pod;
 use crate::link::{
     Assembler, Binding, Budget, Cause, Dispatch, Fact, Failure, FrameKey, Outcome, Transport, TurnOrder,
@@ -14,12 +14,12 @@ use crate::net::{Backoff, insist};
 use crate::store;
 use crate::text::root_cause;
 
-/// The runner keeps a turn's deadline. The operator's own is this much later, for one that does not.
-const DEADLINE_GRACE: Duration = Duration::from_secs(10);
 /// After a restart, time to collect a turn that ended while nobody was watching.
 const CATCH_UP: Duration = Duration::from_secs(30);
 /// Time for the last frames of a dying Pod to arrive.
 const LAST_FRAMES: Duration = Duration::from_secs(1);
+/// An idle Pod that does not answer for this long is replaced.
+const WAKE_PATIENCE: Duration = Duration::from_secs(20);
 const HANDOVER_PATIENCE: Duration = Duration::from_secs(90);
 /// The runner's output limit leaves room for its last frame.
 const OUTPUT_SLACK_BYTES: usize = 64 * 1024;
@@ -33,7 +33,8 @@ impl Driver<'_> {
             Ok(dispatched) => dispatched,
             Err(failure) => return Fact::PodLost(failure),
         };
-        let budget = Duration::from_secs(self.live.turn.plan.terms.timeout_seconds.into()) + DEADLINE_GRACE;
+        // The runner keeps the deadline. This one is for a runner that does not.
+        let budget = Duration::from_secs(self.live.turn.plan.terms.timeout_seconds.into()) + TRANSFER_ALLOWANCE;
         let spent = Duration::from_millis(u64::try_from(store::now() - dispatch.at).unwrap_or(0));
         let time_left = if state.dispatch.is_some() { budget.saturating_sub(spent).max(CATCH_UP) } else { budget };
         tokio::select! {
@@ -46,21 +47,13 @@ impl Driver<'_> {
     /// Finds or starts the session's runner, and commits that the turn has begun there.
     async fn dispatch(&self, earlier: Option<Dispatch>) -> Result<(Dispatch, Runner), Failure> {
         if let Some(dispatch) = earlier {
-            let runner = self.connect(&dispatch.binding).await?;
+            let runner = pod::connect(&self.controller.keyring, self.tenant, &dispatch.binding)?;
             return Ok((dispatch, runner));
         }
-        let binding = insist("read a binding", || self.controller.ledger.binding(&self.live.turn.session_id)).await;
-        let (binding, runner) = match binding {
-            Some(binding) => {
-                let expired = |lost: Failure| {
-                    Failure::new(Cause::SessionExpired, format!("The session has expired. {}", lost.message))
-                };
-                let runner = self.connect(&binding).await.map_err(expired)?;
-                (binding, runner)
-            }
-            None => pod::start(self.controller, self.tenant, self.live).await?,
-        };
-        let dispatch = Dispatch { binding, at: store::now() };
+        let (binding, runner) = self.find_runner().await?;
+        let checkpoint =
+            insist("read a checkpoint", || self.controller.ledger.latest_checkpoint(&self.live.turn.session_id));
+        let dispatch = Dispatch { binding, restorable: checkpoint.await.is_some(), at: store::now() };
         self.live.commit(Fact::Dispatched(dispatch.clone())).await;
         if self.live.state().await.outcome.is_some() {
             // A cancel came first, so the runner must not get the turn.
@@ -70,12 +63,49 @@ impl Driver<'_> {
         Ok((dispatch, runner))
     }
 
-    pub(super) async fn connect(&self, binding: &Binding) -> Result<Runner, Failure> {
-        let lost = |why: &str| Failure::new(Cause::Interrupted, format!("Pod '{}' {why}.", binding.pod_name));
-        let address =
-            pod::locate(self.tenant, &binding.pod_name, &binding.pod_uid)?.ok_or_else(|| lost("is not running"))?;
-        let key = binding.runner_key.parse().map_err(|_| lost("has an unreadable key"))?;
-        Ok(Runner::new(&self.controller.keyring.identity, address, key))
+    async fn find_runner(&self) -> Result<(Binding, Runner), Failure> {
+        let (ledger, turn) = (&self.controller.ledger, &self.live.turn);
+        let claim = insist("read a binding", || ledger.claim_of_session(&turn.session_id)).await;
+        if let Some(claim) = &claim {
+            let Some(binding) = claim.binding() else {
+                return pod::start(self.controller, self.tenant, self.live, &claim.pod_name).await;
+            };
+            if let Some(runner) = self.rouse(&binding).await {
+                return Ok((binding, runner));
+            }
+        }
+        let name = pod::new_name(&turn.plan.harness);
+        insist("claim a Pod", || ledger.claim_new_pod(turn, &name)).await;
+        if let Some(given_up) = claim {
+            pod::delete(self.tenant, &given_up.pod_name).await;
+        }
+        pod::start(self.controller, self.tenant, self.live, &name).await
+    }
+
+    /// The runner of the session's idle Pod, if it can take a turn. One that is stopping is waited
+    /// out, since it may still be saving.
+    async fn rouse(&self, binding: &Binding) -> Option<Runner> {
+        let runner = pod::connect(&self.controller.keyring, self.tenant, binding).ok()?;
+        let is_leaving = || pod::locate(self.tenant, binding).is_ok_and(|presence| presence.leaving_in.is_some());
+        let asked = async {
+            let mut backoff = Backoff::up_to(Duration::from_secs(1));
+            loop {
+                match runner.is_ready().await {
+                    Ok(is_ready) => return is_ready,
+                    Err(_) => backoff.pause().await,
+                }
+            }
+        };
+        let is_ready = tokio::select! {
+            answer = timeout(WAKE_PATIENCE, asked) => answer.ok()?,
+            _ = pod::lost(self.tenant, binding) => return None,
+        };
+        if is_ready && !is_leaving() {
+            return Some(runner);
+        }
+        let grace = self.controller.config.sessions.pod.termination_grace_period_seconds;
+        let _ = timeout(Duration::from_secs(grace.into()), pod::lost(self.tenant, binding)).await;
+        None
     }
 
     async fn follow(&self, dispatch: &Dispatch, runner: &Runner, cursor: u64) -> Fact {
@@ -125,14 +155,8 @@ impl Driver<'_> {
     }
 
     async fn pod_lost(&self, dispatch: &Dispatch) -> Failure {
-        let Binding { pod_name, pod_uid, .. } = &dispatch.binding;
-        let mut changes = self.tenant.pods.watch(pod_name);
-        loop {
-            if let Err(failure) = pod::locate(self.tenant, pod_name, pod_uid) {
-                sleep(LAST_FRAMES).await;
-                return failure;
-            }
-            let _ = changes.changed().await;
-        }
+        let failure = pod::lost(self.tenant, &dispatch.binding).await;
+        sleep(LAST_FRAMES).await;
+        failure
     }
 }

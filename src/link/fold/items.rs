@@ -4,19 +4,22 @@ use std::collections::HashMap;
 
 use super::Stream;
 use crate::link::Frame;
-use crate::uhp::{EventBody, Item, ItemBody, ItemStatus, Part, Position, Response, id};
+use crate::uhp::{Annotation, Citation, EventBody, Item, ItemBody, ItemStatus, Part, Position, Response, id};
 
-/// The unfinished items: the adapter's name for each, and its index in the output.
 #[derive(Default)]
-pub(super) struct OpenItems(HashMap<String, usize>);
+pub(super) struct OpenItems {
+    /// The adapter's name for each unfinished item, and its index in the output.
+    by_name: HashMap<String, usize>,
+    /// A finished message that may be the last, and so stays open for the turn's citations.
+    held: Option<usize>,
+}
 
 impl OpenItems {
     pub(super) fn apply(&mut self, frame: &Frame, response: &mut Response, stream: &mut Stream) {
         let mut output = Output { response, stream };
         match frame {
             Frame::Text { item, delta } if !delta.is_empty() => {
-                let index =
-                    self.reopen(item, ItemBody::Message { role: "assistant", content: Vec::new() }, &mut output);
+                let index = self.reopen(item, message(), &mut output);
                 output.extend(index, delta);
             }
             Frame::Reasoning { item, delta } if !delta.is_empty() => {
@@ -29,23 +32,24 @@ impl OpenItems {
                 self.open(item, body, &mut output);
             }
             Frame::Arguments { item, delta } if !delta.is_empty() => {
-                if let Some(&index) = self.0.get(item)
+                if let Some(&index) = self.by_name.get(item)
                     && matches!(output.response.output[index].body, ItemBody::FunctionCall { .. })
                 {
                     output.extend(index, delta);
                 }
             }
-            Frame::Done { item } => {
-                if let Some(index) = self.0.remove(item) {
-                    output.close(index, ItemStatus::Completed);
+            Frame::Done { item } => match self.by_name.remove(item) {
+                Some(index)
+                    if matches!(output.response.output[index..], [Item { body: ItemBody::Message { .. }, .. }]) =>
+                {
+                    self.held = Some(index);
                 }
-            }
-            Frame::Cut => {
-                let mut indexes: Vec<_> = self.0.drain().map(|(_, index)| index).collect();
-                indexes.sort_unstable();
-                indexes.into_iter().for_each(|index| output.close(index, ItemStatus::Incomplete));
-            }
+                Some(index) => output.close(index, ItemStatus::Completed),
+                None => {}
+            },
+            Frame::Cut => self.cut(&mut output),
             Frame::ToolResult { call_id, output: text } => {
+                self.let_go(&mut output);
                 let index = output.add(ItemBody::FunctionCallOutput { call_id: call_id.clone(), output: text.clone() });
                 output.close(index, ItemStatus::Completed);
             }
@@ -53,23 +57,51 @@ impl OpenItems {
         }
     }
 
+    /// Closes every item. Citations go on the closing message, which is empty if there was none.
+    pub(super) fn finish(&mut self, citations: &[Citation], response: &mut Response, stream: &mut Stream) {
+        let mut output = Output { response, stream };
+        self.cut(&mut output);
+        if !citations.is_empty() {
+            let index = *self.held.get_or_insert_with(|| output.add(message()));
+            citations.iter().for_each(|citation| output.cite(index, citation));
+        }
+        self.let_go(&mut output);
+    }
+
+    fn cut(&mut self, output: &mut Output<'_>) {
+        let mut indexes: Vec<_> = self.by_name.drain().map(|(_, index)| index).collect();
+        indexes.sort_unstable();
+        indexes.into_iter().for_each(|index| output.close(index, ItemStatus::Incomplete));
+    }
+
+    fn let_go(&mut self, output: &mut Output<'_>) {
+        if let Some(index) = self.held.take() {
+            output.close(index, ItemStatus::Completed);
+        }
+    }
+
     /// The open item called `name` if it is of `body`'s kind, or else a new one.
     fn reopen(&mut self, name: &str, body: ItemBody, output: &mut Output<'_>) -> usize {
         use std::mem::discriminant;
-        match self.0.get(name) {
+        match self.by_name.get(name) {
             Some(&index) if discriminant(&output.response.output[index].body) == discriminant(&body) => index,
             _ => self.open(name, body, output),
         }
     }
 
     fn open(&mut self, name: &str, body: ItemBody, output: &mut Output<'_>) -> usize {
-        if let Some(displaced) = self.0.remove(name) {
+        if let Some(displaced) = self.by_name.remove(name) {
             output.close(displaced, ItemStatus::Incomplete);
         }
+        self.let_go(output);
         let index = output.add(body);
-        self.0.insert(name.to_owned(), index);
+        self.by_name.insert(name.to_owned(), index);
         index
     }
+}
+
+fn message() -> ItemBody {
+    ItemBody::Message { role: "assistant", content: Vec::new() }
 }
 
 /// Changes the response and says so in the stream, always both.
@@ -125,6 +157,22 @@ impl Output<'_> {
             ItemBody::FunctionCallOutput { .. } => return,
         };
         self.stream.emit(kind, EventBody::Delta { at: position(&item.id, &item.body, index), delta });
+    }
+
+    /// The citation covers the first mention of the file's name, or else nothing at the text's end.
+    fn cite(&mut self, index: usize, citation: &Citation) {
+        let item = &mut self.response.output[index];
+        let at = position(&item.id, &item.body, index);
+        let ItemBody::Message { content, .. } = &mut item.body else { return };
+        let Part::OutputText { text, annotations } = &mut content[0] else { return };
+        let (before, mention) =
+            text.find(&citation.filename).map_or((&**text, ""), |start| (&text[..start], &citation.filename));
+        let start_index = before.chars().count();
+        let annotation =
+            Annotation { citation: citation.clone(), start_index, end_index: start_index + mention.chars().count() };
+        let body = EventBody::Annotation { at, annotation_index: annotations.len(), annotation: &annotation };
+        self.stream.emit("response.output_text.annotation.added", body);
+        annotations.push(annotation);
     }
 
     fn close(&mut self, index: usize, status: ItemStatus) {

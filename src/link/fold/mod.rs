@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use self::items::OpenItems;
 use super::{Cause, Dispatch, Fact, Frame, Outcome};
 use crate::provider::Tokens;
-use crate::uhp::{Event, EventBody, IncompleteDetails, Response, Status, Usage};
+use crate::uhp::{Citation, Event, EventBody, IncompleteDetails, Response, Status, Usage};
 
 /// The parts of a response that are fixed when its task is accepted.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -37,6 +37,8 @@ pub struct Fold {
     tokens: Option<Tokens>,
     /// Why the latest model call failed, if it did.
     provider_failure: Option<String>,
+    /// The artifacts of the turn's checkpoint, once it has one.
+    saved: Option<Vec<Citation>>,
     outcome: Option<Outcome>,
     lost_pod: bool,
 }
@@ -82,6 +84,7 @@ impl Fold {
             steps: 0,
             tokens: None,
             provider_failure: None,
+            saved: None,
             outcome: None,
             lost_pod: false,
         }
@@ -126,6 +129,7 @@ impl Fold {
                 self.provider_failure = None;
             }
             Fact::ModelFailed { message } => self.provider_failure = Some(message.clone()),
+            Fact::Saved(citations) => self.saved = Some(citations.clone()),
             Fact::End(outcome) => self.end(outcome.clone()),
             Fact::PodLost(failure) => {
                 self.lost_pod = true;
@@ -135,19 +139,22 @@ impl Fold {
     }
 
     /// A harness that gives up after a failed model call has failed because of the provider,
-    /// whatever it says itself.
+    /// whatever it says itself. And a turn is complete only if the broker has its checkpoint.
     fn attribute(&self, reported: &Outcome) -> Outcome {
         match (reported, &self.provider_failure) {
             (Outcome::Failed(failure), Some(message)) if failure.cause == Cause::HarnessError => {
                 Outcome::failed(Cause::ProviderError, message)
             }
             (Outcome::Failed(failure), _) => Outcome::failed(failure.cause, &failure.message),
+            (Outcome::Completed, _) if self.saved.is_none() => {
+                Outcome::failed(Cause::CheckpointFailed, "The runner sent no checkpoint.")
+            }
             (outcome, _) => outcome.clone(),
         }
     }
 
     fn end(&mut self, outcome: Outcome) {
-        self.open.apply(&Frame::Cut, &mut self.response, &mut self.stream);
+        self.open.finish(self.saved.as_deref().unwrap_or_default(), &mut self.response, &mut self.stream);
         self.response.status = outcome.status();
         let kind = match &outcome {
             Outcome::Completed => "response.completed",
@@ -156,7 +163,11 @@ impl Fold {
                 "response.incomplete"
             }
             Outcome::Failed(failure) => {
-                self.response.error = Some(failure.to_error());
+                self.response.error = Some(failure.to_error(match (&self.saved, &self.dispatch) {
+                    (Some(_), _) => "kept",
+                    (None, Some(Dispatch { restorable: true, .. })) => "checkpoint",
+                    (None, _) => "lost",
+                }));
                 "response.failed"
             }
             Outcome::Cancelled => "response.failed",

@@ -51,6 +51,38 @@ fn only_an_unrecovered_provider_failure_takes_the_blame() {
     assert_eq!(folded(&[failed, recovered, gave_up])["error"]["code"], "harness_error");
 }
 
+fn saved(filenames: &[&str]) -> Fact {
+    Fact::Saved(filenames.iter().map(|name| Citation { filename: (*name).into(), ..Citation::default() }).collect())
+}
+
+#[test]
+fn a_turn_is_complete_only_with_its_checkpoint() {
+    let end = frame(Frame::End { outcome: Outcome::Completed });
+    assert_eq!(folded(std::slice::from_ref(&end))["error"]["code"], "uhpop_checkpoint_failed");
+    assert_eq!(folded(&[saved(&[]), end])["status"], "completed");
+}
+
+#[test]
+fn citations_go_on_the_closing_message() {
+    let done = frame(Frame::Done { item: "0".into() });
+    let response = folded(&[saved(&["a.md", "b.md"]), text("é a.md!"), done, Fact::End(Outcome::Completed)]);
+    let annotations = response["output"][0]["content"][0]["annotations"].as_array().unwrap();
+    let spans: Vec<_> = annotations.iter().map(|each| json!([each["start_index"], each["end_index"]])).collect();
+    assert_eq!(spans, [json!([2, 6]), json!([7, 7])]);
+
+    let wordless = folded(&[saved(&["a.md"]), Fact::End(Outcome::Completed)]);
+    assert_eq!(wordless["output"][0]["content"][0]["annotations"][0]["type"], "container_file_citation");
+}
+
+#[test]
+fn an_interruption_says_what_is_left_of_the_workspace() {
+    let dispatched = |restorable| Fact::Dispatched(Dispatch { restorable, ..Dispatch::default() });
+    for (fact, left) in [(dispatched(false), "lost"), (dispatched(true), "checkpoint"), (saved(&[]), "kept")] {
+        let response = folded(&[fact, Fact::PodLost(Failure::new(Cause::Interrupted, "gone"))]);
+        assert_eq!(response["error"]["detail"]["workspace"], left);
+    }
+}
+
 fn any_fact() -> impl Strategy<Value = Fact> {
     let named = || ("[01]", "[ab]{0,2}");
     let dispatch = Dispatch::default();
@@ -62,6 +94,7 @@ fn any_fact() -> impl Strategy<Value = Fact> {
         9 => named().prop_map(|(item, _)| frame(Frame::Done { item })),
         3 => named().prop_map(|(call_id, output)| frame(Frame::ToolResult { call_id, output })),
         3 => Just(frame(Frame::Cut)),
+        2 => Just(saved(&["a"])),
         3 => Just(Fact::Dispatched(dispatch)),
         1 => Just(frame(Frame::End { outcome: Outcome::Incomplete(Budget::Timeout) })),
         1 => Just(Fact::PodLost(Failure::new(Cause::Interrupted, "gone"))),

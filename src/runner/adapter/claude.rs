@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Adapter, Launch, Place, Reaction, result_text, string};
+use super::{Adapter, Launch, Message, Place, Reaction, result_text, string};
 use crate::link::{Cause, Frame, Outcome};
 
 /// Blocks are streamed one at a time, so one name serves for all.
@@ -125,10 +126,26 @@ impl Adapter for ClaudeCode {
         self.model == model
     }
 
-    fn prompt(&mut self, _model: &str, text: &str) -> Vec<Value> {
+    fn conversation(&self) -> Option<String> {
+        Some(self.conversation.clone())
+    }
+
+    fn adopt(&mut self, conversation: String) {
+        if Uuid::try_parse(&conversation).is_ok() {
+            self.conversation = conversation;
+        }
+    }
+
+    fn prompt(&mut self, _model: &str, Message { text, images }: Message) -> Vec<Value> {
         // Without the mark, `/clear` or `/cost` would be run as a command instead of read as text.
         let verbatim = text.trim_start().starts_with('/');
-        vec![json!({"type": "user", "message": {"role": "user", "content": text}, "client_composed": verbatim})]
+        let images = images.iter().map(|image| {
+            let source =
+                json!({"type": "base64", "media_type": image.media_type, "data": BASE64_STANDARD.encode(&image.bytes)});
+            json!({"type": "image", "source": source})
+        });
+        let content: Vec<_> = images.chain([json!({"type": "text", "text": text})]).collect();
+        vec![json!({"type": "user", "message": {"role": "user", "content": content}, "client_composed": verbatim})]
     }
 
     fn interrupt(&mut self) -> Option<Vec<Value>> {

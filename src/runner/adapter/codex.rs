@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{Adapter, Launch, Place, Reaction, result_text, string};
+use super::{Adapter, Launch, Message, Place, Reaction, result_text, string};
 use crate::link::{Cause, Frame, Outcome};
 
 const SETTINGS: [&str; 14] = [
@@ -58,7 +59,7 @@ enum Turn {
     /// Waiting for the thread.
     Queued {
         model: String,
-        text: String,
+        input: Vec<Value>,
     },
     Starting {
         interrupted: bool,
@@ -69,7 +70,7 @@ enum Turn {
 impl Codex {
     /// The next request that a queued prompt needs, if the link is ready for one.
     fn advance(&mut self) -> Vec<Value> {
-        let Turn::Queued { model, text } = &self.turn else { return Vec::new() };
+        let Turn::Queued { model, input } = &self.turn else { return Vec::new() };
         match &self.link {
             Link::Greeting | Link::Opening => Vec::new(),
             Link::NoThread => {
@@ -82,7 +83,7 @@ impl Codex {
                 vec![request("thread/resume", params)]
             }
             Link::Thread(thread) => {
-                let params = json!({"threadId": thread, "model": model, "input": [{"type": "text", "text": text}]});
+                let params = json!({"threadId": thread, "model": model, "input": input});
                 self.turn = Turn::Starting { interrupted: false };
                 vec![request("turn/start", params)]
             }
@@ -108,6 +109,8 @@ impl Codex {
         }
         if self.link == Link::Opening {
             self.link = Link::NoThread;
+            // A thread whose file is gone would otherwise fail every later turn too.
+            self.saved_thread = None;
         }
         self.end(
             Outcome::failed(Cause::HarnessError, format!("Codex refused {method}: {}", string(&error["message"]))),
@@ -238,8 +241,20 @@ impl Adapter for Codex {
         true
     }
 
-    fn prompt(&mut self, model: &str, text: &str) -> Vec<Value> {
-        self.turn = Turn::Queued { model: model.to_owned(), text: text.to_owned() };
+    fn conversation(&self) -> Option<String> {
+        self.saved_thread.clone()
+    }
+
+    fn adopt(&mut self, conversation: String) {
+        self.saved_thread = Some(conversation);
+    }
+
+    fn prompt(&mut self, model: &str, Message { text, images }: Message) -> Vec<Value> {
+        let images = images.iter().map(|image| {
+            json!({"type": "image", "url": format!("data:{};base64,{}", image.media_type, BASE64_STANDARD.encode(&image.bytes))})
+        });
+        let input = images.chain([json!({"type": "text", "text": text})]).collect();
+        self.turn = Turn::Queued { model: model.to_owned(), input };
         self.advance()
     }
 

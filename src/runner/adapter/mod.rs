@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use super::attachments::Image;
 use crate::link::{AdapterKind, Frame, Outcome};
 
 /// Where the CLI lives and whom it calls.
@@ -26,6 +27,13 @@ pub struct Launch {
     /// Variables that the base or the harness may set otherwise.
     pub defaults: Vec<(&'static str, String)>,
     pub greeting: Vec<Value>,
+}
+
+/// What the user says in a turn.
+#[derive(Default)]
+pub struct Message {
+    pub text: String,
+    pub images: Vec<Image>,
 }
 
 /// What follows from one message of the CLI.
@@ -55,11 +63,16 @@ pub trait Adapter {
     /// Prepares for a new process, which carries on the conversation of the last one.
     fn launch(&mut self, place: &Place, model: &str) -> Launch;
 
+    /// The harness's id for the conversation that it keeps in its home folder.
+    fn conversation(&self) -> Option<String>;
+
+    fn adopt(&mut self, conversation: String);
+
     /// Whether the running process can take a turn with `model`.
     fn can_use(&self, model: &str) -> bool;
 
     /// Begins a turn, which lasts until a reaction holds [`Frame::End`].
-    fn prompt(&mut self, model: &str, text: &str) -> Vec<Value>;
+    fn prompt(&mut self, model: &str, message: Message) -> Vec<Value>;
 
     /// Asks for the turn to end soon. `None` means that it is over, as the CLI never got it.
     fn interrupt(&mut self) -> Option<Vec<Value>>;

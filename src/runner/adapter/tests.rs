@@ -12,14 +12,19 @@ fn launched(kind: AdapterKind) -> Box<dyn Adapter> {
     adapter
 }
 
+fn said(text: &str) -> Message {
+    Message { text: text.into(), images: Vec::new() }
+}
+
 /// For each turn, a line per output item.
 fn replay(kind: AdapterKind, transcript: &str) -> Vec<Vec<String>> {
     let mut adapter = launched(kind);
     let mut messages = transcript.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).peekable();
     let mut turns = Vec::new();
     while messages.peek().is_some() {
-        adapter.prompt("m", "prompt");
+        adapter.prompt("m", said("prompt"));
         let mut fold = Fold::new(Head::default());
+        fold.apply(&Fact::Saved(Vec::new()));
         while fold.outcome().is_none() {
             for frame in adapter.receive(&messages.next().unwrap()).frames {
                 fold.apply(&Fact::Frame { frame, cursor: 0 });
@@ -65,10 +70,10 @@ fn claude_codes_report_of_a_provider_failure_is_no_answer() {
 #[test]
 fn codex_is_interrupted_as_soon_as_its_turn_has_an_id() {
     let mut adapter = launched(AdapterKind::Codex);
-    adapter.prompt("m", "never sent");
+    adapter.prompt("m", said("never sent"));
     assert_eq!(adapter.interrupt(), None);
 
-    adapter.prompt("m", "sent");
+    adapter.prompt("m", said("sent"));
     adapter.receive(&json!({"id": "initialize", "result": {}}));
     let start = adapter.receive(&json!({"id": "thread/start", "result": {"thread": {"id": "t"}}})).replies;
     assert_eq!(start[0]["params"]["input"][0]["text"], "sent");

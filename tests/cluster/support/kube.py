@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from support import eventually, unique
+from support import ROOT, eventually, unique
 
 TEST_LABEL = "uhp-operator.dev/test"
 
@@ -12,6 +12,10 @@ def run(*command, stdin=None, check=True):
     done = subprocess.run([str(word) for word in command], input=stdin, capture_output=True, text=True, timeout=200)
     assert done.returncode == 0 or not check, f"{command}: {done.stderr}"
     return done
+
+
+def on_node(script):
+    return run(ROOT / "hack/cluster", "node-exec", "sh", "-c", script, stdin="").stdout
 
 
 def condition(resource, kind):
@@ -98,3 +102,13 @@ class Kube:
 
     def commands(self, pod):
         return self.shell(pod, r"for p in /proc/[0-9]*; do tr '\0' ' ' <$p/cmdline; echo; done; true").splitlines()
+
+    def delete_pod(self, response, *options):
+        self("delete", "pod", self.pod(response), *options)
+
+    def lose_pod(self, response):
+        """As with its node: the runner gets no chance to save."""
+        pod = self.get("pod", self.pod(response))["metadata"]
+        cgroup = pod["uid"].replace("-", ".")
+        on_node(f"for pid in $(pgrep -x uhp-runner); do ! grep -q {cgroup} /proc/$pid/cgroup || kill -KILL $pid; done")
+        self("delete", "pod", pod["name"], "--ignore-not-found")

@@ -4,10 +4,11 @@ import contextlib
 import json
 
 from support import ROOT, eventually
-from support.kube import Kube, run
+from support.kube import Kube, on_node, run
 from support.uhp import Uhp
 
 SYSTEM = Kube("uhp-system")
+DATA = "/var/lib/uhp-dev-ledger"
 OPERATOR = ("-l", "app.kubernetes.io/name=uhp-operator")
 
 READ_REQUESTS = """
@@ -22,10 +23,6 @@ def model_requests(containing):
     url = f"http://127.0.0.1:8080/requests?contains={containing}"
     found = Kube("uhp-mock")("exec", "deployment/mock-model", "--", "python3", "-c", READ_REQUESTS, url)
     return [request for request in json.loads(found.stdout) if request["api"]]
-
-
-def on_node(script):
-    return run(ROOT / "hack/cluster", "node-exec", "sh", "-c", script, stdin="").stdout
 
 
 def signal_operator(name):
@@ -70,3 +67,17 @@ def chart_values(values):
         yield
     finally:
         upgrade(before, "--reset-values")
+
+
+def stored_blobs():
+    return set(on_node(f"find {DATA}/blobs -type f").split())
+
+
+@contextlib.contextmanager
+def failing_blob_store(tenant):
+    """Refuses new blobs, and still serves the old."""
+    on_node(f"find {DATA}/blobs/v1/{tenant} -type d -exec chmod a-w {{}} +")
+    try:
+        yield
+    finally:
+        on_node(f"find {DATA}/blobs/v1/{tenant} -type d -exec chmod u+w {{}} +")

@@ -1,7 +1,11 @@
 """A UHP client that checks every stream it reads."""
 
+import base64
+import io
 import json
 import os
+import textwrap
+import zipfile
 
 import httpx
 
@@ -20,6 +24,24 @@ def answer(response):
 
 def tool_output(response):
     return "\n".join(item["output"] for item in items(response, "function_call_output"))
+
+
+def citations(response):
+    parts = (part for item in items(response, "message") for part in item["content"])
+    return {annotation["filename"]: annotation for part in parts for annotation in part["annotations"]}
+
+
+def session_path(response):
+    return f"/v1/sessions/{response['metadata']['session_id']}"
+
+
+def inline(name, content, kind="input_file"):
+    data = f"data:application/octet-stream;base64,{base64.b64encode(content).decode()}"
+    return {"type": kind, "filename": name, "file_data" if kind == "input_file" else "image_url": data}
+
+
+def with_files(text, *parts):
+    return [{"role": "user", "content": [{"type": "input_text", "text": text}, *parts]}]
 
 
 def ok(reply):
@@ -118,3 +140,27 @@ class Uhp(httpx.Client):
                 return False
 
         eventually(answers, 120)
+
+    def turns(self, response):
+        return ok(self.get(f"{session_path(response)}/turns"))["turns"]
+
+    def files(self, response):
+        """The artifacts of a response's session, by name."""
+        return {file["filename"]: file for file in ok(self.get(f"{session_path(response)}/files"))["files"]}
+
+    def download(self, file):
+        reply = self.get(file["download_url"])
+        assert reply.status_code == 200, reply.text
+        return reply.content
+
+    def archive(self, response):
+        with zipfile.ZipFile(io.BytesIO(self.get(f"{session_path(response)}/files/archive").content)) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+
+    def upload(self, name, content):
+        return ok(self.post("/v1/files", files={"file": (name, content)}, data={"purpose": "user_data"}))
+
+    def python(self, source, **fields):
+        """Runs a script in the session, encoded so that no CLI takes offence at it."""
+        encoded = base64.b64encode(textwrap.dedent(source).encode()).decode()
+        return self.shell(f"echo {encoded} | base64 -d | python3", **fields)

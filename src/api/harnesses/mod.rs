@@ -1,28 +1,56 @@
 //! Harnesses and their models.
 
+mod draft;
+pub mod manage;
+pub mod packages;
+mod strict;
+mod view;
+
 use axum::Json;
 use axum::extract::{Path, State};
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
 use futures::future::join_all;
 use kube::ResourceExt;
 use serde_json::{Map, Value, json};
 
+use self::view::view;
 use super::auth::Caller;
-use super::{Server, Shared};
+use super::{Server, Shared, streaming};
+use crate::checkpoint::Digest;
 use crate::cluster::Tenant;
 use crate::crd::Harness;
 use crate::uhp::Refusal;
 
-pub async fn list(State(server): Shared, Caller(tenant): Caller) -> Json<Value> {
-    let harnesses: Vec<_> = tenant.list_harnesses().iter().map(|harness| view(&server, harness)).collect();
-    Json(json!({"harnesses": harnesses}))
+pub async fn list(State(server): Shared, Caller(tenant): Caller) -> Result<Json<Value>, Refusal> {
+    let mut harnesses = Vec::new();
+    for harness in tenant.list_harnesses() {
+        harnesses.push(view(&server, server.shelf(&tenant), &harness).await?);
+    }
+    Ok(Json(json!({"harnesses": harnesses})))
 }
 
-pub async fn read(
+pub async fn read(State(server): Shared, Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, Refusal> {
+    respond(&server, &tenant, &find(&tenant, &id)?).await
+}
+
+async fn respond(server: &Server, tenant: &Tenant, harness: &Harness) -> Result<Response, Refusal> {
+    let view = view(server, server.shelf(tenant), harness).await?;
+    Ok(([(header::ETAG, entity_tag(harness))], Json(view)).into_response())
+}
+
+/// It changes with the spec, and not with the status.
+fn entity_tag(harness: &Harness) -> String {
+    let version = format!("{}/{}", harness.uid().unwrap_or_default(), harness.metadata.generation.unwrap_or_default());
+    format!("\"{}\"", &Digest::of(version.as_bytes()).to_string()[..24])
+}
+
+pub async fn events(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, Refusal> {
-    Ok(Json(view(&server, &find(&tenant, &id)?)))
+) -> Result<Response, Refusal> {
+    Ok(streaming::harness_feed(&server, tenant.namespace.clone(), find(&tenant, &id)?.name_any()))
 }
 
 pub async fn models(
@@ -66,23 +94,4 @@ async fn model_list(server: &Server, backend: &str, default: &str, can_run: impl
 
 fn find(tenant: &Tenant, id: &str) -> Result<Harness, Refusal> {
     tenant.harness(id).and_then(|found| found.0.clone().ok()).ok_or_else(|| Refusal::not_found("harness", id))
-}
-
-fn view(server: &Server, harness: &Harness) -> Value {
-    let spec = &harness.spec;
-    json!({
-        "id": harness.uhp_id(),
-        "object": "harness",
-        "name": spec.display_name.clone().unwrap_or_else(|| harness.name_any()),
-        "base": spec.base,
-        "baseLabel": server.config.bases.get(&spec.base).map_or(&spec.base, |base| &base.label),
-        "defaultModel": server.controller.default_model(harness).unwrap_or_default(),
-        "systemPrompt": spec.system_prompt.as_deref().unwrap_or_default(),
-        "mcpServers": [],
-        "skills": [],
-        "disabledTools": [],
-        "maxStep": spec.max_step,
-        "timeoutSeconds": spec.timeout_seconds,
-        "createdAt": harness.creation_timestamp().map_or(0, |time| time.0.as_millisecond()),
-    })
 }

@@ -1,0 +1,145 @@
+//! Files that clients upload for their tasks.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::{Body, BodyDataStream, HttpBody};
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, header};
+use axum::response::Response;
+use futures::StreamExt;
+use multer::{Constraints, Multipart, SizeLimit};
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::download;
+use crate::api::auth::Caller;
+use crate::api::{Server, Shared, body};
+use crate::cluster::Tenant;
+use crate::store::Upload;
+use crate::text::clip;
+use crate::uhp::{Refusal, id};
+
+const PREFIX: &str = "file";
+/// For the form's other fields and its headers. The parser keeps headers in memory until they end.
+const FORM_BYTES: u64 = 1024 * 1024;
+const SILENCE: Duration = Duration::from_secs(60);
+
+pub async fn create(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Value>, Refusal> {
+    let max_bytes = server.config.api.max_upload_bytes;
+    let is_too_large = body.size_hint().lower() > max_bytes + FORM_BYTES;
+    let mut chunks = body.into_data_stream();
+    let id = id::random(PREFIX);
+    let result = match is_too_large {
+        true => Err(Refusal::too_large("The file", max_bytes)),
+        false => receive(&server, &tenant, &id, &headers, &mut chunks).await,
+    };
+    if result.is_err() {
+        body::linger(chunks);
+        server.ledger.delete_owner(&id).await?;
+    }
+    Ok(view(&result?))
+}
+
+async fn receive(
+    server: &Server,
+    tenant: &Tenant,
+    id: &str,
+    headers: &HeaderMap,
+    chunks: &mut BodyDataStream,
+) -> Result<Upload, Refusal> {
+    let max_bytes = server.config.api.max_upload_bytes;
+    let refuse = |error| match error {
+        multer::Error::FieldSizeExceeded { field_name: Some(name), .. } if name == "file" => {
+            Refusal::too_large("The file", max_bytes)
+        }
+        error => Refusal::invalid_input(format!("The body must be a whole multipart/form-data form: {error}.")),
+    };
+    let content_type = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let boundary = multer::parse_boundary(content_type.unwrap_or_default()).map_err(refuse)?;
+
+    let unread = &AtomicU64::new(0);
+    let paced = async_stream::stream! {
+        while let Ok(Some(chunk)) = timeout(SILENCE, chunks.next()).await {
+            let length = chunk.as_ref().map_or(0, |chunk| chunk.len() as u64);
+            if unread.fetch_add(length, Ordering::Relaxed) > FORM_BYTES {
+                return;
+            }
+            yield chunk;
+            // The parser takes all that is ready, and a fast sender always has more.
+            tokio::task::yield_now().await;
+        }
+    };
+    let limits = Constraints::new().size_limit(SizeLimit::new().for_field("file", max_bytes));
+    let mut form = Multipart::with_constraints(paced, boundary, limits);
+    let mut received = None;
+    while let Some(mut field) = form.next_field().await.map_err(refuse)? {
+        if field.name() != Some("file") {
+            continue;
+        }
+        if received.is_some() {
+            return Err(Refusal::invalid_field("file", "must be sent once; upload each file by itself"));
+        }
+        let filename = clip(field.file_name().filter(|name| !name.is_empty()).unwrap_or("file"), 1024);
+        let writer = received.insert(server.blobs.begin_upload(&tenant.namespace, id, &filename).await?);
+        while let Some(bytes) = field.chunk().await.map_err(refuse)? {
+            unread.store(0, Ordering::Relaxed);
+            writer.write(&bytes).await?;
+        }
+    }
+    let writer = received.ok_or_else(|| Refusal::invalid_field("file", "is required"))?;
+    Ok(writer.finish(server.config.retention.upload_seconds, None).await?)
+}
+
+pub async fn read(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    Path(id): Path<String>,
+) -> Result<Json<Value>, Refusal> {
+    Ok(view(&find(&server, &tenant, &id).await?))
+}
+
+pub async fn content(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    Path(id): Path<String>,
+) -> Result<Response, Refusal> {
+    let upload = find(&server, &tenant, &id).await?;
+    download::respond(&upload.filename, Some(upload.bytes()), server.blobs.read(&id, upload.chunks.clone())).await
+}
+
+/// Sessions that were given the file keep it.
+pub async fn delete(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    Path(id): Path<String>,
+) -> Result<Json<Value>, Refusal> {
+    find(&server, &tenant, &id).await?;
+    server.ledger.delete_owner(&id).await?;
+    Ok(Json(json!({"id": id, "object": "file", "deleted": true})))
+}
+
+async fn find(server: &Server, tenant: &Tenant, id: &str) -> Result<Upload, Refusal> {
+    let upload = server.ledger.upload(&tenant.namespace, id).await?;
+    upload.filter(|_| id.starts_with(PREFIX)).ok_or_else(|| Refusal::not_found("file", id))
+}
+
+fn view(upload: &Upload) -> Json<Value> {
+    Json(json!({
+        "id": upload.id,
+        "object": "file",
+        "filename": upload.filename,
+        "bytes": upload.bytes(),
+        "created_at": upload.created_at / 1000,
+        "expires_at": upload.expires_at / 1000,
+        // The OpenAI SDKs expect these two.
+        "purpose": "user_data",
+        "status": "processed",
+    }))
+}

@@ -1,0 +1,272 @@
+//! Creating, replacing and deleting `Harness` resources for UHP clients.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::Response;
+use kube::api::{DeleteParams, PostParams, Preconditions};
+use kube::{Api, Resource, ResourceExt};
+use serde_json::{Value, json};
+use tokio::time::timeout;
+use uuid::Uuid;
+
+use super::draft::Drafter;
+use super::view::REDACTED;
+use super::{entity_tag, find, respond};
+use crate::api::auth::Caller;
+use crate::api::{Server, Shared, body, repeats};
+use crate::checkpoint::Digest;
+use crate::cluster::{Tenant, call, lasting_refusal, status_code};
+use crate::crd::{Harness, HarnessSpec, MANAGED_BY_LABEL, OPERATOR_NAME};
+use crate::uhp::Refusal;
+
+/// A status write can come between a read and its write.
+const ATTEMPTS: usize = 8;
+const CACHE_LAG: Duration = Duration::from_secs(2);
+
+pub async fn create(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Response, Refusal> {
+    let body = body::read(body, server.config.api.max_body_bytes).await?;
+    let spec = Drafter { server: &server, shelf: server.shelf(&tenant) }.draft(&body, None).await?;
+    let harness = match repeats::idempotency_key(&headers) {
+        Some(key) => create_once(&server, &tenant, &key, spec).await?,
+        None => create_named(&server, &tenant, &new_name(&spec), spec).await?,
+    };
+    await_cache(&tenant, &harness, true).await;
+    respond(&server, &tenant, &harness).await
+}
+
+/// The ledger picks the name, so requests that race or follow a crash all create the same resource.
+async fn create_once(server: &Server, tenant: &Tenant, key: &str, spec: HarnessSpec) -> Result<Harness, Refusal> {
+    let (ledger, namespace) = (&server.ledger, &tenant.namespace);
+    let fingerprint = Digest::of(json!(spec).to_string().as_bytes()).to_string();
+    loop {
+        let first = ledger.first_harness_request(namespace, key, &fingerprint, &new_name(&spec)).await?;
+        let existing = call(resources(server, tenant).get_opt(&first.name)).await?;
+        if first.created && existing.is_none() {
+            ledger.forget_harness_request(namespace, &first.name).await?;
+            continue;
+        }
+        if first.fingerprint != fingerprint {
+            let message = "The Idempotency-Key was used for a different harness.";
+            return Err(Refusal::new(StatusCode::CONFLICT, "idempotency_key_reused", message));
+        }
+        let created = match existing {
+            Some(harness) => Ok(harness),
+            None => create_named(server, tenant, &first.name, spec).await,
+        };
+        match &created {
+            Ok(_) => ledger.note_harness_created(namespace, &first.name).await?,
+            Err(refusal) if refusal.status.is_client_error() => {
+                ledger.forget_harness_request(namespace, &first.name).await?
+            }
+            Err(_) => {}
+        }
+        return created;
+    }
+}
+
+async fn create_named(server: &Server, tenant: &Tenant, name: &str, spec: HarnessSpec) -> Result<Harness, Refusal> {
+    let mut harness = Harness::new(name, spec);
+    harness.labels_mut().insert(MANAGED_BY_LABEL.into(), OPERATOR_NAME.into());
+    let api = resources(server, tenant);
+    match call(api.create(&write_options(), &harness)).await {
+        Err(error) if status_code(&error) == Some(409) => Ok(call(api.get(name)).await?),
+        created => Ok(created?),
+    }
+}
+
+pub async fn replace(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    Path(id): Path<String>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Response, Refusal> {
+    let body = body::read(body, server.config.api.max_body_bytes).await;
+    let mut harness = writable(&server, &tenant, &id, &headers).await?;
+    let draft =
+        Drafter { server: &server, shelf: server.shelf(&tenant) }.draft(&body?, Some(&harness.spec.base)).await?;
+    for _ in 0..ATTEMPTS {
+        harness.spec = merge(&server, &harness, draft.clone());
+        match call(resources(&server, &tenant).replace(&harness.name_any(), &write_options(), &harness)).await {
+            Err(error) if matches!(status_code(&error), Some(404 | 409)) => {
+                harness = writable(&server, &tenant, &id, &headers).await?
+            }
+            replaced => {
+                let harness = replaced?;
+                await_cache(&tenant, &harness, true).await;
+                return respond(&server, &tenant, &harness).await;
+            }
+        }
+    }
+    Err(contended())
+}
+
+/// The draft's fields, and of the old ones those that UHP cannot express.
+fn merge(server: &Server, old: &Harness, mut draft: HarnessSpec) -> HarnessSpec {
+    // Sending back a default that was read does not pin it.
+    draft.display_name.take_if(|name| old.spec.display_name.is_none() && *name == old.name_any());
+    draft.default_model.take_if(|model| {
+        old.spec.default_model.is_none() && Some(model.as_str()) == server.controller.default_model(old)
+    });
+    for server in draft.mcp_servers.iter_mut() {
+        let unchanged = old.spec.mcp_servers.iter().find(|old| old.name == server.name && old.url == server.url);
+        server.auth_secret_ref =
+            unchanged.filter(|_| server.auth.is_none()).and_then(|old| old.auth_secret_ref.clone());
+        let kept = |(name, value): (String, String)| match value.as_str() {
+            REDACTED => Some((name.clone(), unchanged?.headers.get(&name)?.clone())),
+            _ => Some((name, value)),
+        };
+        server.headers = std::mem::take(&mut server.headers).into_iter().filter_map(kept).collect();
+    }
+    HarnessSpec {
+        display_name: draft.display_name,
+        default_model: draft.default_model,
+        system_prompt: draft.system_prompt,
+        max_step: draft.max_step,
+        timeout_seconds: draft.timeout_seconds,
+        disabled_tools: draft.disabled_tools,
+        mcp_servers: draft.mcp_servers,
+        skills: draft.skills,
+        plugins: draft.plugins,
+        ..old.spec.clone()
+    }
+}
+
+pub async fn delete(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    Path(id): Path<String>,
+    headers: HeaderMap,
+) -> Result<Json<Value>, Refusal> {
+    for _ in 0..ATTEMPTS {
+        let harness = writable(&server, &tenant, &id, &headers).await?;
+        let this_one = Preconditions { uid: harness.uid(), resource_version: harness.resource_version() };
+        match call(
+            resources(&server, &tenant).delete(&harness.name_any(), &DeleteParams::default().preconditions(this_one)),
+        )
+        .await
+        {
+            Err(error) if matches!(status_code(&error), Some(404 | 409)) => continue,
+            deleted => deleted?,
+        };
+        await_cache(&tenant, &harness, false).await;
+        return Ok(Json(json!({"id": harness.uhp_id(), "object": "harness", "deleted": true, "sessions": "kept"})));
+    }
+    Err(contended())
+}
+
+/// The harness as the API server has it now, if this request may change it.
+async fn writable(server: &Server, tenant: &Tenant, id: &str, headers: &HeaderMap) -> Result<Harness, Refusal> {
+    let name = find(tenant, id)?.name_any();
+    let harness =
+        call(resources(server, tenant).get_opt(&name)).await?.ok_or_else(|| Refusal::not_found("harness", id))?;
+    let wanted: Vec<_> =
+        headers.get_all(header::IF_MATCH).iter().map(|tags| String::from_utf8_lossy(tags.as_bytes())).collect();
+    let matches = |tag: &str| tag.trim() == "*" || tag.trim().trim_start_matches("W/") == entity_tag(&harness);
+    if !wanted.is_empty() && !wanted.join(",").split(',').any(matches) {
+        return Err(Refusal::new(
+            StatusCode::PRECONDITION_FAILED,
+            "precondition_failed",
+            "The harness has changed since it was read.",
+        ));
+    }
+    match other_manager(&harness) {
+        None => Ok(harness),
+        Some(manager) => Err(Refusal::new(
+            StatusCode::CONFLICT,
+            "uhpop_harness_read_only",
+            format!(
+                "Harness '{name}' is managed with {manager}, which would undo a change made here. Change its manifest instead."
+            ),
+        )),
+    }
+}
+
+/// The tool that holds a manifest of the harness. A `kubectl edit` or `patch` leaves none.
+pub fn other_manager(harness: &Harness) -> Option<&str> {
+    let has =
+        |prefix: &str| harness.annotations().keys().chain(harness.labels().keys()).any(|key| key.starts_with(prefix));
+    let is_applied = harness
+        .managed_fields()
+        .iter()
+        .any(|entry| entry.operation.as_deref() == Some("Apply") && entry.subresource.is_none());
+    match harness.labels().get(MANAGED_BY_LABEL).map(String::as_str) {
+        _ if has("argocd.argoproj.io/") => Some("Argo CD"),
+        _ if has("kustomize.toolkit.fluxcd.io/") || has("helm.toolkit.fluxcd.io/") => Some("Flux"),
+        _ if has("meta.helm.sh/") => Some("Helm"),
+        Some(OPERATOR_NAME) if !is_applied && !has("kubectl.kubernetes.io/last-applied-configuration") => None,
+        Some(OPERATOR_NAME) | None => Some("kubectl"),
+        other => other,
+    }
+}
+
+/// So that the caller's next request sees its own write.
+async fn await_cache(tenant: &Tenant, written: &Harness, exists: bool) {
+    let name = written.name_any();
+    let mut changes = tenant.harnesses.watch(&name);
+    let is_current = || match tenant.harnesses.get(&name).filter(|cached| cached.uid() == written.uid()) {
+        Some(cached) => exists && cached.meta().generation >= written.meta().generation,
+        None => !exists,
+    };
+    let _ = timeout(CACHE_LAG, async { while !is_current() && changes.changed().await.is_ok() {} }).await;
+}
+
+fn new_name(spec: &HarnessSpec) -> String {
+    let name = spec.display_name.as_ref().unwrap_or(&spec.base).to_lowercase();
+    let words: Vec<_> =
+        name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let mut stem = if words.is_empty() { "harness".to_owned() } else { words.join("-") };
+    stem.truncate(32);
+    format!("{}-{}", stem.trim_end_matches('-'), &Uuid::new_v4().simple().to_string()[22..])
+}
+
+fn resources(server: &Server, tenant: &Tenant) -> Api<Harness> {
+    Api::namespaced(server.controller.client.clone(), &tenant.namespace)
+}
+
+fn write_options() -> PostParams {
+    PostParams { field_manager: Some(OPERATOR_NAME.into()), ..PostParams::default() }
+}
+
+fn contended() -> Refusal {
+    Refusal::new(
+        StatusCode::CONFLICT,
+        "uhpop_harness_contended",
+        "Other writes to the harness kept coming first. Try again.",
+    )
+}
+
+impl From<kube::Error> for Refusal {
+    fn from(error: kube::Error) -> Self {
+        let is_too_large = error.to_string().contains("too large") || error.to_string().contains("larger than max");
+        match (lasting_refusal(&error), status_code(&error)) {
+            _ if is_too_large => Self::too_large("The harness, apart from its skills and plugins,", 1 << 20),
+            (Some(message), Some(400 | 422)) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", message),
+            (Some(message), _) => {
+                tracing::warn!(message, "the cluster refused a write to a Harness");
+                Self::new(
+                    StatusCode::UNPROCESSABLE_ENTITY,
+                    "uhpop_admission_refused",
+                    "A cluster policy or quota refused the harness.",
+                )
+            }
+            (None, _) => {
+                tracing::error!(%error, "the API server failed a request");
+                Self::new(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    "uhpop_cluster_unavailable",
+                    "The server cannot reach its cluster.",
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! A Pod's way to the blobs and the checkpoints of its own session, for as long as it is bound.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use axum::body::{Body, Bytes, to_bytes};
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode};
+use futures::{StreamExt, stream};
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
+
+use super::{Broker, Rejection};
+use crate::checkpoint::{Blob, Digest, MAX_BLOB_BYTES};
+use crate::link::{Commit, Fact};
+use crate::store::{BlobError, Claim};
+use crate::uhp::Citation;
+
+const LANES: u32 = 4;
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(60);
+/// Enough for the pages of ten million files.
+const MAX_COMMIT_BYTES: usize = 2 * 1024 * 1024;
+
+/// Bounds the blobs that each Pod has in the operator's memory.
+#[derive(Default)]
+pub struct Lanes(Mutex<HashMap<String, Weak<Semaphore>>>);
+
+impl Lanes {
+    async fn enter(&self, pod_uid: &str, count: u32) -> OwnedSemaphorePermit {
+        let lanes = {
+            let mut all = self.0.lock();
+            all.retain(|_, lanes| lanes.strong_count() > 0);
+            let lanes =
+                all.get(pod_uid).and_then(Weak::upgrade).unwrap_or_else(|| Arc::new(Semaphore::new(LANES as usize)));
+            all.insert(pod_uid.to_owned(), Arc::downgrade(&lanes));
+            lanes
+        };
+        lanes.acquire_many_owned(count).await.expect("the semaphore is never closed")
+    }
+}
+
+impl Broker {
+    async fn admit_pod(&self, headers: &HeaderMap, lanes: u32) -> Result<(Claim, OwnedSemaphorePermit), Rejection> {
+        let pod_uid = self.pod_uid(headers)?;
+        let permit = self.lanes.enter(pod_uid, lanes).await;
+        Ok((self.ledger.claim_on_pod(pod_uid).await?.ok_or_else(given_up)?, permit))
+    }
+}
+
+fn given_up() -> Rejection {
+    Rejection(StatusCode::FORBIDDEN, "The session has given up this Pod.".into())
+}
+
+pub async fn get_blob(
+    State(broker): State<Arc<Broker>>,
+    Path(digest): Path<Digest>,
+    headers: HeaderMap,
+) -> Result<Body, Rejection> {
+    let (claim, permit) = broker.admit_pod(&headers, 1).await?;
+    let bytes = broker.blobs.get(&claim.session_id, digest).await?;
+    // The body keeps the lane until the Pod has taken it.
+    let taken = stream::once(async move { drop(permit) }).map(|()| Bytes::new());
+    Ok(Body::from_stream(stream::iter([bytes]).chain(taken).map(Ok::<_, std::convert::Infallible>)))
+}
+
+pub async fn put_blob(
+    State(broker): State<Arc<Broker>>,
+    Path(digest): Path<Digest>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<StatusCode, Rejection> {
+    let (claim, _permit) = broker.admit_pod(&headers, 1).await?;
+    let bytes = receive(body, MAX_BLOB_BYTES).await?;
+    if Digest::of(&bytes) != digest {
+        return Err(Rejection(StatusCode::BAD_REQUEST, "The blob does not match its hash.".into()));
+    }
+    let limit = broker.config.sessions.max_history_bytes;
+    if broker.ledger.held_bytes(&claim.session_id).await? + bytes.len() as u64 > limit {
+        let message = format!(
+            "The session's files were not saved, as its checkpoints would exceed {limit} bytes together. Branch it to carry on."
+        );
+        return Err(Rejection(StatusCode::PAYLOAD_TOO_LARGE, message));
+    }
+    broker.blobs.put(&claim.tenant, &claim.session_id, Blob { digest, bytes }).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn commit(
+    State(broker): State<Arc<Broker>>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<StatusCode, Rejection> {
+    // With every lane, so that the checkpoint it is compared with stays the latest.
+    let (Claim { tenant, session_id, .. }, _permit) = broker.admit_pod(&headers, LANES).await?;
+    let Commit { turn, root } = serde_json::from_slice(&receive(body, MAX_COMMIT_BYTES).await?)
+        .map_err(|error| Rejection(StatusCode::BAD_REQUEST, format!("The checkpoint is invalid: {error}")))?;
+    let turn = broker.ledger.turn(&tenant, &turn).await?;
+    let turn = turn.filter(|turn| turn.session_id == session_id && turn.started_at.is_some()).ok_or_else(given_up)?;
+    if root.size().exceeds(broker.config.sessions.size_limit()) {
+        return Err(Rejection(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "The session's files were not saved, as they exceed its limits.".into(),
+        ));
+    }
+
+    let latest = broker.ledger.latest_checkpoint(&session_id).await?.unwrap_or_default();
+    let changes = broker.blobs.examine(&session_id, &latest, &root).await?;
+    if !broker.ledger.record_checkpoint(broker.pod_uid(&headers)?, &turn, &root, &changes).await? {
+        return Err(given_up());
+    }
+    if let Some(live) = broker.hub.get(&turn.id) {
+        // A repeat of this call finds no changes, so the first one's are read back.
+        let named = broker.ledger.changes(&turn.id).await?.unwrap_or_default().named;
+        let url = &broker.config.api.public_url;
+        live.commit(Fact::Saved(
+            named.iter().map(|file| Citation::new(url, &session_id, &file.id, &file.filename)).collect(),
+        ))
+        .await;
+    }
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn receive(body: Body, max_bytes: usize) -> Result<Bytes, Rejection> {
+    match timeout(UPLOAD_TIMEOUT, to_bytes(body, max_bytes)).await {
+        Ok(Ok(bytes)) => Ok(bytes),
+        _ => Err(Rejection(StatusCode::BAD_REQUEST, "The request is too large, or did not arrive whole.".into())),
+    }
+}
+
+impl From<BlobError> for Rejection {
+    fn from(error: BlobError) -> Self {
+        match error {
+            BlobError::NotHeld(_) => Self(StatusCode::NOT_FOUND, error.to_string()),
+            BlobError::Content(_) => Self(StatusCode::BAD_REQUEST, error.to_string()),
+            _ => {
+                tracing::error!(%error, "storage failed a Pod's request");
+                Self(StatusCode::SERVICE_UNAVAILABLE, "the operator's storage is failing; its log says why".into())
+            }
+        }
+    }
+}
+
+impl From<sqlx::Error> for Rejection {
+    fn from(error: sqlx::Error) -> Self {
+        BlobError::from(error).into()
+    }
+}

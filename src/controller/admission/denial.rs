@@ -1,0 +1,79 @@
+//! Refusals that both an API caller and a resource's owner must be told of.
+
+use crate::catalog::Unavailable;
+use crate::crd::USE_LABEL;
+use crate::store::BlobError;
+
+/// Why a task was not admitted.
+#[derive(Debug, thiserror::Error)]
+pub enum Denial {
+    #[error("There is no harness '{0}'.")]
+    HarnessNotFound(String),
+    #[error("The task names no harness, and there is none to use by default.")]
+    NoDefaultHarness,
+    #[error("Harness '{0}' cannot be read: {1}.")]
+    HarnessUndecodable(String, String),
+    #[error("Base '{base}' is not installed. The installed bases are: {installed}.")]
+    UnknownBase { base: String, installed: String },
+    #[error("Secret '{name}' does not exist, lacks the key '{key}', or lacks the label {USE_LABEL}=harness.")]
+    SecretNotFound { name: String, key: String },
+    #[error(transparent)]
+    Model(#[from] Unavailable),
+    #[error("There is no response '{0}'.")]
+    ResponseNotFound(String),
+    #[error("The session belongs to harness '{harness}' on base '{base}', and cannot change to another.")]
+    HarnessMismatch { harness: String, base: String },
+    #[error("Another task is running in the session.")]
+    SessionBusy,
+    #[error("The session has expired, and its files and conversation have been deleted.")]
+    SessionExpired,
+    #[error("The response is still running, so it has no files to start from yet.")]
+    StillRunning,
+    #[error("The response left no checkpoint to start from.")]
+    NoCheckpoint,
+    #[error("The response was not interrupted, or another task has run in its session since.")]
+    NothingToResume,
+    #[error("There is no uploaded file '{id}'.")]
+    FileNotFound { id: String, param: String },
+    #[error("The input files are larger than a session may be, which is {0} bytes.")]
+    FilesTooLarge(u64),
+    #[error("The idempotency key has been used.")]
+    Repeat,
+    #[error(transparent)]
+    Storage(#[from] BlobError),
+}
+
+impl Denial {
+    /// The reason in a resource's condition.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::HarnessNotFound(_) | Self::NoDefaultHarness => "HarnessNotFound",
+            Self::HarnessUndecodable(..) => "HarnessUndecodable",
+            Self::UnknownBase { .. } => "UnknownBase",
+            Self::SecretNotFound { .. } => "SecretNotFound",
+            Self::Model(Unavailable::NoKey { .. }) => "ProviderSecretNotFound",
+            Self::Model(_) => "ModelUnavailable",
+            Self::ResponseNotFound(_) => "ResponseNotFound",
+            Self::HarnessMismatch { .. } => "HarnessMismatch",
+            Self::SessionBusy => "WaitingForSession",
+            Self::SessionExpired => "SessionExpired",
+            Self::StillRunning => "WaitingForTask",
+            Self::NoCheckpoint => "NoCheckpoint",
+            Self::NothingToResume => "NothingToResume",
+            Self::FileNotFound { .. } => "FileNotFound",
+            Self::FilesTooLarge(_) => "WorkspaceTooLarge",
+            Self::Repeat => "Repeat",
+            Self::Storage(_) => "StorageUnavailable",
+        }
+    }
+
+    pub fn is_missing_secret(&self) -> bool {
+        matches!(self, Self::SecretNotFound { .. } | Self::Model(Unavailable::NoKey { .. }))
+    }
+}
+
+impl From<sqlx::Error> for Denial {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Storage(error.into())
+    }
+}

@@ -1,0 +1,212 @@
+//! The one way into the ledger, for applied tasks and API tasks alike.
+
+mod denial;
+mod files;
+mod sequel;
+
+pub use denial::Denial;
+
+use std::sync::Arc;
+
+use kube::ResourceExt;
+use serde_json::json;
+
+use self::files::Files;
+use super::{Controller, pod, recap};
+use crate::bridge::LiveTurn;
+use crate::catalog::Unavailable;
+use crate::cluster::Tenant;
+use crate::crd::{Harness, HarnessTask};
+use crate::link::{Head, Prompt, Terms, Transport};
+use crate::store::{self, Admitted, NewTurn, Opening, Plan, Receipt, Session};
+use crate::uhp::{Sequel, TaskRequest, id};
+
+/// Where a task comes from.
+pub enum Source<'a> {
+    Applied(&'a HarnessTask),
+    Api { response_id: String, receipt: Receipt },
+}
+
+impl Controller {
+    pub fn default_model<'a>(&'a self, harness: &'a Harness) -> Option<&'a str> {
+        let of_base = || self.catalog.default_model(self.config.bases.get(&harness.spec.base)?);
+        harness.spec.default_model.as_deref().or_else(of_base)
+    }
+
+    /// The model that a task would use, if the harness could run it now.
+    pub fn check_harness(&self, tenant: &Tenant, harness: &Harness, model: Option<&str>) -> Result<String, Denial> {
+        let base = self.config.bases.get(&harness.spec.base).ok_or_else(|| Denial::UnknownBase {
+            base: harness.spec.base.clone(),
+            installed: self.config.bases.keys().cloned().collect::<Vec<_>>().join(", "),
+        })?;
+        let mut secrets =
+            harness.spec.env.iter().filter_map(|variable| Some(&variable.value_from.as_ref()?.secret_key_ref));
+        if let Some(missing) = secrets.find(|reference| !tenant.offers_secret(reference)) {
+            return Err(Denial::SecretNotFound { name: missing.name.clone(), key: missing.key.clone() });
+        }
+        let model = model.or_else(|| self.default_model(harness)).ok_or(Unavailable::NoModel)?;
+        self.catalog.route(&base.apis, model)?;
+        Ok(model.to_owned())
+    }
+
+    /// Records the task and starts its turn.
+    pub async fn admit(
+        self: &Arc<Self>,
+        tenant: &Tenant,
+        request: TaskRequest,
+        source: Source<'_>,
+    ) -> Result<Arc<LiveTurn>, Denial> {
+        let mut staged = Vec::new();
+        let admitted = self.record(tenant, request, source, &mut staged).await;
+        for id in staged {
+            // It expires by itself too.
+            let _ = self.ledger.delete_owner(&id).await;
+        }
+        admitted
+    }
+
+    async fn record(
+        self: &Arc<Self>,
+        tenant: &Tenant,
+        mut request: TaskRequest,
+        source: Source<'_>,
+        staged: &mut Vec<String>,
+    ) -> Result<Arc<LiveTurn>, Denial> {
+        let (sequel, previous_id) = (request.sequel, request.previous_response_id.clone());
+        let previous = match &previous_id {
+            Some(id) => Some(self.previous(&tenant.namespace, id).await?),
+            None => None,
+        };
+        let session = previous.as_ref().filter(|_| sequel != Sequel::Handoff).map(|previous| &previous.session);
+        let harness = choose_harness(tenant, request.harness.as_deref(), session)?;
+        let resumed = previous.as_ref().filter(|_| sequel == Sequel::Resume).map(|previous| &previous.turn);
+        let model = request.model.as_deref().or(resumed.map(|turn| turn.plan.terms.model.as_str()));
+        let model = self.check_harness(tenant, &harness, model)?;
+
+        let files = self.gather(&tenant.namespace, std::mem::take(&mut request.input.files), staged).await?;
+        let opening = previous.is_none().then(|| sequel::opening_from_input(&request.input));
+        let has_own_instructions = request.instructions.is_some();
+        let mut new = self.new_turn(request, source, &harness, model, files, opening);
+        match (&previous, sequel) {
+            (None, _) => {}
+            (Some(previous), Sequel::Continue) => new.session_id.clone_from(&previous.session.id),
+            (Some(previous), Sequel::Resume) => {
+                let resumption = self.resumption(&previous.turn, &new.prompt.text).await?;
+                (new.session_id, new.resumes) = (previous.session.id.clone(), Some(previous.turn.number));
+                (new.prompt.text, new.prompt.attachments) =
+                    (resumption.text, [resumption.attachments, new.prompt.attachments].concat());
+                if !has_own_instructions {
+                    new.prompt.instructions = resumption.instructions;
+                }
+            }
+            (Some(previous), Sequel::Branch | Sequel::Handoff) => {
+                let (opening, grant) = self.fork(&previous.turn, sequel == Sequel::Handoff).await?;
+                new.opening = Some(opening);
+                new.grants.push(grant);
+                let key = if sequel == Sequel::Handoff { "handed_off_from" } else { "branched_from" };
+                new.head.metadata.insert(key.into(), json!(previous.turn.id));
+            }
+        }
+        new.head.metadata.insert("session_id".into(), json!(new.session_id));
+
+        match self.ledger.admit(new).await? {
+            Admitted::Turn(turn) => Ok(self.launch(*turn)),
+            Admitted::Repeat => Err(Denial::Repeat),
+            Admitted::SessionBusy => Err(Denial::SessionBusy),
+            Admitted::PassedOver => Err(Denial::NothingToResume),
+            Admitted::Gone(id) if previous.is_some_and(|previous| previous.session.id == id) => {
+                Err(Denial::ResponseNotFound(previous_id.unwrap_or_default()))
+            }
+            Admitted::Gone(id) => Err(Denial::FileNotFound { id, param: "input".into() }),
+        }
+    }
+
+    /// The turn, as if it had a new session and no previous response.
+    fn new_turn(
+        &self,
+        request: TaskRequest,
+        source: Source<'_>,
+        harness: &Harness,
+        model: String,
+        files: Files,
+        opening: Option<Opening>,
+    ) -> NewTurn {
+        let (spec, defaults) = (&harness.spec, &self.config.tasks);
+        let terms = Terms {
+            model: model.clone(),
+            max_step: request.max_step.or(spec.max_step),
+            timeout_seconds: request.timeout_seconds.or(spec.timeout_seconds).unwrap_or(defaults.timeout_seconds),
+            stall_seconds: spec.stall_seconds.unwrap_or(defaults.stall_seconds),
+            max_output_bytes: defaults.max_output_bytes,
+            // What is not to be stored must not reach a log shipper either.
+            transport: if request.store { self.config.events.transport } else { Transport::Direct },
+        };
+        // A new session gets the history in its opening.
+        let history = if opening.is_some() { String::new() } else { recap::of_input(request.input.answered()) };
+        let text =
+            if history.is_empty() { request.input.prompt } else { format!("{history}\n\n{}", request.input.prompt) };
+        let instructions: Vec<_> = (spec.system_prompt.clone().into_iter())
+            .chain(request.instructions)
+            .chain(request.input.instructions)
+            .filter(|text| !text.trim().is_empty())
+            .collect();
+        let mut metadata = request.metadata;
+        metadata.insert("harness_id".into(), json!(harness.uhp_id()));
+        if !request.ignored_fields.is_empty() {
+            metadata.insert("ignored_fields".into(), json!(request.ignored_fields));
+        }
+        let (id, task_name, task_uid, receipt) = match source {
+            Source::Applied(task) => (id::new_response(), task.name_any(), task.uid(), None),
+            Source::Api { response_id, receipt } => {
+                (response_id.clone(), response_id.replace('_', "-"), None, Some(receipt))
+            }
+        };
+        NewTurn {
+            tenant: harness.namespace().unwrap_or_default(),
+            session_id: id::new_session(),
+            opening,
+            resumes: None,
+            task_name,
+            task_uid,
+            receipt,
+            pod_name: pod::new_name(&harness.name_any()),
+            plan: Plan {
+                harness: harness.name_any(),
+                base: spec.base.clone(),
+                terms,
+                env: spec.env.clone(),
+                pod: spec.pod.clone().unwrap_or_default(),
+            },
+            prompt: Prompt {
+                text,
+                instructions: (!instructions.is_empty()).then(|| instructions.join("\n\n")),
+                attachments: files.attachments,
+            },
+            grants: files.grants,
+            input_items: request.input.items,
+            head: Head {
+                id,
+                created_at: store::now() / 1000,
+                model,
+                previous_response_id: request.previous_response_id,
+                store: request.store,
+                background: request.background,
+                metadata,
+            },
+        }
+    }
+}
+
+fn choose_harness(tenant: &Tenant, named: Option<&str>, session: Option<&Session>) -> Result<Harness, Denial> {
+    let Some(reference) = named.or(session.map(|session| session.harness.as_str())) else {
+        return tenant.default_harness().ok_or(Denial::NoDefaultHarness);
+    };
+    let found = tenant.harness(reference).ok_or_else(|| Denial::HarnessNotFound(reference.to_owned()))?;
+    let harness = found.0.clone().map_err(|invalid| Denial::HarnessUndecodable(found.name_any(), invalid.error))?;
+    match session {
+        Some(session) if session.harness != harness.name_any() || session.base != harness.spec.base => {
+            Err(Denial::HarnessMismatch { harness: session.harness.clone(), base: session.base.clone() })
+        }
+        _ => Ok(harness),
+    }
+}

@@ -1,0 +1,100 @@
+//! What a task takes over from its previous response, or from the history in its input.
+
+use super::Denial;
+use crate::checkpoint::Root;
+use crate::controller::{Controller, recap};
+use crate::link::{Attachment, Cause, Outcome};
+use crate::store::{Grant, Marker, Opening, Origin, Session, Turn};
+use crate::uhp::{Exchange, Input};
+
+/// Beyond these, history still reaches the harness, but does not become turns.
+const MAX_IMPORTED_TURNS: usize = 500;
+const MAX_IMPORTED_BYTES: usize = 2 * 1024 * 1024;
+
+pub struct Previous {
+    pub turn: Turn,
+    pub session: Session,
+}
+
+/// What a resumed turn repeats of the one that was cut.
+pub struct Resumption {
+    pub text: String,
+    pub instructions: Option<String>,
+    pub attachments: Vec<Attachment>,
+}
+
+pub fn opening_from_input(input: &Input) -> Opening {
+    let bytes: usize = input.history.iter().map(size).sum();
+    let fits = input.history.len() <= MAX_IMPORTED_TURNS && bytes <= MAX_IMPORTED_BYTES;
+    let imported = if fits { input.history.clone() } else { Vec::new() };
+    Opening { imported, recap: recap::of_input(input.answered()), ..Opening::default() }
+}
+
+fn size(exchange: &Exchange) -> usize {
+    exchange.user.len() + exchange.assistant.len()
+}
+
+impl Controller {
+    pub(super) async fn previous(&self, tenant: &str, response_id: &str) -> Result<Previous, Denial> {
+        if let Some(turn) = self.ledger.turn(tenant, response_id).await?.filter(|turn| turn.stored && !turn.deleted)
+            && let Some(session) = self.ledger.session(tenant, &turn.session_id).await?
+        {
+            return Ok(Previous { turn, session });
+        }
+        let has_expired = self.ledger.has_expired(tenant, response_id).await?;
+        Err(if has_expired { Denial::SessionExpired } else { Denial::ResponseNotFound(response_id.to_owned()) })
+    }
+
+    /// A new session with the workspace as `source` left it. The harness's own state stays behind.
+    pub(super) async fn fork(&self, source: &Turn, is_handoff: bool) -> Result<(Opening, Grant), Denial> {
+        if source.outcome.is_none() {
+            return Err(Denial::StillRunning);
+        }
+        self.hub.await_last_checkpoint(&source.id).await;
+        let root = self.ledger.checkpoint_of(&source.id).await?.ok_or(Denial::NoCheckpoint)?;
+        let grant = self.blobs.grant(&source.session_id, &root.workspace).await?;
+
+        let mut turns = self.ledger.history(&source.session_id).await?;
+        turns.retain(|turn| turn.number <= source.number && (turn.imported || turn.started_at.is_some()));
+        let opening = Opening {
+            origin: Some(Origin {
+                is_handoff,
+                response_id: source.id.clone(),
+                session_id: source.session_id.clone(),
+                turn: source.number,
+            }),
+            checkpoint: Some(Root::new(root.workspace, Vec::new())),
+            imported: if is_handoff { Vec::new() } else { self.copy(&turns).await? },
+            recap: recap::of_turns(&self.ledger, if is_handoff { recap::HANDOFF } else { recap::BRANCH }, &turns)
+                .await?,
+        };
+        Ok((opening, grant))
+    }
+
+    /// As many of the last turns as may be imported.
+    async fn copy(&self, turns: &[Marker]) -> Result<Vec<Exchange>, Denial> {
+        let (mut copies, mut bytes) = (Vec::new(), 0);
+        for turn in turns.iter().rev().take(MAX_IMPORTED_TURNS) {
+            let Some(record) = self.ledger.record(&turn.id).await? else { continue };
+            bytes += size(&record.exchange);
+            if bytes > MAX_IMPORTED_BYTES {
+                break;
+            }
+            copies.insert(0, record.exchange);
+        }
+        Ok(copies)
+    }
+
+    pub(super) async fn resumption(&self, cut: &Turn, note: &str) -> Result<Resumption, Denial> {
+        if cut.outcome.as_ref().and_then(Outcome::cause) != Some(Cause::Interrupted) {
+            return Err(Denial::NothingToResume);
+        }
+        let prompt = self.ledger.prompt(&cut.id).await?;
+        let is_saved = self.ledger.checkpoint_of(&cut.id).await?.is_some();
+        Ok(Resumption {
+            text: recap::resumption(&prompt.text, note),
+            instructions: prompt.instructions,
+            attachments: if is_saved { Vec::new() } else { prompt.attachments },
+        })
+    }
+}

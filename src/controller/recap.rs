@@ -1,0 +1,78 @@
+//! Tells a harness of turns that its own state lacks. What was said goes in as JSON, so that one
+//! speaker's text cannot pass for another's.
+
+use serde_json::{Value, json};
+
+use crate::store::{self, Ledger, Marker, Record};
+use crate::text::clip;
+use crate::uhp::Exchange;
+
+/// About 50,000 tokens, which leaves most of any model's context to the work.
+const MAX_BYTES: usize = 200_000;
+const MAX_TEXT_BYTES: usize = 40_000;
+const MAX_TOOL_CALLS: usize = 30;
+const MAX_ARGUMENT_BYTES: usize = 300;
+
+pub const BRANCH: &str = "The conversation so far follows, one turn per line. The working directory is as it was at the end of the last of them.";
+pub const HANDOFF: &str = "You are taking over from another agent. A summary of its work follows, one turn per line, and the working directory is as it left it.";
+const LOST: &str = "The turns below took place, one per line, but their changes to the working directory were lost. Their effects elsewhere may remain.";
+
+pub fn of_input(history: &[Exchange]) -> String {
+    let lines: Vec<_> =
+        history.iter().map(|exchange| json!({"user": exchange.user, "assistant": exchange.assistant})).collect();
+    section("The conversation so far follows, one turn per line.", &lines)
+}
+
+/// The first turn, which tends to state the goal, and as many of the last as fit.
+pub async fn of_turns(ledger: &Ledger, introduction: &str, turns: &[Marker]) -> store::Result<String> {
+    let (mut lines, mut bytes) = (Vec::new(), 0);
+    for (read, marker) in turns.iter().take(1).chain(turns.iter().skip(1).rev()).enumerate() {
+        let Some(line) = ledger.record(&marker.id).await?.map(line) else { continue };
+        bytes += line.to_string().len();
+        let is_full = bytes > MAX_BYTES && read > 1;
+        lines.insert(lines.len().min(1), if is_full { json!({"turns_left_out": turns.len() - read}) } else { line });
+        if is_full {
+            break;
+        }
+    }
+    Ok(section(introduction, &lines))
+}
+
+/// What the session began with, and the turns whose Pod was lost before it saved them.
+pub async fn for_new_pod(ledger: &Ledger, session_id: &str) -> store::Result<String> {
+    let (opening, saved_up_to) = ledger.unsaved(session_id).await?;
+    let mut lost = ledger.history(session_id).await?;
+    lost.retain(|turn| turn.number > saved_up_to && turn.started_at.is_some() && turn.finished_at.is_some());
+    Ok([opening.unwrap_or_default(), of_turns(ledger, LOST, &lost).await?].join("\n\n").trim().to_owned())
+}
+
+/// The prompt of a turn that resumes the one that was asked for `request`.
+pub fn resumption(request: &str, note: &str) -> String {
+    let note = if note.trim().is_empty() { String::new() } else { format!("\n\nThe user adds:\n{note}") };
+    format!(
+        "Your last turn was cut off by the server, not by the user. A step may have been left half done, so check before you repeat one. Finish the work on this request:\n{request}{note}"
+    )
+}
+
+fn line(Record { exchange, tools, changes, response }: Record) -> Value {
+    let mut line = json!({"user": clip(&exchange.user, MAX_TEXT_BYTES)});
+    let call =
+        |call: &Value| json!([call["name"], clip(call["arguments"].as_str().unwrap_or_default(), MAX_ARGUMENT_BYTES)]);
+    if !tools.is_empty() {
+        line["last_tool_calls"] = tools[tools.len().saturating_sub(MAX_TOOL_CALLS)..].iter().map(call).collect();
+    }
+    if !changes.named.is_empty() {
+        line["files_written"] = changes.named.iter().map(|file| clip(&file.filename, MAX_ARGUMENT_BYTES)).collect();
+    }
+    line["assistant"] = clip(&exchange.assistant, MAX_TEXT_BYTES).into();
+    line["status"] = response["status"].clone();
+    line
+}
+
+fn section(introduction: &str, lines: &[Value]) -> String {
+    if lines.is_empty() {
+        return String::new();
+    }
+    let lines: Vec<_> = lines.iter().map(Value::to_string).collect();
+    format!("{introduction}\n{}\nThat ends the record.", lines.join("\n"))
+}

@@ -1,0 +1,70 @@
+//! A folder of files, kept in the form in which it was sent.
+
+use std::collections::HashSet;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
+use serde_json::{Value, json};
+
+use crate::crd::{BundleFile, MAX_PATH_BYTES};
+
+pub const SKILL_FILE: &str = "SKILL.md";
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Folder(pub Vec<BundleFile>);
+
+impl Folder {
+    /// The first file that could not be written to a disk, and why.
+    pub fn fault(&self) -> Option<(&str, &'static str)> {
+        let mut paths = HashSet::new();
+        let folders: HashSet<_> =
+            self.0.iter().flat_map(|file| file.path.match_indices('/').map(|(end, _)| &file.path[..end])).collect();
+        self.0.iter().find_map(|file| {
+            let path = file.path.as_str();
+            let fault = if path.contains(['\0', '\\']) || path.split('/').any(|name| matches!(name, "" | "." | "..")) {
+                "must be a relative path to a file inside the folder"
+            } else if path.len() > MAX_PATH_BYTES {
+                "has a path of more than 255 bytes"
+            } else if !paths.insert(path) || folders.contains(path) {
+                "is there twice, or is also a folder"
+            } else if file.content.is_some() && file.content_base64.is_some() {
+                "has both text and base64 content"
+            } else if bytes(file).is_none() {
+                "has content that is not base64"
+            } else {
+                return None;
+            };
+            Some((path, fault))
+        })
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.0.iter().any(|file| file.path == path)
+    }
+
+    /// Without a byte order mark. `None` if it is missing or not text.
+    pub fn text(&self, path: &str) -> Option<String> {
+        let text = String::from_utf8(bytes(self.0.iter().find(|file| file.path == path)?)?).ok()?;
+        Some(text.trim_start_matches('\u{feff}').to_owned())
+    }
+
+    pub fn add_text(&mut self, path: &str, content: String) {
+        self.0.push(BundleFile { path: path.to_owned(), content: Some(content), content_base64: None });
+    }
+
+    /// As UHP has it.
+    pub fn to_json(&self) -> Value {
+        let file = |file: &BundleFile| match &file.content_base64 {
+            Some(base64) => json!({"path": file.path, "content_b64": base64}),
+            None => json!({"path": file.path, "content": file.content.as_deref().unwrap_or_default()}),
+        };
+        self.0.iter().map(file).collect()
+    }
+}
+
+fn bytes(file: &BundleFile) -> Option<Vec<u8>> {
+    match &file.content_base64 {
+        Some(base64) => STANDARD_PAD_INDIFFERENT.decode(base64.replace(['\r', '\n'], "")).ok(),
+        None => Some(file.content.clone().unwrap_or_default().into_bytes()),
+    }
+}

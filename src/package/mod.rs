@@ -1,0 +1,15 @@
+//! Skill folders and plugins: checking them, storing them, and reading what a plugin declares.
+
+mod export;
+mod folder;
+mod plugin;
+mod servers;
+mod shelf;
+#[cfg(test)]
+mod tests;
+
+pub use export::export;
+pub use folder::{Folder, SKILL_FILE};
+pub use plugin::{MANIFEST_SCHEMA, Outline, PluginError, find_conflict};
+pub use servers::Remote;
+pub use shelf::Shelf;

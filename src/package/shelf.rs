@@ -1,0 +1,60 @@
+//! Keeps a folder in its `Harness` if it is small, and in the blob store if it is not.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Folder, Outline};
+use crate::checkpoint::{self, Digest};
+use crate::crd::{BUNDLE_PREFIX, Bundle, BundleFile, MAX_INLINE_FILES};
+use crate::store::{BlobError, Blobs, Ledger};
+
+/// The most skills and plugins that a harness can have then fit in etcd.
+const MAX_INLINE_BYTES: usize = 4096;
+
+#[derive(Deserialize, Serialize)]
+#[serde(tag = "version")]
+enum Stored {
+    #[serde(rename = "1")]
+    V1 { files: Vec<BundleFile> },
+}
+
+#[derive(Clone, Copy)]
+pub struct Shelf<'a> {
+    pub ledger: &'a Ledger,
+    pub blobs: &'a Blobs,
+    pub tenant: &'a str,
+}
+
+impl Shelf<'_> {
+    /// The same files always give the same bundle. One that no harness uses goes after `life_seconds`.
+    pub async fn keep(self, folder: Folder, life_seconds: u32) -> Result<Bundle, BlobError> {
+        let outline = Outline::of(&folder).ok().map(|outline| json!(outline));
+        let json = json!(Stored::V1 { files: folder.0.clone() }).to_string();
+        if json.len() <= MAX_INLINE_BYTES && folder.0.len() <= MAX_INLINE_FILES {
+            return Ok(Bundle { files: folder.0, ..Bundle::default() });
+        }
+        let id =
+            format!("{BUNDLE_PREFIX}{}", &Digest::of(format!("{}/{json}", self.tenant).as_bytes()).to_string()[..32]);
+        let mut writer = self.blobs.begin_upload(self.tenant, &id, "").await?;
+        writer.write(json.as_bytes()).await?;
+        writer.finish(life_seconds, outline.as_ref()).await?;
+        Ok(Bundle { blob: Some(id), ..Bundle::default() })
+    }
+
+    /// `None` if the tenant has nothing under the bundle's handle.
+    pub async fn open(self, bundle: &Bundle) -> Result<Option<Folder>, BlobError> {
+        let Some(id) = &bundle.blob else { return Ok(Some(Folder(bundle.files.clone()))) };
+        let Some(upload) = self.ledger.upload(self.tenant, id).await?.filter(|_| id.starts_with(BUNDLE_PREFIX)) else {
+            return Ok(None);
+        };
+        let Stored::V1 { files } = serde_json::from_slice(&self.blobs.read_whole(&upload).await?)
+            .map_err(|_| checkpoint::Error::Corrupt("a stored folder has an unknown format"))?;
+        Ok(Some(Folder(files)))
+    }
+
+    /// What a plugin declares, without reading its blobs. `None` if it is no valid plugin.
+    pub async fn outline(self, bundle: &Bundle) -> Result<Option<Outline>, BlobError> {
+        let Some(id) = &bundle.blob else { return Ok(Outline::of(&Folder(bundle.files.clone())).ok()) };
+        Ok(self.ledger.upload(self.tenant, id).await?.and_then(|upload| serde_json::from_value(upload.outline?).ok()))
+    }
+}

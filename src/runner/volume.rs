@@ -1,0 +1,130 @@
+//! The session's two folders, and their way to and from checkpoints.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
+
+use super::attachments::{self, Placed};
+use super::uplink::Uplink;
+use crate::checkpoint::{self, Blob, Root, Size, Tree};
+use crate::link::{Attachment, Cause, Commit, Failure};
+
+const PARALLEL_UPLOADS: usize = 4;
+/// In the home folder, so that it travels with the harness's state. The name gives its version.
+const NOTES_FILE: &str = ".uhp-runner-v1.json";
+
+/// What a runner leaves for the one that restores its checkpoint.
+#[derive(Default, Deserialize, PartialEq, Serialize)]
+pub struct Notes {
+    /// The harness's id for the conversation.
+    pub conversation: Option<String>,
+    /// What the harness has yet to be told of the conversation.
+    pub recap: String,
+}
+
+pub struct Volume {
+    pub workspace: PathBuf,
+    pub home: PathBuf,
+    /// Of the workspace and of the home folder. Shared only while a save reads them.
+    trees: Arc<[Tree; 2]>,
+    /// The turn and the root that the broker has last confirmed.
+    committed: Option<(String, Root)>,
+}
+
+impl Volume {
+    pub fn new(session_dir: &Path) -> Self {
+        let (workspace, home) = (session_dir.join("workspace"), session_dir.join("home"));
+        Self { workspace, home, trees: Arc::default(), committed: None }
+    }
+
+    /// Replaces whatever a CLI that was started early has written.
+    pub async fn restore(&mut self, root: &Root, uplink: &Uplink) -> Result<Notes, checkpoint::Error> {
+        for folder in [&self.workspace, &self.home] {
+            fs::remove_dir_all(folder)?;
+            fs::create_dir(folder)?;
+        }
+        let fetch = |digest| uplink.fetch(digest);
+        let trees = tokio::try_join!(
+            checkpoint::restore(&self.workspace, &root.workspace, fetch),
+            checkpoint::restore(&self.home, &root.home, fetch)
+        )?;
+        self.trees = Arc::new(trees.into());
+        Ok(self.read_notes().unwrap_or_default())
+    }
+
+    fn read_notes(&self) -> Option<Notes> {
+        // The agent may have put a pipe in its place.
+        let file = Some(self.home.join(NOTES_FILE)).filter(|file| file.is_file())?;
+        serde_json::from_slice(&fs::read(file).ok()?).ok()
+    }
+
+    fn write_notes(&self, notes: &Notes) -> io::Result<()> {
+        if self.read_notes().as_ref() == Some(notes) {
+            return Ok(());
+        }
+        fs::create_dir_all(&self.home)?;
+        let _ = fs::remove_file(self.home.join(NOTES_FILE));
+        fs::write(self.home.join(NOTES_FILE), serde_json::to_vec(notes)?)
+    }
+
+    pub async fn attach(&mut self, files: &[Attachment], uplink: &Uplink) -> Result<Vec<Placed>, checkpoint::Error> {
+        let placed = attachments::place(&self.workspace, files, |digest| uplink.fetch(digest)).await?;
+        if let Some([workspace, _]) = Arc::get_mut(&mut self.trees) {
+            placed
+                .iter()
+                .zip(files)
+                .for_each(|(placed, file)| workspace.note_input(placed.path.clone().into(), &file.chunks));
+        }
+        Ok(placed)
+    }
+
+    /// Returns once the broker has made the checkpoint durable. Other processes must be paused.
+    pub async fn save(&mut self, notes: &Notes, uplink: &Uplink) -> Result<(), Failure> {
+        self.try_save(notes, uplink).await.map_err(|error| match error {
+            checkpoint::Error::TooLarge(_) => {
+                let Size { bytes, entries } = uplink.assignment.size_limit;
+                let message = format!(
+                    "The session's files were not saved, as they exceed {bytes} bytes or {entries} files. Its next task can delete some."
+                );
+                Failure::new(Cause::WorkspaceTooLarge, message)
+            }
+            checkpoint::Error::Io(error) if error.kind() == io::ErrorKind::QuotaExceeded => {
+                Failure::new(Cause::WorkspaceTooLarge, error.to_string())
+            }
+            error => Failure::new(Cause::CheckpointFailed, format!("The session's files were not saved: {error}")),
+        })
+    }
+
+    async fn try_save(&mut self, notes: &Notes, uplink: &Uplink) -> Result<(), checkpoint::Error> {
+        self.write_notes(notes)?;
+        let (sender, mut blobs) = mpsc::channel::<Blob>(1);
+        let (trees, limit) = (self.trees.clone(), uplink.assignment.size_limit);
+        let (workspace, home) = (self.workspace.clone(), self.home.clone());
+        let reading = tokio::task::spawn_blocking(move || {
+            let mut store = |blob| sender.blocking_send(blob).map_err(|_| io::Error::other("the upload failed"));
+            let home = trees[1].save(&home, limit, &mut store)?;
+            let used = home.pages.iter().fold(Size::default(), |sum, page| sum + page.size);
+            let left = Size { entries: limit.entries - used.entries, bytes: limit.bytes - used.bytes };
+            Ok::<_, checkpoint::Error>((trees[0].save(&workspace, left, &mut store)?, home))
+        });
+        let blobs = stream::poll_fn(move |context| blobs.poll_recv(context));
+        let uploaded = blobs.map(Ok).try_for_each_concurrent(PARALLEL_UPLOADS, |blob| uplink.store(blob)).await;
+        let read = reading.await.map_err(io::Error::other)?;
+        uploaded?;
+        let (workspace, home) = read?;
+
+        let commit = Commit { turn: uplink.turn.id.clone(), root: Root::new(workspace.pages, home.pages) };
+        if !self.committed.as_ref().is_some_and(|(turn, root)| *turn == commit.turn && *root == commit.root) {
+            self.committed = None;
+            uplink.commit(&commit).await?;
+        }
+        self.trees = Arc::new([workspace.tree, home.tree]);
+        self.committed = Some((commit.turn, commit.root));
+        Ok(())
+    }
+}

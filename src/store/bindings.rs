@@ -1,0 +1,99 @@
+//! Which Pod a session has. A Pod without a row here can neither read nor save anything.
+
+use sqlx::FromRow;
+
+use super::{Connection, Ledger, Result, Turn};
+use crate::link::Binding;
+
+#[derive(FromRow)]
+pub struct Claim {
+    pub tenant: String,
+    pub session_id: String,
+    pub pod_name: String,
+    pod_uid: Option<String>,
+    runner_key: Option<String>,
+    /// When its session last had a turn.
+    pub updated_at: i64,
+}
+
+impl Claim {
+    /// `None` until a turn has begun in the Pod.
+    pub fn binding(&self) -> Option<Binding> {
+        Some(Binding {
+            pod_name: self.pod_name.clone(),
+            pod_uid: self.pod_uid.clone()?,
+            runner_key: self.runner_key.clone()?,
+        })
+    }
+}
+
+macro_rules! claims_where {
+    ($condition:literal) => {
+        sqlx::query_as(concat!(
+            "SELECT bindings.*, tenant, updated_at FROM bindings CROSS JOIN sessions WHERE id = session_id AND ",
+            $condition
+        ))
+    };
+}
+
+impl Ledger {
+    pub async fn claim_of_session(&self, session_id: &str) -> Result<Option<Claim>> {
+        claims_where!("session_id = $1").bind(session_id).fetch_optional(&self.readers).await
+    }
+
+    pub async fn claim_on_pod(&self, pod_uid: &str) -> Result<Option<Claim>> {
+        claims_where!("pod_uid = $1").bind(pod_uid).fetch_optional(&self.readers).await
+    }
+
+    pub async fn idle_claims(&self, since: i64) -> Result<Vec<Claim>> {
+        claims_where!(
+            "updated_at < $1 AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = sessions.id AND NOT settled)"
+        )
+        .bind(since)
+        .fetch_all(&self.readers)
+        .await
+    }
+
+    /// The names of the Pods that some session has a claim on.
+    pub async fn bound_pods(&self) -> Result<Vec<String>> {
+        sqlx::query_scalar("SELECT pod_name FROM bindings").fetch_all(&self.readers).await
+    }
+
+    /// Gives up the session's Pod, if it has one, for a new one in which `turn` is to run.
+    pub async fn claim_new_pod(&self, turn: &Turn, pod_name: &str) -> Result<()> {
+        let mut tx = self.writer.begin().await?;
+        let query = sqlx::query("UPDATE turns SET pod_name = $2 WHERE id = $1 AND outcome IS NULL");
+        if query.bind(&turn.id).bind(pod_name).execute(&mut *tx).await?.rows_affected() == 0 {
+            return Ok(());
+        }
+        sqlx::query(
+            "INSERT INTO bindings (session_id, pod_name) VALUES ($1, $2)
+             ON CONFLICT (session_id) DO UPDATE SET pod_name = $2, pod_uid = NULL, runner_key = NULL",
+        )
+        .bind(&turn.session_id)
+        .bind(pod_name)
+        .execute(&mut *tx)
+        .await?;
+        tx.commit().await
+    }
+
+    pub async fn release_pod(&self, pod_name: &str) -> Result<()> {
+        release(&mut *self.writer.acquire().await?, pod_name).await
+    }
+
+    /// False if the session has had another turn since the claim was read.
+    pub async fn release_idle_pod(&self, claim: &Claim) -> Result<bool> {
+        let released = sqlx::query(
+            "DELETE FROM bindings WHERE pod_name = $1 AND (SELECT updated_at FROM sessions WHERE id = session_id) = $2",
+        )
+        .bind(&claim.pod_name)
+        .bind(claim.updated_at)
+        .execute(&self.writer)
+        .await?;
+        Ok(released.rows_affected() > 0)
+    }
+}
+
+pub(super) async fn release(tx: &mut Connection, pod_name: &str) -> Result<()> {
+    sqlx::query("DELETE FROM bindings WHERE pod_name = $1").bind(pod_name).execute(tx).await.map(drop)
+}

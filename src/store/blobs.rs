@@ -1,0 +1,133 @@
+//! The blob store. The ledger says which blobs exist and who may read them.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use bytes::Bytes;
+use futures::Stream;
+use object_store::local::LocalFileSystem;
+use object_store::{ObjectStore, ObjectStoreExt};
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+use uuid::Uuid;
+
+use super::Ledger;
+use crate::checkpoint::{self, Blob, Chunk, Digest, Entry, Page, decode_page, unpack};
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(60);
+const GARBAGE_BATCH: i64 = 256;
+/// Neighbouring files of a workspace lie in the packs of a few turns.
+const CACHED_PACKS: usize = 4;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BlobError {
+    #[error("ledger: {0}")]
+    Ledger(#[from] sqlx::Error),
+    #[error("blob store: {0}")]
+    Store(#[from] object_store::Error),
+    #[error("the blob store did not answer")]
+    Timeout(#[from] tokio::time::error::Elapsed),
+    #[error("blob {0} is not there")]
+    NotHeld(Digest),
+    #[error(transparent)]
+    Content(#[from] checkpoint::Error),
+    #[error(transparent)]
+    Worker(#[from] tokio::task::JoinError),
+}
+
+type Result<T> = std::result::Result<T, BlobError>;
+
+#[derive(Clone)]
+pub struct Blobs {
+    pub(super) ledger: Ledger,
+    objects: Arc<dyn ObjectStore>,
+}
+
+impl Blobs {
+    pub fn in_folder(ledger: Ledger, folder: &Path) -> anyhow::Result<Self> {
+        std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(Self { ledger, objects: Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)) })
+    }
+
+    /// The caller vouches for the digest. Tenants share no blob, so one learns nothing of another.
+    pub async fn put(&self, tenant: &str, owner: &str, Blob { digest, bytes }: Blob) -> Result<()> {
+        let name = digest.to_string();
+        let key = format!("v1/{tenant}/{}/{name}-{}", &name[..2], &Uuid::new_v4().simple().to_string()[20..]);
+        if !self.ledger.hold_or_announce(tenant, owner, digest, &key).await? {
+            let length = bytes.len();
+            timeout(CALL_TIMEOUT, self.objects.put(&key.as_str().into(), bytes.into())).await??;
+            self.ledger.hold_written(tenant, owner, digest, &key, length).await?;
+        }
+        Ok(())
+    }
+
+    /// As it is stored.
+    pub async fn get(&self, owner: &str, digest: Digest) -> Result<Bytes> {
+        let key = self.ledger.held(owner, digest).await?.ok_or(BlobError::NotHeld(digest))?;
+        Ok(timeout(CALL_TIMEOUT, async { self.objects.get(&key.into()).await?.bytes().await }).await??)
+    }
+
+    pub async fn entries(&self, owner: &str, page: &Page) -> Result<Vec<Entry>> {
+        let (digest, bytes) = (page.digest, self.get(owner, page.digest).await?);
+        Ok(spawn_blocking(move || decode_page(&unpack(digest, &bytes)?)).await??)
+    }
+
+    pub fn reader(&self, owner: &str) -> Reader {
+        Reader { blobs: self.clone(), owner: owner.to_owned(), packs: VecDeque::new() }
+    }
+
+    /// A file's bytes, a chunk at a time.
+    pub fn read(&self, owner: &str, chunks: Vec<Chunk>) -> impl Stream<Item = Result<Bytes>> + use<> {
+        let mut reader = self.reader(owner);
+        async_stream::try_stream! {
+            for chunk in chunks {
+                reader.packs.retain(|(digest, _)| *digest == chunk.pack);
+                yield reader.chunk(&chunk).await?;
+            }
+        }
+    }
+
+    pub async fn collect_garbage(&self) -> Result<()> {
+        loop {
+            let keys = self.ledger.garbage(GARBAGE_BATCH).await?;
+            if keys.is_empty() {
+                return Ok(());
+            }
+            for key in &keys {
+                match timeout(CALL_TIMEOUT, self.objects.delete(&key.as_str().into())).await? {
+                    Ok(()) | Err(object_store::Error::NotFound { .. }) => {}
+                    Err(error) => return Err(error.into()),
+                }
+            }
+            self.ledger.forget_garbage(&keys).await?;
+        }
+    }
+}
+
+/// Reads chunks, keeping the packs that it used last.
+pub struct Reader {
+    blobs: Blobs,
+    owner: String,
+    packs: VecDeque<(Digest, Bytes)>,
+}
+
+impl Reader {
+    pub async fn chunk(&mut self, chunk: &Chunk) -> Result<Bytes> {
+        let digest = chunk.pack;
+        let cached =
+            self.packs.iter().position(|(cached, _)| *cached == digest).and_then(|index| self.packs.remove(index));
+        let pack = match cached {
+            Some((_, pack)) => pack,
+            None => {
+                self.packs.truncate(CACHED_PACKS - 1);
+                let bytes = self.blobs.get(&self.owner, digest).await?;
+                spawn_blocking(move || unpack(digest, &bytes)).await??
+            }
+        };
+        self.packs.push_front((digest, pack.clone()));
+        Ok(chunk.cut_from(&pack)?)
+    }
+}

@@ -1,0 +1,67 @@
+//! A session's turns in brief, for transcripts and recaps.
+
+use serde_json::{Value, json};
+use sqlx::FromRow;
+
+use super::{Changes, Ledger, Result};
+use crate::uhp::{Exchange, said};
+
+/// Which turns a session has. Their text is read one at a time, since each may be large.
+#[derive(FromRow)]
+pub struct Marker {
+    pub id: String,
+    pub number: i64,
+    pub imported: bool,
+    pub created_at: i64,
+    pub started_at: Option<i64>,
+    pub finished_at: Option<i64>,
+}
+
+pub struct Record {
+    pub exchange: Exchange,
+    /// Each call's `name` and `arguments`.
+    pub tools: Vec<Value>,
+    pub changes: Changes,
+    /// The UHP response, without its output.
+    pub response: Value,
+}
+
+impl Ledger {
+    /// Oldest first, without those that were deleted or not to be stored.
+    pub async fn history(&self, session_id: &str) -> Result<Vec<Marker>> {
+        sqlx::query_as(
+            "SELECT id, number, imported, created_at, started_at, finished_at FROM turns
+             WHERE session_id = $1 AND stored AND NOT deleted ORDER BY number",
+        )
+        .bind(session_id)
+        .fetch_all(&self.readers)
+        .await
+    }
+
+    /// `None` if it has been deleted since its marker was read.
+    pub async fn record(&self, id: &str) -> Result<Option<Record>> {
+        let (Some(response), Some(input)) = (self.response(id).await?, self.input_items(id).await?) else {
+            return Ok(None);
+        };
+        let mut response: Value = serde_json::from_str(&response).map_err(|error| sqlx::Error::Decode(error.into()))?;
+        let output = response["output"].take();
+        let items = || output.as_array().into_iter().flatten();
+        let assistant = items().filter_map(|item| item["content"][0]["text"].as_str()).rfind(|text| !text.is_empty());
+        let calls = items().filter(|item| item["type"] == "function_call");
+        Ok(Some(Record {
+            exchange: Exchange { user: said(&input), assistant: assistant.unwrap_or_default().to_owned() },
+            tools: calls.map(|call| json!({"name": call["name"], "arguments": call["arguments"]})).collect(),
+            changes: self.changes(id).await?.unwrap_or_default(),
+            response,
+        }))
+    }
+
+    /// What the session began with, unless a checkpoint holds that by now, and the number of the
+    /// last turn that the checkpoint covers.
+    pub async fn unsaved(&self, session_id: &str) -> Result<(Option<String>, i64)> {
+        let query = sqlx::query_as(
+            "SELECT text, checkpoint_turn FROM sessions LEFT JOIN recaps ON session_id = id WHERE id = $1",
+        );
+        Ok(query.bind(session_id).fetch_optional(&self.readers).await?.unwrap_or_default())
+    }
+}

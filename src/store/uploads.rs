@@ -1,0 +1,133 @@
+//! Files that clients send, in the same chunks as a checkpoint's.
+
+use futures::TryStreamExt;
+use serde_json::Value;
+use sqlx::FromRow;
+use sqlx::types::Json;
+use tokio::task::spawn_blocking;
+
+use super::{BlobError, Blobs, Grant, Ledger, Result, holds, now};
+use crate::checkpoint::{Chunk, MAX_RAW_BYTES};
+
+/// An upload that has not ended by then was cut off.
+const UNFINISHED_LIFE_MS: i64 = 24 * 3_600_000;
+
+#[derive(Debug, FromRow)]
+pub struct Upload {
+    pub id: String,
+    pub filename: String,
+    #[sqlx(json)]
+    pub chunks: Vec<Chunk>,
+    #[sqlx(json(nullable))]
+    pub outline: Option<Value>,
+    pub created_at: i64,
+    pub expires_at: i64,
+}
+
+impl Upload {
+    pub fn bytes(&self) -> u64 {
+        self.chunks.iter().map(|chunk| u64::from(chunk.length)).sum()
+    }
+
+    pub fn grant(&self) -> Grant {
+        Grant { from: self.id.clone(), digests: self.chunks.iter().map(|chunk| chunk.pack).collect() }
+    }
+}
+
+/// An upload in progress. It holds one chunk in memory, whatever the file's size.
+pub struct Writer {
+    blobs: Blobs,
+    tenant: String,
+    id: String,
+    chunks: Vec<Chunk>,
+    pending: Vec<u8>,
+}
+
+impl Blobs {
+    /// An id that exists already must be given the same bytes again.
+    pub async fn begin_upload(&self, tenant: &str, id: &str, filename: &str) -> Result<Writer> {
+        let mut tx = self.ledger.writer.begin().await?;
+        holds::insert_owner(&mut tx, tenant, id).await?;
+        sqlx::query(
+            "INSERT INTO uploads (id, tenant, filename, created_at, expires_at) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (id) DO UPDATE SET expires_at = $5",
+        )
+        .bind(id)
+        .bind(tenant)
+        .bind(filename)
+        .bind(now())
+        .bind(now() + UNFINISHED_LIFE_MS)
+        .execute(&mut *tx)
+        .await?;
+        tx.commit().await?;
+        Ok(Writer {
+            blobs: self.clone(),
+            tenant: tenant.into(),
+            id: id.into(),
+            chunks: Vec::new(),
+            pending: Vec::new(),
+        })
+    }
+
+    /// For uploads that are known to be small.
+    pub async fn read_whole(&self, upload: &Upload) -> std::result::Result<Vec<u8>, BlobError> {
+        self.read(&upload.id, upload.chunks.clone()).map_ok(Vec::from).try_concat().await
+    }
+}
+
+impl Writer {
+    pub async fn write(&mut self, mut bytes: &[u8]) -> std::result::Result<(), BlobError> {
+        while !bytes.is_empty() {
+            let fitting;
+            (fitting, bytes) = bytes.split_at(bytes.len().min(MAX_RAW_BYTES - self.pending.len()));
+            self.pending.extend_from_slice(fitting);
+            if self.pending.len() == MAX_RAW_BYTES {
+                self.flush().await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn flush(&mut self) -> std::result::Result<(), BlobError> {
+        let raw = std::mem::take(&mut self.pending);
+        let ((chunk, blob), buffer) = spawn_blocking(move || (Chunk::alone(&raw), raw)).await?;
+        self.pending = buffer;
+        self.pending.clear();
+        self.chunks.push(chunk);
+        self.blobs.put(&self.tenant, &self.id, blob).await
+    }
+
+    pub async fn finish(
+        mut self,
+        life_seconds: u32,
+        outline: Option<&Value>,
+    ) -> std::result::Result<Upload, BlobError> {
+        if !self.pending.is_empty() {
+            self.flush().await?;
+        }
+        let query =
+            sqlx::query_as("UPDATE uploads SET chunks = $2, outline = $3, expires_at = $4 WHERE id = $1 RETURNING *");
+        let query = query.bind(&self.id).bind(Json(&self.chunks)).bind(outline.map(Json));
+        let mut tx = self.blobs.ledger.writer.begin().await?;
+        let upload = query.bind(now() + i64::from(life_seconds) * 1000).fetch_one(&mut *tx).await?;
+        tx.commit().await?;
+        Ok(upload)
+    }
+}
+
+impl Ledger {
+    pub async fn upload(&self, tenant: &str, id: &str) -> Result<Option<Upload>> {
+        let query = sqlx::query_as("SELECT * FROM uploads WHERE id = $1 AND tenant = $2 AND chunks IS NOT NULL");
+        query.bind(id).bind(tenant).fetch_optional(&self.readers).await
+    }
+
+    pub async fn prolong_upload(&self, tenant: &str, id: &str, life_seconds: u32) -> Result<()> {
+        let query = sqlx::query("UPDATE uploads SET expires_at = $3 WHERE id = $1 AND tenant = $2");
+        query.bind(id).bind(tenant).bind(now() + i64::from(life_seconds) * 1000).execute(&self.writer).await.map(drop)
+    }
+
+    pub async fn expired_uploads(&self, tenant: &str) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar("SELECT id FROM uploads WHERE tenant = $1 AND expires_at < $2 LIMIT 1000");
+        query.bind(tenant).bind(now()).fetch_all(&self.readers).await
+    }
+}

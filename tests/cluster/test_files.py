@@ -1,0 +1,147 @@
+"""Files in and out."""
+
+import base64
+import hashlib
+import json
+import os
+import struct
+import zlib
+from urllib.parse import unquote
+
+import pytest
+
+from support import mark, unique
+from support.stack import model_requests
+from support.uhp import citations, inline, ok, refusal, session_path, tool_output, whole, with_files
+
+
+def png():
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    header, rows = struct.pack(">IIBBBBB", 8, 8, 8, 2, 0, 0, 0), b"".join(b"\0" + os.urandom(24) for _ in range(8))
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+
+
+def test_inline_uploaded_and_image_input(kube, api, base):
+    word, image = mark(), png()
+    upload = api.upload("Résumé 1.txt", b"uploaded ")
+    assert (upload["object"], upload["filename"], upload["bytes"]) == ("file", "Résumé 1.txt", 9)
+    parts = [
+        inline("data/a.txt", b"nested "),
+        inline("../../etc/b.txt", b"confined "),
+        inline("empty.txt", b""),
+        {"type": "input_file", "file_id": upload["id"]},
+        inline("shot.png", image, "input_image"),
+    ]
+    command = "cat data/a.txt b.txt empty.txt R*.txt | tee out.txt"
+    response = api.run(with_files(f"{word} MOCK:sh<<{command}>>", *parts), harness=base)
+    assert tool_output(response).split() == ["nested", "confined", "uploaded"]
+    assert list(api.files(response)) == list(citations(response)) == ["out.txt"]
+
+    sent = json.dumps(model_requests(word)[0]["body"], ensure_ascii=False)
+    assert ("Résumé 1.txt" in sent, base64.b64encode(image).decode() in sent) == (True, True)
+    stored = ok(api.get(f"/v1/responses/{response['id']}/input_items"))["data"][0]["content"]
+    assert stored[4]["file_id"] == upload["id"]
+
+    ok(api.delete(f"/v1/files/{upload['id']}"))
+    kube.lose_pod(response)
+    assert tool_output(api.shell("cat R*.txt", after=response)).strip() == "uploaded"
+
+
+def test_bad_file_input_is_refused_and_named(api):
+    for part, status, code, field in [
+        ({"type": "input_file", "file_id": "file_none"}, 404, "file_not_found", ".file_id"),
+        ({"type": "input_file", "file_data": "data:;base64,!"}, 400, "invalid_input", ".file_data"),
+        ({"type": "input_image", "image_url": "https://example.com/a.png"}, 400, "invalid_input", ".image_url"),
+        ({"type": "input_file", "file_url": "https://example.com/a"}, 400, "invalid_input", ""),
+    ]:
+        assert refusal(api.submit(with_files("hi", part)), status, code)["param"] == f"input[0].content[1]{field}"
+    form = {"Content-Type": "multipart/form-data; boundary=b"}
+    cut_off = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\nhalf'
+    for request in [{"json": {}}, {"files": {"other": b"x"}}, {"content": cut_off, "headers": form}]:
+        refusal(api.post("/v1/files", **request), 400, "invalid_input")
+
+
+def test_half_a_gibibyte_goes_in_and_comes_out(api, tmp_path):
+    source, digest = tmp_path / "big", hashlib.md5()
+    with source.open("wb") as file:
+        for _ in range(513):
+            block = os.urandom(1024) * 1024
+            digest.update(block)
+            file.write(block)
+    with source.open("rb") as file:
+        upload = api.upload("big", file)
+    assert upload["bytes"] == 513 << 20
+    response = api.run(with_files("MOCK:sh<<mv big moved>>", {"type": "input_file", "file_id": upload["id"]}))
+    returned = hashlib.md5()
+    with api.stream("GET", citations(response)["moved"]["download_url"]) as reply:
+        for block in reply.iter_bytes():
+            returned.update(block)
+    assert returned.digest() == digest.digest()
+
+
+def test_artifacts_are_cited_listed_and_archived(api):
+    events = list(api.run_streamed("MOCK:sh<<echo one | tee report.md; mkdir node_modules; touch node_modules/x>>"))
+    first = whole(events)
+    added = [event["annotation"] for event in events if event["type"] == "response.output_text.annotation.added"]
+    assert added == list(citations(first).values())
+    assert added[0]["file_id"] == api.files(first)["report.md"]["id"]
+
+    second = api.shell(
+        "mkdir d; echo 2 | tee d/b.csv; ln -s /etc/passwd link; ln -s /etc etc; git init -q", after=first
+    )
+    assert list(citations(second)) == ["d/b.csv"]
+    third = api.shell("echo three | tee report.md", after=second)
+    assert api.archive(third) == {"d/b.csv": b"2\n", "report.md": b"three\n"}
+    assert api.download(citations(first)["report.md"]) == b"one\n"
+    assert [[file["filename"] for file in turn["files"]] for turn in api.turns(third)] == [
+        ["report.md"],
+        ["d/b.csv"],
+        ["report.md"],
+    ]
+
+
+def test_any_name_downloads_with_safe_headers(api):
+    names = ["x.html", 'q"; a=\r\nb.txt', "é 😀.svg", "..\\..\\up", "%2e%2e"]
+    response = api.python(
+        f"for name in {[*(name.encode() for name in names), b'bad' + bytes([255])]}: open(name, 'wb').write(name)"
+    )
+    files = api.files(response)
+    assert set(files) == {*names, "bad%FF"}
+    for name in names:
+        reply = api.get(files[name]["download_url"])
+        assert reply.content == name.encode()
+        assert reply.headers["x-content-type-options"] == "nosniff"
+        assert "sandbox" in reply.headers["content-security-policy"]
+        kind, _, exact = reply.headers["content-disposition"].split("; ")
+        assert (kind, unquote(exact.removeprefix("filename*=UTF-8''"))) == ("attachment", name)
+    assert api.get(files["x.html"]["download_url"]).headers["content-type"] == "text/html"
+    assert "..%5C..%5Cup" in api.archive(response)
+
+    container = f"/v1/containers/{files['x.html']['container_id']}/files"
+    refusal(api.get(f"{container}/{files['x.html']['id']}/pdf"), 501, "preview_unavailable")
+    refusal(api.get(f"{container}/..%2f..%2fetc%2fpasswd/content"), 404, "file_not_found")
+
+
+def test_many_artifacts_are_all_listed_and_a_hundred_cited(api):
+    response = api.shell("mkdir a; seq -f a/%g 3000 | xargs touch top")
+    assert (len(citations(response)), "top" in citations(response)) == (100, True)
+    assert len(api.files(response)) == len(api.archive(response)) == 3001
+    ok(api.delete(session_path(response)))
+
+
+def test_a_task_takes_config_maps_and_lists_its_artifacts(kube, api):
+    name = unique("inputs")
+    files = [{"configMap": name, "path": "in"}, {"configMap": name, "key": "text", "path": "renamed"}]
+    task = kube.task("MOCK:sh<<cat in/text in/binary renamed | tee out.bin | wc -c>>", files=files)
+    kube.await_task(task, "ConfigMapNotFound")
+    content = {"data": {"text": "é"}, "binaryData": {"binary": "AP8="}}
+    kube.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, **content})
+    status = kube.await_task(task, "Completed")["status"]
+    (artifact,) = status["artifacts"]
+    assert (artifact["path"], artifact["bytes"], status["artifactCount"]) == ("out.bin", 6, 1)
+    assert api.get(artifact["url"]).content == "é".encode() + b"\0\xff" + "é".encode()
+
+    with pytest.raises(AssertionError, match="inside the workspace"):
+        kube.task(files=[{"configMap": name, "path": "a/../.."}])

@@ -1,0 +1,189 @@
+"""Fuzzes the server against the OpenAPI document that it serves."""
+
+import json
+import re
+
+import hypothesis
+import pytest
+import requests
+import schemathesis
+from schemathesis import GenerationMode
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    response_headers_conformance,
+    response_schema_conformance,
+)
+
+from support import BASES, eventually
+from support.kube import Kube
+from support.uhp import ok
+
+SEED = 1
+EXAMPLES = 10
+EXAMPLES_WITH_BODY = 25
+# For each operation that runs tasks, since every task starts a Pod.
+MAX_TASKS = 3
+CHECKS = [content_type_conformance, response_headers_conformance, response_schema_conformance]
+
+ENDLESS = "followHarness"
+PREVIEW = "previewArtifact"
+TASKS = {"createResponse", "handOffResponse"}
+# In this order and after all others, since they remove what the others need.
+REMOVALS = ["revokeShare", "deleteUpload", "deleteResponse", "deleteSession", "deleteTrace", "deleteHarness"]
+
+PACKAGE = "seed"
+MANIFEST = {"$schema": "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json", "name": PACKAGE}
+HARNESS = {
+    "base": BASES[0],
+    "mcp_servers": [{"name": "tools", "url": "https://tools.invalid/mcp", "auth": "token", "enabled": False}],
+    "skills": [{"name": PACKAGE, "content": f"---\nname: {PACKAGE}\ndescription: Does nothing.\n---\n"}],
+    "plugins": [{"files": [{"path": "plugin.json", "content": json.dumps(MANIFEST)}]}],
+}
+
+
+def name_of(operation):
+    return operation.definition.raw["operationId"]
+
+
+def rank(operation):
+    """Reads come first, while the seeded objects are unchanged."""
+    name = name_of(operation)
+    return REMOVALS.index(name) if name in REMOVALS else -2 if operation.method.upper() == "GET" else -1
+
+
+class Fuzzer:
+    def __init__(self, api, http):
+        self.api, self.http = api, http
+        self.sessions, self.uploads = set(), set()
+        self.tasks = dict.fromkeys(TASKS, 0)
+
+    def seed(self):
+        """One real object of each kind, under the part of the path that takes its id."""
+        harness = ok(self.api.post("/v1/harnesses", json=HARNESS))
+        upload = ok(self.api.post("/v1/files", files={"file": ("in.txt", b"hello")}))
+        self.uploads.add(upload["id"])
+        response = self.run("MOCK:write")
+        session_id = response["metadata"]["session_id"]
+        (artifact,) = ok(self.api.get(f"/v1/sessions/{session_id}/files"))["files"]
+        share = ok(self.api.post(f"/v1/sessions/{session_id}/share"))
+        self.real = {
+            "harnesses": {"id": harness["id"], "name": PACKAGE},
+            "responses": {"id": response["id"]},
+            "sessions": {"id": session_id},
+            "traces": {"id": self.run("hi")["metadata"]["session_id"]},
+            "shares": {"id": share["id"], "file_id": artifact["id"]},
+            "files": {"id": upload["id"]},
+            "containers": {"id": artifact["container_id"], "file_id": artifact["id"]},
+        }
+
+    def run(self, text):
+        response = ok(self.api.submit(text, harness=BASES[0]))
+        self.sessions.add(response["metadata"]["session_id"])
+        assert response["status"] == "completed", response
+        return response
+
+    def aim(self, case, number, mode):
+        """Points two cases in three at real objects, which generated ids never name."""
+        name, is_real = name_of(case.operation), number % 3 != 2
+        if is_real and case.path_parameters:
+            real = self.real[case.operation.path.split("/")[2]]
+            case.path_parameters = {key: real[key] for key in case.path_parameters}
+        if not isinstance(case.body, dict):
+            return
+        if is_real and name in ("createHarness", "replaceHarness") and isinstance(case.body.get("base"), str):
+            case.body = {**case.body, "base": BASES[0]}
+        if name in TASKS:
+            self.ration(case, may_run=mode.is_positive and self.tasks[name] < MAX_TASKS)
+
+    def ration(self, case, may_run):
+        """No task runs on a fuzzed harness, whose MCP servers could be anywhere."""
+        metadata = case.body.get("metadata")
+        # Metadata of any other type is refused.
+        if metadata is None or isinstance(metadata, dict):
+            harness = BASES[0] if may_run else "no-such-harness"
+            case.body = {**case.body, "metadata": {**(metadata or {}), "harness_id": harness}}
+        if may_run:
+            # Generated values of these name nothing, and the task would be refused.
+            for field in ("model", "previous_response_id", "branch"):
+                case.body.pop(field, None)
+            for header in ("Idempotency-Key", "Last-Event-ID"):
+                case.headers.pop(header, None)
+            # So that both forms of the answer are checked.
+            case.body["stream"] = self.tasks[name_of(case.operation)] % 2 == 1
+
+    def send(self, case):
+        name = name_of(case.operation)
+        key = {"Authorization": self.api.headers["Authorization"]}
+        reply = case.call(session=self.http, headers=key, timeout=60)
+        if reply.status_code == 200 and name in TASKS:
+            self.tasks[name] += 1
+            self.sessions.update(re.findall(r'"session_id": ?"(hsess\w+)"', reply.text))
+        if reply.status_code == 200 and name == "createUpload":
+            self.uploads.add(reply.json()["id"])
+        assert reply.status_code < 500 or (name, reply.status_code) == (PREVIEW, 501), (
+            f"{reply.status_code} {reply.text}\n{case.as_curl_command()}"
+        )
+        case.validate_response(reply, checks=CHECKS)
+        return reply.status_code
+
+    def fuzz(self, operation):
+        """The statuses that the operation answered with."""
+        statuses = set()
+        for mode in GenerationMode:
+            for number, case in enumerate(generate(operation, mode)):
+                self.aim(case, number, mode)
+                statuses.add(self.send(case))
+        return statuses
+
+
+def generate(operation, mode):
+    """Cases are drawn before any is sent: requests change the server, so they cannot be replayed or shrunk."""
+    cases = []
+
+    @hypothesis.seed(SEED)
+    @hypothesis.settings(
+        max_examples=EXAMPLES_WITH_BODY if operation.body else EXAMPLES,
+        phases=[hypothesis.Phase.generate],
+        suppress_health_check=list(hypothesis.HealthCheck),
+        database=None,
+        deadline=None,
+    )
+    @hypothesis.given(operation.as_strategy(generation_mode=mode))
+    def draw(case):
+        cases.append(case)
+
+    draw()
+    return cases
+
+
+@pytest.fixture
+def fuzzer(other_api):
+    def harnesses():
+        return {harness["id"] for harness in ok(other_api.get("/v1/harnesses"))["harnesses"]}
+
+    with requests.Session() as http:
+        http.trust_env = False
+        before, fuzzer = harnesses(), Fuzzer(other_api, http)
+        yield fuzzer
+    made = {"sessions": fuzzer.sessions, "files": fuzzer.uploads, "harnesses": harnesses() - before}
+    replies = [other_api.delete(f"/v1/{kind}/{each}") for kind, ids in made.items() for each in ids]
+    assert [reply.text for reply in replies if reply.status_code not in (200, 404)] == []
+    Kube("team-b")("delete", "pod", "-l", "uhp-operator.dev/session", "--wait=false")
+    eventually(lambda: harnesses() == before)
+
+
+def test_generated_requests_get_documented_answers(fuzzer, anyone, subtests):
+    # The key is always the real one, so that cases get past authentication.
+    config = schemathesis.Config.from_dict({"generation": {"with-security-parameters": False}})
+    schema = schemathesis.openapi.from_dict(ok(anyone.get("/v1/openapi.json")), config=config)
+    schema.config.update(base_url=str(anyone.base_url))
+    operations = [result.ok() for result in schema.get_all_operations()]
+    assert {name_of(operation) for operation in operations} >= {ENDLESS, PREVIEW, *TASKS, *REMOVALS}
+    fuzzer.seed()
+
+    for operation in sorted(operations, key=rank):
+        name = name_of(operation)
+        if name != ENDLESS:
+            with subtests.test(name):
+                # Refusals alone would leave the schema of the real answer unchecked.
+                assert (501 if name == PREVIEW else 200) in fuzzer.fuzz(operation)

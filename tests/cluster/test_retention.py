@@ -1,0 +1,88 @@
+"""Suspension, limits and expiry, with times and sizes that a test can reach."""
+
+import os
+
+import pytest
+
+from support import eventually, mark
+from support.kube import reason
+from support.stack import chart_values, failing_blob_store, stored_blobs
+from support.uhp import answer, citations, ok, refusal, session_path, tool_output, with_files
+
+
+@pytest.fixture(scope="module", autouse=True)
+def platform():
+    values = {
+        "api": {"maxUploadBytes": 30_000_000},
+        "sessions": {"idleSeconds": 2, "maxBytes": 20_000_000, "maxFiles": 2000, "maxHistoryBytes": 25_000_000},
+        "retention": {"sessionSeconds": 25, "uploadSeconds": 6, "unstoredSeconds": 2},
+    }
+    with chart_values(values):
+        yield
+
+
+def has_pod(kube, response):
+    return bool(kube.pods(response["metadata"]["session_id"]))
+
+
+def test_an_idle_session_gives_up_its_pod_and_wakes(kube, api, base):
+    word = mark()
+    first = api.run(f"{word} MOCK:write", harness=base)
+    kube.shell(kube.pod(first), "echo late >/session/workspace/late")
+    eventually(lambda: not has_pod(kube, first))
+    assert api.archive(first) == {"late": b"late\n", "out.txt": b"hello\n"}
+    assert [turn["status"] for turn in api.turns(first)] == ["completed"]
+    assert word in answer(api.run("MOCK:recall", after=first))
+
+
+def test_a_session_that_cannot_be_saved_keeps_its_pod(kube, api):
+    first, witness = api.run(), api.run()
+    with failing_blob_store(kube.namespace):
+        first = api.shell(f"echo {mark()} | tee unsaved", after=first, expect="failed")
+        assert (has_pod(kube, first), has_pod(kube, witness)) == (True, False)
+    eventually(lambda: not has_pod(kube, first))
+    assert list(api.files(first)) == ["unsaved"]
+
+
+@pytest.mark.parametrize("command", ["truncate -s 21M big", "mkdir big; cd big; seq 2001 | xargs touch; cd .."])
+def test_a_workspace_over_its_limit_fails_the_turn_and_can_be_mended(kube, api, command):
+    failed = kube.await_task(kube.task(f"MOCK:sh<<echo a | tee small; {command}>>"), "Failed")
+    assert reason(failed) == "WorkspaceTooLarge"
+    response = api.read({"id": failed["status"]["responseId"]})
+    assert response["error"]["code"] == "uhpop_workspace_too_large"
+    assert list(citations(api.shell("rm -r big", after=response))) == ["small"]
+
+
+def test_a_sessions_history_has_a_limit_that_a_branch_escapes(api):
+    rewrite = "head -c 15M /dev/urandom | tee big | wc -c"
+    first = api.shell(rewrite)
+    assert "Branch it" in api.shell(rewrite, after=first, expect="failed")["error"]["message"]
+    assert tool_output(api.shell("wc -c big", after=first, branch=True)).split()[0] == str(15 << 20)
+
+
+def test_uploads_have_a_limit_and_expire(api):
+    oversize = api.post("/v1/files", files={"file": ("big", bytes(30_000_001))})
+    assert refusal(oversize, 413, "file_too_large")["detail"] == {"max_bytes": 30_000_000}
+    upload = api.upload("big", bytes(30_000_000))
+    refusal(api.submit(with_files("hi", {"type": "input_file", "file_id": upload["id"]})), 413, "file_too_large")
+    eventually(lambda: refusal(api.get(f"/v1/files/{upload['id']}"), 404, "file_not_found"))
+
+
+def test_an_unstored_task_leaves_nothing(api):
+    before = stored_blobs()
+    response = api.shell(f"echo {mark()} | tee out", store=False)
+    assert stored_blobs() - before
+    eventually(lambda: not stored_blobs() - before)
+    refusal(api.get(citations(response)["out"]["download_url"]), 404, "file_not_found")
+
+
+def test_a_session_expires_and_a_skill_in_use_does_not(api, create_harness):
+    files = [{"path": "SKILL.md", "content": os.urandom(9000).hex()}]
+    harness = ok(create_harness(skills=[{"name": "s", "files": files}]))
+    before = stored_blobs()
+    response = api.shell(f"echo {mark()} | tee out")
+    eventually(lambda: refusal(api.get(session_path(response)), 404, "session_expired"))
+    refusal(api.submit(after=response), 404, "session_expired")
+    refusal(api.get(f"/v1/responses/{response['id']}"), 404, "response_not_found")
+    eventually(lambda: not stored_blobs() - before)
+    assert ok(api.get(f"/v1/harnesses/{harness['id']}/skills/s/files"))["files"] == files

@@ -1,0 +1,43 @@
+"""One tenant's objects do not exist for another."""
+
+import re
+
+from support.uhp import citations, ok, refusal, with_files
+
+OPEN_TO_ALL = ("/v1/shares/",)
+
+
+def test_every_route_with_an_id_is_404_to_another_tenant(api, other_api, create_harness):
+    bundle = [{"name": "s", "content": "x" * 9000}]
+    harness, upload = ok(create_harness(skills=bundle)), api.upload("a", b"a")
+    response = api.run("MOCK:write", harness=harness["id"])
+    session, citation = response["metadata"]["session_id"], citations(response)["out.txt"]
+    ids = {
+        "harnesses": [harness["id"], "s"],
+        "responses": [response["id"]],
+        "sessions": [session],
+        "traces": [session],
+        "files": [upload["id"]],
+        "containers": [citation["container_id"], citation["file_id"]],
+    }
+    routes = ok(api.get("/v1/openapi.json"))["paths"]
+    tried = 0
+    for template, operations in routes.items():
+        if "{" not in template or template.startswith(OPEN_TO_ALL):
+            continue
+        path = re.sub(r"\{\w+\}", "{}", template).format(*ids[template.split("/")[2]])
+        for method in operations.keys() & {"get", "post", "put", "delete"}:
+            body = {"input": "hi", "metadata": {"harness_id": "codex"}} if "handoff" in path else {}
+            reply = other_api.request(method, path, json=body)
+            assert reply.status_code == 404, (method, template)
+            assert reply.json()["error"]["code"] != "uhpop_route_not_found"
+            tried += 1
+    assert tried >= 28
+
+    refusal(other_api.submit(after=response), 404, "response_not_found")
+    refusal(other_api.submit(harness=harness["id"]), 404, "harness_not_found")
+    refusal(other_api.submit(with_files("hi", {"type": "input_file", "file_id": upload["id"]})), 404, "file_not_found")
+    stolen = other_api.post("/v1/harnesses", json={"base": "codex", "skills": harness["skills"]})
+    refusal(stolen, 422, "invalid_input")
+    assert session not in other_api.get("/v1/sessions", params={"harness": harness["id"]}).text
+    assert api.read(response) == response
