@@ -41,7 +41,7 @@ CREATE TABLE uploads (
     created_at BIGINT NOT NULL,
     expires_at BIGINT NOT NULL
 );
-CREATE INDEX uploads_by_expiry ON uploads (tenant, expires_at);
+CREATE INDEX uploads_by_expiry ON uploads (expires_at);
 
 CREATE TABLE sessions (
     id              TEXT PRIMARY KEY REFERENCES owners (id) ON DELETE CASCADE,
@@ -63,7 +63,7 @@ CREATE INDEX sessions_by_harness ON sessions (harness_id, id) WHERE stored AND N
 CREATE INDEX sessions_by_age ON sessions (stored, updated_at);
 CREATE INDEX deleted_sessions ON sessions (id) WHERE deleted;
 
--- The conversation before a session's first turn, until a checkpoint holds it.
+-- The conversation before a session's first turn.
 CREATE TABLE recaps (
     session_id TEXT PRIMARY KEY REFERENCES sessions (id) ON DELETE CASCADE,
     text       TEXT NOT NULL
@@ -123,7 +123,7 @@ CREATE TABLE inputs (
 CREATE TABLE checkpoints (
     response_id TEXT PRIMARY KEY REFERENCES responses (id) ON DELETE CASCADE,
     changes     TEXT NOT NULL,    -- JSON: store::Changes
-    root        TEXT NOT NULL     -- JSON: checkpoint::Root
+    root        TEXT              -- JSON: checkpoint::Root, until it is pruned
 );
 
 -- The log of a running turn, from which its fold is rebuilt after a restart.

@@ -3,11 +3,12 @@
 //! An `Idempotency-Key` says outright that a request is a repeat. The OpenAI SDKs send none, but
 //! mark their retries, and a retry joins an identical request whose caller left unanswered.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Weak};
 
 use axum::http::{HeaderMap, header};
 use parking_lot::Mutex;
+use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 
 use super::Server;
 use crate::checkpoint::Digest;
@@ -26,9 +27,13 @@ pub fn receipt(headers: &HeaderMap, target: &str, body: &[u8]) -> Receipt {
     })
 }
 
-/// The responses that a connected caller is waiting for.
+fn is_retry(headers: &HeaderMap) -> bool {
+    headers.get("x-stainless-retry-count").and_then(|count| count.to_str().ok()?.parse::<u32>().ok()) > Some(0)
+}
+
+/// The responses that a connected caller is waiting for, and the admissions under way by fingerprint.
 #[derive(Default)]
-pub struct Callers(Arc<Mutex<HashSet<String>>>);
+pub struct Callers(Arc<Mutex<HashSet<String>>>, Mutex<HashMap<String, Weak<RwLock<()>>>>);
 
 /// A caller's wait for a response, which ends when its connection does.
 pub struct Attendance {
@@ -43,6 +48,20 @@ impl Drop for Attendance {
 }
 
 impl Callers {
+    /// To be held through an admission. A retry first waits for those of identical requests, which
+    /// the ledger does not show yet.
+    pub async fn enter(&self, headers: &HeaderMap, receipt: &Receipt) -> OwnedRwLockReadGuard<()> {
+        let (Receipt::Key(hash) | Receipt::Fingerprint(hash)) = receipt;
+        let lock = {
+            let mut locks = self.1.lock();
+            locks.retain(|_, lock| lock.strong_count() > 0);
+            let lock = locks.get(hash).and_then(Weak::upgrade).unwrap_or_default();
+            locks.insert(hash.clone(), Arc::downgrade(&lock));
+            lock
+        };
+        if is_retry(headers) { lock.write_owned().await.downgrade() } else { lock.read_owned().await }
+    }
+
     /// Whether or not another caller does.
     pub fn attend(&self, id: String) -> Attendance {
         Attendance { of: self.0.lock().insert(id.clone()).then(|| self.0.clone()), id }
@@ -67,11 +86,10 @@ pub async fn first(
     headers: &HeaderMap,
     receipt: &Receipt,
 ) -> store::Result<Option<Attendance>> {
-    let retries = headers.get("x-stainless-retry-count").and_then(|count| count.to_str().ok()?.parse::<u32>().ok());
     let attend = |id| server.callers.attend(id);
     Ok(match receipt {
         Receipt::Key(key) => server.ledger.response_for_key(tenant, key).await?.map(attend),
-        Receipt::Fingerprint(fingerprint) if retries > Some(0) => server
+        Receipt::Fingerprint(fingerprint) if is_retry(headers) => server
             .ledger
             .unanswered(tenant, fingerprint)
             .await?

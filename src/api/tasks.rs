@@ -51,8 +51,12 @@ async fn run(
 ) -> Result<Response, Refusal> {
     let (stream, background, seen) = (request.stream, request.background, streaming::last_event_id(&headers)?);
     let first = || repeats::first(&server, &tenant.namespace, &headers, &receipt);
+    let admitting = server.callers.enter(&headers, &receipt).await;
     let (attendance, is_repeat) = match first().await? {
-        Some(first) => (first, true),
+        Some(first) => {
+            drop(admitting);
+            (first, true)
+        }
         None if seen.is_some() => {
             return Err(Refusal::invalid_field(
                 "Last-Event-ID",
@@ -63,7 +67,11 @@ async fn run(
             let attendance = server.callers.attend(id::new_response());
             let source = Source::Api { response_id: attendance.id.clone(), receipt: receipt.clone() };
             let (controller, tenant) = (server.controller.clone(), tenant.clone());
-            match super::to_the_end(async move { controller.admit(&tenant, request, source).await }).await? {
+            let admission = async move {
+                let _admitting = admitting;
+                controller.admit(&tenant, request, source).await
+            };
+            match super::to_the_end(admission).await? {
                 Ok(_) => (attendance, false),
                 // The cause may be a twin of this request that was admitted meanwhile.
                 Err(denial) => (first().await?.ok_or(denial)?, true),

@@ -10,8 +10,10 @@ use reqwest::RequestBuilder;
 use tokio::time::timeout;
 use tokio_util::io::StreamReader;
 
-use crate::link::{Assignment, Failure, JOURNAL_HEARTBEAT, MAX_LINE_BYTES, RUNNER_PORT, TurnOrder};
+use crate::link::{Assignment, JOURNAL_HEARTBEAT, MAX_LINE_BYTES, RUNNER_PORT, TurnOrder};
 use crate::net::{self, Identity, PublicKey};
+use crate::provider::error_body;
+use crate::text::{clip, root_cause};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// The time that a runner gets for restoring and saving, beyond a turn's own.
@@ -49,15 +51,12 @@ impl Runner {
     }
 
     /// Has the runner save whatever its last checkpoint lacks.
-    pub async fn save(&self) -> reqwest::Result<Result<(), Failure>> {
-        self.http
-            .put(format!("{}/checkpoint", self.url))
-            .timeout(TRANSFER_ALLOWANCE)
-            .send()
-            .await?
-            .error_for_status()?
-            .json()
-            .await
+    pub async fn save(&self) -> Result<(), String> {
+        let answer = self.http.put(format!("{}/checkpoint", self.url)).timeout(TRANSFER_ALLOWANCE).send().await;
+        match answer.map_err(|error| root_cause(&error))? {
+            answer if answer.status().is_success() => Ok(()),
+            answer => Err(clip(&error_body(answer).await, 1024)),
+        }
     }
 
     /// The journal's lines from number `from`, until the turn ends or the connection fails.

@@ -79,7 +79,7 @@ pub async fn put_blob(
     let limit = broker.config.sessions.max_history_bytes;
     if broker.ledger.held_bytes(&claim.session_id).await? + bytes.len() as u64 > limit {
         let message = format!(
-            "The session's files were not saved, as its checkpoints would exceed {limit} bytes together. Branch it to carry on."
+            "The session's files were not saved, as its checkpoints would exceed {limit} bytes together. Its next task can delete some."
         );
         return Err(Rejection(StatusCode::PAYLOAD_TOO_LARGE, message));
     }
@@ -109,6 +109,11 @@ pub async fn commit(
     let changes = broker.blobs.examine(&session_id, &latest, &root).await?;
     if !broker.ledger.record_checkpoint(broker.pod_uid(&headers)?, &turn, &root, &changes).await? {
         return Err(given_up());
+    }
+    // Half of the limit stays free for the next save.
+    let limit = broker.config.sessions.max_history_bytes;
+    if broker.ledger.held_bytes(&session_id).await? > limit / 2 {
+        broker.blobs.prune(&turn, root, limit / 3).await?;
     }
     if let Some(live) = broker.hub.get(&turn.id) {
         // A repeat of this call finds no changes, so the first one's are read back.

@@ -12,6 +12,8 @@ use super::{Chunk, Digest, Error};
 
 /// The version of roots, pages and packs together.
 const VERSION: u32 = 1;
+/// Linux's own limit.
+const MAX_PATH_BYTES: usize = 4096;
 const TYPICAL_PAGE_ENTRIES: u32 = 1024;
 const MAX_PAGE_ENTRIES: usize = 8 * TYPICAL_PAGE_ENTRIES as usize;
 /// Leaves room in a blob for one more entry, of a file of over 100 GiB.
@@ -164,7 +166,9 @@ pub(super) fn paginate(mut entries: &[Entry]) -> impl Iterator<Item = (&[Entry],
 /// A Pod wrote the page, so nothing in it is taken on trust.
 pub fn decode_page(mut raw: &[u8]) -> Result<Vec<Entry>, Error> {
     let stays_inside = |path: &[u8]| {
-        !path.contains(&0) && path.split(|byte| *byte == b'/').all(|name| !matches!(name, b"" | b"." | b".."))
+        path.len() <= MAX_PATH_BYTES
+            && !path.contains(&0)
+            && path.split(|byte| *byte == b'/').all(|name| !matches!(name, b"" | b"." | b".."))
     };
     let mut entries = Vec::new();
     while !raw.is_empty() {
@@ -172,7 +176,7 @@ pub fn decode_page(mut raw: &[u8]) -> Result<Vec<Entry>, Error> {
         (entry, raw) = postcard::take_from_bytes(raw).map_err(|_| Error::Corrupt("a page does not decode"))?;
         let links_outside = matches!(&entry.kind, Kind::File { same_as: Some(other), .. } if !stays_inside(other));
         if !stays_inside(&entry.path) || links_outside {
-            return Err(Error::Corrupt("a path leaves its folder"));
+            return Err(Error::Corrupt("a path is too long or leaves its folder"));
         }
         if entries.len() == MAX_PAGE_ENTRIES {
             return Err(Error::Corrupt("a page has too many entries"));

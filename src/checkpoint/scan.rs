@@ -1,4 +1,4 @@
-//! Lists a folder in sorted order, without following a link.
+//! Lists a folder in sorted order, following no link but one in the folder's own place.
 
 use std::fs::{self, Metadata, Permissions};
 use std::io;
@@ -40,8 +40,8 @@ impl Drop for Loans {
 /// nothing without their processes, and are left out.
 pub(super) fn scan(root: &Path, limit: Size, loans: &mut Loans) -> Result<Vec<Found>, Error> {
     let mut found = Vec::new();
-    let mut pending = match fs::symlink_metadata(root) {
-        Ok(metadata) if metadata.is_dir() => {
+    let mut pending = match fs::metadata(root) {
+        Ok(metadata) => {
             children(root, &Found { path: PathBuf::new(), metadata, is_support: false }, loans).map_err(at(root))?
         }
         Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(at(root)(error).into()),

@@ -160,6 +160,15 @@ fn a_folder_over_a_limit_stores_nothing() {
 }
 
 #[test]
+fn a_folder_that_was_swapped_for_a_link_is_saved_and_for_a_file_is_refused() {
+    let bench = Bench::new();
+    bench.write("moved/a", "content");
+    symlink("moved", bench.path("link")).unwrap();
+    let save = |name| bench.tree.save(&bench.path(name), NO_LIMIT, &mut |_| Ok(())).map(|saved| saved.pages.len());
+    assert_eq!([save("link").ok(), save("absent").ok(), save("moved/a").ok()], [Some(1), Some(0), None]);
+}
+
+#[test]
 fn a_damaged_blob_fails_the_restore() {
     let mut bench = Bench::new();
     bench.write("a", "content");
@@ -182,7 +191,7 @@ fn encoded(entries: &[Entry]) -> Vec<u8> {
 
 #[test]
 fn a_page_cannot_reach_outside_its_folder() {
-    for path in ["../a", "/a", "a/../../b", "", "a\0"] {
+    for path in ["../a", "/a", "a/../../b", "", "a\0", &"a".repeat(4097)] {
         assert!(decode_page(&encoded(&[entry(path, Kind::Folder)])).is_err(), "{path}");
         assert!(decode_page(&encoded(&[entry("a", file(Vec::new(), Some(path)))])).is_err(), "{path}");
     }

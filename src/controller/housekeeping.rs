@@ -59,13 +59,13 @@ async fn expire(controller: &Controller) -> store::Result<()> {
     if retention.session_seconds > 0 {
         ledger.expire_sessions(true, ago(retention.session_seconds)).await?;
     }
-    for tenant in controller.tenants.iter() {
-        for id in ledger.expired_uploads(&tenant.namespace).await? {
-            if id.starts_with(BUNDLE_PREFIX) && may_use_bundle(tenant, &id) {
-                ledger.prolong_upload(&tenant.namespace, &id, retention.upload_seconds).await?;
-            } else {
-                ledger.delete_owner(&id).await?;
-            }
+    for (tenant, id) in ledger.expired_uploads().await? {
+        if id.starts_with(BUNDLE_PREFIX)
+            && controller.tenants.get(&tenant).is_none_or(|tenant| may_use_bundle(tenant, &id))
+        {
+            ledger.prolong_upload(&tenant, &id, retention.upload_seconds).await?;
+        } else {
+            ledger.delete_owner(&id).await?;
         }
     }
     ledger.forget_old_ids().await

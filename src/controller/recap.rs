@@ -9,6 +9,8 @@ use crate::uhp::Exchange;
 
 /// About 50,000 tokens, which leaves most of any model's context to the work.
 const MAX_BYTES: usize = 200_000;
+/// A client that sends its own history means all of it to count, so it gets more.
+const MAX_INPUT_BYTES: usize = 2 * MAX_BYTES;
 const MAX_TEXT_BYTES: usize = 40_000;
 const MAX_TOOL_CALLS: usize = 30;
 const MAX_ARGUMENT_BYTES: usize = 300;
@@ -17,14 +19,24 @@ pub const BRANCH: &str = "The conversation so far follows, one turn per line. Th
 pub const HANDOFF: &str = "You are taking over from another agent. A summary of its work follows, one turn per line, and the working directory is as it left it.";
 const LOST: &str = "The turns below took place, one per line, but their changes to the working directory were lost. Their effects elsewhere may remain.";
 
+/// As many of the last exchanges as fit.
 pub fn of_input(history: &[Exchange]) -> String {
-    let lines: Vec<_> =
-        history.iter().map(|exchange| json!({"user": exchange.user, "assistant": exchange.assistant})).collect();
+    let (mut lines, mut bytes) = (Vec::new(), 0);
+    for (read, Exchange { user, assistant }) in history.iter().rev().enumerate() {
+        let line = json!({"user": clip(user, MAX_INPUT_BYTES / 2), "assistant": clip(assistant, MAX_INPUT_BYTES / 2)});
+        bytes += line.to_string().len();
+        if bytes > MAX_INPUT_BYTES && read > 0 {
+            lines.push(json!({"turns_left_out": history.len() - read}));
+            break;
+        }
+        lines.push(line);
+    }
+    lines.reverse();
     section("The conversation so far follows, one turn per line.", &lines)
 }
 
 /// The first turn, which tends to state the goal, and as many of the last as fit.
-pub async fn of_turns(ledger: &Ledger, introduction: &str, turns: &[Marker]) -> store::Result<String> {
+async fn of_turns(ledger: &Ledger, introduction: &str, turns: &[Marker]) -> store::Result<String> {
     let (mut lines, mut bytes) = (Vec::new(), 0);
     for (read, marker) in turns.iter().take(1).chain(turns.iter().skip(1).rev()).enumerate() {
         let Some(line) = ledger.record(&marker.id).await?.map(line) else { continue };
@@ -38,9 +50,22 @@ pub async fn of_turns(ledger: &Ledger, introduction: &str, turns: &[Marker]) -> 
     Ok(section(introduction, &lines))
 }
 
+/// For a branch or a handoff. It starts with what the source began with, unless its turns have that.
+pub async fn for_fork(
+    ledger: &Ledger,
+    introduction: &str,
+    session_id: &str,
+    turns: &[Marker],
+) -> store::Result<String> {
+    let opening = ledger.opening(session_id).await?.0.filter(|_| !turns.iter().any(|turn| turn.imported));
+    let opening = clip(&opening.unwrap_or_default(), MAX_BYTES);
+    Ok([opening, of_turns(ledger, introduction, turns).await?].join("\n\n").trim().to_owned())
+}
+
 /// What the session began with, and the turns whose Pod was lost before it saved them.
 pub async fn for_new_pod(ledger: &Ledger, session_id: &str) -> store::Result<String> {
-    let (opening, saved_up_to) = ledger.unsaved(session_id).await?;
+    let (opening, saved_up_to) = ledger.opening(session_id).await?;
+    let opening = opening.filter(|_| saved_up_to == 0);
     let mut lost = ledger.history(session_id).await?;
     lost.retain(|turn| turn.number > saved_up_to && turn.started_at.is_some() && turn.finished_at.is_some());
     Ok([opening.unwrap_or_default(), of_turns(ledger, LOST, &lost).await?].join("\n\n").trim().to_owned())
@@ -75,4 +100,17 @@ fn section(introduction: &str, lines: &[Value]) -> String {
     }
     let lines: Vec<_> = lines.iter().map(Value::to_string).collect();
     format!("{introduction}\n{}\nThat ends the record.", lines.join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_history_keeps_its_end() {
+        let exchange = |number: usize| Exchange { user: "x".repeat(9000), assistant: format!("answer {number}") };
+        let recap = of_input(&(0..500).map(exchange).collect::<Vec<_>>());
+        assert!(recap.len() < MAX_INPUT_BYTES + 1000);
+        assert!(recap.contains("answer 499") && recap.contains(r#"{"turns_left_out":456}"#));
+    }
 }

@@ -10,7 +10,6 @@ use tokio::time::{MissedTickBehavior, interval, sleep};
 use super::{Controller, pod};
 use crate::cluster::Tenant;
 use crate::store::{self, Claim};
-use crate::text::root_cause;
 
 const PERIOD: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_secs(30);
@@ -64,5 +63,5 @@ async fn save(controller: &Controller, tenant: &Tenant, claim: &Claim) -> Result
     tenant.synced().await;
     let Some(binding) = claim.binding().filter(|binding| pod::locate(tenant, binding).is_ok()) else { return Ok(()) };
     let runner = pod::connect(&controller.keyring, tenant, &binding).map_err(|failure| failure.message)?;
-    runner.save().await.map_err(|error| root_cause(&error))?.map_err(|failure| failure.message)
+    runner.save().await
 }

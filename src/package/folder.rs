@@ -16,6 +16,12 @@ pub struct Folder(pub Vec<BundleFile>);
 impl Folder {
     /// The first file that could not be written to a disk, and why.
     pub fn fault(&self) -> Option<(&str, &'static str)> {
+        if let Some(file) = self.0.iter().find(|file| file.path.len() > MAX_PATH_BYTES) {
+            return Some((
+                &file.path[..file.path.floor_char_boundary(MAX_PATH_BYTES)],
+                "has a path of more than 255 bytes",
+            ));
+        }
         let mut paths = HashSet::new();
         let folders: HashSet<_> =
             self.0.iter().flat_map(|file| file.path.match_indices('/').map(|(end, _)| &file.path[..end])).collect();
@@ -23,8 +29,6 @@ impl Folder {
             let path = file.path.as_str();
             let fault = if path.contains(['\0', '\\']) || path.split('/').any(|name| matches!(name, "" | "." | "..")) {
                 "must be a relative path to a file inside the folder"
-            } else if path.len() > MAX_PATH_BYTES {
-                "has a path of more than 255 bytes"
             } else if !paths.insert(path) || folders.contains(path) {
                 "is there twice, or is also a folder"
             } else if file.content.is_some() && file.content_base64.is_some() {

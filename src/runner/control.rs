@@ -96,8 +96,8 @@ async fn ready(State(control): State<Arc<Control>>) -> StatusCode {
     if control.turns.lock().is_closing { StatusCode::GONE } else { StatusCode::NO_CONTENT }
 }
 
-async fn save(State(control): State<Arc<Control>>) -> Json<Result<(), Failure>> {
-    Json(control.save().await)
+async fn save(State(control): State<Arc<Control>>) -> Result<(), (StatusCode, String)> {
+    control.save().await.map_err(|failure| (StatusCode::CONFLICT, failure.message))
 }
 
 async fn start(

@@ -45,6 +45,7 @@ impl Volume {
     /// Replaces whatever a CLI that was started early has written.
     pub async fn restore(&mut self, root: &Root, uplink: &Uplink) -> Result<Notes, checkpoint::Error> {
         for folder in [&self.workspace, &self.home] {
+            unlock(folder)?;
             fs::remove_dir_all(folder)?;
             fs::create_dir(folder)?;
         }
@@ -127,4 +128,16 @@ impl Volume {
         self.committed = Some((commit.turn, commit.root));
         Ok(())
     }
+}
+
+/// A restore that failed halfway may have left read-only folders.
+fn unlock(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            unlock(&entry.path())?;
+        }
+    }
+    Ok(())
 }

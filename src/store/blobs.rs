@@ -18,6 +18,8 @@ use super::Ledger;
 use crate::checkpoint::{self, Blob, Chunk, Digest, Entry, Page, decode_page, unpack};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
+/// The ledger shares the volume, and nothing can end or be deleted once it cannot write.
+const RESERVE_BYTES: u64 = 256 * 1024 * 1024;
 const GARBAGE_BATCH: i64 = 256;
 /// Neighbouring files of a workspace lie in the packs of a few turns.
 const CACHED_PACKS: usize = 4;
@@ -30,6 +32,8 @@ pub enum BlobError {
     Store(#[from] object_store::Error),
     #[error("the blob store did not answer")]
     Timeout(#[from] tokio::time::error::Elapsed),
+    #[error("the volume is nearly full")]
+    Full,
     #[error("blob {0} is not there")]
     NotHeld(Digest),
     #[error(transparent)]
@@ -44,16 +48,24 @@ type Result<T> = std::result::Result<T, BlobError>;
 pub struct Blobs {
     pub(super) ledger: Ledger,
     objects: Arc<dyn ObjectStore>,
+    folder: Arc<Path>,
 }
 
 impl Blobs {
     pub fn in_folder(ledger: Ledger, folder: &Path) -> anyhow::Result<Self> {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        Ok(Self { ledger, objects: Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)) })
+        Ok(Self {
+            ledger,
+            folder: folder.into(),
+            objects: Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)),
+        })
     }
 
     /// The caller vouches for the digest. Tenants share no blob, so one learns nothing of another.
     pub async fn put(&self, tenant: &str, owner: &str, Blob { digest, bytes }: Blob) -> Result<()> {
+        if rustix::fs::statvfs(&*self.folder).is_ok_and(|volume| volume.f_bavail * volume.f_frsize < RESERVE_BYTES) {
+            return Err(BlobError::Full);
+        }
         let name = digest.to_string();
         let key = format!("v1/{tenant}/{}/{name}-{}", &name[..2], &Uuid::new_v4().simple().to_string()[20..]);
         if !self.ledger.hold_or_announce(tenant, owner, digest, &key).await? {
@@ -97,6 +109,8 @@ impl Blobs {
                 return Ok(());
             }
             for key in &keys {
+                // What a write that was cut off leaves in a folder.
+                let _ = tokio::fs::remove_file(self.folder.join(format!("{key}#1"))).await;
                 match timeout(CALL_TIMEOUT, self.objects.delete(&key.as_str().into())).await? {
                     Ok(()) | Err(object_store::Error::NotFound { .. }) => {}
                     Err(error) => return Err(error.into()),

@@ -27,7 +27,7 @@ impl Ledger {
     }
 
     pub async fn checkpoint_of(&self, response_id: &str) -> Result<Option<Root>> {
-        let query = sqlx::query_scalar("SELECT root FROM checkpoints WHERE response_id = $1");
+        let query = sqlx::query_scalar("SELECT root FROM checkpoints WHERE response_id = $1 AND root IS NOT NULL");
         Ok(query.bind(response_id).fetch_optional(&self.readers).await?.map(|Json(root)| root))
     }
 
@@ -59,7 +59,7 @@ impl Ledger {
             .bind(Json(root))
             .execute(&mut *tx)
             .await?;
-        sqlx::query("DELETE FROM recaps WHERE session_id = $1").bind(&turn.session_id).execute(&mut *tx).await?;
+
         tx.commit().await.map(|()| true)
     }
 }

@@ -56,9 +56,8 @@ impl Ledger {
         }))
     }
 
-    /// What the session began with, unless a checkpoint holds that by now, and the number of the
-    /// last turn that the checkpoint covers.
-    pub async fn unsaved(&self, session_id: &str) -> Result<(Option<String>, i64)> {
+    /// What the session began with, and the number of the last turn that its checkpoint covers.
+    pub async fn opening(&self, session_id: &str) -> Result<(Option<String>, i64)> {
         let query = sqlx::query_as(
             "SELECT text, checkpoint_turn FROM sessions LEFT JOIN recaps ON session_id = id WHERE id = $1",
         );

@@ -114,6 +114,20 @@ pub(super) async fn grant(tx: &mut Connection, tenant: &str, to: &str, grant: &G
     Ok(is_whole)
 }
 
+/// Gives up one hold on a blob of this size.
+pub(super) async fn release(tx: &mut Connection, owner: &str, digest: &str, bytes: i64) -> Result<()> {
+    let query = sqlx::query_scalar("DELETE FROM holds WHERE owner = $1 AND digest = $2 RETURNING key");
+    let Some(key): Option<String> = query.bind(owner).bind(digest).fetch_optional(&mut *tx).await? else {
+        return Ok(());
+    };
+    sqlx::query("UPDATE owners SET bytes = bytes - $2 WHERE id = $1").bind(owner).bind(bytes).execute(&mut *tx).await?;
+    let query = sqlx::query("DELETE FROM blobs WHERE key = $1 AND NOT EXISTS (SELECT 1 FROM holds WHERE key = $1)");
+    if query.bind(&key).execute(&mut *tx).await?.rows_affected() > 0 {
+        sqlx::query("INSERT INTO garbage VALUES ($1, 0)").bind(&key).execute(tx).await?;
+    }
+    Ok(())
+}
+
 /// False if the tenant has no such blob.
 async fn hold(tx: &mut Connection, tenant: &str, owner: &str, digest: Digest) -> Result<bool> {
     let digest = digest.to_string();

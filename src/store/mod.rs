@@ -7,6 +7,7 @@ mod checkpoints;
 mod history;
 mod holds;
 mod log;
+mod pruning;
 mod requests;
 mod responses;
 mod retention;
@@ -64,7 +65,7 @@ impl Ledger {
             .journal_mode(SqliteJournalMode::Wal)
             // What a client has seen must survive the loss of the node, not only of the process.
             .synchronous(SqliteSynchronous::Full)
-            .pragma("secure_delete", "FAST")
+            .pragma("secure_delete", "ON")
             .pragma("journal_size_limit", (64 << 20).to_string());
         let pool = |size| {
             SqlitePoolOptions::new().max_connections(size).acquire_timeout(ACQUIRE_TIMEOUT).test_before_acquire(false)

@@ -126,8 +126,9 @@ impl Ledger {
         query.bind(id).bind(tenant).bind(now() + i64::from(life_seconds) * 1000).execute(&self.writer).await.map(drop)
     }
 
-    pub async fn expired_uploads(&self, tenant: &str) -> Result<Vec<String>> {
-        let query = sqlx::query_scalar("SELECT id FROM uploads WHERE tenant = $1 AND expires_at < $2 LIMIT 1000");
-        query.bind(tenant).bind(now()).fetch_all(&self.readers).await
+    /// The tenant and the id of each.
+    pub async fn expired_uploads(&self) -> Result<Vec<(String, String)>> {
+        let query = sqlx::query_as("SELECT tenant, id FROM uploads WHERE expires_at < $1 LIMIT 1000");
+        query.bind(now()).fetch_all(&self.readers).await
     }
 }

@@ -1,6 +1,7 @@
 """Suspension, limits and expiry, with times and sizes that a test can reach."""
 
 import os
+import time
 
 import pytest
 
@@ -36,10 +37,11 @@ def test_an_idle_session_gives_up_its_pod_and_wakes(kube, api, base):
 
 
 def test_a_session_that_cannot_be_saved_keeps_its_pod(kube, api):
-    first, witness = api.run(), api.run()
+    first = api.run()
     with failing_blob_store(kube.namespace):
         first = api.shell(f"echo {mark()} | tee unsaved", after=first, expect="failed")
-        assert (has_pod(kube, first), has_pod(kube, witness)) == (True, False)
+        time.sleep(6)
+        assert has_pod(kube, first)
     eventually(lambda: not has_pod(kube, first))
     assert list(api.files(first)) == ["unsaved"]
 
@@ -53,11 +55,14 @@ def test_a_workspace_over_its_limit_fails_the_turn_and_can_be_mended(kube, api, 
     assert list(citations(api.shell("rm -r big", after=response))) == ["small"]
 
 
-def test_a_sessions_history_has_a_limit_that_a_branch_escapes(api):
-    rewrite = "head -c 15M /dev/urandom | tee big | wc -c"
-    first = api.shell(rewrite)
-    assert "Branch it" in api.shell(rewrite, after=first, expect="failed")["error"]["message"]
-    assert tool_output(api.shell("wc -c big", after=first, branch=True)).split()[0] == str(15 << 20)
+def test_a_session_near_its_history_limit_forgets_its_oldest_checkpoints(kube, api):
+    turns = [None]
+    for _ in range(5):
+        turns.append(api.shell("head -c 7M /dev/urandom | tee big | md5sum", after=turns[-1]))
+    refusal(api.submit(after=turns[1], branch=True), 409, "branch_unavailable")
+    refusal(api.get(citations(turns[1])["big"]["download_url"]), 404, "file_not_found")
+    restored = api.shell("md5sum big", after=turns[-1], branch=True)
+    assert tool_output(restored).split()[0] == tool_output(turns[-1]).split()[0]
 
 
 def test_uploads_have_a_limit_and_expire(api):

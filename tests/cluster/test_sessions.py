@@ -1,12 +1,13 @@
 """Listing, sharing, deleting, branching and handing off."""
 
+import hashlib
 import json
 
 import pytest
 
-from support import GREETING, eventually, mark
+from support import GREETING, eventually, mark, unique
 from support.stack import model_requests, stored_blobs
-from support.uhp import answer, citations, ok, read_events, refusal, session_path, task_body, tool_output
+from support.uhp import Uhp, answer, citations, ok, read_events, refusal, session_path, task_body, tool_output
 
 
 def session_id(response):
@@ -175,15 +176,28 @@ def test_a_handoff_gives_another_harness_the_files_and_a_summary(api):
     assert ok(api.get(session_path(taken)))["handed_off_from"]["session_id"] == session_id(first)
     told = json.dumps(model_requests(step)[0]["body"])
     assert [text in told for text in (goal, GREETING, "files_written", later)] == [True, True, True, False]
+    assert goal in answer(api.run("MOCK:recall", after=taken, branch=True))
 
 
 def test_a_task_hands_off_even_from_a_failure(kube):
     word = mark()
-    failed = kube.task(f"{word} MOCK:401", harness="codex")
+    failed = kube.task(word, harness=kube.harness("codex", pod={"image": "127.0.0.1:1/absent:1"}))
     task = kube.task("MOCK:recall", harness="claude-code", handoffFrom=failed)
     assert word in kube.await_task(task, "Completed")["status"]["output"]
     with pytest.raises(AssertionError, match="needs harness"):
         kube.task(handoffFrom=failed)
+
+
+def test_the_harness_feed_ends_with_its_key(kube, api):
+    key = mark()
+    secret = kube.secret(unique("key"), use="api-key", sha256=hashlib.sha256(key.encode()).hexdigest())
+    with Uhp(key) as client:
+        eventually(lambda: client.get("/v1/harnesses").is_success)
+        with client.stream("GET", "/v1/harnesses/codex/events") as reply:
+            kube("delete", "secret", secret)
+            eventually(lambda: client.get("/v1/harnesses").status_code == 401)
+            api.run(harness="codex")
+            assert list(read_events(reply)) == []
 
 
 def test_the_harness_feed_carries_each_stored_task_of_that_harness(kube, api):

@@ -8,7 +8,7 @@ mod view;
 
 use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::header;
+use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use futures::future::join_all;
 use kube::ResourceExt;
@@ -20,6 +20,7 @@ use super::{Server, Shared, streaming};
 use crate::checkpoint::Digest;
 use crate::cluster::Tenant;
 use crate::crd::Harness;
+use crate::net::bearer_token;
 use crate::uhp::Refusal;
 
 pub async fn list(State(server): Shared, Caller(tenant): Caller) -> Result<Json<Value>, Refusal> {
@@ -49,8 +50,10 @@ pub async fn events(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
+    headers: HeaderMap,
 ) -> Result<Response, Refusal> {
-    Ok(streaming::harness_feed(&server, tenant.namespace.clone(), find(&tenant, &id)?.name_any()))
+    let key = bearer_token(&headers).unwrap_or_default().to_owned();
+    Ok(streaming::harness_feed(&server, key, tenant.namespace.clone(), find(&tenant, &id)?.name_any()))
 }
 
 pub async fn models(

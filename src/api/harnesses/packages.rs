@@ -39,9 +39,15 @@ pub async fn export(
     Path(id): Path<String>,
 ) -> Result<Json<Value>, Refusal> {
     let harness = find(&tenant, &id)?;
-    let mut skills = Vec::new();
+    let (mut skills, mut bytes) = (Vec::new(), 0);
     for skill in harness.spec.skills.iter().filter(|skill| skill.is_enabled()) {
-        skills.push((skill.name.as_str(), open(server.shelf(&tenant), skill).await?));
+        let folder = open(server.shelf(&tenant), skill).await?;
+        bytes += folder.to_json().to_string().len();
+        // A larger package could not be installed either.
+        if bytes > server.config.api.max_body_bytes {
+            return Err(Refusal::too_large("The package", server.config.api.max_body_bytes as u64));
+        }
+        skills.push((skill.name.as_str(), folder));
     }
     let (Folder(files), outline) =
         package::export([&harness.uhp_name(), &harness.uhp_id()], &harness.spec.mcp_servers, skills)?;

@@ -51,11 +51,23 @@ impl Controller {
             return Err(Denial::StillRunning);
         }
         self.hub.await_last_checkpoint(&source.id).await;
-        let root = self.ledger.checkpoint_of(&source.id).await?.ok_or(Denial::NoCheckpoint)?;
-        let grant = self.blobs.grant(&source.session_id, &root.workspace).await?;
-
         let mut turns = self.ledger.history(&source.session_id).await?;
-        turns.retain(|turn| turn.number <= source.number && (turn.imported || turn.started_at.is_some()));
+        turns.retain(|turn| {
+            turn.number <= source.number && (turn.imported || turn.started_at.is_some() || turn.id == source.id)
+        });
+        let mut root = self.ledger.checkpoint_of(&source.id).await?;
+        // A turn that saved nothing is handed off with the files that it started from.
+        if is_handoff && self.ledger.changes(&source.id).await?.is_none() {
+            root = Some(Root::default());
+            for turn in turns.iter().rev() {
+                if self.ledger.changes(&turn.id).await?.is_some() {
+                    root = self.ledger.checkpoint_of(&turn.id).await?;
+                    break;
+                }
+            }
+        }
+        let root = root.ok_or(Denial::NoCheckpoint)?;
+        let grant = self.blobs.grant(&source.session_id, &root.workspace).await?;
         let opening = Opening {
             origin: Some(Origin {
                 is_handoff,
@@ -65,8 +77,13 @@ impl Controller {
             }),
             checkpoint: Some(Root::new(root.workspace, Vec::new())),
             imported: if is_handoff { Vec::new() } else { self.copy(&turns).await? },
-            recap: recap::of_turns(&self.ledger, if is_handoff { recap::HANDOFF } else { recap::BRANCH }, &turns)
-                .await?,
+            recap: recap::for_fork(
+                &self.ledger,
+                if is_handoff { recap::HANDOFF } else { recap::BRANCH },
+                &source.session_id,
+                &turns,
+            )
+            .await?,
         };
         Ok((opening, grant))
     }

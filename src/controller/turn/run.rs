@@ -73,6 +73,11 @@ impl Driver<'_> {
             if let Some(runner) = self.rouse(&binding).await {
                 return Ok((binding, runner));
             }
+            // It may hold the only copy of a turn's files, and can save them only while it is bound.
+            if insist("read a session", || ledger.opening(&turn.session_id)).await.1 < turn.number - 1 {
+                pod::delete(self.tenant, &binding.pod_name).await;
+                self.await_farewell(&binding).await;
+            }
         }
         let name = pod::new_name(&turn.plan.harness);
         insist("claim a Pod", || ledger.claim_new_pod(turn, &name)).await;
@@ -103,9 +108,13 @@ impl Driver<'_> {
         if is_ready && !is_leaving() {
             return Some(runner);
         }
+        self.await_farewell(binding).await;
+        None
+    }
+
+    async fn await_farewell(&self, binding: &Binding) {
         let grace = self.controller.config.sessions.pod.termination_grace_period_seconds;
         let _ = timeout(Duration::from_secs(grace.into()), pod::lost(self.tenant, binding)).await;
-        None
     }
 
     async fn follow(&self, dispatch: &Dispatch, runner: &Runner, cursor: u64) -> Fact {

@@ -14,6 +14,9 @@ use super::{Cause, Dispatch, Fact, Frame, Outcome};
 use crate::provider::Tokens;
 use crate::uhp::{Citation, Event, EventBody, IncompleteDetails, Response, Status, Usage};
 
+/// Each is a fact, and costs a Pod nothing, so they need a bound of their own.
+const MAX_FAILED_CALLS: u32 = 1000;
+
 /// The parts of a response that are fixed when its task is accepted.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Head {
@@ -34,6 +37,7 @@ pub struct Fold {
     dispatch: Option<Dispatch>,
     cursor: u64,
     steps: u32,
+    failed_calls: u32,
     tokens: Option<Tokens>,
     /// Why the latest model call failed, if it did.
     provider_failure: Option<String>,
@@ -82,6 +86,7 @@ impl Fold {
             dispatch: None,
             cursor: 0,
             steps: 0,
+            failed_calls: 0,
             tokens: None,
             provider_failure: None,
             saved: None,
@@ -128,7 +133,13 @@ impl Fold {
                 self.steps += u32::from(*called_tool);
                 self.provider_failure = None;
             }
-            Fact::ModelFailed { message } => self.provider_failure = Some(message.clone()),
+            Fact::ModelFailed { message } => {
+                self.provider_failure = Some(message.clone());
+                self.failed_calls += 1;
+                if self.failed_calls == MAX_FAILED_CALLS {
+                    self.end(Outcome::failed(Cause::ProviderError, message));
+                }
+            }
             Fact::Saved(citations) => self.saved = Some(citations.clone()),
             Fact::End(outcome) => self.end(outcome.clone()),
             Fact::PodLost(failure) => {

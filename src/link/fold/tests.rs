@@ -51,6 +51,12 @@ fn only_an_unrecovered_provider_failure_takes_the_blame() {
     assert_eq!(folded(&[failed, recovered, gave_up])["error"]["code"], "harness_error");
 }
 
+#[test]
+fn failed_model_calls_are_bounded() {
+    let facts = vec![Fact::ModelFailed { message: "HTTP 404".into() }; MAX_FAILED_CALLS as usize];
+    assert_eq!((&folded(&facts[1..])["status"], &folded(&facts)["status"]), (&json!("in_progress"), &json!("failed")));
+}
+
 fn saved(filenames: &[&str]) -> Fact {
     Fact::Saved(filenames.iter().map(|name| Citation { filename: (*name).into(), ..Citation::default() }).collect())
 }
