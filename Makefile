@@ -2,7 +2,7 @@
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint test-unit test-cluster generate images dev-up dev-down dev-env
+.PHONY: help demo test lint test-unit test-cluster test-bases generate images dev-up dev-down dev-env
 
 # A real provider costs money, so only the command line can ask for one.
 ifneq ($(origin PROVIDER),command line)
@@ -26,6 +26,9 @@ test-unit: ## Run the tests that need no cluster
 
 test-cluster: ## Run the cluster tests on the dev stack [PYTEST_ARGS=...]
 	@hack/test-cluster $(PYTEST_ARGS)
+
+test-bases: ## Run the contract suite on every base, and rewrite the support table
+	@hack/test-bases
 
 generate: ## Regenerate crds/, the chart's copy of it and config/
 	@hack/generate

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use url::Url;
 
 use crate::checkpoint::Size;
-use crate::link::{AdapterKind, Transport};
+use crate::link::{LaunchProfile, Transport};
 use crate::provider::Api;
 
 const VERSION: u32 = 1;
@@ -21,6 +21,10 @@ pub struct Config {
     version: u32,
     /// Where session Pods reach the broker.
     pub(crate) broker_url: String,
+    /// An image that has the runner, for bases whose own lacks it.
+    pub(crate) runner_image: String,
+    /// Hosts with private addresses that a harness's own URLs may name.
+    pub(crate) private_hosts: Vec<String>,
     pub(crate) identity_secret: String,
     pub(crate) ledger_path: PathBuf,
     pub(crate) blobs_path: PathBuf,
@@ -57,16 +61,25 @@ pub(crate) struct SecretRef {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Base {
     pub label: String,
     pub image: String,
-    pub adapter: AdapterKind,
-    pub command: Vec<String>,
-    pub apis: Vec<Api>,
+    /// The image lacks the runner.
     #[serde(default)]
-    pub env: BTreeMap<String, String>,
+    pub inject_runner: bool,
+    #[serde(flatten)]
+    pub launch: LaunchProfile,
+    pub apis: Vec<Api>,
     pub default_model: Option<String>,
+    /// Its tools, by their common names.
+    #[serde(default)]
+    pub tools: BTreeMap<String, Vec<String>>,
+    /// For a CLI that can call tools from a script: the only ones whose block is hard.
+    pub hard_tools: Option<Vec<String>>,
+    /// Its model writes tool calls as text, which the relay cannot see.
+    #[serde(default)]
+    pub text_tool_calls: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -90,6 +103,7 @@ pub(crate) struct ApiLimits {
 pub(crate) struct Tasks {
     pub timeout_seconds: u32,
     pub stall_seconds: u32,
+    pub provider_retry_seconds: u32,
     pub max_output_bytes: usize,
     pub ttl_seconds_after_finished: u32,
 }
@@ -176,6 +190,8 @@ pub(crate) mod tests {
 version: 1
 brokerUrl: https://broker:8443
 identitySecret: identity
+runnerImage: operator
+privateHosts: []
 ledgerPath: /ledger.db
 blobsPath: /blobs
 retention: {sessionSeconds: 0, uploadSeconds: 60, unstoredSeconds: 60}
@@ -186,7 +202,7 @@ bases:
   claude-code: {label: Claude Code, image: "claude:1", adapter: claude-code, command: [claude], apis: [anthropic-messages]}
 events: {transport: log}
 api: {publicUrl: "http://uhp", maxBodyBytes: 1000, maxUploadBytes: 1000, keepAliveSeconds: 15}
-tasks: {timeoutSeconds: 60, stallSeconds: 30, maxOutputBytes: 100000, ttlSecondsAfterFinished: 60}
+tasks: {timeoutSeconds: 60, stallSeconds: 30, providerRetrySeconds: 1, maxOutputBytes: 100000, ttlSecondsAfterFinished: 60}
 sessions:
   idleSeconds: 60
   startSeconds: 60

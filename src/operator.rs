@@ -72,6 +72,7 @@ async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
         keyring: keyring.clone(),
         hub: hub.clone(),
         catalog: catalog.clone(),
+        tenants: tenants.clone(),
         lanes: Default::default(),
     });
     let (controller, loops) = (controller.clone(), controller.run());

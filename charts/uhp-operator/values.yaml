@@ -24,24 +24,25 @@ tenants: []
 #     models: [claude-sonnet-4-6]
 providers: {}
 
-# What a Harness can name as its base. Each also takes `defaultModel`, and `image` in place of
-# <registry>/uhp-<name>:<tag>.
+# Hosts with private addresses that a harness's MCP servers and own providers may use, such as
+# "*.corp.example" or "10.0.0.5". A tenant's own Services need no entry.
+privateHosts: []
+
+# What a Harness can name as its base. The chart's bases/ folder has a launch profile for each of
+# these, and any of a profile's fields can be set here, as can `defaultModel`, and `image` in place
+# of <registry>/uhp-<name>:<tag>. An entry of another name adds an ACP agent of your own.
 bases:
-  claude-code:
-    enabled: true
-    label: Claude Code
-    adapter: claude-code
-    command: [claude]
-    # The provider APIs that the CLI speaks.
-    apis: [anthropic-messages]
-    env: {}
-  codex:
-    enabled: true
-    label: Codex
-    adapter: codex
-    command: [codex]
-    apis: [openai-responses]
-    env: {}
+  claude-code: {enabled: true}
+  codex: {enabled: true}
+  gemini-cli: {enabled: false}
+  goose: {enabled: false}
+  hermes: {enabled: false}
+  kilo-code: {enabled: false}
+  kimi-code: {enabled: false}
+  mistral-vibe: {enabled: false}
+  opencode: {enabled: false}
+  pi: {enabled: false}
+  qwen-code: {enabled: false}
 
 events:
   # log: events travel through the Pod's log. direct: they stay out of it, and out of log shippers.
@@ -61,6 +62,8 @@ tasks:
   timeoutSeconds: 3600
   # How long a task may make no progress.
   stallSeconds: 900
+  # How long a provider that answers 429 or 5xx is tried before the task fails.
+  providerRetrySeconds: 90
   maxOutputBytes: 33554432
   # For the HarnessTasks that the API created. Applied ones stay unless they ask for a TTL.
   ttlSecondsAfterFinished: 3600

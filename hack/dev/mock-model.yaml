@@ -23,7 +23,7 @@ spec:
           image: MOCK_MODEL_IMAGE
           command: [python3, -m, mock_model, --host, 0.0.0.0, "8080"]
           workingDir: /opt
-          env:
+          env: &env
             - name: MOCK_MODEL_KEY
               valueFrom:
                 secretKeyRef: {name: mock-provider, key: key}
@@ -33,10 +33,20 @@ spec:
             tcpSocket: {port: http}
             periodSeconds: 1
             failureThreshold: 30
-          securityContext:
+          securityContext: &confined
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+        - name: mcp
+          image: MOCK_MODEL_IMAGE
+          command: [/opt/mcp/bin/python, -m, mock_model.mcp_server]
+          workingDir: /opt
+          env: *env
+          readinessProbe:
+            tcpSocket: {port: 8081}
+            periodSeconds: 1
+            failureThreshold: 30
+          securityContext: *confined
 ---
 apiVersion: v1
 kind: Service
@@ -47,3 +57,4 @@ spec:
   selector: {app.kubernetes.io/name: mock-model}
   ports:
     - {name: http, port: 8080, targetPort: http}
+    - {name: mcp, port: 8081}

@@ -60,15 +60,15 @@ def pack(files: dict[str, bytes]) -> bytes:
     return buffer.getvalue()
 
 
-def layer_of(source: Path, folder: str) -> bytes:
-    """A layer that puts a Python package, or a binary less its debug sections, into the folder."""
+def files_of(source: Path, folder: str) -> dict[str, bytes]:
+    """Puts a Python package, or a binary less its debug sections, into the folder."""
     target = f"{folder.strip('/')}/{source.name}"
     if source.is_dir():
-        return pack({f"{target}/{path.relative_to(source)}": path.read_bytes() for path in source.rglob("*.py")})
+        return {f"{target}/{path.relative_to(source)}": path.read_bytes() for path in source.rglob("*.py")}
     with tempfile.TemporaryDirectory() as scratch:
         stripped = Path(scratch, source.name)
         subprocess.run(["strip", "-o", stripped, source], check=True)
-        return pack({target: stripped.read_bytes()})
+        return {target: stripped.read_bytes()}
 
 
 def thin_archive(name: str, stem_digest: str, layer: bytes) -> bytes:
@@ -100,9 +100,9 @@ def stem_name(archive: Path) -> str:
     return "localhost/" + archive.stem.replace("@", ":")
 
 
-def load(name: str, stem_archive: Path, source: Path, folder: str) -> str:
+def load(name: str, stem_archive: Path, sources: list[Path], folder: str) -> str:
     stem = stem_name(stem_archive)
-    layer = layer_of(source, folder)
+    layer = pack({name: data for source in sources for name, data in files_of(source, folder).items()})
     image = f"{PREFIX}{name}:{sha256(stem.encode() + layer)[:16]}"
     present = images()
     if stem not in present:
@@ -125,16 +125,16 @@ def prune(keep: list[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
-    loader = commands.add_parser("load", help="add SOURCE to the stem in FOLDER, and print the image's name")
+    loader = commands.add_parser("load", help="add SOURCES to the stem in FOLDER, and print the image's name")
     loader.add_argument("name")
     loader.add_argument("stem", type=Path, help="an archive from build-stem")
-    loader.add_argument("source", type=Path)
     loader.add_argument("folder")
+    loader.add_argument("sources", type=Path, nargs="+")
     pruner = commands.add_parser("prune", help="remove the dev images other than these")
     pruner.add_argument("keep", nargs="+", help="names of images, and archives of stems")
     args = parser.parse_args()
     if args.command == "load":
-        print(load(args.name, args.stem, args.source, args.folder))
+        print(load(args.name, args.stem, args.sources, args.folder))
     else:
         prune([stem_name(Path(item)) if item.endswith(".tar") else item for item in args.keep])
 

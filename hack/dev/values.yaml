@@ -7,6 +7,9 @@ bases:
     defaultModel: claude-sonnet-4-6
   codex:
     defaultModel: gpt-5.4
+privateHosts: ["*.uhp-mock.svc"]
+tasks:
+  providerRetrySeconds: 2
 api:
   keepAliveSeconds: 2
 sessions:

@@ -15,7 +15,8 @@ It keeps no conversation state, and obeys the last directive in the latest user 
     MOCK:write           call the shell tool with `echo hello > out.txt; echo wrote`, then answer
     MOCK:sh<<COMMAND>>   the same with COMMAND
     MOCK:force<<NAME>>   as write, but calls shell tool NAME even if it is not offered
-    MOCK:call<<PART>>    call the first offered tool whose name contains PART, with {}
+    MOCK:call<<PART J>>  call the first offered tool whose name contains PART, with JSON J or {}
+    MOCK:say<<TEXT>>     answer with TEXT
     MOCK:loop            call the shell tool on every request, 12 times
     MOCK:recall          answer with every MARK-word in the request, sorted
     MOCK:model           answer with the requested model's name
@@ -31,7 +32,7 @@ Paced directives need a request that offers tools, so that a CLI's side calls st
     MOCK:flood<<N>>      N numbered lines of 1,000 characters, 500 a second
 
 It also follows these prompts of the UHP conformance suite: "Reply with exactly: X", "Count slowly
-from 1 to N", the question about the secret token, and "Create a file named uhp-conformance.txt".
+from 1 to N", the secret token, "Call the tool ask_user" and "Create a file named uhp-conformance.txt".
 
 Every reply reports 100 input tokens (20 of them cached) and 10 output tokens.
 """

@@ -46,6 +46,15 @@ def read_directive(prompt: str) -> Directive:
         return Directive("slowly", match[1] or "100")
     if "Create a file named uhp-conformance.txt" in prompt:
         return Directive("sh", "printf artifact-ok > uhp-conformance.txt")
+    if "Call the tool ask_user" in prompt:
+        colours = [{"id": colour, "label": colour.title()} for colour in ("red", "blue")]
+        secret, choice = (
+            {"kind": "secret", "prompt": "The deploy token?"},
+            {"kind": "choice", "prompt": "Which colour?"},
+        )
+        return Directive(
+            "call", f"ask_user {json.dumps(secret if 'deploy' in prompt else {**choice, 'options': colours})}"
+        )
     if "secret token" in prompt:
         return Directive("token")
     return Directive("text")
@@ -73,7 +82,10 @@ def choose_call(directive: Directive, conversation: Conversation) -> Call | None
         case "force" if tools:
             return shell_call(directive.argument, WRITE)
         case "call":
-            return next((Call(name, namespace=tools[name]) for name in tools if directive.argument in name), None)
+            part, _, arguments = directive.argument.partition(" ")
+            return next(
+                (Call(name, json.loads(arguments or "{}"), tools[name]) for name in tools if part in name), None
+            )
     return None
 
 
@@ -83,8 +95,6 @@ def shell_call(name: str, command: str) -> Call:
             return Call(name, script=f"text((await tools.exec_command({json.dumps({'cmd': command})})).output)")
         case "exec_command":
             return Call(name, {"cmd": command})
-        case "shell":
-            return Call(name, {"command": ["bash", "-c", command]})
     return Call(name, {"command": command})
 
 
@@ -111,6 +121,8 @@ def plain_text(directive: Directive, model: str, body: Json) -> Iterator[str]:
         case "big":
             size = int(directive.argument)
             return iter([(BIG_PATTERN * (size // len(BIG_PATTERN) + 1))[:size]])
+        case "say":
+            return iter([directive.argument])
         case "model":
             return iter([model])
         case "recall":

@@ -12,8 +12,7 @@ RUN --mount=type=secret,id=ca-bundle \
  && rm -r ./*.tgz /tmp/npm
 
 FROM $TOOLBOX_IMAGE AS stem
-COPY --from=download /download/package /opt/claude-code
-RUN ln -s /opt/claude-code/claude /usr/local/bin/claude
+COPY --from=download /download/package /opt/harness/bin
 USER 10001
 ENTRYPOINT ["/usr/local/bin/uhp-runner"]
 

@@ -12,8 +12,7 @@ RUN --mount=type=secret,id=ca-bundle \
 
 FROM $TOOLBOX_IMAGE AS stem
 # The whole folder, because codex looks for its helper programs beside itself.
-COPY --from=download /download/codex /opt/codex
-RUN ln -s /opt/codex/bin/codex /usr/local/bin/codex
+COPY --from=download /download/codex /opt/harness
 USER 10001
 ENTRYPOINT ["/usr/local/bin/uhp-runner"]
 

@@ -12,3 +12,5 @@ ENTRYPOINT ["/usr/local/bin/uhp-operator"]
 
 FROM stem
 COPY --from=binaries uhp-operator /usr/local/bin/uhp-operator
+# For bases whose own image lacks it.
+COPY --from=binaries uhp-runner /usr/local/bin/uhp-runner

@@ -115,6 +115,7 @@ CREATE INDEX hidden_responses ON responses (id) WHERE hidden;
 
 CREATE TABLE inputs (
     response_id TEXT PRIMARY KEY REFERENCES responses (id) ON DELETE CASCADE,
+    secret      TEXT,             -- a secret answer, sealed, until the turn ends
     prompt      TEXT NOT NULL,    -- JSON: link::Prompt
     items       TEXT NOT NULL     -- UHP input items
 );

@@ -70,9 +70,11 @@ impl From<Denial> for Refusal {
                 (StatusCode::NOT_FOUND, "harness_not_found", HARNESS)
             }
             Denial::UnknownBase { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "unsupported_base", HARNESS),
-            Denial::HarnessUndecodable(..) | Denial::SecretNotFound { .. } => {
-                (StatusCode::SERVICE_UNAVAILABLE, "harness_unavailable", HARNESS)
-            }
+            Denial::Misconfigured(_)
+            | Denial::ConfigMapNotFound(_)
+            | Denial::ClaimNotFound(_)
+            | Denial::HarnessUndecodable(..)
+            | Denial::SecretNotFound { .. } => (StatusCode::SERVICE_UNAVAILABLE, "harness_unavailable", HARNESS),
             Denial::Model(_) => (StatusCode::UNPROCESSABLE_ENTITY, "model_unavailable", "model"),
             Denial::ResponseNotFound(_) => (StatusCode::NOT_FOUND, "response_not_found", PREVIOUS),
             Denial::HarnessMismatch { .. } => (StatusCode::CONFLICT, "harness_mismatch", HARNESS),
@@ -80,6 +82,8 @@ impl From<Denial> for Refusal {
             Denial::SessionExpired => (StatusCode::NOT_FOUND, "session_expired", PREVIOUS),
             Denial::StillRunning | Denial::NoCheckpoint => (StatusCode::CONFLICT, "branch_unavailable", PREVIOUS),
             Denial::NothingToResume => (StatusCode::CONFLICT, "resume_not_pending", PREVIOUS),
+            Denial::NothingAsked => (StatusCode::CONFLICT, "input_not_pending", "input"),
+            Denial::WrongAnswer(_) => (StatusCode::UNPROCESSABLE_ENTITY, "input_response_invalid", "input"),
             Denial::Repeat => (StatusCode::CONFLICT, "idempotency_key_reused", "Idempotency-Key"),
             Denial::FileNotFound { param, .. } => {
                 return Self::new(StatusCode::NOT_FOUND, "file_not_found", message).param(&param);

@@ -23,13 +23,13 @@ const CAPABILITIES: [(&str, bool); 19] = [
     ("harness_management", true),
     ("session_sharing", true),
     ("idempotency", true),
-    ("plugins", false),
+    ("plugins", true),
     ("environments", false),
     ("memories", false),
     ("harness_retirement", false),
     ("input_history", true),
     ("harness_idempotency", true),
-    ("input_requests", false),
+    ("input_requests", true),
     ("session_branching", true),
     ("resume", true),
     ("uhpop_handoff", true),
@@ -64,6 +64,7 @@ pub async fn discovery() -> Json<Value> {
         "default_version": VERSIONS[0],
         "conformance_class": "full",
         "capabilities": capabilities,
+        "plugin_schemas": [crate::package::MANIFEST_SCHEMA],
         "implementation": {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")},
     }))
 }

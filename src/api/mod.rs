@@ -1,6 +1,7 @@
 //! The UHP server, with a file for each chapter of the protocol.
 
 mod auth;
+mod bases;
 mod body;
 mod errors;
 mod files;
@@ -72,6 +73,7 @@ pub fn router(server: Server) -> Router {
         .route("/v1/harnesses/{id}/plugins/{name}/files", get(harnesses::packages::plugin_files))
         .route("/v1/harnesses/{id}/plugin", get(harnesses::packages::export))
         .route("/v1/harnesses/{id}/models", get(harnesses::models))
+        .route("/v1/bases", get(bases::list))
         .route("/v1/models", get(harnesses::catalog))
         .route("/v1/responses", post(tasks::create))
         .route("/v1/responses/{id}", get(tasks::read).delete(tasks::delete))

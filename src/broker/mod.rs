@@ -2,6 +2,8 @@
 //! and records usage and failures as it sees them, whatever the Pod reports. It also takes
 //! and serves each session's checkpoints.
 
+mod lanes;
+mod mcp;
 mod model_call;
 mod storage;
 
@@ -10,11 +12,11 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, put};
+use axum::routing::{any, get, put};
 
 use crate::bridge::{Hub, LiveTurn};
 use crate::catalog::Catalog;
-use crate::cluster::Keyring;
+use crate::cluster::{Keyring, Tenants};
 use crate::config::Config;
 use crate::link::TURN_HEADER;
 use crate::store::{Blobs, Ledger};
@@ -27,13 +29,15 @@ pub struct Broker {
     pub keyring: Arc<Keyring>,
     pub hub: Arc<Hub>,
     pub catalog: Arc<Catalog>,
-    pub lanes: storage::Lanes,
+    pub tenants: Arc<Tenants>,
+    pub lanes: lanes::Lanes,
 }
 
 pub fn router(broker: Broker) -> Router {
     Router::new()
         .route("/uhp/v1/blobs/{digest}", get(storage::get_blob).put(storage::put_blob))
         .route("/uhp/v1/checkpoint", put(storage::commit))
+        .route("/uhp/v1/mcp/{name}", any(mcp::forward))
         .fallback(model_call::forward)
         .with_state(Arc::new(broker))
 }

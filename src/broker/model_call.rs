@@ -17,7 +17,7 @@ use super::{Broker, Rejection};
 use crate::bridge::LiveTurn;
 use crate::catalog::{Redactor, Route, Unavailable};
 use crate::link::{Budget, Cause, Fact, Outcome};
-use crate::provider::{self, Call, MAX_BODY_BYTES, Reading, Tokens};
+use crate::provider::{self, Api, Call, MAX_BODY_BYTES, Reading, Tokens};
 use crate::text::{clip, root_cause};
 
 /// The least that a call takes of its turn's allowance, which bounds their number too.
@@ -42,15 +42,21 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
     let (body, charge) = receive(&turn, body).await?;
     let model =
         call.model(&body).ok_or_else(|| Rejection(StatusCode::BAD_REQUEST, "The request names no model.".into()))?;
-    let route = match broker.catalog.route(&[call.api], &model) {
+    let (plan, tenant) = (&turn.turn.plan, broker.tenants.get(&turn.turn.tenant).ok_or_else(Rejection::turn_over)?);
+    if model != plan.terms.model {
+        return Err(fail_call(&turn, &call, StatusCode::NOT_FOUND, "The task has another model.".into()).await);
+    }
+    let route = match broker.catalog.route_for(tenant, &[call.api], &model, plan.own_model.as_ref()) {
         Ok(route) => route,
-        Err(no_key @ Unavailable::NoKey { .. }) => return Err(fail_turn(&turn, no_key.for_clients()).await),
+        Err(no_key @ (Unavailable::NoKey { .. } | Unavailable::Unusable(..))) => {
+            return Err(fail_turn(&turn, no_key.for_clients()).await);
+        }
         Err(unknown) => return Err(fail_call(&turn, &call, StatusCode::NOT_FOUND, unknown.to_string()).await),
     };
     let request = route
         .request(Method::POST, &call.endpoint)
         .headers(provider::forwarded_request_headers(&head.headers))
-        .body(provider::with_streamed_usage(call.api, &body).map_or(body, Bytes::from));
+        .body(with_usage(call.api, body));
 
     let exchange = async {
         match request.send().await {
@@ -66,6 +72,14 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
         response = exchange => response,
         () = after_turn(&turn) => Err(Rejection::turn_over()),
     }
+}
+
+fn with_usage(api: Api, body: Bytes) -> Bytes {
+    let request = (api == Api::OpenaiChat).then(|| provider::Request::parse(api, &body)).flatten();
+    request.map_or(body, |mut request| {
+        request.ask_for_usage();
+        request.to_bytes().into()
+    })
 }
 
 /// Reads a request's body once its turn has room for it.
@@ -113,12 +127,12 @@ async fn fail_call(turn: &LiveTurn, call: &Call, status: StatusCode, message: St
 async fn pass_on_error(
     turn: &LiveTurn,
     call: &Call,
-    route: &Route<'_>,
+    route: &Route,
     answer: reqwest::Response,
 ) -> Result<Response, Rejection> {
     let (status, headers) = (answer.status(), provider::forwarded_response_headers(answer.headers()));
     let body = route.redactor().redact(&provider::error_body(answer).await);
-    let (name, code) = (route.name, status.as_u16());
+    let (name, code) = (&route.name, status.as_u16());
     if call.api.rejects_key(status, &body) {
         // Not quoted: some providers repeat a part of the key, which redaction would miss.
         return Err(fail_turn(turn, format!("Provider '{name}' refused the key (HTTP {code}).")).await);
@@ -136,7 +150,7 @@ async fn pass_on_error(
 fn pass_on(
     turn: Arc<LiveTurn>,
     call: &Call,
-    route: &Route<'_>,
+    route: &Route,
     answer: reqwest::Response,
     charge: OwnedSemaphorePermit,
 ) -> Response {

@@ -1,15 +1,13 @@
 //! A Pod's way to the blobs and the checkpoints of its own session, for as long as it is bound.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use futures::{StreamExt, stream};
-use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
 use super::{Broker, Rejection};
@@ -23,33 +21,15 @@ const UPLOAD_TIMEOUT: Duration = Duration::from_secs(60);
 /// Enough for the pages of ten million files.
 const MAX_COMMIT_BYTES: usize = 2 * 1024 * 1024;
 
-/// Bounds the blobs that each Pod has in the operator's memory.
-#[derive(Default)]
-pub struct Lanes(Mutex<HashMap<String, Weak<Semaphore>>>);
-
-impl Lanes {
-    async fn enter(&self, pod_uid: &str, count: u32) -> OwnedSemaphorePermit {
-        let lanes = {
-            let mut all = self.0.lock();
-            all.retain(|_, lanes| lanes.strong_count() > 0);
-            let lanes =
-                all.get(pod_uid).and_then(Weak::upgrade).unwrap_or_else(|| Arc::new(Semaphore::new(LANES as usize)));
-            all.insert(pod_uid.to_owned(), Arc::downgrade(&lanes));
-            lanes
-        };
-        lanes.acquire_many_owned(count).await.expect("the semaphore is never closed")
-    }
-}
-
 impl Broker {
     async fn admit_pod(&self, headers: &HeaderMap, lanes: u32) -> Result<(Claim, OwnedSemaphorePermit), Rejection> {
         let pod_uid = self.pod_uid(headers)?;
-        let permit = self.lanes.enter(pod_uid, lanes).await;
+        let permit = self.lanes.enter(pod_uid, LANES, lanes).await;
         Ok((self.ledger.claim_on_pod(pod_uid).await?.ok_or_else(given_up)?, permit))
     }
 }
 
-fn given_up() -> Rejection {
+pub(super) fn given_up() -> Rejection {
     Rejection(StatusCode::FORBIDDEN, "The session has given up this Pod.".into())
 }
 
@@ -127,7 +107,7 @@ pub async fn commit(
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn receive(body: Body, max_bytes: usize) -> Result<Bytes, Rejection> {
+pub(super) async fn receive(body: Body, max_bytes: usize) -> Result<Bytes, Rejection> {
     match timeout(UPLOAD_TIMEOUT, to_bytes(body, max_bytes)).await {
         Ok(Ok(bytes)) => Ok(bytes),
         _ => Err(Rejection(StatusCode::BAD_REQUEST, "The request is too large, or did not arrive whole.".into())),

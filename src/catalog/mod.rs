@@ -10,11 +10,13 @@ use futures::stream::select_all;
 use k8s_openapi::api::core::v1::Secret;
 use kube::Client;
 use kube::runtime::watcher;
+use url::Url;
 
 use self::probe::Probe;
-use crate::cluster::{Cache, secret_text};
+use crate::cluster::{Cache, Tenant, secret_text};
 use crate::config::{Base, Config, Provider};
-use crate::net;
+use crate::crd::ModelSpec;
+use crate::net::{self, Guard};
 use crate::provider::Api;
 
 pub struct Catalog {
@@ -23,23 +25,25 @@ pub struct Catalog {
     secrets: BTreeMap<String, Cache<Secret>>,
     probes: BTreeMap<String, Probe>,
     http: reqwest::Client,
+    /// For the URLs that tenants choose.
+    pub guard: Guard,
 }
 
 /// A provider that is ready to be called.
-pub struct Route<'a> {
-    pub name: &'a str,
-    provider: &'a Provider,
+pub struct Route {
+    pub name: String,
+    pub api: Api,
+    base_url: Option<Url>,
     key: Option<String>,
-    http: &'a reqwest::Client,
+    http: reqwest::Client,
+    /// Its address and key are both the platform's.
+    is_shared: bool,
 }
 
-impl Route<'_> {
+impl Route {
     pub fn request(&self, method: reqwest::Method, endpoint: &str) -> reqwest::RequestBuilder {
-        let api = self.provider.api;
-        api.authorize(
-            self.http.request(method, api.url(self.provider.base_url.as_ref(), endpoint)),
-            self.key.as_deref(),
-        )
+        self.api
+            .authorize(self.http.request(method, self.api.url(self.base_url.as_ref(), endpoint)), self.key.as_deref())
     }
 
     pub fn redactor(&self) -> Redactor {
@@ -64,6 +68,10 @@ pub enum Unavailable {
     WrongApi(String),
     #[error("No provider offers a model that this harness's base can use.")]
     NoModel,
+    #[error("Model '{0}' is not among the harness's models.")]
+    NotListed(String),
+    #[error("The harness's own provider of '{0}' cannot be used: {1}.")]
+    Unusable(String, &'static str),
     #[error(
         "Provider '{provider}' has no key: Secret '{secret}' in the operator's namespace is missing or lacks '{key}'."
     )]
@@ -88,7 +96,13 @@ impl Catalog {
             secrets.entry(reference.name.clone()).or_insert_with(|| Cache::start(client, namespace, only));
         }
         let probes = config.providers.keys().map(|name| (name.clone(), Probe::default())).collect();
-        Ok(Self { config, secrets, probes, http: net::client().build()? })
+        Ok(Self {
+            guard: Guard::new(config.private_hosts.clone())?,
+            config,
+            secrets,
+            probes,
+            http: net::client().build()?,
+        })
     }
 
     pub async fn synced(&self) {
@@ -101,13 +115,48 @@ impl Catalog {
     }
 
     /// The first provider, by name, that offers `model` through one of `apis` and has its key.
-    pub fn route(&self, apis: &[Api], model: &str) -> Result<Route<'_>, Unavailable> {
+    pub fn route(&self, apis: &[Api], model: &str) -> Result<Route, Unavailable> {
+        self.route_with(apis, model, None)
+    }
+
+    /// `own` is the harness's entry for the model, if it has one.
+    pub fn route_for(
+        &self,
+        tenant: &Tenant,
+        apis: &[Api],
+        model: &str,
+        own: Option<&ModelSpec>,
+    ) -> Result<Route, Unavailable> {
+        let Some(own) = own else { return self.route(apis, model) };
+        let unusable = |why| Unavailable::Unusable(model.to_owned(), why);
+        let key = own
+            .secret_ref
+            .as_ref()
+            .map(|reference| tenant.secret(reference).ok_or_else(|| unusable("its key is missing")));
+        let key = key.transpose()?;
+        let Some(api) = own.api else { return self.route_with(apis, model, key) };
+        if !apis.contains(&api) {
+            return Err(Unavailable::WrongApi(model.to_owned()));
+        }
+        let base_url =
+            own.base_url.as_deref().map(Url::parse).transpose().map_err(|_| unusable("its baseUrl is malformed"))?;
+        let http = base_url
+            .as_ref()
+            .map_or(Ok(&self.http), |url| self.guard.client(url, &tenant.namespace))
+            .map_err(unusable)?;
+        Ok(Route { name: format!("models[{model}]"), api, base_url, key, http: http.clone(), is_shared: false })
+    }
+
+    fn route_with(&self, apis: &[Api], model: &str, own_key: Option<String>) -> Result<Route, Unavailable> {
         let mut unavailable = Unavailable::Unknown(model.to_owned());
         for (name, provider) in
             self.config.providers.iter().filter(|(_, provider)| provider.models.iter().any(|id| id == model))
         {
-            match self.key(name, provider) {
-                Ok(key) if apis.contains(&provider.api) => return Ok(Route { name, provider, key, http: &self.http }),
+            match own_key.clone().map_or_else(|| self.key(name, provider), |key| Ok(Some(key))) {
+                Ok(key) if apis.contains(&provider.api) => {
+                    let (api, base_url, http) = (provider.api, provider.base_url.clone(), self.http.clone());
+                    return Ok(Route { name: name.clone(), api, base_url, key, http, is_shared: own_key.is_none() });
+                }
                 Err(no_key) if apis.contains(&provider.api) => unavailable = no_key,
                 _ if matches!(unavailable, Unavailable::Unknown(_)) => {
                     unavailable = Unavailable::WrongApi(model.to_owned())
@@ -143,15 +192,15 @@ impl Catalog {
 
     /// The base's default model, or else the first that it can speak to.
     pub fn default_model<'a>(&'a self, base: &'a Base) -> Option<&'a str> {
-        let usable = self.config.providers.values().filter(|provider| base.apis.contains(&provider.api));
+        let usable = base
+            .apis
+            .iter()
+            .flat_map(|api| self.config.providers.values().filter(move |provider| provider.api == *api));
         base.default_model.as_ref().or_else(|| usable.flat_map(|provider| &provider.models).next()).map(String::as_str)
     }
 
-    /// Whether a task for `model` would reach a provider that answers and accepts its key.
-    pub async fn is_available(&self, base: &Base, model: &str) -> bool {
-        match self.route(&base.apis, model) {
-            Ok(route) => self.probes[route.name].passes(&route).await,
-            Err(_) => false,
-        }
+    /// Whether the provider answers and accepts the key.
+    pub async fn is_available(&self, route: &Route) -> bool {
+        self.probes.get(&route.name).filter(|_| route.is_shared).unwrap_or(&Probe::default()).passes(route).await
     }
 }

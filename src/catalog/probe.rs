@@ -24,7 +24,7 @@ struct Verdict {
 }
 
 impl Probe {
-    pub async fn passes(&self, route: &Route<'_>) -> bool {
+    pub async fn passes(&self, route: &Route) -> bool {
         let mut latest = self.0.lock().await;
         if let Some(verdict) =
             latest.as_ref().filter(|verdict| verdict.key == route.key && verdict.at.elapsed() < FRESH_FOR)
@@ -40,7 +40,7 @@ impl Probe {
 }
 
 /// A gateway without a model list, or a key that may not read it, can still serve calls.
-async fn ask(route: &Route<'_>) -> Result<(), String> {
+async fn ask(route: &Route) -> Result<(), String> {
     let request = route.request(Method::GET, "models").header("anthropic-version", "2023-06-01").timeout(TIMEOUT);
     let answer = request.send().await.map_err(|error| root_cause(&error))?;
     match answer.status() {
@@ -48,7 +48,7 @@ async fn ask(route: &Route<'_>) -> Result<(), String> {
         status @ (StatusCode::BAD_GATEWAY | StatusCode::SERVICE_UNAVAILABLE | StatusCode::GATEWAY_TIMEOUT) => {
             Err(format!("HTTP {status}"))
         }
-        status if route.provider.api.rejects_key(status, &error_body(answer).await) => Err("it refuses the key".into()),
+        status if route.api.rejects_key(status, &error_body(answer).await) => Err("it refuses the key".into()),
         _ => Ok(()),
     }
 }

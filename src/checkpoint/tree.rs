@@ -20,6 +20,8 @@ pub struct Tree {
     pub(super) pages: HashMap<Digest, Page>,
     /// The content that clients sent, by path.
     pub(super) inputs: HashMap<PathBuf, Vec<Digest>>,
+    /// Byte strings that are saved as asterisks, so that no file changes its length.
+    pub hidden: Vec<Vec<u8>>,
     /// When the stamps were last known to be right.
     pub(super) taken: Duration,
 }
@@ -163,6 +165,7 @@ impl Tree {
 /// Gathers new content into packs. Content that is stored already, under any name, is passed over.
 struct Packer<'a> {
     store: &'a mut dyn FnMut(Blob) -> io::Result<()>,
+    hidden: &'a [Vec<u8>],
     stored: HashMap<Digest, Chunk>,
     /// The pack being filled, and the offset and length of what it holds.
     raw: Vec<u8>,
@@ -170,10 +173,10 @@ struct Packer<'a> {
 }
 
 impl<'a> Packer<'a> {
-    fn new(base: &Tree, store: &'a mut dyn FnMut(Blob) -> io::Result<()>) -> Self {
+    fn new(base: &'a Tree, store: &'a mut dyn FnMut(Blob) -> io::Result<()>) -> Self {
         let chunks = base.files.values().flat_map(|known| &known.chunks);
         let stored = chunks.map(|chunk| (chunk.content, *chunk)).collect();
-        Self { store, stored, raw: Vec::new(), held: HashMap::new() }
+        Self { store, hidden: &base.hidden, stored, raw: Vec::new(), held: HashMap::new() }
     }
 
     fn add_file(&mut self, path: &Path, metadata: &Metadata, loans: &mut Loans) -> io::Result<Vec<Digest>> {
@@ -190,6 +193,10 @@ impl<'a> Packer<'a> {
             let offset = self.raw.len();
             self.raw.resize(offset + length, 0);
             file.read_exact(&mut self.raw[offset..])?;
+            for secret in self.hidden {
+                let starts: Vec<_> = memchr::memmem::find_iter(&self.raw[offset..], secret).collect();
+                starts.into_iter().for_each(|start| self.raw[offset + start..][..secret.len()].fill(b'*'));
+            }
             let content = Digest::of(&self.raw[offset..]);
             if self.stored.contains_key(&content) || self.held.contains_key(&content) {
                 self.raw.truncate(offset);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use k8s_openapi::api::core::v1::{Pod, Secret};
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Secret};
 use kube::core::DeserializeGuard;
 use kube::runtime::watcher;
 use kube::{Client, ResourceExt};
@@ -23,6 +23,7 @@ pub struct Tenant {
     pub pods: Cache<Pod>,
     /// Only those labelled for the operator's use.
     pub secrets: Cache<Secret>,
+    pub claims: Cache<PersistentVolumeClaim>,
 }
 
 impl Tenant {
@@ -33,12 +34,19 @@ impl Tenant {
             harnesses: Cache::start(client, namespace, all()),
             tasks: Cache::start(client, namespace, all()),
             pods: Cache::start(client, namespace, all().labels(&format!("{MANAGED_BY_LABEL}={OPERATOR_NAME}"))),
+            claims: Cache::start(client, namespace, all().labels(USE_LABEL)),
             secrets: Cache::start(client, namespace, all().labels(USE_LABEL)),
         }
     }
 
     pub async fn synced(&self) {
-        tokio::join!(self.harnesses.synced(), self.tasks.synced(), self.pods.synced(), self.secrets.synced());
+        tokio::join!(
+            self.harnesses.synced(),
+            self.tasks.synced(),
+            self.pods.synced(),
+            self.secrets.synced(),
+            self.claims.synced()
+        );
     }
 
     /// The harnesses that decode, oldest first.
@@ -65,8 +73,19 @@ impl Tenant {
     /// Whether the key exists in a Secret that harnesses may use.
     pub fn offers_secret(&self, reference: &SecretKeyRef) -> bool {
         self.secrets.get(&reference.name).is_some_and(|secret| {
-            is_for(&secret, "harness") && secret.data.as_ref().is_some_and(|data| data.contains_key(&reference.key))
+            is_for(secret.as_ref(), "harness")
+                && secret.data.as_ref().is_some_and(|data| data.contains_key(&reference.key))
         })
+    }
+
+    /// The value, from a Secret that harnesses may use.
+    pub fn secret(&self, reference: &SecretKeyRef) -> Option<String> {
+        let secret = self.secrets.get(&reference.name).filter(|secret| is_for(secret.as_ref(), "harness"))?;
+        secret_text(&secret, &reference.key).map(str::to_owned)
+    }
+
+    pub fn offers_claim(&self, name: &str) -> bool {
+        self.claims.get(name).is_some_and(|claim| is_for(claim.as_ref(), "harness"))
     }
 
     fn has_api_key(&self, sha256: &str) -> bool {
@@ -82,8 +101,8 @@ impl Tenant {
     }
 }
 
-fn is_for(secret: &Secret, purpose: &str) -> bool {
-    secret.labels().get(USE_LABEL).is_some_and(|value| value == purpose)
+fn is_for(object: &impl ResourceExt, purpose: &str) -> bool {
+    object.labels().get(USE_LABEL).is_some_and(|value| value == purpose)
 }
 
 pub struct Tenants(BTreeMap<String, Arc<Tenant>>);

@@ -14,8 +14,9 @@ use crate::crd::{Harness, HarnessStatus};
 pub async fn run(controller: Arc<Controller>, tenant: Arc<Tenant>) {
     tenant.synced().await;
     let store = tenant.harnesses.store.clone();
-    let all_on_any_secret = stream::select(tenant.secrets.changes(), controller.catalog.changes())
-        .flat_map(move |_| stream::iter(store.state()).map(|harness| harness.name_any()));
+    let all_on_any_secret =
+        stream::select(stream::select(tenant.secrets.changes(), tenant.claims.changes()), controller.catalog.changes())
+            .flat_map(move |_| stream::iter(store.state()).map(|harness| harness.name_any()));
     let names = stream::select(tenant.harnesses.changes(), all_on_any_secret);
     let reconcile = |harness| reconcile(controller.clone(), tenant.clone(), harness);
     reconciler::run(&controller.client, &tenant.harnesses, names, reconcile).await;
@@ -26,17 +27,21 @@ async fn reconcile(
     tenant: Arc<Tenant>,
     harness: Harness,
 ) -> Result<Action, reconciler::Error> {
+    let equipment = async { controller.equip(&tenant, &harness, controller.base(&harness)?).await }.await;
     let checked = controller.check_harness(&tenant, &harness, None);
-    let standing = match &checked {
+    let standing = match checked.as_ref().and(equipment.as_ref()) {
         Ok(_) => Standing::new(Progress::Good, "Ready", "The harness can take tasks."),
         Err(denial) => {
-            let progress = if denial.is_missing_secret() { Progress::Blocked } else { Progress::Bad };
+            let progress = if denial.is_missing_object() { Progress::Blocked } else { Progress::Bad };
             Standing::new(progress, denial.reason(), denial.to_string())
         }
     };
     let old = harness.status.clone().unwrap_or_default();
     let generation = harness.metadata.generation;
+    let equipment = equipment.unwrap_or_default();
     let status = HarnessStatus {
+        blocked_tools: equipment.blocks,
+        not_honoured: equipment.unhonoured,
         observed_generation: generation,
         conditions: standing.conditions("Ready", "False", generation, &old.conditions),
         id: Some(harness.uhp_id()),
@@ -45,5 +50,7 @@ async fn reconcile(
     if status != old {
         standing.publish(&tenant.harnesses.api, &harness, &old.conditions, &status).await?;
     }
-    Ok(Action::await_change())
+    // Neither ConfigMaps nor the ledger are watched.
+    let is_unwatched = matches!(standing.reason.as_str(), "ConfigMapNotFound" | "StorageUnavailable");
+    Ok(if is_unwatched { Action::requeue(std::time::Duration::from_secs(3)) } else { Action::await_change() })
 }

@@ -4,6 +4,7 @@
 //! belongs to its driver (`turn`), which `admission` starts without waiting for a watch.
 
 mod admission;
+mod equipment;
 mod harness;
 mod housekeeping;
 mod pod;
@@ -12,6 +13,7 @@ mod reconciler;
 mod report;
 mod suspension;
 mod task;
+mod tools;
 mod turn;
 
 pub use admission::{Denial, Source};

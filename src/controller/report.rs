@@ -31,7 +31,7 @@ pub enum Progress {
     /// On its way, but held up by something that its owner may have to mend.
     Blocked,
     Good,
-    /// Ended short of its goal, as its owner asked.
+    /// Ended short of its goal, through no fault.
     Withdrawn,
     Bad,
 }

@@ -7,10 +7,10 @@ use kube::{CustomResource, KubeSchema, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bundle, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer};
+use super::{Bundle, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer, ModelSpec, Mount};
 use crate::uhp::{MAX_TIMEOUT_SECONDS, id};
 
-/// What the agent is and how it runs. An edit applies from each session's next turn, except to `env` and `pod`, which apply to new Pods.
+/// What the agent is and how it runs. An edit applies from each session's next turn. One to `env`, `mounts` or `pod` moves the session to a new Pod.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, KubeSchema, Serialize)]
 #[kube(
     group = "uhp-operator.dev",
@@ -58,7 +58,22 @@ pub struct HarnessSpec {
     #[schemars(range(min = 1, max = MAX_TIMEOUT_SECONDS))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stall_seconds: Option<u32>,
-    /// Tools that the agent must not use, by the names that its base gives them.
+    /// The only models that its tasks may use, each with its own key if need be. Defaults to all of the platform's.
+    #[schemars(length(max = 64), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub models: Vec<ModelSpec>,
+    /// The only tools that the agent has, besides those of its MCP servers. Each is a common name such as `bash`, one of the base's own, or a pattern with `*`. Defaults to all.
+    #[schemars(length(max = 256))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tools: Option<Vec<String>>,
+    /// Makes every tool call that could change something wait for a person's approval.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hitl_enabled: Option<bool>,
+    /// ConfigMaps and volume claims that the agent can reach.
+    #[schemars(length(max = 32), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["alias"]))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mounts: Vec<Mount>,
+    /// Tools to withhold, named as in `tools`, over which this wins.
     #[schemars(length(max = 256))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub disabled_tools: Vec<String>,
@@ -117,7 +132,7 @@ pub struct SecretKeyRef {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PodOptions {
-    /// An image built on the base's own, for example with more tools.
+    /// A toolchain image of your own. The runner and the base's CLI are copied into it as the Pod starts.
     #[schemars(length(min = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
@@ -159,9 +174,33 @@ pub struct HarnessStatus {
     pub id: Option<String>,
     /// The model of tasks that name none.
     pub model: Option<String>,
+    /// The tools that `tools` and `disabledTools` withhold on this base.
+    #[serde(default)]
+    pub blocked_tools: Vec<BlockedTool>,
+    /// Settings that have no effect on this base, and why.
+    #[serde(default)]
+    pub not_honoured: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct BlockedTool {
+    /// The base's own name for it.
+    pub name: String,
+    /// Hard if a call cannot run, and Instruction if the model is only told not to make one.
+    pub enforcement: Enforcement,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub enum Enforcement {
+    Hard,
+    Instruction,
 }
 
 impl HarnessSpec {
+    pub fn needs_approval(&self) -> bool {
+        self.hitl_enabled == Some(true)
+    }
+
     /// The handles of the folders that are stored outside the resource.
     pub fn bundles(&self) -> impl Iterator<Item = &str> {
         self.skills.iter().chain(&self.plugins).filter_map(|bundle| bundle.blob.as_deref())

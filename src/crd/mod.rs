@@ -1,5 +1,6 @@
 //! The custom resources. Doc comments on their fields are what `kubectl explain` prints.
 
+mod access;
 // Clippy takes the printer columns of one type for a repeated attribute.
 #[allow(clippy::duplicated_attributes)]
 mod harness;
@@ -7,11 +8,16 @@ mod harness;
 mod task;
 mod toolbox;
 
-pub use harness::{EnvSource, EnvVar, Harness, HarnessSpec, HarnessStatus, PodOptions, Resources, SecretKeyRef};
-pub use task::{HarnessTask, HarnessTaskSpec, HarnessTaskStatus, Mode, Phase, TaskArtifact, TaskFiles, TaskUsage};
+pub use access::{ModelSpec, Mount};
+pub use harness::{
+    BlockedTool, Enforcement, EnvSource, EnvVar, Harness, HarnessSpec, HarnessStatus, PodOptions, Resources,
+    SecretKeyRef,
+};
+pub use task::{
+    HarnessTask, HarnessTaskSpec, HarnessTaskStatus, Mode, Phase, TaskArtifact, TaskFiles, TaskQuestion, TaskUsage,
+};
 pub use toolbox::{
-    BUNDLE_PREFIX, Bundle, BundleFile, MAX_BUNDLES, MAX_INLINE_FILES, MAX_MCP_SERVERS, MAX_PATH_BYTES, McpServer,
-    McpTransport,
+    BUNDLE_PREFIX, Bundle, ConfigMapFolder, MAX_BUNDLES, MAX_INLINE_FILES, MAX_MCP_SERVERS, McpServer, McpTransport,
 };
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, ValidationRule};

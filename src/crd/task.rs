@@ -31,10 +31,12 @@ use crate::uhp::MAX_TIMEOUT_SECONDS;
         .message("a task cannot take over from itself")
 )]
 #[x_kube(
-    validation = Rule::new("has(self.input) != has(self.responseId)")
+    validation = Rule::new("(has(self.input) || has(self.answer) || has(self.answerSecretRef)) != has(self.responseId)")
         .message("input is required, except on the tasks that the UHP server creates"),
     validation = Rule::new("!has(self.handoffFrom) || (has(self.harness) && !has(self.continues))")
         .message("handoffFrom needs harness, and cannot go with continues"),
+    validation = Rule::new("!(has(self.answer) || has(self.answerSecretRef)) || (has(self.continues) && !has(self.mode) && has(self.answer) != has(self.answerSecretRef))")
+        .message("one of answer and answerSecretRef goes with continues, and without mode"),
     validation = Rule::new("has(self.continues) || !has(self.mode)").message("mode needs continues"),
     validation = Rule::new("!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)")
         .message("a cancel cannot be taken back")
@@ -54,6 +56,13 @@ pub struct HarnessTaskSpec {
     #[schemars(length(min = 1, max = 253))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub continues: Option<String>,
+    /// Answers the question in the `status.inputRequest` of the task that this one continues: an option's id, or any text. `input` is then optional.
+    #[schemars(length(min = 1, max = 65_536))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
+    /// Answers a question of kind secret, from a Secret that has the label `uhp-operator.dev/use: harness`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer_secret_ref: Option<super::SecretKeyRef>,
     /// How to follow on from `continues`. Continue, the default, runs in the same session. Branch runs in a new one, with the files and conversation as they were then. Resume finishes an interrupted task, with `input` as a note.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
@@ -140,7 +149,7 @@ impl Phase {
 pub struct HarnessTaskStatus {
     /// The generation of the spec that this status describes.
     pub observed_generation: Option<i64>,
-    /// Pending, Running, or for good one of Completed, Incomplete (a budget ran out), Failed and Cancelled.
+    /// Pending, Running, or for good one of Completed, Incomplete (a budget ran out, or it asked a question), Failed and Cancelled.
     pub phase: Option<Phase>,
     /// `Succeeded`, which is Unknown until the task ends and whose reason says what it waits for or why it ended. `Reconciling` and `Stalled` follow kstatus.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
@@ -160,6 +169,8 @@ pub struct HarnessTaskStatus {
     pub output: Option<String>,
     /// The tokens that the task used, as the broker counted them. Set when it ends.
     pub usage: Option<TaskUsage>,
+    /// The question that the task ended on. A task that continues this one gives the `answer`. Absent on the tasks that the UHP server creates.
+    pub input_request: Option<TaskQuestion>,
     /// The files that the task made or changed, up to 100 of them. Absent on the tasks that the UHP server creates.
     pub artifacts: Option<Vec<TaskArtifact>>,
     /// How many files it made or changed in all.
@@ -193,6 +204,19 @@ pub struct TaskArtifact {
     pub bytes: i64,
     /// Where to download it, with one of the namespace's API keys.
     pub url: String,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct TaskQuestion {
+    /// Its id in UHP.
+    pub id: String,
+    /// choice, confirm, free_text or secret.
+    pub kind: String,
+    /// The question. For an approval it shows the call, of which the response has all if it is cut here.
+    pub prompt: String,
+    /// The answers that it takes, unless it takes any text.
+    #[serde(default)]
+    pub options: Vec<String>,
 }
 
 impl HarnessTask {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Failure, Outcome};
 use crate::provider::Tokens;
-use crate::uhp::Citation;
+use crate::uhp::{Citation, Question};
 
 /// What a runner reports. `item` is the adapter's name for an output item while that is open.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -37,6 +37,15 @@ pub enum Frame {
     ToolResult {
         call_id: String,
         output: String,
+    },
+    /// The question that the turn is about to end on.
+    Ask {
+        question: Question,
+    },
+    /// The turn goes ahead without this MCP server.
+    ServerDown {
+        name: String,
+        why: String,
     },
     /// Every call to the broker has failed for [`BROKER_PATIENCE`](super::BROKER_PATIENCE).
     BrokerUnreachable {

@@ -2,19 +2,31 @@
 
 mod fact;
 mod fold;
+mod format;
+mod launch;
 mod line;
 mod outcome;
+mod policy;
+mod question;
+mod setup;
 
 pub use fact::{Binding, Dispatch, Fact, Frame};
 pub use fold::{Fold, Head};
+pub use format::Format;
+pub use launch::{AdapterKind, LaunchProfile, Model, Profile};
 pub use line::{Accepted, Assembler, FrameKey, MAX_LINE_BYTES, hello_line, parse_hello};
 pub use outcome::{Budget, Cause, Failure, Outcome};
+pub use policy::{ASK_TOOL, Policy, Verdict, names_tool};
+pub use question::{Reply, ask_tool};
+pub use setup::{BundleFile, Kit, KitFiles, MAX_PATH_BYTES, ServerKind, Setup, StoredFolder, ToolServer};
 
 use std::time::Duration;
 
+use axum::http::HeaderMap;
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::{Chunk, Root, Size};
+use crate::provider::{Api, Effort};
 
 /// The version of the link: its routes, its messages and its lines.
 pub const VERSION: u32 = 1;
@@ -32,21 +44,19 @@ pub const BROKER_PATIENCE: Duration = Duration::from_secs(15);
 /// The volume that holds the workspace and the home folder.
 pub const SESSION_DIR: &str = "/session";
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum AdapterKind {
-    ClaudeCode,
-    Codex,
-}
+/// Where a base's image has all of its CLI.
+pub const HARNESS_DIR: &str = "/opt/harness";
+/// Where the runner is put in an image that lacks it.
+pub const INJECTED_RUNNER: &str = "/uhp/uhp-runner";
 
-/// What a runner is born with. Nothing in it names a session or is secret.
-#[derive(Debug, Deserialize, Serialize)]
-pub struct Profile {
-    pub operator_key: String,
-    pub adapter: AdapterKind,
-    pub command: Vec<String>,
-    /// The model that the CLI starts with, before the first turn names one.
-    pub model: String,
+/// The headers that travel with an MCP message, in either direction.
+pub fn mcp_headers(headers: &HeaderMap) -> HeaderMap {
+    let travels = |name: &str| matches!(name, "accept" | "content-type" | "mcp-protocol-version" | "mcp-session-id");
+    headers
+        .iter()
+        .filter(|(name, _)| travels(name.as_str()))
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect()
 }
 
 /// The body of `PUT /v1/binding`.
@@ -85,19 +95,49 @@ pub enum Transport {
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Terms {
     pub model: String,
+    pub api: Api,
+    pub effort: Option<Effort>,
+    pub max_output_tokens: Option<u32>,
     pub max_step: Option<u32>,
+    /// How long a provider that keeps failing is tried.
+    pub retry_seconds: u32,
     pub timeout_seconds: u32,
     pub stall_seconds: u32,
     pub max_output_bytes: usize,
     pub transport: Transport,
 }
 
-/// What the harness is told.
+#[cfg(test)]
+impl Terms {
+    pub fn for_tests() -> Self {
+        Self {
+            model: "sonnet".into(),
+            api: Api::AnthropicMessages,
+            effort: None,
+            max_output_tokens: None,
+            max_step: None,
+            retry_seconds: 1,
+            timeout_seconds: 60,
+            stall_seconds: 60,
+            max_output_bytes: 1 << 20,
+            transport: Transport::Log,
+        }
+    }
+}
+
+/// What the harness is told and given.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct Prompt {
     pub text: String,
-    pub instructions: Option<String>,
+    /// The harness's instructions, and those of this task alone.
+    pub standing: Vec<String>,
+    pub instructions: Vec<String>,
     pub attachments: Vec<Attachment>,
+    pub setup: Setup,
+    pub policy: Policy,
+    /// A JSON schema for the answer.
+    pub format: Option<serde_json::Value>,
+    pub reply: Option<Reply>,
 }
 
 /// A file to put in the workspace before the turn.

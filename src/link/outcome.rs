@@ -45,6 +45,9 @@ pub enum Budget {
     MaxSteps,
     Timeout,
     OutputLimit,
+    MaxOutputTokens,
+    /// No budget, but UHP reports it as it does one.
+    InputRequired,
 }
 
 impl Budget {
@@ -52,6 +55,8 @@ impl Budget {
     pub fn reason(self) -> &'static str {
         match self {
             Self::MaxSteps => "max_steps",
+            Self::MaxOutputTokens => "max_output_tokens",
+            Self::InputRequired => "input_required",
             Self::Timeout => "timeout",
             Self::OutputLimit => "uhpop_output_limit",
         }
@@ -64,6 +69,7 @@ pub enum Cause {
     HarnessError,
     ProviderError,
     Stalled,
+    InvalidOutput,
     OOMKilled,
     Interrupted,
     CheckpointFailed,
@@ -98,6 +104,7 @@ impl Failure {
         let (kind, code, message) = match self.cause {
             Cause::HarnessError => (Harness, "harness_error", own),
             Cause::ProviderError => (Harness, "provider_error", own),
+            Cause::InvalidOutput => (Harness, "uhpop_invalid_output", own),
             Cause::Stalled => (Harness, "uhpop_stalled", own),
             Cause::OOMKilled => (Harness, "uhpop_oom_killed", own),
             Cause::WorkspaceTooLarge => (Harness, "uhpop_workspace_too_large", own),

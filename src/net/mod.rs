@@ -1,11 +1,13 @@
 //! Network plumbing shared by the operator and the runner.
 
 mod backoff;
+mod guard;
 mod lines;
 mod serve;
 mod tls;
 
 pub use backoff::{Backoff, insist};
+pub use guard::Guard;
 pub use lines::lines;
 pub use serve::{listen, serve};
 pub use tls::{Identity, PublicKey, anonymous_client};

@@ -4,7 +4,8 @@ use serde_json::{Map, json};
 
 use super::plugin::{MANIFEST_FILE, pointer};
 use super::{Folder, MANIFEST_SCHEMA, Outline, PluginError, servers};
-use crate::crd::{BundleFile, McpServer, McpTransport};
+use crate::crd::{McpServer, McpTransport};
+use crate::link::BundleFile;
 
 /// `names` are the harness's name and id. Credentials stay behind, and `skipped` says so.
 pub fn export(

@@ -2,11 +2,9 @@
 
 use std::collections::HashSet;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use serde_json::{Value, json};
 
-use crate::crd::{BundleFile, MAX_PATH_BYTES};
+use crate::link::{BundleFile, MAX_PATH_BYTES};
 
 pub const SKILL_FILE: &str = "SKILL.md";
 
@@ -33,7 +31,7 @@ impl Folder {
                 "is there twice, or is also a folder"
             } else if file.content.is_some() && file.content_base64.is_some() {
                 "has both text and base64 content"
-            } else if bytes(file).is_none() {
+            } else if file.bytes().is_none() {
                 "has content that is not base64"
             } else {
                 return None;
@@ -48,7 +46,7 @@ impl Folder {
 
     /// Without a byte order mark. `None` if it is missing or not text.
     pub fn text(&self, path: &str) -> Option<String> {
-        let text = String::from_utf8(bytes(self.0.iter().find(|file| file.path == path)?)?).ok()?;
+        let text = String::from_utf8(self.0.iter().find(|file| file.path == path)?.bytes()?).ok()?;
         Some(text.trim_start_matches('\u{feff}').to_owned())
     }
 
@@ -63,12 +61,5 @@ impl Folder {
             None => json!({"path": file.path, "content": file.content.as_deref().unwrap_or_default()}),
         };
         self.0.iter().map(file).collect()
-    }
-}
-
-fn bytes(file: &BundleFile) -> Option<Vec<u8>> {
-    match &file.content_base64 {
-        Some(base64) => STANDARD_PAD_INDIFFERENT.decode(base64.replace(['\r', '\n'], "")).ok(),
-        None => Some(file.content.clone().unwrap_or_default().into_bytes()),
     }
 }

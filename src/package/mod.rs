@@ -11,5 +11,5 @@ mod tests;
 pub use export::export;
 pub use folder::{Folder, SKILL_FILE};
 pub use plugin::{MANIFEST_SCHEMA, Outline, PluginError, find_conflict};
-pub use servers::Remote;
+pub use servers::{Endpoint, Process, Remote};
 pub use shelf::Shelf;

@@ -30,7 +30,7 @@ pub enum Endpoint {
     Stdio(Process),
 }
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Remote {
     pub url: String,
@@ -38,7 +38,7 @@ pub struct Remote {
     pub headers: BTreeMap<String, String>,
 }
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Process {
     pub command: String,

@@ -1,22 +1,15 @@
 //! Keeps a folder in its `Harness` if it is small, and in the blob store if it is not.
 
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Folder, Outline};
 use crate::checkpoint::{self, Digest};
-use crate::crd::{BUNDLE_PREFIX, Bundle, BundleFile, MAX_INLINE_FILES};
+use crate::crd::{BUNDLE_PREFIX, Bundle, MAX_INLINE_FILES};
+use crate::link::StoredFolder;
 use crate::store::{BlobError, Blobs, Ledger};
 
 /// The most skills and plugins that a harness can have then fit in etcd.
 const MAX_INLINE_BYTES: usize = 4096;
-
-#[derive(Deserialize, Serialize)]
-#[serde(tag = "version")]
-enum Stored {
-    #[serde(rename = "1")]
-    V1 { files: Vec<BundleFile> },
-}
 
 #[derive(Clone, Copy)]
 pub struct Shelf<'a> {
@@ -29,7 +22,7 @@ impl Shelf<'_> {
     /// The same files always give the same bundle. One that no harness uses goes after `life_seconds`.
     pub async fn keep(self, folder: Folder, life_seconds: u32) -> Result<Bundle, BlobError> {
         let outline = Outline::of(&folder).ok().map(|outline| json!(outline));
-        let json = json!(Stored::V1 { files: folder.0.clone() }).to_string();
+        let json = json!(StoredFolder::V1 { files: folder.0.clone() }).to_string();
         if json.len() <= MAX_INLINE_BYTES && folder.0.len() <= MAX_INLINE_FILES {
             return Ok(Bundle { files: folder.0, ..Bundle::default() });
         }
@@ -47,7 +40,7 @@ impl Shelf<'_> {
         let Some(upload) = self.ledger.upload(self.tenant, id).await?.filter(|_| id.starts_with(BUNDLE_PREFIX)) else {
             return Ok(None);
         };
-        let Stored::V1 { files } = serde_json::from_slice(&self.blobs.read_whole(&upload).await?)
+        let StoredFolder::V1 { files } = serde_json::from_slice(&self.blobs.read_whole(&upload).await?)
             .map_err(|_| checkpoint::Error::Corrupt("a stored folder has an unknown format"))?;
         Ok(Some(Folder(files)))
     }

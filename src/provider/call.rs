@@ -25,6 +25,12 @@ impl Call {
             return None;
         }
         let (version, path) = uri.path().strip_prefix('/')?.split_once('/')?;
+        // CLIs disagree on whether a base URL has the version in it.
+        let (version, path) = match (version, path.split_once('/')) {
+            ("v1", Some(inner @ ("v1" | "v1beta", _))) => inner,
+            ("models", _) => ("v1beta", &uri.path()[1..]),
+            _ => (version, path),
+        };
         let mut model_in_path = None;
         let (api, generates) = match (version, path) {
             ("v1", "messages") => (Api::AnthropicMessages, true),
@@ -45,6 +51,16 @@ impl Call {
         let query = uri.query().unwrap_or_default().split('&').find(|pair| matches!(*pair, "beta=true" | "alt=sse"));
         let endpoint = query.map_or_else(|| path.to_owned(), |query| format!("{path}?{query}"));
         Some(Self { api, endpoint, generates, model_in_path })
+    }
+
+    /// The broker's path for this call, with `model` in it where the API has one there.
+    pub fn path_for(&self, model: &str) -> String {
+        match &self.model_in_path {
+            Some(named) => {
+                format!("/v1beta/{}", self.endpoint.replacen(&format!("models/{named}"), &format!("models/{model}"), 1))
+            }
+            None => format!("/v1/{}", self.endpoint),
+        }
     }
 
     /// The model that the call asks for. A body that names two is not read.
@@ -111,6 +127,12 @@ mod tests {
         let call = post("/v1beta/models/gemini-2.5-pro:streamGenerateContent?key=x&alt=sse").unwrap();
         assert_eq!(call.endpoint, "models/gemini-2.5-pro:streamGenerateContent?alt=sse");
         assert_eq!(call.model(b"{}").as_deref(), Some("gemini-2.5-pro"));
+    }
+
+    #[test]
+    fn a_doubled_or_missing_version_and_another_model_are_put_right() {
+        assert_eq!(post("/v1/v1/messages").unwrap().path_for("m"), "/v1/messages");
+        assert_eq!(post("/models/other:generateContent").unwrap().path_for("m"), "/v1beta/models/m:generateContent");
     }
 
     #[test]

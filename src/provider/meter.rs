@@ -53,11 +53,14 @@ pub struct Reading {
     pub error: Option<String>,
 }
 
+pub fn is_event_stream(answer: &reqwest::Response) -> bool {
+    answer.headers().get(header::CONTENT_TYPE).is_some_and(|value| value.as_bytes().starts_with(b"text/event-stream"))
+}
+
 /// The body of a successful answer, each chunk with the reading that includes it.
 /// An answer that is not an event stream comes as one chunk.
 pub fn metered(api: Api, mut answer: reqwest::Response) -> impl Stream<Item = io::Result<(Bytes, Reading)>> {
-    let content_type = answer.headers().get(header::CONTENT_TYPE);
-    let streamed = content_type.is_some_and(|value| value.as_bytes().starts_with(b"text/event-stream"));
+    let streamed = is_event_stream(&answer);
     async_stream::try_stream! {
         let mut meter = Meter::new(api);
         while let Some(chunk) = answer.chunk().await.map_err(io::Error::other)? {
@@ -138,7 +141,7 @@ fn text(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned)
 }
 
-fn each(value: &Value) -> impl Iterator<Item = &Value> {
+pub(super) fn each(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
@@ -160,17 +163,18 @@ fn anthropic(event: &Value) -> Reading {
     }
 }
 
+/// The calls that the client carries out, as opposed to the provider.
+pub(super) const CLIENT_CALLS: [&str; 7] = [
+    "function_call",
+    "custom_tool_call",
+    "local_shell_call",
+    "shell_call",
+    "apply_patch_call",
+    "computer_call",
+    "tool_search_call",
+];
+
 fn responses(event: &Value) -> Reading {
-    /// The calls that the client carries out, as opposed to the provider.
-    const TOOL_CALLS: [&str; 7] = [
-        "function_call",
-        "custom_tool_call",
-        "local_shell_call",
-        "shell_call",
-        "apply_patch_call",
-        "computer_call",
-        "tool_search_call",
-    ];
     let response = event.get("response").unwrap_or(event);
     let usage = &response["usage"];
     Reading {
@@ -183,7 +187,7 @@ fn responses(event: &Value) -> Reading {
         },
         calls_tool: each(&response["output"])
             .chain([&event["item"]])
-            .any(|item| TOOL_CALLS.iter().any(|kind| item["type"] == *kind)),
+            .any(|item| CLIENT_CALLS.iter().any(|kind| item["type"] == *kind)),
         finished: matches!(
             event["type"].as_str(),
             Some("response.completed" | "response.incomplete" | "response.failed")

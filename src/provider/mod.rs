@@ -1,12 +1,18 @@
 //! The model APIs: their paths, credentials, errors and usage figures.
 
 mod call;
+mod calls;
+mod ghost;
 mod meter;
+mod offer;
 mod rewrite;
 
 pub use call::{Call, MAX_BODY_BYTES, forwarded_request_headers, forwarded_response_headers};
-pub use meter::{Reading, Tokens, metered};
-pub use rewrite::{with_instructions, with_streamed_usage};
+pub use calls::{Calls, Seen, ToolCall};
+pub use ghost::{Ghost, Said};
+pub use meter::{Reading, Tokens, is_event_stream, metered};
+pub use offer::Tool;
+pub use rewrite::{Effort, Request};
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -15,7 +21,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[cfg_attr(feature = "operator", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Api {
     AnthropicMessages,

@@ -1,82 +1,159 @@
-//! The two edits that are made to a model request on its way. Each returns `None` for "no change".
+//! The edits that are made to a model request on its way.
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::Api;
 
-/// Adds `text` to the end of the system prompt of a request that offers tools. Requests without
-/// tools are a CLI's own chores, such as summarising, and are left alone.
-pub fn with_instructions(api: Api, body: &[u8], text: &str) -> Option<Vec<u8>> {
-    let mut request = Request::parse(body)?;
-    // Codex offers its tools inside the input for some models.
-    if !request.0.contains_key("tools") && api != Api::OpenaiResponses {
-        return None;
-    }
-    match api {
-        Api::AnthropicMessages => {
-            let mut blocks = match request.get("system") {
-                Value::Array(blocks) => blocks,
-                Value::String(first) if !first.is_empty() => vec![json!({"type": "text", "text": first})],
-                _ => Vec::new(),
-            };
-            blocks.push(json!({"type": "text", "text": text}));
-            request.set("system", &blocks)?;
-        }
-        Api::OpenaiResponses => match request.get("instructions") {
-            Value::String(first) => request.set("instructions", &format!("{first}\n\n{text}"))?,
-            _ => {
-                let content = json!([{"type": "input_text", "text": text}]);
-                request.insert_before_dialogue(
-                    "input",
-                    &json!({"type": "message", "role": "developer", "content": content}),
-                )?;
-            }
-        },
-        Api::OpenaiChat => request.insert_before_dialogue("messages", &json!({"role": "system", "content": text}))?,
-        Api::Gemini => {
-            let mut parts = request.get("systemInstruction")["parts"].as_array().cloned().unwrap_or_default();
-            parts.push(json!({"text": text}));
-            request.set("systemInstruction", &json!({"parts": parts}))?;
-        }
-    }
-    serde_json::to_vec(&request.0).ok()
-}
-
-/// Chat Completions streams report usage only when asked to.
-pub fn with_streamed_usage(api: Api, body: &[u8]) -> Option<Vec<u8>> {
-    if api != Api::OpenaiChat {
-        return None;
-    }
-    let mut request =
-        Request::parse(body).filter(|request| request.0.get("stream").is_some_and(|raw| raw.get() == "true"))?;
-    request.set("stream_options", &json!({"include_usage": true}))?;
-    serde_json::to_vec(&request.0).ok()
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    None,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    Xhigh,
 }
 
 /// A request's top-level fields. Those that are not edited keep their bytes.
-struct Request(BTreeMap<String, Box<RawValue>>);
+pub struct Request {
+    pub(super) api: Api,
+    fields: BTreeMap<String, Box<RawValue>>,
+}
 
 impl Request {
-    fn parse(body: &[u8]) -> Option<Self> {
-        serde_json::from_slice(body).ok().map(Self)
+    pub fn parse(api: Api, body: &[u8]) -> Option<Self> {
+        Some(Self { api, fields: serde_json::from_slice(body).ok()? })
     }
 
-    fn get(&self, name: &str) -> Value {
-        self.0.get(name).and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+    pub fn to_bytes(&self) -> Vec<u8> {
+        serde_json::to_vec(&self.fields).expect("the keys are strings")
     }
 
-    fn set(&mut self, name: &str, value: &impl serde::Serialize) -> Option<()> {
-        self.0.insert(name.to_owned(), to_raw_value(value).ok()?);
+    pub fn is_streamed(&self) -> bool {
+        self.get("stream") == true
+    }
+
+    /// Gemini's API has the model in the path.
+    pub fn set_model(&mut self, model: &str) {
+        if self.api != Api::Gemini {
+            self.set("model", &model);
+        }
+    }
+
+    /// Adds `text` to the end of the system prompt.
+    pub fn add_instructions(&mut self, text: &str) -> Option<()> {
+        match self.api {
+            Api::AnthropicMessages => {
+                let mut blocks = match self.get("system") {
+                    Value::Array(blocks) => blocks,
+                    Value::String(first) if !first.is_empty() => vec![json!({"type": "text", "text": first})],
+                    _ => Vec::new(),
+                };
+                blocks.push(json!({"type": "text", "text": text}));
+                self.set("system", &blocks)
+            }
+            Api::OpenaiResponses => match self.get("instructions") {
+                Value::String(first) => self.set("instructions", &format!("{first}\n\n{text}")),
+                _ => {
+                    let content = json!([{"type": "input_text", "text": text}]);
+                    self.insert_before_dialogue(
+                        "input",
+                        &json!({"type": "message", "role": "developer", "content": content}),
+                    )
+                }
+            },
+            Api::OpenaiChat => self.insert_before_dialogue("messages", &json!({"role": "system", "content": text})),
+            Api::Gemini => {
+                let mut parts = self.get("systemInstruction")["parts"].as_array().cloned().unwrap_or_default();
+                parts.push(json!({"text": text}));
+                self.set("systemInstruction", &json!({"parts": parts}))
+            }
+        }
+    }
+
+    /// Lowers the limit on the answer's tokens to `max`, or to the least that the API takes.
+    pub fn limit_output(&mut self, max: u64) {
+        let lowered = |limit: &Value| limit.as_u64().map_or(max, |limit| limit.min(max));
+        match self.api {
+            Api::AnthropicMessages => {
+                let limit = lowered(&self.get("max_tokens"));
+                self.set("max_tokens", &limit);
+                // A thinking budget must be below the limit.
+                if self.get("thinking")["budget_tokens"].as_u64().is_some_and(|budget| budget >= limit) {
+                    self.fields.retain(|name, _| name != "thinking" && name != "context_management");
+                }
+            }
+            Api::OpenaiResponses => _ = self.set("max_output_tokens", &lowered(&self.get("max_output_tokens")).max(16)),
+            Api::OpenaiChat => {
+                let name = if self.fields.contains_key("max_tokens") { "max_tokens" } else { "max_completion_tokens" };
+                self.set(name, &lowered(&self.get(name)));
+            }
+            Api::Gemini => {
+                let limit = lowered(&self.get("generationConfig")["maxOutputTokens"]);
+                self.set_within("generationConfig", "maxOutputTokens", json!(limit));
+            }
+        }
+    }
+
+    /// Anthropic and Gemini have fewer levels than OpenAI, and get the nearest.
+    pub fn set_effort(&mut self, effort: Effort) {
+        let nearest = json!(if effort < Effort::Low {
+            Effort::Low
+        } else if effort > Effort::High {
+            Effort::High
+        } else {
+            effort
+        });
+        match self.api {
+            Api::AnthropicMessages => self.set_within("output_config", "effort", nearest),
+            Api::OpenaiResponses => self.set_within("reasoning", "effort", json!(effort)),
+            Api::OpenaiChat => _ = self.set("reasoning_effort", &effort),
+            Api::Gemini => {
+                let budget = [128, 512, 1024, 8192, 24_576, 24_576][effort as usize];
+                self.set_within(
+                    "generationConfig",
+                    "thinkingConfig",
+                    json!({"includeThoughts": true, "thinkingBudget": budget}),
+                );
+            }
+        }
+    }
+
+    /// Chat Completions streams report usage only when asked to.
+    pub fn ask_for_usage(&mut self) {
+        if self.api == Api::OpenaiChat && self.is_streamed() {
+            self.set("stream_options", &json!({"include_usage": true}));
+        }
+    }
+
+    pub(super) fn get(&self, name: &str) -> Value {
+        self.fields.get(name).and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+    }
+
+    pub(super) fn items(&self, name: &str) -> Option<Vec<Box<RawValue>>> {
+        serde_json::from_str(self.fields.get(name)?.get()).ok()
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: &impl Serialize) -> Option<()> {
+        self.fields.insert(name.to_owned(), to_raw_value(value).ok()?);
         Some(())
     }
 
+    fn set_within(&mut self, name: &str, field: &str, value: Value) {
+        let mut object = self.get(name).as_object().cloned().unwrap_or_default();
+        object.insert(field.to_owned(), value);
+        self.set(name, &object);
+    }
+
     fn insert_before_dialogue(&mut self, name: &str, message: &Value) -> Option<()> {
-        let mut messages: Vec<Box<RawValue>> = serde_json::from_str(self.0.get(name)?.get()).ok()?;
+        let mut messages = self.items(name)?;
         let is_preamble = |raw: &RawValue| {
-            Self::parse(raw.get().as_bytes())
+            Self::parse(self.api, raw.get().as_bytes())
                 .is_some_and(|message| matches!(message.get("role").as_str(), Some("system" | "developer")))
         };
         let index = messages.iter().take_while(|raw| is_preamble(raw)).count();
@@ -89,13 +166,16 @@ impl Request {
 mod tests {
     use super::*;
 
-    fn instructed(api: Api, body: Value) -> Value {
-        serde_json::from_slice(&with_instructions(api, body.to_string().as_bytes(), "B").unwrap()).unwrap()
+    fn edited(api: Api, body: Value, edit: impl FnOnce(&mut Request)) -> Value {
+        let mut request = Request::parse(api, body.to_string().as_bytes()).unwrap();
+        edit(&mut request);
+        serde_json::from_slice(&request.to_bytes()).unwrap()
     }
 
     #[test]
     fn instructions_follow_the_system_prompt_of_each_api() {
-        let body = instructed(Api::AnthropicMessages, json!({"tools": [], "system": "A"}));
+        let instructed = |api, body| edited(api, body, |request| request.add_instructions("B").unwrap());
+        let body = instructed(Api::AnthropicMessages, json!({"system": "A"}));
         assert_eq!(body["system"], json!([{"type": "text", "text": "A"}, {"type": "text", "text": "B"}]));
 
         assert_eq!(instructed(Api::OpenaiResponses, json!({"instructions": "A"}))["instructions"], "A\n\nB");
@@ -103,31 +183,36 @@ mod tests {
         let body = instructed(Api::OpenaiResponses, json!({"input": [{"role": "developer"}, {"role": "user"}]}));
         assert_eq!(body["input"][1]["content"][0]["text"], "B");
 
-        let body =
-            instructed(Api::OpenaiChat, json!({"tools": [], "messages": [{"role": "system"}, {"role": "user"}]}));
+        let body = instructed(Api::OpenaiChat, json!({"messages": [{"role": "system"}, {"role": "user"}]}));
         assert_eq!(body["messages"][1], json!({"role": "system", "content": "B"}));
 
-        let body = instructed(Api::Gemini, json!({"tools": [], "systemInstruction": {"parts": [{"text": "A"}]}}));
+        let body = instructed(Api::Gemini, json!({"systemInstruction": {"parts": [{"text": "A"}]}}));
         assert_eq!(body["systemInstruction"]["parts"], json!([{"text": "A"}, {"text": "B"}]));
     }
 
     #[test]
     fn other_fields_keep_their_bytes() {
-        let body = br#"{"tools":[],"messages":["\ud83d",1.50]}"#;
-        let edited = String::from_utf8(with_instructions(Api::AnthropicMessages, body, "B").unwrap()).unwrap();
-        assert!(edited.contains(r#"["\ud83d",1.50]"#));
+        let mut request = Request::parse(Api::AnthropicMessages, br#"{"messages":["\ud83d",1.50]}"#).unwrap();
+        request.add_instructions("B");
+        assert!(String::from_utf8(request.to_bytes()).unwrap().contains(r#"["\ud83d",1.50]"#));
     }
 
     #[test]
-    fn a_request_without_tools_is_left_alone() {
-        assert_eq!(with_instructions(Api::AnthropicMessages, br#"{"system":"A"}"#, "B"), None);
+    fn an_output_limit_only_lowers_and_leaves_the_request_valid() {
+        let limited = |api, body| edited(api, body, |request| request.limit_output(10));
+        let thinking = json!({"max_tokens": 9000, "thinking": {"budget_tokens": 1024}});
+        assert_eq!(limited(Api::AnthropicMessages, thinking), json!({"max_tokens": 10}));
+        assert_eq!(limited(Api::OpenaiChat, json!({"max_tokens": 5})), json!({"max_tokens": 5}));
+        assert_eq!(limited(Api::OpenaiResponses, json!({})), json!({"max_output_tokens": 16}));
     }
 
     #[test]
     fn only_chat_streams_are_asked_for_usage() {
-        let edited = with_streamed_usage(Api::OpenaiChat, br#"{"stream":true}"#).unwrap();
-        assert_eq!(edited, br#"{"stream":true,"stream_options":{"include_usage":true}}"#);
-        assert_eq!(with_streamed_usage(Api::OpenaiChat, br#"{"stream":false}"#), None);
-        assert_eq!(with_streamed_usage(Api::OpenaiResponses, br#"{"stream":true}"#), None);
+        let asked =
+            |api, stream| edited(api, json!({"stream": stream}), Request::ask_for_usage)["stream_options"].is_object();
+        assert_eq!(
+            [asked(Api::OpenaiChat, true), asked(Api::OpenaiChat, false), asked(Api::OpenaiResponses, true)],
+            [true, false, false]
+        );
     }
 }

@@ -1,12 +1,10 @@
-//! A harness CLI as a child process that speaks one JSON object per line.
+//! A harness CLI, or an MCP server, as a child process that speaks one JSON object per line.
 
 use std::future::ready;
-use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use parking_lot::Mutex;
@@ -17,75 +15,14 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep, timeout};
 
-use super::adapter::{Adapter, Place};
 use super::reaper::Reaper;
-use crate::{link, net};
+use crate::net;
 
 /// A longer line could not fit in any turn's output.
 const MAX_LINE_BYTES: usize = 256 * 1024 * 1024;
 const MAX_STDERR_LINE_BYTES: usize = 4096;
 /// How long output may trail the CLI's exit. A command that inherited the pipe keeps it open.
 const LAST_WORDS: Duration = Duration::from_millis(200);
-
-pub struct Launcher {
-    reaper: Reaper,
-    command: Vec<String>,
-    place: Place,
-}
-
-impl Launcher {
-    pub fn new(reaper: Reaper, command: Vec<String>, place: Place) -> Self {
-        Self { reaper, command, place }
-    }
-
-    pub fn launch(&self, adapter: &mut dyn Adapter, model: &str) -> anyhow::Result<Cli> {
-        // Made here, they belong to this UID, which git requires of a repository.
-        for folder in [&self.place.workspace, &self.place.home] {
-            std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        }
-        let (program, arguments) = self.command.split_first().context("the base's command is empty")?;
-        let launch = adapter.launch(&self.place, model);
-        let mut command = Command::new(program);
-        command
-            .args(arguments)
-            .args(launch.arguments)
-            .env_remove(link::PROFILE_VARIABLE)
-            .envs(launch.defaults.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()))
-            .envs(launch.environment)
-            .envs(["NO_PROXY", "no_proxy"].map(|name| (name, with_loopback(name))))
-            .env("HOME", &self.place.home)
-            .current_dir(&self.place.workspace)
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let (mut child, exit) = self.reaper.spawn(&mut command).with_context(|| format!("cannot start '{program}'"))?;
-        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { unreachable!("all three are piped") };
-
-        let stdout = BufReader::with_capacity(64 * 1024, ChildStdout::from_std(stdout)?);
-        let mut exited = exit.clone();
-        let gone = async move {
-            let _ = exited.wait_for(Option::is_some).await;
-            sleep(LAST_WORDS).await;
-        };
-        let cli = Cli {
-            pid: Pid::from_child(&child),
-            input: write_lines(ChildStdin::from_std(stdin)?),
-            output: net::lines(stdout, MAX_LINE_BYTES).take_until(gone).filter_map(|line| ready(parse(&line))).boxed(),
-            complaint: keep_last_line(ChildStderr::from_std(stderr)?),
-            exit,
-        };
-        cli.send(launch.greeting);
-        Ok(cli)
-    }
-}
-
-/// Keeps model calls away from a proxy that the harness's environment names.
-fn with_loopback(variable: &str) -> String {
-    let listed = std::env::var(variable).or_else(|_| std::env::var(variable.to_uppercase()));
-    listed.map_or_else(|_| "127.0.0.1".to_owned(), |hosts| format!("{hosts},127.0.0.1"))
-}
 
 pub struct Cli {
     pid: Pid,
@@ -96,6 +33,27 @@ pub struct Cli {
 }
 
 impl Cli {
+    pub fn spawn(reaper: &Reaper, command: &mut Command) -> std::io::Result<Self> {
+        let (mut child, exit) =
+            reaper.spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { unreachable!("all three are piped") };
+
+        let stdout = BufReader::with_capacity(64 * 1024, ChildStdout::from_std(stdout)?);
+        let mut exited = exit.clone();
+        let gone = async move {
+            let _ = exited.wait_for(Option::is_some).await;
+            sleep(LAST_WORDS).await;
+        };
+        Ok(Self {
+            pid: Pid::from_child(&child),
+            input: write_lines(ChildStdin::from_std(stdin)?),
+            output: net::lines(stdout, MAX_LINE_BYTES).take_until(gone).filter_map(|line| ready(parse(&line))).boxed(),
+            complaint: keep_last_line(ChildStderr::from_std(stderr)?),
+            exit,
+        })
+    }
+
     pub fn pid(&self) -> Pid {
         self.pid
     }
@@ -116,7 +74,7 @@ impl Cli {
         self.exit.borrow().is_some()
     }
 
-    /// Makes sure that the CLI is gone, and says how it ended.
+    /// Makes sure that the CLI is gone, and says how it ended, as the rest of a sentence.
     pub async fn end(mut self) -> String {
         if !self.has_exited() {
             let _ = kill_process(self.pid, Signal::KILL);
@@ -130,8 +88,8 @@ impl Cli {
         };
         let complaint = self.complaint.lock();
         match status.and_then(WaitStatus::exit_status) {
-            Some(_) if !complaint.is_empty() => format!("The harness {how}: {complaint}"),
-            _ => format!("The harness {how}."),
+            Some(_) if !complaint.is_empty() => format!("{how}: {complaint}"),
+            _ => how,
         }
     }
 }

@@ -6,26 +6,44 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use super::adapter::{Adapter, Message};
-use super::cli::{Cli, Launcher};
+use super::cli::Cli;
+use super::launcher::{Fitting, Launcher};
 use super::oom;
+use super::output::Output;
 use super::strays::Census;
 use super::turn::Turn;
-use crate::link::{Budget, Cause, Frame, Outcome};
+use super::wire::Wire;
+use crate::link::{Budget, Cause, Format, Frame, Model, Outcome};
 
+/// How often a model is asked to mend an answer that does not fit its format.
+const REPAIRS: usize = 2;
 /// A CLI that takes longer to give up its turn is killed, and resumed for the next one.
 const INTERRUPT_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Harness {
-    launcher: Launcher,
+    pub launcher: Launcher,
     adapter: Box<dyn Adapter>,
     cli: Option<Cli>,
+    /// What the next launch is to have, and the running CLI has.
+    model: Model,
+    fitting: Fitting,
 }
 
 impl Harness {
     /// Starts the CLI at once, so that it is ready by the time a turn arrives.
-    pub fn start(launcher: Launcher, mut adapter: Box<dyn Adapter>, model: &str) -> anyhow::Result<Self> {
-        let cli = launcher.launch(adapter.as_mut(), model)?;
-        Ok(Self { launcher, adapter, cli: Some(cli) })
+    pub fn start(launcher: Launcher, mut adapter: Box<dyn Adapter>, model: Model) -> anyhow::Result<Self> {
+        let fitting = Fitting::default();
+        let cli = launcher.launch(adapter.as_mut(), &model, &fitting)?;
+        Ok(Self { launcher, adapter, cli: Some(cli), model, fitting })
+    }
+
+    /// Ends a CLI that was started otherwise. The next one resumes its conversation.
+    pub async fn refit(&mut self, model: Model, fitting: Fitting) {
+        let takes_model = model == self.model || (model.api == self.model.api && self.adapter.switches_model());
+        if !takes_model || fitting != self.fitting {
+            self.end_cli().await;
+        }
+        (self.model, self.fitting) = (model, fitting);
     }
 
     pub fn conversation(&self) -> Option<String> {
@@ -48,26 +66,79 @@ impl Harness {
         if self.cli.is_none() {
             std::future::pending::<()>().await;
         }
-        if self.next_frames().await.is_none() {
+        if self.next_frames(&Wire::default()).await.is_none() {
             self.end_cli().await;
         }
     }
 
-    /// A turn that does not complete takes its commands with it.
-    pub async fn converse(&mut self, turn: &Turn, message: Message) -> Outcome {
-        let census = Census::take();
+    /// A turn that is cut short takes its commands with it.
+    pub async fn converse(&mut self, turn: &Turn, message: Message, output: &mut Output<'_>) -> Outcome {
+        let mut cut_short = pin!(turn.cut_short());
         let outcome = match turn.stop_requested() {
             Some(outcome) => outcome,
-            None => self.exchange(turn, message).await,
+            None => self.deliver(turn, message, output, &mut cut_short).await,
         };
-        if outcome != Outcome::Completed {
+        let is_orderly = matches!(outcome, Outcome::Completed | Outcome::Incomplete(Budget::InputRequired));
+        if let Some(census) = turn.census.get().filter(|_| !is_orderly) {
             census.kill_newcomers(self.cli.as_ref().map(Cli::pid), self.adapter.helpers()).await;
         }
         outcome
     }
 
+    /// Prompts the CLI, and again while its answer does not fit the turn's format.
+    async fn deliver(
+        &mut self,
+        turn: &Turn,
+        mut message: Message,
+        output: &mut Output<'_>,
+        cut_short: &mut (impl Future<Output = Outcome> + Unpin),
+    ) -> Outcome {
+        let format = turn.order.prompt.format.as_ref().and_then(|schema| {
+            turn.instruct(format!(
+                "Your final message must be only JSON, without a fence, that fits this schema: {schema}"
+            ));
+            Format::compile(schema).ok()
+        });
+        let mut fault = String::new();
+        for _ in 0..=REPAIRS {
+            let outcome = self.exchange(turn, message, output, cut_short).await;
+            let recorded = match (outcome, turn.question(), &format) {
+                _ if turn.stop_requested().is_some() => return turn.stop_requested().unwrap_or(Outcome::Cancelled),
+                (Outcome::Completed, Some(question), _) => {
+                    turn.journal.append(&Frame::Ask { question }).map(|()| Outcome::Incomplete(Budget::InputRequired))
+                }
+                // Some CLIs give a provider's error as their answer.
+                (Outcome::Completed, ..) if turn.has_failed_call() => {
+                    Ok(Outcome::failed(Cause::HarnessError, "The model call failed."))
+                }
+                (Outcome::Completed, ..) if turn.output_tokens_left() == Some(0) => {
+                    Ok(Outcome::Incomplete(Budget::MaxOutputTokens))
+                }
+                (Outcome::Completed, None, Some(format)) => match format.extract(&output.answer) {
+                    Ok(json) => output.conclude(json).map(|()| Outcome::Completed),
+                    Err(why) => {
+                        let text =
+                            format!("Your answer does not fit the schema: {why}\nAnswer again, with only the JSON.");
+                        (message, fault) = (Message { text, ..Message::default() }, why);
+                        output.answer.clear();
+                        continue;
+                    }
+                },
+                (outcome, ..) => Ok(outcome),
+            };
+            return recorded.unwrap_or(Outcome::Incomplete(Budget::OutputLimit));
+        }
+        Outcome::failed(Cause::InvalidOutput, format!("The answer does not fit text.format: {fault}"))
+    }
+
     /// Returns once the CLI is idle again, or gone.
-    async fn exchange(&mut self, turn: &Turn, message: Message) -> Outcome {
+    async fn exchange(
+        &mut self,
+        turn: &Turn,
+        message: Message,
+        output: &mut Output<'_>,
+        cut_short: &mut (impl Future<Output = Outcome> + Unpin),
+    ) -> Outcome {
         let oom_kills = oom::kills();
         let out_of_memory = || {
             (oom::kills() > oom_kills)
@@ -76,31 +147,30 @@ impl Harness {
         if let Err(error) = self.prompt(turn, message).await {
             return Outcome::failed(Cause::HarnessError, format!("{error:#}"));
         }
-        let mut cut_short = pin!(turn.cut_short());
         loop {
             let frames = tokio::select! {
                 biased;
-                outcome = &mut cut_short => {
+                outcome = &mut *cut_short => {
                     self.interrupt().await;
                     return outcome;
                 }
-                frames = self.next_frames() => frames,
+                frames = self.next_frames(&turn.wire) => frames,
             };
             let Some(frames) = frames else {
                 let how = self.end_cli().await.unwrap_or_default();
-                return out_of_memory().unwrap_or_else(|| Outcome::failed(Cause::HarnessError, how));
+                return out_of_memory()
+                    .unwrap_or_else(|| Outcome::failed(Cause::HarnessError, format!("The harness {how}")));
             };
             turn.touch();
             for frame in frames {
                 if let Frame::End { outcome } = frame {
                     return turn.stop_requested().or_else(out_of_memory).unwrap_or(outcome);
                 }
-                if turn.stop_requested().is_none() && turn.journal.append(&frame).is_err() {
+                let is_result = matches!(frame, Frame::ToolResult { .. });
+                if turn.stop_requested().is_none() && output.record(frame).is_err() {
                     turn.stop(Outcome::Incomplete(Budget::OutputLimit));
                 }
-                if matches!(frame, Frame::ToolResult { .. })
-                    && let Some(outcome) = out_of_memory()
-                {
+                if is_result && let Some(outcome) = out_of_memory() {
                     turn.stop(outcome);
                 }
             }
@@ -108,15 +178,14 @@ impl Harness {
     }
 
     async fn prompt(&mut self, turn: &Turn, message: Message) -> anyhow::Result<()> {
-        let model = &turn.order.terms.model;
-        if !self.adapter.can_use(model) || self.cli.as_ref().is_some_and(Cli::has_exited) {
+        if self.cli.as_ref().is_some_and(Cli::has_exited) {
             self.end_cli().await;
         }
         let cli = match self.cli.take() {
             Some(cli) => cli,
-            None => self.launcher.launch(self.adapter.as_mut(), model)?,
+            None => self.launcher.launch(self.adapter.as_mut(), &self.model, &self.fitting)?,
         };
-        cli.send(self.adapter.prompt(model, message));
+        cli.send(self.adapter.prompt(&self.model.name, message));
         self.cli = Some(cli);
         turn.touch();
         Ok(())
@@ -127,18 +196,21 @@ impl Harness {
         let (Some(cli), Some(messages)) = (&self.cli, self.adapter.interrupt()) else { return };
         cli.send(messages);
         let given_up = async {
-            while !self.next_frames().await?.iter().any(|frame| matches!(frame, Frame::End { .. })) {}
+            let wire = Wire::default();
+            while !self.next_frames(&wire).await?.iter().any(|frame| matches!(frame, Frame::End { .. })) {}
             Some(())
         };
-        if timeout(INTERRUPT_PATIENCE, given_up).await.ok().flatten().is_none() {
+        if timeout(INTERRUPT_PATIENCE, given_up).await.ok().flatten().is_none()
+            || self.launcher.profile.restart_after_interrupt
+        {
             self.end_cli().await;
         }
     }
 
     /// The frames of the CLI's next message, or `None` if it is gone.
-    async fn next_frames(&mut self) -> Option<Vec<Frame>> {
+    async fn next_frames(&mut self, wire: &Wire) -> Option<Vec<Frame>> {
         let cli = self.cli.as_mut()?;
-        let reaction = self.adapter.receive(&cli.receive().await?);
+        let reaction = self.adapter.receive(&cli.receive().await?, wire);
         cli.send(reaction.replies);
         Some(reaction.frames)
     }

@@ -14,17 +14,27 @@ mod attachments;
 mod cli;
 mod control;
 mod harness;
+mod inject;
 mod journal;
+mod launcher;
 mod oom;
+mod outfit;
+mod output;
 mod pause;
 mod reaper;
 mod relay;
+mod secrets;
+pub mod shim;
 mod strays;
 mod supervisor;
 mod turn;
 mod uplink;
 mod volume;
+mod wire;
 
+pub use inject::inject;
+
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -35,9 +45,9 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 
 use self::adapter::Place;
-use self::cli::Launcher;
 use self::control::Control;
 use self::harness::Harness;
+use self::launcher::Launcher;
 use self::reaper::Reaper;
 use self::supervisor::Supervisor;
 use self::uplink::Uplink;
@@ -50,6 +60,12 @@ use crate::net::{self, Identity};
 struct Session {
     /// The turn that the CLI is working on.
     running: Mutex<Option<Uplink>>,
+    /// Until there is a turn here, the volume does not hold the session and is never saved.
+    latest: Mutex<Option<Uplink>>,
+    model: Mutex<String>,
+    secrets: secrets::Secrets,
+    /// MCP servers that have failed a call since they were last tried.
+    doubted_servers: Mutex<HashSet<String>>,
 }
 
 /// Runs until the Pod is deleted.
@@ -66,11 +82,14 @@ pub async fn run() -> anyhow::Result<()> {
     let control_listener = net::listen(link::RUNNER_PORT).await.context("cannot listen for the operator")?;
     let relay_url = format!("http://{}", relay_listener.local_addr()?);
     let volume = Volume::new(Path::new(link::SESSION_DIR));
-    let place = Place { workspace: volume.workspace.clone(), home: volume.home.clone(), relay_url };
-    let launcher = Launcher::new(Reaper::start()?, profile.command, place);
-    let harness = Harness::start(launcher, adapter::new(profile.adapter), &profile.model)?;
+    let (workspace, home) = (volume.workspace.clone(), volume.home.clone());
+    let (plugins, runner) = (Path::new(link::SESSION_DIR).join("plugins"), std::env::current_exe()?);
+    let session = Arc::new(Session { model: Mutex::new(profile.model.name.clone()), ..Session::default() });
+    let adapter = adapter::new(profile.launch.adapter);
+    let place = Place { workspace, home, relay_url, plugins, runner };
+    let harness =
+        Harness::start(Launcher { reaper: Reaper::start()?, profile: profile.launch, place }, adapter, profile.model)?;
 
-    let session = Arc::new(Session::default());
     let (jobs, queue) = mpsc::channel(control::QUEUE_LENGTH);
     let control = Control::new(net::anonymous_client(operator.clone()), jobs);
     tokio::spawn(net::serve(relay_listener, None, relay::router(session.clone())));

@@ -1,4 +1,4 @@
-//! Takes the session through one job after another: restore, attach, converse, save.
+//! Takes the session through one job after another: restore, fit, attach, converse, save.
 
 use std::sync::Arc;
 
@@ -6,11 +6,15 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::adapter::Message;
 use super::harness::Harness;
+use super::launcher::Fitting;
+use super::outfit::Outfit;
+use super::output::Output;
 use super::pause::Pause;
 use super::uplink::Uplink;
 use super::volume::{Notes, Volume};
 use super::{Session, attachments};
-use crate::link::{Cause, Failure, Outcome};
+use crate::checkpoint;
+use crate::link::{Cause, Failure, Model, Outcome, Reply};
 
 pub enum Job {
     Turn(Uplink),
@@ -22,14 +26,13 @@ pub struct Supervisor {
     session: Arc<Session>,
     harness: Harness,
     volume: Volume,
-    recap: String,
-    /// The latest turn. Until there is one, the volume does not hold the session and is never saved.
-    latest: Option<Uplink>,
+    outfit: Outfit,
+    notes: Notes,
 }
 
 impl Supervisor {
     pub fn new(session: Arc<Session>, harness: Harness, volume: Volume) -> Self {
-        Self { session, harness, volume, recap: String::new(), latest: None }
+        Self { session, harness, volume, outfit: Outfit::default(), notes: Notes::default() }
     }
 
     pub async fn run(mut self, mut jobs: mpsc::Receiver<Job>) {
@@ -49,32 +52,16 @@ impl Supervisor {
     }
 
     async fn run_turn(&mut self, uplink: &Uplink) -> Outcome {
-        let turn = &uplink.turn;
         let not_fetched = |error| Outcome::failed(Cause::RestoreFailed, format!("The files were not fetched: {error}"));
-        if self.latest.is_none()
-            && let Err(error) = self.restore(uplink).await
-        {
+        let is_restored = self.session.latest.lock().is_some();
+        if !is_restored && let Err(error) = self.restore(uplink).await {
             return not_fetched(error);
         }
-        self.latest = Some(uplink.clone());
-
-        let outcome = match self.volume.attach(&turn.order.prompt.attachments, uplink).await {
-            Ok(placed) => {
-                let parts =
-                    [Some(self.recap.clone()), Some(turn.order.prompt.text.clone()), attachments::notice(&placed)];
-                let parts: Vec<_> = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect();
-                let images = placed.into_iter().filter_map(|file| file.image).collect();
-                *self.session.running.lock() = Some(uplink.clone());
-                let outcome = self.harness.converse(turn, Message { text: parts.join("\n\n"), images }).await;
-                *self.session.running.lock() = None;
-                outcome
-            }
-            Err(error) => not_fetched(error),
+        *self.session.latest.lock() = Some(uplink.clone());
+        let outcome = match self.converse(uplink).await.unwrap_or_else(not_fetched) {
+            Outcome::Failed(failure) => Outcome::failed(failure.cause, self.session.secrets.hide(failure.message)),
+            outcome => outcome,
         };
-        // Telling it twice does less harm than never telling it.
-        if turn.was_heard() {
-            self.recap.clear();
-        }
 
         match (self.save().await, outcome) {
             (Err(failure), Outcome::Completed | Outcome::Incomplete(_)) => Outcome::Failed(failure),
@@ -84,23 +71,54 @@ impl Supervisor {
         }
     }
 
-    async fn restore(&mut self, uplink: &Uplink) -> Result<(), crate::checkpoint::Error> {
-        let mut notes = Notes::default();
+    async fn converse(&mut self, uplink: &Uplink) -> Result<Outcome, checkpoint::Error> {
+        let (turn, session) = (&uplink.turn, &self.session);
+        let (terms, prompt) = (&turn.order.terms, &turn.order.prompt);
+        if let Some(Reply::Secret { file, value }) = &prompt.reply {
+            session.secrets.keep(file, value)?;
+        }
+        let doubted = std::mem::take(&mut *session.doubted_servers.lock());
+        let servers = self.outfit.fit(&self.harness.launcher, uplink, doubted).await?;
+        session.model.lock().clone_from(&terms.model);
+        let model = Model { name: terms.model.clone(), api: terms.api };
+        self.harness.refit(model, Fitting { setup: prompt.setup.clone(), servers }).await;
+
+        let placed = self.volume.attach(&prompt.attachments, uplink).await?;
+        let parts = [Some(self.notes.recap.clone()), Some(prompt.text.clone()), attachments::notice(&placed)];
+        let text = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
+        let images = placed.into_iter().filter_map(|file| file.image).collect();
+        let message = Message { text: text.clone(), images, earlier: self.notes.earlier() };
+
+        let mut output = Output::new(turn, &session.secrets);
+        *session.running.lock() = Some(uplink.clone());
+        let outcome = self.harness.converse(turn, message, &mut output).await;
+        *session.running.lock() = None;
+        // Telling it the recap twice does less harm than never telling it.
+        if turn.was_heard() {
+            self.notes.recap.clear();
+            self.notes.remember(&text, &output.answer);
+        }
+        Ok(outcome)
+    }
+
+    async fn restore(&mut self, uplink: &Uplink) -> Result<(), checkpoint::Error> {
         if let Some(root) = &uplink.assignment.checkpoint {
             self.harness.clear().await;
-            notes = self.volume.restore(root, uplink).await?;
+            self.notes = self.volume.restore(root, uplink).await?;
         }
-        if let Some(conversation) = notes.conversation {
+        if let Some(conversation) = self.notes.conversation.clone() {
             self.harness.adopt(conversation);
         }
-        self.recap = [notes.recap.as_str(), &uplink.assignment.recap].join("\n\n").trim().to_owned();
+        self.outfit.skills.clone_from(&self.notes.skills);
+        self.notes.recap = [self.notes.recap.as_str(), &uplink.assignment.recap].join("\n\n").trim().to_owned();
         Ok(())
     }
 
     async fn save(&mut self) -> Result<(), Failure> {
-        let Some(uplink) = &self.latest else { return Ok(()) };
-        let notes = Notes { conversation: self.harness.conversation(), recap: self.recap.clone() };
+        let Some(uplink) = self.session.latest.lock().clone() else { return Ok(()) };
+        (self.notes.conversation, self.notes.skills) = (self.harness.conversation(), self.outfit.skills.clone());
+        self.volume.hide(&self.session.secrets.spellings());
         let _paused = Pause::begin().await;
-        self.volume.save(&notes, uplink).await
+        self.volume.save(&self.notes, &uplink).await
     }
 }

@@ -1,6 +1,7 @@
 //! One turn, as the control server, the relay and the supervisor see it.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -8,7 +9,11 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::journal::Journal;
-use crate::link::{Budget, Cause, Frame, FrameKey, Outcome, TurnOrder};
+use super::strays::Census;
+use super::wire::Wire;
+use crate::link::{Budget, Cause, Frame, FrameKey, Outcome, Reply, TurnOrder};
+use crate::provider::ToolCall;
+use crate::uhp::Question;
 
 pub struct Turn {
     pub id: String,
@@ -19,6 +24,14 @@ pub struct Turn {
     released: watch::Sender<bool>,
     steps: AtomicU32,
     heard: AtomicBool,
+    has_failed_call: AtomicBool,
+    output_tokens: AtomicU64,
+    question: OnceLock<Question>,
+    approved: Mutex<Option<ToolCall>>,
+    instructions: Mutex<Vec<String>>,
+    /// The processes from before the model's first word, which include all that the CLI needs.
+    pub census: OnceLock<Census>,
+    pub wire: Wire,
     last_activity: Mutex<Instant>,
 }
 
@@ -26,6 +39,16 @@ impl Turn {
     pub fn new(id: String, order: TurnOrder, key: FrameKey) -> Self {
         Self {
             journal: Journal::new(key, &id, order.terms.max_output_bytes),
+            has_failed_call: AtomicBool::new(false),
+            output_tokens: AtomicU64::new(0),
+            question: OnceLock::new(),
+            approved: Mutex::new(match &order.prompt.reply {
+                Some(Reply::Approved(call)) => Some(call.clone()),
+                _ => None,
+            }),
+            instructions: Mutex::new([&order.prompt.standing[..], &order.prompt.instructions].concat()),
+            census: OnceLock::new(),
+            wire: Wire::default(),
             id,
             order,
             stop: watch::Sender::default(),
@@ -75,11 +98,50 @@ impl Turn {
         *self.last_activity.lock() = Instant::now();
     }
 
-    /// Notes that the model has got the prompt, which shows that the harness has taken it in.
-    pub fn note_heard(&self) {
-        self.heard.store(true, Ordering::Relaxed);
+    pub fn begin_work(&self) {
+        self.census.get_or_init(Census::take);
     }
 
+    pub fn instruct(&self, text: String) {
+        self.instructions.lock().push(text);
+    }
+
+    pub fn instructions(&self) -> String {
+        self.instructions.lock().join("\n\n")
+    }
+
+    /// The turn ends on its first question, whose prompt this returns.
+    pub fn ask(&self, question: Question) -> String {
+        self.question.get_or_init(|| question).prompt.clone()
+    }
+
+    pub fn question(&self) -> Option<Question> {
+        self.question.get().cloned()
+    }
+
+    pub fn take_approved(&self, is_possible: impl Fn(&ToolCall) -> bool) -> Option<ToolCall> {
+        self.approved.lock().take_if(|call| is_possible(call))
+    }
+
+    pub fn spend_output(&self, tokens: u64) {
+        self.output_tokens.fetch_add(tokens, Ordering::Relaxed);
+    }
+
+    pub fn output_tokens_left(&self) -> Option<u64> {
+        Some(u64::from(self.order.terms.max_output_tokens?).saturating_sub(self.output_tokens.load(Ordering::Relaxed)))
+    }
+
+    pub fn note_answer(&self, is_success: bool) {
+        self.heard.fetch_or(is_success, Ordering::Relaxed);
+        self.has_failed_call.store(!is_success, Ordering::Relaxed);
+    }
+
+    /// Whether the provider refused the latest call.
+    pub fn has_failed_call(&self) -> bool {
+        self.has_failed_call.load(Ordering::Relaxed)
+    }
+
+    /// Whether the model has got the prompt, which shows that the harness has taken it in.
     pub fn was_heard(&self) -> bool {
         self.heard.load(Ordering::Relaxed)
     }

@@ -37,7 +37,7 @@ impl Uplink {
     pub async fn send(
         &self,
         request: impl Fn() -> RequestBuilder,
-        is_wanted: impl Fn() -> bool,
+        is_wanted: impl Fn(&reqwest::Error) -> bool,
     ) -> reqwest::Result<Response> {
         let mut backoff = Backoff::up_to(Duration::from_millis(500));
         let mut failing_since = None;
@@ -45,7 +45,7 @@ impl Uplink {
             // Waiting for the operator is no fault of the harness, so it does not count as a stall.
             self.turn.touch();
             let error = match request().send().await {
-                Err(error) if is_wanted() => error,
+                Err(error) if is_wanted(&error) => error,
                 result => return result,
             };
             if failing_since.get_or_insert_with(Instant::now).elapsed() > BROKER_PATIENCE {
@@ -71,7 +71,7 @@ impl Uplink {
 
     async fn transfer(&self, request: impl Fn() -> RequestBuilder) -> io::Result<Bytes> {
         let started = Instant::now();
-        let is_wanted = || !self.turn.is_released() || started.elapsed() < STORAGE_PATIENCE;
+        let is_wanted = |_: &reqwest::Error| !self.turn.is_released() || started.elapsed() < STORAGE_PATIENCE;
         let mut backoff = Backoff::up_to(Duration::from_secs(2));
         let mut failing_since = None;
         loop {

@@ -7,24 +7,55 @@ use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::attachments::{self, Placed};
 use super::uplink::Uplink;
 use crate::checkpoint::{self, Blob, Root, Size, Tree};
 use crate::link::{Attachment, Cause, Commit, Failure};
+use crate::text::clip;
 
 const PARALLEL_UPLOADS: usize = 4;
+const MAX_TRANSCRIPT_BYTES: usize = 200_000;
 /// In the home folder, so that it travels with the harness's state. The name gives its version.
 const NOTES_FILE: &str = ".uhp-runner-v1.json";
 
 /// What a runner leaves for the one that restores its checkpoint.
 #[derive(Default, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
 pub struct Notes {
     /// The harness's id for the conversation.
     pub conversation: Option<String>,
     /// What the harness has yet to be told of the conversation.
     pub recap: String,
+    /// What it has been told and has answered, for when its own record cannot be resumed.
+    pub transcript: Vec<[String; 2]>,
+    /// The skill folders that the runner has installed.
+    pub skills: Vec<String>,
+}
+
+impl Notes {
+    /// Forgets the oldest turns but the first, which tends to state the goal.
+    pub fn remember(&mut self, said: &str, answer: &str) {
+        self.transcript.push([said, answer].map(|text| clip(text, MAX_TRANSCRIPT_BYTES / 4)));
+        while self.transcript.iter().flatten().map(String::len).sum::<usize>() > MAX_TRANSCRIPT_BYTES {
+            self.transcript.remove(1);
+        }
+    }
+
+    pub fn earlier(&self) -> String {
+        let lines = self
+            .transcript
+            .iter()
+            .map(|[user, assistant]| format!("{}\n", json!({"user": user, "assistant": assistant})));
+        let lines: String = lines.collect();
+        if lines.is_empty() {
+            lines
+        } else {
+            format!("The conversation so far follows, one turn per line.\n{lines}That ends the record.\n\n")
+        }
+    }
 }
 
 pub struct Volume {
@@ -82,6 +113,10 @@ impl Volume {
                 .for_each(|(placed, file)| workspace.note_input(placed.path.clone().into(), &file.chunks));
         }
         Ok(placed)
+    }
+
+    pub fn hide(&mut self, secrets: &[Vec<u8>]) {
+        Arc::get_mut(&mut self.trees).into_iter().flatten().for_each(|tree| tree.hidden = secrets.to_vec());
     }
 
     /// Returns once the broker has made the checkpoint durable. Other processes must be paused.

@@ -17,7 +17,7 @@ pub struct NewTurn {
     pub session_id: String,
     /// `None` if the session exists.
     pub opening: Option<Opening>,
-    /// The number of the interrupted turn that it resumes.
+    /// The number of the turn that it resumes or answers.
     pub resumes: Option<i64>,
     pub task_name: String,
     /// The UID of an applied task.
@@ -27,6 +27,8 @@ pub struct NewTurn {
     pub pod_name: String,
     pub plan: Plan,
     pub prompt: Prompt,
+    /// A secret answer, sealed.
+    pub secret: Option<String>,
     pub input_items: Vec<Value>,
     pub grants: Vec<Grant>,
 }
@@ -48,7 +50,7 @@ pub enum Admitted {
     SessionBusy,
     /// The session, or the owner of a grant, has just been deleted.
     Gone(String),
-    /// Another turn has run since the one that it resumes.
+    /// Another turn has run since the one that it resumes or answers.
     PassedOver,
 }
 
@@ -95,6 +97,13 @@ impl Ledger {
         .await?;
         let Some(turn) = turn else { return Ok(Admitted::SessionBusy) };
         insert_response(&mut tx, &new.head, &new.prompt, &new.input_items, &[]).await?;
+        if let Some(secret) = &new.secret {
+            sqlx::query("UPDATE inputs SET secret = $2 WHERE response_id = $1")
+                .bind(&new.head.id)
+                .bind(secret)
+                .execute(&mut *tx)
+                .await?;
+        }
         tx.commit().await?;
         Ok(Admitted::Turn(Box::new(turn)))
     }

@@ -184,6 +184,10 @@ async fn end(tx: &mut Connection, append: &Append, ending: &Ending) -> Result<()
         .bind(&ending.body)
         .execute(&mut *tx)
         .await?;
+    sqlx::query("UPDATE inputs SET secret = NULL WHERE response_id = $1 AND secret IS NOT NULL")
+        .bind(&append.id)
+        .execute(&mut *tx)
+        .await?;
     sqlx::query("DELETE FROM facts WHERE response_id = $1").bind(&append.id).execute(&mut *tx).await?;
     sqlx::query("UPDATE sessions SET updated_at = $2 WHERE id = $1")
         .bind(&append.session_id)

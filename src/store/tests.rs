@@ -2,7 +2,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::checkpoint::{Blob, Root, Size, Tree};
-use crate::link::{Binding, Cause, Dispatch, Fact, Failure, Fold, Head, Outcome, Prompt, Terms, Transport};
+use crate::link::{Binding, Cause, Dispatch, Fact, Failure, Fold, Head, Outcome, Prompt, Terms};
 use crate::uhp::id;
 
 pub async fn ledger() -> (Ledger, TempDir) {
@@ -11,15 +11,17 @@ pub async fn ledger() -> (Ledger, TempDir) {
 }
 
 pub fn plan() -> Plan {
-    let terms = Terms {
-        model: "sonnet".into(),
-        max_step: None,
-        timeout_seconds: 60,
-        stall_seconds: 60,
-        max_output_bytes: 1 << 20,
-        transport: Transport::Log,
-    };
-    Plan { harness: "h".into(), base: "claude-code".into(), terms, env: Vec::new(), pod: Default::default() }
+    let (harness, base, terms) = ("h".into(), "claude-code".into(), Terms::for_tests());
+    Plan {
+        harness,
+        base,
+        terms,
+        own_model: None,
+        servers: Vec::new(),
+        env: Vec::new(),
+        mounts: Vec::new(),
+        pod: Default::default(),
+    }
 }
 
 async fn new_turn(ledger: &Ledger, session: &str) -> NewTurn {
@@ -28,6 +30,7 @@ async fn new_turn(ledger: &Ledger, session: &str) -> NewTurn {
         opening: ledger.latest_turn("a", session).await.unwrap().is_none().then(Opening::default),
         resumes: None,
         receipt: None,
+        secret: None,
         grants: Vec::new(),
         head: Head { id: id.clone(), store: true, ..Head::default() },
         tenant: "a".into(),

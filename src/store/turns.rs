@@ -5,7 +5,7 @@ use sqlx::FromRow;
 use sqlx::types::Json;
 
 use super::{Ledger, Result};
-use crate::crd::{EnvVar, PodOptions};
+use crate::crd::{EnvVar, McpServer, ModelSpec, Mount, PodOptions};
 use crate::link::{Outcome, Prompt, Terms};
 use crate::provider::Tokens;
 
@@ -16,14 +16,24 @@ pub struct Plan {
     pub harness: String,
     pub base: String,
     pub terms: Terms,
+    pub own_model: Option<ModelSpec>,
+    /// Its remote MCP servers.
+    pub servers: Vec<McpServer>,
     pub env: Vec<EnvVar>,
+    pub mounts: Vec<Mount>,
     pub pod: PodOptions,
 }
 
 impl Plan {
+    /// Differs between plans that cannot run in the same Pod.
+    pub fn pod_shape(&self) -> String {
+        let shape = serde_json::json!([self.env, self.mounts, self.pod]).to_string();
+        crate::checkpoint::Digest::of(shape.as_bytes()).to_string()[..32].to_owned()
+    }
+
     /// For a turn that never runs.
     pub(super) fn outline(&self) -> Self {
-        Self { env: Vec::new(), pod: PodOptions::default(), ..self.clone() }
+        Self { env: Vec::new(), servers: Vec::new(), mounts: Vec::new(), pod: PodOptions::default(), ..self.clone() }
     }
 }
 
@@ -84,6 +94,11 @@ impl Ledger {
     pub async fn prompt(&self, id: &str) -> Result<Prompt> {
         let query = sqlx::query_scalar("SELECT prompt FROM inputs WHERE response_id = $1");
         query.bind(id).fetch_one(&self.readers).await.map(|Json(prompt)| prompt)
+    }
+
+    /// The turn's secret answer, sealed. It is erased as the turn ends.
+    pub async fn secret(&self, id: &str) -> Result<Option<String>> {
+        sqlx::query_scalar("SELECT secret FROM inputs WHERE response_id = $1").bind(id).fetch_one(&self.readers).await
     }
 
     pub async fn record_task_uid(&self, id: &str, task_uid: &str) -> Result<()> {

@@ -44,3 +44,8 @@ pub fn random(prefix: &str) -> String {
 pub fn is_session(id: &str) -> bool {
     id.strip_prefix(SESSION_PREFIX).is_some_and(|uuid| Uuid::try_parse(uuid).is_ok())
 }
+
+/// A response ends on at most one question.
+pub fn input_request(response_id: &str) -> String {
+    format!("inreq_{}", response_id.trim_start_matches(RESPONSE_PREFIX))
+}

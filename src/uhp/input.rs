@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{FileSource, InputFile, Refusal};
+use super::{Answer, FileSource, InputFile, Refusal};
 
 const MAX_FILES: usize = 256;
 
@@ -19,6 +19,8 @@ pub struct Input {
     pub instructions: Vec<String>,
     /// The input is a `resume` item, and the prompt is its note.
     pub is_resume: bool,
+    /// It is not among the items, since only its question says whether it may be stored.
+    pub answer: Option<Answer>,
     /// The paths of items that had no effect.
     pub ignored: Vec<String>,
 }
@@ -61,7 +63,7 @@ impl Input {
             Value::Array(items) => Self::from_items(items, opens_session)?,
             _ => return Err(Refusal::invalid_field("input", "must be a string or an array of items")),
         };
-        if parsed.prompt.trim().is_empty() && parsed.files.is_empty() {
+        if parsed.prompt.trim().is_empty() && parsed.files.is_empty() && parsed.answer.is_none() {
             return Err(Refusal::invalid_field("input", "must end with a user message that has text or a file"));
         }
         if parsed.files.len() > MAX_FILES {
@@ -80,6 +82,21 @@ impl Input {
                 (_, None | Some("message")) => messages.push(Message::parse(item, &path, &mut input.files)?),
                 // Items of an earlier response's output that a client sent back.
                 (_, Some("reasoning" | "function_call" | "function_call_output")) => input.ignored.push(path),
+                (_, Some("input_response")) => {
+                    let text = |field| {
+                        item[field]
+                            .as_str()
+                            .ok_or_else(|| Refusal::invalid_field(&format!("{path}.{field}"), "must be a string"))
+                    };
+                    let answer = Answer {
+                        request_id: Some(text("input_request_id")?.into()),
+                        text: text("answer")?.into(),
+                        is_secret: false,
+                    };
+                    if input.answer.replace(answer).is_some() {
+                        return Err(Refusal::invalid_field("input", "can have only one input_response"));
+                    }
+                }
                 // A part on its own belongs to the user's message before it.
                 (_, Some(_)) => {
                     let part = parse_part("user", item, &path, &mut input.files)?;
@@ -91,6 +108,9 @@ impl Input {
             }
         }
 
+        if messages.is_empty() && input.answer.is_some() {
+            return Ok(input);
+        }
         let last = messages.iter().rposition(Message::is_dialogue).filter(|last| messages[*last].role == "user");
         let last = last.ok_or_else(|| Refusal::invalid_field("input", "must end with a user message"))?;
         for (index, message) in messages.iter().enumerate() {
@@ -124,7 +144,7 @@ impl Input {
 pub fn said(items: &[Value]) -> String {
     let words = |item: &Value| match item["content"].as_array() {
         Some(parts) => (item["role"] == "user").then(|| text_of(parts)),
-        None => item["note"].as_str().map(str::to_owned),
+        None => item["note"].as_str().or(item["answer"].as_str()).map(str::to_owned),
     };
     items.iter().rev().find_map(words).unwrap_or_default()
 }
@@ -179,10 +199,6 @@ fn parse_part(role: &str, part: &Value, path: &str, files: &mut Vec<InputFile>) 
             files.push(file);
             Ok(stored)
         }
-        Some("input_response") => Err(Refusal::invalid_field(
-            path,
-            "has type input_response, but this server lacks the input_requests capability",
-        )),
         _ => Err(Refusal::invalid_field(&format!("{path}.type"), "must be input_text, input_file or input_image")),
     }
 }

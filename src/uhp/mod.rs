@@ -5,6 +5,7 @@ mod event;
 mod file;
 pub mod id;
 mod input;
+mod question;
 mod request;
 mod response;
 
@@ -12,6 +13,7 @@ pub use error::{ErrorBody, ErrorType, Refusal};
 pub use event::{Event, EventBody, Position};
 pub use file::{FileSource, InputFile, workspace_path};
 pub use input::{Exchange, Input, said};
+pub use question::{Answer, Choice, Question, QuestionKind};
 pub use request::{MAX_STEP, MAX_TIMEOUT_SECONDS, Sequel, TaskRequest, parse_object};
 pub use response::{
     Annotation, Citation, IncompleteDetails, Item, ItemBody, ItemStatus, Part, Response, Status, Usage,

@@ -3,6 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::{Input, Refusal};
+use crate::link::Format;
+use crate::provider::Effort;
 
 /// Seven days.
 pub const MAX_TIMEOUT_SECONDS: u32 = 604_800;
@@ -15,7 +17,7 @@ const MAX_DEPTH: usize = 64;
 const MAX_VALUES: usize = 100_000;
 
 /// Metadata keys that the server writes, or that ask for something it does not offer.
-const RESERVED_METADATA: [&str; 9] = [
+const RESERVED_METADATA: [&str; 11] = [
     "session_id",
     "ignored_fields",
     "requested_model",
@@ -23,6 +25,8 @@ const RESERVED_METADATA: [&str; 9] = [
     "model_fallback_reason",
     "branched_from",
     "handed_off_from",
+    "voided_input_requests",
+    "uhpop_mcp_unavailable",
     "environment",
     "memory",
 ];
@@ -34,6 +38,8 @@ pub enum Sequel {
     Continue,
     /// Carries on with the work of an interrupted turn.
     Resume,
+    /// Answers the question that it ended on.
+    Answer,
     /// In a new session, with the files and the conversation as they were then.
     Branch,
     /// In a new session on any harness, with those files and a summary.
@@ -50,6 +56,10 @@ pub struct TaskRequest {
     pub sequel: Sequel,
     pub instructions: Option<String>,
     pub max_step: Option<u32>,
+    pub max_output_tokens: Option<u32>,
+    pub effort: Option<Effort>,
+    /// A JSON schema for the answer.
+    pub format: Option<Value>,
     pub timeout_seconds: Option<u32>,
     pub stream: bool,
     pub background: bool,
@@ -75,7 +85,7 @@ impl TaskRequest {
         }
         match request.sequel {
             Sequel::Continue => Ok(Self { sequel: Sequel::Handoff, ..request }),
-            _ => Err(Refusal::invalid_input("A handoff can neither branch nor resume.")),
+            _ => Err(Refusal::invalid_input("A handoff can not branch, resume or answer.")),
         }
     }
 
@@ -85,6 +95,13 @@ impl TaskRequest {
         let previous_response_id = fields.string("previous_response_id")?;
         let input = Input::parse(&input, previous_response_id.is_none())?;
         let sequel = match (fields.flag("branch")? == Some(true), input.is_resume, &previous_response_id) {
+            (false, false, Some(_)) if input.answer.is_some() => Sequel::Answer,
+            (false, false, None) if input.answer.is_some() => {
+                return Err(Refusal::invalid_field("previous_response_id", "must name the response that asked"));
+            }
+            (true, ..) if input.answer.is_some() => {
+                return Err(Refusal::invalid_field("branch", "cannot go with an input_response"));
+            }
             (false, false, _) => Sequel::Continue,
             (true, false, Some(_)) => Sequel::Branch,
             (false, true, Some(_)) => Sequel::Resume,
@@ -94,7 +111,13 @@ impl TaskRequest {
                 return Err(Refusal::invalid_field("previous_response_id", "must name the response to resume"));
             }
         };
+        let (mut reasoning, mut text) = (fields.object("reasoning", "reasoning.")?, fields.object("text", "text.")?);
         let mut request = Self {
+            max_output_tokens: fields.count("max_output_tokens", MAX_STEP)?,
+            effort: reasoning.typed("effort", "must be none, minimal, low, medium, high or xhigh", |value| {
+                serde_json::from_value(value).ok()
+            })?,
+            format: text.take("format").map(schema).transpose()?.flatten(),
             input,
             previous_response_id,
             sequel,
@@ -115,7 +138,7 @@ impl TaskRequest {
             ));
         }
 
-        let unused = fields.map.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, _)| name);
+        let unused = [fields, reasoning, text].into_iter().flat_map(Fields::unused);
         let reserved = RESERVED_METADATA.iter().filter(|key| metadata.take(key).is_some());
         request.ignored_fields = unused
             .chain(reserved.map(|key| format!("metadata.{key}")))
@@ -124,6 +147,27 @@ impl TaskRequest {
         request.metadata = metadata.map;
         Ok(request)
     }
+}
+
+/// The schema of a `text.format`, or none for plain text.
+fn schema(mut format: Value) -> Result<Option<Value>, Refusal> {
+    const MAX_SCHEMA_BYTES: usize = 64 * 1024;
+    let schema = match format["type"].as_str() {
+        Some("text") => return Ok(None),
+        Some("json_object") => serde_json::json!({"type": "object"}),
+        Some("json_schema") => format["schema"].take(),
+        _ => return Err(Refusal::invalid_field("text.format.type", "must be text, json_object or json_schema")),
+    };
+    let refuse = |why: String| {
+        Refusal::invalid_field(
+            "text.format.schema",
+            &format!("must be a JSON schema of at most {MAX_SCHEMA_BYTES} bytes{why}"),
+        )
+    };
+    if !schema.is_object() || schema.to_string().len() > MAX_SCHEMA_BYTES {
+        return Err(refuse(String::new()));
+    }
+    Format::compile(&schema).map(|_| Some(schema)).map_err(|why| refuse(format!(": {why}")))
 }
 
 /// A request body, within the limits on its shape.
@@ -177,6 +221,18 @@ impl Fields {
         let value = self.take(name);
         let refuse = || Refusal::invalid_field(&format!("{}{name}", self.prefix), problem);
         value.map(|value| read(value).ok_or_else(refuse)).transpose()
+    }
+
+    fn object(&mut self, name: &str, prefix: &'static str) -> Result<Self, Refusal> {
+        let map = self.typed(name, "must be an object", |value| serde_json::from_value(value).ok())?;
+        Ok(Self { map: map.unwrap_or_default(), prefix })
+    }
+
+    fn unused(self) -> impl Iterator<Item = String> {
+        self.map
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(move |(name, _)| format!("{}{name}", self.prefix))
     }
 
     /// Forms and templates send an empty string for "not set".
@@ -245,6 +301,13 @@ mod tests {
             ("metadata", json!({"harness_id": 1}), "metadata.harness_id"),
             ("branch", json!(true), "branch"),
             ("branch", json!("yes"), "branch"),
+            ("reasoning", json!({"effort": "huge"}), "reasoning.effort"),
+            ("text", json!({"format": {"type": "json_schema", "schema": {"type": 7}}}), "text.format.schema"),
+            (
+                "input",
+                json!([{"type": "input_response", "input_request_id": "a", "answer": "b"}]),
+                "previous_response_id",
+            ),
             ("input", json!([{"type": "resume"}]), "previous_response_id"),
         ] {
             let mut body = json!({"input": "hi"});

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{ErrorBody, id};
+use super::{ErrorBody, Question, id};
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -74,6 +74,7 @@ pub enum ItemBody {
     Reasoning { summary: Vec<Part> },
     FunctionCall { call_id: String, name: String, arguments: String },
     FunctionCallOutput { call_id: String, output: String },
+    InputRequest(Question),
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -35,6 +35,7 @@ def config(**values):
     ("values", "named"),
     [
         ({"image": {}}, "image.registry is required"),
+        ({"bases": {"own": {"apis": ["gemini"]}}}, "bases.own.command is required"),
         ({"tenant": []}, "tenant"),
         ({"tenants": [{"namespace": "Team A"}]}, "namespace"),
         ({"events": {"transport": "smoke"}}, "transport"),

@@ -4,7 +4,12 @@
 {{- range $name, $base := .Values.bases -}}
   {{- if dig "enabled" true $base -}}
     {{- $image := include "uhp.image" (dict "root" $ "repository" (print "uhp-" $name) "override" $base.image) -}}
-    {{- $_ := set $bases $name (merge (dict "image" $image "env" ($base.env | default dict)) (omit $base "enabled" "image" "env")) -}}
+    {{- $profile := $.Files.Get (printf "bases/%s.yaml" $name) | fromYaml -}}
+    {{- $profile = mergeOverwrite (dict "label" $name "adapter" "acp") $profile (omit $base "enabled") (dict "image" $image) -}}
+    {{- range $field := list "command" "apis" -}}
+      {{- $_ := required (printf "bases.%s.%s is required" $name $field) (get $profile $field) -}}
+    {{- end -}}
+    {{- $_ := set $bases $name $profile -}}
   {{- end -}}
 {{- end -}}
 {{- $service := printf "http://%s.%s.svc:%v" (include "uhp.name" .) .Release.Namespace .Values.service.port -}}
@@ -22,6 +27,8 @@
 version: 1
 brokerUrl: https://{{ include "uhp.name" . }}-broker.{{ .Release.Namespace }}.svc:8443
 identitySecret: {{ include "uhp.identitySecret" . }}
+runnerImage: {{ include "uhp.image" (dict "root" . "repository" "uhp-operator" "override" .Values.image.operator) | quote }}
+privateHosts: {{ .Values.privateHosts | default list | toJson }}
 ledgerPath: /var/lib/uhp-operator/ledger.db
 blobsPath: /var/lib/uhp-operator/blobs
 {{ pick .Values "tenants" | toYaml }}

@@ -13,9 +13,9 @@ providers:
     api: openai-chat
     baseUrl: http://mock-model.uhp-mock.svc:8080/v1
     secretRef: {name: mock-provider, key: key}
-    models: [mock-chat]
+    models: [mock-chat, mock-chat-2]
   mock-gemini:
     api: gemini
     baseUrl: http://mock-model.uhp-mock.svc:8080
     secretRef: {name: mock-provider, key: key}
-    models: [gemini-2.5-pro]
+    models: [gemini-2.5-pro, gemini-2.5-flash]

@@ -10,7 +10,8 @@ use super::view::{REDACTED, is_sensitive};
 use crate::api::Server;
 use crate::catalog::Unavailable;
 use crate::cluster::is_sealed;
-use crate::crd::{Bundle, BundleFile, HarnessSpec, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer};
+use crate::crd::{Bundle, HarnessSpec, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer};
+use crate::link::BundleFile;
 use crate::package::{Folder, MANIFEST_SCHEMA, Outline, PluginError, Remote, SKILL_FILE, Shelf, find_conflict};
 use crate::uhp::{MAX_STEP, MAX_TIMEOUT_SECONDS, Refusal, parse_object};
 
@@ -20,11 +21,13 @@ const MAX_FILES: usize = 5000;
 pub struct Drafter<'a> {
     pub server: &'a Server,
     pub shelf: Shelf<'a>,
+    /// The harness that is being replaced.
+    pub old: Option<&'a HarnessSpec>,
 }
 
 impl Drafter<'_> {
-    /// `base` is that of the harness being replaced.
-    pub async fn draft(&self, body: &[u8], base: Option<&str>) -> Result<HarnessSpec, Refusal> {
+    pub async fn draft(&self, body: &[u8]) -> Result<HarnessSpec, Refusal> {
+        let base = self.old.map(|old| old.base.as_str());
         let mut fields = Strict::new(parse_object(body)?);
         fields.ignore(&["id", "object", "baseLabel", "createdAt", "uhpop_resource", "uhpop_writable"]);
         let named_base = fields.text("base", usize::MAX)?;
@@ -76,13 +79,23 @@ impl Drafter<'_> {
         }
     }
 
+    fn has_config_map(&self, skill: &str) -> bool {
+        self.old.iter().flat_map(|old| &old.skills).any(|old| old.name == skill && old.config_map.is_some())
+    }
+
     fn check_base(&self, spec: &HarnessSpec) -> Result<(), Refusal> {
         let (bases, status) = (&self.server.config.bases, StatusCode::UNPROCESSABLE_ENTITY);
         let base = bases.get(&spec.base).ok_or_else(|| {
             let refusal = Refusal::new(status, "unsupported_base", format!("Base '{}' is not installed.", spec.base));
             refusal.param("base").detail(json!({"supported": bases.keys().collect::<Vec<_>>()}))
         })?;
-        match spec.default_model.as_ref().map(|model| self.server.catalog.route(&base.apis, model)) {
+        let is_own = |model: &&String| self.old.iter().flat_map(|old| &old.models).any(|own| own.name == **model);
+        match spec
+            .default_model
+            .as_ref()
+            .filter(|model| !is_own(model))
+            .map(|model| self.server.catalog.route(&base.apis, model))
+        {
             None | Some(Ok(_) | Err(Unavailable::NoKey { .. })) => Ok(()),
             Some(Err(unavailable)) => {
                 Err(Refusal::new(status, "model_not_available", unavailable.for_clients()).param("default_model"))
@@ -139,7 +152,7 @@ impl Drafter<'_> {
             return Err(fields.unusable("files", &format!("has '{path}', which {fault}")));
         }
         // Without files, a disabled entry only suppresses a skill of that name.
-        if !(folder.has(SKILL_FILE) || folder.0.is_empty() && enabled == Some(false)) {
+        if !(folder.has(SKILL_FILE) || folder.0.is_empty() && (enabled == Some(false) || self.has_config_map(&name))) {
             return Err(fields.unusable("files", "must include SKILL.md"));
         }
         Ok(Bundle { name, enabled, ..self.keep(folder).await? })

@@ -34,7 +34,7 @@ pub async fn create(
     body: Body,
 ) -> Result<Response, Refusal> {
     let body = body::read(body, server.config.api.max_body_bytes).await?;
-    let spec = Drafter { server: &server, shelf: server.shelf(&tenant) }.draft(&body, None).await?;
+    let spec = Drafter { server: &server, shelf: server.shelf(&tenant), old: None }.draft(&body).await?;
     let harness = match repeats::idempotency_key(&headers) {
         Some(key) => create_once(&server, &tenant, &key, spec).await?,
         None => create_named(&server, &tenant, &new_name(&spec), spec).await?,
@@ -93,7 +93,7 @@ pub async fn replace(
     let body = body::read(body, server.config.api.max_body_bytes).await;
     let mut harness = writable(&server, &tenant, &id, &headers).await?;
     let draft =
-        Drafter { server: &server, shelf: server.shelf(&tenant) }.draft(&body?, Some(&harness.spec.base)).await?;
+        Drafter { server: &server, shelf: server.shelf(&tenant), old: Some(&harness.spec) }.draft(&body?).await?;
     for _ in 0..ATTEMPTS {
         harness.spec = merge(&server, &harness, draft.clone());
         match call(resources(&server, &tenant).replace(&harness.name_any(), &write_options(), &harness)).await {
@@ -126,6 +126,10 @@ fn merge(server: &Server, old: &Harness, mut draft: HarnessSpec) -> HarnessSpec 
             _ => Some((name, value)),
         };
         server.headers = std::mem::take(&mut server.headers).into_iter().filter_map(kept).collect();
+    }
+    for skill in draft.skills.iter_mut().filter(|skill| skill.blob.is_none()) {
+        skill.config_map =
+            old.spec.skills.iter().find(|old| old.name == skill.name).and_then(|old| old.config_map.clone());
     }
     HarnessSpec {
         display_name: draft.display_name,

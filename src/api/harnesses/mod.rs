@@ -17,6 +17,7 @@ use serde_json::{Map, Value, json};
 use self::view::view;
 use super::auth::Caller;
 use super::{Server, Shared, streaming};
+use crate::catalog::Route;
 use crate::checkpoint::Digest;
 use crate::cluster::Tenant;
 use crate::crd::Harness;
@@ -63,8 +64,11 @@ pub async fn models(
 ) -> Result<Json<Value>, Refusal> {
     let harness = find(&tenant, &id)?;
     let default = server.controller.default_model(&harness).unwrap_or_default();
-    let can_run = |model: &str| server.controller.check_harness(&tenant, &harness, Some(model)).is_ok();
-    let models = model_list(&server, &harness.spec.base, default, can_run).await;
+    let own: Vec<_> = harness.spec.models.iter().map(|model| model.name.as_str()).collect();
+    let route =
+        |model: &str| server.controller.check_harness(&tenant, &harness, Some(model)).ok().map(|(_, route)| route);
+    let ids = if own.is_empty() { server.catalog.models() } else { own };
+    let models = model_list(&server, &harness.spec.base, default, ids, route).await;
     Ok(Json(
         json!({"harness_id": harness.uhp_id(), "backend": harness.spec.base, "default": default, "fallback": default, "models": models}),
     ))
@@ -74,19 +78,25 @@ pub async fn models(
 pub async fn catalog(State(server): Shared, _: Caller) -> Json<Value> {
     let backends = server.config.bases.iter().map(async |(name, base)| {
         let default = server.catalog.default_model(base).unwrap_or_default();
-        (name.clone(), json!({"default": default, "models": model_list(&server, name, default, |_| true).await}))
+        (name.clone(), json!({"default": default, "models": model_list(&server, name, default, server.catalog.models(), |id| server.catalog.route(&base.apis, id).ok()).await}))
     });
     let backends: Map<_, _> = join_all(backends.collect::<Vec<_>>()).await.into_iter().collect();
     Json(json!({"backends": backends}))
 }
 
-async fn model_list(server: &Server, backend: &str, default: &str, can_run: impl Fn(&str) -> bool) -> Vec<Value> {
+async fn model_list(
+    server: &Server,
+    backend: &str,
+    default: &str,
+    ids: Vec<&str>,
+    route: impl Fn(&str) -> Option<Route>,
+) -> Vec<Value> {
     let mut entries = Vec::new();
-    for id in server.catalog.models() {
-        let base = server.config.bases.get(backend).filter(|_| can_run(id));
+    for id in ids {
+        let route = route(id);
         entries.push(async move {
-            let available = match base {
-                Some(base) => server.catalog.is_available(base, id).await,
+            let available = match route {
+                Some(route) => server.catalog.is_available(&route).await,
                 None => false,
             };
             json!({"id": id, "label": id, "backend": backend, "available": available, "default": id == default})

@@ -37,6 +37,16 @@ pub enum Denial {
     FileNotFound { id: String, param: String },
     #[error("The input files are larger than a session may be, which is {0} bytes.")]
     FilesTooLarge(u64),
+    #[error("The response has no such question, or another task has run in its session since.")]
+    NothingAsked,
+    #[error("The answer must be {0}.")]
+    WrongAnswer(String),
+    #[error("{0}")]
+    Misconfigured(String),
+    #[error("ConfigMap '{0}' does not exist, or lacks a key that the harness names.")]
+    ConfigMapNotFound(String),
+    #[error("PersistentVolumeClaim '{0}' does not exist, or lacks the label {USE_LABEL}=harness.")]
+    ClaimNotFound(String),
     #[error("The idempotency key has been used.")]
     Repeat,
     #[error(transparent)]
@@ -62,13 +72,25 @@ impl Denial {
             Self::NothingToResume => "NothingToResume",
             Self::FileNotFound { .. } => "FileNotFound",
             Self::FilesTooLarge(_) => "WorkspaceTooLarge",
+            Self::NothingAsked => "NothingAsked",
+            Self::WrongAnswer(_) => "WrongAnswer",
+            Self::Misconfigured(_) => "Misconfigured",
+            Self::ConfigMapNotFound(_) => "ConfigMapNotFound",
+            Self::ClaimNotFound(_) => "ClaimNotFound",
             Self::Repeat => "Repeat",
             Self::Storage(_) => "StorageUnavailable",
         }
     }
 
-    pub fn is_missing_secret(&self) -> bool {
-        matches!(self, Self::SecretNotFound { .. } | Self::Model(Unavailable::NoKey { .. }))
+    /// Whether another object has yet to be made.
+    pub fn is_missing_object(&self) -> bool {
+        matches!(
+            self,
+            Self::ConfigMapNotFound(_)
+                | Self::ClaimNotFound(_)
+                | Self::SecretNotFound { .. }
+                | Self::Model(Unavailable::NoKey { .. })
+        )
     }
 }
 

@@ -1,5 +1,7 @@
 //! The one way into the ledger, for applied tasks and API tasks alike.
 
+mod answer;
+mod check;
 mod denial;
 mod files;
 mod sequel;
@@ -12,12 +14,12 @@ use kube::ResourceExt;
 use serde_json::json;
 
 use self::files::Files;
+use super::equipment::Equipment;
 use super::{Controller, pod, recap};
 use crate::bridge::LiveTurn;
-use crate::catalog::Unavailable;
 use crate::cluster::Tenant;
 use crate::crd::{Harness, HarnessTask};
-use crate::link::{Head, Prompt, Terms, Transport};
+use crate::link::{Budget, Head, Model, Outcome, Prompt, Terms, Transport};
 use crate::store::{self, Admitted, NewTurn, Opening, Plan, Receipt, Session};
 use crate::uhp::{Sequel, TaskRequest, id};
 
@@ -28,27 +30,6 @@ pub enum Source<'a> {
 }
 
 impl Controller {
-    pub fn default_model<'a>(&'a self, harness: &'a Harness) -> Option<&'a str> {
-        let of_base = || self.catalog.default_model(self.config.bases.get(&harness.spec.base)?);
-        harness.spec.default_model.as_deref().or_else(of_base)
-    }
-
-    /// The model that a task would use, if the harness could run it now.
-    pub fn check_harness(&self, tenant: &Tenant, harness: &Harness, model: Option<&str>) -> Result<String, Denial> {
-        let base = self.config.bases.get(&harness.spec.base).ok_or_else(|| Denial::UnknownBase {
-            base: harness.spec.base.clone(),
-            installed: self.config.bases.keys().cloned().collect::<Vec<_>>().join(", "),
-        })?;
-        let mut secrets =
-            harness.spec.env.iter().filter_map(|variable| Some(&variable.value_from.as_ref()?.secret_key_ref));
-        if let Some(missing) = secrets.find(|reference| !tenant.offers_secret(reference)) {
-            return Err(Denial::SecretNotFound { name: missing.name.clone(), key: missing.key.clone() });
-        }
-        let model = model.or_else(|| self.default_model(harness)).ok_or(Unavailable::NoModel)?;
-        self.catalog.route(&base.apis, model)?;
-        Ok(model.to_owned())
-    }
-
     /// Records the task and starts its turn.
     pub async fn admit(
         self: &Arc<Self>,
@@ -79,25 +60,37 @@ impl Controller {
         };
         let session = previous.as_ref().filter(|_| sequel != Sequel::Handoff).map(|previous| &previous.session);
         let harness = choose_harness(tenant, request.harness.as_deref(), session)?;
-        let resumed = previous.as_ref().filter(|_| sequel == Sequel::Resume).map(|previous| &previous.turn);
+        let resumed = previous
+            .as_ref()
+            .filter(|_| matches!(sequel, Sequel::Resume | Sequel::Answer))
+            .map(|previous| &previous.turn);
         let model = request.model.as_deref().or(resumed.map(|turn| turn.plan.terms.model.as_str()));
-        let model = self.check_harness(tenant, &harness, model)?;
+        let (name, route) = self.check_harness(tenant, &harness, model)?;
+        let base = self.base(&harness)?;
+        let equipment = self.equip(tenant, &harness, base).await?;
+        if base.text_tool_calls && request.max_step.is_some() {
+            request.ignored_fields.push("max_step".into());
+        }
 
         let files = self.gather(&tenant.namespace, std::mem::take(&mut request.input.files), staged).await?;
         let opening = previous.is_none().then(|| sequel::opening_from_input(&request.input));
-        let has_own_instructions = request.instructions.is_some();
-        let mut new = self.new_turn(request, source, &harness, model, files, opening);
+        let answer = request.input.answer.take();
+        let mut new =
+            self.new_turn(request, source, &harness, Model { name, api: route.api }, (files, equipment), opening);
         match (&previous, sequel) {
             (None, _) => {}
-            (Some(previous), Sequel::Continue) => new.session_id.clone_from(&previous.session.id),
-            (Some(previous), Sequel::Resume) => {
-                let resumption = self.resumption(&previous.turn, &new.prompt.text).await?;
-                (new.session_id, new.resumes) = (previous.session.id.clone(), Some(previous.turn.number));
-                (new.prompt.text, new.prompt.attachments) =
-                    (resumption.text, [resumption.attachments, new.prompt.attachments].concat());
-                if !has_own_instructions {
-                    new.prompt.instructions = resumption.instructions;
+            (Some(previous), Sequel::Continue) => {
+                new.session_id.clone_from(&previous.session.id);
+                if previous.session.outcome == Some(Outcome::Incomplete(Budget::InputRequired))
+                    && let Some(asked) = self.ledger.latest_turn(&tenant.namespace, &new.session_id).await?
+                {
+                    new.head.metadata.insert("voided_input_requests".into(), json!([id::input_request(&asked.id)]));
                 }
+            }
+            (Some(previous), Sequel::Resume) => self.resume(&previous.turn, &mut new).await?,
+            (Some(previous), Sequel::Answer) => {
+                self.answer(&previous.turn, answer.ok_or(Denial::NothingAsked)?, &mut new).await?;
+                self.carry_on(&previous.turn, &mut new).await?;
             }
             (Some(previous), Sequel::Branch | Sequel::Handoff) => {
                 let (opening, grant) = self.fork(&previous.turn, sequel == Sequel::Handoff).await?;
@@ -113,6 +106,7 @@ impl Controller {
             Admitted::Turn(turn) => Ok(self.launch(*turn)),
             Admitted::Repeat => Err(Denial::Repeat),
             Admitted::SessionBusy => Err(Denial::SessionBusy),
+            Admitted::PassedOver if sequel == Sequel::Answer => Err(Denial::NothingAsked),
             Admitted::PassedOver => Err(Denial::NothingToResume),
             Admitted::Gone(id) if previous.is_some_and(|previous| previous.session.id == id) => {
                 Err(Denial::ResponseNotFound(previous_id.unwrap_or_default()))
@@ -127,13 +121,17 @@ impl Controller {
         request: TaskRequest,
         source: Source<'_>,
         harness: &Harness,
-        model: String,
-        files: Files,
+        Model { name: model, api }: Model,
+        (files, equipment): (Files, Equipment),
         opening: Option<Opening>,
     ) -> NewTurn {
         let (spec, defaults) = (&harness.spec, &self.config.tasks);
         let terms = Terms {
             model: model.clone(),
+            api,
+            effort: request.effort,
+            max_output_tokens: request.max_output_tokens,
+            retry_seconds: defaults.provider_retry_seconds,
             max_step: request.max_step.or(spec.max_step),
             timeout_seconds: request.timeout_seconds.or(spec.timeout_seconds).unwrap_or(defaults.timeout_seconds),
             stall_seconds: spec.stall_seconds.unwrap_or(defaults.stall_seconds),
@@ -145,11 +143,8 @@ impl Controller {
         let history = if opening.is_some() { String::new() } else { recap::of_input(request.input.answered()) };
         let text =
             if history.is_empty() { request.input.prompt } else { format!("{history}\n\n{}", request.input.prompt) };
-        let instructions: Vec<_> = (spec.system_prompt.clone().into_iter())
-            .chain(request.instructions)
-            .chain(request.input.instructions)
-            .filter(|text| !text.trim().is_empty())
-            .collect();
+        let instructions =
+            request.instructions.into_iter().chain(request.input.instructions).filter(|text| !text.trim().is_empty());
         let mut metadata = request.metadata;
         metadata.insert("harness_id".into(), json!(harness.uhp_id()));
         if !request.ignored_fields.is_empty() {
@@ -174,15 +169,24 @@ impl Controller {
                 harness: harness.name_any(),
                 base: spec.base.clone(),
                 terms,
+                own_model: spec.models.iter().find(|own| own.name == model).cloned(),
+                servers: equipment.servers,
+                mounts: spec.mounts.clone(),
                 env: spec.env.clone(),
                 pod: spec.pod.clone().unwrap_or_default(),
             },
             prompt: Prompt {
                 text,
-                instructions: (!instructions.is_empty()).then(|| instructions.join("\n\n")),
+                standing: equipment.instructions,
+                instructions: instructions.collect(),
+                setup: equipment.setup,
+                policy: equipment.policy,
+                format: request.format,
+                reply: None,
                 attachments: files.attachments,
             },
-            grants: files.grants,
+            secret: None,
+            grants: files.grants.into_iter().chain(equipment.grants).collect(),
             input_items: request.input.items,
             head: Head {
                 id,

@@ -3,8 +3,8 @@
 use super::Denial;
 use crate::checkpoint::Root;
 use crate::controller::{Controller, recap};
-use crate::link::{Attachment, Cause, Outcome};
-use crate::store::{Grant, Marker, Opening, Origin, Session, Turn};
+use crate::link::{Cause, Outcome, Prompt};
+use crate::store::{Grant, Marker, NewTurn, Opening, Origin, Session, Turn};
 use crate::uhp::{Exchange, Input};
 
 /// Beyond these, history still reaches the harness, but does not become turns.
@@ -14,13 +14,6 @@ const MAX_IMPORTED_BYTES: usize = 2 * 1024 * 1024;
 pub struct Previous {
     pub turn: Turn,
     pub session: Session,
-}
-
-/// What a resumed turn repeats of the one that was cut.
-pub struct Resumption {
-    pub text: String,
-    pub instructions: Option<String>,
-    pub attachments: Vec<Attachment>,
 }
 
 pub fn opening_from_input(input: &Input) -> Opening {
@@ -102,16 +95,27 @@ impl Controller {
         Ok(copies)
     }
 
-    pub(super) async fn resumption(&self, cut: &Turn, note: &str) -> Result<Resumption, Denial> {
+    pub(super) async fn resume(&self, cut: &Turn, new: &mut NewTurn) -> Result<(), Denial> {
         if cut.outcome.as_ref().and_then(Outcome::cause) != Some(Cause::Interrupted) {
             return Err(Denial::NothingToResume);
         }
-        let prompt = self.ledger.prompt(&cut.id).await?;
-        let is_saved = self.ledger.checkpoint_of(&cut.id).await?.is_some();
-        Ok(Resumption {
-            text: recap::resumption(&prompt.text, note),
-            instructions: prompt.instructions,
-            attachments: if is_saved { Vec::new() } else { prompt.attachments },
-        })
+        let prompt = self.carry_on(cut, new).await?;
+        new.prompt.text = recap::resumption(&prompt.text, &new.prompt.text);
+        if self.ledger.changes(&cut.id).await?.is_none() {
+            new.prompt.attachments.extend(prompt.attachments);
+        }
+        Ok(())
+    }
+
+    /// Gives `new` what it leaves unsaid of the task whose work it finishes, and returns that one's prompt.
+    pub(super) async fn carry_on(&self, unfinished: &Turn, new: &mut NewTurn) -> Result<Prompt, Denial> {
+        let prompt = self.ledger.prompt(&unfinished.id).await?;
+        (new.session_id, new.resumes) = (unfinished.session_id.clone(), Some(unfinished.number));
+        if new.prompt.instructions.is_empty() {
+            new.prompt.instructions.clone_from(&prompt.instructions);
+        }
+        new.prompt.format = new.prompt.format.take().or(prompt.format.clone());
+        new.plan.terms.effort = new.plan.terms.effort.or(unfinished.plan.terms.effort);
+        Ok(prompt)
     }
 }

@@ -30,6 +30,18 @@ pub fn health(pod: &Pod) -> Health {
         }
         return Health::Ended(Failure::new(Cause::Interrupted, format!("{reason}: {message}")));
     }
+    for injector in
+        status.init_container_statuses.iter().flatten().filter(|container| container.name.starts_with("inject-"))
+    {
+        let state = injector.state.clone().unwrap_or_default();
+        let failed = state.terminated.filter(|ended| ended.exit_code != 0);
+        let failed = failed.map(|ended| {
+            Failure::new(Cause::PodStartFailed, format!("{} failed: {}", injector.name, text(&ended.message)))
+        });
+        if let Some(failure) = failed.or_else(|| state.waiting.as_ref().and_then(stuck)) {
+            return Health::Stuck(failure);
+        }
+    }
     // Only the runner's container counts: an injected sidecar is not the session.
     let container = status.container_statuses.iter().flatten().find(|container| container.name == CONTAINER);
     let state = container.and_then(|container| container.state.clone()).unwrap_or_default();

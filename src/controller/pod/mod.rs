@@ -60,6 +60,14 @@ pub async fn lost(tenant: &Tenant, binding: &Binding) -> Failure {
     }
 }
 
+/// Whether the Pod was built as `plan` would have it.
+pub fn fits(tenant: &Tenant, binding: &Binding, plan: &store::Plan) -> bool {
+    let pod = tenant.pods.get(&binding.pod_name);
+    pod.is_some_and(|pod| {
+        kube::ResourceExt::annotations(pod.as_ref()).get(spec::SHAPE_ANNOTATION) == Some(&plan.pod_shape())
+    })
+}
+
 pub fn connect(keyring: &Keyring, tenant: &Tenant, binding: &Binding) -> Result<Runner, Failure> {
     let lost = |why: &str| Failure::new(Cause::Interrupted, format!("Pod '{}' {why}.", binding.pod_name));
     let address = locate(tenant, binding)?.address.ok_or_else(|| lost("is not running"))?;

@@ -7,10 +7,16 @@ use serde_json::{Value, json};
 
 use crate::config::{Base, SessionPod};
 use crate::crd::{HARNESS_LABEL, MANAGED_BY_LABEL, OPERATOR_NAME, Resources, SESSION_LABEL};
-use crate::link::{CONTAINER, PROFILE_VARIABLE, Profile, RUNNER_PORT, SESSION_DIR};
+use crate::link::{
+    CONTAINER, HARNESS_DIR, INJECTED_RUNNER, Model, PROFILE_VARIABLE, Profile, RUNNER_PORT, SESSION_DIR,
+};
 use crate::net::PublicKey;
 use crate::store::Plan;
 
+pub const SHAPE_ANNOTATION: &str = "uhp-operator.dev/shape";
+const RUNNER: &str = "/usr/local/bin/uhp-runner";
+/// A mount's variable must not take the place of one that programs rely on.
+const VITAL_VARIABLES: [&str; 8] = ["ENV", "HOME", "IFS", "LANG", "PATH", "SHELL", "TMPDIR", "USER"];
 const MAX_LABEL_BYTES: usize = 63;
 
 pub struct Blueprint<'a> {
@@ -18,6 +24,7 @@ pub struct Blueprint<'a> {
     pub session_id: &'a str,
     pub plan: &'a Plan,
     pub base: &'a Base,
+    pub runner_image: &'a str,
     pub platform: &'a SessionPod,
     pub operator_key: PublicKey,
 }
@@ -30,9 +37,34 @@ impl Blueprint<'_> {
             plan.harness[..plan.harness.floor_char_boundary(MAX_LABEL_BYTES)].trim_end_matches(['-', '.']);
         // The platform's selector comes last, so a harness cannot leave the nodes meant for it.
         let node_selector: BTreeMap<_, _> = plan.pod.node_selector.iter().chain(&platform.node_selector).collect();
+        let mut volumes = vec![scratch("session"), scratch("tmp")];
+        let mut mounts =
+            vec![json!({"name": "session", "mountPath": SESSION_DIR}), json!({"name": "tmp", "mountPath": "/tmp"})];
+        for mount in &plan.mounts {
+            let (name, is_read_only) = (format!("mount-{}", mount.name()), !mount.is_writeable());
+            volumes.push(match &mount.claim {
+                Some(claim) => {
+                    json!({"name": name, "persistentVolumeClaim": {"claimName": claim, "readOnly": is_read_only}})
+                }
+                None => json!({"name": name, "configMap": {"name": mount.config_map}}),
+            });
+            mounts.push(
+                json!({"name": name, "mountPath": mount.path(), "subPath": mount.sub_path, "readOnly": is_read_only}),
+            );
+        }
+        let injectors = self.injectors();
+        if !injectors.is_empty() {
+            volumes.push(scratch("runner"));
+            mounts.push(json!({"name": "runner", "mountPath": "/uhp", "readOnly": true}));
+        }
+        if plan.pod.image.is_some() {
+            volumes.push(scratch("cli"));
+            mounts.push(json!({"name": "cli", "mountPath": HARNESS_DIR, "readOnly": true}));
+        }
         let pod = json!({
             "metadata": {
                 "name": self.name,
+                "annotations": {SHAPE_ANNOTATION: plan.pod_shape()},
                 "labels": {
                     "app.kubernetes.io/name": "uhp-session",
                     MANAGED_BY_LABEL: OPERATOR_NAME,
@@ -53,53 +85,78 @@ impl Blueprint<'_> {
                     "runAsNonRoot": true,
                     "runAsUser": platform.run_as_user,
                     "runAsGroup": platform.run_as_user,
+                    "fsGroup": platform.run_as_user.filter(|_| plan.mounts.iter().any(|mount| mount.is_writeable())),
+                    "fsGroupChangePolicy": "OnRootMismatch",
                     "seccompProfile": {"type": "RuntimeDefault"},
                 },
-                "volumes": [scratch("session"), scratch("tmp")],
+                "volumes": volumes,
+                "initContainers": injectors,
                 "containers": [{
                     "name": CONTAINER,
                     "image": plan.pod.image.as_ref().unwrap_or(&base.image),
                     "imagePullPolicy": platform.image_pull_policy,
-                    "command": ["/usr/local/bin/uhp-runner"],
+                    "command": [if injectors.is_empty() { RUNNER } else { INJECTED_RUNNER }],
                     // The image's own may lie in the volume, and the runtime would create it as root.
                     "workingDir": SESSION_DIR,
                     "env": self.environment(),
                     "ports": [{"name": "runner", "containerPort": RUNNER_PORT}],
                     "resources": resources(&platform.resources, plan.pod.resources.as_ref()),
-                    "volumeMounts": [{"name": "session", "mountPath": SESSION_DIR}, {"name": "tmp", "mountPath": "/tmp"}],
-                    "securityContext": {
-                        "allowPrivilegeEscalation": false,
-                        "readOnlyRootFilesystem": true,
-                        "capabilities": {"drop": ["ALL"]},
-                    },
+                    "volumeMounts": mounts,
+                    "securityContext": confinement(),
                 }],
             },
         });
         serde_json::from_value(pod).expect("the literal above is a Pod")
     }
 
-    fn environment(&self) -> Vec<EnvVar> {
-        let profile = Profile {
-            operator_key: self.operator_key.to_string(),
-            adapter: self.base.adapter,
-            command: self.base.command.clone(),
-            model: self.plan.terms.model.clone(),
+    /// The init containers that bring the runner, and the CLI, to an image without them.
+    fn injectors(&self) -> Vec<Value> {
+        let injector = |name: &str, image: &str, command: Value, more: Option<Value>| {
+            let mounts: Vec<_> = [json!({"name": "runner", "mountPath": "/uhp"})].into_iter().chain(more).collect();
+            json!({
+                "name": name, "image": image, "imagePullPolicy": self.platform.image_pull_policy, "command": command,
+                "resources": resources(&self.platform.resources, self.plan.pod.resources.as_ref()),
+                "volumeMounts": mounts, "securityContext": confinement(),
+            })
         };
+        let runner = self
+            .base
+            .inject_runner
+            .then(|| injector("inject-runner", self.runner_image, json!([RUNNER, "inject"]), None));
+        let command = json!([if self.base.inject_runner { INJECTED_RUNNER } else { RUNNER }, "inject", "/cli"]);
+        let cli = injector("inject-cli", &self.base.image, command, Some(json!({"name": "cli", "mountPath": "/cli"})));
+        runner.into_iter().chain(self.plan.pod.image.is_some().then_some(cli)).collect()
+    }
+
+    fn environment(&self) -> Vec<EnvVar> {
+        let mut launch = self.base.launch.clone();
+        launch.env.retain(|name, _| self.plan.env.iter().all(|own| own.name != *name));
+        let model = Model { name: self.plan.terms.model.clone(), api: self.plan.terms.api };
+        let profile = Profile { operator_key: self.operator_key.to_string(), launch, model };
         // The kubelet would expand `$(NAME)`.
         let literal = |value: &str| json!({"value": value.replace('$', "$$")});
-        let mut variables: BTreeMap<&str, Value> =
-            self.base.env.iter().map(|(name, value)| (name.as_str(), literal(value))).collect();
+        let of_mounts = self
+            .plan
+            .mounts
+            .iter()
+            .map(|mount| (mount.name().replace('-', "_").to_uppercase(), literal(&mount.path())));
+        let mut variables: BTreeMap<_, _> =
+            of_mounts.filter(|(name, _)| !VITAL_VARIABLES.contains(&name.as_str())).collect();
         for variable in &self.plan.env {
             let source = variable.value.as_deref().map_or_else(|| json!({"valueFrom": variable.value_from}), literal);
-            variables.insert(&variable.name, source);
+            variables.insert(variable.name.clone(), source);
         }
-        variables.insert(PROFILE_VARIABLE, literal(&json!(profile).to_string()));
-        let named = |(name, mut source): (&str, Value)| {
+        variables.insert(PROFILE_VARIABLE.into(), literal(&json!(profile).to_string()));
+        let named = |(name, mut source): (String, Value)| {
             source["name"] = json!(name);
             serde_json::from_value(source).expect("a name with a value or a source is a variable")
         };
         variables.into_iter().map(named).collect()
     }
+}
+
+fn confinement() -> Value {
+    json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}})
 }
 
 /// The platform's resources, with the harness's in place of those that it names.
@@ -154,7 +211,11 @@ mod tests {
         };
         let (base, platform) = (&config.bases["claude-code"], &config.sessions.pod);
         let operator_key = Identity::generate().public_key();
-        json!(Blueprint { name: "p", session_id: "hsess1", plan: &plan, base, platform, operator_key }.build().spec)
+        json!(
+            Blueprint { name: "p", session_id: "hsess1", plan: &plan, runner_image: "r", base, platform, operator_key }
+                .build()
+                .spec
+        )
     }
 
     #[test]

@@ -106,6 +106,7 @@ impl Start<'_> {
             session_id: &turn.session_id,
             plan: &turn.plan,
             base,
+            runner_image: &config.runner_image,
             platform: &config.sessions.pod,
             operator_key: self.controller.keyring.identity.public_key(),
         };

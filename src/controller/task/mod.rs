@@ -24,7 +24,7 @@ use crate::catalog::Unavailable;
 use crate::cluster::{Tenant, call};
 use crate::crd::{HarnessTask, Mode, Phase, TaskArtifact};
 use crate::store::{self, Turn};
-use crate::uhp::{Input, Sequel, TaskRequest};
+use crate::uhp::{Answer, Input, Sequel, TaskRequest};
 
 struct Reconciler {
     controller: Arc<Controller>,
@@ -112,15 +112,16 @@ impl Reconciler {
         let answer =
             if turn.applied && turn.outcome.is_some() { self.controller.ledger.answer(&turn.id).await? } else { None };
         let artifacts = self.artifacts(&turn).await?;
-        Ok(Observed::Admitted { turn: Box::new(turn), holdup, answer, artifacts })
+        let question = if turn.applied { self.controller.question(&turn).await?.map(Box::new) } else { None };
+        Ok(Observed::Admitted { turn: Box::new(turn), holdup, answer, artifacts, question })
     }
 
     async fn admit(&self, task: &HarnessTask) -> Result<Observed, Error> {
         let spec = &task.spec;
-        let (Some(input), None) = (&spec.input, task.response_id()) else {
+        if spec.response_id.is_some() || task.response_id().is_some() {
             let message = "The ledger has no record of this task's response. It may have run, so it is not run again.";
             return Ok(Observed::NotAdmitted(Standing::new(Progress::Bad, "ResponseNotFound", message)));
-        };
+        }
         if task.is_withdrawn() {
             return Ok(Observed::NotAdmitted(Standing::new(
                 Progress::Withdrawn,
@@ -138,19 +139,34 @@ impl Reconciler {
             Ok(files) => files,
             Err(standing) => return Ok(Observed::NotAdmitted(standing)),
         };
+        let answer = match &spec.answer_secret_ref {
+            None => spec.answer.clone().map(|text| Answer { request_id: None, text, is_secret: false }),
+            Some(reference) => match self.tenant.secret(reference) {
+                Some(text) => Some(Answer { request_id: None, text, is_secret: true }),
+                None => {
+                    let denial = Denial::SecretNotFound { name: reference.name.clone(), key: reference.key.clone() };
+                    return Ok(Observed::NotAdmitted(Standing::new(
+                        Progress::Blocked,
+                        denial.reason(),
+                        denial.to_string(),
+                    )));
+                }
+            },
+        };
         // The cache may not show yet that this very reconciler has failed the task.
         let current = call(self.tenant.tasks.api.get(&task.name_any())).await?;
         if current.resource_version() != task.resource_version() {
             return Err(Error::Stale);
         }
         let request = TaskRequest {
-            input: Input { files, ..Input::from_text(input) },
             sequel: match spec.mode {
                 _ if spec.handoff_from.is_some() => Sequel::Handoff,
+                _ if answer.is_some() => Sequel::Answer,
                 Some(Mode::Branch) => Sequel::Branch,
                 Some(Mode::Resume) => Sequel::Resume,
                 Some(Mode::Continue) | None => Sequel::Continue,
             },
+            input: Input { files, answer, ..spec.input.as_deref().map(Input::from_text).unwrap_or_default() },
             harness: spec.harness.clone(),
             model: spec.model.clone(),
             previous_response_id,
@@ -172,9 +188,15 @@ impl Reconciler {
             | Denial::HarnessMismatch { .. }
             | Denial::SessionExpired
             | Denial::NoCheckpoint
+            | Denial::NothingAsked
+            | Denial::WrongAnswer(_)
             | Denial::NothingToResume
             | Denial::FilesTooLarge(_) => Progress::Bad,
-            Denial::Model(Unavailable::Unknown(_) | Unavailable::WrongApi(_)) if spec.model.is_some() => Progress::Bad,
+            Denial::Model(Unavailable::Unknown(_) | Unavailable::NotListed(_) | Unavailable::WrongApi(_))
+                if spec.model.is_some() =>
+            {
+                Progress::Bad
+            }
             _ => Progress::Blocked,
         };
         Ok(Observed::NotAdmitted(Standing::new(progress, denial.reason(), denial.to_string())))

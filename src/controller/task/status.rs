@@ -1,12 +1,14 @@
 //! A task's status, as a function of what was observed.
 
 use crate::controller::report::{Progress, Standing, time};
-use crate::crd::{HarnessTask, HarnessTaskStatus, Phase, TaskArtifact, TaskUsage};
+use crate::crd::{HarnessTask, HarnessTaskStatus, Phase, TaskArtifact, TaskQuestion, TaskUsage};
 use crate::link::{Budget, Outcome};
 use crate::provider::Tokens;
 use crate::store::{self, Changes, Turn};
 use crate::text::clip;
-use crate::uhp::Citation;
+use crate::uhp::{Citation, Question, id};
+
+const MAX_QUESTION_BYTES: usize = 64 * 1024;
 
 pub enum Observed {
     NotAdmitted(Standing),
@@ -15,6 +17,7 @@ pub enum Observed {
         holdup: Option<(&'static str, String)>,
         answer: Option<String>,
         artifacts: Option<(Vec<TaskArtifact>, i64)>,
+        question: Option<Box<Question>>,
     },
 }
 
@@ -35,7 +38,13 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
             };
             (standing, status)
         }
-        Observed::Admitted { turn, holdup, answer, artifacts } => {
+        Observed::Admitted { turn, holdup, answer, artifacts, question } => {
+            let input_request = question.map(|question| TaskQuestion {
+                id: id::input_request(&turn.id),
+                kind: serde_json::json!(question.kind).as_str().unwrap_or_default().to_owned(),
+                prompt: clip(&question.prompt, MAX_QUESTION_BYTES),
+                options: question.answers().into_iter().take(64).map(|option| clip(option, 256)).collect(),
+            });
             let (artifacts, artifact_count) = artifacts.unzip();
             let (phase, standing) = standing(&turn, holdup);
             let status = HarnessTaskStatus {
@@ -46,6 +55,7 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
                 pod_name: Some(turn.pod_name),
                 model: Some(turn.plan.terms.model),
                 output: answer,
+                input_request,
                 artifacts,
                 artifact_count,
                 usage: turn.tokens.map(usage),
@@ -83,6 +93,11 @@ fn standing(turn: &Turn, holdup: Option<(&'static str, String)>) -> (Phase, Stan
         (Some(Outcome::Incomplete(budget)), ..) => {
             let spent = match budget {
                 Budget::MaxSteps => format!("{} rounds of tool calls", terms.max_step.unwrap_or_default()),
+                Budget::InputRequired => {
+                    let message = "The task ended on a question. A task that continues it can give the answer.";
+                    return (Phase::Incomplete, Standing::new(Progress::Withdrawn, "InputRequired", message));
+                }
+                Budget::MaxOutputTokens => format!("{} output tokens", terms.max_output_tokens.unwrap_or_default()),
                 Budget::Timeout => format!("{} seconds", terms.timeout_seconds),
                 Budget::OutputLimit => format!("{} bytes of output", terms.max_output_bytes),
             };

@@ -8,7 +8,7 @@ use super::Driver;
 use crate::bridge::{Ingested, Runner, TRANSFER_ALLOWANCE, follow_log, ingest};
 use crate::controller::pod;
 use crate::link::{
-    Assembler, Binding, Budget, Cause, Dispatch, Fact, Failure, FrameKey, Outcome, Transport, TurnOrder,
+    Assembler, Binding, Budget, Cause, Dispatch, Fact, Failure, FrameKey, Outcome, Reply, Transport, TurnOrder,
 };
 use crate::net::{Backoff, insist};
 use crate::store;
@@ -70,13 +70,18 @@ impl Driver<'_> {
             let Some(binding) = claim.binding() else {
                 return pod::start(self.controller, self.tenant, self.live, &claim.pod_name).await;
             };
-            if let Some(runner) = self.rouse(&binding).await {
-                return Ok((binding, runner));
-            }
-            // It may hold the only copy of a turn's files, and can save them only while it is bound.
-            if insist("read a session", || ledger.opening(&turn.session_id)).await.1 < turn.number - 1 {
-                pod::delete(self.tenant, &binding.pod_name).await;
-                self.await_farewell(&binding).await;
+            match self.rouse(&binding).await {
+                // After an edit it moves to a new Pod, unless that would lose something.
+                Some(runner) if pod::fits(self.tenant, &binding, &turn.plan) || runner.save().await.is_err() => {
+                    return Ok((binding, runner));
+                }
+                Some(_) => {}
+                // It may hold the only copy of a turn's files, and can save them only while it is bound.
+                None if insist("read a session", || ledger.opening(&turn.session_id)).await.1 < turn.number - 1 => {
+                    pod::delete(self.tenant, &binding.pod_name).await;
+                    self.await_farewell(&binding).await;
+                }
+                None => {}
             }
         }
         let name = pod::new_name(&turn.plan.harness);
@@ -150,7 +155,13 @@ impl Driver<'_> {
 
     async fn hand_over(&self, runner: &Runner) -> Result<(), String> {
         let turn = &self.live.turn;
-        let prompt = insist("read a prompt", || self.controller.ledger.prompt(&turn.id)).await;
+        let mut prompt = insist("read a prompt", || self.controller.ledger.prompt(&turn.id)).await;
+        if let Some(Reply::Secret { value, .. }) = &mut prompt.reply {
+            let sealed = insist("read an answer", || self.controller.ledger.secret(&turn.id)).await;
+            *value = sealed
+                .and_then(|sealed| self.controller.keyring.unseal(&turn.tenant, &turn.id, &sealed))
+                .unwrap_or_default();
+        }
         let order = TurnOrder { terms: turn.plan.terms.clone(), prompt };
         let mut why = String::new();
         let accepted = async {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::Stream;
 use crate::link::Frame;
-use crate::uhp::{Annotation, Citation, EventBody, Item, ItemBody, ItemStatus, Part, Position, Response, id};
+use crate::uhp::{Annotation, Citation, EventBody, Item, ItemBody, ItemStatus, Part, Position, Question, Response, id};
 
 #[derive(Default)]
 pub(super) struct OpenItems {
@@ -58,14 +58,32 @@ impl OpenItems {
     }
 
     /// Closes every item. Citations go on the closing message, which is empty if there was none.
-    pub(super) fn finish(&mut self, citations: &[Citation], response: &mut Response, stream: &mut Stream) {
+    pub(super) fn finish(
+        &mut self,
+        citations: &[Citation],
+        question: Option<Question>,
+        response: &mut Response,
+        stream: &mut Stream,
+    ) {
         let mut output = Output { response, stream };
         self.cut(&mut output);
+        // A client that shows only messages must show the question too.
+        if let Some(Question { prompt, .. }) = &question
+            && !(self.held.is_some() && output.response.answer().is_some_and(|answer| answer.contains(prompt)))
+        {
+            self.let_go(&mut output);
+            let index = *self.held.insert(output.add(message()));
+            output.extend(index, prompt);
+        }
         if !citations.is_empty() {
             let index = *self.held.get_or_insert_with(|| output.add(message()));
             citations.iter().for_each(|citation| output.cite(index, citation));
         }
         self.let_go(&mut output);
+        if let Some(question) = question {
+            let index = output.add(ItemBody::InputRequest(question));
+            output.close(index, ItemStatus::Completed);
+        }
     }
 
     fn cut(&mut self, output: &mut Output<'_>) {
@@ -113,14 +131,15 @@ struct Output<'a> {
 impl Output<'_> {
     fn add(&mut self, body: ItemBody) -> usize {
         let output_index = self.response.output.len();
-        let prefix = match body {
-            ItemBody::Message { .. } => "msg",
-            ItemBody::Reasoning { .. } => "rs",
-            ItemBody::FunctionCall { .. } => "fc",
-            ItemBody::FunctionCallOutput { .. } => "fco",
+        let numbered = |prefix| id::item(prefix, &self.response.id, output_index);
+        let id = match body {
+            ItemBody::Message { .. } => numbered("msg"),
+            ItemBody::Reasoning { .. } => numbered("rs"),
+            ItemBody::FunctionCall { .. } => numbered("fc"),
+            ItemBody::FunctionCallOutput { .. } => numbered("fco"),
+            ItemBody::InputRequest(_) => id::input_request(&self.response.id),
         };
-        let mut item =
-            Item { id: id::item(prefix, &self.response.id, output_index), status: ItemStatus::InProgress, body };
+        let mut item = Item { id, status: ItemStatus::InProgress, body };
         self.stream.emit("response.output_item.added", EventBody::Item { output_index, item: &item });
 
         let at = position(&item.id, &item.body, output_index);
@@ -133,7 +152,7 @@ impl Output<'_> {
                 summary.push(Part::SummaryText { text: String::new() });
                 self.stream.emit("response.reasoning_summary_part.added", EventBody::Part { at, part: &summary[0] });
             }
-            ItemBody::FunctionCall { .. } | ItemBody::FunctionCallOutput { .. } => {}
+            ItemBody::FunctionCall { .. } | ItemBody::FunctionCallOutput { .. } | ItemBody::InputRequest(_) => {}
         }
         self.response.output.push(item);
         output_index
@@ -154,7 +173,7 @@ impl Output<'_> {
                 arguments.push_str(delta);
                 "response.function_call_arguments.delta"
             }
-            ItemBody::FunctionCallOutput { .. } => return,
+            ItemBody::FunctionCallOutput { .. } | ItemBody::InputRequest(_) => return,
         };
         self.stream.emit(kind, EventBody::Delta { at: position(&item.id, &item.body, index), delta });
     }
@@ -196,7 +215,7 @@ impl Output<'_> {
             ItemBody::FunctionCall { name, arguments, .. } => {
                 self.stream.emit("response.function_call_arguments.done", EventBody::Arguments { at, name, arguments });
             }
-            ItemBody::FunctionCallOutput { .. } => {}
+            ItemBody::FunctionCallOutput { .. } | ItemBody::InputRequest(_) => {}
         }
         self.stream.emit("response.output_item.done", EventBody::Item { output_index: index, item });
     }

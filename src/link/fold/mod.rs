@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use self::items::OpenItems;
-use super::{Cause, Dispatch, Fact, Frame, Outcome};
+use super::{Budget, Cause, Dispatch, Fact, Frame, Outcome};
 use crate::provider::Tokens;
-use crate::uhp::{Citation, Event, EventBody, IncompleteDetails, Response, Status, Usage};
+use crate::uhp::{Citation, Event, EventBody, IncompleteDetails, Question, Response, Status, Usage};
 
 /// Each is a fact, and costs a Pod nothing, so they need a bound of their own.
 const MAX_FAILED_CALLS: u32 = 1000;
+const SERVERS_DOWN: &str = "uhpop_mcp_unavailable";
 
 /// The parts of a response that are fixed when its task is accepted.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -43,6 +44,7 @@ pub struct Fold {
     provider_failure: Option<String>,
     /// The artifacts of the turn's checkpoint, once it has one.
     saved: Option<Vec<Citation>>,
+    question: Option<Question>,
     outcome: Option<Outcome>,
     lost_pod: bool,
 }
@@ -90,6 +92,7 @@ impl Fold {
             tokens: None,
             provider_failure: None,
             saved: None,
+            question: None,
             outcome: None,
             lost_pod: false,
         }
@@ -121,6 +124,13 @@ impl Fold {
                 self.cursor = *cursor;
                 match frame {
                     Frame::End { outcome } => self.end(self.attribute(outcome)),
+                    Frame::Ask { question } => self.question = Some(question.clone()),
+                    Frame::ServerDown { name, why } => {
+                        let down = self.response.metadata.entry(SERVERS_DOWN).or_insert(json!([]));
+                        down.as_array_mut()
+                            .into_iter()
+                            .for_each(|down| down.push(json!({"name": name, "reason": why})));
+                    }
                     frame => self.open.apply(frame, &mut self.response, &mut self.stream),
                 }
             }
@@ -157,6 +167,9 @@ impl Fold {
                 Outcome::failed(Cause::ProviderError, message)
             }
             (Outcome::Failed(failure), _) => Outcome::failed(failure.cause, &failure.message),
+            (Outcome::Incomplete(Budget::InputRequired), _) if self.question.is_none() => {
+                Outcome::failed(Cause::HarnessError, "The runner sent no question.")
+            }
             (Outcome::Completed, _) if self.saved.is_none() => {
                 Outcome::failed(Cause::CheckpointFailed, "The runner sent no checkpoint.")
             }
@@ -165,7 +178,8 @@ impl Fold {
     }
 
     fn end(&mut self, outcome: Outcome) {
-        self.open.finish(self.saved.as_deref().unwrap_or_default(), &mut self.response, &mut self.stream);
+        let question = self.question.take().filter(|_| outcome == Outcome::Incomplete(Budget::InputRequired));
+        self.open.finish(self.saved.as_deref().unwrap_or_default(), question, &mut self.response, &mut self.stream);
         self.response.status = outcome.status();
         let kind = match &outcome {
             Outcome::Completed => "response.completed",

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::link::{Budget, Failure};
+use crate::link::Failure;
 
 fn head() -> Head {
     Head { id: "resp_1".into(), model: "m".into(), ..Head::default() }
@@ -100,6 +100,8 @@ fn any_fact() -> impl Strategy<Value = Fact> {
         9 => named().prop_map(|(item, _)| frame(Frame::Done { item })),
         3 => named().prop_map(|(call_id, output)| frame(Frame::ToolResult { call_id, output })),
         3 => Just(frame(Frame::Cut)),
+        3 => Just(frame(Frame::Ask { question: Question::asked("") })),
+        1 => Just(frame(Frame::End { outcome: Outcome::Incomplete(Budget::InputRequired) })),
         2 => Just(saved(&["a"])),
         3 => Just(Fact::Dispatched(dispatch)),
         1 => Just(frame(Frame::End { outcome: Outcome::Incomplete(Budget::Timeout) })),

@@ -1,13 +1,12 @@
 //! Claude Code, over `stream-json`.
 
-use std::path::Path;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Adapter, Launch, Message, Place, Reaction, result_text, string};
+use super::{Adapter, Launch, Message, Place, Reaction, Start, StdioServer, has_transcript, result_text, string};
 use crate::link::{Cause, Frame, Outcome};
+use crate::runner::wire::Wire;
 
 /// Blocks are streamed one at a time, so one name serves for all.
 const BLOCK: &str = "block";
@@ -37,20 +36,14 @@ const DEFAULTS: [(&str, &str); 7] = [
 
 pub struct ClaudeCode {
     conversation: String,
-    model: String,
+    is_blank: bool,
     /// The id of the model's answer that is being streamed.
     streaming: Value,
 }
 
 impl ClaudeCode {
     pub fn new() -> Self {
-        Self { conversation: Uuid::new_v4().to_string(), model: String::new(), streaming: Value::Null }
-    }
-
-    /// `--resume` is fatal for a conversation that was never saved, and `--session-id` for one that was.
-    fn is_saved(&self, home: &Path) -> bool {
-        let projects = home.join(".claude/projects").read_dir().into_iter().flatten().flatten();
-        projects.map(|project| project.path().join(format!("{}.jsonl", self.conversation))).any(|file| file.exists())
+        Self { conversation: Uuid::new_v4().to_string(), is_blank: true, streaming: Value::Null }
     }
 
     fn stream_event(&mut self, event: &Value, reaction: &mut Reaction) {
@@ -96,8 +89,13 @@ impl ClaudeCode {
 }
 
 impl Adapter for ClaudeCode {
-    fn launch(&mut self, place: &Place, model: &str) -> Launch {
-        model.clone_into(&mut self.model);
+    /// `set_model` costs a model call and leaves the aliases behind, so a switch is a relaunch.
+    fn launch(&mut self, place: &Place, Start { model, servers, .. }: &Start<'_>) -> Launch {
+        // `--resume` is fatal for a conversation that was never saved, and `--session-id` for one that was.
+        self.is_blank = !has_transcript(&place.home.join(".claude/projects"), &format!("{}.jsonl", self.conversation));
+        let server =
+            |server: &StdioServer| (server.name.clone(), json!({"command": server.command, "args": server.args}));
+        let servers = json!({"mcpServers": servers.iter().map(server).collect::<serde_json::Map<_, _>>()});
         let arguments = [
             "--print",
             "--input-format=stream-json",
@@ -106,10 +104,14 @@ impl Adapter for ClaudeCode {
             "--include-partial-messages",
             "--dangerously-skip-permissions",
             &format!("--model={model}"),
-            if self.is_saved(&place.home) { "--resume" } else { "--session-id" },
+            "--strict-mcp-config",
+            &format!("--mcp-config={servers}"),
+            // By default it deletes a conversation after 30 days.
+            r#"--settings={"cleanupPeriodDays":36500}"#,
+            if self.is_blank { "--session-id" } else { "--resume" },
             &self.conversation,
         ];
-        let aliases = MODEL_ALIASES.map(|name| (name, model));
+        let aliases = MODEL_ALIASES.map(|name| (name, *model));
         Launch {
             arguments: arguments.map(str::to_owned).into(),
             environment: vec![
@@ -117,13 +119,9 @@ impl Adapter for ClaudeCode {
                 ("ANTHROPIC_API_KEY", "not-a-key".into()),
             ],
             defaults: DEFAULTS.into_iter().chain(aliases).map(|(name, value)| (name, value.to_owned())).collect(),
+            files: Vec::new(),
             greeting: vec![control("initialize")],
         }
-    }
-
-    /// `set_model` costs a model call and leaves the aliases behind, so a switch is a relaunch.
-    fn can_use(&self, model: &str) -> bool {
-        self.model == model
     }
 
     fn conversation(&self) -> Option<String> {
@@ -136,7 +134,8 @@ impl Adapter for ClaudeCode {
         }
     }
 
-    fn prompt(&mut self, _model: &str, Message { text, images }: Message) -> Vec<Value> {
+    fn prompt(&mut self, _model: &str, Message { text, images, earlier }: Message) -> Vec<Value> {
+        let text = if std::mem::take(&mut self.is_blank) { earlier + &text } else { text };
         // Without the mark, `/clear` or `/cost` would be run as a command instead of read as text.
         let verbatim = text.trim_start().starts_with('/');
         let images = images.iter().map(|image| {
@@ -152,7 +151,7 @@ impl Adapter for ClaudeCode {
         Some(vec![control("interrupt")])
     }
 
-    fn receive(&mut self, message: &Value) -> Reaction {
+    fn receive(&mut self, message: &Value, _wire: &Wire) -> Reaction {
         let mut reaction = Reaction::default();
         // A subagent's work reaches the output as the result of the call that started it.
         if message["parent_tool_use_id"].is_string() {

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{Adapter, Launch, Message, Place, Reaction, result_text, string};
+use super::{Adapter, Launch, Message, Place, Reaction, Start, result_text, string};
 use crate::link::{Cause, Frame, Outcome};
+use crate::runner::wire::Wire;
 
 const SETTINGS: [&str; 14] = [
     "check_for_update_on_startup=false",
@@ -26,6 +27,10 @@ const SETTINGS: [&str; 14] = [
     // The runner keeps the deadlines.
     "model_providers.uhp.stream_idle_timeout_ms=3600000",
 ];
+
+/// In code mode, tools are called from a script, where the relay cannot stop them. These have switches.
+const FEATURES: [(&str, &str); 3] =
+    [("exec_command", "shell_tool"), ("view_image", "view_image"), ("spawn_agent", "multi_agent")];
 
 /// Only one request of each method is open at a time, so the method serves as its id.
 fn request(method: &str, params: Value) -> Value {
@@ -60,6 +65,7 @@ enum Turn {
     Queued {
         model: String,
         input: Vec<Value>,
+        earlier: String,
     },
     Starting {
         interrupted: bool,
@@ -70,7 +76,7 @@ enum Turn {
 impl Codex {
     /// The next request that a queued prompt needs, if the link is ready for one.
     fn advance(&mut self) -> Vec<Value> {
-        let Turn::Queued { model, input } = &self.turn else { return Vec::new() };
+        let Turn::Queued { model, input, earlier } = &self.turn else { return Vec::new() };
         match &self.link {
             Link::Greeting | Link::Opening => Vec::new(),
             Link::NoThread => {
@@ -83,6 +89,12 @@ impl Codex {
                 vec![request("thread/resume", params)]
             }
             Link::Thread(thread) => {
+                let is_blank = self.saved_thread.is_none() && !earlier.is_empty();
+                let input: Vec<_> = is_blank
+                    .then(|| json!({"type": "text", "text": earlier}))
+                    .into_iter()
+                    .chain(input.clone())
+                    .collect();
                 let params = json!({"threadId": thread, "model": model, "input": input});
                 self.turn = Turn::Starting { interrupted: false };
                 vec![request("turn/start", params)]
@@ -109,8 +121,11 @@ impl Codex {
         }
         if self.link == Link::Opening {
             self.link = Link::NoThread;
-            // A thread whose file is gone would otherwise fail every later turn too.
+        }
+        // Its file is gone or damaged, so a new one is told the conversation.
+        if method == "thread/resume" {
             self.saved_thread = None;
+            return reaction.replies.extend(self.advance());
         }
         self.end(
             Outcome::failed(Cause::HarnessError, format!("Codex refused {method}: {}", string(&error["message"]))),
@@ -221,14 +236,28 @@ fn call_result(item: &Value) -> String {
 }
 
 impl Adapter for Codex {
-    fn launch(&mut self, place: &Place, _model: &str) -> Launch {
+    fn launch(&mut self, place: &Place, start: &Start<'_>) -> Launch {
         *self = Self {
             workspace: place.workspace.display().to_string(),
             saved_thread: self.saved_thread.take(),
             ..Self::default()
         };
         let base_url = format!("model_providers.uhp.base_url=\"{}/v1\"", place.relay_url);
-        let settings = SETTINGS.into_iter().chain([base_url.as_str()]).flat_map(|setting| ["-c", setting]);
+        let servers = start.servers.iter().map(|server| {
+            format!(
+                "mcp_servers.{}={{command={},args={},tool_timeout_sec=3600}}",
+                server.name,
+                json!(server.command),
+                json!(server.args)
+            )
+        });
+        let is_disabled = |tool: &str| start.disabled_tools.iter().any(|disabled| disabled == tool);
+        let features = FEATURES
+            .iter()
+            .filter(|(tool, _)| is_disabled(tool))
+            .map(|(_, feature)| format!("features.{feature}=false"));
+        let own: Vec<_> = servers.chain(features).chain([base_url]).collect();
+        let settings = SETTINGS.into_iter().chain(own.iter().map(String::as_str)).flat_map(|setting| ["-c", setting]);
         let client = json!({"clientInfo": {"name": "uhp-runner", "version": env!("CARGO_PKG_VERSION")}});
         Launch {
             arguments: ["app-server"].into_iter().chain(settings).map(str::to_owned).collect(),
@@ -237,7 +266,7 @@ impl Adapter for Codex {
         }
     }
 
-    fn can_use(&self, _model: &str) -> bool {
+    fn switches_model(&self) -> bool {
         true
     }
 
@@ -249,12 +278,12 @@ impl Adapter for Codex {
         self.saved_thread = Some(conversation);
     }
 
-    fn prompt(&mut self, model: &str, Message { text, images }: Message) -> Vec<Value> {
+    fn prompt(&mut self, model: &str, Message { text, images, earlier }: Message) -> Vec<Value> {
         let images = images.iter().map(|image| {
             json!({"type": "image", "url": format!("data:{};base64,{}", image.media_type, BASE64_STANDARD.encode(&image.bytes))})
         });
         let input = images.chain([json!({"type": "text", "text": text})]).collect();
-        self.turn = Turn::Queued { model: model.to_owned(), input };
+        self.turn = Turn::Queued { model: model.to_owned(), input, earlier };
         self.advance()
     }
 
@@ -274,7 +303,7 @@ impl Adapter for Codex {
         }
     }
 
-    fn receive(&mut self, message: &Value) -> Reaction {
+    fn receive(&mut self, message: &Value, _wire: &Wire) -> Reaction {
         let mut reaction = Reaction::default();
         match (message["method"].as_str(), message.get("id")) {
             (Some(method), None) => self.notification(method, &message["params"], &mut reaction),

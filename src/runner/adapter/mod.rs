@@ -1,8 +1,10 @@
 //! Translations between a CLI's own protocol and frames. They do no I/O on the CLI, so recorded
 //! transcripts can test them.
 
+mod acp;
 mod claude;
 mod codex;
+mod pi;
 #[cfg(test)]
 mod tests;
 
@@ -11,6 +13,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::attachments::Image;
+use super::wire::Wire;
 use crate::link::{AdapterKind, Frame, Outcome};
 
 /// Where the CLI lives and whom it calls.
@@ -18,6 +21,25 @@ pub struct Place {
     pub workspace: PathBuf,
     pub home: PathBuf,
     pub relay_url: String,
+    pub plugins: PathBuf,
+    /// This program.
+    pub runner: PathBuf,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct StdioServer {
+    pub name: String,
+    pub command: PathBuf,
+    pub args: Vec<String>,
+}
+
+/// What a new process is to start with.
+#[derive(Default)]
+pub struct Start<'a> {
+    pub model: &'a str,
+    pub model_id: Option<String>,
+    pub servers: &'a [StdioServer],
+    pub disabled_tools: &'a [String],
 }
 
 #[derive(Default)]
@@ -26,6 +48,8 @@ pub struct Launch {
     pub environment: Vec<(&'static str, String)>,
     /// Variables that the base or the harness may set otherwise.
     pub defaults: Vec<(&'static str, String)>,
+    /// By their paths in the home folder.
+    pub files: Vec<(&'static str, String)>,
     pub greeting: Vec<Value>,
 }
 
@@ -34,6 +58,8 @@ pub struct Launch {
 pub struct Message {
     pub text: String,
     pub images: Vec<Image>,
+    /// The conversation so far, to go before the text if the harness has lost its own record of it.
+    pub earlier: String,
 }
 
 /// What follows from one message of the CLI.
@@ -61,15 +87,17 @@ impl Reaction {
 
 pub trait Adapter {
     /// Prepares for a new process, which carries on the conversation of the last one.
-    fn launch(&mut self, place: &Place, model: &str) -> Launch;
+    fn launch(&mut self, place: &Place, start: &Start<'_>) -> Launch;
 
     /// The harness's id for the conversation that it keeps in its home folder.
     fn conversation(&self) -> Option<String>;
 
     fn adopt(&mut self, conversation: String);
 
-    /// Whether the running process can take a turn with `model`.
-    fn can_use(&self, model: &str) -> bool;
+    /// Whether a running process can take a turn with another model.
+    fn switches_model(&self) -> bool {
+        false
+    }
 
     /// Begins a turn, which lasts until a reaction holds [`Frame::End`].
     fn prompt(&mut self, model: &str, message: Message) -> Vec<Value>;
@@ -77,7 +105,7 @@ pub trait Adapter {
     /// Asks for the turn to end soon. `None` means that it is over, as the CLI never got it.
     fn interrupt(&mut self) -> Option<Vec<Value>>;
 
-    fn receive(&mut self, message: &Value) -> Reaction;
+    fn receive(&mut self, message: &Value, wire: &Wire) -> Reaction;
 
     /// The names, as in `/proc/PID/comm`, of children that the CLI needs across turns.
     fn helpers(&self) -> &'static [&'static str] {
@@ -89,7 +117,22 @@ pub fn new(kind: AdapterKind) -> Box<dyn Adapter> {
     match kind {
         AdapterKind::ClaudeCode => Box::new(claude::ClaudeCode::new()),
         AdapterKind::Codex => Box::new(codex::Codex::default()),
+        AdapterKind::Pi => Box::new(pi::Pi::new()),
+        AdapterKind::Acp => Box::new(acp::Acp::default()),
     }
+}
+
+/// CLIs take a leading `/` for one of their own commands, and some a `!` for the shell's.
+fn never_a_command(text: &str) -> String {
+    if text.trim_start().starts_with(['/', '!', '$']) { format!("The user says:\n{text}") } else { text.to_owned() }
+}
+
+/// Whether some folder in `folder` has a file whose name ends so.
+fn has_transcript(folder: &std::path::Path, ending: &str) -> bool {
+    let children = |folder: &std::path::Path| folder.read_dir().into_iter().flatten().flatten();
+    children(folder)
+        .flat_map(|project| children(&project.path()))
+        .any(|file| file.file_name().as_encoded_bytes().ends_with(ending.as_bytes()))
 }
 
 fn string(value: &Value) -> String {

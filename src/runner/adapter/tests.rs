@@ -8,12 +8,25 @@ use crate::link::{Fact, Fold, Head};
 
 fn launched(kind: AdapterKind) -> Box<dyn Adapter> {
     let mut adapter = new(kind);
-    adapter.launch(&Place { workspace: "/w".into(), home: "/h".into(), relay_url: "http://relay".into() }, "m");
+    adapter.launch(
+        &Place {
+            workspace: "/w".into(),
+            home: "/h".into(),
+            relay_url: "http://relay".into(),
+            plugins: "/p".into(),
+            runner: "/r".into(),
+        },
+        &Start::default(),
+    );
     adapter
 }
 
+fn hear(adapter: &mut Box<dyn Adapter>, message: Value) -> Reaction {
+    adapter.receive(&message, &Wire::default())
+}
+
 fn said(text: &str) -> Message {
-    Message { text: text.into(), images: Vec::new() }
+    Message { text: text.into(), ..Message::default() }
 }
 
 /// For each turn, a line per output item.
@@ -26,7 +39,7 @@ fn replay(kind: AdapterKind, transcript: &str) -> Vec<Vec<String>> {
         let mut fold = Fold::new(Head::default());
         fold.apply(&Fact::Saved(Vec::new()));
         while fold.outcome().is_none() {
-            for frame in adapter.receive(&messages.next().unwrap()).frames {
+            for frame in hear(&mut adapter, messages.next().unwrap()).frames {
                 fold.apply(&Fact::Frame { frame, cursor: 0 });
             }
         }
@@ -62,9 +75,9 @@ fn codex_transcript() {
 fn claude_codes_report_of_a_provider_failure_is_no_answer() {
     let mut adapter = launched(AdapterKind::ClaudeCode);
     let report = json!({"type": "assistant", "is_api_error_message": true, "message": {"content": [{"type": "text", "text": "500"}]}});
-    assert_eq!(adapter.receive(&report).frames, []);
+    assert_eq!(hear(&mut adapter, report).frames, []);
     let result = json!({"type": "result", "subtype": "success", "is_error": true, "result": "500"});
-    assert!(matches!(&adapter.receive(&result).frames[..], [Frame::End { outcome: Outcome::Failed(_) }]));
+    assert!(matches!(&hear(&mut adapter, result).frames[..], [Frame::End { outcome: Outcome::Failed(_) }]));
 }
 
 #[test]
@@ -74,10 +87,25 @@ fn codex_is_interrupted_as_soon_as_its_turn_has_an_id() {
     assert_eq!(adapter.interrupt(), None);
 
     adapter.prompt("m", said("sent"));
-    adapter.receive(&json!({"id": "initialize", "result": {}}));
-    let start = adapter.receive(&json!({"id": "thread/start", "result": {"thread": {"id": "t"}}})).replies;
+    hear(&mut adapter, json!({"id": "initialize", "result": {}}));
+    let start = hear(&mut adapter, json!({"id": "thread/start", "result": {"thread": {"id": "t"}}})).replies;
     assert_eq!(start[0]["params"]["input"][0]["text"], "sent");
     assert_eq!(adapter.interrupt(), Some(Vec::new()));
-    let started = adapter.receive(&json!({"method": "turn/started", "params": {"threadId": "t", "turn": {"id": "u"}}}));
+    let started =
+        hear(&mut adapter, json!({"method": "turn/started", "params": {"threadId": "t", "turn": {"id": "u"}}}));
     assert_eq!(started.replies[0]["params"], json!({"threadId": "t", "turnId": "u"}));
+}
+
+#[test]
+fn an_acp_agent_that_cannot_load_its_session_is_told_the_conversation() {
+    let mut adapter = launched(AdapterKind::Acp);
+    adapter.adopt("old".into());
+    adapter.prompt("m", Message { earlier: "Earlier. ".into(), ..said("Now.") });
+    let greeting = json!({"protocolVersion": 1, "agentCapabilities": {"loadSession": true}});
+    assert_eq!(hear(&mut adapter, json!({"id": 1, "result": greeting})).replies[0]["method"], "session/load");
+    let replayed = json!({"sessionId": "old", "update": {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "x"}}});
+    assert_eq!(hear(&mut adapter, json!({"method": "session/update", "params": replayed})).frames, []);
+    assert_eq!(hear(&mut adapter, json!({"id": 2, "error": {"code": -32002}})).replies[0]["method"], "session/new");
+    let prompt = hear(&mut adapter, json!({"id": 3, "result": {"sessionId": "new"}})).replies.remove(0);
+    assert_eq!(prompt["params"], json!({"sessionId": "new", "prompt": [{"type": "text", "text": "Earlier. Now."}]}));
 }

@@ -21,7 +21,9 @@ sys.stdout.buffer.write(urllib.request.urlopen(request).read())
 def model_requests(containing):
     """The model calls that mention a word, oldest first."""
     url = f"http://127.0.0.1:8080/requests?contains={containing}"
-    found = Kube("uhp-mock")("exec", "deployment/mock-model", "--", "python3", "-c", READ_REQUESTS, url)
+    found = Kube("uhp-mock")(
+        "exec", "deployment/mock-model", "-c", "mock-model", "--", "python3", "-c", READ_REQUESTS, url
+    )
     return [request for request in json.loads(found.stdout) if request["api"]]
 
 

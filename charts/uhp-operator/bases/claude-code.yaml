@@ -1,0 +1,17 @@
+label: Claude Code
+adapter: claude-code
+command: [/opt/harness/bin/claude]
+apis: [anthropic-messages]
+skillsDir: .claude/skills
+tools:
+  bash: [Bash, Monitor]
+  read: [Read]
+  write: [Write]
+  edit: [Edit, NotebookEdit]
+  todo: [TaskCreate, TaskGet, TaskList, TaskUpdate]
+  skill: [Skill]
+  task: [Agent, ListAgents, SendMessage, TaskStop, Workflow]
+  websearch: [WebSearch]
+  webfetch: [WebFetch]
+  ask: [AskUserQuestion]
+  other: [EnterWorktree, ExitWorktree, ReportFindings, ScheduleWakeup]

@@ -1,0 +1,18 @@
+ARG TOOLBOX_IMAGE=localhost/uhp-toolbox:local
+
+FROM $TOOLBOX_IMAGE AS download
+ARG GEMINI_CLI_VERSION=0.72.0
+RUN --mount=type=secret,id=ca-bundle \
+    if [ -s /run/secrets/ca-bundle ]; then export NODE_EXTRA_CA_CERTS=/run/secrets/ca-bundle; fi \
+ && npm install --global --prefix /opt/harness --loglevel=error --cache /tmp/npm --ignore-scripts \
+      "@google/gemini-cli@$GEMINI_CLI_VERSION" \
+ && find /opt/harness -type f \( -name '*.map' -o -name '*.d.ts' -o -name '*.d.[cm]ts' \) -delete \
+ && rm -r /tmp/npm
+
+FROM $TOOLBOX_IMAGE AS stem
+COPY --from=download /opt/harness /opt/harness
+USER 10001
+ENTRYPOINT ["/usr/local/bin/uhp-runner"]
+
+FROM stem
+COPY --from=binaries uhp-runner /usr/local/bin/uhp-runner

@@ -1,0 +1,9 @@
+# For the dev stack alone: what the scripted model's MCP server needs.
+ARG TOOLBOX_IMAGE=localhost/uhp-toolbox:local
+
+FROM $TOOLBOX_IMAGE AS stem
+ARG MCP_VERSION=2.4.1
+RUN --mount=type=secret,id=ca-bundle \
+    if [ -s /run/secrets/ca-bundle ]; then export PIP_CERT=/run/secrets/ca-bundle; fi \
+ && python3 -m venv /opt/mcp \
+ && /opt/mcp/bin/pip install --quiet --no-cache-dir "mcp==$MCP_VERSION"

@@ -1,0 +1,60 @@
+//! Whether a harness could run a task now, as far as the caches tell.
+
+use super::Denial;
+use crate::catalog::{Route, Unavailable};
+use crate::cluster::Tenant;
+use crate::config::Base;
+use crate::controller::Controller;
+use crate::crd::Harness;
+
+impl Controller {
+    pub fn default_model<'a>(&'a self, harness: &'a Harness) -> Option<&'a str> {
+        let spec = &harness.spec;
+        let of_base = || self.catalog.default_model(self.config.bases.get(&spec.base)?);
+        spec.default_model.as_deref().or(spec.models.first().map(|model| model.name.as_str())).or_else(of_base)
+    }
+
+    pub(in crate::controller) fn base(&self, harness: &Harness) -> Result<&Base, Denial> {
+        self.config.bases.get(&harness.spec.base).ok_or_else(|| Denial::UnknownBase {
+            base: harness.spec.base.clone(),
+            installed: self.config.bases.keys().cloned().collect::<Vec<_>>().join(", "),
+        })
+    }
+
+    /// The model that a task would use, and its provider.
+    pub fn check_harness(
+        &self,
+        tenant: &Tenant,
+        harness: &Harness,
+        model: Option<&str>,
+    ) -> Result<(String, Route), Denial> {
+        let (spec, base) = (&harness.spec, self.base(harness)?);
+        if spec.needs_approval() && base.text_tool_calls {
+            return Err(Denial::Misconfigured(format!(
+                "Base '{}' cannot hold its tool calls for approval, so hitlEnabled is refused.",
+                spec.base
+            )));
+        }
+        let model = model.or_else(|| self.default_model(harness)).ok_or(Unavailable::NoModel)?;
+        let own = spec.models.iter().find(|own| own.name == model);
+        if own.is_none() && !spec.models.is_empty() {
+            return Err(Unavailable::NotListed(model.to_owned()).into());
+        }
+        let variables = spec.env.iter().filter_map(|variable| Some(&variable.value_from.as_ref()?.secret_key_ref));
+        let tokens = spec
+            .mcp_servers
+            .iter()
+            .filter(|server| server.is_enabled())
+            .filter_map(|server| server.auth_secret_ref.as_ref());
+        let mut secrets = variables.chain(tokens).chain(own.and_then(|own| own.secret_ref.as_ref()));
+        if let Some(missing) = secrets.find(|reference| !tenant.offers_secret(reference)) {
+            return Err(Denial::SecretNotFound { name: missing.name.clone(), key: missing.key.clone() });
+        }
+        if let Some(missing) =
+            spec.mounts.iter().filter_map(|mount| mount.claim.as_ref()).find(|claim| !tenant.offers_claim(claim))
+        {
+            return Err(Denial::ClaimNotFound(missing.clone()));
+        }
+        Ok((model.to_owned(), self.catalog.route_for(tenant, &base.apis, model, own)?))
+    }
+}

@@ -1,0 +1,207 @@
+//! All that a harness gives its agent, gathered afresh for each turn so that an edit takes effect.
+
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::Api;
+use serde_json::json;
+
+use super::{Controller, Denial, tools};
+use crate::cluster::{Tenant, call};
+use crate::config::Base;
+use crate::crd::{BlockedTool, Bundle, ConfigMapFolder, Enforcement, Harness, HarnessSpec, McpServer, McpTransport};
+use crate::link::{BundleFile, Kit, KitFiles, Policy, ServerKind, Setup, ToolServer};
+use crate::package::{Endpoint, Folder, Outline, SKILL_FILE, find_conflict};
+use crate::store::Grant;
+
+#[derive(Default)]
+pub struct Equipment {
+    pub setup: Setup,
+    pub policy: Policy,
+    /// The remote ones among the setup's servers, under the same names.
+    pub servers: Vec<McpServer>,
+    pub instructions: Vec<String>,
+    pub grants: Vec<Grant>,
+    pub blocks: Vec<BlockedTool>,
+    pub unhonoured: Vec<String>,
+}
+
+impl Controller {
+    pub(super) async fn equip(&self, tenant: &Tenant, harness: &Harness, base: &Base) -> Result<Equipment, Denial> {
+        let spec = &harness.spec;
+        let mut equipment = Equipment::default();
+        spec.mcp_servers
+            .iter()
+            .filter(|server| server.is_enabled())
+            .for_each(|server| equipment.add_remote(server.clone()));
+        for skill in spec.skills.iter().filter(|skill| skill.is_enabled()) {
+            let (files, _) = self.fetch(tenant, skill, &mut equipment.grants).await?;
+            if let KitFiles::Inline(files) = &files {
+                let folder = Folder(files.clone());
+                let fault = folder.fault().or((!folder.has(SKILL_FILE)).then_some((SKILL_FILE, "is missing")));
+                fault.map_or(Ok(()), |(path, fault)| {
+                    Err(Denial::Misconfigured(format!("In skill '{}', '{path}' {fault}.", skill.name)))
+                })?;
+            }
+            equipment.setup.skills.push(Kit { name: skill.name.clone(), files, skills: Vec::new() });
+        }
+        for name in spec.mounts.iter().filter_map(|mount| mount.config_map.as_ref()) {
+            self.config_map(tenant, name).await?;
+        }
+        let mut outlines = Vec::new();
+        for plugin in &spec.plugins {
+            outlines.push(match plugin.is_enabled() {
+                true => self.add_plugin(tenant, plugin, &mut equipment).await?,
+                false => Outline::default(),
+            });
+        }
+        if let Some(conflict) = find_conflict(spec, &outlines) {
+            return Err(Denial::Misconfigured(conflict.to_string()));
+        }
+        equipment.restrict(base, spec);
+        Ok(equipment)
+    }
+
+    async fn add_plugin(&self, tenant: &Tenant, plugin: &Bundle, equipment: &mut Equipment) -> Result<Outline, Denial> {
+        let invalid = |why: String| Denial::Misconfigured(format!("Plugin '{}' is invalid: {why}", plugin.name));
+        let (files, outline) = self.fetch(tenant, plugin, &mut equipment.grants).await?;
+        let outline = match &files {
+            KitFiles::Inline(files) => {
+                Outline::of(&Folder(files.clone())).map_err(|error| invalid(error.to_string()))?
+            }
+            KitFiles::Stored(_) => outline.ok_or_else(|| invalid("its blob is no plugin.".into()))?,
+        };
+        if outline.name() != plugin.name {
+            return Err(invalid(format!("its manifest calls it '{}'.", outline.name())));
+        }
+        for server in &outline.mcp_servers {
+            let (transport, remote) = match &server.endpoint {
+                Endpoint::Http(remote) => (McpTransport::Http, remote.clone()),
+                Endpoint::Sse(remote) => (McpTransport::Sse, remote.clone()),
+                Endpoint::Stdio(process) => {
+                    let crate::package::Process { command, args, env, cwd } = process.clone();
+                    equipment.add_server(
+                        &server.name,
+                        ServerKind::Process { plugin: plugin.name.clone(), command, args, env, cwd },
+                    );
+                    continue;
+                }
+            };
+            let (name, url, headers) = (server.name.clone(), remote.url, remote.headers);
+            equipment.add_remote(McpServer {
+                name,
+                url,
+                headers,
+                transport: Some(transport),
+                enabled: None,
+                auth: None,
+                auth_secret_ref: None,
+            });
+        }
+        let skipped = outline
+            .skipped
+            .iter()
+            .take(16)
+            .map(|part| format!("plugins: '{}' skips {}. {}", plugin.name, part.path, part.reason));
+        equipment.unhonoured.extend(skipped.map(|text| crate::text::clip(&text, 512)));
+        let skills = outline.skills.iter().map(|skill| skill.name.clone()).collect();
+        equipment.setup.plugins.push(Kit { name: plugin.name.clone(), files, skills });
+        Ok(outline)
+    }
+
+    async fn config_map(&self, tenant: &Tenant, name: &str) -> Result<ConfigMap, Denial> {
+        let found = call(Api::<ConfigMap>::namespaced(self.client.clone(), &tenant.namespace).get_opt(name)).await;
+        let found = found.inspect_err(|error| tracing::warn!(name, %error, "cannot read a ConfigMap"));
+        found.ok().flatten().ok_or_else(|| Denial::ConfigMapNotFound(name.to_owned()))
+    }
+
+    /// The files, and for a stored plugin its outline.
+    async fn fetch(
+        &self,
+        tenant: &Tenant,
+        bundle: &Bundle,
+        grants: &mut Vec<Grant>,
+    ) -> Result<(KitFiles, Option<Outline>), Denial> {
+        if let Some(id) = &bundle.blob {
+            let gone = || Denial::Misconfigured(format!("The server has no blob '{id}' for '{}'.", bundle.name));
+            let upload = self.ledger.upload(&tenant.namespace, id).await?.ok_or_else(gone)?;
+            grants.push(upload.grant());
+            return Ok((
+                KitFiles::Stored(upload.chunks),
+                upload.outline.and_then(|outline| serde_json::from_value(outline).ok()),
+            ));
+        }
+        let mut files = bundle.files.clone();
+        if let Some(source) = &bundle.config_map {
+            let map = self.config_map(tenant, &source.name).await?;
+            files.extend(folder_of(map, source).ok_or_else(|| Denial::ConfigMapNotFound(source.name.clone()))?);
+        }
+        Ok((KitFiles::Inline(files), None))
+    }
+}
+
+/// `None` if a listed key is missing.
+fn folder_of(map: ConfigMap, source: &ConfigMapFolder) -> Option<Vec<BundleFile>> {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    let texts = map.data.into_iter().flatten().map(|(path, text)| BundleFile {
+        path,
+        content: Some(text),
+        content_base64: None,
+    });
+    let binaries = (map.binary_data.into_iter().flatten()).map(|(path, bytes)| BundleFile {
+        path,
+        content: None,
+        content_base64: Some(BASE64_STANDARD.encode(bytes.0)),
+    });
+    let mut files: Vec<_> = texts.chain(binaries).collect();
+    for item in &source.items {
+        files.iter_mut().find(|file| file.path == item.key)?.path.clone_from(&item.path);
+    }
+    Some(files)
+}
+
+impl Equipment {
+    /// Returns the name that the agent will know it by, which every CLI and model API accepts.
+    fn add_server(&mut self, name: &str, kind: ServerKind) -> String {
+        let mut name = name.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
+        while name.is_empty() || self.setup.servers.iter().any(|server| server.name == name) {
+            name.push('x');
+        }
+        self.setup.servers.push(ToolServer { name: name.clone(), kind });
+        name
+    }
+
+    fn add_remote(&mut self, server: McpServer) {
+        let kind = if server.transport == Some(McpTransport::Sse) { ServerKind::Sse } else { ServerKind::Http };
+        let name = self.add_server(&server.name, kind);
+        self.setup.revision += &crate::checkpoint::Digest::of(server.url.as_bytes()).to_string()[..8];
+        self.servers.push(McpServer { name, ..server });
+    }
+
+    fn restrict(&mut self, base: &Base, spec: &HarnessSpec) {
+        self.policy = tools::policy(base, spec, self.setup.servers.iter().map(|server| server.name.clone()).collect());
+        self.blocks = tools::blocks(base, spec, &self.policy);
+        self.unhonoured.extend(tools::unhonoured(base, spec, &self.policy));
+        if base.hard_tools.is_some() {
+            self.setup.disabled_tools = self.blocks.iter().map(|tool| tool.name.clone()).collect();
+        }
+
+        self.instructions.extend(spec.system_prompt.clone());
+        let asked: Vec<_> = self
+            .blocks
+            .iter()
+            .filter(|tool| tool.enforcement == Enforcement::Instruction)
+            .map(|tool| &tool.name)
+            .collect();
+        if !asked.is_empty() {
+            self.instructions
+                .push(format!("These tools are disabled, and you must not use them in any way: {}", json!(asked)));
+        }
+        let mount = |mount: &crate::crd::Mount| json!({"alias": mount.alias, "path": mount.path(), "writeable": mount.is_writeable(), "description": mount.description});
+        if !spec.mounts.is_empty() {
+            let mounts: Vec<_> = spec.mounts.iter().map(mount).collect();
+            self.instructions.push(format!(
+                "These folders are mounted. Where the user names an alias, use its path: {}",
+                json!(mounts)
+            ));
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Turns a harness's `tools`, `disabledTools` and `hitlEnabled` into a policy for its base.
+
+use crate::config::Base;
+use crate::crd::{BlockedTool, Enforcement, HarnessSpec};
+use crate::link::{ASK_TOOL, Policy, Verdict, names_tool};
+
+/// The common names of tools that change nothing, and so need no approval.
+const HARMLESS: [&str; 7] = ["read", "ls", "grep", "glob", "todo", "skill", "search"];
+/// What a CLI needs in order to call any tool.
+const MACHINERY: [&str; 2] = ["search", "runtime"];
+
+/// A common name stands for all of the base's tools of that kind.
+fn expand(base: &Base, name: &str) -> Vec<String> {
+    let kinds = base.tools.iter().filter(|(kind, _)| names_tool(name, kind));
+    [name.to_owned()].into_iter().chain(kinds.flat_map(|(_, tools)| tools.clone())).collect()
+}
+
+fn selected(selector: &str) -> Vec<&str> {
+    match selector {
+        "pi" => vec!["read", "write", "edit", "bash"],
+        "edit" => vec!["read", "write", "edit"],
+        name => vec![name],
+    }
+}
+
+pub fn policy(base: &Base, spec: &HarnessSpec, servers: Vec<String>) -> Policy {
+    let of_kinds =
+        |kinds: &[&str]| kinds.iter().filter_map(|kind| base.tools.get(*kind)).flatten().cloned().collect::<Vec<_>>();
+    let allowed = spec.tools.as_ref().map(|tools| {
+        let named = tools.iter().flat_map(|selector| selected(selector)).flat_map(|name| expand(base, name));
+        named.chain(of_kinds(&MACHINERY)).collect()
+    });
+    // Nobody is there to answer a CLI's own question tool.
+    let own_questions = of_kinds(&["ask"]).into_iter().filter(|name| name != ASK_TOOL);
+    let disabled = spec.disabled_tools.iter().flat_map(|name| expand(base, name)).chain(own_questions).collect();
+    Policy { allowed, disabled, servers, ungated: spec.needs_approval().then(|| of_kinds(&HARMLESS)) }
+}
+
+/// Each tool that the harness withholds, and how firmly.
+pub fn blocks(base: &Base, spec: &HarnessSpec, policy: &Policy) -> Vec<BlockedTool> {
+    let own = || base.tools.iter().filter(|(kind, _)| *kind != "ask").flat_map(|(_, tools)| tools);
+    let foreign = spec.disabled_tools.iter().filter(|name| !is_known(base, name) && !policy.servers.is_empty());
+    let blocked = |name: &String| {
+        let is_hard = !base.text_tool_calls && base.hard_tools.as_ref().is_none_or(|hard| hard.contains(name));
+        BlockedTool {
+            name: name.clone(),
+            enforcement: if is_hard { Enforcement::Hard } else { Enforcement::Instruction },
+        }
+    };
+    own().filter(|name| policy.judge(name) == Verdict::Block).chain(foreign).map(blocked).collect()
+}
+
+fn is_known(base: &Base, name: &str) -> bool {
+    name == ASK_TOOL
+        || base.tools.iter().flat_map(|(kind, tools)| tools.iter().chain([kind])).any(|tool| names_tool(name, tool))
+}
+
+/// Settings that have no effect on this base.
+pub fn unhonoured(base: &Base, spec: &HarnessSpec, policy: &Policy) -> Vec<String> {
+    let lists = [("tools", spec.tools.as_deref().unwrap_or_default()), ("disabledTools", &spec.disabled_tools)];
+    let unknown = lists.into_iter().filter(|_| policy.servers.is_empty()).flat_map(|(field, names)| {
+        let unknown = names.iter().filter(|name| *name != "pi" && !is_known(base, name));
+        unknown.map(move |name| format!("{field}: the base has no tool '{name}'"))
+    });
+    let steps = (base.text_tool_calls && spec.max_step.is_some())
+        .then(|| "maxStep: the base's tool calls cannot be counted".to_owned());
+    unknown.chain(steps).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn blocked(spec: Value) -> (Vec<String>, Vec<String>) {
+        let tools = json!({"bash": ["exec_command", "write_stdin"], "edit": ["apply_patch"], "read": ["view"], "runtime": ["exec"]});
+        let base = json!({"label": "", "image": "", "adapter": "codex", "command": [], "apis": [], "tools": tools, "hardTools": ["exec_command"]});
+        let (base, spec) = (serde_json::from_value(base).unwrap(), serde_json::from_value(spec).unwrap());
+        let policy = policy(&base, &spec, Vec::new());
+        let blocks =
+            blocks(&base, &spec, &policy).into_iter().map(|tool| format!("{} {:?}", tool.name, tool.enforcement));
+        (blocks.collect(), unhonoured(&base, &spec, &policy))
+    }
+
+    #[test]
+    fn another_bases_name_for_a_tool_blocks_this_bases_own() {
+        let (blocks, unhonoured) = blocked(json!({"base": "", "tools": ["*"], "disabledTools": ["Bash", "Nonesuch"]}));
+        assert_eq!(blocks, ["exec_command Hard", "write_stdin Instruction"]);
+        assert_eq!(unhonoured, ["disabledTools: the base has no tool 'Nonesuch'"]);
+    }
+
+    #[test]
+    fn an_allow_list_blocks_the_rest_but_not_the_clis_machinery() {
+        assert_eq!(blocked(json!({"base": "", "tools": ["bash", "read"]})).0, ["apply_patch Instruction"]);
+        assert_eq!(blocked(json!({"base": "", "tools": ["pi"]})), (Vec::new(), Vec::new()));
+    }
+}

@@ -1,0 +1,53 @@
+//! How a base's CLI is started. It is data, so that adding an ACP agent takes no code.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::provider::Api;
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AdapterKind {
+    ClaudeCode,
+    Codex,
+    Pi,
+    Acp,
+}
+
+/// `command`, `env`, `files` and `model_id` may hold `${UHP_…}` placeholders.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LaunchProfile {
+    pub adapter: AdapterKind,
+    pub command: Vec<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// Written under the home folder before each launch.
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
+    /// The CLI's own word for each API.
+    #[serde(default)]
+    pub api_names: BTreeMap<Api, String>,
+    /// For a CLI that goes back to a conversation's last model when it loads it.
+    pub model_id: Option<String>,
+    #[serde(default)]
+    pub restart_after_interrupt: bool,
+    /// Where under the home folder the CLI finds skills.
+    pub skills_dir: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Model {
+    pub name: String,
+    pub api: Api,
+}
+
+/// What a runner is born with. Nothing in it names a session or is secret.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Profile {
+    pub operator_key: String,
+    pub launch: LaunchProfile,
+    /// The model that the CLI starts with, before the first turn names one.
+    pub model: Model,
+}

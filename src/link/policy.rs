@@ -1,0 +1,119 @@
+//! Which tools a model may call. The runner applies it on the model's wire, so it holds for any CLI.
+
+use serde::{Deserialize, Serialize};
+
+/// The tool that every harness is given for putting a question to its user.
+pub const ASK_TOOL: &str = "ask_user";
+
+/// Names are patterns in which `*` stands for anything.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Policy {
+    /// `None` allows all. The tools of `servers` are allowed either way.
+    pub allowed: Option<Vec<String>>,
+    pub disabled: Vec<String>,
+    pub servers: Vec<String>,
+    /// If calls need approval, the tools whose calls do not.
+    pub ungated: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Run,
+    Block,
+    /// Only once the user has approved the call.
+    Review,
+    Ask,
+}
+
+impl Policy {
+    pub fn judge(&self, tool: &str) -> Verdict {
+        let name = plain(tool);
+        // CLIs join a server's name to its tools' each in their own way.
+        let served =
+            self.servers.iter().find_map(|server| name.split_once(&format!("{}_", plain(server))).map(|(_, own)| own));
+        let is_in = |patterns: &[String], name: &str| patterns.iter().any(|pattern| matches(&plain(pattern), name));
+        if is_in(&self.disabled, &name) || served.is_some_and(|own| is_in(&self.disabled, own)) {
+            Verdict::Block
+        } else if tool == ASK_TOOL {
+            Verdict::Ask
+        } else if served.is_none() && self.allowed.as_ref().is_some_and(|allowed| !is_in(allowed, &name)) {
+            Verdict::Block
+        } else if self.ungated.as_ref().is_some_and(|ungated| !ungated.iter().any(|name| name == tool)) {
+            Verdict::Review
+        } else {
+            Verdict::Run
+        }
+    }
+}
+
+/// Whether two names, or a pattern and a name, mean the same tool.
+pub fn names_tool(pattern: &str, tool: &str) -> bool {
+    matches(&plain(pattern), &plain(tool))
+}
+
+/// Lower case, with single underscores between words and without an `mcp` prefix.
+fn plain(name: &str) -> String {
+    let name = name.to_lowercase();
+    let words: Vec<_> =
+        name.split(|letter: char| !letter.is_alphanumeric() && letter != '*').filter(|word| !word.is_empty()).collect();
+    words.strip_prefix(&["mcp"]).filter(|rest| !matches!(rest, [] | ["*"])).unwrap_or(&words).join("_")
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
+    inner.and_then(|inner| middle.split('*').try_fold(inner, |left, piece| Some(left.split_once(piece)?.1))).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn names(names: &[&str]) -> Vec<String> {
+        names.iter().map(|name| (*name).to_owned()).collect()
+    }
+
+    #[test]
+    fn an_mcp_tool_is_known_in_every_clis_spelling() {
+        for disabled in ["drop", "mcp__my-db__drop", "mcp__my-db__*"] {
+            let policy = Policy { disabled: names(&[disabled]), servers: names(&["my-db"]), ..Policy::default() };
+            for tool in ["mcp__my-db__drop", "mcp_my_db_drop", "my-db_drop"] {
+                assert_eq!(policy.judge(tool), Verdict::Block, "{disabled} {tool}");
+            }
+            assert_eq!(policy.judge("dropbox"), Verdict::Run);
+        }
+    }
+
+    #[test]
+    fn an_allow_list_leaves_servers_and_questions_and_a_denial_wins() {
+        let policy = Policy {
+            allowed: Some(names(&["read", "bash", "write"])),
+            disabled: names(&["write"]),
+            servers: names(&["db"]),
+            ungated: Some(names(&["Read"])),
+        };
+        let verdicts = ["Read", "Bash", "Write", "Novel", "mcp__db__read", ASK_TOOL].map(|tool| policy.judge(tool));
+        use Verdict::*;
+        assert_eq!(verdicts, [Run, Review, Block, Block, Review, Ask]);
+    }
+
+    fn by_definition(pattern: &[u8], name: &[u8]) -> bool {
+        match (pattern, name) {
+            ([b'*', rest @ ..], _) => (0..=name.len()).any(|skipped| by_definition(rest, &name[skipped..])),
+            ([first, rest @ ..], [other, left @ ..]) => first == other && by_definition(rest, left),
+            _ => pattern.is_empty() && name.is_empty(),
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_star_stands_for_anything(pattern in "[ab*]{0,6}", name in "[ab]{0,6}") {
+            prop_assert_eq!(matches(&pattern, &name), by_definition(pattern.as_bytes(), name.as_bytes()));
+        }
+    }
+}

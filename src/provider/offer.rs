@@ -1,0 +1,129 @@
+//! Edits the tools that a model request offers.
+
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+
+use super::Api;
+use super::rewrite::Request;
+
+/// A tool to offer beside the CLI's own.
+pub struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub parameters: Value,
+}
+
+impl Request {
+    /// Removes the tools that `is_kept` refuses, and adds `extra` in place of any of its name.
+    /// Returns the full names of those that stay, or `None` if the request offered none.
+    pub fn edit_tools(&mut self, is_kept: &dyn Fn(&str) -> bool, extra: Option<&Tool>) -> Option<Vec<String>> {
+        let api = self.api;
+        let mut names = Vec::new();
+        let mut edit = |mut tools: Vec<Value>, is_first: bool| {
+            prune(&mut tools, "", &mut |name| {
+                extra.is_none_or(|extra| extra.name != name) && is_kept(name) && {
+                    names.push(name.to_owned());
+                    true
+                }
+            });
+            if let Some(extra) = extra.filter(|_| is_first) {
+                add(api, &mut tools, extra);
+            }
+            tools
+        };
+        let own = match self.get("tools") {
+            Value::Array(tools) if !tools.is_empty() => self.set("tools", &edit(tools, true)),
+            _ => None,
+        };
+        let mut is_offering = own.is_some();
+        // Codex offers its tools inside the input for some models.
+        if api == Api::OpenaiResponses
+            && let Some(mut items) = self.items("input").filter(|items| items.iter().any(|item| is_offer(item)))
+        {
+            for item in items.iter_mut().filter(|item| is_offer(item)) {
+                let mut offer: Value = serde_json::from_str(item.get()).ok()?;
+                let tools = serde_json::from_value(offer["tools"].take()).ok()?;
+                offer["tools"] = edit(tools, !std::mem::replace(&mut is_offering, true)).into();
+                *item = to_raw_value(&offer).ok()?;
+            }
+            self.set("input", &items);
+        }
+        is_offering.then_some(names)
+    }
+}
+
+fn is_offer(item: &RawValue) -> bool {
+    #[derive(serde::Deserialize)]
+    struct Typed<'a> {
+        r#type: &'a str,
+    }
+    serde_json::from_str::<Typed<'_>>(item.get()).is_ok_and(|item| item.r#type == "additional_tools")
+}
+
+fn prune(tools: &mut Vec<Value>, prefix: &str, is_kept: &mut dyn FnMut(&str) -> bool) {
+    tools.retain_mut(|tool| {
+        let names = [&tool["name"], &tool["function"]["name"], &tool["type"]];
+        let first_key = tool.as_object().and_then(|fields| fields.keys().next());
+        let name =
+            names.into_iter().find_map(Value::as_str).or(first_key.map(String::as_str)).unwrap_or_default().to_owned();
+        let (members, prefix) = match tool["type"].as_str() {
+            Some("namespace") if name == "functions" => ("tools", String::new()),
+            Some("namespace") => ("tools", format!("{name}__")),
+            _ => ("functionDeclarations", prefix.to_owned()),
+        };
+        match tool.get_mut(members).and_then(Value::as_array_mut) {
+            Some(members) => {
+                prune(members, &prefix, is_kept);
+                !members.is_empty()
+            }
+            None => is_kept(&format!("{prefix}{name}")),
+        }
+    });
+}
+
+fn add(api: Api, tools: &mut Vec<Value>, Tool { name, description, parameters }: &Tool) {
+    let function = json!({"name": name, "description": description, "parameters": parameters});
+    let declared = tools.iter_mut().find_map(|tool| tool.get_mut("functionDeclarations")?.as_array_mut());
+    // First, since a CLI puts its cache mark on the last tool.
+    match (api, declared) {
+        (Api::Gemini, Some(declared)) => declared.push(function),
+        (Api::Gemini, None) => tools.push(json!({"functionDeclarations": [function]})),
+        (Api::OpenaiChat, _) => tools.push(json!({"type": "function", "function": function})),
+        (Api::AnthropicMessages, _) => {
+            tools.insert(0, json!({"name": name, "description": description, "input_schema": parameters}))
+        }
+        (Api::OpenaiResponses, _) => {
+            tools.push(json!({"type": "function", "name": name, "description": description, "parameters": parameters, "strict": false}));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tool_is_removed_and_another_added_in_every_api() {
+        let named = json!([{"name": "bad"}, {"name": "good"}, {"name": "extra"}]);
+        let namespace = json!({"type": "namespace", "name": "functions", "tools": named});
+        for (api, body) in [
+            (Api::AnthropicMessages, json!({"tools": named})),
+            (Api::OpenaiResponses, json!({"tools": [{"type": "bad"}, {"type": "function", "name": "good"}]})),
+            (
+                Api::OpenaiResponses,
+                json!({"input": [{"role": "user"}, {"type": "additional_tools", "tools": [namespace]}]}),
+            ),
+            (
+                Api::OpenaiChat,
+                json!({"tools": [{"type": "function", "function": {"name": "bad"}}, {"function": {"name": "good"}}]}),
+            ),
+            (Api::Gemini, json!({"tools": [{"bad": {}}, {"functionDeclarations": named}]})),
+        ] {
+            let mut request = Request::parse(api, body.to_string().as_bytes()).unwrap();
+            let extra = Tool { name: "extra", description: "", parameters: json!({}) };
+            assert_eq!(request.edit_tools(&|name| name != "bad", Some(&extra)).unwrap(), ["good"]);
+            let edited = String::from_utf8(request.to_bytes()).unwrap();
+            assert_eq!(["bad", "good", "extra"].map(|name| edited.matches(name).count()), [0, 1, 1], "{edited}");
+        }
+    }
+}

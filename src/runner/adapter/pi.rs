@@ -1,0 +1,102 @@
+//! Pi, over `--mode rpc`.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Map, Value, json};
+use uuid::Uuid;
+
+use super::{Adapter, Launch, Message, Place, Reaction, Start, result_text, string};
+use crate::link::{Cause, Frame, Outcome};
+use crate::runner::wire::Wire;
+
+const PROMPT: &str = "prompt";
+
+pub struct Pi {
+    conversation: String,
+    is_blank: bool,
+    /// Why the latest answer failed. Pi may yet retry it.
+    failure: Option<String>,
+}
+
+impl Pi {
+    pub fn new() -> Self {
+        Self { conversation: Uuid::new_v4().to_string(), is_blank: true, failure: None }
+    }
+}
+
+impl Adapter for Pi {
+    fn launch(&mut self, place: &Place, start: &Start<'_>) -> Launch {
+        self.is_blank =
+            !super::has_transcript(&place.home.join(".pi/agent/sessions"), &format!("{}.jsonl", self.conversation));
+        let server = |server: &super::StdioServer| {
+            (server.name.clone(), json!({"command": server.command, "args": server.args, "exposure": "direct"}))
+        };
+        let servers: Map<_, _> = start.servers.iter().map(server).collect();
+        Launch {
+            arguments: vec!["--session-id".into(), self.conversation.clone()],
+            files: vec![(".pi/agent/mcp.json", json!({"mcpServers": servers}).to_string())],
+            ..Launch::default()
+        }
+    }
+
+    fn conversation(&self) -> Option<String> {
+        Some(self.conversation.clone())
+    }
+
+    fn adopt(&mut self, conversation: String) {
+        if Uuid::try_parse(&conversation).is_ok() {
+            self.conversation = conversation;
+        }
+    }
+
+    fn prompt(&mut self, _model: &str, message: Message) -> Vec<Value> {
+        self.failure = None;
+        let earlier = if std::mem::take(&mut self.is_blank) { message.earlier.as_str() } else { "" };
+        let images = message.images.iter().map(|image| json!({"type": "image", "mimeType": image.media_type, "data": BASE64_STANDARD.encode(&image.bytes)}));
+        vec![
+            json!({"type": PROMPT, "message": super::never_a_command(&format!("{earlier}{}", message.text)), "images": images.collect::<Vec<_>>()}),
+        ]
+    }
+
+    fn interrupt(&mut self) -> Option<Vec<Value>> {
+        Some(vec![json!({"type": "abort"})])
+    }
+
+    fn receive(&mut self, message: &Value, _wire: &Wire) -> Reaction {
+        let mut reaction = Reaction::default();
+        let event = &message["assistantMessageEvent"];
+        let (item, delta) = (event["contentIndex"].to_string(), string(&event["delta"]));
+        match (message["type"].as_str().unwrap_or_default(), event["type"].as_str().unwrap_or_default()) {
+            (_, "text_delta") => reaction.frames.push(Frame::Text { item, delta }),
+            (_, "thinking_delta") => reaction.frames.push(Frame::Reasoning { item, delta }),
+            (_, "text_end" | "thinking_end") => reaction.frames.push(Frame::Done { item }),
+            ("tool_execution_start", _) => {
+                reaction.tool_call(&string(&message["toolCallId"]), &string(&message["toolName"]), &message["args"])
+            }
+            ("tool_execution_end", _) => reaction.frames.push(Frame::ToolResult {
+                call_id: string(&message["toolCallId"]),
+                output: result_text(&message["result"]["content"]),
+            }),
+            ("message_end", _) if message["message"]["role"] == "assistant" => {
+                let answer = &message["message"];
+                self.failure = matches!(answer["stopReason"].as_str(), Some("error" | "aborted"))
+                    .then(|| string(&answer["errorMessage"]));
+                reaction.frames.push(Frame::Cut);
+            }
+            ("response", _) if message["command"] == PROMPT && message["success"] == false => {
+                reaction.end(Outcome::failed(
+                    Cause::HarnessError,
+                    format!("Pi refused the prompt: {}", string(&message["error"])),
+                ));
+            }
+            ("agent_settled", _) => reaction.end(match self.failure.take() {
+                Some(why) => Outcome::failed(Cause::HarnessError, format!("Pi failed: {why}")),
+                None => Outcome::Completed,
+            }),
+            ("extension_ui_request", _) => {
+                reaction.replies.push(json!({"type": "extension_ui_response", "id": message["id"], "cancelled": true}))
+            }
+            _ => {}
+        }
+        reaction
+    }
+}

@@ -1,0 +1,124 @@
+//! Starts a CLI as its base's launch profile says, and tries out MCP servers.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Context;
+use serde_json::json;
+use tokio::time::timeout;
+
+use super::adapter::{Adapter, Place, Start, StdioServer};
+use super::cli::Cli;
+use super::reaper::Reaper;
+use crate::link::{self, LaunchProfile, Model, Setup};
+use crate::provider::Api;
+
+/// A plugin's server may have to fetch its own packages first.
+const PROBE_PATIENCE: Duration = Duration::from_secs(20);
+
+pub struct Launcher {
+    pub reaper: Reaper,
+    pub profile: LaunchProfile,
+    pub place: Place,
+}
+
+/// What a CLI reads only when it starts, apart from the model.
+#[derive(Clone, Default, PartialEq)]
+pub struct Fitting {
+    pub setup: Setup,
+    pub servers: Vec<StdioServer>,
+}
+
+impl Launcher {
+    pub fn launch(&self, adapter: &mut dyn Adapter, model: &Model, fitting: &Fitting) -> anyhow::Result<Cli> {
+        // Made here, they belong to this UID, which git requires of a repository.
+        for folder in [&self.place.workspace, &self.place.home] {
+            std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        }
+        let (profile, fill) = (&self.profile, |text: &String| self.fill(text, model));
+        let start = Start {
+            model: &model.name,
+            model_id: profile.model_id.as_ref().map(fill),
+            servers: &fitting.servers,
+            disabled_tools: &fitting.setup.disabled_tools,
+        };
+        let launch = adapter.launch(&self.place, &start);
+        for (path, content) in
+            profile.files.iter().map(|(path, content)| (path.as_str(), fill(content))).chain(launch.files)
+        {
+            let path = self.place.home.join(path);
+            let _ = std::fs::remove_file(&path);
+            let written =
+                path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&path, content));
+            written.with_context(|| format!("cannot write {}", path.display()))?;
+        }
+
+        let (program, arguments) = profile.command.split_first().context("the base's command is empty")?;
+        let mut command = self.command(&fill(program));
+        command
+            .args(arguments.iter().map(fill))
+            .args(launch.arguments)
+            .envs(launch.defaults.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()))
+            .envs(profile.env.iter().map(|(name, value)| (name, fill(value))))
+            .envs(launch.environment);
+        let cli = Cli::spawn(&self.reaper, &mut command).with_context(|| format!("cannot start '{program}'"))?;
+        cli.send(launch.greeting);
+        Ok(cli)
+    }
+
+    /// Greets the server as a CLI would. CLIs differ in whether a dead one hangs them, fails them
+    /// or goes unmentioned.
+    pub async fn probe(&self, server: &StdioServer) -> Result<(), String> {
+        let mut command = self.command(&server.command.display().to_string());
+        let mut process = Cli::spawn(&self.reaper, command.args(&server.args)).map_err(|error| error.to_string())?;
+        let client = json!({"name": "uhp-runner", "version": env!("CARGO_PKG_VERSION")});
+        let params = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+        process.send(vec![json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params})]);
+        let reply = async {
+            loop {
+                match process.receive().await {
+                    Some(message) if message.get("method").is_some() => {}
+                    reply => return reply,
+                }
+            }
+        };
+        let reply = timeout(PROBE_PATIENCE, reply).await;
+        let _ = rustix::process::kill_process_group(process.pid(), rustix::process::Signal::KILL);
+        let how = process.end().await;
+        match reply {
+            Ok(Some(reply)) if reply.get("result").is_some() => Ok(()),
+            Ok(Some(reply)) => Err(reply["error"]["message"].as_str().unwrap_or("its answer is not MCP").to_owned()),
+            Ok(None) => Err(format!("it {how}")),
+            Err(_) => Err("it did not answer".into()),
+        }
+    }
+
+    fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .env_remove(link::PROFILE_VARIABLE)
+            .envs(["NO_PROXY", "no_proxy"].map(|name| (name, with_loopback(name))))
+            .env("HOME", &self.place.home)
+            .current_dir(&self.place.workspace)
+            .process_group(0);
+        command
+    }
+
+    fn fill(&self, text: &str, model: &Model) -> String {
+        let Place { workspace, home, relay_url, .. } = &self.place;
+        let version = if matches!(model.api, Api::OpenaiChat | Api::OpenaiResponses) { "/v1" } else { "" };
+        text.replace("${UHP_RELAY_URL}", relay_url)
+            .replace("${UHP_BASE_URL}", &format!("{relay_url}{version}"))
+            .replace("${UHP_API_NAME}", self.profile.api_names.get(&model.api).map_or("", String::as_str))
+            .replace("${UHP_HOME}", &home.display().to_string())
+            .replace("${UHP_WORKSPACE}", &workspace.display().to_string())
+            .replace("${UHP_MODEL}", &model.name)
+    }
+}
+
+/// Keeps model calls away from a proxy that the harness's environment names.
+fn with_loopback(variable: &str) -> String {
+    let listed = std::env::var(variable).or_else(|_| std::env::var(variable.to_uppercase()));
+    listed.map_or_else(|_| "127.0.0.1".to_owned(), |hosts| format!("{hosts},127.0.0.1"))
+}

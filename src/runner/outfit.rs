@@ -1,0 +1,152 @@
+//! Installs a turn's skills and plugins, and finds out which of its MCP servers answer.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use futures::future::join_all;
+use serde_json::json;
+
+use super::adapter::{Place, StdioServer};
+use super::launcher::Launcher;
+use super::uplink::Uplink;
+use crate::checkpoint::{self, unpack};
+use crate::link::{BundleFile, Frame, Kit, KitFiles, ServerKind, Setup, StoredFolder, ToolServer};
+
+/// For a CLI that has no folder of its own for skills.
+const SKILLS_DIR: &str = ".uhp/skills";
+const PLUGIN_DATA_DIR: &str = ".uhp/plugin-data";
+
+#[derive(Default)]
+pub struct Outfit {
+    installed: Option<Setup>,
+    /// The skill folders that this runner or an earlier one made, and no others, are its to remove.
+    pub skills: Vec<String>,
+    answering: HashSet<String>,
+}
+
+impl Outfit {
+    /// Returns the servers to give the CLI. One that is dead is left out, reported, and tried again
+    /// for the next turn.
+    pub async fn fit(
+        &mut self,
+        launcher: &Launcher,
+        uplink: &Uplink,
+        doubted: HashSet<String>,
+    ) -> Result<Vec<StdioServer>, checkpoint::Error> {
+        let (turn, place) = (&uplink.turn, &launcher.place);
+        let setup = &turn.order.prompt.setup;
+        let skills_dir = place.home.join(launcher.profile.skills_dir.as_deref().unwrap_or(SKILLS_DIR));
+        if self.installed.as_ref() != Some(setup) {
+            (self.installed, self.answering) = (None, HashSet::new());
+            self.install(setup, place, &skills_dir, uplink).await?;
+            self.installed = Some(setup.clone());
+        }
+        if launcher.profile.skills_dir.is_none() && !self.skills.is_empty() {
+            let files: Vec<_> = self.skills.iter().map(|name| skills_dir.join(name).join("SKILL.md")).collect();
+            turn.instruct(format!(
+                "You have these skills. Read one before you start on work that its name suggests: {}",
+                json!(files)
+            ));
+        }
+
+        self.answering.retain(|name| !doubted.contains(name));
+        let mut servers: Vec<_> = setup.servers.iter().map(|server| command(server, place)).collect();
+        let untried: Vec<_> = servers.iter().filter(|server| !self.answering.contains(&server.name)).collect();
+        for (server, answer) in untried.iter().zip(join_all(untried.iter().map(|server| launcher.probe(server))).await)
+        {
+            match answer {
+                Ok(()) => _ = self.answering.insert(server.name.clone()),
+                Err(why) => _ = turn.journal.append(&Frame::ServerDown { name: server.name.clone(), why }),
+            }
+        }
+        servers.retain(|server| self.answering.contains(&server.name));
+        Ok(servers)
+    }
+
+    async fn install(
+        &mut self,
+        setup: &Setup,
+        place: &Place,
+        skills_dir: &Path,
+        uplink: &Uplink,
+    ) -> Result<(), checkpoint::Error> {
+        for name in self.skills.drain(..).filter(|name| !name.contains('/') && !name.trim_matches('.').is_empty()) {
+            let _ = fs::remove_dir_all(skills_dir.join(name));
+        }
+        let _ = fs::remove_dir_all(&place.plugins);
+        for skill in &setup.skills {
+            self.skills.push(skill.name.clone());
+            write(&skills_dir.join(&skill.name), "", &files(skill, uplink).await?)?;
+        }
+        for plugin in &setup.plugins {
+            let files = files(plugin, uplink).await?;
+            write(&place.plugins.join(&plugin.name), "", &files)?;
+            fs::create_dir_all(plugin_data(place, &plugin.name))?;
+            for skill in &plugin.skills {
+                self.skills.push(skill.clone());
+                write(&skills_dir.join(skill), &format!("skills/{skill}/"), &files)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn files(kit: &Kit, uplink: &Uplink) -> Result<Vec<BundleFile>, checkpoint::Error> {
+    let chunks = match &kit.files {
+        KitFiles::Inline(files) => return Ok(files.clone()),
+        KitFiles::Stored(chunks) => chunks,
+    };
+    let mut json = Vec::new();
+    for chunk in chunks {
+        json.extend_from_slice(&chunk.cut_from(&unpack(chunk.pack, &uplink.fetch(chunk.pack).await?)?)?);
+    }
+    let StoredFolder::V1 { files } = serde_json::from_slice(&json).map_err(io::Error::from)?;
+    Ok(files)
+}
+
+/// Writes the files under `prefix`. A package carries no modes, so programs are told by their start.
+fn write(folder: &Path, prefix: &str, files: &[BundleFile]) -> io::Result<()> {
+    for file in files {
+        let Some(path) = file.path.strip_prefix(prefix).map(|path| folder.join(path)) else { continue };
+        let bytes = file.bytes().unwrap_or_default();
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        fs::write(&path, &bytes)?;
+        if bytes.starts_with(b"#!") || bytes.starts_with(b"\x7fELF") {
+            fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
+        }
+    }
+    Ok(())
+}
+
+fn plugin_data(place: &Place, plugin: &str) -> PathBuf {
+    place.home.join(PLUGIN_DATA_DIR).join(plugin)
+}
+
+/// Every server is a run of this program, since stdio is the one transport that every CLI has.
+fn command(server: &ToolServer, place: &Place) -> StdioServer {
+    let url = format!("{}/mcp/{}", place.relay_url, server.name);
+    let args = match &server.kind {
+        ServerKind::Http => vec!["mcp-http".into(), url],
+        ServerKind::Sse => vec!["mcp-sse".into(), url],
+        ServerKind::Process { plugin, command, args, env, cwd } => {
+            let [root, data] =
+                [place.plugins.join(plugin), plugin_data(place, plugin)].map(|path| path.display().to_string());
+            let expand = |text: &String| text.replace("${PLUGIN_ROOT}", &root).replace("${PLUGIN_DATA}", &data);
+            let mut env: std::collections::BTreeMap<_, _> =
+                env.iter().map(|(name, value)| (name.clone(), expand(value))).collect();
+            env.extend([("PLUGIN_ROOT".to_owned(), root.clone()), ("PLUGIN_DATA".to_owned(), data.clone())]);
+            let process = super::shim::Process {
+                command: command.strip_prefix("./").map_or_else(|| command.clone(), |path| format!("{root}/{path}")),
+                args: args.iter().map(expand).collect(),
+                cwd: Path::new(&root).join(cwd.as_ref().map(expand).unwrap_or_default()),
+                env,
+            };
+            // In hexadecimal, since CLIs expand variables in a server's arguments.
+            vec!["mcp-process".into(), hex::encode(json!(process).to_string())]
+        }
+    };
+    StdioServer { name: server.name.clone(), command: place.runner.clone(), args }
+}

@@ -1,0 +1,242 @@
+//! Keeps from the CLI the tool calls that it must not run.
+//!
+//! An answer flows through until such a call begins. The rest is held back, and replaced by an
+//! ending that the CLI takes for the model's own, so that its conversation stays in order.
+
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::{Stream, StreamExt};
+use serde_json::Value;
+use tokio::time::timeout;
+
+use crate::link::{Budget, Outcome, Verdict};
+use crate::provider::{self, Api, Calls, Ghost, Reading, Said, ToolCall};
+use crate::runner::turn::Turn;
+use crate::uhp::Question;
+
+/// How long an answer past the step budget may run on, so that the broker sees its usage.
+const METERING_PATIENCE: Duration = Duration::from_secs(2);
+/// No CLI has it, or one like it, so each tells the model that the call failed.
+const BLOCKED_TOOL: &str = "that_tool_is_disabled_by_policy";
+
+/// What to answer without asking the model: an approved call, or, to a parent agent that carries
+/// on after its subagent's question, that question.
+pub fn in_place_of_model(turn: &Turn, offered: &[String]) -> Option<Said> {
+    if let Some(question) = turn.question() {
+        return Some(Said::Text(question.prompt));
+    }
+    let is_offered = |call: &ToolCall| call.namespace.is_some() || offered.contains(&call.name);
+    let call = turn
+        .take_approved(is_offered)
+        .filter(|call| turn.order.prompt.policy.judge(&call.full_name()) != Verdict::Block)?;
+    turn.take_step();
+    turn.wire.replay(&call);
+    Some(Said::Call(call))
+}
+
+pub fn gated(turn: Arc<Turn>, api: Api, answer: reqwest::Response) -> impl Stream<Item = io::Result<Bytes>> {
+    async_stream::try_stream! {
+        let mut gate = Gate::new(&turn, api, provider::is_event_stream(&answer));
+        let mut chunks = pin!(provider::metered(api, answer));
+        while let Some(chunk) = chunks.next().await {
+            turn.touch();
+            if chunk.is_err() && gate.is_step {
+                turn.return_step();
+            }
+            let (bytes, reading) = chunk?;
+            turn.spend_output(reading.tokens.output - gate.reading.tokens.output);
+            gate.reading = reading;
+            let Some(passed) = gate.feed(&bytes) else {
+                let _ = timeout(METERING_PATIENCE, chunks.as_mut().count()).await;
+                turn.stop(Outcome::Incomplete(Budget::MaxSteps));
+                // Closing now would make the CLI ask again before the interrupt reaches it.
+                turn.journal.ended().await;
+                return;
+            };
+            if !passed.is_empty() {
+                yield Bytes::from(passed);
+            }
+        }
+        yield Bytes::from(gate.finish()?);
+    }
+}
+
+struct Gate<'a> {
+    turn: &'a Turn,
+    api: Api,
+    is_streamed: bool,
+    calls: Calls,
+    reading: Reading,
+    is_step: bool,
+    /// The start of an event whose end has yet to come.
+    partial: Vec<u8>,
+    /// How many calls have been passed on.
+    passed_calls: usize,
+    held: Option<Vec<u8>>,
+    last_event: Value,
+}
+
+impl<'a> Gate<'a> {
+    fn new(turn: &'a Turn, api: Api, is_streamed: bool) -> Self {
+        let (calls, reading) = (Calls::new(api), Reading::default());
+        Self {
+            turn,
+            api,
+            is_streamed,
+            calls,
+            reading,
+            is_step: false,
+            partial: Vec::new(),
+            passed_calls: 0,
+            held: None,
+            last_event: Value::Null,
+        }
+    }
+
+    /// The bytes that may go on, or `None` if the answer is one step too many.
+    fn feed(&mut self, bytes: &[u8]) -> Option<Vec<u8>> {
+        let mut searched = self.partial.len().saturating_sub(3);
+        self.partial.extend_from_slice(bytes);
+        let mut passed = Vec::new();
+        while let Some(end) = self.event_end(std::mem::take(&mut searched)) {
+            let event: Vec<u8> = self.partial.drain(..end).collect();
+            if self.reading.calls_tool {
+                self.inspect(&event)?;
+            }
+            self.held.as_mut().unwrap_or(&mut passed).extend(event);
+        }
+        Some(passed)
+    }
+
+    /// An answer that is not streamed is one event.
+    fn event_end(&self, from: usize) -> Option<usize> {
+        if !self.is_streamed {
+            return (!self.partial.is_empty()).then_some(self.partial.len());
+        }
+        memchr::memchr_iter(b'\n', &self.partial[from..]).find_map(|newline| match self.partial[from + newline + 1..] {
+            [b'\n', ..] => Some(from + newline + 2),
+            [b'\r', b'\n', ..] => Some(from + newline + 3),
+            _ => None,
+        })
+    }
+
+    fn inspect(&mut self, event: &[u8]) -> Option<()> {
+        let data = event.split(|byte| *byte == b'\n').filter_map(|line| line.strip_prefix(b"data:"));
+        let texts: Vec<_> = if self.is_streamed { data.collect() } else { vec![event] };
+        for json in texts.into_iter().filter_map(|text| serde_json::from_slice::<Value>(text).ok()) {
+            json.as_array()
+                .map_or(std::slice::from_ref(&json), Vec::as_slice)
+                .iter()
+                .for_each(|event| self.calls.read(event));
+            self.last_event = json;
+        }
+        if self.held.is_some() || self.calls.seen.is_empty() {
+            return Some(());
+        }
+        let stopped = self.first_stopped();
+        if !self.is_step && !matches!(stopped, Some((0, Verdict::Ask))) {
+            self.is_step = self.turn.take_step().then_some(true)?;
+        }
+        if stopped.is_some() {
+            self.held = Some(Vec::new());
+        } else {
+            self.turn.wire.update(&self.calls.seen, self.passed_calls);
+            self.passed_calls = self.calls.seen.len();
+        }
+        Some(())
+    }
+
+    fn first_stopped(&self) -> Option<(usize, Verdict)> {
+        let verdicts = self.calls.seen.iter().map(|seen| self.turn.order.prompt.policy.judge(&seen.call.full_name()));
+        verdicts.enumerate().find(|(_, verdict)| *verdict != Verdict::Run)
+    }
+
+    fn finish(mut self) -> io::Result<Vec<u8>> {
+        if self.is_streamed && !self.partial.is_empty() {
+            self.feed(b"\n\n").ok_or_else(|| io::Error::other("the step budget is spent"))?;
+        }
+        let Some((index, verdict)) = self.first_stopped() else { return Ok(self.held.unwrap_or_default()) };
+        if !self.reading.finished || self.reading.error.is_some() {
+            return Err(io::Error::other("the answer broke off"));
+        }
+        let stopped = &self.calls.seen[index];
+        let said = match verdict {
+            // The model sees the results of the calls before it, and makes this one again.
+            _ if self.passed_calls > 0 => Said::NoMore,
+            Verdict::Ask => Said::Text(self.turn.ask(Question::asked(&stopped.call.arguments))),
+            Verdict::Review => Said::Text(self.turn.ask(Question::review(stopped.call.clone()))),
+            Verdict::Block | Verdict::Run => Said::Call(ToolCall { name: BLOCKED_TOOL.into(), ..ToolCall::default() }),
+        };
+        if let Said::Call(call) = &said {
+            self.turn.wire.replay(call);
+        }
+        let position = self.calls.seen.get(self.passed_calls).unwrap_or(stopped).position;
+        let ghost = Ghost {
+            api: self.api,
+            model: &self.turn.order.terms.model,
+            said,
+            tokens: self.reading.tokens,
+            position,
+            original: self.last_event,
+        };
+        Ok(if self.is_streamed { ghost.tail() } else { ghost.whole().to_string() }.into_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::link::{FrameKey, Policy, Prompt, Terms, TurnOrder};
+    use crate::provider::Tokens;
+
+    fn call(name: &str) -> ToolCall {
+        ToolCall { name: name.into(), arguments: r#"{"command":"ls"}"#.into(), ..ToolCall::default() }
+    }
+
+    /// The names of the calls that reach the CLI, and the question that is left.
+    fn outcome(api: Api, name: &str, chunk: usize) -> (Vec<String>, Option<Question>) {
+        let policy = Policy { disabled: vec!["write".into()], ungated: Some(vec!["read".into()]), ..Policy::default() };
+        let order = TurnOrder { terms: Terms::for_tests(), prompt: Prompt { policy, ..Prompt::default() } };
+        let turn = Turn::new("t".into(), order, FrameKey::new("k"));
+        let ghost = Ghost {
+            api,
+            model: "m",
+            said: Said::Call(call(name)),
+            tokens: Tokens::default(),
+            position: 0,
+            original: Value::Null,
+        };
+        let mut gate = Gate::new(&turn, api, true);
+        gate.reading = Reading { calls_tool: true, finished: true, ..Reading::default() };
+        let answer = (ghost.head() + &ghost.tail()).replace('\n', if chunk.is_multiple_of(2) { "\r\n" } else { "\n" });
+        let mut passed: Vec<u8> = answer.as_bytes().chunks(chunk).flat_map(|bytes| gate.feed(bytes).unwrap()).collect();
+        passed.extend(gate.finish().unwrap());
+
+        let mut calls = Calls::new(api);
+        let passed = String::from_utf8(passed).unwrap();
+        passed
+            .lines()
+            .filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok())
+            .for_each(|event| calls.read(&event));
+        (calls.seen.into_iter().map(|seen| seen.call.name).collect(), turn.question())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 30, ..crate::testing::seeded() })]
+
+        #[test]
+        fn only_a_free_call_gets_through_however_the_answer_is_cut(chunk in 1usize..300) {
+            for api in [Api::AnthropicMessages, Api::OpenaiResponses, Api::OpenaiChat, Api::Gemini] {
+                prop_assert_eq!(outcome(api, "read", chunk), (vec!["read".to_owned()], None));
+                prop_assert_eq!(outcome(api, "write", chunk), (vec![BLOCKED_TOOL.to_owned()], None));
+                prop_assert_eq!(outcome(api, "bash", chunk), (Vec::new(), Some(Question::review(call("bash")))));
+            }
+        }
+    }
+}

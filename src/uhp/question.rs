@@ -1,0 +1,45 @@
+//! A harness's question, and its user's answer.
+
+use serde::{Deserialize, Serialize};
+
+use crate::provider::ToolCall;
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Question {
+    pub kind: QuestionKind,
+    pub prompt: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<Choice>,
+    /// The call that waits for approval.
+    #[serde(rename = "uhpop_call", skip_serializing_if = "Option::is_none")]
+    pub call: Option<ToolCall>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum QuestionKind {
+    Choice,
+    Confirm,
+    FreeText,
+    Secret,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Choice {
+    pub id: String,
+    pub label: String,
+}
+
+pub struct Answer {
+    /// A `HarnessTask` names only the task that asked.
+    pub request_id: Option<String>,
+    pub text: String,
+    /// It was read from a Secret.
+    pub is_secret: bool,
+}
+
+impl std::fmt::Debug for Answer {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Answer").field("request_id", &self.request_id).finish_non_exhaustive()
+    }
+}

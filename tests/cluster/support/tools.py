@@ -1,0 +1,37 @@
+"""Skills, MCP servers and answers, as tests give them to a harness."""
+
+import json
+import os
+
+MCP = "http://mock-model.uhp-mock.svc:8081"
+
+
+def skill(name, description):
+    return {
+        "name": name,
+        "files": [
+            {"path": "SKILL.md", "content": f"---\nname: {name}\ndescription: {description}\n---\nRun scripts/go.\n"},
+            {"path": "scripts/go", "content": f"#!/bin/sh\necho skill {name} ran\n"},
+        ],
+    }
+
+
+def mcp_server(kube, name="fixture", path="/mcp", **fields):
+    secret = kube.secret("mcp-token", use="harness", token=os.environ["UHP_PROVIDER_KEY"])
+    return {"name": name, "url": MCP + path, "authSecretRef": {"name": secret, "key": "token"}, **fields}
+
+
+def call(tool, **arguments):
+    return f"MOCK:call<<{tool} {json.dumps(arguments)}>>"
+
+
+def question(response):
+    assert (response["status"], response["incomplete_details"]) == ("incomplete", {"reason": "input_required"})
+    *_, message, asked = response["output"]
+    assert asked["type"] == "input_request"
+    assert asked["prompt"] in message["content"][0]["text"]
+    return asked
+
+
+def reply(response, text):
+    return [{"type": "input_response", "input_request_id": question(response)["id"], "answer": text}]
