@@ -6,6 +6,7 @@
 #    of generated/operator.yaml.
 # 3. kubectl create namespace team-a && kubectl apply --server-side -k .
 # 4. kubectl -n uhp-system create secret generic anthropic --from-literal=key="$ANTHROPIC_API_KEY"
+#    kubectl -n uhp-system create secret generic openai --from-literal=key="$OPENAI_API_KEY"
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -2,6 +2,8 @@
 version: 1
 brokerUrl: https://uhp-operator-broker.uhp-system.svc:8443
 identitySecret: uhp-operator-identity
+runnerImage: "registry.example.com/uhp-operator:0.1.0"
+privateHosts: []
 ledgerPath: /var/lib/uhp-operator/ledger.db
 blobsPath: /var/lib/uhp-operator/blobs
 tenants:
@@ -30,19 +32,87 @@ bases:
     apis:
     - anthropic-messages
     command:
-    - claude
-    env: {}
+    - /opt/harness/bin/claude
     image: registry.example.com/uhp-claude-code:0.1.0
     label: Claude Code
+    skillsDir: .claude/skills
+    tools:
+      ask:
+      - AskUserQuestion
+      bash:
+      - Bash
+      - Monitor
+      edit:
+      - Edit
+      - NotebookEdit
+      other:
+      - EnterWorktree
+      - ExitWorktree
+      - ReportFindings
+      - ScheduleWakeup
+      read:
+      - Read
+      skill:
+      - Skill
+      task:
+      - Agent
+      - ListAgents
+      - SendMessage
+      - TaskStop
+      - Workflow
+      todo:
+      - TaskCreate
+      - TaskGet
+      - TaskList
+      - TaskUpdate
+      webfetch:
+      - WebFetch
+      websearch:
+      - WebSearch
+      write:
+      - Write
   codex:
     adapter: codex
     apis:
     - openai-responses
     command:
-    - codex
-    env: {}
+    - /opt/harness/bin/codex
+    hardTools:
+    - exec_command
+    - view_image
+    - spawn_agent
+    - exec
+    - wait
+    - tool_search
     image: registry.example.com/uhp-codex:0.1.0
     label: Codex
+    skillsDir: .codex/skills
+    tools:
+      ask:
+      - request_user_input
+      bash:
+      - exec_command
+      - write_stdin
+      edit:
+      - apply_patch
+      other:
+      - create_goal
+      - get_goal
+      - update_goal
+      read:
+      - view_image
+      runtime:
+      - exec
+      - wait
+      search:
+      - tool_search
+      task:
+      - spawn_agent
+      - close_agent
+      - list_agent_models
+      - resume_agent
+      - send_input
+      - wait_agent
 events:
   transport: log
 retention:
@@ -51,6 +121,7 @@ retention:
   uploadSeconds: 604800
 tasks:
   maxOutputBytes: 33554432
+  providerRetrySeconds: 90
   stallSeconds: 900
   timeoutSeconds: 3600
   ttlSecondsAfterFinished: 3600

@@ -45,7 +45,7 @@ spec:
           spec:
             description: >-
               What the agent is and how it runs. An edit applies from each session's next
-              turn, except to `env` and `pod`, which apply to new Pods.
+              turn. One to `env`, `mounts` or `pod` moves the session to a new Pod.
             properties:
               base:
                 description: >-
@@ -64,7 +64,7 @@ spec:
                 nullable: true
                 type: string
               disabledTools:
-                description: Tools that the agent must not use, by the names that its base gives them.
+                description: Tools to withhold, named as in `tools`, over which this wins.
                 items:
                   type: string
                 maxItems: 256
@@ -124,6 +124,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              hitlEnabled:
+                description: Makes every tool call that could change something wait for a person's approval.
+                nullable: true
+                type: boolean
               maxStep:
                 description: >-
                   How many rounds of tool calls a task may make, unless it sets its own number.
@@ -197,6 +201,108 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              models:
+                description: >-
+                  The only models that its tasks may use, each with its own key if need be.
+                  Defaults to all of the platform's.
+                items:
+                  properties:
+                    api:
+                      description: "The API of a provider of the harness's own: anthropic-messages, openai-responses, openai-chat or gemini."
+                      enum:
+                      - anthropic-messages
+                      - openai-responses
+                      - openai-chat
+                      - gemini
+                      - null
+                      nullable: true
+                      type: string
+                    baseUrl:
+                      description: >-
+                        That provider's address. Defaults to the vendor's. It never gets a key of the
+                        platform's.
+                      maxLength: 2048
+                      nullable: true
+                      pattern: ^https?://[^?#]+$
+                      type: string
+                    name:
+                      description: The model's id. Without `api`, one of the platform's providers must offer it.
+                      maxLength: 256
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._:/@+-]*$
+                      type: string
+                    secretRef:
+                      description: "The key to use, from a Secret that has the label `uhp-operator.dev/use: harness`. It never enters a Pod."
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key in its data.
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: baseUrl needs api
+                    rule: "!has(self.baseUrl) || has(self.api)"
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              mounts:
+                description: ConfigMaps and volume claims that the agent can reach.
+                items:
+                  properties:
+                    alias:
+                      description: >-
+                        Such as `@my-data`, which is mounted at /mnt/my-data and named by the variable
+                        MY_DATA.
+                      maxLength: 48
+                      pattern: ^@[a-z]([a-z0-9-]*[a-z0-9])?$
+                      type: string
+                    claim:
+                      description: "A PersistentVolumeClaim that has the label `uhp-operator.dev/use: harness`."
+                      nullable: true
+                      type: string
+                    configMap:
+                      description: A ConfigMap in this namespace.
+                      maxLength: 253
+                      nullable: true
+                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                      type: string
+                    description:
+                      description: Tells the agent what is in it.
+                      nullable: true
+                      type: string
+                    subPath:
+                      description: A folder in the volume to mount, in place of all of it.
+                      nullable: true
+                      type: string
+                    writeable:
+                      description: >-
+                        Lets the agent write. All of the harness's sessions share the folder, and no
+                        checkpoint covers it.
+                      nullable: true
+                      type: boolean
+                  required:
+                  - alias
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set either configMap or claim
+                    rule: has(self.configMap) != has(self.claim)
+                  - message: only a claim can be writeable
+                    rule: has(self.claim) || !has(self.writeable) || !self.writeable
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - alias
+                x-kubernetes-list-type: map
               plugins:
                 description: Agent Plugins packages, each of skills and MCP servers.
                 items:
@@ -210,6 +316,36 @@ spec:
                       nullable: true
                       pattern: ^bndl_[0-9a-f]+$
                       type: string
+                    configMap:
+                      description: More of the folder, from a ConfigMap.
+                      nullable: true
+                      properties:
+                        items:
+                          description: Other paths for some keys, since a key cannot have a folder in it.
+                          items:
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              path:
+                                description: Its path in the folder.
+                                type: string
+                            required:
+                            - key
+                            - path
+                            type: object
+                          type: array
+                        name:
+                          description: >-
+                            A ConfigMap in this namespace. Each of its keys is a file, and it is read for
+                            every task.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
                     enabled:
                       description: Set to false to keep it from the agent.
                       nullable: true
@@ -245,8 +381,8 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: set files or blob, not both
-                    rule: "!has(self.files) || !has(self.blob)"
+                  - message: blob cannot go with files or configMap
+                    rule: "!has(self.blob) || !(has(self.files) || has(self.configMap))"
                 maxItems: 64
                 type: array
                 x-kubernetes-list-map-keys:
@@ -257,7 +393,9 @@ spec:
                 nullable: true
                 properties:
                   image:
-                    description: An image built on the base's own, for example with more tools.
+                    description: >-
+                      A toolchain image of your own. The runner and the base's CLI are copied into it
+                      as the Pod starts.
                     minLength: 1
                     nullable: true
                     type: string
@@ -424,6 +562,36 @@ spec:
                       nullable: true
                       pattern: ^bndl_[0-9a-f]+$
                       type: string
+                    configMap:
+                      description: More of the folder, from a ConfigMap.
+                      nullable: true
+                      properties:
+                        items:
+                          description: Other paths for some keys, since a key cannot have a folder in it.
+                          items:
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              path:
+                                description: Its path in the folder.
+                                type: string
+                            required:
+                            - key
+                            - path
+                            type: object
+                          type: array
+                        name:
+                          description: >-
+                            A ConfigMap in this namespace. Each of its keys is a file, and it is read for
+                            every task.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
                     enabled:
                       description: Set to false to keep it from the agent.
                       nullable: true
@@ -459,8 +627,8 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: set files or blob, not both
-                    rule: "!has(self.files) || !has(self.blob)"
+                  - message: blob cannot go with files or configMap
+                    rule: "!has(self.blob) || !(has(self.files) || has(self.configMap))"
                 maxItems: 64
                 type: array
                 x-kubernetes-list-map-keys:
@@ -489,6 +657,16 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              tools:
+                description: >-
+                  The only tools that the agent has, besides those of its MCP servers. Each is a
+                  common name such as `bash`, one of the base's own, or a pattern with `*`.
+                  Defaults to all.
+                items:
+                  type: string
+                maxItems: 256
+                nullable: true
+                type: array
             required:
             - base
             type: object
@@ -496,6 +674,27 @@ spec:
             description: Whether the harness can take tasks.
             nullable: true
             properties:
+              blockedTools:
+                default: []
+                description: The tools that `tools` and `disabledTools` withhold on this base.
+                items:
+                  properties:
+                    enforcement:
+                      description: >-
+                        Hard if a call cannot run, and Instruction if the model is only told not to
+                        make one.
+                      enum:
+                      - Hard
+                      - Instruction
+                      type: string
+                    name:
+                      description: The base's own name for it.
+                      type: string
+                  required:
+                  - enforcement
+                  - name
+                  type: object
+                type: array
               conditions:
                 default: []
                 description: "`Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit)."
@@ -556,6 +755,12 @@ spec:
                 description: The model of tasks that name none.
                 nullable: true
                 type: string
+              notHonoured:
+                default: []
+                description: Settings that have no effect on this base, and why.
+                items:
+                  type: string
+                type: array
               observedGeneration:
                 description: The generation of the spec that this status describes.
                 format: int64
@@ -625,6 +830,26 @@ spec:
           spec:
             description: The work to do. Immutable, except `cancel`.
             properties:
+              answer:
+                description: "Answers the question in the `status.inputRequest` of the task that this one continues: an option's id, or any text. `input` is then optional."
+                maxLength: 65536
+                minLength: 1
+                nullable: true
+                type: string
+              answerSecretRef:
+                description: "Answers a question of kind secret, from a Secret that has the label `uhp-operator.dev/use: harness`."
+                nullable: true
+                properties:
+                  key:
+                    description: The key in its data.
+                    type: string
+                  name:
+                    description: The Secret's name.
+                    type: string
+                required:
+                - key
+                - name
+                type: object
               cancel:
                 description: >-
                   Set to true to stop the task and the commands that it started. Its output is
@@ -717,7 +942,7 @@ spec:
                 description: >-
                   How to follow on from `continues`. Continue, the default, runs in the same
                   session. Branch runs in a new one, with the files and conversation as they were then.
-                  Resume finishes an interrupted task, with `input` as a note.
+                  Resume finishes an interrupted task, with any `input` as a note.
                 enum:
                 - Continue
                 - Branch
@@ -757,13 +982,21 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: input is required, except on the tasks that the UHP server creates
-              rule: has(self.input) != has(self.responseId)
+              rule: >-
+                (has(self.input) || has(self.answer) || has(self.answerSecretRef) ||
+                (has(self.mode) && self.mode == 'Resume')) != has(self.responseId)
             - message: handoffFrom needs harness, and cannot go with continues
               rule: "!has(self.handoffFrom) || (has(self.harness) && !has(self.continues))"
+            - message: one of answer and answerSecretRef goes with continues, and without mode
+              rule: "!(has(self.answer) || has(self.answerSecretRef)) || (has(self.continues) && !has(self.mode) && has(self.answer) != has(self.answerSecretRef))"
             - message: mode needs continues
               rule: has(self.continues) || !has(self.mode)
             - message: a cancel cannot be taken back
               rule: "!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)"
+            - message: answer is immutable; create a new task instead
+              rule: "has(self.answer) ? has(oldSelf.answer) && self.answer == oldSelf.answer : !has(oldSelf.answer)"
+            - message: answerSecretRef is immutable; create a new task instead
+              rule: "has(self.answerSecretRef) ? has(oldSelf.answerSecretRef) && self.answerSecretRef == oldSelf.answerSecretRef : !has(oldSelf.answerSecretRef)"
             - message: continues is immutable; create a new task instead
               rule: "has(self.continues) ? has(oldSelf.continues) && self.continues == oldSelf.continues : !has(oldSelf.continues)"
             - message: files is immutable; create a new task instead
@@ -881,6 +1114,34 @@ spec:
                 description: The harness that runs the task.
                 nullable: true
                 type: string
+              inputRequest:
+                description: >-
+                  The question that the task ended on. A task that continues this one gives the
+                  `answer`. Absent on the tasks that the UHP server creates.
+                nullable: true
+                properties:
+                  id:
+                    description: Its id in UHP.
+                    type: string
+                  kind:
+                    description: choice, confirm, free_text or secret.
+                    type: string
+                  options:
+                    default: []
+                    description: The answers that it takes, unless it takes any text.
+                    items:
+                      type: string
+                    type: array
+                  prompt:
+                    description: >-
+                      The question. For an approval it shows the call, of which the response has all
+                      if it is cut here.
+                    type: string
+                required:
+                - id
+                - kind
+                - prompt
+                type: object
               model:
                 description: The model that runs the task.
                 nullable: true
@@ -896,8 +1157,8 @@ spec:
                 type: string
               phase:
                 description: >-
-                  Pending, Running, or for good one of Completed, Incomplete (a budget ran out),
-                  Failed and Cancelled.
+                  Pending, Running, or for good one of Completed, Incomplete (a budget ran out,
+                  or it asked a question), Failed and Cancelled.
                 enum:
                 - Pending
                 - Running

@@ -25,7 +25,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-  # For the input files of applied tasks.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, services]
+    verbs: [list, watch]
+  # For input files, skills and mounts.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get]

@@ -22,6 +22,7 @@ It keeps no conversation state, and obeys the last directive in the latest user 
     MOCK:model           answer with the requested model's name
     MOCK:big<<N>>        one delta of exactly N characters, some of which JSON must escape
     MOCK:401, MOCK:500   fail with that status (any from 400 to 599) in the API's error shape
+    MOCK:refuse<<WORD>>  fail with 400 if WORD is a key or a value in the request
     MOCK:hang            send nothing for 120 s
 
 Paced directives need a request that offers tools, so that a CLI's side calls stay quick:

@@ -82,6 +82,9 @@ class Handler(BaseHTTPRequestHandler):
         if re.fullmatch(r"[45]\d\d", directive.word):
             self.send_json(*errors.failure(api, int(directive.word), f"mock failure {directive.word}"))
             return
+        if directive.word == "refuse" and json.dumps(directive.argument) in json.dumps(body):
+            self.send_json(*errors.failure(api, 400, f"mock refusal of {directive.argument}"))
+            return
         if directive.word == "hang":
             time.sleep(HANG_SECONDS)
         events = wire.render(api, model, choose_reply(directive, conversation, model, body), body)

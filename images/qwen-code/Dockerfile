@@ -11,6 +11,10 @@ RUN --mount=type=secret,id=ca-bundle \
  && rm -r web-shell vendor/ripgrep/*-darwin vendor/ripgrep/*-win32 \
  && chmod 755 vendor/ripgrep/*/rg \
  && rm -r /tmp/npm
+# It would run a call that the model writes as text, which no tool policy sees.
+RUN cd /opt/harness/lib/node_modules/@qwen-code/qwen-code/chunks \
+ && file=$(grep -lF '&& containsXmlToolCalls(contentText))' ./*.js) \
+ && sed -i 's/&& containsXmlToolCalls(contentText))/\&\& false)/' "$file"
 
 FROM $TOOLBOX_IMAGE AS stem
 COPY --from=download /opt/harness /opt/harness

@@ -43,7 +43,7 @@ pub struct Server {
 
 impl Server {
     fn shelf<'a>(&'a self, tenant: &'a Tenant) -> Shelf<'a> {
-        Shelf { ledger: &self.ledger, blobs: &self.blobs, tenant: &tenant.namespace }
+        self.controller.shelf(tenant)
     }
 }
 

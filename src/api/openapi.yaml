@@ -171,6 +171,16 @@ paths:
           description: One backend for each base.
           content: {application/json: {schema: {$ref: '#/components/schemas/Catalog'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/bases:
+    parameters: [{$ref: '#/components/parameters/Version'}]
+    get:
+      operationId: listBases
+      summary: List the installed bases, with their tools and abilities
+      responses:
+        '200':
+          description: Every base that a harness can name.
+          content: {application/json: {schema: {$ref: '#/components/schemas/BaseList'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/responses:
     parameters: [{$ref: '#/components/parameters/Version'}]
     post:
@@ -592,10 +602,37 @@ components:
         default_version: {type: string}
         conformance_class: {type: string}
         capabilities: {type: object, additionalProperties: {type: boolean}}
+        plugin_schemas: {type: array, items: {type: string}}
         implementation:
           type: object
           required: [name, version]
           properties: {name: {type: string}, version: {type: string}}
+
+    BaseList:
+      type: object
+      required: [bases]
+      properties:
+        bases: {type: array, items: {$ref: '#/components/schemas/Base'}}
+    Base:
+      type: object
+      required: [id, object, label, adapter, apis, defaultModel, tools, abilities]
+      properties:
+        id: {type: string}
+        object: {const: base}
+        label: {type: string}
+        adapter: {type: string}
+        apis: {type: array, items: {type: string}, description: The model APIs that it speaks.}
+        defaultModel: {type: [string, 'null']}
+        tools:
+          type: array
+          items:
+            type: object
+            required: [name, kind, block]
+            properties:
+              name: {type: string}
+              kind: {type: string, description: The name that all bases share.}
+              block: {enum: [hard, instruction], description: What disabling it does.}
+        abilities: {type: object, additionalProperties: {type: boolean}}
 
     Model:
       type: object
@@ -802,7 +839,7 @@ components:
           oneOf:
             - {type: string, minLength: 1}
             - type: array
-              description: It must end with a user message. What comes before that is history.
+              description: It must end with a user message or an answer. What comes before that is history.
               minItems: 1
               items: {$ref: '#/components/schemas/InputItem'}
             - {type: array, minItems: 1, maxItems: 1, items: {$ref: '#/components/schemas/Resume'}}
@@ -812,6 +849,18 @@ components:
         branch: {type: [boolean, 'null'], description: Continues from previous_response_id in a new session.}
         max_step: {type: [integer, 'null'], minimum: 1, maximum: 2147483647}
         timeout_seconds: {type: [integer, 'null'], minimum: 1, maximum: 604800}
+        max_output_tokens: {type: [integer, 'null'], minimum: 1, maximum: 2147483647, description: For the whole task.}
+        reasoning:
+          type: [object, 'null']
+          properties: {effort: {enum: [none, minimal, low, medium, high, xhigh, null]}}
+        text:
+          type: [object, 'null']
+          properties:
+            format:
+              type: [object, 'null']
+              description: The answer is checked against it.
+              required: [type]
+              properties: {type: {enum: [text, json_object, json_schema]}, schema: {type: object}}
         stream: {type: [boolean, 'null']}
         background: {type: [boolean, 'null'], description: Answers at once. It needs store or stream.}
         store: {type: [boolean, 'null'], default: true}
@@ -836,6 +885,7 @@ components:
         - $ref: '#/components/schemas/InputMessage'
         - $ref: '#/components/schemas/InputText'
         - $ref: '#/components/schemas/InputFile'
+        - $ref: '#/components/schemas/InputResponse'
         - $ref: '#/components/schemas/ReplayedItem'
     InputMessage:
       type: object
@@ -874,6 +924,14 @@ components:
       required: [type]
       properties:
         type: {enum: [reasoning, function_call, function_call_output]}
+    InputResponse:
+      type: object
+      description: Answers the question that previous_response_id ended on.
+      required: [type, input_request_id, answer]
+      properties:
+        type: {const: input_response}
+        input_request_id: {type: string}
+        answer: {type: [string, 'null'], description: An option's id or any text. A secret reads back as null.}
     Resume:
       type: object
       description: Carries on with the interrupted turn that previous_response_id names.
@@ -891,7 +949,10 @@ components:
           items:
             required: [id]
             properties: {id: {type: string}}
-            oneOf: [{$ref: '#/components/schemas/StoredMessage'}, {$ref: '#/components/schemas/Resume'}]
+            oneOf:
+              - $ref: '#/components/schemas/StoredMessage'
+              - $ref: '#/components/schemas/InputResponse'
+              - $ref: '#/components/schemas/Resume'
         first_id: {type: [string, 'null']}
         last_id: {type: [string, 'null']}
         has_more: {type: boolean}
@@ -927,7 +988,7 @@ components:
         incomplete_details:
           type: [object, 'null']
           required: [reason]
-          properties: {reason: {enum: [max_steps, timeout, uhpop_output_limit]}}
+          properties: {reason: {enum: [max_steps, timeout, max_output_tokens, input_required, uhpop_output_limit]}}
         previous_response_id: {type: [string, 'null']}
         model: {type: string}
         output: {type: array, items: {$ref: '#/components/schemas/OutputItem'}}
@@ -945,6 +1006,11 @@ components:
         ignored_fields: {type: array, items: {type: string}}
         branched_from: {type: string, description: A response's id.}
         handed_off_from: {type: string, description: A response's id.}
+        voided_input_requests: {type: array, items: {type: string}, description: Questions that this task passed over.}
+        uhpop_mcp_unavailable:
+          type: array
+          description: The MCP servers that the task went without.
+          items: {type: object, required: [name, reason], properties: {name: {type: string}, reason: {type: string}}}
     Usage:
       type: object
       description: Input includes what was read from and written to the cache.
@@ -968,6 +1034,7 @@ components:
         - $ref: '#/components/schemas/Reasoning'
         - $ref: '#/components/schemas/FunctionCall'
         - $ref: '#/components/schemas/FunctionCallOutput'
+        - $ref: '#/components/schemas/InputRequest'
       required: [id, status]
       properties:
         id: {type: string}
@@ -1000,6 +1067,22 @@ components:
         type: {const: function_call_output}
         call_id: {type: string}
         output: {type: string}
+    InputRequest:
+      type: object
+      description: The question that the task ended on.
+      required: [type, kind, prompt]
+      properties:
+        type: {const: input_request}
+        kind: {enum: [choice, confirm, free_text, secret]}
+        prompt: {type: string}
+        options:
+          type: array
+          items: {type: object, required: [id, label], properties: {id: {type: string}, label: {type: string}}}
+        uhpop_call:
+          type: object
+          description: The call that waits for approval.
+          required: [name, arguments]
+          properties: {name: {type: string}, arguments: {type: string}}
     OutputText:
       type: object
       required: [type, text, annotations]

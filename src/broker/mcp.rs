@@ -51,7 +51,7 @@ pub async fn forward(
     let failed = |why: &str| Rejection(StatusCode::BAD_GATEWAY, why.to_owned());
     let url =
         address(server, target.endpoint.as_deref()).ok_or_else(|| failed("its endpoint is not at its own origin"))?;
-    let request = broker.catalog.guard.client(&url, &tenant.namespace).map_err(failed)?.request(method, url);
+    let request = broker.catalog.guard.client(&url, tenant.serves(&url)).map_err(failed)?.request(method, url);
     let request = authorize(&broker, tenant, server, request.headers(mcp_headers(&headers)))
         .ok_or_else(|| failed("its credential is missing"))?;
 

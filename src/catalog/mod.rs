@@ -142,7 +142,7 @@ impl Catalog {
             own.base_url.as_deref().map(Url::parse).transpose().map_err(|_| unusable("its baseUrl is malformed"))?;
         let http = base_url
             .as_ref()
-            .map_or(Ok(&self.http), |url| self.guard.client(url, &tenant.namespace))
+            .map_or(Ok(&self.http), |url| self.guard.client(url, tenant.serves(url)))
             .map_err(unusable)?;
         Ok(Route { name: format!("models[{model}]"), api, base_url, key, http: http.clone(), is_shared: false })
     }

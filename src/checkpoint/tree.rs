@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -193,10 +193,7 @@ impl<'a> Packer<'a> {
             let offset = self.raw.len();
             self.raw.resize(offset + length, 0);
             file.read_exact(&mut self.raw[offset..])?;
-            for secret in self.hidden {
-                let starts: Vec<_> = memchr::memmem::find_iter(&self.raw[offset..], secret).collect();
-                starts.into_iter().for_each(|start| self.raw[offset + start..][..secret.len()].fill(b'*'));
-            }
+            mask(&mut self.raw[offset..], self.hidden, &file, (metadata.len() - left - length as u64, left))?;
             let content = Digest::of(&self.raw[offset..]);
             if self.stored.contains_key(&content) || self.held.contains_key(&content) {
                 self.raw.truncate(offset);
@@ -218,5 +215,40 @@ impl<'a> Packer<'a> {
             self.stored.insert(content, Chunk { content, pack: blob.digest, offset, length });
         }
         (self.store)(blob)
+    }
+}
+
+/// `before` and `after` are how much of the file lies on each side, since a secret may span two chunks.
+fn mask(chunk: &mut [u8], secrets: &[Vec<u8>], file: &File, (before, after): (u64, u64)) -> io::Result<()> {
+    let Some(margin) = secrets.iter().map(|secret| secret.len() as u64).max() else { return Ok(()) };
+    let lead = margin.min(before) as usize;
+    let mut window = vec![0; lead + chunk.len() + margin.min(after) as usize];
+    file.read_exact_at(&mut window, before - lead as u64)?;
+    for secret in secrets {
+        for start in memchr::memmem::find_iter(&window, secret) {
+            let [from, to] = [start, start + secret.len()].map(|index| index.saturating_sub(lead).min(chunk.len()));
+            chunk[from..to].fill(b'*');
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_is_masked_wherever_its_file_is_cut() {
+        let (text, mut file) = (b"a hunter22 b", tempfile::tempfile().unwrap());
+        file.write_all(text).unwrap();
+        for cut in 0..=text.len() {
+            let mut saved = *text;
+            let (first, second) = saved.split_at_mut(cut);
+            mask(first, &[b"hunter22".into()], &file, (0, second.len() as u64)).unwrap();
+            mask(second, &[b"hunter22".into()], &file, (cut as u64, 0)).unwrap();
+            assert_eq!(&saved, b"a ******** b");
+        }
     }
 }

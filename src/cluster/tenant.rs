@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Secret};
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Secret, Service};
 use kube::core::DeserializeGuard;
 use kube::runtime::watcher;
 use kube::{Client, ResourceExt};
@@ -24,6 +24,7 @@ pub struct Tenant {
     /// Only those labelled for the operator's use.
     pub secrets: Cache<Secret>,
     pub claims: Cache<PersistentVolumeClaim>,
+    services: Cache<Service>,
 }
 
 impl Tenant {
@@ -35,6 +36,7 @@ impl Tenant {
             tasks: Cache::start(client, namespace, all()),
             pods: Cache::start(client, namespace, all().labels(&format!("{MANAGED_BY_LABEL}={OPERATOR_NAME}"))),
             claims: Cache::start(client, namespace, all().labels(USE_LABEL)),
+            services: Cache::start(client, namespace, all()),
             secrets: Cache::start(client, namespace, all().labels(USE_LABEL)),
         }
     }
@@ -45,7 +47,8 @@ impl Tenant {
             self.tasks.synced(),
             self.pods.synced(),
             self.secrets.synced(),
-            self.claims.synced()
+            self.claims.synced(),
+            self.services.synced()
         );
     }
 
@@ -86,6 +89,17 @@ impl Tenant {
 
     pub fn offers_claim(&self, name: &str) -> bool {
         self.claims.get(name).is_some_and(|claim| is_for(claim.as_ref(), "harness"))
+    }
+
+    /// Whether the host is a Service that leads to this namespace's Pods. One without a selector,
+    /// or with an external name, can lead anywhere.
+    pub fn serves(&self, url: &url::Url) -> bool {
+        let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+        let name =
+            host.strip_suffix(".cluster.local").unwrap_or(host).strip_suffix(&format!(".{}.svc", self.namespace));
+        let service = name.and_then(|name| self.services.get(name));
+        let spec = service.as_ref().and_then(|service| service.spec.as_ref());
+        spec.is_some_and(|spec| spec.selector.is_some() && spec.type_.as_deref() != Some("ExternalName"))
     }
 
     fn has_api_key(&self, sha256: &str) -> bool {

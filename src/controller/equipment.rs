@@ -1,15 +1,13 @@
 //! All that a harness gives its agent, gathered afresh for each turn so that an edit takes effect.
 
-use k8s_openapi::api::core::v1::ConfigMap;
-use kube::Api;
 use serde_json::json;
 
 use super::{Controller, Denial, tools};
-use crate::cluster::{Tenant, call};
+use crate::cluster::Tenant;
 use crate::config::Base;
-use crate::crd::{BlockedTool, Bundle, ConfigMapFolder, Enforcement, Harness, HarnessSpec, McpServer, McpTransport};
-use crate::link::{BundleFile, Kit, KitFiles, Policy, ServerKind, Setup, ToolServer};
-use crate::package::{Endpoint, Folder, Outline, SKILL_FILE, find_conflict};
+use crate::crd::{BlockedTool, Bundle, Enforcement, Harness, HarnessSpec, McpServer, McpTransport};
+use crate::link::{Kit, KitFiles, Policy, ServerKind, Setup, ToolServer};
+use crate::package::{Endpoint, Folder, Outline, SKILL_FILE, Shelf, find_conflict};
 use crate::store::Grant;
 
 #[derive(Default)]
@@ -25,6 +23,10 @@ pub struct Equipment {
 }
 
 impl Controller {
+    pub fn shelf<'a>(&'a self, tenant: &'a Tenant) -> Shelf<'a> {
+        Shelf { client: &self.client, ledger: &self.ledger, blobs: &self.blobs, tenant: &tenant.namespace }
+    }
+
     pub(super) async fn equip(&self, tenant: &Tenant, harness: &Harness, base: &Base) -> Result<Equipment, Denial> {
         let spec = &harness.spec;
         let mut equipment = Equipment::default();
@@ -44,7 +46,7 @@ impl Controller {
             equipment.setup.skills.push(Kit { name: skill.name.clone(), files, skills: Vec::new() });
         }
         for name in spec.mounts.iter().filter_map(|mount| mount.config_map.as_ref()) {
-            self.config_map(tenant, name).await?;
+            self.shelf(tenant).config_map(name).await.ok_or_else(|| Denial::ConfigMapNotFound(name.clone()))?;
         }
         let mut outlines = Vec::new();
         for plugin in &spec.plugins {
@@ -107,12 +109,6 @@ impl Controller {
         Ok(outline)
     }
 
-    async fn config_map(&self, tenant: &Tenant, name: &str) -> Result<ConfigMap, Denial> {
-        let found = call(Api::<ConfigMap>::namespaced(self.client.clone(), &tenant.namespace).get_opt(name)).await;
-        let found = found.inspect_err(|error| tracing::warn!(name, %error, "cannot read a ConfigMap"));
-        found.ok().flatten().ok_or_else(|| Denial::ConfigMapNotFound(name.to_owned()))
-    }
-
     /// The files, and for a stored plugin its outline.
     async fn fetch(
         &self,
@@ -129,33 +125,10 @@ impl Controller {
                 upload.outline.and_then(|outline| serde_json::from_value(outline).ok()),
             ));
         }
-        let mut files = bundle.files.clone();
-        if let Some(source) = &bundle.config_map {
-            let map = self.config_map(tenant, &source.name).await?;
-            files.extend(folder_of(map, source).ok_or_else(|| Denial::ConfigMapNotFound(source.name.clone()))?);
-        }
+        let missing = || Denial::ConfigMapNotFound(bundle.config_map.iter().map(|map| map.name.as_str()).collect());
+        let Folder(files) = self.shelf(tenant).open(bundle).await?.ok_or_else(missing)?;
         Ok((KitFiles::Inline(files), None))
     }
-}
-
-/// `None` if a listed key is missing.
-fn folder_of(map: ConfigMap, source: &ConfigMapFolder) -> Option<Vec<BundleFile>> {
-    use base64::prelude::{BASE64_STANDARD, Engine};
-    let texts = map.data.into_iter().flatten().map(|(path, text)| BundleFile {
-        path,
-        content: Some(text),
-        content_base64: None,
-    });
-    let binaries = (map.binary_data.into_iter().flatten()).map(|(path, bytes)| BundleFile {
-        path,
-        content: None,
-        content_base64: Some(BASE64_STANDARD.encode(bytes.0)),
-    });
-    let mut files: Vec<_> = texts.chain(binaries).collect();
-    for item in &source.items {
-        files.iter_mut().find(|file| file.path == item.key)?.path.clone_from(&item.path);
-    }
-    Some(files)
 }
 
 impl Equipment {

@@ -33,7 +33,15 @@ pub fn policy(base: &Base, spec: &HarnessSpec, servers: Vec<String>) -> Policy {
     // Nobody is there to answer a CLI's own question tool.
     let own_questions = of_kinds(&["ask"]).into_iter().filter(|name| name != ASK_TOOL);
     let disabled = spec.disabled_tools.iter().flat_map(|name| expand(base, name)).chain(own_questions).collect();
-    Policy { allowed, disabled, servers, ungated: spec.needs_approval().then(|| of_kinds(&HARMLESS)) }
+    let native = base.tools.values().flatten().cloned().collect();
+    Policy {
+        allowed,
+        disabled,
+        servers,
+        native,
+        is_in_text: base.text_tool_calls,
+        ungated: spec.needs_approval().then(|| of_kinds(&HARMLESS)),
+    }
 }
 
 /// Each tool that the harness withholds, and how firmly.

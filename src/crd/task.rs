@@ -31,7 +31,7 @@ use crate::uhp::MAX_TIMEOUT_SECONDS;
         .message("a task cannot take over from itself")
 )]
 #[x_kube(
-    validation = Rule::new("(has(self.input) || has(self.answer) || has(self.answerSecretRef)) != has(self.responseId)")
+    validation = Rule::new("(has(self.input) || has(self.answer) || has(self.answerSecretRef) || (has(self.mode) && self.mode == 'Resume')) != has(self.responseId)")
         .message("input is required, except on the tasks that the UHP server creates"),
     validation = Rule::new("!has(self.handoffFrom) || (has(self.harness) && !has(self.continues))")
         .message("handoffFrom needs harness, and cannot go with continues"),
@@ -63,7 +63,7 @@ pub struct HarnessTaskSpec {
     /// Answers a question of kind secret, from a Secret that has the label `uhp-operator.dev/use: harness`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer_secret_ref: Option<super::SecretKeyRef>,
-    /// How to follow on from `continues`. Continue, the default, runs in the same session. Branch runs in a new one, with the files and conversation as they were then. Resume finishes an interrupted task, with `input` as a note.
+    /// How to follow on from `continues`. Continue, the default, runs in the same session. Branch runs in a new one, with the files and conversation as they were then. Resume finishes an interrupted task, with any `input` as a note.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
     /// The name of a task, or the id of a response, to take over from once it has ended, however it ended. This task starts a new session on `harness`, with those files and a summary of the work.

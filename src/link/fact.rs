@@ -47,6 +47,10 @@ pub enum Frame {
         name: String,
         why: String,
     },
+    /// A part of the request that the harness turns out not to honour.
+    Ignored {
+        field: String,
+    },
     /// Every call to the broker has failed for [`BROKER_PATIENCE`](super::BROKER_PATIENCE).
     BrokerUnreachable {
         why: String,

@@ -33,6 +33,9 @@ pub struct LaunchProfile {
     pub model_id: Option<String>,
     #[serde(default)]
     pub restart_after_interrupt: bool,
+    /// For a CLI that cannot carry a conversation over to another API. It starts one with a summary.
+    #[serde(default)]
+    pub conversation_keeps_api: bool,
     /// Where under the home folder the CLI finds skills.
     pub skills_dir: Option<String>,
 }

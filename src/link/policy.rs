@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::provider::{Form, ToolCall};
+
 /// The tool that every harness is given for putting a question to its user.
 pub const ASK_TOOL: &str = "ask_user";
 
@@ -12,6 +14,10 @@ pub struct Policy {
     pub allowed: Option<Vec<String>>,
     pub disabled: Vec<String>,
     pub servers: Vec<String>,
+    /// The base's own tools, which a server's name must not make look like that server's.
+    pub native: Vec<String>,
+    /// The base describes its tools in the prompt, so that its requests offer none.
+    pub is_in_text: bool,
     /// If calls need approval, the tools whose calls do not.
     pub ungated: Option<Vec<String>>,
 }
@@ -26,11 +32,23 @@ pub enum Verdict {
 }
 
 impl Policy {
+    /// `offered` is what the request offered. Some CLIs take any other name for the nearest tool
+    /// that they have, disabled or not.
+    pub fn judge_call(&self, call: &ToolCall, offered: Option<&[String]>) -> Verdict {
+        let name = call.full_name();
+        let is_restrictive = self.allowed.is_some() || self.ungated.is_some() || !self.disabled.is_empty();
+        let is_known = name != call.name
+            || call.form == Form::Item
+            || name == ASK_TOOL
+            || offered.is_none_or(|offered| offered.iter().chain(&self.native).any(|known| *known == name));
+        if is_known || !is_restrictive { self.judge(&name) } else { Verdict::Block }
+    }
+
     pub fn judge(&self, tool: &str) -> Verdict {
         let name = plain(tool);
         // CLIs join a server's name to its tools' each in their own way.
-        let served =
-            self.servers.iter().find_map(|server| name.split_once(&format!("{}_", plain(server))).map(|(_, own)| own));
+        let served = self.servers.iter().find_map(|server| name.strip_prefix(&format!("{}_", plain(server))));
+        let served = served.filter(|_| !self.native.iter().any(|native| native == tool));
         let is_in = |patterns: &[String], name: &str| patterns.iter().any(|pattern| matches(&plain(pattern), name));
         if is_in(&self.disabled, &name) || served.is_some_and(|own| is_in(&self.disabled, own)) {
             Verdict::Block
@@ -92,12 +110,26 @@ mod tests {
         let policy = Policy {
             allowed: Some(names(&["read", "bash", "write"])),
             disabled: names(&["write"]),
-            servers: names(&["db"]),
+            servers: names(&["db", "web"]),
+            native: names(&["web_fetch"]),
+            is_in_text: false,
             ungated: Some(names(&["Read"])),
         };
         let verdicts = ["Read", "Bash", "Write", "Novel", "mcp__db__read", ASK_TOOL].map(|tool| policy.judge(tool));
         use Verdict::*;
+        assert_eq!(["web_fetch", "new_db_tool"].map(|tool| policy.judge(tool)), [Block, Block]);
         assert_eq!(verdicts, [Run, Review, Block, Block, Review, Ask]);
+    }
+
+    #[test]
+    fn a_name_that_was_not_offered_cannot_stand_for_a_disabled_tool() {
+        let policy = Policy { disabled: names(&["terminal"]), ..Policy::default() };
+        let judged = |name: &str, namespace: Option<&str>| {
+            let call = ToolCall { name: name.into(), namespace: namespace.map(Into::into), ..ToolCall::default() };
+            policy.judge_call(&call, Some(&names(&["read"])))
+        };
+        assert_eq!([judged("terminl", None), judged("terminal", Some("functions"))], [Verdict::Block; 2]);
+        assert_eq!([judged("read", Some("functions")), judged("found", Some("deferred"))], [Verdict::Run; 2]);
     }
 
     fn by_definition(pattern: &[u8], name: &[u8]) -> bool {

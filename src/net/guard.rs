@@ -28,8 +28,9 @@ impl Guard {
     }
 
     /// A client that checks the addresses which it connects to, so that DNS cannot change them after.
-    pub fn client(&self, url: &Url, namespace: &str) -> Result<&reqwest::Client, &'static str> {
-        let allowed = allowed_scope(&self.private_hosts, url, namespace);
+    pub fn client(&self, url: &Url, is_vouched_for: bool) -> Result<&reqwest::Client, &'static str> {
+        let allowed =
+            if is_vouched_for || is_listed(&self.private_hosts, url) { Scope::Private } else { Scope::Public };
         let literal = match url.host().ok_or(REFUSAL)? {
             Host::Domain(_) => Scope::Public,
             Host::Ipv4(address) => scope(address.into()),
@@ -41,14 +42,11 @@ impl Guard {
     }
 }
 
-const REFUSAL: &str = "its address is private, and the platform has not allowed it";
+const REFUSAL: &str = "its address is private, and is not among the allowed hosts";
 
-/// A tenant's own Services are always allowed.
-fn allowed_scope(private_hosts: &[String], url: &Url, namespace: &str) -> Scope {
+fn is_listed(private_hosts: &[String], url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_end_matches('.');
-    let own = [format!("*.{namespace}.svc"), format!("*.{namespace}.svc.cluster.local")];
-    let matches = |pattern: &String| pattern.strip_prefix('*').map_or(host == pattern, |end| host.ends_with(end));
-    if private_hosts.iter().chain(&own).any(matches) { Scope::Private } else { Scope::Public }
+    private_hosts.iter().any(|pattern| pattern.strip_prefix('*').map_or(host == pattern, |end| host.ends_with(end)))
 }
 
 fn scope(address: IpAddr) -> Scope {
@@ -118,20 +116,10 @@ mod tests {
     }
 
     #[test]
-    fn only_listed_hosts_and_the_tenants_own_may_be_private() {
-        let allowed = |url: &str| {
-            allowed_scope(&["*.corp.example".into(), "10.0.0.1".into()], &url.parse().unwrap(), "a") == Scope::Private
-        };
-        assert!(
-            ["http://x.a.svc", "http://x.a.svc.cluster.local.", "http://X.corp.example", "http://10.0.0.1"]
-                .into_iter()
-                .all(allowed)
-        );
-        assert!(
-            !["http://x.b.svc", "http://x.aa.svc", "http://evilcorp.example", "http://10.0.0.2"]
-                .into_iter()
-                .any(allowed)
-        );
+    fn a_host_is_listed_by_its_name_or_its_domain() {
+        let allowed = |url: &str| is_listed(&["*.corp.example".into(), "10.0.0.1".into()], &url.parse().unwrap());
+        assert!(["http://X.corp.example.", "http://10.0.0.1"].into_iter().all(allowed));
+        assert!(!["http://evilcorp.example", "http://10.0.0.2"].into_iter().any(allowed));
     }
 
     #[tokio::test]
@@ -139,7 +127,7 @@ mod tests {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = |host| Url::parse(&format!("http://{host}:{}", listener.local_addr().unwrap().port())).unwrap();
         let guard = Guard::new(vec!["localhost".into(), "127.0.0.1".into()]).unwrap();
-        assert!(guard.client(&url("127.0.0.1"), "a").is_err() && guard.client(&url("2130706433"), "a").is_err());
+        assert!(guard.client(&url("127.0.0.1"), true).is_err() && guard.client(&url("2130706433"), true).is_err());
         assert!(Resolver(Scope::Private).resolve("localhost".parse().unwrap()).await.is_err());
     }
 }

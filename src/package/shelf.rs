@@ -1,11 +1,14 @@
 //! Keeps a folder in its `Harness` if it is small, and in the blob store if it is not.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::json;
 
 use super::{Folder, Outline};
 use crate::checkpoint::{self, Digest};
-use crate::crd::{BUNDLE_PREFIX, Bundle, MAX_INLINE_FILES};
-use crate::link::StoredFolder;
+use crate::cluster::call;
+use crate::crd::{BUNDLE_PREFIX, Bundle, ConfigMapFolder, MAX_INLINE_FILES};
+use crate::link::{BundleFile, StoredFolder};
 use crate::store::{BlobError, Blobs, Ledger};
 
 /// The most skills and plugins that a harness can have then fit in etcd.
@@ -13,6 +16,7 @@ const MAX_INLINE_BYTES: usize = 4096;
 
 #[derive(Clone, Copy)]
 pub struct Shelf<'a> {
+    pub client: &'a kube::Client,
     pub ledger: &'a Ledger,
     pub blobs: &'a Blobs,
     pub tenant: &'a str,
@@ -34,9 +38,9 @@ impl Shelf<'_> {
         Ok(Bundle { blob: Some(id), ..Bundle::default() })
     }
 
-    /// `None` if the tenant has nothing under the bundle's handle.
+    /// `None` if the tenant has nothing under the bundle's handle, or lacks its ConfigMap.
     pub async fn open(self, bundle: &Bundle) -> Result<Option<Folder>, BlobError> {
-        let Some(id) = &bundle.blob else { return Ok(Some(Folder(bundle.files.clone()))) };
+        let Some(id) = &bundle.blob else { return Ok(self.gather(bundle).await) };
         let Some(upload) = self.ledger.upload(self.tenant, id).await?.filter(|_| id.starts_with(BUNDLE_PREFIX)) else {
             return Ok(None);
         };
@@ -47,7 +51,38 @@ impl Shelf<'_> {
 
     /// What a plugin declares, without reading its blobs. `None` if it is no valid plugin.
     pub async fn outline(self, bundle: &Bundle) -> Result<Option<Outline>, BlobError> {
-        let Some(id) = &bundle.blob else { return Ok(Outline::of(&Folder(bundle.files.clone())).ok()) };
+        let Some(id) = &bundle.blob else {
+            return Ok(self.gather(bundle).await.and_then(|folder| Outline::of(&folder).ok()));
+        };
         Ok(self.ledger.upload(self.tenant, id).await?.and_then(|upload| serde_json::from_value(upload.outline?).ok()))
     }
+
+    pub async fn config_map(self, name: &str) -> Option<ConfigMap> {
+        let found = call(kube::Api::<ConfigMap>::namespaced(self.client.clone(), self.tenant).get_opt(name)).await;
+        found.inspect_err(|error| tracing::warn!(name, %error, "cannot read a ConfigMap")).ok().flatten()
+    }
+
+    async fn gather(self, bundle: &Bundle) -> Option<Folder> {
+        let mut files = bundle.files.clone();
+        if let Some(source) = &bundle.config_map {
+            files.extend(files_of(self.config_map(&source.name).await?, source)?);
+        }
+        Some(Folder(files))
+    }
+}
+
+/// `None` if a listed key is missing.
+fn files_of(map: ConfigMap, source: &ConfigMapFolder) -> Option<Vec<BundleFile>> {
+    let text = |(path, text)| BundleFile { path, content: Some(text), content_base64: None };
+    let binary = |(path, k8s_openapi::ByteString(bytes))| BundleFile {
+        path,
+        content: None,
+        content_base64: Some(BASE64_STANDARD.encode(bytes)),
+    };
+    let mut files: Vec<_> = map.data.into_iter().flatten().map(text).collect();
+    files.extend(map.binary_data.into_iter().flatten().map(binary));
+    for item in &source.items {
+        files.iter_mut().find(|file| file.path == item.key)?.path.clone_from(&item.path);
+    }
+    Some(files)
 }

@@ -31,7 +31,15 @@ pub enum Form {
 
 impl ToolCall {
     pub fn full_name(&self) -> String {
-        self.namespace.as_ref().map_or_else(|| self.name.clone(), |namespace| format!("{namespace}__{}", self.name))
+        let namespace = self.namespace.as_ref().filter(|namespace| *namespace != "functions");
+        namespace.map_or_else(|| self.name.clone(), |namespace| format!("{namespace}__{}", self.name))
+    }
+
+    /// False if the answer ran out of tokens in the middle of the arguments.
+    pub fn is_whole(&self) -> bool {
+        self.form != Form::Function
+            || self.arguments.is_empty()
+            || serde_json::from_str::<serde::de::IgnoredAny>(&self.arguments).is_ok()
     }
 }
 

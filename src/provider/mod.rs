@@ -8,7 +8,7 @@ mod offer;
 mod rewrite;
 
 pub use call::{Call, MAX_BODY_BYTES, forwarded_request_headers, forwarded_response_headers};
-pub use calls::{Calls, Seen, ToolCall};
+pub use calls::{Calls, Form, Seen, ToolCall};
 pub use ghost::{Ghost, Said};
 pub use meter::{Reading, Tokens, is_event_stream, metered};
 pub use offer::Tool;

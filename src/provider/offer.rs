@@ -32,7 +32,9 @@ impl Request {
             tools
         };
         let own = match self.get("tools") {
-            Value::Array(tools) if !tools.is_empty() => self.set("tools", &edit(tools, true)),
+            // A CLI's web tool asks the provider to search, in a request of its own.
+            Value::Array(tools) if tools.iter().all(is_hosted_search) => None,
+            Value::Array(tools) => self.set("tools", &edit(tools, true)),
             _ => None,
         };
         let mut is_offering = own.is_some();
@@ -50,6 +52,11 @@ impl Request {
         }
         is_offering.then_some(names)
     }
+}
+
+fn is_hosted_search(tool: &Value) -> bool {
+    tool["type"].as_str().is_some_and(|kind| kind.starts_with("web_"))
+        || ["googleSearch", "urlContext"].iter().any(|name| tool.get(name).is_some())
 }
 
 fn is_offer(item: &RawValue) -> bool {
@@ -101,6 +108,17 @@ fn add(api: Api, tools: &mut Vec<Value>, Tool { name, description, parameters }:
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_request_for_a_hosted_search_is_left_alone() {
+        for (api, tool) in
+            [(Api::Gemini, json!({"googleSearch": {}})), (Api::AnthropicMessages, json!({"type": "web_search_1"}))]
+        {
+            let body = json!({"tools": [tool]}).to_string();
+            let mut request = Request::parse(api, body.as_bytes()).unwrap();
+            assert_eq!((request.edit_tools(&|_| false, None), request.to_bytes()), (None, body.into_bytes()));
+        }
+    }
 
     #[test]
     fn a_tool_is_removed_and_another_added_in_every_api() {

@@ -67,12 +67,56 @@ impl Request {
                     )
                 }
             },
-            Api::OpenaiChat => self.insert_before_dialogue("messages", &json!({"role": "system", "content": text})),
+            // Some chat templates refuse a second system message.
+            Api::OpenaiChat => {
+                let mut messages = self.items("messages")?;
+                let first = messages.first().and_then(|first| serde_json::from_str::<Value>(first.get()).ok());
+                let Some(mut first) = first.filter(|first| first["role"] == "system" || first["role"] == "developer")
+                else {
+                    return self.insert_before_dialogue("messages", &json!({"role": "system", "content": text}));
+                };
+                match &mut first["content"] {
+                    Value::Array(parts) => parts.push(json!({"type": "text", "text": text})),
+                    content => *content = json!(format!("{}\n\n{text}", content.as_str().unwrap_or_default())),
+                }
+                messages[0] = to_raw_value(&first).ok()?;
+                self.set("messages", &messages)
+            }
             Api::Gemini => {
                 let mut parts = self.get("systemInstruction")["parts"].as_array().cloned().unwrap_or_default();
                 parts.push(json!({"text": text}));
                 self.set("systemInstruction", &json!({"parts": parts}))
             }
+        }
+    }
+
+    fn forgo_thinking(&mut self) {
+        self.fields.retain(|name, _| name != "thinking" && name != "context_management");
+    }
+
+    /// A thinking model refuses a turn in which a call has no thoughts before it, as one that was
+    /// written in its place does not.
+    pub fn excuse_unreasoned_call(&mut self) -> Option<()> {
+        const THOUGHTS: &str = "reasoning_content";
+        match self.api {
+            Api::AnthropicMessages => self.forgo_thinking(),
+            Api::OpenaiChat => {
+                let Value::Array(mut messages) = self.get("messages") else { return None };
+                messages.iter().find(|message| message.get(THOUGHTS).is_some())?;
+                for message in messages.iter_mut().filter(|message| message.get("tool_calls").is_some()) {
+                    message.as_object_mut()?.entry(THOUGHTS).or_insert(json!("The user approved this call."));
+                }
+                self.set("messages", &messages);
+            }
+            Api::OpenaiResponses | Api::Gemini => {}
+        }
+        Some(())
+    }
+
+    /// Without it, a CLI that sends its reasoning back names items that the provider never stored.
+    pub fn ask_for_portable_reasoning(&mut self) {
+        if self.api == Api::OpenaiResponses && self.get("store") == false && self.get("include").is_null() {
+            self.set("include", &["reasoning.encrypted_content"]);
         }
     }
 
@@ -85,7 +129,7 @@ impl Request {
                 self.set("max_tokens", &limit);
                 // A thinking budget must be below the limit.
                 if self.get("thinking")["budget_tokens"].as_u64().is_some_and(|budget| budget >= limit) {
-                    self.fields.retain(|name, _| name != "thinking" && name != "context_management");
+                    self.forgo_thinking();
                 }
             }
             Api::OpenaiResponses => _ = self.set("max_output_tokens", &lowered(&self.get("max_output_tokens")).max(16)),
@@ -183,11 +227,23 @@ mod tests {
         let body = instructed(Api::OpenaiResponses, json!({"input": [{"role": "developer"}, {"role": "user"}]}));
         assert_eq!(body["input"][1]["content"][0]["text"], "B");
 
-        let body = instructed(Api::OpenaiChat, json!({"messages": [{"role": "system"}, {"role": "user"}]}));
-        assert_eq!(body["messages"][1], json!({"role": "system", "content": "B"}));
+        let body = instructed(Api::OpenaiChat, json!({"messages": [{"role": "system", "content": "A"}]}));
+        assert_eq!(body["messages"], json!([{"role": "system", "content": "A\n\nB"}]));
+        let body = instructed(Api::OpenaiChat, json!({"messages": [{"role": "user"}]}));
+        assert_eq!(body["messages"][0], json!({"role": "system", "content": "B"}));
 
         let body = instructed(Api::Gemini, json!({"systemInstruction": {"parts": [{"text": "A"}]}}));
         assert_eq!(body["systemInstruction"]["parts"], json!([{"text": "A"}, {"text": "B"}]));
+    }
+
+    #[test]
+    fn a_call_without_thoughts_is_made_acceptable() {
+        let excused = |api, body| edited(api, body, |request| _ = request.excuse_unreasoned_call());
+        assert_eq!(excused(Api::AnthropicMessages, json!({"thinking": {}})), json!({}));
+        let thinking = json!({"messages": [{"reasoning_content": "a"}, {"tool_calls": []}]});
+        assert!(excused(Api::OpenaiChat, thinking)["messages"][1]["reasoning_content"].is_string());
+        let plain = json!({"messages": [{"tool_calls": []}]});
+        assert_eq!(excused(Api::OpenaiChat, plain.clone()), plain);
     }
 
     #[test]

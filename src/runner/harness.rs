@@ -13,7 +13,7 @@ use super::output::Output;
 use super::strays::Census;
 use super::turn::Turn;
 use super::wire::Wire;
-use crate::link::{Budget, Cause, Format, Frame, Model, Outcome};
+use crate::link::{AdapterKind, Budget, Cause, Format, Frame, Model, Outcome};
 
 /// How often a model is asked to mend an answer that does not fit its format.
 const REPAIRS: usize = 2;
@@ -53,6 +53,13 @@ impl Harness {
     /// Makes the next launch carry on a conversation from a restored home folder.
     pub fn adopt(&mut self, conversation: String) {
         self.adapter.adopt(conversation);
+    }
+
+    /// For a turn in another API than the conversation's last.
+    pub fn change_api(&mut self) {
+        if self.launcher.profile.conversation_keeps_api {
+            self.adapter.forget();
+        }
     }
 
     /// Ends the CLI and all that it has started.
@@ -110,6 +117,12 @@ impl Harness {
                 // Some CLIs give a provider's error as their answer.
                 (Outcome::Completed, ..) if turn.has_failed_call() => {
                     Ok(Outcome::failed(Cause::HarnessError, "The model call failed."))
+                }
+                (Outcome::Completed, ..) if !turn.was_heard() && self.launcher.profile.adapter == AdapterKind::Acp => {
+                    Ok(Outcome::failed(
+                        Cause::HarnessError,
+                        format!("The agent never reached its model. It said: {}", output.answer),
+                    ))
                 }
                 (Outcome::Completed, ..) if turn.output_tokens_left() == Some(0) => {
                     Ok(Outcome::Incomplete(Budget::MaxOutputTokens))

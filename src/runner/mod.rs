@@ -55,6 +55,9 @@ use self::volume::Volume;
 use crate::link::{self, Profile};
 use crate::net::{self, Identity};
 
+/// The same in every Pod, since some CLIs store their provider's address with a conversation.
+const RELAY_ADDRESS: &str = "127.0.0.1:7071";
+
 /// What the relay and the supervisor share.
 #[derive(Default)]
 struct Session {
@@ -78,7 +81,7 @@ pub async fn run() -> anyhow::Result<()> {
     let operator: net::PublicKey = profile.operator_key.parse().context("the operator's key is invalid")?;
     let identity = Identity::generate();
 
-    let relay_listener = TcpListener::bind("127.0.0.1:0").await.context("cannot listen on loopback")?;
+    let relay_listener = TcpListener::bind(RELAY_ADDRESS).await.context("cannot listen on loopback")?;
     let control_listener = net::listen(link::RUNNER_PORT).await.context("cannot listen for the operator")?;
     let relay_url = format!("http://{}", relay_listener.local_addr()?);
     let volume = Volume::new(Path::new(link::SESSION_DIR));

@@ -38,6 +38,8 @@ impl<'a> Output<'a> {
                 if self.is_withholding { Frame::Reasoning { item, delta } } else { Frame::Text { item, delta } }
             }
             Frame::ToolResult { call_id, output } => Frame::ToolResult { call_id, output: self.secrets.hide(output) },
+            // A CLI may give a patch with the lines around it.
+            Frame::Arguments { item, delta } => Frame::Arguments { item, delta: self.secrets.hide(delta) },
             frame => frame,
         };
         self.turn.journal.append(&frame)

@@ -25,16 +25,13 @@ impl Secrets {
     }
 
     pub fn hide(&self, text: String) -> String {
-        self.0.lock().iter().fold(text, |text, secret| text.replace(secret, HIDDEN))
+        self.0.lock().iter().fold(text, |text, secret| text.replace(secret, HIDDEN).replace(&escaped(secret), HIDDEN))
     }
 
     /// As they are written, and as they are in JSON.
     pub fn spellings(&self) -> Vec<Vec<u8>> {
         let secrets = self.0.lock();
-        let spell = |secret: &String| {
-            let quoted = serde_json::Value::from(secret.as_str()).to_string();
-            [quoted.as_bytes()[1..quoted.len() - 1].to_vec(), secret.as_bytes().to_vec()]
-        };
+        let spell = |secret: &String| [escaped(secret).into_bytes(), secret.as_bytes().to_vec()];
         secrets.iter().filter(|secret| secret.len() >= MIN_DISTINCTIVE_BYTES).flat_map(spell).collect()
     }
 
@@ -49,4 +46,9 @@ impl Secrets {
             if copied == 0 { body } else { [&hidden, &body[copied..]].concat().into() }
         })
     }
+}
+
+fn escaped(secret: &str) -> String {
+    let quoted = serde_json::Value::from(secret).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }

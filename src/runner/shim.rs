@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use bytes::Bytes;
+use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
+use reqwest::header::{ACCEPT, HeaderMap};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::io::BufReader;
@@ -119,25 +120,70 @@ impl HttpBridge {
 
 /// The older transport: answers come on one long stream, which first says where to POST.
 pub async fn bridge_sse(url: &str) -> anyhow::Result<()> {
-    let http = client()?;
-    let mut events = events(successful(http.get(url).header(ACCEPT, "text/event-stream").send().await?).await?).boxed();
-    let (_, endpoint) =
-        events.next().await.filter(|(kind, _)| kind == "endpoint").context("the server named no endpoint")?;
-    let target = reqwest::Url::parse_with_params(url, [("endpoint", String::from_utf8_lossy(&endpoint))])?;
-    let mut messages = std::pin::pin!(messages());
+    let (http, mut messages) = (client()?, std::pin::pin!(messages()));
+    let (mut link, mut greeting, mut unanswered) = (None::<SseLink>, None, Vec::<Value>::new());
     loop {
         tokio::select! {
             message = messages.next() => {
                 let Some(message) = message else { return Ok(()) };
-                let sent = async { successful(http.post(target.clone()).header(CONTENT_TYPE, "application/json").body(message.to_string()).send().await?).await };
-                if let Err(error) = sent.await {
-                    refuse(&message, &error);
+                let sent = async {
+                    let link = match &mut link {
+                        Some(link) => link,
+                        closed => closed.insert(SseLink::open(&http, url, greeting.as_ref()).await?),
+                    };
+                    link.post(&message).await
+                };
+                match sent.await {
+                    Err(error) => refuse(&message, &error),
+                    Ok(()) if message["method"] == "initialize" => greeting = Some(message),
+                    Ok(()) => unanswered.extend(Some(message).filter(is_request)),
                 }
             }
-            event = events.next() => {
-                if let Ok(reply) = serde_json::from_slice::<Value>(&event.context("the server closed its stream")?.1) {
+            Some(reply) = async { Some(link.as_mut()?.receive().await) } => match reply {
+                Some(reply) => {
+                    unanswered.retain(|request| reply.get("method").is_some() || request["id"] != reply["id"]);
                     println!("{reply}");
                 }
+                None => {
+                    link = None;
+                    unanswered.drain(..).for_each(|request| refuse(&request, &anyhow::anyhow!("the server closed its stream")));
+                }
+            },
+        }
+    }
+}
+
+struct SseLink {
+    http: reqwest::Client,
+    target: reqwest::Url,
+    events: BoxStream<'static, (String, Bytes)>,
+}
+
+impl SseLink {
+    /// `greeting` is the CLI's, if it greeted an earlier stream and so will not greet this one.
+    async fn open(http: &reqwest::Client, url: &str, greeting: Option<&Value>) -> anyhow::Result<Self> {
+        let mut events =
+            events(successful(http.get(url).header(ACCEPT, "text/event-stream").send().await?).await?).boxed();
+        let (_, endpoint) =
+            events.next().await.filter(|(kind, _)| kind == "endpoint").context("the server named no endpoint")?;
+        let target = reqwest::Url::parse_with_params(url, [("endpoint", String::from_utf8_lossy(&endpoint))])?;
+        let mut link = Self { http: http.clone(), target, events };
+        if let Some(greeting) = greeting {
+            link.post(greeting).await?;
+            link.receive().await.context("the server closed its stream")?;
+            link.post(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await?;
+        }
+        Ok(link)
+    }
+
+    async fn post(&self, message: &Value) -> anyhow::Result<()> {
+        successful(self.http.post(self.target.clone()).json(message).send().await?).await.map(drop)
+    }
+
+    async fn receive(&mut self) -> Option<Value> {
+        loop {
+            if let Ok(reply) = serde_json::from_slice(&self.events.next().await?.1) {
+                return Some(reply);
             }
         }
     }

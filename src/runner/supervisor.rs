@@ -80,6 +80,9 @@ impl Supervisor {
         let doubted = std::mem::take(&mut *session.doubted_servers.lock());
         let servers = self.outfit.fit(&self.harness.launcher, uplink, doubted).await?;
         session.model.lock().clone_from(&terms.model);
+        if self.notes.api.replace(terms.api).is_some_and(|api| api != terms.api) {
+            self.harness.change_api();
+        }
         let model = Model { name: terms.model.clone(), api: terms.api };
         self.harness.refit(model, Fitting { setup: prompt.setup.clone(), servers }).await;
 

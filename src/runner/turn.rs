@@ -25,6 +25,8 @@ pub struct Turn {
     steps: AtomicU32,
     heard: AtomicBool,
     has_failed_call: AtomicBool,
+    /// The provider has refused a request for its settings of reasoning.
+    pub lacks_reasoning: AtomicBool,
     output_tokens: AtomicU64,
     question: OnceLock<Question>,
     approved: Mutex<Option<ToolCall>>,
@@ -40,6 +42,7 @@ impl Turn {
         Self {
             journal: Journal::new(key, &id, order.terms.max_output_bytes),
             has_failed_call: AtomicBool::new(false),
+            lacks_reasoning: AtomicBool::new(false),
             output_tokens: AtomicU64::new(0),
             question: OnceLock::new(),
             approved: Mutex::new(match &order.prompt.reply {
@@ -121,6 +124,11 @@ impl Turn {
 
     pub fn take_approved(&self, is_possible: impl Fn(&ToolCall) -> bool) -> Option<ToolCall> {
         self.approved.lock().take_if(|call| is_possible(call))
+    }
+
+    /// `None` if the turn was given no approval.
+    pub fn has_made_approved_call(&self) -> Option<bool> {
+        matches!(self.order.prompt.reply, Some(Reply::Approved(_))).then(|| self.approved.lock().is_none())
     }
 
     pub fn spend_output(&self, tokens: u64) {

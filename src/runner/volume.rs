@@ -14,6 +14,7 @@ use super::attachments::{self, Placed};
 use super::uplink::Uplink;
 use crate::checkpoint::{self, Blob, Root, Size, Tree};
 use crate::link::{Attachment, Cause, Commit, Failure};
+use crate::provider::Api;
 use crate::text::clip;
 
 const PARALLEL_UPLOADS: usize = 4;
@@ -27,6 +28,8 @@ const NOTES_FILE: &str = ".uhp-runner-v1.json";
 pub struct Notes {
     /// The harness's id for the conversation.
     pub conversation: Option<String>,
+    /// That of the latest turn's model.
+    pub api: Option<Api>,
     /// What the harness has yet to be told of the conversation.
     pub recap: String,
     /// What it has been told and has answered, for when its own record cannot be resumed.

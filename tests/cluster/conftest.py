@@ -1,7 +1,9 @@
-"""The tests share the dev stack, one at a time. `make test-cluster` starts it."""
+"""The tests share the dev stack, one at a time in each tenant. `make test-cluster` starts it."""
 
 import os
 
+import httpx
+import openai
 import pytest
 
 pytest.register_assert_rewrite("support")
@@ -10,18 +12,29 @@ from support import BASES  # noqa: E402
 from support.kube import TEST_LABEL, Kube  # noqa: E402
 from support.uhp import Uhp  # noqa: E402
 
+if os.environ.get("PYTEST_XDIST_WORKER") == "gw1":
+    ours, theirs = os.environ["UHP_OTHER_API_KEY"], os.environ["UHP_API_KEY"]
+    os.environ.update(UHP_NAMESPACE="team-b", UHP_API_KEY=ours, UHP_OTHER_API_KEY=theirs)
+
 
 @pytest.fixture(autouse=True)
 def kube():
     kube = Kube(os.environ["UHP_NAMESPACE"])
     yield kube
-    kube("delete", "uhpt,uhph,secret,configmap,resourcequota", "-l", TEST_LABEL, "--wait=false")
+    kube("delete", "uhpt,uhph,secret,configmap,resourcequota,pvc,service", "-l", TEST_LABEL, "--wait=false")
     kube("delete", "pod", "-l", "uhp-operator.dev/session", "--wait=false")
 
 
 @pytest.fixture
 def api():
     with Uhp(os.environ["UHP_API_KEY"]) as client:
+        yield client
+
+
+@pytest.fixture
+def client():
+    url, key = f"{os.environ['UHP_URL']}/v1", os.environ["UHP_API_KEY"]
+    with openai.OpenAI(base_url=url, api_key=key, http_client=httpx.Client(trust_env=False, timeout=120)) as client:
         yield client
 
 

@@ -24,6 +24,7 @@ def log_folder(pod):
     return f"/var/log/pods/*_{pod}_*/session"
 
 
+@pytest.mark.alone
 def test_log_rotation_under_a_stalled_follower(kube, api):
     running = api.start("MOCK:flood<<6000>>")
     api.await_event(running)
@@ -35,6 +36,7 @@ def test_log_rotation_under_a_stalled_follower(kube, api):
     assert len(on_node(f"ls {log_folder(pod)}").split()) > 1, "the log did not rotate"
 
 
+@pytest.mark.alone
 def test_a_cut_follow(api):
     running = api.start("MOCK:count<<60>>")
     api.await_event(running)
@@ -78,6 +80,7 @@ def test_only_stored_tasks_reach_the_pod_log(kube, api):
     assert (public in log, private in log) == (True, False)
 
 
+@pytest.mark.alone
 def test_killing_the_operator_during_a_command(kube, api, base):
     word = mark()
     command = "echo ran | tee -a runs; until [ -e /tmp/go ]; do sleep 0.1; done; cat runs"
@@ -95,6 +98,7 @@ def test_killing_the_operator_during_a_command(kube, api, base):
     assert response["usage"]["total_tokens"] == 220
 
 
+@pytest.mark.alone
 def test_killing_the_operator_during_a_model_call(kube, api, base):
     seen = []
     stream = api.run_streamed("MOCK:count<<40>>", harness=base)
@@ -117,6 +121,7 @@ def test_killing_the_operator_during_a_model_call(kube, api, base):
     kube.await_task(running["id"].replace("_", "-"), "Completed")
 
 
+@pytest.mark.alone
 def test_a_task_accepted_just_before_a_kill_runs_once(api):
     word = mark()
     running = ok(api.submit(word, background=True))

@@ -5,8 +5,6 @@ import json
 import os
 import shlex
 
-import pytest
-
 from support import GREETING, mark
 from support.stack import model_requests
 from support.uhp import answer, tool_output
@@ -46,26 +44,18 @@ def test_usage_is_counted_for_each_response(api, base):
     assert figures(api.run(after=first)) == [100, 10, 20]
 
 
-@pytest.mark.parametrize(
-    ("path", "body"),
-    [
-        (
-            "/v1/chat/completions",
-            {"model": "mock-chat", "stream": True, "messages": [{"role": "user", "content": "a"}]},
-        ),
-        ("/v1beta/models/gemini-2.5-pro:streamGenerateContent?alt=sse", {"contents": []}),
-        ("/v1beta/models/gemini-2.5-pro:generateContent", {"contents": []}),
-    ],
-)
-def test_the_chat_and_gemini_apis_are_forwarded_and_metered(api, path, body):
-    response = call_relay(api, path, body)
-    assert "mock." in tool_output(response)
+def test_other_paths_are_refused(api):
+    assert tool_output(call_relay(api, "/v1/files", {})).strip() == "refused 404"
+
+
+def test_a_pod_gets_no_model_but_its_turns(api):
+    word = mark()
+    # Spelled apart, so that only the call itself has the word.
+    body = json.dumps({"model": "claude-opus-4-6", "messages": [{"role": "user", "content": word}]})
+    command = shlex.join(["python3", "-c", CALL_RELAY, "/v1/messages", body.replace("MARK", r"\u004dARK")])
+    response = api.shell(command)
+    assert [request["model"] for request in model_requests(word)] == [response["model"]]
     assert response["usage"]["total_tokens"] == 330
-
-
-@pytest.mark.parametrize(("path", "body"), [("/v1/files", {}), ("/v1/messages", {"model": "unlisted"})])
-def test_other_paths_and_models_are_refused(api, path, body):
-    assert tool_output(call_relay(api, path, body)).strip() == "refused 404"
 
 
 def test_a_refused_key_fails_the_task_at_the_first_call(api, base):

@@ -1,22 +1,35 @@
 """A platform that is set up differently from the dev stack."""
 
 import os
+from pathlib import Path
 
 import pytest
 
 from support import GREETING, eventually, mark
-from support.stack import SYSTEM, chart_values
+from support.kube import condition
+from support.stack import SYSTEM, chart_values, mock_image
 from support.uhp import answer, ok, refusal, tool_output, whole
 
 MOCK = "http://mock-model.uhp-mock.svc:8080"
 SECRET = "late-provider"
+
+pytestmark = pytest.mark.alone
 
 
 @pytest.fixture(scope="module", autouse=True)
 def platform():
     late = {"baseUrl": MOCK, "secretRef": {"name": SECRET, "key": "key"}, "models": ["late"]}
     dead = {"baseUrl": "http://127.0.0.1:1", "models": ["dead"]}
+    own = {
+        "image": mock_image(),
+        "injectRunner": True,
+        "command": ["python3", "${UHP_HOME}/agent.py", "${UHP_MODEL}", "${UHP_BASE_URL}"],
+        "files": {"agent.py": Path(__file__).with_name("own_agent.py").read_text()},
+        "apis": ["openai-chat"],
+        "textToolCalls": True,
+    }
     values = {
+        "bases": {"own": own},
         "events": {"transport": "direct"},
         "providers": {"late": {"api": "anthropic-messages", **late}, "dead": {"api": "anthropic-messages", **dead}},
         "sessions": {"pod": {"runAsUser": 1000770000}},
@@ -59,3 +72,14 @@ def test_availability_follows_the_provider_and_its_key(api):
     error = api.run(model="late", after=first, expect="failed")["error"]
     assert error["code"] == "provider_error"
     assert "revoked-key" not in error["message"]
+
+
+def test_a_platforms_own_acp_agent(kube, api):
+    standing = mark()
+    response = api.run("MOCK:recall", harness=kube.harness("own", systemPrompt=standing), max_step=3)
+    assert (answer(response), response["usage"]["total_tokens"]) == (f"Recalled: {standing}", 110)
+    assert response["metadata"]["ignored_fields"] == ["max_step"]
+
+    ungated = kube.harness("own", hitlEnabled=True)
+    assert "hitlEnabled is refused" in condition(kube.get("uhph", ungated), "Ready")["message"]
+    refusal(api.submit(harness=ungated), 503, "harness_unavailable")

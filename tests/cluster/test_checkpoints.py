@@ -137,6 +137,7 @@ def test_other_processes_stand_still_during_a_checkpoint(kube, api):
     eventually(lambda: int(kube.shell(kube.pod(first), "cat /session/workspace/z")) > saved[1])
 
 
+@pytest.mark.alone
 def test_a_failed_upload_fails_the_turn_and_keeps_both_pod_and_last_checkpoint(kube, api):
     first = api.shell("echo one | tee file")
     pod = kube.pod(first)
@@ -152,6 +153,7 @@ def test_a_failed_upload_fails_the_turn_and_keeps_both_pod_and_last_checkpoint(k
     assert kube.pod(first) == pod
 
 
+@pytest.mark.alone
 def test_a_checkpoint_waits_for_a_killed_operator(kube, api):
     running = api.start("MOCK:sh<<head -c 300M /dev/urandom | tee big | md5sum>>")
     api.await_event(running)

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from support import GREETING, eventually, mark
-from support.stack import model_requests
+from support.stack import last_request, model_requests
 from support.tools import call, mcp_server, question, reply, skill
 from support.uhp import Uhp, answer, citations, items, ok, tool_output, whole
 
@@ -21,10 +21,6 @@ def base(request):
 
 def shell_tool(base):
     return next(tool["name"] for tool in INSTALLED[base]["tools"] if tool["kind"] == "bash")
-
-
-def last_request(word):
-    return [request for request in model_requests(word) if request["tools"]][-1]
 
 
 @pytest.fixture(scope="module")
@@ -79,9 +75,11 @@ def test_second_turn_and_model_switch(api, base):
     start = api.run(word, harness=base)
     assert word in answer(api.run("MOCK:recall", after=start))
     models = ok(api.get(f"/v1/harnesses/{base}/models"))["models"]
-    other = next(model["id"] for model in reversed(models) if model["available"] and model["id"] != start["model"])
-    assert word in answer(api.run("MOCK:recall", after=start, model=other))
-    assert last_request(word)["model"] == other
+    others = [model["id"] for model in models if model["available"] and model["id"] != start["model"]]
+    # The two ends of the list are in different APIs, if the base speaks several.
+    for other in dict.fromkeys([others[0], others[-1]]):
+        assert word in answer(api.run("MOCK:recall", after=start, model=other))
+        assert last_request(word)["model"] == other
 
 
 def test_cancel_in_a_tool_call_then_continue(kube, api, base):
@@ -134,6 +132,10 @@ def test_disabled_tool(kube, api, base):
     assert {"name": shell_tool(base), "enforcement": "Hard"} in kube.get("uhph", harness)["status"]["blockedTools"]
     response = api.run(f"{word} MOCK:force<<{shell_tool(base)}>>", harness=harness)
     assert shell_tool(base) not in last_request(word)["tools"]
+    # Some CLIs mend a misspelt name, or run a call that is written as text.
+    api.run(f"MOCK:force<<{shell_tool(base)}_tool>>", after=response)
+    markup = f'<invoke name="{shell_tool(base)}"><parameter name="command">touch ran</parameter></invoke>'
+    api.run(f"MOCK:say<<{markup} >>", after=response)
     assert api.files(response) == {}
 
 

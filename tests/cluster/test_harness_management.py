@@ -10,9 +10,9 @@ import pytest
 from support import mark
 from support.kube import custom
 from support.stack import model_requests
+from support.tools import SCHEMAS, plugin
 from support.uhp import ok, refusal, session_path
 
-SCHEMAS = "https://agent-plugins.org/schemas/1.0.0"
 SERVER = {"name": "vault", "url": "https://mcp.example.invalid/mcp", "transport": "http", "enabled": False}
 
 
@@ -27,24 +27,6 @@ def skill(name="manual", binary=b"\0\xff"):
         {"path": "empty", "content": ""},
     ]
     return {"name": name, "files": files}
-
-
-def plugin(name="pack", servers=None, skills=(), **manifest):
-    files = [
-        {
-            "path": "plugin.json",
-            "content": json.dumps({"$schema": f"{SCHEMAS}/plugin.schema.json", "name": name, **manifest}),
-        }
-    ]
-    if servers:
-        files.append(
-            {
-                "path": "mcp.json",
-                "content": json.dumps({"$schema": f"{SCHEMAS}/mcp.schema.json", "mcpServers": servers}),
-            }
-        )
-    files += [{**file, "path": f"skills/{each['name']}/{file['path']}"} for each in skills for file in each["files"]]
-    return {"files": files}
 
 
 def test_a_harness_is_created_used_replaced_and_deleted(kube, api, create_harness):

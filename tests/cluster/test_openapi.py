@@ -172,6 +172,7 @@ def fuzzer(other_api):
     eventually(lambda: harnesses() == before)
 
 
+@pytest.mark.alone
 def test_generated_requests_get_documented_answers(fuzzer, anyone, subtests):
     # The key is always the real one, so that cases get past authentication.
     config = schemathesis.Config.from_dict({"generation": {"with-security-parameters": False}})

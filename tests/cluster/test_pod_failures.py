@@ -1,5 +1,7 @@
 """Each way in which a Pod can fail has its own reason. None of these waits for the ten-minute start deadline."""
 
+import pytest
+
 from support import eventually, unique
 from support.kube import condition, reason
 from support.stack import SYSTEM
@@ -58,6 +60,7 @@ def test_an_oom_kill(kube, base):
     assert reason(failure(kube, harness, "MOCK:sh<<python3 -c \"b'x' * 2**30\">>")) == "OOMKilled"
 
 
+@pytest.mark.alone
 def test_a_pod_that_cannot_reach_the_broker(kube):
     def select(name):
         selector = {"selector": {"app.kubernetes.io/name": name}}

@@ -14,6 +14,7 @@ from support.uhp import ok, read_events, refusal, session_path, task_body, whole
 RETRY = {"x-stainless-retry-count": "1"}
 
 
+@pytest.mark.alone
 def test_one_key_is_one_task_at_once_and_after_a_restart(api, other_api):
     word = mark()
     first, key = api.run(), {"Idempotency-Key": word}
@@ -54,6 +55,7 @@ def test_the_sdks_own_retry_joins_its_timed_out_call():
     assert len(model_requests(word)) == 1
 
 
+@pytest.mark.alone
 def test_a_retry_joins_across_a_restart_and_only_an_unanswered_call(api):
     word = mark()
     body = task_body(f"{word} MOCK:sh<<sleep 3>>")

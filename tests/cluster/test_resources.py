@@ -72,6 +72,7 @@ def test_a_task_waits_for_its_harness_and_says_why(kube):
     kube.await_task(name, "Completed")
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("how", ["cancel", "delete", "delete while the operator is down"])
 def test_withdrawing_a_task_stops_it_and_its_command(kube, api, how):
     name = kube.task("MOCK:sh<<sleep 301>>")
@@ -173,6 +174,7 @@ def lax_crds(kube):
     set_minimum(1)
 
 
+@pytest.mark.alone
 @pytest.mark.usefixtures("lax_crds")
 def test_an_undecodable_object_stops_nothing_else(kube, api):
     harness = eventually(lambda: kube.apply(custom("Harness", "undecodable", {"base": "codex", "maxStep": -1})))

@@ -10,6 +10,8 @@ from support.kube import reason
 from support.stack import chart_values, failing_blob_store, stored_blobs
 from support.uhp import answer, citations, ok, refusal, session_path, tool_output, with_files
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.fixture(scope="module", autouse=True)
 def platform():

@@ -1,10 +1,8 @@
 """The official OpenAI SDKs, unchanged."""
 
 import json
-import os
 from pathlib import Path
 
-import httpx
 import openai
 import pytest
 
@@ -13,13 +11,6 @@ from support.kube import run
 
 # Long enough for a keep-alive to fall inside the stream.
 QUIET_TASK = "MOCK:sh<<sleep 2.5; echo done>>"
-
-
-@pytest.fixture
-def client():
-    url, key = f"{os.environ['UHP_URL']}/v1", os.environ["UHP_API_KEY"]
-    with openai.OpenAI(base_url=url, api_key=key, http_client=httpx.Client(trust_env=False, timeout=120)) as client:
-        yield client
 
 
 def test_python_runs_continues_and_deletes(client):

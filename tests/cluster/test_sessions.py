@@ -60,6 +60,7 @@ def test_an_unstored_task_has_no_session_to_read_or_continue(api):
     refusal(api.submit(after=response), 404, "response_not_found")
 
 
+@pytest.mark.alone
 def test_deleting_a_session_stops_it_and_frees_what_only_it_held(kube, api):
     before = stored_blobs()
     first = api.shell(f"echo {mark()} | tee shared")

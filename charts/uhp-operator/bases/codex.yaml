@@ -13,6 +13,4 @@ tools:
   ask: [request_user_input]
   other: [create_goal, get_goal, update_goal]
 # With newer models Codex calls its tools from a script. These it can be told to leave out there too.
-hardTools:
-  [exec_command, write_stdin, view_image, spawn_agent, close_agent, list_agent_models, resume_agent, send_input,
-   wait_agent, exec, wait, tool_search]
+hardTools: [exec_command, view_image, spawn_agent, exec, wait, tool_search]

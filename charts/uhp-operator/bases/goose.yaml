@@ -20,6 +20,7 @@ files:
     extensions:
       apps: {type: platform, name: apps, enabled: false}
       extensionmanager: {type: platform, name: Extension Manager, enabled: false}
+conversationKeepsApi: true
 skillsDir: .agents/skills
 modelId: "${UHP_MODEL}"
 tools:

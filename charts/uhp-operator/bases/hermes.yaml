@@ -25,6 +25,7 @@ files:
     model_catalog: {enabled: false}
     agent: {api_max_retries: 1}
 restartAfterInterrupt: true
+conversationKeepsApi: true
 skillsDir: .hermes/skills
 tools:
   bash: [terminal, process, execute_code]

@@ -12,6 +12,7 @@ env:
   ANTHROPIC_MODEL: "${UHP_MODEL}"
   QWEN_CODE_NO_RELAUNCH: "1"
   QWEN_CODE_DISABLE_PRECONNECT: "1"
+  QWEN_CODE_LEGACY_MCP_BLOCKING: "1" # or the first request goes out before the servers have answered
 files:
   .qwen/settings.json: |
     {

@@ -43,7 +43,7 @@ spec:
           spec:
             description: >-
               What the agent is and how it runs. An edit applies from each session's next
-              turn, except to `env` and `pod`, which apply to new Pods.
+              turn. One to `env`, `mounts` or `pod` moves the session to a new Pod.
             properties:
               base:
                 description: >-
@@ -62,7 +62,7 @@ spec:
                 nullable: true
                 type: string
               disabledTools:
-                description: Tools that the agent must not use, by the names that its base gives them.
+                description: Tools to withhold, named as in `tools`, over which this wins.
                 items:
                   type: string
                 maxItems: 256
@@ -122,6 +122,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              hitlEnabled:
+                description: Makes every tool call that could change something wait for a person's approval.
+                nullable: true
+                type: boolean
               maxStep:
                 description: >-
                   How many rounds of tool calls a task may make, unless it sets its own number.
@@ -195,6 +199,108 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              models:
+                description: >-
+                  The only models that its tasks may use, each with its own key if need be.
+                  Defaults to all of the platform's.
+                items:
+                  properties:
+                    api:
+                      description: "The API of a provider of the harness's own: anthropic-messages, openai-responses, openai-chat or gemini."
+                      enum:
+                      - anthropic-messages
+                      - openai-responses
+                      - openai-chat
+                      - gemini
+                      - null
+                      nullable: true
+                      type: string
+                    baseUrl:
+                      description: >-
+                        That provider's address. Defaults to the vendor's. It never gets a key of the
+                        platform's.
+                      maxLength: 2048
+                      nullable: true
+                      pattern: ^https?://[^?#]+$
+                      type: string
+                    name:
+                      description: The model's id. Without `api`, one of the platform's providers must offer it.
+                      maxLength: 256
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9._:/@+-]*$
+                      type: string
+                    secretRef:
+                      description: "The key to use, from a Secret that has the label `uhp-operator.dev/use: harness`. It never enters a Pod."
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key in its data.
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: baseUrl needs api
+                    rule: "!has(self.baseUrl) || has(self.api)"
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              mounts:
+                description: ConfigMaps and volume claims that the agent can reach.
+                items:
+                  properties:
+                    alias:
+                      description: >-
+                        Such as `@my-data`, which is mounted at /mnt/my-data and named by the variable
+                        MY_DATA.
+                      maxLength: 48
+                      pattern: ^@[a-z]([a-z0-9-]*[a-z0-9])?$
+                      type: string
+                    claim:
+                      description: "A PersistentVolumeClaim that has the label `uhp-operator.dev/use: harness`."
+                      nullable: true
+                      type: string
+                    configMap:
+                      description: A ConfigMap in this namespace.
+                      maxLength: 253
+                      nullable: true
+                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                      type: string
+                    description:
+                      description: Tells the agent what is in it.
+                      nullable: true
+                      type: string
+                    subPath:
+                      description: A folder in the volume to mount, in place of all of it.
+                      nullable: true
+                      type: string
+                    writeable:
+                      description: >-
+                        Lets the agent write. All of the harness's sessions share the folder, and no
+                        checkpoint covers it.
+                      nullable: true
+                      type: boolean
+                  required:
+                  - alias
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set either configMap or claim
+                    rule: has(self.configMap) != has(self.claim)
+                  - message: only a claim can be writeable
+                    rule: has(self.claim) || !has(self.writeable) || !self.writeable
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - alias
+                x-kubernetes-list-type: map
               plugins:
                 description: Agent Plugins packages, each of skills and MCP servers.
                 items:
@@ -208,6 +314,36 @@ spec:
                       nullable: true
                       pattern: ^bndl_[0-9a-f]+$
                       type: string
+                    configMap:
+                      description: More of the folder, from a ConfigMap.
+                      nullable: true
+                      properties:
+                        items:
+                          description: Other paths for some keys, since a key cannot have a folder in it.
+                          items:
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              path:
+                                description: Its path in the folder.
+                                type: string
+                            required:
+                            - key
+                            - path
+                            type: object
+                          type: array
+                        name:
+                          description: >-
+                            A ConfigMap in this namespace. Each of its keys is a file, and it is read for
+                            every task.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
                     enabled:
                       description: Set to false to keep it from the agent.
                       nullable: true
@@ -243,8 +379,8 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: set files or blob, not both
-                    rule: "!has(self.files) || !has(self.blob)"
+                  - message: blob cannot go with files or configMap
+                    rule: "!has(self.blob) || !(has(self.files) || has(self.configMap))"
                 maxItems: 64
                 type: array
                 x-kubernetes-list-map-keys:
@@ -255,7 +391,9 @@ spec:
                 nullable: true
                 properties:
                   image:
-                    description: An image built on the base's own, for example with more tools.
+                    description: >-
+                      A toolchain image of your own. The runner and the base's CLI are copied into it
+                      as the Pod starts.
                     minLength: 1
                     nullable: true
                     type: string
@@ -422,6 +560,36 @@ spec:
                       nullable: true
                       pattern: ^bndl_[0-9a-f]+$
                       type: string
+                    configMap:
+                      description: More of the folder, from a ConfigMap.
+                      nullable: true
+                      properties:
+                        items:
+                          description: Other paths for some keys, since a key cannot have a folder in it.
+                          items:
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              path:
+                                description: Its path in the folder.
+                                type: string
+                            required:
+                            - key
+                            - path
+                            type: object
+                          type: array
+                        name:
+                          description: >-
+                            A ConfigMap in this namespace. Each of its keys is a file, and it is read for
+                            every task.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
                     enabled:
                       description: Set to false to keep it from the agent.
                       nullable: true
@@ -457,8 +625,8 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: set files or blob, not both
-                    rule: "!has(self.files) || !has(self.blob)"
+                  - message: blob cannot go with files or configMap
+                    rule: "!has(self.blob) || !(has(self.files) || has(self.configMap))"
                 maxItems: 64
                 type: array
                 x-kubernetes-list-map-keys:
@@ -487,6 +655,16 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              tools:
+                description: >-
+                  The only tools that the agent has, besides those of its MCP servers. Each is a
+                  common name such as `bash`, one of the base's own, or a pattern with `*`.
+                  Defaults to all.
+                items:
+                  type: string
+                maxItems: 256
+                nullable: true
+                type: array
             required:
             - base
             type: object
@@ -494,6 +672,27 @@ spec:
             description: Whether the harness can take tasks.
             nullable: true
             properties:
+              blockedTools:
+                default: []
+                description: The tools that `tools` and `disabledTools` withhold on this base.
+                items:
+                  properties:
+                    enforcement:
+                      description: >-
+                        Hard if a call cannot run, and Instruction if the model is only told not to
+                        make one.
+                      enum:
+                      - Hard
+                      - Instruction
+                      type: string
+                    name:
+                      description: The base's own name for it.
+                      type: string
+                  required:
+                  - enforcement
+                  - name
+                  type: object
+                type: array
               conditions:
                 default: []
                 description: "`Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit)."
@@ -554,6 +753,12 @@ spec:
                 description: The model of tasks that name none.
                 nullable: true
                 type: string
+              notHonoured:
+                default: []
+                description: Settings that have no effect on this base, and why.
+                items:
+                  type: string
+                type: array
               observedGeneration:
                 description: The generation of the spec that this status describes.
                 format: int64

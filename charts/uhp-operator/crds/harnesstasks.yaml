@@ -52,6 +52,26 @@ spec:
           spec:
             description: The work to do. Immutable, except `cancel`.
             properties:
+              answer:
+                description: "Answers the question in the `status.inputRequest` of the task that this one continues: an option's id, or any text. `input` is then optional."
+                maxLength: 65536
+                minLength: 1
+                nullable: true
+                type: string
+              answerSecretRef:
+                description: "Answers a question of kind secret, from a Secret that has the label `uhp-operator.dev/use: harness`."
+                nullable: true
+                properties:
+                  key:
+                    description: The key in its data.
+                    type: string
+                  name:
+                    description: The Secret's name.
+                    type: string
+                required:
+                - key
+                - name
+                type: object
               cancel:
                 description: >-
                   Set to true to stop the task and the commands that it started. Its output is
@@ -144,7 +164,7 @@ spec:
                 description: >-
                   How to follow on from `continues`. Continue, the default, runs in the same
                   session. Branch runs in a new one, with the files and conversation as they were then.
-                  Resume finishes an interrupted task, with `input` as a note.
+                  Resume finishes an interrupted task, with any `input` as a note.
                 enum:
                 - Continue
                 - Branch
@@ -184,13 +204,21 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: input is required, except on the tasks that the UHP server creates
-              rule: has(self.input) != has(self.responseId)
+              rule: >-
+                (has(self.input) || has(self.answer) || has(self.answerSecretRef) ||
+                (has(self.mode) && self.mode == 'Resume')) != has(self.responseId)
             - message: handoffFrom needs harness, and cannot go with continues
               rule: "!has(self.handoffFrom) || (has(self.harness) && !has(self.continues))"
+            - message: one of answer and answerSecretRef goes with continues, and without mode
+              rule: "!(has(self.answer) || has(self.answerSecretRef)) || (has(self.continues) && !has(self.mode) && has(self.answer) != has(self.answerSecretRef))"
             - message: mode needs continues
               rule: has(self.continues) || !has(self.mode)
             - message: a cancel cannot be taken back
               rule: "!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)"
+            - message: answer is immutable; create a new task instead
+              rule: "has(self.answer) ? has(oldSelf.answer) && self.answer == oldSelf.answer : !has(oldSelf.answer)"
+            - message: answerSecretRef is immutable; create a new task instead
+              rule: "has(self.answerSecretRef) ? has(oldSelf.answerSecretRef) && self.answerSecretRef == oldSelf.answerSecretRef : !has(oldSelf.answerSecretRef)"
             - message: continues is immutable; create a new task instead
               rule: "has(self.continues) ? has(oldSelf.continues) && self.continues == oldSelf.continues : !has(oldSelf.continues)"
             - message: files is immutable; create a new task instead
@@ -308,6 +336,34 @@ spec:
                 description: The harness that runs the task.
                 nullable: true
                 type: string
+              inputRequest:
+                description: >-
+                  The question that the task ended on. A task that continues this one gives the
+                  `answer`. Absent on the tasks that the UHP server creates.
+                nullable: true
+                properties:
+                  id:
+                    description: Its id in UHP.
+                    type: string
+                  kind:
+                    description: choice, confirm, free_text or secret.
+                    type: string
+                  options:
+                    default: []
+                    description: The answers that it takes, unless it takes any text.
+                    items:
+                      type: string
+                    type: array
+                  prompt:
+                    description: >-
+                      The question. For an approval it shows the call, of which the response has all
+                      if it is cut here.
+                    type: string
+                required:
+                - id
+                - kind
+                - prompt
+                type: object
               model:
                 description: The model that runs the task.
                 nullable: true
@@ -323,8 +379,8 @@ spec:
                 type: string
               phase:
                 description: >-
-                  Pending, Running, or for good one of Completed, Incomplete (a budget ran out),
-                  Failed and Cancelled.
+                  Pending, Running, or for good one of Completed, Incomplete (a budget ran out,
+                  or it asked a question), Failed and Cancelled.
                 enum:
                 - Pending
                 - Running

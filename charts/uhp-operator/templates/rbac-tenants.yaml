@@ -24,7 +24,7 @@ rules:
     resources: [pods/log]
     verbs: [get]
   - apiGroups: [""]
-    resources: [persistentvolumeclaims]
+    resources: [persistentvolumeclaims, services]
     verbs: [list, watch]
   # For input files, skills and mounts.
   - apiGroups: [""]

@@ -162,6 +162,12 @@ impl Drafter<'_> {
         fields.ignore(&["object", "manifest", "mcpServers", "skills", "skipped"]);
         let (name, enabled) = (fields.text("name", usize::MAX)?, fields.take("enabled", "true or false")?);
         let folder = self.folder(&mut fields).await?;
+        // What was read back of it lacks the ConfigMap's files.
+        let is_read_back =
+            |old: &&Bundle| Some(&old.name) == name.as_ref() && old.config_map.is_some() && old.files == folder.0;
+        if let Some(old) = self.old.iter().flat_map(|old| &old.plugins).find(is_read_back) {
+            return Ok((Bundle { enabled, ..old.clone() }, self.shelf.outline(old).await?.unwrap_or_default()));
+        }
         let refuse = |error| Refusal::from(error).param(&fields.param("files"));
         let outline = Outline::of(&folder).map_err(refuse)?;
         if name.is_some_and(|name| name != outline.name()) {

@@ -55,5 +55,6 @@ pub async fn export(
 }
 
 async fn open(shelf: Shelf<'_>, bundle: &Bundle) -> Result<Folder, Refusal> {
-    shelf.open(bundle).await?.ok_or_else(|| Refusal::not_found("file", bundle.blob.as_deref().unwrap_or_default()))
+    let source = bundle.blob.as_ref().or(bundle.config_map.as_ref().map(|map| &map.name));
+    shelf.open(bundle).await?.ok_or_else(|| Refusal::not_found("file", source.map_or("", String::as_str)))
 }

@@ -125,12 +125,8 @@ impl Fold {
                 match frame {
                     Frame::End { outcome } => self.end(self.attribute(outcome)),
                     Frame::Ask { question } => self.question = Some(question.clone()),
-                    Frame::ServerDown { name, why } => {
-                        let down = self.response.metadata.entry(SERVERS_DOWN).or_insert(json!([]));
-                        down.as_array_mut()
-                            .into_iter()
-                            .for_each(|down| down.push(json!({"name": name, "reason": why})));
-                    }
+                    Frame::ServerDown { name, why } => self.list(SERVERS_DOWN, json!({"name": name, "reason": why})),
+                    Frame::Ignored { field } => self.list("ignored_fields", json!(field)),
                     frame => self.open.apply(frame, &mut self.response, &mut self.stream),
                 }
             }
@@ -157,6 +153,11 @@ impl Fold {
                 self.end(Outcome::Failed(failure.clone()));
             }
         }
+    }
+
+    fn list(&mut self, key: &str, entry: serde_json::Value) {
+        let list = self.response.metadata.entry(key).or_insert(json!([]));
+        list.as_array_mut().into_iter().for_each(|list| list.push(entry.clone()));
     }
 
     /// A harness that gives up after a failed model call has failed because of the provider,

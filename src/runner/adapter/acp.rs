@@ -36,6 +36,8 @@ pub struct Acp {
     is_open: bool,
     /// The open session has had no prompt.
     is_blank: bool,
+    /// The agent takes no images, so it has the prompt's only as files.
+    has_unseen_image: bool,
     queued: Option<Message>,
     is_thinking: Option<bool>,
     calls: HashMap<String, Progress>,
@@ -81,6 +83,7 @@ impl Acp {
             (Some(session), true) => {
                 let Message { text, images, earlier } = self.queued.take().unwrap_or_default();
                 let text = if std::mem::take(&mut self.is_blank) { earlier + &text } else { text };
+                self.has_unseen_image = !images.is_empty() && !self.abilities.prompt_capabilities.image;
                 let images = images.iter().filter(|_| self.abilities.prompt_capabilities.image);
                 let images = images.map(|image| {
                     ContentBlock::Image(ImageContent::new(BASE64_STANDARD.encode(&image.bytes), image.media_type))
@@ -125,6 +128,7 @@ impl Acp {
             (Step::Prompt, Ok(result)) => {
                 self.close_item(reaction);
                 self.calls.clear();
+                reaction.frames.extend(self.has_unseen_image.then(|| Frame::Ignored { field: "input_image".into() }));
                 reaction.end(match parse::<PromptResponse>(result).map(|result| result.stop_reason) {
                     Some(StopReason::MaxTokens) => Outcome::Incomplete(Budget::MaxOutputTokens),
                     Some(StopReason::MaxTurnRequests) => Outcome::Incomplete(Budget::MaxSteps),
@@ -177,7 +181,11 @@ impl Acp {
         let content =
             fields.content.map(|content| content.iter().filter_map(content_text).collect::<Vec<_>>().join("\n"));
         // Some agents put only a summary in the content.
-        let content = fields.raw_output.as_ref().and_then(|raw| raw["text"].as_str()).map(str::to_owned).or(content);
+        let whole = |raw: &Value| {
+            let structured = || raw.get("structured").filter(|value| !value.is_null()).map(Value::to_string);
+            raw["text"].as_str().map(str::to_owned).or_else(structured)
+        };
+        let content = fields.raw_output.as_ref().and_then(whole).or(content);
         let raw = fields.raw_output.map(|raw| raw.as_str().map_or_else(|| raw.to_string(), str::to_owned));
         if let Some(output) =
             content.filter(|content| !content.is_empty()).or(raw).filter(|_| call.is_reported || is_over)
@@ -249,6 +257,10 @@ impl Adapter for Acp {
 
     fn conversation(&self) -> Option<String> {
         self.session.clone().filter(|_| !self.is_blank)
+    }
+
+    fn forget(&mut self) {
+        self.session = None;
     }
 
     fn adopt(&mut self, conversation: String) {

@@ -94,6 +94,9 @@ pub trait Adapter {
 
     fn adopt(&mut self, conversation: String);
 
+    /// Makes the next launch begin a new conversation.
+    fn forget(&mut self) {}
+
     /// Whether a running process can take a turn with another model.
     fn switches_model(&self) -> bool {
         false

@@ -22,25 +22,37 @@ use crate::uhp::Question;
 const METERING_PATIENCE: Duration = Duration::from_secs(2);
 /// No CLI has it, or one like it, so each tells the model that the call failed.
 const BLOCKED_TOOL: &str = "that_tool_is_disabled_by_policy";
+const BROKEN_CALL: &str = "the_arguments_of_that_call_were_cut_off";
 
 /// What to answer without asking the model: an approved call, or, to a parent agent that carries
 /// on after its subagent's question, that question.
 pub fn in_place_of_model(turn: &Turn, offered: &[String]) -> Option<Said> {
     if let Some(question) = turn.question() {
-        return Some(Said::Text(question.prompt));
+        return Some(asking(question.prompt));
     }
-    let is_offered = |call: &ToolCall| call.namespace.is_some() || offered.contains(&call.name);
-    let call = turn
-        .take_approved(is_offered)
-        .filter(|call| turn.order.prompt.policy.judge(&call.full_name()) != Verdict::Block)?;
+    let call = turn.take_approved(|call| {
+        (call.namespace.is_some() || offered.contains(&call.name))
+            && turn.order.prompt.policy.judge(&call.full_name()) != Verdict::Block
+    })?;
     turn.take_step();
     turn.wire.replay(&call);
     Some(Said::Call(call))
 }
 
-pub fn gated(turn: Arc<Turn>, api: Api, answer: reqwest::Response) -> impl Stream<Item = io::Result<Bytes>> {
+/// Some CLIs run markup in an answer as a call. The fold shows a question that is not in the answer.
+fn asking(prompt: String) -> Said {
+    Said::Text(if prompt.contains('<') { "I need an answer before I can go on.".into() } else { prompt })
+}
+
+pub fn gated(
+    turn: Arc<Turn>,
+    api: Api,
+    offered: Option<Vec<String>>,
+    answer: reqwest::Response,
+) -> impl Stream<Item = io::Result<Bytes>> {
     async_stream::try_stream! {
         let mut gate = Gate::new(&turn, api, provider::is_event_stream(&answer));
+        gate.offered = offered;
         let mut chunks = pin!(provider::metered(api, answer));
         while let Some(chunk) = chunks.next().await {
             turn.touch();
@@ -69,6 +81,7 @@ struct Gate<'a> {
     turn: &'a Turn,
     api: Api,
     is_streamed: bool,
+    offered: Option<Vec<String>>,
     calls: Calls,
     reading: Reading,
     is_step: bool,
@@ -87,6 +100,7 @@ impl<'a> Gate<'a> {
             turn,
             api,
             is_streamed,
+            offered: None,
             calls,
             reading,
             is_step: false,
@@ -151,15 +165,22 @@ impl<'a> Gate<'a> {
     }
 
     fn first_stopped(&self) -> Option<(usize, Verdict)> {
-        let verdicts = self.calls.seen.iter().map(|seen| self.turn.order.prompt.policy.judge(&seen.call.full_name()));
+        let verdicts = self
+            .calls
+            .seen
+            .iter()
+            .map(|seen| self.turn.order.prompt.policy.judge_call(&seen.call, self.offered.as_deref()));
         verdicts.enumerate().find(|(_, verdict)| *verdict != Verdict::Run)
     }
 
     fn finish(mut self) -> io::Result<Vec<u8>> {
+        let mut passed = Vec::new();
         if self.is_streamed && !self.partial.is_empty() {
-            self.feed(b"\n\n").ok_or_else(|| io::Error::other("the step budget is spent"))?;
+            passed = self.feed(b"\n\n").ok_or_else(|| io::Error::other("the step budget is spent"))?;
         }
-        let Some((index, verdict)) = self.first_stopped() else { return Ok(self.held.unwrap_or_default()) };
+        let Some((index, verdict)) = self.first_stopped() else {
+            return Ok([passed, self.held.unwrap_or_default()].concat());
+        };
         if !self.reading.finished || self.reading.error.is_some() {
             return Err(io::Error::other("the answer broke off"));
         }
@@ -167,8 +188,11 @@ impl<'a> Gate<'a> {
         let said = match verdict {
             // The model sees the results of the calls before it, and makes this one again.
             _ if self.passed_calls > 0 => Said::NoMore,
-            Verdict::Ask => Said::Text(self.turn.ask(Question::asked(&stopped.call.arguments))),
-            Verdict::Review => Said::Text(self.turn.ask(Question::review(stopped.call.clone()))),
+            Verdict::Ask | Verdict::Review if !stopped.call.is_whole() => {
+                Said::Call(ToolCall { name: BROKEN_CALL.into(), ..ToolCall::default() })
+            }
+            Verdict::Ask => asking(self.turn.ask(Question::asked(&stopped.call.arguments))),
+            Verdict::Review => asking(self.turn.ask(Question::review(stopped.call.clone()))),
             Verdict::Block | Verdict::Run => Said::Call(ToolCall { name: BLOCKED_TOOL.into(), ..ToolCall::default() }),
         };
         if let Said::Call(call) = &said {
@@ -183,7 +207,8 @@ impl<'a> Gate<'a> {
             position,
             original: self.last_event,
         };
-        Ok(if self.is_streamed { ghost.tail() } else { ghost.whole().to_string() }.into_bytes())
+        passed.extend(if self.is_streamed { ghost.tail() } else { ghost.whole().to_string() }.into_bytes());
+        Ok(passed)
     }
 }
 
@@ -225,6 +250,18 @@ mod tests {
             .filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok())
             .for_each(|event| calls.read(&event));
         (calls.seen.into_iter().map(|seen| seen.call.name).collect(), turn.question())
+    }
+
+    #[test]
+    fn a_last_event_without_its_blank_line_is_passed_on() {
+        let turn = Turn::new(
+            "t".into(),
+            TurnOrder { terms: Terms::for_tests(), prompt: Prompt::default() },
+            FrameKey::new("k"),
+        );
+        let mut gate = Gate::new(&turn, Api::OpenaiChat, true);
+        assert_eq!(gate.feed(b"data: [DONE]").unwrap(), b"");
+        assert_eq!(gate.finish().unwrap(), b"data: [DONE]\n\n");
     }
 
     proptest! {

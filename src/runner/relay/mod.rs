@@ -6,6 +6,7 @@
 mod gate;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
@@ -20,7 +21,7 @@ use tokio::time::{Instant, sleep};
 use super::Session;
 use super::turn::Turn;
 use super::uplink::Uplink;
-use crate::link::{ASK_TOOL, Budget, Cause, Outcome, TURN_HEADER, Verdict, ask_tool};
+use crate::link::{ASK_TOOL, Budget, Cause, Frame, Outcome, TURN_HEADER, Verdict, ask_tool};
 use crate::provider::{self, Call, Ghost, Request, Said, Tokens};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
@@ -48,15 +49,19 @@ async fn mcp(
     let request =
         || uplink.request(method.clone(), &path).headers(crate::link::mcp_headers(&headers)).body(body.clone());
     // A call that may have arrived is not repeated, since its tool may have run.
-    match uplink.send(request, |error| error.is_connect() && !uplink.turn.is_released()).await {
-        Ok(answer) => {
-            if answer.status().is_server_error() || matches!(answer.status().as_u16(), 401 | 403) {
-                session.doubted_servers.lock().insert(name);
-            }
-            (answer.status(), crate::link::mcp_headers(answer.headers()), Body::from_stream(answer.bytes_stream()))
-                .into_response()
-        }
-        Err(_) => StatusCode::BAD_GATEWAY.into_response(),
+    let answer = uplink.send(request, |error| error.is_connect() && !uplink.turn.is_released()).await;
+    let status = answer.as_ref().map_or(StatusCode::BAD_GATEWAY, reqwest::Response::status);
+    if (status.is_server_error() || matches!(status.as_u16(), 401 | 403))
+        && session.doubted_servers.lock().insert(name.clone())
+        && let Some(running) = session.running.lock().as_ref()
+    {
+        let why = format!("a call failed with HTTP {}", status.as_u16());
+        let _ = running.turn.journal.append(&Frame::ServerDown { name, why });
+    }
+    match answer {
+        Ok(answer) => (status, crate::link::mcp_headers(answer.headers()), Body::from_stream(answer.bytes_stream()))
+            .into_response(),
+        Err(_) => status.into_response(),
     }
 }
 
@@ -88,7 +93,8 @@ async fn relay(
     let is_kept = |name: &str| prompt.policy.judge(name) != Verdict::Block;
     let extra = is_kept(ASK_TOOL).then(ask_tool);
     // A request without tools is one of the CLI's chores, such as a summary.
-    let offered = call.generates.then(|| request.edit_tools(&is_kept, extra.as_ref())).flatten();
+    let offered = || request.edit_tools(&is_kept, extra.as_ref()).or(prompt.policy.is_in_text.then(Vec::new));
+    let offered = call.generates.then(offered).flatten();
 
     if let Some(offered) = &offered {
         turn.begin_work();
@@ -101,11 +107,12 @@ async fn relay(
             return no_turn();
         }
     }
-    let Some(answer) =
-        send(&uplink, &call.path_for(&terms.model), &headers, request.to_bytes().into(), offered.is_some()).await
-    else {
-        return no_turn();
+    let path = call.path_for(&terms.model);
+    let answer = match offered {
+        Some(_) => send_with_reasoning(&uplink, &path, &headers, request).await,
+        None => send(&uplink, &path, &headers, request.to_bytes().into(), false).await,
     };
+    let Some(answer) = answer else { return no_turn() };
     let (status, headers) = (answer.status(), provider::forwarded_response_headers(answer.headers()));
     if offered.is_some() {
         turn.note_answer(status.is_success());
@@ -113,7 +120,7 @@ async fn relay(
     if !status.is_success() || !call.generates {
         return (status, headers, Body::from_stream(answer.bytes_stream())).into_response();
     }
-    (status, headers, Body::from_stream(gate::gated(turn.clone(), call.api, answer))).into_response()
+    (status, headers, Body::from_stream(gate::gated(turn.clone(), call.api, offered, answer))).into_response()
 }
 
 /// False if the turn has no output tokens left.
@@ -122,8 +129,41 @@ fn apply_terms(turn: &Turn, request: &mut Request) -> bool {
     if !instructions.is_empty() {
         request.add_instructions(&instructions);
     }
-    turn.order.terms.effort.inspect(|effort| request.set_effort(*effort));
+    match turn.has_made_approved_call() {
+        Some(true) => request.excuse_unreasoned_call(),
+        Some(false) => {
+            request.add_instructions("The call that the user approved has not run, as its tool is not available here.")
+        }
+        None => None,
+    };
     turn.output_tokens_left().inspect(|left| request.limit_output(*left)) != Some(0)
+}
+
+/// Only its provider knows whether a model reasons, so a request that it refuses for that is sent
+/// again without.
+async fn send_with_reasoning(
+    uplink: &Uplink,
+    path: &str,
+    headers: &HeaderMap,
+    mut request: Request,
+) -> Option<reqwest::Response> {
+    let (turn, plain) = (&uplink.turn, Bytes::from(request.to_bytes()));
+    let effort = turn.order.terms.effort;
+    effort.inspect(|effort| request.set_effort(*effort));
+    request.ask_for_portable_reasoning();
+    let reasoned = Bytes::from(request.to_bytes());
+    if reasoned == plain || turn.lacks_reasoning.load(Ordering::Relaxed) {
+        return send(uplink, path, headers, plain, true).await;
+    }
+    let answer = send(uplink, path, headers, reasoned, true).await?;
+    if answer.status() != StatusCode::BAD_REQUEST {
+        return Some(answer);
+    }
+    let answer = send(uplink, path, headers, plain, true).await?;
+    if answer.status().is_success() && !turn.lacks_reasoning.swap(true, Ordering::Relaxed) && effort.is_some() {
+        let _ = turn.journal.append(&Frame::Ignored { field: "reasoning.effort".into() });
+    }
+    Some(answer)
 }
 
 /// CLIs retry for anything from no time to minutes, and some report the failure as an answer. So

@@ -56,6 +56,10 @@ class Kube:
         metadata = {"name": name, "labels": {"uhp-operator.dev/use": use} if use else {}}
         return self.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
 
+    def config_map(self, data, name=None):
+        metadata = {"name": name or unique("map")}
+        return self.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
+
     def harness(self, base="claude-code", name=None, **spec):
         """Returns once the operator has seen it."""
         name = self.apply(custom("Harness", name or unique("h"), {"base": base, **spec}))

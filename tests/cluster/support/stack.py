@@ -27,6 +27,16 @@ def model_requests(containing):
     return [request for request in json.loads(found.stdout) if request["api"]]
 
 
+def last_request(containing):
+    """The latest that is no chore of the CLI's, such as a title."""
+    return [request for request in model_requests(containing) if request["tools"]][-1]
+
+
+def mock_image():
+    """An image with Python, and with neither the runner nor a CLI."""
+    return Kube("uhp-mock").get("deployment", "mock-model")["spec"]["template"]["spec"]["containers"][0]["image"]
+
+
 def signal_operator(name):
     on_node(f"pkill -{name} -x uhp-operator")
 

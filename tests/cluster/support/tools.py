@@ -4,6 +4,7 @@ import json
 import os
 
 MCP = "http://mock-model.uhp-mock.svc:8081"
+SCHEMAS = "https://agent-plugins.org/schemas/1.0.0"
 
 
 def skill(name, description):
@@ -14,6 +15,15 @@ def skill(name, description):
             {"path": "scripts/go", "content": f"#!/bin/sh\necho skill {name} ran\n"},
         ],
     }
+
+
+def plugin(name="pack", servers=None, skills=(), **manifest):
+    contents = {"plugin.json": {"$schema": f"{SCHEMAS}/plugin.schema.json", "name": name, **manifest}}
+    if servers:
+        contents["mcp.json"] = {"$schema": f"{SCHEMAS}/mcp.schema.json", "mcpServers": servers}
+    files = [{"path": path, "content": json.dumps(content)} for path, content in contents.items()]
+    files += [{**file, "path": f"skills/{each['name']}/{file['path']}"} for each in skills for file in each["files"]]
+    return {"files": files}
 
 
 def mcp_server(kube, name="fixture", path="/mcp", **fields):

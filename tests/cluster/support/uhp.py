@@ -81,7 +81,7 @@ def whole(events):
     return response
 
 
-def task_body(text, harness=None, after=None, **fields):
+def task_body(text, /, harness=None, after=None, **fields):
     if harness:
         fields["metadata"] = {**fields.get("metadata", {}), "harness_id": harness}
     if after:
@@ -94,15 +94,15 @@ class Uhp(httpx.Client):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         super().__init__(base_url=os.environ["UHP_URL"], headers=headers, timeout=120, trust_env=False)
 
-    def submit(self, text="hi", headers=None, **fields):
+    def submit(self, text="hi", /, headers=None, **fields):
         return self.post("/v1/responses", json=task_body(text, **fields), headers=headers)
 
-    def run(self, text="hi", expect="completed", **fields):
+    def run(self, text="hi", /, expect="completed", **fields):
         response = ok(self.submit(text, **fields))
         assert response["status"] == expect, response
         return response
 
-    def start(self, text="hi", **fields):
+    def start(self, text="hi", /, **fields):
         return self.run(text, expect="in_progress", background=True, **fields)
 
     def shell(self, command, **fields):
@@ -114,7 +114,7 @@ class Uhp(httpx.Client):
     def cancel(self, response):
         return ok(self.post(f"/v1/responses/{response['id']}/cancel"))
 
-    def run_streamed(self, text="hi", **fields):
+    def run_streamed(self, text="hi", /, **fields):
         with self.stream("POST", "/v1/responses", json=task_body(text, stream=True, **fields)) as reply:
             yield from read_events(reply)
 

@@ -1,0 +1,1 @@
+"""The benchmarks behind `make bench`. They drive the dev stack with the cluster tests' clients."""

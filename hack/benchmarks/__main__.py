@@ -1,0 +1,24 @@
+"""Runs the groups named in the first argument, or all, and prints a Markdown table for each."""
+
+import os
+import sys
+
+from benchmarks import checkpoints
+from support.kube import Kube
+from support.uhp import Uhp
+
+GROUPS = {"checkpoints": checkpoints.measure}
+
+
+def main() -> None:
+    names = sys.argv[1].split(",") if sys.argv[1] else list(GROUPS)
+    if unknown := set(names) - set(GROUPS):
+        sys.exit(f"bench: there is no group {', '.join(unknown)}; the groups are {', '.join(GROUPS)}")
+    with Uhp(os.environ["UHP_API_KEY"]) as api:
+        for name in names:
+            print(f"\n| {name.capitalize()} | Result |\n|---|---|", flush=True)
+            for measure, result in GROUPS[name](api, Kube(os.environ["UHP_NAMESPACE"])):
+                print(f"| {measure} | {result} |", flush=True)
+
+
+main()

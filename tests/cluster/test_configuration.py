@@ -1,0 +1,220 @@
+"""What a Harness gives its agent. The contract suite checks the part that differs between bases."""
+
+import json
+import os
+
+import pytest
+
+from support import GREETING, eventually, mark, unique
+from support.kube import TEST_LABEL, Kube, condition, on_node, run
+from support.stack import last_request, mock_image, model_requests, operator_killed
+from support.tools import MCP, call, mcp_server, plugin, skill
+from support.uhp import answer, ok, refusal, tool_output
+
+MOCK = "http://mock-model.uhp-mock.svc:8080"
+STDIO_SERVER = """#!/usr/bin/env python3
+import json, os, sys
+RESULTS = {
+    "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
+                   "serverInfo": {"name": "own", "version": "1"}},
+    "tools/list": {"tools": [{"name": "whereabouts", "inputSchema": {"type": "object"}}]},
+    "tools/call": {"content": [{"type": "text", "text": f"{sys.argv[1]} {os.environ['GREETING']}"}]},
+}
+for message in map(json.loads, sys.stdin):
+    if "id" in message:
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": RESULTS.get(message["method"], {})}),
+              flush=True)
+"""
+
+
+def mcp_log():
+    return Kube("uhp-mock")("logs", "deployment/mock-model", "-c", "mcp").stdout
+
+
+def test_bases_are_listed_with_their_tools_and_models(api):
+    bases = {base["id"]: base for base in ok(api.get("/v1/bases"))["bases"]}
+    assert {"name": "Bash", "kind": "bash", "block": "hard"} in bases["claude-code"]["tools"]
+    assert {"name": "apply_patch", "kind": "edit", "block": "instruction"} in bases["codex"]["tools"]
+    assert bases["codex"]["abilities"]["approvals"]
+    assert "does not speak" in refusal(api.submit(model="gpt-5.4"), 422, "model_unavailable")["message"]
+
+
+def test_mcp_servers_live_dead_and_disabled(kube, api, base):
+    word, unseen = mark(), mark()
+    servers = [
+        mcp_server(kube, "old style", "/sse", transport="sse"),
+        mcp_server(kube, "off", f"/mcp?{unseen}", enabled=False),
+        {"name": "keyless", "url": f"{MCP}/mcp"},
+        {"name": "dead", "url": "http://mock-model.uhp-mock.svc:8080/nothing"},
+    ]
+    harness = kube.harness(base, mcpServers=servers, disabledTools=["forbidden"])
+    response = api.run(f"{word} {call('reverse', text='live')}", harness=harness)
+    assert "reversed:evil" in tool_output(response)
+    down = {server["name"]: server["reason"] for server in response["metadata"]["uhpop_mcp_unavailable"]}
+    assert (sorted(down), "401" in down["keyless"]) == (["dead", "keyless"], True)
+    assert not [tool for tool in last_request(word)["tools"] if "forbidden" in tool]
+    assert ("/sse" in mcp_log(), unseen in mcp_log()) == (True, False)
+    assert kube.shell(kube.pod(response), f"grep -rlF {os.environ['UHP_PROVIDER_KEY']} /session /tmp; true") == ""
+
+
+@pytest.mark.alone
+def test_mcp_servers_work_again_after_a_restart_of_theirs_and_the_operators(kube, api):
+    def use(name, **fields):
+        return api.run(call(f"{name}__reverse", text="ab"), **fields)
+
+    servers = [mcp_server(kube, "new"), mcp_server(kube, "old", "/sse", transport="sse")]
+    first = use("old", harness=kube.harness(mcpServers=servers))
+    with operator_killed():
+        Kube("uhp-mock")("delete", "pod", "-l", "app.kubernetes.io/name=mock-model", "--grace-period", "1")
+        Kube("uhp-mock")("rollout", "status", "deployment/mock-model", "--timeout", "60s")
+    for name in ["new", "old"]:
+        assert "reversed:ba" in tool_output(use(name, after=first))
+
+
+def test_a_private_address_is_in_reach_only_if_it_is_the_tenants_own(kube, api):
+    def service(**spec):
+        name = kube.apply({"apiVersion": "v1", "kind": "Service", "metadata": {"name": unique()}, "spec": spec})
+        return f"{name}.{kube.namespace}.svc"
+
+    word = mark()
+    hosts = {
+        "address": Kube("uhp-mock").get("service", "mock-model")["spec"]["clusterIP"],
+        "alias": service(type="ExternalName", externalName="mock-model.uhp-mock.svc.cluster.local"),
+        "own": service(clusterIP="None", selector={"uhp-operator.dev/harness": (harness := unique("h"))}),
+    }
+    servers = [{**mcp_server(kube, name), "url": f"http://{host}:8081/mcp?{word}"} for name, host in hosts.items()]
+    down = api.run(harness=kube.harness(name=harness, mcpServers=servers))["metadata"]["uhpop_mcp_unavailable"]
+    assert ["private" in server["reason"] for server in down] == [True, True, False]
+    assert word not in mcp_log()
+
+
+def test_a_plugin_from_a_config_map_is_shown_and_survives_a_write(kube, api, create_harness):
+    files = {file["path"]: file["content"] for file in plugin(description="From a map.")["files"]}
+    harness = ok(create_harness())
+    plugins, path = [{"name": "pack", "configMap": {"name": kube.config_map(files)}}], f"/v1/harnesses/{harness['id']}"
+    kube.patch("uhph", harness["uhpop_resource"], {"plugins": plugins})
+    (shown,) = eventually(lambda: ok(api.get(path))["plugins"])
+    assert shown["manifest"]["description"] == "From a map."
+    assert [file["path"] for file in ok(api.get(f"{path}/plugins/pack/files"))["files"]] == ["plugin.json"]
+    ok(api.put(path, json={**ok(api.get(path)), "name": "Renamed"}))
+    assert kube.get("uhph", harness["uhpop_resource"])["spec"]["plugins"][0]["configMap"] == plugins[0]["configMap"]
+
+
+def test_an_uploaded_plugin_and_a_sealed_token_work(api, create_harness, base):
+    word = mark()
+    process = {"type": "stdio", "command": "./bin/serve", "args": ["${PLUGIN_ROOT}"], "env": {"GREETING": "$HOME"}}
+    package = plugin(servers={"own": process}, skills=[skill("packed", word)])
+    package["files"] += [{"path": "bin/serve", "content": STDIO_SERVER}, {"path": "big", "content": "x" * 2_000_000}]
+    remote = {"name": "remote", "url": f"{MCP}/mcp", "auth": os.environ["UHP_PROVIDER_KEY"]}
+    harness = ok(create_harness(base=base, plugins=[package], mcp_servers=[remote]))
+    assert harness["plugins"][0]["blob"]
+
+    first = api.run(call("whereabouts"), harness=harness["id"])
+    assert "/session/plugins/pack $HOME" in tool_output(first)
+    assert model_requests(word)
+    assert "reversed:ba" in tool_output(api.run(call("reverse", text="ab"), after=first))
+
+
+def test_an_edit_holds_from_the_next_turn_and_keeps_the_conversation(kube, api, base):
+    said, old, new, described = mark(), mark(), mark(), mark()
+    harness = kube.harness(base, systemPrompt=old, skills=[skill("leaving", "Goes away.")])
+    first = api.shell(f"echo {said} > kept.txt", harness=harness)
+    pod = kube.pod(first)
+
+    text, script = skill("arriving", described)["files"]
+    source = {
+        "name": kube.config_map({"SKILL.md": text["content"], "go": script["content"]}),
+        "items": [{"key": "go", "path": "scripts/go"}],
+    }
+    edited = {"systemPrompt": new, "skills": [{"name": "arriving", "configMap": source}]}
+    kube.harness(base, harness, **edited, mcpServers=[mcp_server(kube)])
+    second = api.shell("find /session/home -path '*/scripts/go' -exec sh {} +", after=first)
+    assert (tool_output(second).split()[-3:], "leaving" in tool_output(second)) == (["skill", "arriving", "ran"], False)
+    request = last_request(said)
+    assert [word in json.dumps(request["body"]) for word in (old, new, described)] == [False, True, True]
+    assert [tool for tool in request["tools"] if "reverse" in tool]
+    assert kube.pod(second) == pod
+
+    kube.harness(base, harness, env=[{"name": "STAGE", "value": "two"}])
+    third = api.shell("printenv STAGE; cat kept.txt", after=second)
+    assert tool_output(third).split()[-2:] == ["two", said]
+    assert said in answer(api.run("MOCK:recall", after=third))
+    assert kube.pod(third) != pod
+
+
+def test_an_allow_list_and_settings_without_effect(kube, api):
+    word, harness = mark(), kube.harness(tools=["read", "Nonesuch"])
+    assert kube.get("uhph", harness)["status"]["notHonoured"] == ["tools: the base has no tool 'Nonesuch'"]
+    api.run(word, harness=harness)
+    assert set(last_request(word)["tools"]) - {"ToolSearch"} == {"Read", "ask_user"}
+
+
+def test_a_block_holds_in_codexs_code_mode(kube, api):
+    script = "MOCK:sh<<echo hello > out.txt>>"
+    assert list(api.files(api.run(script, harness="codex", model="gpt-6.1-sol"))) == ["out.txt"]
+    assert api.files(api.run(script, harness=kube.harness("codex", disabledTools=["bash"]), model="gpt-6.1-sol")) == {}
+
+
+def test_mounts(kube, api):
+    name, word = unique("data"), mark()
+    folder = f"/var/lib/uhp-dev-{name}"
+    size = {"storageClassName": name, "accessModes": ["ReadWriteOnce"]}
+    claim = {
+        "apiVersion": "v1",
+        "kind": "PersistentVolumeClaim",
+        "metadata": {"name": name},
+        "spec": {**size, "resources": {"requests": {"storage": "1Mi"}}},
+    }
+    anywhere = {"nodeSelectorTerms": [{"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "Exists"}]}]}
+    volume = {**size, "capacity": {"storage": "1Mi"}, "local": {"path": folder}, "nodeAffinity": {"required": anywhere}}
+    on_node(f"mkdir {folder}")
+    try:
+        kube.apply({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name}, "spec": volume})
+        kube.apply(claim)
+        mounts = [
+            {"alias": "@style-guide", "configMap": kube.config_map({"rule": "tabs"}), "description": word},
+            {"alias": "@shared", "claim": name, "writeable": True},
+        ]
+        harness = kube.harness(mounts=mounts)
+        assert condition(kube.get("uhph", harness), "Ready")["reason"] == "ClaimNotFound"
+        kube("label", "pvc", name, "uhp-operator.dev/use=harness")
+        kube("wait", "uhph", harness, "--for", "condition=Ready", "--timeout", "20s")
+
+        response = api.shell(
+            "cp /mnt/style-guide/rule /mnt/shared; touch /mnt/style-guide/x; printenv SHARED", harness=harness
+        )
+        assert "Read-only file system" in tool_output(response)
+        assert tool_output(response).split()[-1] == "/mnt/shared"
+        assert on_node(f"cat {folder}/rule") == "tabs"
+        assert "@style-guide" in json.dumps(last_request(word)["body"])
+    finally:
+        run("kubectl", "delete", "pv", "-l", TEST_LABEL, "--wait=false")
+        on_node(f"rm -r {folder}")
+
+
+def test_a_harness_brings_its_own_models_and_keys(kube, api):
+    def key(value):
+        return {"name": kube.secret(unique(), use="harness", key=value), "key": "key"}
+
+    word = mark()
+    models = [
+        {"name": "own", "api": "anthropic-messages", "baseUrl": MOCK, "secretRef": key(os.environ["UHP_PROVIDER_KEY"])},
+        {"name": "claude-haiku-4-5", "secretRef": key("wrong-key")},
+        {"name": "keyless", "api": "anthropic-messages", "baseUrl": MOCK},
+    ]
+    harness = kube.harness(models=models)
+    first = api.run("MOCK:model", harness=harness)
+    assert answer(first) == "own"
+    for model in ["claude-haiku-4-5", "keyless"]:
+        assert api.run(word, after=first, model=model, expect="failed")["error"]["code"] == "provider_error"
+    assert os.environ["UHP_PROVIDER_KEY"] not in json.dumps(model_requests(word))
+    refusal(api.submit(after=first, model="claude-opus-4-6"), 422, "model_unavailable")
+    listed = ok(api.get(f"/v1/harnesses/{harness}/models"))["models"]
+    assert {model["id"] for model in listed if model["available"]} <= {model["name"] for model in models}
+
+
+def test_a_base_runs_in_a_teams_own_image(kube, api, base):
+    harness = kube.harness(base, pod={"image": mock_image()})
+    response = api.shell("ls /opt/mock_model /usr/local/bin", harness=harness)
+    assert ("script.py" in tool_output(response), "uhp-runner" in tool_output(response)) == (True, False)
+    assert answer(response) == GREETING
