@@ -35,13 +35,24 @@ pub struct Config {
     pub(crate) api: ApiLimits,
     pub(crate) tasks: Tasks,
     pub(crate) sessions: Sessions,
+    pub(crate) capacity: Capacity,
     pub(crate) retention: Retention,
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Tenant {
     pub namespace: String,
+    pub max_pods: Option<u32>,
+    pub max_queued_tasks: Option<u32>,
+}
+
+/// For each tenant that sets none of its own.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Capacity {
+    pub max_pods: u32,
+    pub max_queued_tasks: u32,
 }
 
 #[derive(Debug, Deserialize)]
@@ -166,7 +177,7 @@ impl Config {
             config.version
         );
         let mut namespaces = BTreeSet::new();
-        for Tenant { namespace } in &config.tenants {
+        for Tenant { namespace, .. } in &config.tenants {
             ensure!(namespaces.insert(namespace), "tenant '{namespace}' is listed twice");
         }
         for (name, provider) in &config.providers {
@@ -196,6 +207,7 @@ ledgerPath: /ledger.db
 blobsPath: /blobs
 retention: {sessionSeconds: 0, uploadSeconds: 60, unstoredSeconds: 60}
 tenants: [{namespace: a}]
+capacity: {maxPods: 2, maxQueuedTasks: 1}
 providers:
   anthropic: {api: anthropic-messages, baseUrl: "http://gateway", models: [sonnet]}
 bases:

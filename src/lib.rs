@@ -39,6 +39,7 @@ pub mod link;
 pub mod net;
 #[doc(hidden)]
 pub mod provider;
+#[cfg(feature = "operator")]
 #[doc(hidden)]
 pub mod telemetry;
 #[doc(hidden)]

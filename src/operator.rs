@@ -12,12 +12,14 @@ use crate::broker::{self, Broker};
 use crate::catalog::Catalog;
 use crate::cluster::{Keyring, Tenants};
 use crate::config::Config;
-use crate::controller::Controller;
+use crate::controller::{Controller, Fleet};
 use crate::net;
 use crate::store::{Blobs, Ledger};
+use crate::telemetry::{self, METRICS};
 
 const API_PORT: u16 = 8080;
 const BROKER_PORT: u16 = 8443;
+const METRICS_PORT: u16 = 9090;
 /// One tenant or provider that cannot be watched must not keep the others from being served.
 const SYNC_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -31,7 +33,7 @@ pub async fn serve(config: Config, namespace: &str) -> anyhow::Result<()> {
 }
 
 async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
-    let client = kube::Client::try_default().await.context("cannot configure the Kubernetes client")?;
+    let client = kubernetes_client().await.context("cannot configure the Kubernetes client")?;
     let ledger = Ledger::open(&config.ledger_path).await?;
     let blobs = Blobs::in_folder(ledger.clone(), &config.blobs_path)?;
     let keyring = Arc::new(Keyring::load(&client, namespace, &config.identity_secret).await?);
@@ -57,6 +59,7 @@ async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
         catalog: catalog.clone(),
         keyring: keyring.clone(),
         tenants: tenants.clone(),
+        fleets: config.tenants.iter().map(|tenant| (tenant.namespace.clone(), Fleet::new(&config, tenant))).collect(),
         sweep_wanted: Default::default(),
     });
     // Before the broker listens, or it would refuse the model calls of turns that are running.
@@ -64,6 +67,7 @@ async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
 
     let api_listener = net::listen(API_PORT).await.context("cannot listen for UHP clients")?;
     let broker_listener = net::listen(BROKER_PORT).await.context("cannot listen for session Pods")?;
+    let metrics_listener = net::listen(METRICS_PORT).await.context("cannot listen for Prometheus")?;
     let broker_tls = keyring.identity.server(None);
     let broker = broker::router(Broker {
         config: config.clone(),
@@ -91,6 +95,15 @@ async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
     tokio::select! {
         never = net::serve(api_listener, None, api) => match never {},
         never = net::serve(broker_listener, Some(broker_tls), broker) => match never {},
+        never = net::serve(metrics_listener, None, telemetry::router()) => match never {},
         () = loops => anyhow::bail!("a reconciler stopped"),
     }
+}
+
+async fn kubernetes_client() -> anyhow::Result<kube::Client> {
+    let count = tower::util::MapRequestLayer::new(|request: axum::http::Request<kube::client::Body>| {
+        METRICS.kubernetes_requests.of([request.method().as_str()]).inc();
+        request
+    });
+    Ok(kube::client::ClientBuilder::try_from(kube::Config::infer().await?)?.with_layer(&count).build())
 }

@@ -12,7 +12,15 @@ image:
 
 # The namespaces whose Harnesses and HarnessTasks the operator serves. They must exist.
 #   - namespace: team-a
+#     maxPods: 200               # optional, as is maxQueuedTasks: in place of those of `capacity`
 tenants: []
+
+# For each tenant.
+capacity:
+  # Session Pods and warm Pods together. Warm and idle ones yield to a task that needs one.
+  maxPods: 100
+  # How many more tasks may wait for a Pod. Beyond that the API answers 503.
+  maxQueuedTasks: 200
 
 # Model providers, by name. Their keys stay in the operator and never enter a session Pod.
 #   anthropic:
@@ -122,6 +130,19 @@ service:
 rbac:
   # Adds Harnesses and HarnessTasks to the built-in view, edit and admin roles.
   aggregateToDefaultRoles: true
+
+# The operator serves Prometheus metrics on port 9090. The first two need the Prometheus Operator.
+monitoring:
+  serviceMonitor: {enabled: false, interval: 30s, labels: {}}
+  rules: {enabled: false, labels: {}}
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: {enabled: false, labels: {grafana_dashboard: "1"}}
+
+tracing:
+  # An OpenTelemetry collector's OTLP/HTTP address, such as http://collector.monitoring.svc:4318.
+  endpoint: ""
+  # Of the traces that begin here. A caller's traceparent decides for its own.
+  sampleRatio: 1
 
 # The rest is about the operator's own Pod.
 

@@ -3,11 +3,16 @@
 import os
 import sys
 
-from benchmarks import checkpoints
+from benchmarks import checkpoints, load, starts, streams
 from support.kube import Kube
 from support.uhp import Uhp
 
-GROUPS = {"checkpoints": checkpoints.measure}
+GROUPS = {
+    "starts": starts.measure,
+    "streams": streams.measure,
+    "load": load.measure,
+    "checkpoints": checkpoints.measure,
+}
 
 
 def main() -> None:

@@ -3,11 +3,22 @@
 import statistics
 import tempfile
 
-from benchmarks.probes import Json, Rows, operator_mib, reset_peak_memory, spread, timed
+from benchmarks.probes import (
+    Json,
+    Rows,
+    await_calm,
+    await_warm_pods,
+    forget,
+    operator_mib,
+    reset_peak_memory,
+    spread,
+    timed,
+)
 from support.kube import Kube
-from support.uhp import Uhp, citations, ok, session_path
+from support.uhp import Uhp, citations, ok
 
 ROUNDS = 5
+BASE = "builtin"
 # No two files are alike, and they compress to about half.
 MAKE_TREE = """
 import os, random
@@ -25,7 +36,7 @@ start=$(date +%s%N); tar -xf /tmp/tree.tar -C /tmp/out; echo $(($(date +%s%N) - 
 
 
 def measure(api: Uhp, kube: Kube) -> Rows:
-    small, large = api.run(), api.python(MAKE_TREE)
+    small, large = api.run(harness=BASE), api.python(MAKE_TREE, harness=BASE)
     saves = [timed(api, f"MOCK:sh<<echo {n} > tree/7/7.txt>>", after=large) for n in range(2 * ROUNDS)]
     yield "Checkpoint of one changed file among 50,000", spread([save.end - save.last_text for save in saves])
 
@@ -33,12 +44,12 @@ def measure(api: Uhp, kube: Kube) -> Rows:
     for _ in range(ROUNDS):
         empty = wake(api, kube, small)
         restores.append(wake(api, kube, large) - empty)
+        await_calm()
         tars.append(int(kube.shell(kube.pod(large), TIME_TAR)) / 1e9)
     yield "Restore of those files", spread(restores)
     yield "`tar -x` of the same tree", spread(tars)
     yield "Restore over `tar -x`", f"{statistics.median(restores) / statistics.median(tars):.2f}"
-    for response in (small, large):
-        ok(api.delete(session_path(response)))
+    forget(api, [small, large])
 
     for megabytes in (100, 1000):
         yield f"Operator's peak memory with one file of {megabytes:,} MB", f"{peak_memory(api, megabytes):.0f} MiB"
@@ -46,13 +57,14 @@ def measure(api: Uhp, kube: Kube) -> Rows:
 
 def wake(api: Uhp, kube: Kube, response: Json) -> float:
     kube.delete_pod(response)
+    await_warm_pods(kube)
     return timed(api, "hi", after=response).first_text
 
 
 def peak_memory(api: Uhp, megabytes: int) -> float:
     """While a file is checkpointed, downloaded and uploaded again."""
     reset_peak_memory()
-    response = api.shell(f"head -c {megabytes}000000 /dev/urandom > large.bin")
+    response = api.shell(f"head -c {megabytes}000000 /dev/urandom > large.bin", harness=BASE)
     with tempfile.TemporaryFile() as copy:
         with api.stream("GET", citations(response)["large.bin"]["download_url"]) as download:
             copy.writelines(download.iter_bytes())
@@ -62,5 +74,5 @@ def peak_memory(api: Uhp, megabytes: int) -> float:
         upload = api.upload("large.bin", copy)
     peak = operator_mib("VmHWM")
     ok(api.delete(f"/v1/files/{upload['id']}"))
-    ok(api.delete(session_path(response)))
+    forget(api, [response])
     return peak

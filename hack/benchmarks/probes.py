@@ -1,13 +1,17 @@
 """Timing a stream, and reading the operator's memory."""
 
+import os
 import statistics
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from support.kube import on_node
-from support.uhp import Uhp
+from support import eventually
+from support.kube import Kube, on_node
+from support.stack import operator_metric
+from support.uhp import Uhp, ok, session_path
 
 Json = dict[str, Any]
 Rows = Iterator[tuple[str, str]]
@@ -37,6 +41,41 @@ def timed(api: Uhp, text: str, **fields: object) -> Timing:
 
 def spread(seconds: list[float]) -> str:
     return f"{statistics.median(seconds) * 1000:,.0f} ms ({min(seconds) * 1000:,.0f} to {max(seconds) * 1000:,.0f})"
+
+
+def median_ms(seconds: list[float]) -> float:
+    return statistics.median(seconds) * 1000
+
+
+def with_tail(seconds: list[float]) -> str:
+    tail = statistics.quantiles(seconds, n=100, method="inclusive")[98]
+    return f"{median_ms(seconds):.1f} ms; p99 {tail * 1000:.1f} ms"
+
+
+def await_warm_pods(kube: Kube) -> None:
+    """Returns once the pools are full and the node has settled, so that no sample pays for the last."""
+    tenant = {"tenant": kube.namespace}
+    eventually(
+        lambda: operator_metric("uhp_pods", **tenant, state="warm") >= operator_metric("uhp_wanted_warm_pods", **tenant)
+    )
+    await_calm()
+
+
+def await_calm() -> None:
+    def idle_ticks() -> int:
+        return int(Path("/proc/stat").read_text().split()[4])
+
+    deadline, before = time.monotonic() + 10, idle_ticks()
+    while time.monotonic() < deadline:
+        time.sleep(0.25)
+        before, idle = (now := idle_ticks()), now - before
+        if idle > 0.8 * 0.25 * os.sysconf("SC_CLK_TCK") * (os.cpu_count() or 1):
+            return
+
+
+def forget(api: Uhp, responses: list[Json]) -> None:
+    for path in {session_path(response) for response in responses}:
+        ok(api.delete(path))
 
 
 def reset_peak_memory() -> None:

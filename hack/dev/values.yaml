@@ -1,7 +1,8 @@
 # The chart's values for the dev stack. dev-up adds the images and one file from providers/.
 tenants:
-  - namespace: team-a
-  - namespace: team-b
+  # Together below the 110 Pods that a kubelet takes.
+  - {namespace: team-a, maxPods: 88}
+  - {namespace: team-b, maxPods: 14}
 bases:
   claude-code:
     defaultModel: claude-sonnet-4-6

@@ -53,7 +53,8 @@ END
 
 # harness NAMESPACE BASE DEFAULT_BASE
 harness() {
-  local annotation=
+  local annotation='' pool=''
+  [[ $1 != team-a || ! $2 =~ ^(claude-code|codex|builtin)$ ]] || pool=', pool: {warm: 3}'
   [[ $2 != "$3" ]] || annotation='uhp-operator.dev/default: "true"'
   cat <<END
 ---
@@ -64,6 +65,6 @@ metadata:
   namespace: $1
   labels: {app.kubernetes.io/managed-by: dev-up}
   annotations: {$annotation}
-spec: {base: $2}
+spec: {base: $2$pool}
 END
 }

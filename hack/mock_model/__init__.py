@@ -7,6 +7,7 @@ Routes, streaming or not. All need the key, as x-api-key, a bearer token or x-go
     POST .../chat/completions                OpenAI Chat Completions
     POST .../models/M:streamGenerateContent  Gemini (and :generateContent, :countTokens)
     GET  .../models                          a model list
+    POST /v1/traces                          takes OTLP, which it only logs
     GET  /requests?contains=TEXT&limit=50    the latest matching requests, as an array, oldest first
 
 It keeps no conversation state, and obeys the last directive in the latest user message:

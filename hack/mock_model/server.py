@@ -1,5 +1,6 @@
 """HTTP: routing, the key check and streaming."""
 
+import base64
 import contextlib
 import json
 import re
@@ -97,6 +98,8 @@ class Handler(BaseHTTPRequestHandler):
         names = ("mock-a", "mock-b")
         if path == "/requests":
             self.send_raw(200, self.server.log.find(query.get("contains", ""), int(query.get("limit", "50"))))
+        elif path == "/v1/traces":
+            self.send_raw(200, b"")
         elif path.endswith(("/count_tokens", ":countTokens")):
             self.send_json(200, {"input_tokens": 100, "totalTokens": 100})
         elif path.endswith("/models") and self.likely_api() == "gemini":
@@ -127,6 +130,8 @@ class Handler(BaseHTTPRequestHandler):
             raw = b"".join(chunks)
         else:
             raw = self.rfile.read(int(self.headers.get("content-length") or 0))
+        if self.headers.get("content-type") == "application/x-protobuf":
+            return {"base64": base64.b64encode(raw).decode()}
         try:
             body = json.loads(raw)
         except ValueError:

@@ -88,6 +88,10 @@ impl From<Denial> for Refusal {
             Denial::FileNotFound { param, .. } => {
                 return Self::new(StatusCode::NOT_FOUND, "file_not_found", message).param(&param);
             }
+            Denial::QueueFull => {
+                let refusal = Self::new(StatusCode::SERVICE_UNAVAILABLE, "harness_unavailable", message);
+                return Self { retry_after_seconds: Some(5), ..refusal };
+            }
             Denial::FilesTooLarge(max_bytes) => {
                 return Self::too_large("The sum of the input files", max_bytes).param("input");
             }

@@ -8,6 +8,7 @@ mod files;
 mod harnesses;
 mod lifecycle;
 mod lists;
+mod observe;
 mod repeats;
 mod sessions;
 mod sharing;
@@ -51,7 +52,7 @@ impl Server {
 async fn to_the_end<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Result<T, Refusal> {
     let failed =
         |_| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", "The request could not be carried out.");
-    tokio::spawn(work).await.map_err(failed)
+    tokio::spawn(tracing::Instrument::in_current_span(work)).await.map_err(failed)
 }
 
 type Shared = axum::extract::State<Arc<Server>>;
@@ -95,7 +96,8 @@ pub fn router(server: Server) -> Router {
         .route("/v1/files/{id}/content", get(files::uploads::content))
         .route("/v1/containers/{id}/files/{file_id}/content", get(files::content))
         .route("/v1/containers/{id}/files/{file_id}/pdf", get(files::preview))
-        .with_state(Arc::new(server));
+        .with_state(Arc::new(server))
+        .layer(middleware::from_fn(observe::observe));
     // Wrapped as a whole, so that the layers also see the router's own 404s and 405s.
     Router::new()
         .fallback_service(routes)

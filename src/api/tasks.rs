@@ -15,6 +15,7 @@ use super::{Server, Shared, body, repeats, streaming};
 use crate::cluster::Tenant;
 use crate::controller::Source;
 use crate::store::Receipt;
+use crate::telemetry::trace;
 use crate::uhp::{Refusal, TaskRequest, id};
 
 pub async fn create(
@@ -46,9 +47,10 @@ async fn run(
     server: Arc<Server>,
     tenant: Arc<Tenant>,
     headers: HeaderMap,
-    request: TaskRequest,
+    mut request: TaskRequest,
     receipt: Receipt,
 ) -> Result<Response, Refusal> {
+    request.traceparent = headers.get(trace::HEADER).and_then(|value| value.to_str().ok()).map(str::to_owned);
     let (stream, background, seen) = (request.stream, request.background, streaming::last_event_id(&headers)?);
     let first = || repeats::first(&server, &tenant.namespace, &headers, &receipt);
     let admitting = server.callers.enter(&headers, &receipt).await;
@@ -116,11 +118,15 @@ pub async fn read(
     Query(options): Query<ReadOptions>,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
-    require_readable(&server, &tenant, &id).await?;
     let last_event_id = streaming::last_event_id(&headers)?;
     if !options.stream && last_event_id.is_none() {
-        return stored_response(&server, &id).await;
+        return match server.ledger.readable_body(&tenant.namespace, &id).await? {
+            Some(Some(json)) => Ok(as_json(json)),
+            Some(None) => stored_response(&server, &id).await,
+            None => Err(Refusal::not_found("response", &id)),
+        };
     }
+    require_readable(&server, &tenant, &id).await?;
     // An EventSource repeats its first URL when it reconnects, so the header is the newer of the two.
     Ok(streaming::stream(&server, id, after(last_event_id.or(options.starting_after))))
 }
@@ -191,6 +197,9 @@ async fn require_readable(server: &Server, tenant: &Tenant, id: &str) -> Result<
 }
 
 async fn stored_response(server: &Server, id: &str) -> Result<Response, Refusal> {
-    let json = server.ledger.response(id).await?.ok_or_else(|| Refusal::not_found("response", id))?;
-    Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
+    server.ledger.response(id).await?.map(as_json).ok_or_else(|| Refusal::not_found("response", id))
+}
+
+fn as_json(json: String) -> Response {
+    ([(header::CONTENT_TYPE, "application/json")], json).into_response()
 }

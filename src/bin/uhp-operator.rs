@@ -24,12 +24,17 @@ enum Command {
     Crds { folder: PathBuf },
 }
 
-#[tokio::main]
-async fn main() -> anyhow::Result<()> {
+fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Serve { config, namespace } => {
             telemetry::init();
-            operator::serve(Config::load(&config)?, &namespace).await
+            // Outside the runtime, since the exporter's HTTP client blocks.
+            let traces = telemetry::trace::init()?;
+            let runtime = tokio::runtime::Runtime::new()?;
+            let served = runtime.block_on(operator::serve(Config::load(&config)?, &namespace));
+            runtime.shutdown_background();
+            traces.inspect(|traces| _ = traces.shutdown());
+            served
         }
         Command::Crds { folder } => {
             std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, broadcast, mpsc, oneshot, watch};
@@ -13,6 +14,7 @@ use crate::link::{Dispatch, Fact, Fold, Outcome};
 use crate::net::insist;
 use crate::provider::MAX_BODY_BYTES;
 use crate::store::{Append, Ledger, Log, Turn};
+use crate::telemetry::trace::{Span, SpanKind};
 use crate::uhp::Event;
 
 const QUEUED_FACTS: usize = 256;
@@ -41,6 +43,8 @@ type Entry = (Fact, Option<oneshot::Sender<()>>);
 pub struct LiveTurn {
     /// As it was when the turn was opened.
     pub turn: Turn,
+    pub opened: Instant,
+    pub span: Span,
     /// Bytes of model requests that the turn may have in the broker at once.
     pub call_allowance: Arc<Semaphore>,
     /// The reason and message of whatever holds up its start.
@@ -70,7 +74,12 @@ impl Hub {
         let (facts, entries) = mpsc::channel(QUEUED_FACTS);
         let (publish, state) = watch::channel(None);
         let events = broadcast::Sender::new(BROADCAST_COMMITS);
+        let span = Span::continuing(turn.plan.traceparent.as_deref(), "task".into(), SpanKind::Internal);
+        span.set("uhp.response_id", turn.id.clone()).set("uhp.session_id", turn.session_id.clone());
+        span.set("k8s.namespace.name", turn.tenant.clone()).set("uhp.harness", turn.plan.harness.clone());
         let live = Arc::new(LiveTurn {
+            opened: Instant::now(),
+            span,
             turn: turn.clone(),
             call_allowance: Arc::new(Semaphore::new(2 * MAX_BODY_BYTES)),
             holdup: Mutex::default(),
@@ -126,6 +135,11 @@ impl LiveTurn {
 
     pub async fn ended(&self) {
         self.wait_for(|state| state.outcome.is_some()).await;
+    }
+
+    /// Resolves with the runner's first frame, or with the end.
+    pub async fn has_output(&self) {
+        self.wait_for(|state| state.cursor > 0 || state.outcome.is_some()).await;
     }
 
     async fn wait_for(&self, wanted: fn(&State) -> bool) -> State {

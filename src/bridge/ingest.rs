@@ -9,6 +9,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::LiveTurn;
 use crate::link::{Accepted, Assembler, BROKER_PATIENCE, Fact, Frame};
+use crate::telemetry::METRICS;
 
 /// A lost line shows as a gap only when another follows it, so a quiet log is checked too.
 const SILENCE: Duration = Duration::from_secs(1);
@@ -39,7 +40,7 @@ pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
 ) -> Ingested {
     let mut journal: Option<BoxStream<'static, Bytes>> = None;
     let started = Instant::now();
-    let mut heard = started;
+    let (mut heard, mut is_first) = (started, assembler.cursor() == 0);
     let is_log_enough = log.is_some() && assembler.cursor() == 0;
     let mut journal_due = if is_log_enough { heard + SILENCE } else { heard };
     loop {
@@ -64,6 +65,9 @@ pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
                 return Ingested::CutOff(why);
             }
             Accepted::Frame(frame) => {
+                if std::mem::take(&mut is_first) {
+                    METRICS.stage(&turn.turn.plan.base, "first_output", turn.opened.elapsed());
+                }
                 let is_last = matches!(frame, Frame::End { .. });
                 turn.submit(Fact::Frame { frame, cursor: assembler.cursor() }).await;
                 if is_last {
@@ -73,6 +77,7 @@ pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
             }
             Accepted::Piece | Accepted::Repeat { latest: true } => true,
             Accepted::Gap if from_log && journal.is_none() => {
+                METRICS.log_gaps.inc();
                 tracing::debug!(cursor = assembler.cursor(), "repairing a gap in the pod log");
                 journal = Some(open_journal(assembler.cursor()).boxed());
                 false

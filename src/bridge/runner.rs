@@ -10,7 +10,7 @@ use reqwest::RequestBuilder;
 use tokio::time::timeout;
 use tokio_util::io::StreamReader;
 
-use crate::link::{Assignment, JOURNAL_HEARTBEAT, MAX_LINE_BYTES, RUNNER_PORT, TurnOrder};
+use crate::link::{Assignment, JOURNAL_HEARTBEAT, MAX_LINE_BYTES, Preparation, RUNNER_PORT, TurnOrder};
 use crate::net::{self, Identity, PublicKey};
 use crate::provider::error_body;
 use crate::text::{clip, root_cause};
@@ -31,6 +31,13 @@ impl Runner {
 
     pub async fn bind(&self, assignment: &Assignment) -> reqwest::Result<()> {
         send(self.http.put(format!("{}/binding", self.url)).json(assignment)).await
+    }
+
+    /// Returns once the CLI is started. False if the runner has a session.
+    pub async fn prepare(&self, preparation: &Preparation) -> reqwest::Result<bool> {
+        let answer =
+            self.http.put(format!("{}/preparation", self.url)).json(preparation).timeout(TIMEOUT).send().await?;
+        Ok(answer.status() != reqwest::StatusCode::CONFLICT && answer.error_for_status().map(|_| true)?)
     }
 
     /// The runner accepts an id once, so this can be repeated.

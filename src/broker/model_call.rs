@@ -18,6 +18,8 @@ use crate::bridge::LiveTurn;
 use crate::catalog::{Redactor, Route, Unavailable};
 use crate::link::{Budget, Cause, Fact, Outcome};
 use crate::provider::{self, Api, Call, MAX_BODY_BYTES, Reading, Tokens};
+use crate::telemetry::METRICS;
+use crate::telemetry::trace::{self, Span, SpanKind};
 use crate::text::{clip, root_cause};
 
 /// The least that a call takes of its turn's allowance, which bounds their number too.
@@ -53,14 +55,34 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
         }
         Err(unknown) => return Err(fail_call(&turn, &call, StatusCode::NOT_FOUND, unknown.to_string()).await),
     };
+    let span = turn.span.child(format!("chat {model}"), SpanKind::Client);
+    span.set("gen_ai.operation.name", "chat")
+        .set("gen_ai.request.model", model)
+        .set("gen_ai.provider.name", route.label().to_owned());
+    let traceparent = span.traceparent().and_then(|value| Some((trace::HEADER.parse().ok()?, value.parse().ok()?)));
     let request = route
         .request(Method::POST, &call.endpoint)
         .headers(provider::forwarded_request_headers(&head.headers))
+        .headers(traceparent.into_iter().collect())
         .body(with_usage(call.api, body));
 
     let exchange = async {
-        match request.send().await {
-            Ok(answer) if answer.status().is_success() => Ok(pass_on(turn.clone(), &call, &route, answer, charge)),
+        let answer = request.send().await;
+        let result = match answer.as_ref().map(|answer| answer.status().as_u16()) {
+            Ok(200..300) => "ok",
+            Ok(429) => "throttled",
+            Ok(400..500) => "refused",
+            Ok(_) => "failed",
+            Err(_) => "unreachable",
+        };
+        METRICS.model_calls.of([route.label(), result]).inc();
+        if result != "ok" {
+            span.fail(result);
+        }
+        match answer {
+            Ok(answer) if answer.status().is_success() => {
+                Ok(pass_on(turn.clone(), &call, &route, answer, charge, span))
+            }
             Ok(answer) => pass_on_error(&turn, &call, &route, answer).await,
             Err(error) => {
                 let message = format!("Provider '{}' could not be reached: {}", route.name, root_cause(&error));
@@ -153,12 +175,15 @@ fn pass_on(
     route: &Route,
     answer: reqwest::Response,
     charge: OwnedSemaphorePermit,
+    span: Span,
 ) -> Response {
     let (status, headers) = (answer.status(), provider::forwarded_response_headers(answer.headers()));
     let chunks = provider::metered(call.api, answer);
     let account = call.generates.then(|| Account {
         turn: turn.clone(),
         provider: route.name.to_owned(),
+        label: route.label().to_owned(),
+        span,
         redactor: route.redactor(),
         recorded: Tokens::default(),
         closed: false,
@@ -198,6 +223,8 @@ fn accounted(
 struct Account {
     turn: Arc<LiveTurn>,
     provider: String,
+    label: String,
+    span: Span,
     redactor: Redactor,
     recorded: Tokens,
     closed: bool,
@@ -206,12 +233,21 @@ struct Account {
 impl Account {
     async fn update(&mut self, reading: &Reading) {
         if reading.tokens != self.recorded {
-            self.turn.submit(Fact::Usage(reading.tokens.minus(self.recorded))).await;
+            let more = reading.tokens.minus(self.recorded);
+            let Tokens { input, output, cache_read, cache_write, .. } = more;
+            for (kind, count) in
+                [("input", input), ("output", output), ("cache_read", cache_read), ("cache_write", cache_write)]
+            {
+                METRICS.tokens.of([&self.turn.turn.tenant, &self.label, kind]).inc_by(count);
+            }
+            self.turn.submit(Fact::Usage(more)).await;
             self.recorded = reading.tokens;
         }
         if let Some(error) = &reading.error {
             self.fail(error).await;
         } else if reading.finished && !std::mem::replace(&mut self.closed, true) {
+            self.span.set("gen_ai.usage.input_tokens", self.recorded.input as i64);
+            self.span.set("gen_ai.usage.output_tokens", self.recorded.output as i64).end();
             // The CLI gets the end of an answer only once its usage is durable.
             self.turn.commit(Fact::ModelAnswered { called_tool: reading.calls_tool }).await;
         }
@@ -219,6 +255,7 @@ impl Account {
 
     async fn fail(&mut self, why: &str) {
         if !std::mem::replace(&mut self.closed, true) {
+            self.span.fail("broken_off");
             let why = clip(&self.redactor.redact(why), MAX_QUOTED_BYTES);
             self.turn
                 .submit(Fact::ModelFailed { message: format!("Provider '{}' failed mid-answer: {why}", self.provider) })

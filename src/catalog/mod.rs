@@ -41,6 +41,11 @@ pub struct Route {
 }
 
 impl Route {
+    /// Its name in metrics, where a tenant must not choose it.
+    pub fn label(&self) -> &str {
+        if self.is_shared { &self.name } else { "own" }
+    }
+
     pub fn request(&self, method: reqwest::Method, endpoint: &str) -> reqwest::RequestBuilder {
         self.api
             .authorize(self.http.request(method, self.api.url(self.base_url.as_ref(), endpoint)), self.key.as_deref())

@@ -42,13 +42,14 @@ async fn reconcile(
     let status = HarnessStatus {
         blocked_tools: equipment.blocks,
         not_honoured: equipment.unhonoured,
+        pool: controller.fleet(&tenant).report(&harness.name_any()),
         observed_generation: generation,
         conditions: standing.conditions("Ready", "False", generation, &old.conditions),
         id: Some(harness.uhp_id()),
         model: controller.default_model(&harness).map(str::to_owned),
     };
     if status != old {
-        standing.publish(&tenant.harnesses.api, &harness, &old.conditions, &status).await?;
+        standing.publish(&tenant.harnesses.api, &harness, Some(&old.conditions), &status).await?;
     }
     // Neither ConfigMaps nor the ledger are watched.
     let is_unwatched = matches!(standing.reason.as_str(), "ConfigMapNotFound" | "StorageUnavailable");

@@ -1,6 +1,5 @@
 //! The periodic sweep, which deletes what is no longer wanted. No task waits on it.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -47,6 +46,7 @@ impl Controller {
         self.ledger.delete_session(id).await?;
         cancel_latest().await?;
         self.sweep_wanted.notify_one();
+        self.fleet(tenant).stir();
         Ok(())
     }
 }
@@ -79,13 +79,18 @@ fn may_use_bundle(tenant: &Tenant, id: &str) -> bool {
 }
 
 async fn delete_unbound_pods(controller: &Controller) -> store::Result<()> {
-    // A binding is committed before its Pod is created, so the Pods must be listed first.
-    let pods: Vec<_> = controller.tenants.iter().map(|tenant| (tenant, tenant.pods.store.state())).collect();
-    let bound: HashSet<_> = controller.ledger.bound_pods().await?.into_iter().collect();
-    for (tenant, pods) in pods {
-        for pod in pods {
-            if pod.metadata.deletion_timestamp.is_none() && !bound.contains(&pod.name_any()) {
-                pod::delete(tenant, &pod.name_any()).await;
+    // A Pod is in a pool or in the ledger before it exists, and in the ledger before it leaves a pool.
+    let tenants = controller.tenants.iter();
+    let views: Vec<_> = tenants
+        .filter_map(|tenant| Some((tenant, tenant.pods.store.state(), controller.fleet(tenant).warm_pods()?)))
+        .collect();
+    let bound = controller.ledger.bound_pods().await?;
+    for (tenant, pods, warm) in views {
+        for pod in pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none()) {
+            match bound.get(&pod.name_any()) {
+                Some(session_id) => pod::label(tenant, &pod.name_any(), session_id).await,
+                None if warm.contains(&pod.name_any()) => {}
+                None => pod::delete(tenant, &pod.name_any()).await,
             }
         }
     }

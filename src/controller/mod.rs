@@ -5,6 +5,7 @@
 
 mod admission;
 mod equipment;
+mod fleet;
 mod harness;
 mod housekeeping;
 mod pod;
@@ -17,7 +18,9 @@ mod tools;
 mod turn;
 
 pub use admission::{Denial, Source};
+pub use fleet::Fleet;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::future::select_all;
@@ -25,7 +28,7 @@ use tokio::sync::Notify;
 
 use crate::bridge::Hub;
 use crate::catalog::Catalog;
-use crate::cluster::{Keyring, Tenants};
+use crate::cluster::{Keyring, Tenant, Tenants};
 use crate::config::Config;
 use crate::store::{Blobs, Ledger};
 
@@ -38,17 +41,24 @@ pub struct Controller {
     pub catalog: Arc<Catalog>,
     pub keyring: Arc<Keyring>,
     pub tenants: Arc<Tenants>,
+    /// By tenant.
+    pub fleets: HashMap<String, Fleet>,
     /// Brings the next sweep forward.
     pub sweep_wanted: Notify,
 }
 
 impl Controller {
+    fn fleet(&self, tenant: &Tenant) -> &Fleet {
+        &self.fleets[&tenant.namespace]
+    }
+
     /// Returns only if one of its loops has died.
     pub async fn run(self: Arc<Self>) {
         let mut loops =
             vec![tokio::spawn(housekeeping::run(self.clone())), tokio::spawn(suspension::run(self.clone()))];
         for tenant in self.tenants.iter() {
             loops.push(tokio::spawn(harness::run(self.clone(), tenant.clone())));
+            loops.push(tokio::spawn(fleet::keeper::run(self.clone(), tenant.clone())));
             loops.push(tokio::spawn(task::run(self.clone(), tenant.clone())));
         }
         let _ = select_all(loops).await;

@@ -59,6 +59,7 @@ pub async fn run<K, F>(
             Error::Stale => true,
         };
         if !is_stale {
+            crate::telemetry::METRICS.reconcile_errors.of([&K::kind(&())]).inc();
             tracing::warn!(kind = %K::kind(&()), namespace = object.meta().namespace, name = object.name_any(), %error, "cannot reconcile");
         }
         Action::requeue(RETRY)

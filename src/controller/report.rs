@@ -71,17 +71,17 @@ impl Standing {
     }
 
     /// Writes `status` unless the object has changed since it was read, then an Event if the
-    /// reason is new.
+    /// reason is not among the `old` conditions. Without those it writes none.
     pub async fn publish<K: Cached>(
         &self,
         api: &Api<Guarded<K>>,
         object: &K,
-        old: &[Condition],
+        old: Option<&[Condition]>,
         status: &(impl Serialize + Sync),
     ) -> kube::Result<()> {
         let patch = json!({"metadata": {"resourceVersion": object.resource_version()}, "status": status});
         call(api.patch_status(&object.name_any(), &PatchParams::default(), &Patch::Merge(patch))).await?;
-        if old.iter().all(|condition| condition.reason != self.reason) {
+        if old.is_some_and(|old| old.iter().all(|condition| condition.reason != self.reason)) {
             let is_warning = matches!(self.progress, Progress::Blocked | Progress::Bad);
             event(&api.clone().into_client(), object, &self.reason, &self.message, is_warning).await;
         }

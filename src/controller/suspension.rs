@@ -28,17 +28,23 @@ pub async fn run(controller: Arc<Controller>) {
         for claim in claims.inspect_err(|error| tracing::warn!(%error, "cannot find idle sessions")).unwrap_or_default()
         {
             let is_overdue = claim.updated_at < idle_since - UNSAVED_LIFE_MS;
-            attempts
-                .entry(claim.pod_name.clone())
-                .or_insert_with(|| tokio::spawn(suspend(controller.clone(), claim, is_overdue)));
+            let controller = controller.clone();
+            attempts.entry(claim.pod_name.clone()).or_insert_with(|| {
+                tokio::spawn(async move {
+                    if !suspend(&controller, &claim, is_overdue).await {
+                        sleep(RETRY).await;
+                    }
+                })
+            });
         }
     }
 }
 
-async fn suspend(controller: Arc<Controller>, claim: Claim, is_overdue: bool) {
+/// Whether the session has given up its Pod.
+pub async fn suspend(controller: &Controller, claim: &Claim, is_overdue: bool) -> bool {
     let tenant = controller.tenants.get(&claim.tenant);
     if let Some(tenant) = tenant
-        && let Err(why) = save(&controller, tenant, &claim).await
+        && let Err(why) = save(controller, tenant, claim).await
     {
         tracing::warn!(
             session = claim.session_id,
@@ -48,14 +54,17 @@ async fn suspend(controller: Arc<Controller>, claim: Claim, is_overdue: bool) {
             "cannot save an idle session"
         );
         if !is_overdue {
-            return sleep(RETRY).await;
+            return false;
         }
     }
-    match (controller.ledger.release_idle_pod(&claim).await, tenant) {
-        (Ok(true), Some(tenant)) => pod::delete(tenant, &claim.pod_name).await,
-        (Ok(_), _) => {}
-        (Err(error), _) => tracing::warn!(%error, "cannot give up an idle Pod"),
+    let released = controller.ledger.release_idle_pod(claim).await;
+    let is_released =
+        released.inspect_err(|error| tracing::warn!(%error, "cannot give up an idle Pod")).unwrap_or(false);
+    if let Some(tenant) = tenant.filter(|_| is_released) {
+        pod::delete(tenant, &claim.pod_name).await;
+        controller.fleet(tenant).stir();
     }
+    is_released
 }
 
 /// A Pod that is gone has nothing left to save.

@@ -7,7 +7,7 @@ use kube::{CustomResource, KubeSchema, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bundle, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer, ModelSpec, Mount};
+use super::{Bundle, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer, ModelSpec, Mount, PoolSpec, PoolStatus};
 use crate::uhp::{MAX_TIMEOUT_SECONDS, id};
 
 /// What the agent is and how it runs. An edit applies from each session's next turn. One to `env`, `mounts` or `pod` moves the session to a new Pod.
@@ -26,6 +26,7 @@ use crate::uhp::{MAX_TIMEOUT_SECONDS, id};
     printcolumn(name = "Model", type_ = "string", json_path = ".status.model"),
     printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].reason"),
+    printcolumn(name = "Warm", type_ = "integer", json_path = ".status.pool.warm"),
     printcolumn(name = "ID", type_ = "string", json_path = ".status.id", priority = 1),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
 )]
@@ -96,6 +97,9 @@ pub struct HarnessSpec {
     /// Changes to the session Pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<PodOptions>,
+    /// Pods that wait for new, woken and branched sessions, so that those start at once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pool: Option<PoolSpec>,
 }
 
 #[derive(Clone, Debug, Deserialize, KubeSchema, Serialize)]
@@ -180,6 +184,8 @@ pub struct HarnessStatus {
     /// Settings that have no effect on this base, and why.
     #[serde(default)]
     pub not_honoured: Vec<String>,
+    /// The state of its warm Pods.
+    pub pool: Option<PoolStatus>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -4,6 +4,7 @@ mod access;
 // Clippy takes the printer columns of one type for a repeated attribute.
 #[allow(clippy::duplicated_attributes)]
 mod harness;
+mod pool;
 #[allow(clippy::duplicated_attributes)]
 mod task;
 mod toolbox;
@@ -13,6 +14,7 @@ pub use harness::{
     BlockedTool, Enforcement, EnvSource, EnvVar, Harness, HarnessSpec, HarnessStatus, PodOptions, Resources,
     SecretKeyRef,
 };
+pub use pool::{PoolSpec, PoolStatus};
 pub use task::{
     HarnessTask, HarnessTaskSpec, HarnessTaskStatus, Mode, Phase, TaskArtifact, TaskFiles, TaskQuestion, TaskUsage,
 };
@@ -27,6 +29,8 @@ use kube::CustomResourceExt;
 pub const DEFAULT_ANNOTATION: &str = "uhp-operator.dev/default";
 /// On a Pod, the id of its session.
 pub const SESSION_LABEL: &str = "uhp-operator.dev/session";
+/// On a Pod that has no session yet, a hash of what it was prepared for.
+pub const POOL_LABEL: &str = "uhp-operator.dev/pool";
 /// On a Pod, the name of its harness.
 pub const HARNESS_LABEL: &str = "uhp-operator.dev/harness";
 /// On a tenant's Secret, what the operator may use it for: `api-key` or `harness`.

@@ -59,9 +59,17 @@ pub fn mcp_headers(headers: &HeaderMap) -> HeaderMap {
         .collect()
 }
 
+/// The body of `PUT /v1/preparation`: what a warm Pod's first turn is likely to ask for.
+#[derive(Deserialize, Serialize)]
+pub struct Preparation {
+    pub model: Model,
+    pub setup: Setup,
+}
+
 /// The body of `PUT /v1/binding`.
 #[derive(Deserialize, Serialize)]
 pub struct Assignment {
+    pub session_id: String,
     pub broker_url: String,
     pub token: String,
     pub frame_key: String,

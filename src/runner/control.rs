@@ -21,7 +21,9 @@ use tokio::time::timeout;
 use super::supervisor::Job;
 use super::turn::Turn;
 use super::uplink::Uplink;
-use crate::link::{Assignment, Cause, Failure, FrameKey, JOURNAL_HEARTBEAT, Outcome, Transport, TurnOrder};
+use crate::link::{
+    Assignment, Cause, Failure, FrameKey, JOURNAL_HEARTBEAT, Outcome, Preparation, Transport, TurnOrder,
+};
 
 /// Jobs wait only while a cancelled turn winds down.
 pub const QUEUE_LENGTH: usize = 16;
@@ -51,6 +53,7 @@ impl Control {
 
     pub fn router(self: Arc<Self>) -> Router {
         Router::new()
+            .route("/v1/preparation", put(prepare))
             .route("/v1/binding", put(bind))
             .route("/v1/ready", get(ready))
             .route("/v1/checkpoint", put(save))
@@ -86,10 +89,25 @@ fn interrupted() -> Outcome {
     Outcome::failed(Cause::Interrupted, "The session's Pod was told to stop.")
 }
 
+async fn prepare(State(control): State<Arc<Control>>, Json(preparation): Json<Preparation>) -> StatusCode {
+    if control.assignment.get().is_some() {
+        return StatusCode::CONFLICT;
+    }
+    let (done, prepared) = oneshot::channel();
+    let _ = control.jobs.send(Job::Prepare(preparation, done)).await;
+    prepared.await.map_or(StatusCode::SERVICE_UNAVAILABLE, |()| StatusCode::NO_CONTENT)
+}
+
 async fn bind(State(control): State<Arc<Control>>, Json(assignment): Json<Assignment>) -> StatusCode {
-    let token = assignment.token.clone();
+    if control.turns.lock().is_closing {
+        return StatusCode::GONE;
+    }
+    // Whatever the answer, the first model call finds a connection that is open.
+    let greeting = control.broker.head(&assignment.broker_url).timeout(FAREWELL).send();
+    tokio::spawn(greeting);
+    let session_id = assignment.session_id.clone();
     let bound = control.assignment.get_or_init(|| Arc::new(assignment));
-    if bound.token == token { StatusCode::NO_CONTENT } else { StatusCode::CONFLICT }
+    if bound.session_id == session_id { StatusCode::NO_CONTENT } else { StatusCode::CONFLICT }
 }
 
 async fn ready(State(control): State<Arc<Control>>) -> StatusCode {

@@ -19,6 +19,8 @@ use crate::link::{AdapterKind, Budget, Cause, Format, Frame, Model, Outcome};
 const REPAIRS: usize = 2;
 /// A CLI that takes longer to give up its turn is killed, and resumed for the next one.
 const INTERRUPT_PATIENCE: Duration = Duration::from_secs(2);
+/// Less than the operator waits for its answer.
+const WARM_UP_PATIENCE: Duration = Duration::from_secs(8);
 
 pub struct Harness {
     pub launcher: Launcher,
@@ -44,6 +46,20 @@ impl Harness {
             self.end_cli().await;
         }
         (self.model, self.fitting) = (model, fitting);
+    }
+
+    /// Takes the CLI as far as it goes without a prompt. If it fails, the first turn finds out why.
+    pub async fn warm_up(&mut self) {
+        if self.cli.is_none() {
+            self.cli = self.launcher.launch(self.adapter.as_mut(), &self.model, &self.fitting).ok();
+        }
+        let Some(cli) = &self.cli else { return };
+        cli.send(self.adapter.warm_up(&self.model.name));
+        let wire = Wire::default();
+        let _ = timeout(WARM_UP_PATIENCE, async {
+            while self.adapter.is_starting() && self.next_frames(&wire).await.is_some() {}
+        })
+        .await;
     }
 
     pub fn conversation(&self) -> Option<String> {
@@ -228,7 +244,7 @@ impl Harness {
         Some(reaction.frames)
     }
 
-    async fn end_cli(&mut self) -> Option<String> {
+    pub async fn end_cli(&mut self) -> Option<String> {
         Some(self.cli.take()?.end().await)
     }
 }

@@ -38,14 +38,10 @@ impl Outfit {
     ) -> Result<Vec<StdioServer>, checkpoint::Error> {
         let (turn, place) = (&uplink.turn, &launcher.place);
         let setup = &turn.order.prompt.setup;
-        let skills_dir = place.home.join(launcher.profile.skills_dir.as_deref().unwrap_or(SKILLS_DIR));
-        if self.installed.as_ref() != Some(setup) {
-            (self.installed, self.answering) = (None, HashSet::new());
-            self.install(setup, place, &skills_dir, uplink).await?;
-            self.installed = Some(setup.clone());
-        }
+        self.install(setup, launcher, Some(uplink)).await?;
         if launcher.profile.skills_dir.is_none() && !self.skills.is_empty() {
-            let files: Vec<_> = self.skills.iter().map(|name| skills_dir.join(name).join("SKILL.md")).collect();
+            let files: Vec<_> =
+                self.skills.iter().map(|name| skills_dir(launcher).join(name).join("SKILL.md")).collect();
             turn.instruct(format!(
                 "You have these skills. Read one before you start on work that its name suggests: {}",
                 json!(files)
@@ -66,13 +62,18 @@ impl Outfit {
         Ok(servers)
     }
 
-    async fn install(
+    /// Without an uplink it fails for a folder that is stored.
+    pub async fn install(
         &mut self,
         setup: &Setup,
-        place: &Place,
-        skills_dir: &Path,
-        uplink: &Uplink,
+        launcher: &Launcher,
+        uplink: Option<&Uplink>,
     ) -> Result<(), checkpoint::Error> {
+        if self.installed.as_ref() == Some(setup) {
+            return Ok(());
+        }
+        (self.installed, self.answering) = (None, HashSet::new());
+        let (place, skills_dir) = (&launcher.place, skills_dir(launcher));
         for name in self.skills.drain(..).filter(|name| !name.contains('/') && !name.trim_matches('.').is_empty()) {
             let _ = fs::remove_dir_all(skills_dir.join(name));
         }
@@ -90,16 +91,21 @@ impl Outfit {
                 write(&skills_dir.join(skill), &format!("skills/{skill}/"), &files)?;
             }
         }
+        self.installed = Some(setup.clone());
         Ok(())
     }
 }
 
-async fn files(kit: &Kit, uplink: &Uplink) -> Result<Vec<BundleFile>, checkpoint::Error> {
+fn skills_dir(launcher: &Launcher) -> PathBuf {
+    launcher.place.home.join(launcher.profile.skills_dir.as_deref().unwrap_or(SKILLS_DIR))
+}
+
+async fn files(kit: &Kit, uplink: Option<&Uplink>) -> Result<Vec<BundleFile>, checkpoint::Error> {
     let chunks = match &kit.files {
         KitFiles::Inline(files) => return Ok(files.clone()),
         KitFiles::Stored(chunks) => chunks,
     };
-    let mut json = Vec::new();
+    let (uplink, mut json) = (uplink.ok_or_else(|| io::Error::other("the Pod has no session yet"))?, Vec::new());
     for chunk in chunks {
         json.extend_from_slice(&chunk.cut_from(&unpack(chunk.pack, &uplink.fetch(chunk.pack).await?)?)?);
     }

@@ -14,9 +14,13 @@ use super::uplink::Uplink;
 use super::volume::{Notes, Volume};
 use super::{Session, attachments};
 use crate::checkpoint;
-use crate::link::{Cause, Failure, Model, Outcome, Reply};
+use crate::link::{Cause, Failure, Model, Outcome, Preparation, Reply};
+
+/// A CLI reads these when it starts.
+const START_FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"];
 
 pub enum Job {
+    Prepare(Preparation, oneshot::Sender<()>),
     Turn(Uplink),
     /// Saves what has changed since the last turn, or what that turn failed to save.
     Save(oneshot::Sender<Result<(), Failure>>),
@@ -43,11 +47,27 @@ impl Supervisor {
                         let outcome = self.run_turn(&uplink).await;
                         uplink.turn.finish(outcome);
                     }
+                    Some(Job::Prepare(preparation, done)) => {
+                        self.prepare(preparation).await;
+                        let _ = done.send(());
+                    }
                     Some(Job::Save(done)) => _ = done.send(self.save().await),
                     None => return,
                 },
                 () = self.harness.idle() => {}
             }
+        }
+    }
+
+    /// MCP servers and stored skills need the session's token, so with those the first turn starts
+    /// the CLI again.
+    async fn prepare(&mut self, Preparation { model, setup }: Preparation) {
+        if self.session.latest.lock().is_none()
+            && setup.servers.is_empty()
+            && self.outfit.install(&setup, &self.harness.launcher, None).await.is_ok()
+        {
+            self.harness.refit(model, Fitting { setup, servers: Vec::new() }).await;
+            self.harness.warm_up().await;
         }
     }
 
@@ -87,6 +107,9 @@ impl Supervisor {
         self.harness.refit(model, Fitting { setup: prompt.setup.clone(), servers }).await;
 
         let placed = self.volume.attach(&prompt.attachments, uplink).await?;
+        if placed.iter().any(|file| START_FILES.contains(&file.path.as_str())) {
+            self.harness.end_cli().await;
+        }
         let parts = [Some(self.notes.recap.clone()), Some(prompt.text.clone()), attachments::notice(&placed)];
         let text = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
         let images = placed.into_iter().filter_map(|file| file.image).collect();
@@ -108,11 +131,12 @@ impl Supervisor {
         if let Some(root) = &uplink.assignment.checkpoint {
             self.harness.clear().await;
             self.notes = self.volume.restore(root, uplink).await?;
+            self.outfit = Outfit::default();
+            self.outfit.skills.clone_from(&self.notes.skills);
         }
         if let Some(conversation) = self.notes.conversation.clone() {
             self.harness.adopt(conversation);
         }
-        self.outfit.skills.clone_from(&self.notes.skills);
         self.notes.recap = [self.notes.recap.as_str(), &uplink.assignment.recap].join("\n\n").trim().to_owned();
         Ok(())
     }

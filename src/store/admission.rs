@@ -23,8 +23,6 @@ pub struct NewTurn {
     /// The UID of an applied task.
     pub task_uid: Option<String>,
     pub receipt: Option<Receipt>,
-    /// The name for the session's Pod, if it has none.
-    pub pod_name: String,
     pub plan: Plan,
     pub prompt: Prompt,
     /// A secret answer, sealed.
@@ -73,14 +71,9 @@ impl Ledger {
                 return Ok(Admitted::Gone(grant.from.clone()));
             }
         }
-        sqlx::query("INSERT INTO bindings (session_id, pod_name) VALUES ($1, $2) ON CONFLICT (session_id) DO NOTHING")
-            .bind(&new.session_id)
-            .bind(&new.pod_name)
-            .execute(&mut *tx)
-            .await?;
         let turn: Option<Turn> = sqlx::query_as(
             "INSERT INTO turns (id, tenant, session_id, task_name, task_uid, applied, imported, stored, plan, created_at, pod_name, number)
-             VALUES ($1, $2, $3, $4, $5, $6, FALSE, $7, $8, $9, (SELECT pod_name FROM bindings WHERE session_id = $3),
+             VALUES ($1, $2, $3, $4, $5, $6, FALSE, $7, $8, $9, COALESCE((SELECT pod_name FROM bindings WHERE session_id = $3), ''),
                      (SELECT COALESCE(MAX(number), 0) + 1 FROM turns WHERE session_id = $3))
              ON CONFLICT (session_id) WHERE outcome IS NULL DO NOTHING RETURNING *",
         )

@@ -1,5 +1,7 @@
 //! Which Pod a session has. A Pod without a row here can neither read nor save anything.
 
+use std::collections::HashMap;
+
 use sqlx::FromRow;
 
 use super::{Connection, Ledger, Result, Turn};
@@ -45,18 +47,28 @@ impl Ledger {
         claims_where!("pod_uid = $1").bind(pod_uid).fetch_optional(&self.readers).await
     }
 
+    /// Those that have been idle longest come first.
     pub async fn idle_claims(&self, since: i64) -> Result<Vec<Claim>> {
         claims_where!(
-            "updated_at < $1 AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = sessions.id AND NOT settled)"
+            "updated_at < $1 AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = sessions.id AND NOT settled)
+             ORDER BY updated_at"
         )
         .bind(since)
         .fetch_all(&self.readers)
         .await
     }
 
-    /// The names of the Pods that some session has a claim on.
-    pub async fn bound_pods(&self) -> Result<Vec<String>> {
-        sqlx::query_scalar("SELECT pod_name FROM bindings").fetch_all(&self.readers).await
+    /// The session of each Pod that has one, by the Pod's name.
+    pub async fn bound_pods(&self) -> Result<HashMap<String, String>> {
+        let rows = sqlx::query_as("SELECT pod_name, session_id FROM bindings").fetch_all(&self.readers).await?;
+        Ok(rows.into_iter().collect())
+    }
+
+    pub async fn count_claims(&self, tenant: &str) -> Result<i64> {
+        sqlx::query_scalar("SELECT COUNT(*) FROM bindings CROSS JOIN sessions WHERE id = session_id AND tenant = $1")
+            .bind(tenant)
+            .fetch_one(&self.readers)
+            .await
     }
 
     /// Gives up the session's Pod, if it has one, for a new one in which `turn` is to run.

@@ -99,7 +99,9 @@ pub(super) fn start_appender(writer: SqlitePool) -> mpsc::Sender<Request> {
     tokio::spawn(async move {
         let mut group = Vec::new();
         while requests.recv_many(&mut group, MAX_GROUP).await > 0 {
+            let started = std::time::Instant::now();
             let together = commit(&writer, &group).await;
+            crate::telemetry::METRICS.ledger_commits.observe(started.elapsed().as_secs_f64());
             for request in group.drain(..) {
                 // Alone, one turn's bad append cannot fail another's.
                 let result =

@@ -21,6 +21,7 @@ pub fn plan() -> Plan {
         env: Vec::new(),
         mounts: Vec::new(),
         pod: Default::default(),
+        traceparent: None,
     }
 }
 
@@ -37,7 +38,6 @@ async fn new_turn(ledger: &Ledger, session: &str) -> NewTurn {
         session_id: session.into(),
         task_name: id.clone(),
         task_uid: None,
-        pod_name: format!("pod-{id}"),
         plan: plan(),
         prompt: Prompt::default(),
         input_items: Vec::new(),
@@ -48,11 +48,13 @@ async fn admit(ledger: &Ledger, session: &str) -> Admitted {
     ledger.admit(new_turn(ledger, session).await).await.unwrap()
 }
 
+/// With a claim on a Pod.
 pub async fn admitted(ledger: &Ledger, session: &str) -> Turn {
-    match admit(ledger, session).await {
-        Admitted::Turn(turn) => *turn,
-        refused => panic!("{refused:?}"),
+    let Admitted::Turn(turn) = admit(ledger, session).await else { panic!("it was refused") };
+    if turn.pod_name.is_empty() {
+        ledger.claim_new_pod(&turn, &format!("pod-{}", turn.id)).await.unwrap();
     }
+    ledger.turn("a", &turn.id).await.unwrap().unwrap()
 }
 
 fn dispatched(turn: &Turn) -> Fact {
@@ -76,9 +78,19 @@ async fn a_session_admits_one_turn_at_a_time_and_keeps_its_pod() {
     let attempts = futures::future::join_all((0..8).map(|_| admit(&ledger, "s"))).await;
     assert_eq!(attempts.iter().filter(|attempt| matches!(attempt, Admitted::SessionBusy)).count(), 7);
 
-    let first = ledger.latest_turn("a", "s").await.unwrap().unwrap();
+    let latest = async || ledger.latest_turn("a", "s").await.unwrap().unwrap();
+    ledger.claim_new_pod(&latest().await, "pod").await.unwrap();
+    let first = latest().await;
     append(&ledger, &first, vec![dispatched(&first), Fact::End(Outcome::Completed)]).await;
     assert_eq!(admitted(&ledger, "s").await.pod_name, first.pod_name);
+}
+
+#[tokio::test]
+async fn two_sessions_cannot_claim_one_pod() {
+    let (ledger, _folder) = ledger().await;
+    let (first, second) = (admitted(&ledger, "s").await, admitted(&ledger, "t").await);
+    assert!(ledger.claim_new_pod(&second, &first.pod_name).await.is_err());
+    assert_eq!(ledger.bound_pods().await.unwrap()[&first.pod_name], "s");
 }
 
 /// A turn that has run and left its Pod idle.

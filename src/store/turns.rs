@@ -22,6 +22,8 @@ pub struct Plan {
     pub env: Vec<EnvVar>,
     pub mounts: Vec<Mount>,
     pub pod: PodOptions,
+    /// That of the request which made the turn.
+    pub traceparent: Option<String>,
 }
 
 impl Plan {
@@ -49,10 +51,12 @@ pub struct Turn {
     pub task_uid: Option<String>,
     pub applied: bool,
     pub stored: bool,
+    /// Empty until its session has a Pod.
     pub pod_name: String,
     #[sqlx(json)]
     pub plan: Plan,
     pub deleted: bool,
+    pub created_at: i64,
     pub started_at: Option<i64>,
     pub finished_at: Option<i64>,
     #[sqlx(json(nullable))]

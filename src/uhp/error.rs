@@ -35,6 +35,7 @@ pub struct ErrorBody {
 pub struct Refusal {
     pub status: StatusCode,
     pub error: Box<ErrorBody>,
+    pub retry_after_seconds: Option<u16>,
 }
 
 impl Refusal {
@@ -46,7 +47,7 @@ impl Refusal {
         };
         let message = clip(message.as_ref(), MAX_MESSAGE_BYTES);
         let error = ErrorBody { kind, code: code.to_owned(), message, param: None, detail: None };
-        Self { status, error: Box::new(error) }
+        Self { status, error: Box::new(error), retry_after_seconds: None }
     }
 
     pub fn invalid_input(message: impl AsRef<str>) -> Self {
@@ -86,6 +87,7 @@ impl IntoResponse for Refusal {
         if self.status == StatusCode::UNAUTHORIZED {
             headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
+        headers.extend(self.retry_after_seconds.map(|seconds| (header::RETRY_AFTER, HeaderValue::from(seconds))));
         // The OpenAI SDKs would repeat a 409 unasked, and so run a task that the caller saw refused.
         if self.status.is_client_error() || self.status == StatusCode::NOT_IMPLEMENTED {
             headers.insert("x-should-retry", HeaderValue::from_static("false"));

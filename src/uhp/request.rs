@@ -48,6 +48,8 @@ pub enum Sequel {
 
 #[derive(Debug, Default)]
 pub struct TaskRequest {
+    /// From the header, not the body.
+    pub traceparent: Option<String>,
     pub input: Input,
     /// A harness's id or name.
     pub harness: Option<String>,
@@ -113,6 +115,7 @@ impl TaskRequest {
         };
         let (mut reasoning, mut text) = (fields.object("reasoning", "reasoning.")?, fields.object("text", "text.")?);
         let mut request = Self {
+            traceparent: None,
             max_output_tokens: fields.count("max_output_tokens", MAX_STEP)?,
             effort: reasoning.typed("effort", "must be none, minimal, low, medium, high or xhigh", |value| {
                 serde_json::from_value(value).ok()

@@ -9,7 +9,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import BASES  # noqa: E402
-from support.kube import TEST_LABEL, Kube  # noqa: E402
+from support.kube import Kube  # noqa: E402
 from support.uhp import Uhp  # noqa: E402
 
 if os.environ.get("PYTEST_XDIST_WORKER") == "gw1":
@@ -21,8 +21,7 @@ if os.environ.get("PYTEST_XDIST_WORKER") == "gw1":
 def kube():
     kube = Kube(os.environ["UHP_NAMESPACE"])
     yield kube
-    kube("delete", "uhpt,uhph,secret,configmap,resourcequota,pvc,service", "-l", TEST_LABEL, "--wait=false")
-    kube("delete", "pod", "-l", "uhp-operator.dev/session", "--wait=false")
+    kube.clear()
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ runnerImage: {{ include "uhp.image" (dict "root" . "repository" "uhp-operator" "
 privateHosts: {{ .Values.privateHosts | default list | toJson }}
 ledgerPath: /var/lib/uhp-operator/ledger.db
 blobsPath: /var/lib/uhp-operator/blobs
-{{ pick .Values "tenants" | toYaml }}
+{{ pick .Values "tenants" "capacity" | toYaml }}
 {{ pick .Values "providers" | toYaml }}
 {{ dict "bases" $bases | toYaml }}
 {{ pick .Values "events" "tasks" "retention" | toYaml }}

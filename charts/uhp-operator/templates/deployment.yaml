@@ -48,6 +48,14 @@ spec:
                   fieldPath: metadata.namespace
             - name: UHP_LOG
               value: {{ quote .Values.logLevel }}
+            {{- if .Values.tracing.endpoint }}
+            - name: OTEL_EXPORTER_OTLP_ENDPOINT
+              value: {{ quote .Values.tracing.endpoint }}
+            - name: OTEL_TRACES_SAMPLER
+              value: parentbased_traceidratio
+            - name: OTEL_TRACES_SAMPLER_ARG
+              value: {{ quote .Values.tracing.sampleRatio }}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -56,6 +64,8 @@ spec:
               containerPort: 8080
             - name: broker
               containerPort: 8443
+            - name: metrics
+              containerPort: 9090
           # Before it listens, the operator waits for its predecessor's lock on the ledger.
           startupProbe:
             httpGet: {path: /healthz, port: http}

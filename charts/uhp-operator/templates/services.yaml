@@ -21,7 +21,7 @@ spec:
       nodePort: {{ .Values.service.nodePort }}
       {{- end }}
 ---
-# A Service of its own, so that exposing the API never exposes the broker.
+# A Service of its own, so that exposing the API never exposes the broker or the metrics.
 apiVersion: v1
 kind: Service
 metadata:
@@ -36,3 +36,6 @@ spec:
     - name: broker
       port: 8443
       targetPort: broker
+    - name: metrics
+      port: 9090
+      targetPort: metrics

@@ -47,6 +47,8 @@ pub enum Denial {
     ConfigMapNotFound(String),
     #[error("PersistentVolumeClaim '{0}' does not exist, or lacks the label {USE_LABEL}=harness.")]
     ClaimNotFound(String),
+    #[error("All of the namespace's Pods are at work, and its queue is full.")]
+    QueueFull,
     #[error("The idempotency key has been used.")]
     Repeat,
     #[error(transparent)]
@@ -77,6 +79,7 @@ impl Denial {
             Self::Misconfigured(_) => "Misconfigured",
             Self::ConfigMapNotFound(_) => "ConfigMapNotFound",
             Self::ClaimNotFound(_) => "ClaimNotFound",
+            Self::QueueFull => "QueueFull",
             Self::Repeat => "Repeat",
             Self::Storage(_) => "StorageUnavailable",
         }

@@ -4,6 +4,7 @@ mod answer;
 mod check;
 mod denial;
 mod files;
+mod plan;
 mod sequel;
 
 pub use denial::Denial;
@@ -15,12 +16,13 @@ use serde_json::json;
 
 use self::files::Files;
 use super::equipment::Equipment;
-use super::{Controller, pod, recap};
+use super::{Controller, recap};
 use crate::bridge::LiveTurn;
 use crate::cluster::Tenant;
 use crate::crd::{Harness, HarnessTask};
-use crate::link::{Budget, Head, Model, Outcome, Prompt, Terms, Transport};
-use crate::store::{self, Admitted, NewTurn, Opening, Plan, Receipt, Session};
+use crate::link::{Budget, Head, Model, Outcome, Prompt};
+use crate::store::{self, Admitted, NewTurn, Opening, Receipt, Session};
+use crate::telemetry::METRICS;
 use crate::uhp::{Sequel, TaskRequest, id};
 
 /// Where a task comes from.
@@ -53,6 +55,7 @@ impl Controller {
         source: Source<'_>,
         staged: &mut Vec<String>,
     ) -> Result<Arc<LiveTurn>, Denial> {
+        let started = std::time::Instant::now();
         let (sequel, previous_id) = (request.sequel, request.previous_response_id.clone());
         let previous = match &previous_id {
             Some(id) => Some(self.previous(&tenant.namespace, id).await?),
@@ -71,6 +74,11 @@ impl Controller {
         if base.text_tool_calls && request.max_step.is_some() {
             request.ignored_fields.push("max_step".into());
         }
+
+        let Some(place) = self.fleet(tenant).take_place() else {
+            METRICS.refused_tasks.of([&tenant.namespace]).inc();
+            return Err(Denial::QueueFull);
+        };
 
         let files = self.gather(&tenant.namespace, std::mem::take(&mut request.input.files), staged).await?;
         let opening = previous.is_none().then(|| sequel::opening_from_input(&request.input));
@@ -103,7 +111,11 @@ impl Controller {
         new.head.metadata.insert("session_id".into(), json!(new.session_id));
 
         match self.ledger.admit(new).await? {
-            Admitted::Turn(turn) => Ok(self.launch(*turn)),
+            Admitted::Turn(turn) => {
+                METRICS.stage(&turn.plan.base, "admission", started.elapsed());
+                tracing::info!(response = turn.id, session = turn.session_id, tenant = turn.tenant, "admitted a task");
+                Ok(self.launch(*turn, Some(place)))
+            }
             Admitted::Repeat => Err(Denial::Repeat),
             Admitted::SessionBusy => Err(Denial::SessionBusy),
             Admitted::PassedOver if sequel == Sequel::Answer => Err(Denial::NothingAsked),
@@ -121,24 +133,12 @@ impl Controller {
         request: TaskRequest,
         source: Source<'_>,
         harness: &Harness,
-        Model { name: model, api }: Model,
+        model: Model,
         (files, equipment): (Files, Equipment),
         opening: Option<Opening>,
     ) -> NewTurn {
-        let (spec, defaults) = (&harness.spec, &self.config.tasks);
-        let terms = Terms {
-            model: model.clone(),
-            api,
-            effort: request.effort,
-            max_output_tokens: request.max_output_tokens,
-            retry_seconds: defaults.provider_retry_seconds,
-            max_step: request.max_step.or(spec.max_step),
-            timeout_seconds: request.timeout_seconds.or(spec.timeout_seconds).unwrap_or(defaults.timeout_seconds),
-            stall_seconds: spec.stall_seconds.unwrap_or(defaults.stall_seconds),
-            max_output_bytes: defaults.max_output_bytes,
-            // What is not to be stored must not reach a log shipper either.
-            transport: if request.store { self.config.events.transport } else { Transport::Direct },
-        };
+        let plan = self.plan(&request, harness, model, equipment.servers);
+        let model = plan.terms.model.clone();
         // A new session gets the history in its opening.
         let history = if opening.is_some() { String::new() } else { recap::of_input(request.input.answered()) };
         let text =
@@ -164,17 +164,7 @@ impl Controller {
             task_name,
             task_uid,
             receipt,
-            pod_name: pod::new_name(&harness.name_any()),
-            plan: Plan {
-                harness: harness.name_any(),
-                base: spec.base.clone(),
-                terms,
-                own_model: spec.models.iter().find(|own| own.name == model).cloned(),
-                servers: equipment.servers,
-                mounts: spec.mounts.clone(),
-                env: spec.env.clone(),
-                pod: spec.pod.clone().unwrap_or_default(),
-            },
+            plan,
             prompt: Prompt {
                 text,
                 standing: equipment.instructions,

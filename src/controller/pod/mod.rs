@@ -4,18 +4,23 @@ mod health;
 mod spec;
 mod start;
 
-pub use start::start;
+pub use start::{bind, start, start_warm};
 
 use std::net::IpAddr;
 use std::time::Duration;
 
-use kube::api::DeleteParams;
+use kube::ResourceExt;
+use kube::api::{DeleteParams, Patch, PatchParams};
+use serde_json::json;
 use tokio::time::timeout;
 use uuid::Uuid;
 
 use self::health::{Health, health};
+use super::Controller;
 use crate::bridge::Runner;
+use crate::checkpoint::Digest;
 use crate::cluster::{Keyring, Tenant, call, status_code};
+use crate::crd::{POOL_LABEL, SESSION_LABEL};
 use crate::link::{Binding, Cause, Failure};
 use crate::store;
 
@@ -63,9 +68,26 @@ pub async fn lost(tenant: &Tenant, binding: &Binding) -> Failure {
 /// Whether the Pod was built as `plan` would have it.
 pub fn fits(tenant: &Tenant, binding: &Binding, plan: &store::Plan) -> bool {
     let pod = tenant.pods.get(&binding.pod_name);
-    pod.is_some_and(|pod| {
-        kube::ResourceExt::annotations(pod.as_ref()).get(spec::SHAPE_ANNOTATION) == Some(&plan.pod_shape())
-    })
+    pod.is_some_and(|pod| pod.annotations().get(spec::SHAPE_ANNOTATION) == Some(&plan.pod_shape()))
+}
+
+/// Equal for plans that could use the same warm Pod. A Pod reads its Secrets when it starts.
+pub fn fit(controller: &Controller, tenant: &Tenant, plan: &store::Plan) -> String {
+    let secrets =
+        plan.env.iter().filter_map(|variable| tenant.secrets.get(&variable.value_from.as_ref()?.secret_key_ref.name));
+    let versions: Vec<_> = secrets.map(|secret| secret.resource_version()).collect();
+    let (config, key) = (&controller.config, controller.keyring.identity.public_key().to_string());
+    let platform = format!("{:?}", (config.bases.get(&plan.base), &config.sessions.pod, &config.runner_image, key));
+    Digest::of(json!([plan.harness, plan.pod_shape(), versions, platform]).to_string().as_bytes()).to_string()
+}
+
+/// Mirrors the ledger on a Pod that came from a pool. A failure is left to the next sweep.
+pub async fn label(tenant: &Tenant, name: &str, session_id: &str) {
+    if tenant.pods.get(name).is_some_and(|pod| !pod.labels().contains_key(SESSION_LABEL)) {
+        let patch = Patch::Merge(json!({"metadata": {"labels": {SESSION_LABEL: session_id, POOL_LABEL: null}}}));
+        let patched = call(tenant.pods.api.patch_metadata(name, &PatchParams::default(), &patch)).await;
+        let _ = patched.inspect_err(|error| tracing::debug!(pod = name, %error, "cannot label a Pod"));
+    }
 }
 
 pub fn connect(keyring: &Keyring, tenant: &Tenant, binding: &Binding) -> Result<Runner, Failure> {

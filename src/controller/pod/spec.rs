@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{EnvVar, Pod, ResourceRequirements};
 use serde_json::{Value, json};
 
 use crate::config::{Base, SessionPod};
-use crate::crd::{HARNESS_LABEL, MANAGED_BY_LABEL, OPERATOR_NAME, Resources, SESSION_LABEL};
+use crate::crd::{HARNESS_LABEL, MANAGED_BY_LABEL, OPERATOR_NAME, Resources};
 use crate::link::{
     CONTAINER, HARNESS_DIR, INJECTED_RUNNER, Model, PROFILE_VARIABLE, Profile, RUNNER_PORT, SESSION_DIR,
 };
@@ -21,7 +21,8 @@ const MAX_LABEL_BYTES: usize = 63;
 
 pub struct Blueprint<'a> {
     pub name: &'a str,
-    pub session_id: &'a str,
+    /// The label that says whose it is, and its value.
+    pub owner: (&'a str, &'a str),
     pub plan: &'a Plan,
     pub base: &'a Base,
     pub runner_image: &'a str,
@@ -69,7 +70,7 @@ impl Blueprint<'_> {
                     "app.kubernetes.io/name": "uhp-session",
                     MANAGED_BY_LABEL: OPERATOR_NAME,
                     HARNESS_LABEL: harness_label,
-                    SESSION_LABEL: self.session_id,
+                    self.owner.0: self.owner.1,
                 },
             },
             "spec": {
@@ -212,9 +213,17 @@ mod tests {
         let (base, platform) = (&config.bases["claude-code"], &config.sessions.pod);
         let operator_key = Identity::generate().public_key();
         json!(
-            Blueprint { name: "p", session_id: "hsess1", plan: &plan, runner_image: "r", base, platform, operator_key }
-                .build()
-                .spec
+            Blueprint {
+                name: "p",
+                owner: ("session", "hsess1"),
+                plan: &plan,
+                runner_image: "r",
+                base,
+                platform,
+                operator_key
+            }
+            .build()
+            .spec
         )
     }
 

@@ -1,4 +1,4 @@
-//! Brings a session's Pod from nothing to a bound runner. No turn has begun in it, so every step
+//! Brings a session's Pod from nothing to a bound runner, or a pool's to a warm one. No turn has begun in it, so every step
 //! may be repeated.
 
 use std::net::IpAddr;
@@ -13,7 +13,9 @@ use super::health::{Health, health};
 use super::spec::Blueprint;
 use crate::bridge::{LiveTurn, Runner, read_hello};
 use crate::cluster::{Tenant, call, lasting_refusal, status_code};
+use crate::controller::fleet::keeper::Recipe;
 use crate::controller::{Controller, recap};
+use crate::crd::{POOL_LABEL, SESSION_LABEL};
 use crate::link::{self, Binding, Cause, Failure};
 use crate::text::root_cause;
 
@@ -29,27 +31,50 @@ pub async fn start(
     live: &LiveTurn,
     name: &str,
 ) -> Result<(Binding, Runner), Failure> {
-    let mut start = Start {
-        controller,
-        tenant,
-        live,
-        name,
-        unschedulable_since: None,
-        node_is_coming: false,
-        obstacle: String::new(),
+    Start::new(controller, tenant, Purpose::Turn(live), name).within_deadline().await
+}
+
+pub async fn start_warm(
+    controller: &Controller,
+    tenant: &Tenant,
+    recipe: &Recipe,
+    name: &str,
+) -> Result<(Binding, Runner), Failure> {
+    Start::new(controller, tenant, Purpose::Pool(recipe), name).within_deadline().await
+}
+
+/// Gives a runner its session.
+pub async fn bind(controller: &Controller, session_id: &str, pod_uid: &str, runner: &Runner) -> Result<(), String> {
+    let (ledger, keyring) = (&controller.ledger, &controller.keyring);
+    let (checkpoint, recap) =
+        tokio::try_join!(ledger.latest_checkpoint(session_id), recap::for_new_pod(ledger, session_id))
+            .map_err(|error| format!("its session cannot be read: {error}"))?;
+    let assignment = link::Assignment {
+        session_id: session_id.to_owned(),
+        size_limit: controller.config.sessions.size_limit(),
+        checkpoint,
+        recap,
+        broker_url: controller.config.broker_url.clone(),
+        token: keyring.token(pod_uid),
+        frame_key: keyring.frame_key(pod_uid),
     };
-    let seconds = controller.config.sessions.start_seconds;
-    let started = timeout(Duration::from_secs(seconds.into()), start.run()).await;
-    started.unwrap_or_else(|_| {
-        let cause = if start.unschedulable_since.is_some() { Cause::Unschedulable } else { Cause::PodStartFailed };
-        Err(Failure::new(cause, format!("Pod '{name}' was not ready after {seconds} seconds. {}", start.obstacle)))
-    })
+    runner.bind(&assignment).await.map_err(unreachable)
+}
+
+fn unreachable(error: reqwest::Error) -> String {
+    format!("the operator cannot reach port {}: {}", link::RUNNER_PORT, root_cause(&error))
+}
+
+#[derive(Clone, Copy)]
+enum Purpose<'a> {
+    Turn(&'a LiveTurn),
+    Pool(&'a Recipe),
 }
 
 struct Start<'a> {
     controller: &'a Controller,
     tenant: &'a Tenant,
-    live: &'a LiveTurn,
+    purpose: Purpose<'a>,
     name: &'a str,
     unschedulable_since: Option<Instant>,
     node_is_coming: bool,
@@ -57,7 +82,28 @@ struct Start<'a> {
     obstacle: String,
 }
 
-impl Start<'_> {
+impl<'a> Start<'a> {
+    fn new(controller: &'a Controller, tenant: &'a Tenant, purpose: Purpose<'a>, name: &'a str) -> Self {
+        Self {
+            controller,
+            tenant,
+            purpose,
+            name,
+            unschedulable_since: None,
+            node_is_coming: false,
+            obstacle: String::new(),
+        }
+    }
+
+    async fn within_deadline(mut self) -> Result<(Binding, Runner), Failure> {
+        let (name, seconds) = (self.name, self.controller.config.sessions.start_seconds);
+        let started = timeout(Duration::from_secs(seconds.into()), self.run()).await;
+        started.unwrap_or_else(|_| {
+            let cause = if self.unschedulable_since.is_some() { Cause::Unschedulable } else { Cause::PodStartFailed };
+            Err(Failure::new(cause, format!("Pod '{name}' was not ready after {seconds} seconds. {}", self.obstacle)))
+        })
+    }
+
     async fn run(&mut self) -> Result<(Binding, Runner), Failure> {
         let name = self.name;
         let mut changes = self.tenant.pods.watch(name);
@@ -91,20 +137,26 @@ impl Start<'_> {
 
     fn hold_up(&mut self, holdup: Option<(&'static str, String)>) {
         self.obstacle = holdup.as_ref().map(|(_, message)| message.clone()).unwrap_or_default();
-        if std::mem::replace(&mut *self.live.holdup.lock(), holdup.clone()) != holdup {
-            self.tenant.tasks.touch(&self.live.turn.task_name);
+        if let Purpose::Turn(live) = self.purpose
+            && std::mem::replace(&mut *live.holdup.lock(), holdup.clone()) != holdup
+        {
+            self.tenant.tasks.touch(&live.turn.task_name);
         }
     }
 
     async fn create(&mut self) -> Result<(), Failure> {
-        let (turn, config) = (&self.live.turn, &self.controller.config);
-        let base = (config.bases.get(&turn.plan.base)).ok_or_else(|| {
-            Failure::new(Cause::PodStartFailed, format!("Base '{}' is no longer installed.", turn.plan.base))
+        let config = &self.controller.config;
+        let (plan, owner) = match self.purpose {
+            Purpose::Turn(LiveTurn { turn, .. }) => (&turn.plan, (SESSION_LABEL, turn.session_id.as_str())),
+            Purpose::Pool(recipe) => (&recipe.plan, (POOL_LABEL, recipe.id.as_str())),
+        };
+        let base = (config.bases.get(&plan.base)).ok_or_else(|| {
+            Failure::new(Cause::PodStartFailed, format!("Base '{}' is no longer installed.", plan.base))
         })?;
         let blueprint = Blueprint {
             name: self.name,
-            session_id: &turn.session_id,
-            plan: &turn.plan,
+            owner,
+            plan,
             base,
             runner_image: &config.runner_image,
             platform: &config.sessions.pod,
@@ -150,21 +202,12 @@ impl Start<'_> {
             );
             return Ok(Err(Failure::new(Cause::PodStartFailed, message)));
         }
-        let keyring = &self.controller.keyring;
-        let runner = Runner::new(&keyring.identity, address, key.clone());
-        let (ledger, session_id) = (&self.controller.ledger, &self.live.turn.session_id);
-        let unreadable = |error| format!("its session cannot be read: {error}");
-        let assignment = link::Assignment {
-            size_limit: self.controller.config.sessions.size_limit(),
-            checkpoint: ledger.latest_checkpoint(session_id).await.map_err(unreadable)?,
-            recap: recap::for_new_pod(ledger, session_id).await.map_err(unreadable)?,
-            broker_url: self.controller.config.broker_url.clone(),
-            token: keyring.token(&pod_uid),
-            frame_key: keyring.frame_key(&pod_uid),
-        };
-        let unreachable =
-            |error| format!("the operator cannot reach port {}: {}", link::RUNNER_PORT, root_cause(&error));
-        runner.bind(&assignment).await.map_err(unreachable)?;
+        let runner = Runner::new(&self.controller.keyring.identity, address, key.clone());
+        match self.purpose {
+            Purpose::Turn(live) => bind(self.controller, &live.turn.session_id, &pod_uid, &runner).await?,
+            Purpose::Pool(recipe) if runner.prepare(&recipe.preparation).await.map_err(unreachable)? => {}
+            Purpose::Pool(_) => return Ok(Err(Failure::new(Cause::PodStartFailed, "The Pod has had a session."))),
+        }
         Ok(Ok((Binding { pod_name, pod_uid, runner_key: key.to_string() }, runner)))
     }
 }

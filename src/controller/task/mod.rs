@@ -26,6 +26,9 @@ use crate::crd::{HarnessTask, Mode, Phase, TaskArtifact};
 use crate::store::{self, Turn};
 use crate::uhp::{Answer, Input, Sequel, TaskRequest};
 
+/// A turn in a warm Pod is running by then, so it needs one write less and none while it starts.
+const FIRST_STATUS_MS: i64 = 400;
+
 struct Reconciler {
     controller: Arc<Controller>,
     tenant: Arc<Tenant>,
@@ -59,13 +62,21 @@ impl Reconciler {
             Some(turn) => self.observe(turn).await?,
             None => self.admit(&task).await?,
         };
+        if let Observed::Admitted { turn, .. } = &observed
+            && let (None, Ok(left @ 1..)) =
+                (&turn.outcome, u64::try_from(turn.created_at + FIRST_STATUS_MS - store::now()))
+        {
+            return Ok(Action::requeue(Duration::from_millis(left)));
+        }
         let old = task.status.clone().unwrap_or_default();
         let (standing, status) = status::of(&task, observed);
         if status != old {
-            standing.publish(&self.tenant.tasks.api, &task, &old.conditions, &status).await?;
+            // A client of the API follows its stream, so the steps on the way are worth no Events.
+            let is_news = task.spec.response_id.is_none() || standing.progress != Progress::Working;
+            standing.publish(&self.tenant.tasks.api, &task, is_news.then_some(&old.conditions), &status).await?;
         }
-        // ConfigMaps are not watched, since that would mean caching all of a namespace's.
-        Ok(if standing.reason == files::NOT_FOUND {
+        // ConfigMaps are not watched, since that would mean caching all of a namespace's. Nor is the queue.
+        Ok(if [files::NOT_FOUND, Denial::QueueFull.reason()].contains(&standing.reason.as_str()) {
             Action::requeue(Duration::from_secs(3))
         } else {
             Action::await_change()
@@ -183,7 +194,7 @@ impl Reconciler {
         // A task waits for whatever can be mended outside its own, immutable, spec.
         let progress = match denial {
             Denial::Storage(error) => return Err(error.into()),
-            Denial::SessionBusy | Denial::StillRunning => Progress::Working,
+            Denial::SessionBusy | Denial::StillRunning | Denial::QueueFull => Progress::Working,
             Denial::ResponseNotFound(_)
             | Denial::HarnessMismatch { .. }
             | Denial::SessionExpired

@@ -52,7 +52,7 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
                 harness: Some(turn.plan.harness),
                 response_id: Some(turn.id),
                 session_id: Some(turn.session_id),
-                pod_name: Some(turn.pod_name),
+                pod_name: Some(turn.pod_name).filter(|name| !name.is_empty()),
                 model: Some(turn.plan.terms.model),
                 output: answer,
                 input_request,
@@ -74,9 +74,12 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
 fn standing(turn: &Turn, holdup: Option<(&'static str, String)>) -> (Phase, Standing) {
     let (pod, terms) = (&turn.pod_name, &turn.plan.terms);
     match (&turn.outcome, turn.started_at, holdup) {
+        (None, None, Some((reason @ "Queued", message))) => {
+            (Phase::Pending, Standing::new(Progress::Working, reason, message))
+        }
         (None, None, Some((reason, message))) => (Phase::Pending, Standing::new(Progress::Blocked, reason, message)),
         (None, None, None) => {
-            (Phase::Pending, Standing::new(Progress::Working, "Starting", format!("Waiting for Pod '{pod}'.")))
+            (Phase::Pending, Standing::new(Progress::Working, "Starting", "Waiting for the session's Pod."))
         }
         (None, Some(_), _) => {
             (Phase::Running, Standing::new(Progress::Working, "Running", format!("Running in Pod '{pod}'.")))

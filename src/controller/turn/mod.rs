@@ -8,7 +8,9 @@ mod run;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::{Controller, pod};
@@ -17,6 +19,7 @@ use crate::cluster::Tenant;
 use crate::link::{Binding, Cause, Fact, Failure, Outcome};
 use crate::net::{Backoff, insist};
 use crate::store::{self, Turn};
+use crate::telemetry::METRICS;
 
 /// A runner that cannot be told to stop for this long loses its Pod.
 const RELEASE_PATIENCE: Duration = Duration::from_secs(30);
@@ -25,7 +28,7 @@ impl Controller {
     /// Gives a driver to every turn that needs one.
     pub async fn resume_turns(self: &Arc<Self>) -> store::Result<()> {
         for turn in self.ledger.unsettled_turns().await? {
-            self.launch(turn);
+            self.launch(turn, None);
         }
         Ok(())
     }
@@ -33,18 +36,18 @@ impl Controller {
     /// Returns once the turn has ended, by this cancel or before it.
     pub async fn cancel(self: &Arc<Self>, turn: Turn) {
         if turn.outcome.is_none() {
-            self.launch(turn).commit(Fact::End(Outcome::Cancelled)).await;
+            self.launch(turn, None).commit(Fact::End(Outcome::Cancelled)).await;
         }
     }
 
     /// Makes sure that a turn which has not ended is in the hub.
     pub fn follow(self: &Arc<Self>, turn: Turn) {
         if turn.outcome.is_none() {
-            self.launch(turn);
+            self.launch(turn, None);
         }
     }
 
-    pub(super) fn launch(self: &Arc<Self>, turn: Turn) -> Arc<LiveTurn> {
+    pub(super) fn launch(self: &Arc<Self>, turn: Turn, place: Option<OwnedSemaphorePermit>) -> Arc<LiveTurn> {
         let (live, is_new) = self.hub.open(turn);
         if is_new {
             let span = tracing::info_span!(
@@ -53,21 +56,22 @@ impl Controller {
                 tenant = live.turn.tenant,
                 task = live.turn.task_name
             );
-            tokio::spawn(drive(self.clone(), live.clone()).instrument(span));
+            tokio::spawn(drive(self.clone(), live.clone(), place).instrument(span));
         }
         live
     }
 }
 
-async fn drive(controller: Arc<Controller>, live: Arc<LiveTurn>) {
+async fn drive(controller: Arc<Controller>, live: Arc<LiveTurn>, place: Option<OwnedSemaphorePermit>) {
     match controller.tenants.get(&live.turn.tenant) {
-        Some(tenant) => Driver { controller: &controller, tenant, live: &live }.drive().await,
+        Some(tenant) => Driver { controller: &controller, tenant, live: &live }.drive(place).await,
         None => {
             live.commit(Fact::PodLost(Failure::new(Cause::Interrupted, "The namespace is no longer a tenant."))).await
         }
     }
     insist("settle a turn", || controller.ledger.settle(&live.turn.id)).await;
     controller.hub.close(&live.turn.id);
+    controller.fleets.get(&live.turn.tenant).inspect(|fleet| fleet.stir());
     if let Some(tenant) = controller.tenants.get(&live.turn.tenant).filter(|_| live.turn.applied) {
         // For the artifacts of a checkpoint that came after the turn's end.
         tenant.tasks.touch(&live.turn.task_name);
@@ -81,32 +85,62 @@ struct Driver<'a> {
 }
 
 impl Driver<'_> {
-    async fn drive(&self) {
-        let live = self.live;
+    /// A turn from before a restart takes a place in the queue if one is left, and runs either way.
+    async fn drive(&self, place: Option<OwnedSemaphorePermit>) {
+        let (live, active) = (self.live, METRICS.active_tasks.of([&self.tenant.namespace]));
+        let place = place.or_else(|| self.controller.fleet(self.tenant).take_place());
+        active.inc();
         self.tenant.synced().await;
-        if let Some(task_uid) = self.ensure_resource().await {
+        // The Pod is found while the resource is made, but gets no turn that the cluster refuses.
+        let has_resource = CancellationToken::new();
+        let mind_resource = async {
+            let Some(task_uid) = self.ensure_resource(&has_resource).await else { return };
             tokio::select! {
                 biased;
                 () = live.ended() => {}
                 () = self.withdrawn(&task_uid) => live.commit(Fact::End(Outcome::Cancelled)).await,
-                fact = self.run() => live.commit(fact).await,
             }
-        }
-        match live.state().await.outcome {
-            Some(Outcome::Failed(failure)) => tracing::info!(cause = ?failure.cause, "the turn failed"),
-            outcome => tracing::info!(?outcome, "the turn ended"),
-        }
+        };
+        let work = async {
+            tokio::select! {
+                biased;
+                () = live.ended() => {}
+                fact = self.run(&has_resource) => live.commit(fact).await,
+            }
+        };
+        tokio::join!(biased; mind_resource, work);
+        drop(place);
+        active.dec();
+        live.state().await.outcome.inspect(|outcome| self.report(outcome));
         self.tenant.tasks.touch(&live.turn.task_name);
         self.tidy_pod().await;
+    }
+
+    fn report(&self, outcome: &Outcome) {
+        let LiveTurn { turn, span, opened, .. } = self.live;
+        let (status, reason) = match outcome {
+            Outcome::Completed => ("completed", String::new()),
+            Outcome::Cancelled => ("cancelled", String::new()),
+            Outcome::Incomplete(budget) => ("incomplete", format!("{budget:?}")),
+            Outcome::Failed(failure) => ("failed", format!("{:?}", failure.cause)),
+        };
+        tracing::info!(outcome = status, reason, "the turn ended");
+        if turn.outcome.is_none() {
+            METRICS.tasks.of([&turn.tenant, &turn.plan.base, status, &reason]).inc();
+            METRICS.stage(&turn.plan.base, "end", opened.elapsed());
+        }
+        if status == "failed" {
+            span.fail(&reason);
+        }
+        span.set("uhp.outcome", status).end();
     }
 
     /// Stops whatever the turn is still doing in its Pod and waits for its checkpoint. A Pod that
     /// does not comply, or that the session has given up, is deleted.
     async fn tidy_pod(&self) {
         let (ledger, turn) = (&self.controller.ledger, &self.live.turn);
-        let Some(Turn { pod_name, .. }) = insist("read a turn", || ledger.turn(&turn.tenant, &turn.id)).await else {
-            return;
-        };
+        let ended = insist("read a turn", || ledger.turn(&turn.tenant, &turn.id)).await;
+        let Some(pod_name) = ended.map(|turn| turn.pod_name).filter(|name| !name.is_empty()) else { return };
         let claim = insist("read a binding", || ledger.claim_of_session(&turn.session_id)).await;
         if let Some(binding) = claim.and_then(|claim| claim.binding()).filter(|binding| binding.pod_name == pod_name) {
             let is_released = tokio::select! {
@@ -114,7 +148,8 @@ impl Driver<'_> {
                 _ = pod::lost(self.tenant, &binding) => false,
             };
             if is_released {
-                return;
+                // A short turn can end before its Pod's label is written.
+                return pod::label(self.tenant, &pod_name, &turn.session_id).await;
             }
             insist("give up a Pod", || ledger.release_pod(&pod_name)).await;
         }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use kube::api::PostParams;
 use kube::{Api, Resource, ResourceExt};
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use super::Driver;
 use crate::cluster::{Guarded, call, lasting_refusal, status_code};
@@ -20,9 +21,10 @@ const CACHE_LAG: Duration = Duration::from_millis(500);
 
 impl Driver<'_> {
     /// The resource's UID. `None` means that the cluster refused it, which has ended the turn.
-    pub(super) async fn ensure_resource(&self) -> Option<String> {
+    pub(super) async fn ensure_resource(&self, exists: &CancellationToken) -> Option<String> {
         let (ledger, id) = (&self.controller.ledger, &self.live.turn.id);
         if let Some(uid) = &self.live.turn.task_uid {
+            exists.cancel();
             return Some(uid.clone());
         }
         let mut created = std::pin::pin!(insist("create a HarnessTask", || self.create_resource()));
@@ -38,6 +40,9 @@ impl Driver<'_> {
         };
         match created {
             Ok(uid) => {
+                exists.cancel();
+                // Off the way to the first output. Until then, a restart finds the resource by its name.
+                let _ = timeout(CACHE_LAG, self.live.has_output()).await;
                 insist("record a HarnessTask", || ledger.record_task_uid(id, &uid)).await;
                 Some(uid)
             }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
 use super::Driver;
 use crate::bridge::{Ingested, Runner, TRANSFER_ALLOWANCE, follow_log, ingest};
@@ -12,6 +13,8 @@ use crate::link::{
 };
 use crate::net::{Backoff, insist};
 use crate::store;
+use crate::telemetry::METRICS;
+use crate::telemetry::trace::SpanKind;
 use crate::text::root_cause;
 
 /// After a restart, time to collect a turn that ended while nobody was watching.
@@ -20,6 +23,8 @@ const CATCH_UP: Duration = Duration::from_secs(30);
 const LAST_FRAMES: Duration = Duration::from_secs(1);
 /// An idle Pod that does not answer for this long is replaced.
 const WAKE_PATIENCE: Duration = Duration::from_secs(20);
+/// A warm Pod that takes longer to answer is slower than a new one.
+const WARM_PATIENCE: Duration = Duration::from_secs(3);
 const HANDOVER_PATIENCE: Duration = Duration::from_secs(90);
 /// The runner's output limit leaves room for its last frame.
 const OUTPUT_SLACK_BYTES: usize = 64 * 1024;
@@ -27,9 +32,9 @@ const OUTPUT_SLACK_BYTES: usize = 64 * 1024;
 impl Driver<'_> {
     /// Returns the fact that ends the turn, if the operator has to end it. It does not return when
     /// the runner does so.
-    pub(super) async fn run(&self) -> Fact {
+    pub(super) async fn run(&self, has_resource: &CancellationToken) -> Fact {
         let state = self.live.state().await;
-        let (dispatch, runner) = match self.dispatch(state.dispatch.clone()).await {
+        let (dispatch, runner) = match self.dispatch(state.dispatch.clone(), has_resource).await {
             Ok(dispatched) => dispatched,
             Err(failure) => return Fact::PodLost(failure),
         };
@@ -37,29 +42,43 @@ impl Driver<'_> {
         let budget = Duration::from_secs(self.live.turn.plan.terms.timeout_seconds.into()) + TRANSFER_ALLOWANCE;
         let spent = Duration::from_millis(u64::try_from(store::now() - dispatch.at).unwrap_or(0));
         let time_left = if state.dispatch.is_some() { budget.saturating_sub(spent).max(CATCH_UP) } else { budget };
+        let label = async {
+            pod::label(self.tenant, &dispatch.binding.pod_name, &self.live.turn.session_id).await;
+            std::future::pending().await
+        };
         tokio::select! {
+            biased;
             fact = self.follow(&dispatch, &runner, state.cursor) => fact,
+            never = label => never,
             failure = self.pod_lost(&dispatch) => Fact::PodLost(failure),
             () = sleep(time_left) => Fact::End(Outcome::Incomplete(Budget::Timeout)),
         }
     }
 
     /// Finds or starts the session's runner, and commits that the turn has begun there.
-    async fn dispatch(&self, earlier: Option<Dispatch>) -> Result<(Dispatch, Runner), Failure> {
+    async fn dispatch(
+        &self,
+        earlier: Option<Dispatch>,
+        has_resource: &CancellationToken,
+    ) -> Result<(Dispatch, Runner), Failure> {
         if let Some(dispatch) = earlier {
             let runner = pod::connect(&self.controller.keyring, self.tenant, &dispatch.binding)?;
             return Ok((dispatch, runner));
         }
+        let (turn, span) = (&self.live.turn, self.live.span.child("find pod".into(), SpanKind::Internal));
         let (binding, runner) = self.find_runner().await?;
-        let checkpoint =
-            insist("read a checkpoint", || self.controller.ledger.latest_checkpoint(&self.live.turn.session_id));
-        let dispatch = Dispatch { binding, restorable: checkpoint.await.is_some(), at: store::now() };
+        span.set("k8s.pod.name", binding.pod_name.clone()).end();
+        let restorable =
+            insist("read a checkpoint", || self.controller.ledger.latest_checkpoint(&turn.session_id)).await.is_some();
+        has_resource.cancelled().await;
+        let dispatch = Dispatch { binding, restorable, at: store::now() };
         self.live.commit(Fact::Dispatched(dispatch.clone())).await;
         if self.live.state().await.outcome.is_some() {
             // A cancel came first, so the runner must not get the turn.
             std::future::pending::<()>().await;
         }
-        self.tenant.tasks.touch(&self.live.turn.task_name);
+        METRICS.stage(&turn.plan.base, "dispatch", self.live.opened.elapsed());
+        self.tenant.tasks.touch(&turn.task_name);
         Ok((dispatch, runner))
     }
 
@@ -73,6 +92,7 @@ impl Driver<'_> {
             match self.rouse(&binding).await {
                 // After an edit it moves to a new Pod, unless that would lose something.
                 Some(runner) if pod::fits(self.tenant, &binding, &turn.plan) || runner.save().await.is_err() => {
+                    METRICS.pod_sources.of([&turn.tenant, "kept"]).inc();
                     return Ok((binding, runner));
                 }
                 Some(_) => {}
@@ -84,12 +104,22 @@ impl Driver<'_> {
                 None => {}
             }
         }
-        let name = pod::new_name(&turn.plan.harness);
-        insist("claim a Pod", || ledger.claim_new_pod(turn, &name)).await;
-        if let Some(given_up) = claim {
-            pod::delete(self.tenant, &given_up.pod_name).await;
+        let mut given_up = claim.map(|claim| claim.pod_name);
+        loop {
+            let allotted = self.controller.allot_pod(self.tenant, self.live, given_up.is_some()).await;
+            // The sweep deletes the Pod that was given up, and the turn need not wait for that.
+            if given_up.replace(allotted.name.clone()).is_some() {
+                self.controller.sweep_wanted.notify_one();
+            }
+            let Some((binding, runner)) = allotted.ready else {
+                return pod::start(self.controller, self.tenant, self.live, &allotted.name).await;
+            };
+            match timeout(WARM_PATIENCE, pod::bind(self.controller, &turn.session_id, &binding.pod_uid, &runner)).await
+            {
+                Ok(Ok(())) => return Ok((binding, runner)),
+                failed => tracing::warn!(pod = binding.pod_name, ?failed, "a warm Pod did not take its session"),
+            }
         }
-        pod::start(self.controller, self.tenant, self.live, &name).await
     }
 
     /// The runner of the session's idle Pod, if it can take a turn. One that is stopping is waited

@@ -34,7 +34,9 @@ pub struct Acp {
     awaited: Option<Step>,
     requests: u64,
     is_open: bool,
-    /// The open session has had no prompt.
+    /// A session is to be opened before any prompt.
+    is_early: bool,
+    /// The open session has had no prompt. Some agents cannot load such a one.
     is_blank: bool,
     /// The agent takes no images, so it has the prompt's only as files.
     has_unseen_image: bool,
@@ -72,10 +74,9 @@ impl Acp {
         vec![json!({"jsonrpc": "2.0", "id": self.requests, "method": method, "params": params})]
     }
 
-    /// The next request that a queued prompt needs. A session is opened only for a prompt, since
-    /// some agents cannot load one that never had any.
+    /// The next request that a queued prompt needs.
     fn advance(&mut self) -> Vec<Value> {
-        if self.awaited.is_some() || self.queued.is_none() {
+        if self.awaited.is_some() || !(self.queued.is_some() || std::mem::take(&mut self.is_early) && !self.is_open) {
             return Vec::new();
         }
         let (cwd, servers) = (self.workspace.clone(), self.servers.clone());
@@ -264,7 +265,16 @@ impl Adapter for Acp {
     }
 
     fn adopt(&mut self, conversation: String) {
-        self.session = Some(conversation);
+        (self.session, self.is_blank) = (Some(conversation), false);
+    }
+
+    fn warm_up(&mut self, _model: &str) -> Vec<Value> {
+        self.is_early = true;
+        self.advance()
+    }
+
+    fn is_starting(&self) -> bool {
+        self.awaited.is_some()
     }
 
     fn prompt(&mut self, _model: &str, message: Message) -> Vec<Value> {

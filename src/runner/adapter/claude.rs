@@ -37,13 +37,14 @@ const DEFAULTS: [(&str, &str); 7] = [
 pub struct ClaudeCode {
     conversation: String,
     is_blank: bool,
+    has_spoken: bool,
     /// The id of the model's answer that is being streamed.
     streaming: Value,
 }
 
 impl ClaudeCode {
     pub fn new() -> Self {
-        Self { conversation: Uuid::new_v4().to_string(), is_blank: true, streaming: Value::Null }
+        Self { conversation: Uuid::new_v4().to_string(), is_blank: true, has_spoken: false, streaming: Value::Null }
     }
 
     fn stream_event(&mut self, event: &Value, reaction: &mut Reaction) {
@@ -91,6 +92,7 @@ impl ClaudeCode {
 impl Adapter for ClaudeCode {
     /// `set_model` costs a model call and leaves the aliases behind, so a switch is a relaunch.
     fn launch(&mut self, place: &Place, Start { model, servers, .. }: &Start<'_>) -> Launch {
+        self.has_spoken = false;
         // `--resume` is fatal for a conversation that was never saved, and `--session-id` for one that was.
         self.is_blank = !has_transcript(&place.home.join(".claude/projects"), &format!("{}.jsonl", self.conversation));
         let server =
@@ -134,6 +136,10 @@ impl Adapter for ClaudeCode {
         }
     }
 
+    fn is_starting(&self) -> bool {
+        !self.has_spoken
+    }
+
     fn prompt(&mut self, _model: &str, Message { text, images, earlier }: Message) -> Vec<Value> {
         let text = if std::mem::take(&mut self.is_blank) { earlier + &text } else { text };
         // Without the mark, `/clear` or `/cost` would be run as a command instead of read as text.
@@ -153,6 +159,7 @@ impl Adapter for ClaudeCode {
 
     fn receive(&mut self, message: &Value, _wire: &Wire) -> Reaction {
         let mut reaction = Reaction::default();
+        self.has_spoken = true;
         // A subagent's work reaches the output as the result of the call that started it.
         if message["parent_tool_use_id"].is_string() {
             return reaction;

@@ -43,6 +43,8 @@ pub struct Codex {
     /// The thread to resume. Codex saves one when its first turn starts.
     saved_thread: Option<String>,
     link: Link,
+    /// The model of a thread to open before any prompt.
+    early: Option<String>,
     turn: Turn,
     /// Items whose content has been reported since they started.
     reported: HashSet<String>,
@@ -76,10 +78,14 @@ enum Turn {
 impl Codex {
     /// The next request that a queued prompt needs, if the link is ready for one.
     fn advance(&mut self) -> Vec<Value> {
-        let Turn::Queued { model, input, earlier } = &self.turn else { return Vec::new() };
-        match &self.link {
-            Link::Greeting | Link::Opening => Vec::new(),
-            Link::NoThread => {
+        let (model, prompt) = match (&self.turn, &self.early) {
+            (Turn::Queued { model, input, earlier }, _) => (model, Some((input, earlier))),
+            (Turn::None, Some(model)) => (model, None),
+            _ => return Vec::new(),
+        };
+        match (&self.link, prompt) {
+            (Link::Greeting | Link::Opening, _) | (Link::Thread(_), None) => Vec::new(),
+            (Link::NoThread, _) => {
                 self.link = Link::Opening;
                 // The Pod is the sandbox.
                 let mut params = json!({"cwd": self.workspace, "model": model, "approvalPolicy": "never", "sandbox": "danger-full-access"});
@@ -88,7 +94,7 @@ impl Codex {
                 params["excludeTurns"] = json!(true);
                 vec![request("thread/resume", params)]
             }
-            Link::Thread(thread) => {
+            (Link::Thread(thread), Some((input, earlier))) => {
                 let is_blank = self.saved_thread.is_none() && !earlier.is_empty();
                 let input: Vec<_> = is_blank
                     .then(|| json!({"type": "text", "text": earlier}))
@@ -120,7 +126,7 @@ impl Codex {
             return;
         }
         if self.link == Link::Opening {
-            self.link = Link::NoThread;
+            (self.link, self.early) = (Link::NoThread, None);
         }
         // Its file is gone or damaged, so a new one is told the conversation.
         if method == "thread/resume" {
@@ -276,6 +282,15 @@ impl Adapter for Codex {
 
     fn adopt(&mut self, conversation: String) {
         self.saved_thread = Some(conversation);
+    }
+
+    fn warm_up(&mut self, model: &str) -> Vec<Value> {
+        self.early = Some(model.to_owned());
+        self.advance()
+    }
+
+    fn is_starting(&self) -> bool {
+        matches!(self.link, Link::Greeting | Link::Opening)
     }
 
     fn prompt(&mut self, model: &str, Message { text, images, earlier }: Message) -> Vec<Value> {

@@ -102,6 +102,14 @@ pub trait Adapter {
         false
     }
 
+    /// Opens a conversation ahead of the first prompt.
+    fn warm_up(&mut self, _model: &str) -> Vec<Value> {
+        Vec::new()
+    }
+
+    /// Whether a prompt would have to wait for the CLI.
+    fn is_starting(&self) -> bool;
+
     /// Begins a turn, which lasts until a reaction holds [`Frame::End`].
     fn prompt(&mut self, model: &str, message: Message) -> Vec<Value>;
 

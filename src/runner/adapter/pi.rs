@@ -13,13 +13,14 @@ const PROMPT: &str = "prompt";
 pub struct Pi {
     conversation: String,
     is_blank: bool,
+    has_spoken: bool,
     /// Why the latest answer failed. Pi may yet retry it.
     failure: Option<String>,
 }
 
 impl Pi {
     pub fn new() -> Self {
-        Self { conversation: Uuid::new_v4().to_string(), is_blank: true, failure: None }
+        Self { conversation: Uuid::new_v4().to_string(), is_blank: true, has_spoken: false, failure: None }
     }
 }
 
@@ -30,6 +31,7 @@ impl Adapter for Pi {
         let server = |server: &super::StdioServer| {
             (server.name.clone(), json!({"command": server.command, "args": server.args, "exposure": "direct"}))
         };
+        self.has_spoken = false;
         let servers: Map<_, _> = start.servers.iter().map(server).collect();
         Launch {
             arguments: vec!["--session-id".into(), self.conversation.clone()],
@@ -48,6 +50,14 @@ impl Adapter for Pi {
         }
     }
 
+    fn warm_up(&mut self, _model: &str) -> Vec<Value> {
+        vec![json!({"type": "get_state"})]
+    }
+
+    fn is_starting(&self) -> bool {
+        !self.has_spoken
+    }
+
     fn prompt(&mut self, _model: &str, message: Message) -> Vec<Value> {
         self.failure = None;
         let earlier = if std::mem::take(&mut self.is_blank) { message.earlier.as_str() } else { "" };
@@ -63,6 +73,7 @@ impl Adapter for Pi {
 
     fn receive(&mut self, message: &Value, _wire: &Wire) -> Reaction {
         let mut reaction = Reaction::default();
+        self.has_spoken = true;
         let event = &message["assistantMessageEvent"];
         let (item, delta) = (event["contentIndex"].to_string(), string(&event["delta"]));
         match (message["type"].as_str().unwrap_or_default(), event["type"].as_str().unwrap_or_default()) {

@@ -8,8 +8,8 @@ from support import ROOT, eventually, unique
 TEST_LABEL = "uhp-operator.dev/test"
 
 
-def run(*command, stdin=None, check=True):
-    done = subprocess.run([str(word) for word in command], input=stdin, capture_output=True, text=True, timeout=200)
+def run(*command, stdin=None, check=True, seconds=200):
+    done = subprocess.run([str(word) for word in command], input=stdin, capture_output=True, text=True, timeout=seconds)
     assert done.returncode == 0 or not check, f"{command}: {done.stderr}"
     return done
 
@@ -100,6 +100,29 @@ class Kube:
         """The name of the one Pod of a response's session."""
         (pod,) = eventually(lambda: self.pods(response["metadata"]["session_id"]))
         return pod["metadata"]["name"]
+
+    def warm_pods(self, harness):
+        pods = self.items("pods", "-l", f"uhp-operator.dev/pool,uhp-operator.dev/harness={harness}")
+        return {pod["metadata"]["name"] for pod in pods if "deletionTimestamp" not in pod["metadata"]}
+
+    def await_pool(self, harness, size):
+        """The names of its warm Pods, once all have started their CLI."""
+
+        def is_full():
+            pods = self.warm_pods(harness)
+            assert (len(pods), self.get("uhph", harness)["status"].get("pool", {}).get("warm")) == (size, size)
+            assert all(self.cli_pids(pod) for pod in pods)
+            return pods
+
+        return eventually(is_full)
+
+    def cli_pids(self, pod):
+        """The runner's children."""
+        return self.shell(pod, "cat /proc/1/task/*/children").split()
+
+    def clear(self):
+        self("delete", "uhpt,uhph,secret,configmap,resourcequota,pvc,service", "-l", TEST_LABEL, "--wait=false")
+        self("delete", "pod", "-l", "uhp-operator.dev/session", "--wait=false")
 
     def shell(self, pod, script):
         return self("exec", pod, "--", "sh", "-c", script).stdout

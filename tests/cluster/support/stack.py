@@ -18,13 +18,17 @@ sys.stdout.buffer.write(urllib.request.urlopen(request).read())
 """
 
 
-def model_requests(containing):
-    """The model calls that mention a word, oldest first."""
+def mock_requests(containing):
+    """The requests that mention a word, oldest first."""
     url = f"http://127.0.0.1:8080/requests?contains={containing}"
     found = Kube("uhp-mock")(
         "exec", "deployment/mock-model", "-c", "mock-model", "--", "python3", "-c", READ_REQUESTS, url
     )
-    return [request for request in json.loads(found.stdout) if request["api"]]
+    return json.loads(found.stdout)
+
+
+def model_requests(containing):
+    return [request for request in mock_requests(containing) if request["api"]]
 
 
 def last_request(containing):
@@ -35,6 +39,18 @@ def last_request(containing):
 def mock_image():
     """An image with Python, and with neither the runner nor a CLI."""
     return Kube("uhp-mock").get("deployment", "mock-model")["spec"]["template"]["spec"]["containers"][0]["image"]
+
+
+def operator_metrics():
+    address = SYSTEM.get("service", "uhp-operator-broker")["spec"]["clusterIP"]
+    return on_node(f"curl -fsS --noproxy '*' http://{address}:9090/metrics")
+
+
+def operator_metric(name, **labels):
+    """The sum of the series that have these labels."""
+    wanted = [f'{label}="{value}"' for label, value in labels.items()]
+    series = [line.rsplit(" ", 1) for line in operator_metrics().splitlines() if line.split("{")[0].split()[0] == name]
+    return sum(float(value) for key, value in series if all(label in key for label in wanted))
 
 
 def signal_operator(name):

@@ -1,0 +1,130 @@
+"""The time from a request to its first text delta, against the same CLI as a bare process."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import httpx
+
+from benchmarks.probes import Json, Rows, await_calm, await_warm_pods, forget, median_ms, timed, with_tail
+from support import eventually, unique
+from support.kube import Kube
+from support.stack import operator_metric
+from support.uhp import Uhp
+
+ROUNDS = 9
+BUILTIN_ROUNDS = 100
+MODEL_URL = "http://mock-model.uhp-mock.svc:8080"
+
+
+def measure(api: Uhp, kube: Kube) -> Rows:
+    for base in ("claude-code", "codex"):
+        ours, bare = through_operator(api, kube, base), as_bare_process(kube, base)
+        yield (
+            f"`{base}`: new session, warm pool",
+            f"{ours['warm']:.0f} ms. "
+            f"Bare: {bare['cold']:.0f} ms cold ({ours['warm'] / bare['cold']:.2f}), "
+            f"{bare['started']:.0f} ms pre-started",
+        )
+        yield f"`{base}`: follow-up turn", f"{ours['followed']:.0f} ms. Bare: {bare['followed']:.0f} ms"
+        yield f"`{base}`: wake, warm pool", f"{ours['woken']:.0f} ms. Bare: {bare['resumed']:.0f} ms"
+        yield (
+            f"`{base}`: cold start",
+            f"{ours['cold']:,.0f} ms. Bare: {ours['pod']:,.0f} ms for the Pod and {bare['cold']:.0f} ms for the CLI",
+        )
+    yield from builtin(api, kube)
+
+
+def through_operator(api: Uhp, kube: Kube, base: str) -> dict[str, float]:
+    samples, unpooled = defaultdict(list), kube.harness(base)
+    for _ in range(ROUNDS):
+        await_warm_pods(kube)
+        first = timed(api, "hi", harness=base)
+        samples["warm"].append(first.first_text)
+        await_warm_pods(kube)
+        samples["followed"].append(timed(api, "hi", after=first.response).first_text)
+        kube.delete_pod(first.response)
+        await_warm_pods(kube)
+        samples["woken"].append(timed(api, "hi", after=first.response).first_text)
+        await_warm_pods(kube)
+        cold = timed(api, "hi", harness=unpooled)
+        samples["cold"].append(cold.first_text)
+        await_calm()
+        samples["pod"].append(bare_pod_start(kube, kube.get("pod", kube.pod(cold.response))["spec"]))
+        forget(api, [first.response, cold.response])
+    kube.clear()
+    return {name: median_ms(seconds) for name, seconds in samples.items()}
+
+
+def bare_pod_start(kube: Kube, spec: Json) -> float:
+    """From the creation of a session Pod's twin, which only sleeps, until a watch sees it running."""
+    name, path = unique("bare"), f"http://api/api/v1/namespaces/{kube.namespace}/pods"
+    spec = {
+        **spec,
+        "nodeName": None,
+        "terminationGracePeriodSeconds": 0,
+        "containers": [{**spec["containers"][0], "command": ["sleep", "60"]}],
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        socket = Path(folder, "api")
+        with subprocess.Popen(["kubectl", "proxy", "-u", socket], stdout=subprocess.DEVNULL) as proxy:
+            try:
+                eventually(socket.exists)
+                with (
+                    httpx.Client(transport=httpx.HTTPTransport(uds=str(socket)), timeout=60) as http,
+                    http.stream("GET", path, params={"watch": 1, "fieldSelector": f"metadata.name={name}"}) as watch,
+                ):
+                    start = time.perf_counter()
+                    http.post(path, json={"metadata": {"name": name}, "spec": spec}).raise_for_status()
+                    next(
+                        line
+                        for line in watch.iter_lines()
+                        if json.loads(line)["object"]["status"]["phase"] == "Running"
+                    )
+                    return time.perf_counter() - start
+            finally:
+                proxy.terminate()
+                kube("delete", "pod", name, "--ignore-not-found")
+
+
+def as_bare_process(kube: Kube, base: str) -> dict[str, float]:
+    """In a Pod of its own, since it is given the scripted provider's key."""
+    harness = kube.harness(base, pool={"warm": 1})
+    (pod,) = kube.await_pool(harness, 1)
+    await_warm_pods(kube)
+    script, order = (
+        Path(__file__).with_name("bare_cli.py").read_text(),
+        f"{MODEL_URL} {os.environ['UHP_PROVIDER_KEY']} {ROUNDS}",
+    )
+    rounds = json.loads(kube("exec", "-i", pod, "--", "python3", "-c", script, stdin=order).stdout)
+    kube.clear()
+    return {name: median_ms([times[name] for times in rounds]) for name in rounds[0]}
+
+
+def builtin(api: Uhp, kube: Kube) -> Rows:
+    def writes() -> float:
+        return float(
+            sum(
+                operator_metric("uhp_kubernetes_requests_total", method=verb)
+                for verb in ("POST", "PUT", "PATCH", "DELETE")
+            )
+        )
+
+    # A pool of fixed size, so that its growth is not counted as the tasks' writes.
+    harness, samples = kube.harness("builtin", pool={"warm": 3, "max": 3}), []
+    await_warm_pods(kube)
+    before = writes()
+    for _ in range(BUILTIN_ROUNDS):
+        sample = timed(api, "hi", harness=harness)
+        samples.append(sample.first_text)
+        time.sleep(0.1)
+        forget(api, [sample.response])
+        await_warm_pods(kube)
+    yield "`builtin`: new session, warm pool", with_tail(samples)
+    time.sleep(6)
+    yield "Kubernetes API writes for each of those, with its deletion", f"{(writes() - before) / BUILTIN_ROUNDS:.1f}"
+    kube.clear()

@@ -1,0 +1,53 @@
+//! Gives each request an id, a span, a count and a line in the log.
+
+use std::time::Instant;
+
+use axum::extract::{MatchedPath, Request};
+use axum::http::{HeaderValue, Method};
+use axum::middleware::Next;
+use axum::response::Response;
+use tracing::Instrument;
+
+use crate::telemetry::METRICS;
+use crate::telemetry::trace::{self, Span, SpanKind};
+
+const REQUEST_ID: &str = "x-request-id";
+const MAX_ID_BYTES: usize = 128;
+
+pub async fn observe(mut request: Request, next: Next) -> Response {
+    // The template, since a path can hold a share's secret id.
+    let route = request.extensions().get::<MatchedPath>().cloned();
+    let route = route.as_ref().map_or("other", MatchedPath::as_str);
+    if matches!(route, "/healthz" | "/readyz") {
+        return next.run(request).await;
+    }
+    let known = [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::DELETE];
+    let method = known.iter().find(|known| *known == request.method()).map_or("other", Method::as_str);
+    let headers = request.headers();
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let id = text(REQUEST_ID).filter(|id| (1..=MAX_ID_BYTES).contains(&id.len()));
+    let id = id.map_or_else(|| format!("req_{}", uuid::Uuid::new_v4().simple()), str::to_owned);
+
+    let span = Span::continuing(text(trace::HEADER), format!("{method} {route}"), SpanKind::Server);
+    match span.traceparent().and_then(|own| own.parse().ok()) {
+        Some(own) => request.headers_mut().insert(trace::HEADER, own),
+        None => request.headers_mut().remove(trace::HEADER),
+    };
+    let (log, started) = (tracing::info_span!("request", request_id = id), Instant::now());
+    let mut response = next.run(request).instrument(log.clone()).await;
+
+    let (status, milliseconds) = (response.status(), started.elapsed().as_millis() as u64);
+    METRICS.http_requests.of([route, method, status.as_str()]).inc();
+    span.set("http.route", route.to_owned()).set("http.response.status_code", i64::from(status.as_u16()));
+    if status.is_server_error() {
+        span.fail(status.as_str());
+    }
+    log.in_scope(|| match (method, status.is_success()) {
+        ("GET", true) => tracing::debug!(method, route, status = status.as_u16(), milliseconds, "answered"),
+        _ => tracing::info!(method, route, status = status.as_u16(), milliseconds, "answered"),
+    });
+    response
+        .headers_mut()
+        .extend(HeaderValue::try_from(id).map(|id| (axum::http::HeaderName::from_static(REQUEST_ID), id)));
+    response
+}

@@ -1,0 +1,44 @@
+//! What a turn takes from its request, its harness and the platform, in that order.
+
+use kube::ResourceExt;
+
+use crate::controller::Controller;
+use crate::crd::{Harness, McpServer};
+use crate::link::{Model, Terms, Transport};
+use crate::store::Plan;
+use crate::uhp::TaskRequest;
+
+impl Controller {
+    pub(in crate::controller) fn plan(
+        &self,
+        request: &TaskRequest,
+        harness: &Harness,
+        model: Model,
+        servers: Vec<McpServer>,
+    ) -> Plan {
+        let (spec, defaults) = (&harness.spec, &self.config.tasks);
+        Plan {
+            harness: harness.name_any(),
+            base: spec.base.clone(),
+            own_model: spec.models.iter().find(|own| own.name == model.name).cloned(),
+            terms: Terms {
+                model: model.name,
+                api: model.api,
+                effort: request.effort,
+                max_output_tokens: request.max_output_tokens,
+                retry_seconds: defaults.provider_retry_seconds,
+                max_step: request.max_step.or(spec.max_step),
+                timeout_seconds: request.timeout_seconds.or(spec.timeout_seconds).unwrap_or(defaults.timeout_seconds),
+                stall_seconds: spec.stall_seconds.unwrap_or(defaults.stall_seconds),
+                max_output_bytes: defaults.max_output_bytes,
+                // What is not to be stored must not reach a log shipper either.
+                transport: if request.store { self.config.events.transport } else { Transport::Direct },
+            },
+            servers,
+            mounts: spec.mounts.clone(),
+            env: spec.env.clone(),
+            pod: spec.pod.clone().unwrap_or_default(),
+            traceparent: request.traceparent.clone(),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! A tenant's Pods as a whole: how many it may have, who gets the next, and the warm ones.
+//!
+//! None of this is stored. A Pod becomes a session's by a unique row in the ledger, and its runner
+//! takes one session, so nothing that is known or forgotten here can give one Pod to two.
+
+mod demand;
+pub mod keeper;
+mod queue;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use tokio::task::AbortHandle;
+
+use self::demand::Demand;
+use crate::bridge::Runner;
+use crate::config::{self, Config};
+use crate::crd::PoolStatus;
+use crate::link::Binding;
+
+pub struct Fleet {
+    max_pods: usize,
+    /// One for each task that is queued or running. Idle and warm Pods yield, so they take none.
+    places: Arc<Semaphore>,
+    /// Held while Pods are counted and one is added.
+    counting: tokio::sync::Mutex<()>,
+    /// Fires when there may be room for a Pod, or a pool may need attention.
+    changed: watch::Sender<()>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The ids of the turns that need a Pod, which sort by age.
+    queue: BTreeSet<String>,
+    /// The first of them has found no room.
+    is_full: bool,
+    /// By name. Empty until the Pods of an earlier operator have been looked at.
+    warm: HashMap<String, WarmPod>,
+    is_surveyed: bool,
+    /// By harness.
+    demand: HashMap<String, Demand>,
+    reports: HashMap<String, PoolStatus>,
+}
+
+struct WarmPod {
+    harness: String,
+    /// Equal for the Pods that a turn could use.
+    fit: String,
+    /// Changes with all that the Pod was prepared for.
+    recipe: String,
+    warmth: Warmth,
+}
+
+enum Warmth {
+    Starting(AbortHandle),
+    Ready(Binding, Runner),
+    /// Its row in the ledger is being written.
+    Taken,
+}
+
+impl Fleet {
+    pub fn new(config: &Config, tenant: &config::Tenant) -> Self {
+        let max_pods = tenant.max_pods.unwrap_or(config.capacity.max_pods) as usize;
+        let max_queued = tenant.max_queued_tasks.unwrap_or(config.capacity.max_queued_tasks) as usize;
+        Self {
+            max_pods,
+            places: Arc::new(Semaphore::new(max_pods + max_queued)),
+            counting: tokio::sync::Mutex::default(),
+            changed: watch::Sender::default(),
+            state: Mutex::default(),
+        }
+    }
+
+    /// `None` if the queue is at its bound.
+    pub fn take_place(&self) -> Option<OwnedSemaphorePermit> {
+        self.places.clone().try_acquire_owned().ok()
+    }
+
+    pub fn stir(&self) {
+        self.changed.send_replace(());
+    }
+
+    /// `None` while any Pod might be warm.
+    pub fn warm_pods(&self) -> Option<Vec<String>> {
+        let state = self.state.lock();
+        state.is_surveyed.then(|| state.warm.keys().cloned().collect())
+    }
+
+    pub fn report(&self, harness: &str) -> Option<PoolStatus> {
+        self.state.lock().reports.get(harness).cloned()
+    }
+}
+
+impl State {
+    /// The caller deletes the Pod.
+    fn discard(&mut self, name: &str) {
+        if let Some(WarmPod { warmth: Warmth::Starting(start), .. }) = self.warm.remove(name) {
+            start.abort();
+        }
+    }
+}
+
+impl WarmPod {
+    fn is_ready(&self) -> bool {
+        matches!(self.warmth, Warmth::Ready(..))
+    }
+
+    fn is_free(&self) -> bool {
+        !matches!(self.warmth, Warmth::Taken)
+    }
+}

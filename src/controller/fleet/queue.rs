@@ -1,0 +1,153 @@
+//! Gets each turn a Pod, in order: a warm one, a new one, or the place of one that is not at work.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout};
+
+use super::{Fleet, Warmth};
+use crate::bridge::{LiveTurn, Runner};
+use crate::cluster::Tenant;
+use crate::controller::{Controller, pod, suspension};
+use crate::link::Binding;
+use crate::net::insist;
+use crate::store::{self, Turn};
+use crate::telemetry::METRICS;
+
+/// For room that came without a word, such as when a session expired.
+const RECHECK: Duration = Duration::from_secs(2);
+
+/// A Pod that the ledger has given to the turn's session.
+pub struct Allotted {
+    pub name: String,
+    /// `None` if it has yet to start.
+    pub ready: Option<(Binding, Runner)>,
+}
+
+/// Undoes a turn's traces in the fleet, also if it is cancelled while it waits.
+struct Ticket<'a> {
+    fleet: &'a Fleet,
+    turn: &'a Turn,
+    taken: Option<String>,
+}
+
+impl Drop for Ticket<'_> {
+    fn drop(&mut self) {
+        let mut state = self.fleet.state.lock();
+        state.queue.remove(&self.turn.id);
+        state.is_full &= !state.queue.is_empty();
+        self.taken.iter().for_each(|name| state.discard(name));
+        self.fleet.stir();
+    }
+}
+
+impl Controller {
+    /// A session that `has_place` is only swapping its Pod, and does not queue.
+    pub(in crate::controller) async fn allot_pod(&self, tenant: &Tenant, live: &LiveTurn, has_place: bool) -> Allotted {
+        let (fleet, turn, started) = (self.fleet(tenant), &live.turn, Instant::now());
+        let (mut ticket, mut changed) = (Ticket { fleet, turn, taken: None }, fleet.changed.subscribe());
+        {
+            let mut state = fleet.state.lock();
+            state.queue.extend((!has_place).then(|| turn.id.clone()));
+            state.demand.entry(turn.plan.harness.clone()).or_default().note(started);
+        }
+        loop {
+            if has_place || fleet.state.lock().queue.first() == Some(&turn.id) {
+                if let Some(allotted) = self.try_allot(tenant, &mut ticket, has_place).await {
+                    live.holdup.lock().take();
+                    METRICS.stage(&turn.plan.base, "queue", started.elapsed());
+                    return allotted;
+                }
+                if self.make_room(tenant).await {
+                    continue;
+                }
+                if !std::mem::replace(&mut fleet.state.lock().is_full, true) {
+                    fleet.stir();
+                }
+            }
+            if fleet.state.lock().is_full {
+                let why = format!("All {} Pods that the namespace may have are at work.", fleet.max_pods);
+                if live.holdup.lock().replace(("Queued", why)).is_none() {
+                    tenant.tasks.touch(&turn.task_name);
+                }
+            }
+            let _ = timeout(RECHECK, changed.changed()).await;
+        }
+    }
+
+    async fn try_allot(&self, tenant: &Tenant, ticket: &mut Ticket<'_>, has_place: bool) -> Option<Allotted> {
+        let (fleet, turn) = (ticket.fleet, ticket.turn);
+        let _counting = fleet.counting.lock().await;
+        let allotted = match fleet.take_warm(tenant, &pod::fit(self, tenant, &turn.plan)) {
+            Some(warm) => {
+                ticket.taken = Some(warm.name.clone());
+                warm
+            }
+            None if has_place || self.room(tenant).await > 0 => {
+                Allotted { name: pod::new_name(&turn.plan.harness), ready: None }
+            }
+            None => return None,
+        };
+        insist("claim a Pod", || self.ledger.claim_new_pod(turn, &allotted.name)).await;
+        ticket.taken.take().iter().for_each(|name| fleet.state.lock().discard(name));
+        METRICS.pod_sources.of([&tenant.namespace, if allotted.ready.is_some() { "warm" } else { "cold" }]).inc();
+        Some(allotted)
+    }
+
+    /// How many more Pods the tenant may have.
+    pub(super) async fn room(&self, tenant: &Tenant) -> usize {
+        let fleet = self.fleet(tenant);
+        let bound = insist("count Pods", || self.ledger.count_claims(&tenant.namespace)).await;
+        METRICS.pods.of([&tenant.namespace, "session"]).set(bound);
+        fleet.max_pods.saturating_sub(bound as usize + fleet.state.lock().warm.len())
+    }
+
+    /// Gives up another harness's warm Pod, or else the Pod of the session that has been idle longest.
+    async fn make_room(&self, tenant: &Tenant) -> bool {
+        let spare = {
+            let mut state = self.fleet(tenant).state.lock();
+            let spare = state.warm.iter().filter(|(_, pod)| pod.is_free()).min_by_key(|(_, pod)| pod.is_ready());
+            spare.map(|(name, _)| name.clone()).inspect(|name| state.discard(name))
+        };
+        if let Some(name) = spare {
+            pod::delete(tenant, &name).await;
+            return true;
+        }
+        let idle = insist("find idle sessions", || self.ledger.idle_claims(store::now() + 1)).await;
+        for claim in idle.iter().filter(|claim| claim.tenant == tenant.namespace) {
+            if suspension::suspend(self, claim, false).await {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+impl Fleet {
+    /// One that is still starting is ahead of a new one all the same.
+    fn take_warm(&self, tenant: &Tenant, fit: &str) -> Option<Allotted> {
+        let mut state = self.state.lock();
+        let usable = state.warm.iter_mut().filter(|(_, warm)| warm.fit == fit && warm.is_usable(tenant));
+        let (name, warm) = usable.max_by_key(|(_, warm)| warm.is_ready())?;
+        let ready = match std::mem::replace(&mut warm.warmth, Warmth::Taken) {
+            Warmth::Ready(binding, runner) => Some((binding, runner)),
+            Warmth::Starting(start) => {
+                start.abort();
+                None
+            }
+            Warmth::Taken => None,
+        };
+        Some(Allotted { name: name.clone(), ready })
+    }
+}
+
+impl super::WarmPod {
+    pub(super) fn is_usable(&self, tenant: &Tenant) -> bool {
+        match &self.warmth {
+            Warmth::Starting(_) => true,
+            Warmth::Ready(binding, _) => {
+                pod::locate(tenant, binding).is_ok_and(|pod| pod.address.is_some() && pod.leaving_in.is_none())
+            }
+            Warmth::Taken => false,
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Prometheus metrics. Every label's values come from the chart or from this program, never from
+//! a tenant, so that their number is bounded.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::header;
+use axum::routing::get;
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Metric, Registry};
+
+pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
+
+const SECONDS: [f64; 16] =
+    [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1., 2.5, 5., 15., 60., 300., 1800.];
+
+pub struct Metrics {
+    registry: Registry,
+    /// By tenant, base, outcome and reason.
+    pub tasks: Labelled<Counter, 4>,
+    /// By base and stage.
+    pub stages: Labelled<Histogram, 2>,
+    /// By tenant and source.
+    pub pod_sources: Labelled<Counter, 2>,
+    /// By tenant and state.
+    pub pods: Labelled<Gauge, 2>,
+    pub max_pods: Labelled<Gauge, 1>,
+    pub wanted_warm_pods: Labelled<Gauge, 1>,
+    pub active_tasks: Labelled<Gauge, 1>,
+    pub queued_tasks: Labelled<Gauge, 1>,
+    pub refused_tasks: Labelled<Counter, 1>,
+    /// By tenant, provider and kind.
+    pub tokens: Labelled<Counter, 3>,
+    /// By provider and result.
+    pub model_calls: Labelled<Counter, 2>,
+    pub log_gaps: Counter,
+    pub reconcile_errors: Labelled<Counter, 1>,
+    pub ledger_commits: Histogram,
+    /// By route, method and code.
+    pub http_requests: Labelled<Counter, 3>,
+    pub kubernetes_requests: Labelled<Counter, 1>,
+}
+
+/// A metric with `N` labels.
+pub struct Labelled<M, const N: usize> {
+    names: [&'static str; N],
+    family: Family<Vec<(&'static str, String)>, M>,
+}
+
+impl<M: Clone, const N: usize> Labelled<M, N> {
+    pub fn of(&self, values: [&str; N]) -> M {
+        self.family.get_or_create_owned(&self.names.into_iter().zip(values.map(str::to_owned)).collect())
+    }
+}
+
+fn labelled<M, const N: usize>(
+    registry: &mut Registry,
+    name: &str,
+    help: &str,
+    names: [&'static str; N],
+    new: fn() -> M,
+) -> Labelled<M, N>
+where
+    Family<Vec<(&'static str, String)>, M>: Metric,
+{
+    let family = Family::new_with_constructor(new);
+    registry.register(name, help, family.clone());
+    Labelled { names, family }
+}
+
+impl Metrics {
+    fn new() -> Self {
+        let mut registry = Registry::with_prefix("uhp");
+        let (all, counter, gauge, seconds) =
+            (&mut registry, Counter::default, Gauge::default, || Histogram::new(SECONDS));
+        let (log_gaps, ledger_commits) = (counter(), seconds());
+        all.register("log_gaps_repaired", "Gaps in Pod logs that were filled from a journal", log_gaps.clone());
+        all.register(
+            "ledger_commit_seconds",
+            "How long a group of events takes to become durable",
+            ledger_commits.clone(),
+        );
+        Self {
+            tasks: labelled(all, "tasks", "Tasks that ended", ["tenant", "base", "outcome", "reason"], counter),
+            stages: labelled(
+                all,
+                "task_stage_seconds",
+                "How long each stage of a task takes",
+                ["base", "stage"],
+                seconds,
+            ),
+            pod_sources: labelled(all, "task_pods", "Where tasks got their Pods", ["tenant", "source"], counter),
+            pods: labelled(all, "pods", "Session and warm Pods", ["tenant", "state"], gauge),
+            max_pods: labelled(all, "max_pods", "The most Pods that a tenant may have", ["tenant"], gauge),
+            wanted_warm_pods: labelled(all, "wanted_warm_pods", "The size that pools aim at", ["tenant"], gauge),
+            active_tasks: labelled(all, "active_tasks", "Tasks that are queued or running", ["tenant"], gauge),
+            queued_tasks: labelled(all, "queued_tasks", "Tasks that wait for room for a Pod", ["tenant"], gauge),
+            refused_tasks: labelled(all, "refused_tasks", "Admissions that found the queue full", ["tenant"], counter),
+            tokens: labelled(all, "tokens", "Tokens that models used", ["tenant", "provider", "kind"], counter),
+            model_calls: labelled(all, "model_calls", "Calls to providers", ["provider", "result"], counter),
+            reconcile_errors: labelled(all, "reconcile_errors", "Reconciles that failed", ["kind"], counter),
+            http_requests: labelled(
+                all,
+                "http_requests",
+                "Requests to the UHP server",
+                ["route", "method", "code"],
+                counter,
+            ),
+            kubernetes_requests: labelled(
+                all,
+                "kubernetes_requests",
+                "Requests to the API server",
+                ["method"],
+                counter,
+            ),
+            log_gaps,
+            ledger_commits,
+            registry,
+        }
+    }
+
+    pub fn stage(&self, base: &str, stage: &str, took: Duration) {
+        self.stages.of([base, stage]).observe(took.as_secs_f64());
+    }
+
+    fn text(&self) -> String {
+        let mut text = String::new();
+        encode(&mut text, &self.registry).expect("a string takes any text");
+        text
+    }
+}
+
+pub fn router() -> Router {
+    const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    Router::new().route("/metrics", get(async || ([(header::CONTENT_TYPE, OPEN_METRICS)], METRICS.text())))
+}

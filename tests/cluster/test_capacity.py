@@ -1,0 +1,95 @@
+"""A tenant with room for two Pods and two waiting tasks. Its operator exports traces too."""
+
+import base64
+import json
+import os
+
+import pytest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from support import eventually, mark
+from support.kube import Kube
+from support.stack import SYSTEM, chart_values, mock_requests, model_requests, operator_metric
+from support.uhp import answer, refusal
+
+pytestmark = pytest.mark.alone
+
+SMALL = Kube("team-b")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def platform():
+    variables = {
+        "OTEL_EXPORTER_OTLP_HEADERS": f"x-api-key={os.environ['UHP_PROVIDER_KEY']}",
+        "OTEL_BSP_SCHEDULE_DELAY": "200",
+    }
+    values = {
+        "tenants": [{"namespace": "team-a"}, {"namespace": "team-b", "maxPods": 2, "maxQueuedTasks": 2}],
+        "tracing": {"endpoint": "http://mock-model.uhp-mock.svc:8080"},
+        "extraEnv": [{"name": name, "value": value} for name, value in variables.items()],
+    }
+    with chart_values(values):
+        yield
+    SMALL.clear()
+
+
+def test_tasks_queue_in_order_up_to_a_bound(other_api):
+    def start(text):
+        return other_api.start(text, harness="builtin")
+
+    def task(response):
+        return response["id"].replace("_", "-")
+
+    word = mark()
+    running = [start(f"{word} MOCK:slow") for _ in range(2)]
+    for response in running:
+        other_api.await_event(response)
+    withdrawn, second = start("hi"), start("MOCK:count<<5>>")
+    SMALL.await_task(task(second), "Queued")
+    full = other_api.submit(harness="builtin")
+    refusal(full, 503, "harness_unavailable")
+    assert int(full.headers["retry-after"]) > 0
+    assert operator_metric("uhp_queued_tasks", tenant="team-b") == 2
+    applied = SMALL.task(harness="builtin")
+    SMALL.await_task(applied, "QueueFull")
+
+    other_api.cancel(withdrawn)
+    SMALL.await_task(applied, "Queued")
+    other_api.cancel(running[0])
+    other_api.await_event(second)
+    assert SMALL.get("uhpt", applied)["status"]["phase"] == "Pending"
+    other_api.finish(second)
+    SMALL.await_task(applied, "Completed")
+
+    # It gave its Pod to the waiting tasks, and lost nothing.
+    assert SMALL.pods(running[0]["metadata"]["session_id"]) == []
+    assert word in answer(other_api.run("MOCK:recall", after=running[0]))
+    assert other_api.cancel(running[1])["status"] == "cancelled"
+
+
+def test_a_trace_leads_from_the_caller_to_the_model_and_nothing_quotes_the_prompt(api):
+    word, trace, caller = mark(), os.urandom(16).hex(), os.urandom(8).hex()
+    headers = {"traceparent": f"00-{trace}-{caller}-01", "x-request-id": (request_id := mark())}
+    reply = api.submit(word, harness="builtin", headers=headers)
+    assert reply.headers["x-request-id"] == request_id
+
+    def lineage():
+        exports = [base64.b64decode(request["body"]["base64"]) for request in mock_requests("/v1/traces")]
+        assert word.encode() not in b"".join(exports)
+        batches = (batch for export in exports for batch in ExportTraceServiceRequest.FromString(export).resource_spans)
+        spans = {span.span_id.hex(): span for batch in batches for scope in batch.scope_spans for span in scope.spans}
+        _, sent_trace, parent, _ = model_requests(word)[0]["headers"]["traceparent"].split("-")
+        names = []
+        while parent != caller:
+            assert (sent_trace, parent in spans) == (trace, True)
+            names.append(spans[parent].name)
+            parent = spans[parent].parent_span_id.hex()
+        return names
+
+    assert eventually(lineage) == [f"chat {reply.json()['model']}", "task", "POST /v1/responses"]
+    log = SYSTEM("logs", "deployment/uhp-operator").stdout
+    ours = [line for line in map(json.loads, log.splitlines()) if line.get("span", {}).get("request_id") == request_id]
+    assert [line.get("response") for line in ours] == [reply.json()["id"], None]
+    assert [
+        secret for secret in (word, os.environ["UHP_API_KEY"], os.environ["UHP_PROVIDER_KEY"]) if secret in log
+    ] == []
