@@ -21,7 +21,7 @@ lint: ## Check formatting, lints, types and generated files
 	@hack/lint
 
 test-unit: ## Run the tests that need no cluster
-	@hack/cargo test --locked
+	@hack/test-rust
 	@hack/pytest tests/tools
 
 test-cluster: ## Run the cluster tests on the dev stack [PYTEST_ARGS=...]

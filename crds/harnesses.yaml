@@ -28,6 +28,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - jsonPath: .status.pool.warm
+      name: Warm
+      type: integer
     - jsonPath: .status.id
       name: ID
       priority: 1
@@ -48,7 +51,7 @@ spec:
               base:
                 description: >-
                   The agent program, one of the bases that the platform installed, such as
-                  `claude-code` or `codex`. Immutable.
+                  `builtin`, `claude-code` or `codex`. Immutable.
                 maxLength: 63
                 minLength: 1
                 type: string
@@ -73,6 +76,414 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              engine:
+                description: The settings of base builtin.
+                nullable: true
+                properties:
+                  apiRetries:
+                    description: Attempts in all for an idempotent `call_api` and for `webfetch`. Default 3.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  apiServers:
+                    description: HTTP APIs that the model may call, each described by an OpenAPI document.
+                    items:
+                      description: An HTTP API with an OpenAPI 2 or 3 document.
+                      properties:
+                        allowedTools:
+                          description: "The operations to offer, by `operationId`. Default: all."
+                          items:
+                            type: string
+                          type: array
+                        apiBaseUrl:
+                          description: "What operations' paths are appended to. Default: the origin of `docUrl`, with the document's base path."
+                          nullable: true
+                          type: string
+                        authSecretRef:
+                          description: A bearer token for the API, which never enters the Pod.
+                          nullable: true
+                          properties:
+                            key:
+                              description: The key whose value is sent as a bearer token.
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        disallowedTools:
+                          description: Operations to withhold.
+                          items:
+                            type: string
+                          type: array
+                        docUrl:
+                          description: Where the document is, as JSON or YAML.
+                          type: string
+                        enabled:
+                          description: Default true.
+                          nullable: true
+                          type: boolean
+                        headers:
+                          additionalProperties:
+                            type: string
+                          description: Sent with every request, in place of any that the model sets.
+                          type: object
+                        name:
+                          description: Letters, digits, `_` and `-`.
+                          type: string
+                        timeout:
+                          description: Seconds for one request. Default 30.
+                          format: uint32
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                      required:
+                      - docUrl
+                      - name
+                      type: object
+                    type: array
+                  autoRethink:
+                    description: >-
+                      Near `maxTurns`, asks the model to reassess its approach and extends the limit.
+                      Default true.
+                    nullable: true
+                    type: boolean
+                  bashAsyncEnabled:
+                    description: Offers `bash_start`, `bash_wait`, `bash_stdin` and `bash_stop`. Default false.
+                    nullable: true
+                    type: boolean
+                  cacheControl:
+                    description: Turns on the provider's prompt caching.
+                    nullable: true
+                    properties:
+                      promptCacheKey:
+                        description: For OpenAI's APIs, which route requests with the same key to the same cache.
+                        nullable: true
+                        type: string
+                      ttl:
+                        description: "For Anthropic's API: `5m` or `1h`. Default `5m`."
+                        nullable: true
+                        type: string
+                      type:
+                        description: For Anthropic's API. Default `ephemeral`.
+                        nullable: true
+                        type: string
+                    type: object
+                  compressionMaxMessages:
+                    description: >-
+                      Older tool traffic is summarised once a run has more messages. Default 40, at
+                      least 10.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  compressionMaxTokens:
+                    description: Older tool traffic is summarised once a request has more tokens. Default 60000.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  compressionModel:
+                    description: "The model that writes summaries. Default: the one that the agent runs on."
+                    nullable: true
+                    type: string
+                  compressionRatio:
+                    description: "In place of `compressionMaxTokens`: a share of the context length, above 0 and at most 1."
+                    format: double
+                    nullable: true
+                    type: number
+                  contextLength:
+                    description: The model's context length in tokens, for `compressionRatio`. Default 128000.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  extensions:
+                    description: Commands and webhooks that are called at points of a run, in this order.
+                    items:
+                      description: >-
+                        A command or a webhook. It gets an event as JSON, and may answer with JSON that
+                        amends the run.
+                      properties:
+                        authSecretRef:
+                          description: A bearer token for `url`, which never enters the Pod.
+                          nullable: true
+                          properties:
+                            key:
+                              description: The key whose value is sent as a bearer token.
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        command:
+                          description: A program and its arguments. The event is its stdin, and its stdout the answer.
+                          items:
+                            type: string
+                          type: array
+                        name:
+                          description: Letters, digits, `_` and `-`.
+                          type: string
+                        points:
+                          description: Where it is called.
+                          items:
+                            description: A point in a run at which interceptors are called.
+                            enum:
+                            - agentStart
+                            - agentEnd
+                            - reasoningStart
+                            - reasoningRetry
+                            - reasoningEnd
+                            - thought
+                            - plan
+                            - batchStart
+                            - batchEnd
+                            - toolCallStart
+                            - toolCallEnd
+                            type: string
+                          type: array
+                        timeout:
+                          description: Seconds for one call. Default 30.
+                          format: uint32
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                        url:
+                          description: "In place of `command`: where the event is posted."
+                          nullable: true
+                          type: string
+                      required:
+                      - name
+                      - points
+                      type: object
+                    type: array
+                  hardMaxTurns:
+                    description: The limit that `autoRethink` never goes past. Default 500.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  harnessHome:
+                    description: |-
+                      The folder for the engine's own state: relative to the workspace, or starting with `~/`.
+                      In a Pod the default is `~/.uhp/engine`.
+                    nullable: true
+                    type: string
+                  lspServers:
+                    description: Language servers for the tool `lsp`.
+                    items:
+                      description: >-
+                        A language server, which starts when a file with one of its extensions is first
+                        looked at.
+                      properties:
+                        command:
+                          description: The program and its arguments. It must speak LSP on stdio.
+                          items:
+                            type: string
+                          type: array
+                        enabled:
+                          description: Default true.
+                          nullable: true
+                          type: boolean
+                        env:
+                          additionalProperties:
+                            type: string
+                          description: More environment variables.
+                          type: object
+                        extensions:
+                          description: File extensions, such as `.py`.
+                          items:
+                            type: string
+                          type: array
+                        initialization:
+                          description: Its `initializationOptions`, as JSON text.
+                          nullable: true
+                          type: string
+                        name:
+                          description: Letters, digits, `_` and `-`.
+                          type: string
+                      required:
+                      - command
+                      - extensions
+                      - name
+                      type: object
+                    type: array
+                  maxTurns:
+                    description: How many model responses an agent gets for one prompt. Default 20.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  mcpRetries:
+                    description: Attempts in all for an MCP call and for a search. Default 3.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  mcpServers:
+                    description: MCP servers that run in the Pod, and settings for those of `spec.mcpServers`.
+                    items:
+                      properties:
+                        allowedTools:
+                          description: "The tools to offer. Default: all."
+                          items:
+                            type: string
+                          type: array
+                        args:
+                          description: Its arguments.
+                          items:
+                            type: string
+                          type: array
+                        command:
+                          description: A program that speaks MCP on stdio.
+                          nullable: true
+                          type: string
+                        disallowedTools:
+                          description: Tools to withhold.
+                          items:
+                            type: string
+                          type: array
+                        enabled:
+                          description: Default true.
+                          nullable: true
+                          type: boolean
+                        env:
+                          additionalProperties:
+                            type: string
+                          description: More environment variables for it.
+                          type: object
+                        name:
+                          description: A new name, or without `command` that of a server in `spec.mcpServers`.
+                          pattern: ^[A-Za-z0-9_-]{1,64}$
+                          type: string
+                        timeout:
+                          description: Seconds for one request. Default 120.
+                          format: uint32
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  memoryEnabled:
+                    description: False hides the memory tools, and keeps memories out of prompts. Default true.
+                    nullable: true
+                    type: boolean
+                  memoryShared:
+                    description: >-
+                      Lets requests without a `user` share one memory. Otherwise theirs lasts for a
+                      session. Default false.
+                    nullable: true
+                    type: boolean
+                  modelRetries:
+                    description: Attempts in all for a model call. Default 3.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  permissionRules:
+                    description: Which calls need no review, and which always do.
+                    items:
+                      description: A rule of human review.
+                      properties:
+                        behavior:
+                          description: "`allow` runs the call without review. `deny` and `ask` both pause for it."
+                          enum:
+                          - allow
+                          - deny
+                          - ask
+                          type: string
+                        pattern:
+                          description: "A glob for the call's command, path, URL or API operation. Default: every call of the tool."
+                          nullable: true
+                          type: string
+                        priority:
+                          description: The highest matching rule decides, and among equals one that pauses. Default 0.
+                          format: int32
+                          nullable: true
+                          type: integer
+                        toolName:
+                          description: >-
+                            The tool, in which `*` stands for anything. `bash` covers its asynchronous
+                            forms.
+                          type: string
+                      required:
+                      - behavior
+                      - toolName
+                      type: object
+                    type: array
+                  sandboxAllowUserHome:
+                    description: Lets tools use the home folder. Default true.
+                    nullable: true
+                    type: boolean
+                  sandboxEnabled:
+                    description: |-
+                      Keeps tools to the workspace, the mounts and the home folder. False also turns off the other
+                      two sandbox settings. Default true.
+                    nullable: true
+                    type: boolean
+                  sandboxSystemRestrict:
+                    description: >-
+                      Confines commands' writes with Landlock, and refuses commands on a kernel
+                      without it. Default true.
+                    nullable: true
+                    type: boolean
+                  sessionWindowSize:
+                    description: How many earlier prompts and answers a new prompt is sent with. Default 8.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  stopLoop:
+                    description: When a model that repeats an error is told to change course.
+                    nullable: true
+                    properties:
+                      maxRepeats:
+                        description: How many identical errors in a row. Default 3, at least 2.
+                        format: uint32
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                      window:
+                        description: Within how many turns. Default 8, at least 4.
+                        format: uint32
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                    type: object
+                  subagentEnabled:
+                    description: False hides the tools `task`, `multitask` and `generate`. Default true.
+                    nullable: true
+                    type: boolean
+                  userAgent:
+                    description: The User-Agent header of model requests.
+                    nullable: true
+                    type: string
+                  webfetchPrivateHosts:
+                    description: |-
+                      Hosts that `webfetch` may reach although their addresses are not public. A name that starts
+                      with `*.` opens private networks, but not loopback or link-local addresses.
+                    items:
+                      type: string
+                    type: array
+                  workspace:
+                    description: >-
+                      The root for relative paths and commands. In a Pod, a subfolder of the
+                      session's workspace.
+                    nullable: true
+                    type: string
+                type: object
               env:
                 description: >-
                   Environment variables for the agent and its commands. The agent can read and
@@ -278,8 +689,21 @@ spec:
                       description: Tells the agent what is in it.
                       nullable: true
                       type: string
+                    enabled:
+                      description: Set to false and it is not mounted.
+                      nullable: true
+                      type: boolean
                     subPath:
                       description: A folder in the volume to mount, in place of all of it.
+                      nullable: true
+                      type: string
+                    type:
+                      description: "On base builtin: Files, the default, or Skills for folders with a SKILL.md, or Agents for subagents' definitions."
+                      enum:
+                      - Files
+                      - Skills
+                      - Agents
+                      - null
                       nullable: true
                       type: string
                     writeable:
@@ -547,6 +971,34 @@ spec:
                       type: object
                     type: array
                 type: object
+              pool:
+                description: >-
+                  Pods that wait for new, woken and branched sessions, so that those start at
+                  once.
+                nullable: true
+                properties:
+                  max:
+                    description: >-
+                      How many may wait for two minutes after a burst of new sessions. Defaults to
+                      twice `warm`.
+                    format: uint32
+                    maximum: 1000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  warm:
+                    default: 0
+                    description: >-
+                      How many Pods always wait, with the agent started. They count towards the
+                      namespace's Pods, and yield to tasks.
+                    format: uint32
+                    maximum: 1000.0
+                    minimum: 0.0
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - message: max must be at least warm
+                  rule: "!has(self.max) || !has(self.warm) || self.max >= self.warm"
               skills:
                 description: Skills, each a folder with a SKILL.md.
                 items:
@@ -643,7 +1095,9 @@ spec:
                 nullable: true
                 type: integer
               systemPrompt:
-                description: Standing instructions, added to the base's own system prompt.
+                description: >-
+                  Standing instructions, added to the base's own system prompt. On base builtin
+                  they replace it, apart from its guidance on tools.
                 nullable: true
                 type: string
               timeoutSeconds:
@@ -764,6 +1218,23 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              pool:
+                description: The state of its warm Pods.
+                nullable: true
+                properties:
+                  problem:
+                    description: Why the latest one did not start.
+                    nullable: true
+                    type: string
+                  warm:
+                    description: >-
+                      How many Pods are warm. It does not dip while one that a task took is being
+                      replaced.
+                    format: int64
+                    type: integer
+                required:
+                - warm
+                type: object
             type: object
         required:
         - spec

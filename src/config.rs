@@ -10,7 +10,8 @@ use serde::Deserialize;
 use url::Url;
 
 use crate::checkpoint::Size;
-use crate::link::{LaunchProfile, Transport};
+use crate::engine::search::SearchKind;
+use crate::link::{AdapterKind, LaunchProfile, Transport};
 use crate::provider::Api;
 
 const VERSION: u32 = 1;
@@ -30,6 +31,7 @@ pub struct Config {
     pub(crate) blobs_path: PathBuf,
     pub(crate) tenants: Vec<Tenant>,
     pub(crate) providers: BTreeMap<String, Provider>,
+    pub(crate) search: Option<SearchService>,
     pub(crate) bases: BTreeMap<String, Base>,
     pub(crate) events: Events,
     pub(crate) api: ApiLimits,
@@ -65,6 +67,14 @@ pub(crate) struct Provider {
 }
 
 #[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct SearchService {
+    pub kind: SearchKind,
+    pub url: Url,
+    pub secret_ref: Option<SecretRef>,
+}
+
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SecretRef {
     pub name: String,
@@ -91,6 +101,12 @@ pub(crate) struct Base {
     /// Its model writes tool calls as text, which the relay cannot see.
     #[serde(default)]
     pub text_tool_calls: bool,
+}
+
+impl Base {
+    pub fn is_builtin(&self) -> bool {
+        self.launch.adapter == AdapterKind::Builtin
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -170,7 +186,12 @@ impl Config {
     }
 
     pub(crate) fn parse(yaml: &str) -> anyhow::Result<Self> {
-        let config: Self = serde_saphyr::from_str(yaml)?;
+        let mut config: Self = serde_saphyr::from_str(yaml)?;
+        for base in config.bases.values_mut().filter(|base| base.is_builtin()) {
+            let kind =
+                |(kind, tools): &(&str, &[&str])| (kind.to_string(), tools.iter().map(ToString::to_string).collect());
+            base.tools = crate::engine::tool_kinds().iter().map(kind).collect();
+        }
         ensure!(
             config.version == VERSION,
             "it has version {}, and this operator reads version {VERSION}",

@@ -30,6 +30,8 @@ mod store;
 
 pub mod runner;
 
+pub mod engine;
+
 // Public for the two binaries and their tests, and not a stable interface.
 #[doc(hidden)]
 pub mod checkpoint;

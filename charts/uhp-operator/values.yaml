@@ -13,6 +13,7 @@ image:
 # The namespaces whose Harnesses and HarnessTasks the operator serves. They must exist.
 #   - namespace: team-a
 #     maxPods: 200               # optional, as is maxQueuedTasks: in place of those of `capacity`
+#     defaultHarness: {pool: {warm: 2}}   # optional, merged over defaultHarness.spec
 tenants: []
 
 # For each tenant.
@@ -32,6 +33,18 @@ capacity:
 #     models: [claude-sonnet-4-6]
 providers: {}
 
+# The service behind the built-in engine's websearch and codesearch, which are not offered without one.
+#   kind: searxng                # or exa
+#   url: http://searxng.search.svc:8080
+#   secretRef: {name: …, key: …}  # optional, in the release's namespace
+search: {}
+
+# A Harness in each tenant, named after its base, for the tasks that name none. It is made once
+# there is a provider. A harness that a tenant marks as its default takes precedence.
+defaultHarness:
+  enabled: true
+  spec: {base: builtin}
+
 # Hosts with private addresses that a harness's MCP servers and own providers may use, such as
 # "*.corp.example" or "10.0.0.5". A tenant's own Services need no entry.
 privateHosts: []
@@ -40,6 +53,7 @@ privateHosts: []
 # these, and any of a profile's fields can be set here, as can `defaultModel`, and `image` in place
 # of <registry>/uhp-<name>:<tag>. An entry of another name adds an ACP agent of your own.
 bases:
+  builtin: {enabled: true}
   claude-code: {enabled: true}
   codex: {enabled: true}
   gemini-cli: {enabled: false}

@@ -6,8 +6,12 @@ runnerImage: "registry.example.com/uhp-operator:0.1.0"
 privateHosts: []
 ledgerPath: /var/lib/uhp-operator/ledger.db
 blobsPath: /var/lib/uhp-operator/blobs
+capacity:
+  maxPods: 100
+  maxQueuedTasks: 200
 tenants:
 - namespace: team-a
+search: null
 providers:
   anthropic:
     api: anthropic-messages
@@ -27,6 +31,19 @@ providers:
       key: key
       name: openai
 bases:
+  builtin:
+    adapter: builtin
+    apis:
+    - anthropic-messages
+    - openai-responses
+    - openai-chat
+    - gemini
+    command:
+    - ${UHP_RUNNER}
+    - engine
+    image: registry.example.com/uhp-builtin:0.1.0
+    label: Built-in engine
+    skillsDir: .uhp/skills
   claude-code:
     adapter: claude-code
     apis:

@@ -117,7 +117,7 @@ spec:
       port: 8080
       targetPort: http
 ---
-# A Service of its own, so that exposing the API never exposes the broker.
+# A Service of its own, so that exposing the API never exposes the broker or the metrics.
 apiVersion: v1
 kind: Service
 metadata:
@@ -135,6 +135,9 @@ spec:
     - name: broker
       port: 8443
       targetPort: broker
+    - name: metrics
+      port: 9090
+      targetPort: metrics
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -189,6 +192,8 @@ spec:
               containerPort: 8080
             - name: broker
               containerPort: 8443
+            - name: metrics
+              containerPort: 9090
           # Before it listens, the operator waits for its predecessor's lock on the ledger.
           startupProbe:
             httpGet: {path: /healthz, port: http}

@@ -1,7 +1,7 @@
 # The chart's values for the dev stack. dev-up adds the images and one file from providers/.
 tenants:
   # Together below the 110 Pods that a kubelet takes.
-  - {namespace: team-a, maxPods: 88}
+  - {namespace: team-a, maxPods: 88, defaultHarness: {pool: {warm: 3}}}
   - {namespace: team-b, maxPods: 14}
 bases:
   claude-code:

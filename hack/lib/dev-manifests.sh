@@ -51,11 +51,10 @@ spec:
 END
 }
 
-# harness NAMESPACE BASE DEFAULT_BASE
+# harness NAMESPACE BASE
 harness() {
-  local annotation='' pool=''
-  [[ $1 != team-a || ! $2 =~ ^(claude-code|codex|builtin)$ ]] || pool=', pool: {warm: 3}'
-  [[ $2 != "$3" ]] || annotation='uhp-operator.dev/default: "true"'
+  local pool=''
+  [[ $1 != team-a || ! $2 =~ ^(claude-code|codex)$ ]] || pool=', pool: {warm: 3}'
   cat <<END
 ---
 apiVersion: uhp-operator.dev/v1alpha1
@@ -64,7 +63,6 @@ metadata:
   name: $2
   namespace: $1
   labels: {app.kubernetes.io/managed-by: dev-up}
-  annotations: {$annotation}
 spec: {base: $2$pool}
 END
 }

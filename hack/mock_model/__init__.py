@@ -7,6 +7,9 @@ Routes, streaming or not. All need the key, as x-api-key, a bearer token or x-go
     POST .../chat/completions                OpenAI Chat Completions
     POST .../models/M:streamGenerateContent  Gemini (and :generateContent, :countTokens)
     GET  .../models                          a model list
+    GET  /search?q=TEXT                      one hit, as SearXNG gives it
+    GET  /echo/TEXT                          the path and the key; /openapi.json describes it
+    POST /hook?answer=JSON                   a webhook with that answer
     POST /v1/traces                          takes OTLP, which it only logs
     GET  /requests?contains=TEXT&limit=50    the latest matching requests, as an array, oldest first
 

@@ -98,6 +98,17 @@ class Handler(BaseHTTPRequestHandler):
         names = ("mock-a", "mock-b")
         if path == "/requests":
             self.send_raw(200, self.server.log.find(query.get("contains", ""), int(query.get("limit", "50"))))
+        elif path == "/search":
+            hit = {"title": "A mock page", "url": "https://mock.example/", "content": f"All about {query.get('q')}."}
+            self.send_json(200, {"results": [hit]})
+        elif path == "/openapi.json":
+            text = {"name": "text", "in": "path", "required": True, "schema": {"type": "string"}}
+            paths = {"/echo/{text}": {"get": {"operationId": "echo", "parameters": [text], "responses": {}}}}
+            self.send_json(200, {"openapi": "3.0.0", "info": {"title": "Echo", "version": "1"}, "paths": paths})
+        elif path.startswith("/echo/"):
+            self.send_json(200, {"path": path, "authorization": self.headers.get("authorization")})
+        elif path == "/hook":
+            self.send_json(200, json.loads(query.get("answer", "{}")))
         elif path == "/v1/traces":
             self.send_raw(200, b"")
         elif path.endswith(("/count_tokens", ":countTokens")):

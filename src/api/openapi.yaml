@@ -849,6 +849,7 @@ components:
         branch: {type: [boolean, 'null'], description: Continues from previous_response_id in a new session.}
         max_step: {type: [integer, 'null'], minimum: 1, maximum: 2147483647}
         timeout_seconds: {type: [integer, 'null'], minimum: 1, maximum: 604800}
+        user: {type: [string, 'null'], description: The end user. Each has a memory of their own on base builtin.}
         max_output_tokens: {type: [integer, 'null'], minimum: 1, maximum: 2147483647, description: For the whole task.}
         reasoning:
           type: [object, 'null']
@@ -932,6 +933,8 @@ components:
         type: {const: input_response}
         input_request_id: {type: string}
         answer: {type: [string, 'null'], description: An option's id or any text. A secret reads back as null.}
+        uhpop_arguments: {type: [object, 'null'], description: With an approval. It is merged over the call's arguments.}
+        uhpop_always: {type: [boolean, 'null'], description: With an approval on base builtin. It allows such calls from now on.}
     Resume:
       type: object
       description: Carries on with the interrupted turn that previous_response_id names.

@@ -9,6 +9,7 @@ async fn main() {
         [] => report(runner::run().await),
         ["inject"] => report(runner::inject(None)),
         ["inject", cli_target] => report(runner::inject(Some(cli_target))),
+        ["engine"] => runner::builtin::serve().await,
         ["mcp-http", url] => runner::shim::bridge_http(url).await,
         ["mcp-sse", url] => runner::shim::bridge_sse(url).await,
         ["mcp-process", process] => runner::shim::exec(process),

@@ -2,6 +2,7 @@
 //! and records usage and failures as it sees them, whatever the Pod reports. It also takes
 //! and serves each session's checkpoints.
 
+mod engine;
 mod lanes;
 mod mcp;
 mod model_call;
@@ -38,6 +39,7 @@ pub fn router(broker: Broker) -> Router {
         .route("/uhp/v1/blobs/{digest}", get(storage::get_blob).put(storage::put_blob))
         .route("/uhp/v1/checkpoint", put(storage::commit))
         .route("/uhp/v1/mcp/{name}", any(mcp::forward))
+        .merge(engine::router())
         .fallback(model_call::forward)
         .with_state(Arc::new(broker))
 }

@@ -45,10 +45,11 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
     let model =
         call.model(&body).ok_or_else(|| Rejection(StatusCode::BAD_REQUEST, "The request names no model.".into()))?;
     let (plan, tenant) = (&turn.turn.plan, broker.tenants.get(&turn.turn.tenant).ok_or_else(Rejection::turn_over)?);
-    if model != plan.terms.model {
+    let listed = plan.engine.iter().flat_map(|engine| &engine.models).find(|listed| listed.name == model);
+    if model != plan.terms.model && listed.is_none() {
         return Err(fail_call(&turn, &call, StatusCode::NOT_FOUND, "The task has another model.".into()).await);
     }
-    let route = match broker.catalog.route_for(tenant, &[call.api], &model, plan.own_model.as_ref()) {
+    let route = match broker.catalog.route_for(tenant, &[call.api], &model, listed.or(plan.own_model.as_ref())) {
         Ok(route) => route,
         Err(no_key @ (Unavailable::NoKey { .. } | Unavailable::Unusable(..))) => {
             return Err(fail_turn(&turn, no_key.for_clients()).await);

@@ -14,8 +14,9 @@ use url::Url;
 
 use self::probe::Probe;
 use crate::cluster::{Cache, Tenant, secret_text};
-use crate::config::{Base, Config, Provider};
+use crate::config::{Base, Config, Provider, SecretRef};
 use crate::crd::ModelSpec;
+use crate::engine::search::{Query, Results, Search, SearchClient};
 use crate::net::{self, Guard};
 use crate::provider::Api;
 
@@ -96,7 +97,8 @@ impl Unavailable {
 impl Catalog {
     pub fn start(config: Arc<Config>, client: &Client, namespace: &str) -> reqwest::Result<Self> {
         let mut secrets = BTreeMap::new();
-        for reference in config.providers.values().filter_map(|provider| provider.secret_ref.as_ref()) {
+        let of_search = config.search.iter().map(|search| &search.secret_ref);
+        for reference in config.providers.values().map(|provider| &provider.secret_ref).chain(of_search).flatten() {
             let only = watcher::Config::default().fields(&format!("metadata.name={}", reference.name));
             secrets.entry(reference.name.clone()).or_insert_with(|| Cache::start(client, namespace, only));
         }
@@ -174,13 +176,28 @@ impl Catalog {
 
     fn key(&self, name: &str, provider: &Provider) -> Result<Option<String>, Unavailable> {
         let Some(reference) = &provider.secret_ref else { return Ok(None) };
-        let secret = self.secrets.get(&reference.name).and_then(|cache| cache.get(&reference.name));
-        let key = secret.as_deref().and_then(|secret| secret_text(secret, &reference.key));
-        key.map(|key| Some(key.to_owned())).ok_or_else(|| Unavailable::NoKey {
+        self.secret(reference).map(Some).ok_or_else(|| Unavailable::NoKey {
             provider: name.to_owned(),
             secret: reference.name.clone(),
             key: reference.key.clone(),
         })
+    }
+
+    fn secret(&self, reference: &SecretRef) -> Option<String> {
+        let secret = self.secrets.get(&reference.name)?.get(&reference.name)?;
+        secret_text(&secret, &reference.key).map(str::to_owned)
+    }
+
+    /// Asks the platform's search service.
+    pub async fn search(&self, query: &Query) -> Result<Results, String> {
+        let service = self.config.search.as_ref().ok_or("the platform has no search service")?;
+        let key = service
+            .secret_ref
+            .as_ref()
+            .map(|reference| self.secret(reference).ok_or("its key is missing"))
+            .transpose()?;
+        let found = SearchClient::new(service.kind, service.url.clone(), key.clone()).search(query).await;
+        found.map_err(|error| Redactor(key).redact(&format!("{error:#}")))
     }
 
     /// Every model of every provider, once.

@@ -66,11 +66,14 @@ impl Tenant {
         self.harnesses.get(reference).or_else(|| self.harnesses.store.find(has_id))
     }
 
-    /// The oldest harness that is marked as the default, or else the oldest.
+    /// The newest harness that is marked as the default, so that a tenant's own beats the chart's. Or else the oldest.
     pub fn default_harness(&self) -> Option<Harness> {
         let is_marked =
             |harness: &Harness| harness.annotations().get(DEFAULT_ANNOTATION).is_some_and(|value| value == "true");
-        self.list_harnesses().into_iter().min_by_key(|harness| !is_marked(harness))
+        let all = self.harnesses.store.state();
+        let all = || all.iter().filter_map(|guarded| guarded.0.as_ref().ok());
+        let age = |harness: &&Harness| (harness.creation_timestamp(), harness.name_any());
+        all().filter(|harness| is_marked(harness)).max_by_key(age).or_else(|| all().min_by_key(age)).cloned()
     }
 
     /// Whether the key exists in a Secret that harnesses may use.

@@ -8,7 +8,7 @@ use crate::config::Base;
 use crate::crd::{BlockedTool, Bundle, Enforcement, Harness, HarnessSpec, McpServer, McpTransport};
 use crate::link::{Kit, KitFiles, Policy, ServerKind, Setup, ToolServer};
 use crate::package::{Endpoint, Folder, Outline, SKILL_FILE, Shelf, find_conflict};
-use crate::store::Grant;
+use crate::store::{EnginePlan, Grant};
 
 #[derive(Default)]
 pub struct Equipment {
@@ -16,6 +16,7 @@ pub struct Equipment {
     pub policy: Policy,
     /// The remote ones among the setup's servers, under the same names.
     pub servers: Vec<McpServer>,
+    pub engine: Option<EnginePlan>,
     pub instructions: Vec<String>,
     pub grants: Vec<Grant>,
     pub blocks: Vec<BlockedTool>,
@@ -45,7 +46,7 @@ impl Controller {
             }
             equipment.setup.skills.push(Kit { name: skill.name.clone(), files, skills: Vec::new() });
         }
-        for name in spec.mounts.iter().filter_map(|mount| mount.config_map.as_ref()) {
+        for name in spec.enabled_mounts().filter_map(|mount| mount.config_map.as_ref()) {
             self.shelf(tenant).config_map(name).await.ok_or_else(|| Denial::ConfigMapNotFound(name.clone()))?;
         }
         let mut outlines = Vec::new();
@@ -58,7 +59,11 @@ impl Controller {
         if let Some(conflict) = find_conflict(spec, &outlines) {
             return Err(Denial::Misconfigured(conflict.to_string()));
         }
-        equipment.restrict(base, spec);
+        match base.is_builtin() {
+            true => self.equip_engine(tenant, spec, base, &mut equipment)?,
+            false => equipment.restrict(base, spec),
+        }
+        equipment.unhonoured.extend(tools::unhonoured(base, spec, !equipment.setup.servers.is_empty()));
         Ok(equipment)
     }
 
@@ -152,7 +157,6 @@ impl Equipment {
     fn restrict(&mut self, base: &Base, spec: &HarnessSpec) {
         self.policy = tools::policy(base, spec, self.setup.servers.iter().map(|server| server.name.clone()).collect());
         self.blocks = tools::blocks(base, spec, &self.policy);
-        self.unhonoured.extend(tools::unhonoured(base, spec, &self.policy));
         if base.hard_tools.is_some() {
             self.setup.disabled_tools = self.blocks.iter().map(|tool| tool.name.clone()).collect();
         }
@@ -169,8 +173,8 @@ impl Equipment {
                 .push(format!("These tools are disabled, and you must not use them in any way: {}", json!(asked)));
         }
         let mount = |mount: &crate::crd::Mount| json!({"alias": mount.alias, "path": mount.path(), "writeable": mount.is_writeable(), "description": mount.description});
-        if !spec.mounts.is_empty() {
-            let mounts: Vec<_> = spec.mounts.iter().map(mount).collect();
+        let mounts: Vec<_> = spec.enabled_mounts().map(mount).collect();
+        if !mounts.is_empty() {
             self.instructions.push(format!(
                 "These folders are mounted. Where the user names an alias, use its path: {}",
                 json!(mounts)

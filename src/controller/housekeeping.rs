@@ -68,6 +68,7 @@ async fn expire(controller: &Controller) -> store::Result<()> {
             ledger.delete_owner(&id).await?;
         }
     }
+    ledger.expire_memories().await?;
     ledger.forget_old_ids().await
 }
 

@@ -4,6 +4,7 @@
 //! belongs to its driver (`turn`), which `admission` starts without waiting for a watch.
 
 mod admission;
+mod engine;
 mod equipment;
 mod fleet;
 mod harness;

@@ -1,11 +1,12 @@
 //! Turns a harness's `tools`, `disabledTools` and `hitlEnabled` into a policy for its base.
 
 use crate::config::Base;
-use crate::crd::{BlockedTool, Enforcement, HarnessSpec};
+use crate::crd::{BlockedTool, Enforcement, HarnessSpec, MountType};
 use crate::link::{ASK_TOOL, Policy, Verdict, names_tool};
 
 /// The common names of tools that change nothing, and so need no approval.
 const HARMLESS: [&str; 7] = ["read", "ls", "grep", "glob", "todo", "skill", "search"];
+const SELECTORS: [&str; 4] = ["pi", "list", "subagent", "openapi"];
 /// What a CLI needs in order to call any tool.
 const MACHINERY: [&str; 2] = ["search", "runtime"];
 
@@ -19,6 +20,8 @@ fn selected(selector: &str) -> Vec<&str> {
     match selector {
         "pi" => vec!["read", "write", "edit", "bash"],
         "edit" => vec!["read", "write", "edit"],
+        "list" => vec!["ls"],
+        "subagent" => vec!["task"],
         name => vec![name],
     }
 }
@@ -64,15 +67,19 @@ fn is_known(base: &Base, name: &str) -> bool {
 }
 
 /// Settings that have no effect on this base.
-pub fn unhonoured(base: &Base, spec: &HarnessSpec, policy: &Policy) -> Vec<String> {
+pub fn unhonoured(base: &Base, spec: &HarnessSpec, has_servers: bool) -> Vec<String> {
+    let has_servers = has_servers || spec.engine.as_ref().is_some_and(|engine| !engine.mcp_servers.is_empty());
     let lists = [("tools", spec.tools.as_deref().unwrap_or_default()), ("disabledTools", &spec.disabled_tools)];
-    let unknown = lists.into_iter().filter(|_| policy.servers.is_empty()).flat_map(|(field, names)| {
-        let unknown = names.iter().filter(|name| *name != "pi" && !is_known(base, name));
+    let unknown = lists.into_iter().filter(|_| !has_servers).flat_map(|(field, names)| {
+        let unknown = names.iter().filter(|name| !SELECTORS.contains(&name.as_str()) && !is_known(base, name));
         unknown.map(move |name| format!("{field}: the base has no tool '{name}'"))
     });
     let steps = (base.text_tool_calls && spec.max_step.is_some())
         .then(|| "maxStep: the base's tool calls cannot be counted".to_owned());
-    unknown.chain(steps).collect()
+    let has_typed_mount = spec.enabled_mounts().any(|mount| mount.kind.unwrap_or_default() != MountType::Files);
+    let for_engine = [("engine", spec.engine.is_some()), ("mounts.type", has_typed_mount)];
+    let for_engine = for_engine.into_iter().filter(|(_, is_set)| *is_set && !base.is_builtin());
+    unknown.chain(steps).chain(for_engine.map(|(field, _)| format!("{field}: only base builtin reads it"))).collect()
 }
 
 #[cfg(test)]
@@ -88,7 +95,7 @@ mod tests {
         let policy = policy(&base, &spec, Vec::new());
         let blocks =
             blocks(&base, &spec, &policy).into_iter().map(|tool| format!("{} {:?}", tool.name, tool.enforcement));
-        (blocks.collect(), unhonoured(&base, &spec, &policy))
+        (blocks.collect(), unhonoured(&base, &spec, false))
     }
 
     #[test]

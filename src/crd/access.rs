@@ -51,6 +51,20 @@ pub struct Mount {
     /// Tells the agent what is in it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// On base builtin: Files, the default, or Skills for folders with a SKILL.md, or Agents for subagents' definitions.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub kind: Option<MountType>,
+    /// Set to false and it is not mounted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enabled: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, schemars::JsonSchema, PartialEq, Serialize)]
+pub enum MountType {
+    #[default]
+    Files,
+    Skills,
+    Agents,
 }
 
 impl Mount {

@@ -7,7 +7,7 @@ use kube::{CustomResource, KubeSchema, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bundle, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer, ModelSpec, Mount, PoolSpec, PoolStatus};
+use super::{Bundle, EngineSpec, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer, ModelSpec, Mount, PoolSpec, PoolStatus};
 use crate::uhp::{MAX_TIMEOUT_SECONDS, id};
 
 /// What the agent is and how it runs. An edit applies from each session's next turn. One to `env`, `mounts` or `pod` moves the session to a new Pod.
@@ -32,7 +32,7 @@ use crate::uhp::{MAX_TIMEOUT_SECONDS, id};
 )]
 #[serde(rename_all = "camelCase")]
 pub struct HarnessSpec {
-    /// The agent program, one of the bases that the platform installed, such as `claude-code` or `codex`. Immutable.
+    /// The agent program, one of the bases that the platform installed, such as `builtin`, `claude-code` or `codex`. Immutable.
     #[schemars(length(min = 1, max = 63))]
     #[x_kube(validation = Rule::new("self == oldSelf").message("base is immutable; create another Harness instead"))]
     pub base: String,
@@ -44,7 +44,7 @@ pub struct HarnessSpec {
     #[schemars(length(min = 1, max = 256))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default_model: Option<String>,
-    /// Standing instructions, added to the base's own system prompt.
+    /// Standing instructions, added to the base's own system prompt. On base builtin they replace it, apart from its guidance on tools.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system_prompt: Option<String>,
     /// How many rounds of tool calls a task may make, unless it sets its own number. Unlimited by default.
@@ -97,6 +97,9 @@ pub struct HarnessSpec {
     /// Changes to the session Pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<PodOptions>,
+    /// The settings of base builtin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub engine: Option<EngineSpec>,
     /// Pods that wait for new, woken and branched sessions, so that those start at once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pool: Option<PoolSpec>,
@@ -205,6 +208,10 @@ pub enum Enforcement {
 impl HarnessSpec {
     pub fn needs_approval(&self) -> bool {
         self.hitl_enabled == Some(true)
+    }
+
+    pub fn enabled_mounts(&self) -> impl Iterator<Item = &Mount> {
+        self.mounts.iter().filter(|mount| mount.enabled != Some(false))
     }
 
     /// The handles of the folders that are stored outside the resource.

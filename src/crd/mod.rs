@@ -1,6 +1,7 @@
 //! The custom resources. Doc comments on their fields are what `kubectl explain` prints.
 
 mod access;
+mod engine;
 // Clippy takes the printer columns of one type for a repeated attribute.
 #[allow(clippy::duplicated_attributes)]
 mod harness;
@@ -9,7 +10,8 @@ mod pool;
 mod task;
 mod toolbox;
 
-pub use access::{ModelSpec, Mount};
+pub use access::{ModelSpec, Mount, MountType};
+pub use engine::EngineSpec;
 pub use harness::{
     BlockedTool, Enforcement, EnvSource, EnvVar, Harness, HarnessSpec, HarnessStatus, PodOptions, Resources,
     SecretKeyRef,

@@ -37,6 +37,8 @@ use crate::uhp::MAX_TIMEOUT_SECONDS;
         .message("handoffFrom needs harness, and cannot go with continues"),
     validation = Rule::new("!(has(self.answer) || has(self.answerSecretRef)) || (has(self.continues) && !has(self.mode) && has(self.answer) != has(self.answerSecretRef))")
         .message("one of answer and answerSecretRef goes with continues, and without mode"),
+    validation = Rule::new("has(self.answer) || !(has(self.answerArguments) || has(self.answerAlways))")
+        .message("answerArguments and answerAlways need answer"),
     validation = Rule::new("has(self.continues) || !has(self.mode)").message("mode needs continues"),
     validation = Rule::new("!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)")
         .message("a cancel cannot be taken back")
@@ -60,6 +62,17 @@ pub struct HarnessTaskSpec {
     #[schemars(length(min = 1, max = 65_536))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<String>,
+    /// With the answer `approve`: a JSON object that is merged over the call's arguments.
+    #[schemars(length(max = 262_144))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer_arguments: Option<String>,
+    /// With the answer `approve`, on base builtin: also allows such calls for the rest of the session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer_always: Option<bool>,
+    /// The end user that the task is for. On base builtin, each has a memory of their own.
+    #[schemars(length(min = 1, max = 256))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
     /// Answers a question of kind secret, from a Secret that has the label `uhp-operator.dev/use: harness`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer_secret_ref: Option<super::SecretKeyRef>,

@@ -13,6 +13,7 @@ pub enum AdapterKind {
     Codex,
     Pi,
     Acp,
+    Builtin,
 }
 
 /// `command`, `env`, `files` and `model_id` may hold `${UHP_…}` placeholders.

@@ -17,8 +17,11 @@ pub use launch::{AdapterKind, LaunchProfile, Model, Profile};
 pub use line::{Accepted, Assembler, FrameKey, MAX_LINE_BYTES, hello_line, parse_hello};
 pub use outcome::{Budget, Cause, Failure, Outcome};
 pub use policy::{ASK_TOOL, Policy, Verdict, names_tool};
-pub use question::{Reply, ask_tool};
-pub use setup::{BundleFile, Kit, KitFiles, MAX_PATH_BYTES, ServerKind, Setup, StoredFolder, ToolServer};
+pub use question::{Reply, Ruling, ask_tool};
+pub use setup::{
+    BundleFile, EngineMount, EngineMountKind, EngineServer, EngineSetup, Kit, KitFiles, MAX_PATH_BYTES, ServerKind,
+    Setup, StoredFolder, ToolServer,
+};
 
 use std::time::Duration;
 

@@ -18,8 +18,30 @@ const MAX_OPTION_BYTES: usize = 256;
 pub enum Reply {
     /// The runner makes this call, once, in the model's place.
     Approved(ToolCall),
+    /// For the built-in engine, which holds the call itself. It counts once, and for this very call.
+    Decided {
+        call: ToolCall,
+        decision: Ruling,
+        /// An object that is merged over the call's arguments.
+        #[serde(default)]
+        arguments: Option<Value>,
+        /// Also allows such calls for the rest of the session.
+        #[serde(default)]
+        always: bool,
+        #[serde(default)]
+        comment: Option<String>,
+    },
     /// Sealed in the ledger, and plain in a turn's order.
     Secret { file: String, value: String },
+}
+
+/// The answers to [`Question::review`], under their ids.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    Approve,
+    Skip,
+    Reject,
 }
 
 pub fn ask_tool() -> Tool {

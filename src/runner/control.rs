@@ -89,7 +89,7 @@ fn interrupted() -> Outcome {
     Outcome::failed(Cause::Interrupted, "The session's Pod was told to stop.")
 }
 
-async fn prepare(State(control): State<Arc<Control>>, Json(preparation): Json<Preparation>) -> StatusCode {
+async fn prepare(State(control): State<Arc<Control>>, Json(preparation): Json<Box<Preparation>>) -> StatusCode {
     if control.assignment.get().is_some() {
         return StatusCode::CONFLICT;
     }

@@ -39,6 +39,8 @@ impl Launcher {
         let (profile, fill) = (&self.profile, |text: &String| self.fill(text, model));
         let start = Start {
             model: &model.name,
+            api: Some(model.api),
+            engine: fitting.setup.engine.as_ref(),
             model_id: profile.model_id.as_ref().map(fill),
             servers: &fitting.servers,
             disabled_tools: &fitting.setup.disabled_tools,
@@ -106,11 +108,12 @@ impl Launcher {
     }
 
     fn fill(&self, text: &str, model: &Model) -> String {
-        let Place { workspace, home, relay_url, .. } = &self.place;
+        let Place { workspace, home, relay_url, runner, .. } = &self.place;
         let version = if matches!(model.api, Api::OpenaiChat | Api::OpenaiResponses) { "/v1" } else { "" };
         text.replace("${UHP_RELAY_URL}", relay_url)
             .replace("${UHP_BASE_URL}", &format!("{relay_url}{version}"))
             .replace("${UHP_API_NAME}", self.profile.api_names.get(&model.api).map_or("", String::as_str))
+            .replace("${UHP_RUNNER}", &runner.display().to_string())
             .replace("${UHP_HOME}", &home.display().to_string())
             .replace("${UHP_WORKSPACE}", &workspace.display().to_string())
             .replace("${UHP_MODEL}", &model.name)

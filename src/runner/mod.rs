@@ -11,6 +11,7 @@
 
 mod adapter;
 mod attachments;
+pub mod builtin;
 mod cli;
 mod control;
 mod harness;

@@ -20,7 +20,7 @@ use crate::link::{Cause, Failure, Model, Outcome, Preparation, Reply};
 const START_FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"];
 
 pub enum Job {
-    Prepare(Preparation, oneshot::Sender<()>),
+    Prepare(Box<Preparation>, oneshot::Sender<()>),
     Turn(Uplink),
     /// Saves what has changed since the last turn, or what that turn failed to save.
     Save(oneshot::Sender<Result<(), Failure>>),
@@ -48,7 +48,7 @@ impl Supervisor {
                         uplink.turn.finish(outcome);
                     }
                     Some(Job::Prepare(preparation, done)) => {
-                        self.prepare(preparation).await;
+                        self.prepare(*preparation).await;
                         let _ = done.send(());
                     }
                     Some(Job::Save(done)) => _ = done.send(self.save().await),
@@ -113,7 +113,12 @@ impl Supervisor {
         let parts = [Some(self.notes.recap.clone()), Some(prompt.text.clone()), attachments::notice(&placed)];
         let text = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
         let images = placed.into_iter().filter_map(|file| file.image).collect();
-        let message = Message { text: text.clone(), images, earlier: self.notes.earlier() };
+        let reply = prompt.reply.clone().filter(|reply| matches!(reply, Reply::Decided { .. }));
+        if reply.is_some() {
+            // The decided call runs before the model is heard from.
+            turn.begin_work();
+        }
+        let message = Message { text: text.clone(), images, earlier: self.notes.earlier(), reply };
 
         let mut output = Output::new(turn, &session.secrets);
         *session.running.lock() = Some(uplink.clone());

@@ -21,6 +21,7 @@ pub fn plan() -> Plan {
         env: Vec::new(),
         mounts: Vec::new(),
         pod: Default::default(),
+        engine: None,
         traceparent: None,
     }
 }

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use sqlx::types::Json;
 
-use super::{Ledger, Result};
+use super::{Ledger, Rememberer, Result};
 use crate::crd::{EnvVar, McpServer, ModelSpec, Mount, PodOptions};
+use crate::engine::{ApiServer, Hook};
 use crate::link::{Outcome, Prompt, Terms};
 use crate::provider::Tokens;
 
@@ -19,11 +20,23 @@ pub struct Plan {
     pub own_model: Option<ModelSpec>,
     /// Its remote MCP servers.
     pub servers: Vec<McpServer>,
+    pub engine: Option<EnginePlan>,
     pub env: Vec<EnvVar>,
     pub mounts: Vec<Mount>,
     pub pod: PodOptions,
     /// That of the request which made the turn.
     pub traceparent: Option<String>,
+}
+
+/// What the broker does for the built-in engine.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct EnginePlan {
+    pub memory: Option<Rememberer>,
+    pub may_search: bool,
+    pub apis: Vec<ApiServer>,
+    pub hooks: Vec<Hook>,
+    /// Those that summaries and subagents may use.
+    pub models: Vec<ModelSpec>,
 }
 
 impl Plan {
@@ -35,7 +48,14 @@ impl Plan {
 
     /// For a turn that never runs.
     pub(super) fn outline(&self) -> Self {
-        Self { env: Vec::new(), servers: Vec::new(), mounts: Vec::new(), pod: PodOptions::default(), ..self.clone() }
+        Self {
+            engine: None,
+            env: Vec::new(),
+            servers: Vec::new(),
+            mounts: Vec::new(),
+            pod: PodOptions::default(),
+            ..self.clone()
+        }
     }
 }
 

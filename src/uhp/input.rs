@@ -92,6 +92,14 @@ impl Input {
                         request_id: Some(text("input_request_id")?.into()),
                         text: text("answer")?.into(),
                         is_secret: false,
+                        arguments: serde_json::from_value(item["uhpop_arguments"].clone()).map_err(|_| {
+                            Refusal::invalid_field(&format!("{path}.uhpop_arguments"), "must be an object")
+                        })?,
+                        always: serde_json::from_value::<Option<bool>>(item["uhpop_always"].clone())
+                            .map_err(|_| {
+                                Refusal::invalid_field(&format!("{path}.uhpop_always"), "must be true or false")
+                            })?
+                            .unwrap_or(false),
                     };
                     if input.answer.replace(answer).is_some() {
                         return Err(Refusal::invalid_field("input", "can have only one input_response"));

@@ -48,6 +48,8 @@ pub enum Sequel {
 
 #[derive(Debug, Default)]
 pub struct TaskRequest {
+    /// The end user, whose memory the built-in engine has.
+    pub user: Option<String>,
     /// From the header, not the body.
     pub traceparent: Option<String>,
     pub input: Input,
@@ -115,7 +117,7 @@ impl TaskRequest {
         };
         let (mut reasoning, mut text) = (fields.object("reasoning", "reasoning.")?, fields.object("text", "text.")?);
         let mut request = Self {
-            traceparent: None,
+            user: fields.string("user")?,
             max_output_tokens: fields.count("max_output_tokens", MAX_STEP)?,
             effort: reasoning.typed("effort", "must be none, minimal, low, medium, high or xhigh", |value| {
                 serde_json::from_value(value).ok()

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from mock_model.script import BIG_PATTERN
-from support import GREETING, eventually, mark
+from support import BASES, GREETING, eventually, mark
 from support.kube import on_node
 from support.stack import model_requests, operator_killed, signal_operator
 from support.uhp import answer, items, ok, tool_output, whole
@@ -99,6 +99,7 @@ def test_killing_the_operator_during_a_command(kube, api, base):
 
 
 @pytest.mark.alone
+@pytest.mark.parametrize("base", [*BASES, "builtin"])
 def test_killing_the_operator_during_a_model_call(kube, api, base):
     seen = []
     stream = api.run_streamed("MOCK:count<<40>>", harness=base)

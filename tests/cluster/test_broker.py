@@ -11,8 +11,8 @@ from support.uhp import answer, tool_output
 
 # What any program in the Pod could do.
 CALL_RELAY = """
-import os, sys, urllib.request, urllib.error
-call = urllib.request.Request(os.environ["ANTHROPIC_BASE_URL"] + sys.argv[1], sys.argv[2].encode())
+import sys, urllib.request, urllib.error
+call = urllib.request.Request("http://127.0.0.1:7071" + sys.argv[1], sys.argv[2].encode())
 try:
     print(urllib.request.urlopen(call).read().decode())
 except urllib.error.HTTPError as error:
@@ -21,7 +21,7 @@ except urllib.error.HTTPError as error:
 
 
 def call_relay(api, path, body):
-    return api.shell(shlex.join(["python3", "-c", CALL_RELAY, path, json.dumps(body)]))
+    return api.shell(shlex.join(["python3", "-c", CALL_RELAY, path, json.dumps(body)]), harness="codex")
 
 
 def test_the_provider_gets_the_key_and_the_pod_does_not(kube, api, base):
@@ -53,7 +53,7 @@ def test_a_pod_gets_no_model_but_its_turns(api):
     # Spelled apart, so that only the call itself has the word.
     body = json.dumps({"model": "claude-opus-4-6", "messages": [{"role": "user", "content": word}]})
     command = shlex.join(["python3", "-c", CALL_RELAY, "/v1/messages", body.replace("MARK", r"\u004dARK")])
-    response = api.shell(command)
+    response = api.shell(command, harness="codex")
     assert [request["model"] for request in model_requests(word)] == [response["model"]]
     assert response["usage"]["total_tokens"] == 330
 

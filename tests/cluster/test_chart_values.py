@@ -7,10 +7,10 @@ import pytest
 
 from support import GREETING, eventually, mark
 from support.kube import condition
-from support.stack import SYSTEM, chart_values, mock_image
+from support.stack import SYSTEM, chart_values, last_request, mock_image
+from support.tools import MOCK
 from support.uhp import answer, ok, refusal, tool_output, whole
 
-MOCK = "http://mock-model.uhp-mock.svc:8080"
 SECRET = "late-provider"
 
 pytestmark = pytest.mark.alone
@@ -29,6 +29,7 @@ def platform():
         "textToolCalls": True,
     }
     values = {
+        "search": None,
         "bases": {"own": own},
         "events": {"transport": "direct"},
         "providers": {"late": {"api": "anthropic-messages", **late}, "dead": {"api": "anthropic-messages", **dead}},
@@ -83,3 +84,10 @@ def test_a_platforms_own_acp_agent(kube, api):
     ungated = kube.harness("own", hitlEnabled=True)
     assert "hitlEnabled is refused" in condition(kube.get("uhph", ungated), "Ready")["message"]
     refusal(api.submit(harness=ungated), 503, "harness_unavailable")
+
+
+def test_without_a_search_service_its_tools_are_not_offered(kube, api):
+    word = mark()
+    api.run(word)
+    assert {"webfetch", "websearch", "codesearch"} & set(last_request(word)["tools"]) == {"webfetch"}
+    assert "no search service" in eventually(lambda: kube.get("uhph", "builtin")["status"]["notHonoured"])[0]

@@ -8,23 +8,8 @@ import pytest
 from support import GREETING, eventually, mark, unique
 from support.kube import TEST_LABEL, Kube, condition, on_node, run
 from support.stack import last_request, mock_image, model_requests, operator_killed
-from support.tools import MCP, call, mcp_server, plugin, skill
+from support.tools import MCP, MOCK, STDIO_SERVER, call, mcp_server, plugin, skill
 from support.uhp import answer, ok, refusal, tool_output
-
-MOCK = "http://mock-model.uhp-mock.svc:8080"
-STDIO_SERVER = """#!/usr/bin/env python3
-import json, os, sys
-RESULTS = {
-    "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
-                   "serverInfo": {"name": "own", "version": "1"}},
-    "tools/list": {"tools": [{"name": "whereabouts", "inputSchema": {"type": "object"}}]},
-    "tools/call": {"content": [{"type": "text", "text": f"{sys.argv[1]} {os.environ['GREETING']}"}]},
-}
-for message in map(json.loads, sys.stdin):
-    if "id" in message:
-        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": RESULTS.get(message["method"], {})}),
-              flush=True)
-"""
 
 
 def mcp_log():
@@ -36,7 +21,10 @@ def test_bases_are_listed_with_their_tools_and_models(api):
     assert {"name": "Bash", "kind": "bash", "block": "hard"} in bases["claude-code"]["tools"]
     assert {"name": "apply_patch", "kind": "edit", "block": "instruction"} in bases["codex"]["tools"]
     assert bases["codex"]["abilities"]["approvals"]
-    assert "does not speak" in refusal(api.submit(model="gpt-5.4"), 422, "model_unavailable")["message"]
+    assert (
+        "does not speak"
+        in refusal(api.submit(harness="claude-code", model="gpt-5.4"), 422, "model_unavailable")["message"]
+    )
 
 
 def test_mcp_servers_live_dead_and_disabled(kube, api, base):
@@ -143,7 +131,7 @@ def test_an_edit_holds_from_the_next_turn_and_keeps_the_conversation(kube, api, 
 
 
 def test_an_allow_list_and_settings_without_effect(kube, api):
-    word, harness = mark(), kube.harness(tools=["read", "Nonesuch"])
+    word, harness = mark(), kube.harness("claude-code", tools=["read", "Nonesuch"])
     assert kube.get("uhph", harness)["status"]["notHonoured"] == ["tools: the base has no tool 'Nonesuch'"]
     api.run(word, harness=harness)
     assert set(last_request(word)["tools"]) - {"ToolSearch"} == {"Read", "ask_user"}

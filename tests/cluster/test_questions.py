@@ -78,6 +78,12 @@ def test_an_approval_outlives_pod_and_operator_and_is_good_for_one_call(kube, ap
     assert api.archive(again) == {"log.txt": b"ran\n"}
 
 
+def test_an_approval_can_change_the_arguments(kube, api):
+    asked = api.run(APPEND, harness=kube.harness("claude-code", hitlEnabled=True), expect="incomplete")
+    changed = [{**reply(asked, "approve")[0], "uhpop_arguments": {"command": "echo changed > other.txt"}}]
+    assert api.archive(api.run(changed, after=asked)) == {"other.txt": b"changed\n"}
+
+
 @pytest.mark.parametrize("decision", ["skip", "reject"])
 def test_a_call_that_is_not_approved_never_runs(kube, api, decision):
     asked = api.run(APPEND, harness=kube.harness("codex", hitlEnabled=True), expect="incomplete")

@@ -79,11 +79,18 @@ def test_writes_values_as_the_operator_reads_them():
         sessions={"pod": {"runAsUser": None, "resources": {"limits": {"cpu": 4, "memory": 4000000000}}}},
     )
     assert repr(written["tasks"]["maxOutputBytes"]) == "33554432"
-    assert list(written["bases"]) == ["claude-code"]
+    assert list(written["bases"]) == ["builtin", "claude-code"]
     assert "enabled" not in written["bases"]["claude-code"]
     assert written["bases"]["claude-code"]["image"] == "example.com/team/uhp-claude-code:0.1.0"
     assert "runAsUser" not in written["sessions"]["pod"]
     assert written["sessions"]["pod"]["resources"]["limits"] == {"cpu": "4", "memory": "4000000000"}
+
+
+def test_each_tenant_gets_a_default_harness_once_there_is_a_provider():
+    tenants = [{"namespace": "a"}, {"namespace": "b", "defaultHarness": {"base": "codex", "maxStep": 3}}]
+    assert not of_kind(render(tenants=tenants), "Harness")
+    harnesses = of_kind(render(tenants=tenants, providers={"p": PROVIDER}), "Harness")
+    assert [harness["spec"] for harness in harnesses] == [{"base": "builtin"}, {"base": "codex", "maxStep": 3}]
 
 
 def test_a_changed_configuration_restarts_the_operator():

@@ -58,6 +58,15 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              answerAlways:
+                description: "With the answer `approve`, on base builtin: also allows such calls for the rest of the session."
+                nullable: true
+                type: boolean
+              answerArguments:
+                description: "With the answer `approve`: a JSON object that is merged over the call's arguments."
+                maxLength: 262144
+                nullable: true
+                type: string
               answerSecretRef:
                 description: "Answers a question of kind secret, from a Secret that has the label `uhp-operator.dev/use: harness`."
                 nullable: true
@@ -201,6 +210,14 @@ spec:
                 minimum: 0.0
                 nullable: true
                 type: integer
+              user:
+                description: >-
+                  The end user that the task is for. On base builtin, each has a memory of their
+                  own.
+                maxLength: 256
+                minLength: 1
+                nullable: true
+                type: string
             type: object
             x-kubernetes-validations:
             - message: input is required, except on the tasks that the UHP server creates
@@ -211,12 +228,18 @@ spec:
               rule: "!has(self.handoffFrom) || (has(self.harness) && !has(self.continues))"
             - message: one of answer and answerSecretRef goes with continues, and without mode
               rule: "!(has(self.answer) || has(self.answerSecretRef)) || (has(self.continues) && !has(self.mode) && has(self.answer) != has(self.answerSecretRef))"
+            - message: answerArguments and answerAlways need answer
+              rule: has(self.answer) || !(has(self.answerArguments) || has(self.answerAlways))
             - message: mode needs continues
               rule: has(self.continues) || !has(self.mode)
             - message: a cancel cannot be taken back
               rule: "!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)"
             - message: answer is immutable; create a new task instead
               rule: "has(self.answer) ? has(oldSelf.answer) && self.answer == oldSelf.answer : !has(oldSelf.answer)"
+            - message: answerAlways is immutable; create a new task instead
+              rule: "has(self.answerAlways) ? has(oldSelf.answerAlways) && self.answerAlways == oldSelf.answerAlways : !has(oldSelf.answerAlways)"
+            - message: answerArguments is immutable; create a new task instead
+              rule: "has(self.answerArguments) ? has(oldSelf.answerArguments) && self.answerArguments == oldSelf.answerArguments : !has(oldSelf.answerArguments)"
             - message: answerSecretRef is immutable; create a new task instead
               rule: "has(self.answerSecretRef) ? has(oldSelf.answerSecretRef) && self.answerSecretRef == oldSelf.answerSecretRef : !has(oldSelf.answerSecretRef)"
             - message: continues is immutable; create a new task instead
@@ -243,6 +266,8 @@ spec:
               rule: "has(self.timeoutSeconds) ? has(oldSelf.timeoutSeconds) && self.timeoutSeconds == oldSelf.timeoutSeconds : !has(oldSelf.timeoutSeconds)"
             - message: ttlSecondsAfterFinished is immutable; create a new task instead
               rule: "has(self.ttlSecondsAfterFinished) ? has(oldSelf.ttlSecondsAfterFinished) && self.ttlSecondsAfterFinished == oldSelf.ttlSecondsAfterFinished : !has(oldSelf.ttlSecondsAfterFinished)"
+            - message: user is immutable; create a new task instead
+              rule: "has(self.user) ? has(oldSelf.user) && self.user == oldSelf.user : !has(oldSelf.user)"
           status:
             description: What has become of the task.
             nullable: true

@@ -31,7 +31,10 @@ runnerImage: {{ include "uhp.image" (dict "root" . "repository" "uhp-operator" "
 privateHosts: {{ .Values.privateHosts | default list | toJson }}
 ledgerPath: /var/lib/uhp-operator/ledger.db
 blobsPath: /var/lib/uhp-operator/blobs
-{{ pick .Values "tenants" "capacity" | toYaml }}
+{{- $tenants := list }}
+{{- range .Values.tenants }}{{ $tenants = append $tenants (omit . "defaultHarness") }}{{ end }}
+{{ dict "tenants" $tenants "capacity" .Values.capacity | toYaml }}
+search: {{ .Values.search | default nil | toJson }}
 {{ pick .Values "providers" | toYaml }}
 {{ dict "bases" $bases | toYaml }}
 {{ pick .Values "events" "tasks" "retention" | toYaml }}

@@ -1,5 +1,5 @@
 {{- $providerSecrets := list -}}
-{{- range .Values.providers -}}
+{{- range append (values .Values.providers) .Values.search -}}
   {{- with .secretRef -}}
     {{- $providerSecrets = append $providerSecrets .name -}}
   {{- end -}}

@@ -1,3 +1,7 @@
+search:
+  kind: searxng
+  url: http://mock-model.uhp-mock.svc:8080
+  secretRef: {name: mock-provider, key: key}
 providers:
   mock-anthropic:
     api: anthropic-messages

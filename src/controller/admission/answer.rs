@@ -1,10 +1,11 @@
 //! Turns a user's answer into the prompt and the grant of the turn that carries on.
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::Denial;
 use crate::controller::Controller;
 use crate::link::{Budget, Outcome, Reply};
+use crate::provider::{Form, ToolCall};
 use crate::store::{NewTurn, Turn};
 use crate::uhp::{Answer, Question, QuestionKind, id};
 
@@ -35,9 +36,29 @@ impl Controller {
             return Err(Denial::WrongAnswer("in answerSecretRef for a secret, and in answer otherwise".into()));
         }
 
+        let is_builtin = new.plan.engine.is_some();
+        let approved = question.call.as_ref().filter(|_| text == "approve");
+        if (answer.arguments.is_some() || answer.always) && approved.is_none() {
+            return Err(Denial::WrongAnswer("an approval, if it has arguments or always".into()));
+        }
+        if answer.always && !is_builtin {
+            return Err(Denial::WrongAnswer("for this call alone, as only base builtin keeps an approval".into()));
+        }
+        let mut item = json!({"type": "input_response", "input_request_id": id::input_request(&asked.id)});
+        item["answer"] = json!((question.kind != QuestionKind::Secret).then_some(&text));
+        answer.arguments.iter().for_each(|arguments| item["uhpop_arguments"] = json!(arguments));
+        new.input_items.push(item);
+
+        if let (Some(call), Ok(decision), true) = (&question.call, serde_json::from_value(json!(text)), is_builtin) {
+            let comment = Some(std::mem::take(&mut new.prompt.text)).filter(|comment| !comment.trim().is_empty());
+            let arguments = answer.arguments.map(Value::Object);
+            new.prompt.reply =
+                Some(Reply::Decided { call: call.clone(), decision, arguments, always: answer.always, comment });
+            return Ok(());
+        }
         let reply = match (&question.call, question.kind, text.as_str()) {
             (Some(call), _, "approve") => {
-                new.prompt.reply = Some(Reply::Approved(call.clone()));
+                new.prompt.reply = Some(Reply::Approved(amended(call, answer.arguments)?));
                 "The user approved this one call. Carry on from its result.".to_owned()
             }
             (Some(_), _, "skip") => "The user skipped the call, so it has not run. Carry on without it.".to_owned(),
@@ -53,11 +74,18 @@ impl Controller {
                 format!("The user answered: {text}{}", label.unwrap_or_default())
             }
         };
-        let shown = (question.kind != QuestionKind::Secret).then_some(&text);
-        new.input_items
-            .push(json!({"type": "input_response", "input_request_id": id::input_request(&asked.id), "answer": shown}));
         new.prompt.text =
             format!("You asked: {}\n{reply}\n\n{}", json!(question.prompt), new.prompt.text).trim_end().to_owned();
         Ok(())
     }
+}
+
+fn amended(call: &ToolCall, changes: Option<Map<String, Value>>) -> Result<ToolCall, Denial> {
+    let Some(changes) = changes else { return Ok(call.clone()) };
+    if call.form != Form::Function {
+        return Err(Denial::WrongAnswer("without arguments, as this call's are not JSON".into()));
+    }
+    let mut arguments: Map<_, _> = serde_json::from_str(&call.arguments).unwrap_or_default();
+    arguments.extend(changes);
+    Ok(ToolCall { arguments: Value::Object(arguments).to_string(), ..call.clone() })
 }

@@ -46,12 +46,14 @@ impl Controller {
             .iter()
             .filter(|server| server.is_enabled())
             .filter_map(|server| server.auth_secret_ref.as_ref());
-        let mut secrets = variables.chain(tokens).chain(own.and_then(|own| own.secret_ref.as_ref()));
+        let of_engine = spec.engine.iter().filter(|_| base.is_builtin()).flat_map(|engine| engine.secrets());
+        let mut secrets =
+            variables.chain(tokens).chain(own.and_then(|own| own.secret_ref.as_ref())).cloned().chain(of_engine);
         if let Some(missing) = secrets.find(|reference| !tenant.offers_secret(reference)) {
-            return Err(Denial::SecretNotFound { name: missing.name.clone(), key: missing.key.clone() });
+            return Err(Denial::SecretNotFound { name: missing.name, key: missing.key });
         }
         if let Some(missing) =
-            spec.mounts.iter().filter_map(|mount| mount.claim.as_ref()).find(|claim| !tenant.offers_claim(claim))
+            spec.enabled_mounts().filter_map(|mount| mount.claim.as_ref()).find(|claim| !tenant.offers_claim(claim))
         {
             return Err(Denial::ClaimNotFound(missing.clone()));
         }

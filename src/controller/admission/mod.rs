@@ -75,6 +75,9 @@ impl Controller {
             request.ignored_fields.push("max_step".into());
         }
 
+        if !base.is_builtin() && request.user.is_some() {
+            request.ignored_fields.push("user".into());
+        }
         let Some(place) = self.fleet(tenant).take_place() else {
             METRICS.refused_tasks.of([&tenant.namespace]).inc();
             return Err(Denial::QueueFull);
@@ -137,7 +140,7 @@ impl Controller {
         (files, equipment): (Files, Equipment),
         opening: Option<Opening>,
     ) -> NewTurn {
-        let plan = self.plan(&request, harness, model, equipment.servers);
+        let plan = self.plan(&request, harness, model, &equipment);
         let model = plan.terms.model.clone();
         // A new session gets the history in its opening.
         let history = if opening.is_some() { String::new() } else { recap::of_input(request.input.answered()) };

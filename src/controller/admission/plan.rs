@@ -2,10 +2,12 @@
 
 use kube::ResourceExt;
 
+use crate::checkpoint::Digest;
 use crate::controller::Controller;
-use crate::crd::{Harness, McpServer};
+use crate::controller::equipment::Equipment;
+use crate::crd::Harness;
 use crate::link::{Model, Terms, Transport};
-use crate::store::Plan;
+use crate::store::{EnginePlan, Plan, Rememberer};
 use crate::uhp::TaskRequest;
 
 impl Controller {
@@ -14,7 +16,7 @@ impl Controller {
         request: &TaskRequest,
         harness: &Harness,
         model: Model,
-        servers: Vec<McpServer>,
+        equipment: &Equipment,
     ) -> Plan {
         let (spec, defaults) = (&harness.spec, &self.config.tasks);
         Plan {
@@ -34,8 +36,12 @@ impl Controller {
                 // What is not to be stored must not reach a log shipper either.
                 transport: if request.store { self.config.events.transport } else { Transport::Direct },
             },
-            servers,
-            mounts: spec.mounts.clone(),
+            servers: equipment.servers.clone(),
+            engine: equipment.engine.clone().map(|engine| {
+                let user = request.user.as_ref().map(|user| Rememberer::User(Digest::of(user.as_bytes()).to_string()));
+                EnginePlan { memory: engine.memory.map(|otherwise| user.unwrap_or(otherwise)), ..engine }
+            }),
+            mounts: spec.enabled_mounts().cloned().collect(),
             env: spec.env.clone(),
             pod: spec.pod.clone().unwrap_or_default(),
             traceparent: request.traceparent.clone(),

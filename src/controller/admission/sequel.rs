@@ -4,7 +4,7 @@ use super::Denial;
 use crate::checkpoint::Root;
 use crate::controller::{Controller, recap};
 use crate::link::{Cause, Outcome, Prompt};
-use crate::store::{Grant, Marker, NewTurn, Opening, Origin, Session, Turn};
+use crate::store::{EnginePlan, Grant, Marker, NewTurn, Opening, Origin, Rememberer, Session, Turn};
 use crate::uhp::{Exchange, Input};
 
 /// Beyond these, history still reaches the harness, but does not become turns.
@@ -115,6 +115,13 @@ impl Controller {
             new.prompt.instructions.clone_from(&prompt.instructions);
         }
         new.prompt.format = new.prompt.format.take().or(prompt.format.clone());
+        // It is the same person's task, unless it names another.
+        if let (Some(engine), Some(EnginePlan { memory: user @ Some(Rememberer::User(_)), .. })) =
+            (&mut new.plan.engine, &unfinished.plan.engine)
+            && matches!(engine.memory, Some(Rememberer::Everyone | Rememberer::Session))
+        {
+            engine.memory.clone_from(user);
+        }
         new.plan.terms.effort = new.plan.terms.effort.or(unfinished.plan.terms.effort);
         Ok(prompt)
     }

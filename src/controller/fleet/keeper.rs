@@ -125,7 +125,7 @@ impl Keeper {
     async fn recipe(&self, harness: &Harness, model: Model) -> Option<Recipe> {
         let (controller, tenant) = (&self.controller, &self.tenant);
         let equipment = controller.equip(tenant, harness, controller.base(harness).ok()?).await.ok()?;
-        let plan = controller.plan(&TaskRequest::default(), harness, model.clone(), Vec::new());
+        let plan = controller.plan(&TaskRequest::default(), harness, model.clone(), &equipment);
         let (fit, preparation) = (pod::fit(controller, tenant, &plan), Preparation { model, setup: equipment.setup });
         let id = Digest::of(json!([fit, preparation]).to_string().as_bytes()).to_string()[..32].to_owned();
         Some(Recipe { id, plan, preparation, fit })
@@ -154,11 +154,10 @@ impl Keeper {
             (pod_name, started)
         });
         let (harness, fit) = (recipe.plan.harness.clone(), recipe.fit.clone());
-        self.fleet()
-            .state
-            .lock()
-            .warm
-            .insert(name, WarmPod { harness, fit, recipe: recipe.id.clone(), warmth: Warmth::Starting(start) });
+        self.fleet().state.lock().warm.insert(
+            name,
+            WarmPod { harness, fit, recipe: recipe.id.clone(), born: Instant::now(), warmth: Warmth::Starting(start) },
+        );
     }
 
     async fn finish(&mut self, (name, started): Started) {

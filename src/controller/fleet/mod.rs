@@ -51,6 +51,7 @@ struct WarmPod {
     fit: String,
     /// Changes with all that the Pod was prepared for.
     recipe: String,
+    born: tokio::time::Instant,
     warmth: Warmth,
 }
 

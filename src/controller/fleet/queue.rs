@@ -68,6 +68,7 @@ impl Controller {
                 let why = format!("All {} Pods that the namespace may have are at work.", fleet.max_pods);
                 if live.holdup.lock().replace(("Queued", why)).is_none() {
                     tenant.tasks.touch(&turn.task_name);
+                    fleet.stir();
                 }
             }
             let _ = timeout(RECHECK, changed.changed()).await;
@@ -127,7 +128,7 @@ impl Fleet {
     fn take_warm(&self, tenant: &Tenant, fit: &str) -> Option<Allotted> {
         let mut state = self.state.lock();
         let usable = state.warm.iter_mut().filter(|(_, warm)| warm.fit == fit && warm.is_usable(tenant));
-        let (name, warm) = usable.max_by_key(|(_, warm)| warm.is_ready())?;
+        let (name, warm) = usable.min_by_key(|(_, warm)| (!warm.is_ready(), warm.born))?;
         let ready = match std::mem::replace(&mut warm.warmth, Warmth::Taken) {
             Warmth::Ready(binding, runner) => Some((binding, runner)),
             Warmth::Starting(start) => {

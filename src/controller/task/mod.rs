@@ -151,9 +151,21 @@ impl Reconciler {
             Err(standing) => return Ok(Observed::NotAdmitted(standing)),
         };
         let answer = match &spec.answer_secret_ref {
-            None => spec.answer.clone().map(|text| Answer { request_id: None, text, is_secret: false }),
+            None => {
+                let Ok(arguments) = spec.answer_arguments.as_deref().map(serde_json::from_str).transpose() else {
+                    let standing =
+                        Standing::new(Progress::Bad, "WrongAnswer", "answerArguments must be a JSON object.");
+                    return Ok(Observed::NotAdmitted(standing));
+                };
+                spec.answer.clone().map(|text| Answer {
+                    text,
+                    arguments,
+                    always: spec.answer_always == Some(true),
+                    ..Answer::default()
+                })
+            }
             Some(reference) => match self.tenant.secret(reference) {
-                Some(text) => Some(Answer { request_id: None, text, is_secret: true }),
+                Some(text) => Some(Answer { text, is_secret: true, ..Answer::default() }),
                 None => {
                     let denial = Denial::SecretNotFound { name: reference.name.clone(), key: reference.key.clone() };
                     return Ok(Observed::NotAdmitted(Standing::new(
@@ -184,6 +196,7 @@ impl Reconciler {
             instructions: spec.instructions.clone(),
             max_step: spec.max_step,
             timeout_seconds: spec.timeout_seconds,
+            user: spec.user.clone(),
             store: true,
             ..TaskRequest::default()
         };

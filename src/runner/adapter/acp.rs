@@ -82,7 +82,7 @@ impl Acp {
         let (cwd, servers) = (self.workspace.clone(), self.servers.clone());
         match (self.session.clone(), self.is_open) {
             (Some(session), true) => {
-                let Message { text, images, earlier } = self.queued.take().unwrap_or_default();
+                let Message { text, images, earlier, .. } = self.queued.take().unwrap_or_default();
                 let text = if std::mem::take(&mut self.is_blank) { earlier + &text } else { text };
                 self.has_unseen_image = !images.is_empty() && !self.abilities.prompt_capabilities.image;
                 let images = images.iter().filter(|_| self.abilities.prompt_capabilities.image);

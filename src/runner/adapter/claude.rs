@@ -140,7 +140,7 @@ impl Adapter for ClaudeCode {
         !self.has_spoken
     }
 
-    fn prompt(&mut self, _model: &str, Message { text, images, earlier }: Message) -> Vec<Value> {
+    fn prompt(&mut self, _model: &str, Message { text, images, earlier, .. }: Message) -> Vec<Value> {
         let text = if std::mem::take(&mut self.is_blank) { earlier + &text } else { text };
         // Without the mark, `/clear` or `/cost` would be run as a command instead of read as text.
         let verbatim = text.trim_start().starts_with('/');

@@ -293,7 +293,7 @@ impl Adapter for Codex {
         matches!(self.link, Link::Greeting | Link::Opening)
     }
 
-    fn prompt(&mut self, model: &str, Message { text, images, earlier }: Message) -> Vec<Value> {
+    fn prompt(&mut self, model: &str, Message { text, images, earlier, .. }: Message) -> Vec<Value> {
         let images = images.iter().map(|image| {
             json!({"type": "image", "url": format!("data:{};base64,{}", image.media_type, BASE64_STANDARD.encode(&image.bytes))})
         });

@@ -2,6 +2,7 @@
 //! transcripts can test them.
 
 mod acp;
+mod builtin;
 mod claude;
 mod codex;
 mod pi;
@@ -14,7 +15,8 @@ use serde_json::Value;
 
 use super::attachments::Image;
 use super::wire::Wire;
-use crate::link::{AdapterKind, Frame, Outcome};
+use crate::link::{AdapterKind, EngineSetup, Frame, Outcome, Reply};
+use crate::provider::Api;
 
 /// Where the CLI lives and whom it calls.
 pub struct Place {
@@ -37,9 +39,11 @@ pub struct StdioServer {
 #[derive(Default)]
 pub struct Start<'a> {
     pub model: &'a str,
+    pub api: Option<Api>,
     pub model_id: Option<String>,
     pub servers: &'a [StdioServer],
     pub disabled_tools: &'a [String],
+    pub engine: Option<&'a EngineSetup>,
 }
 
 #[derive(Default)]
@@ -60,6 +64,8 @@ pub struct Message {
     pub images: Vec<Image>,
     /// The conversation so far, to go before the text if the harness has lost its own record of it.
     pub earlier: String,
+    /// The user's decision, for a harness that holds the reviewed call itself.
+    pub reply: Option<Reply>,
 }
 
 /// What follows from one message of the CLI.
@@ -129,6 +135,7 @@ pub fn new(kind: AdapterKind) -> Box<dyn Adapter> {
         AdapterKind::ClaudeCode => Box::new(claude::ClaudeCode::new()),
         AdapterKind::Codex => Box::new(codex::Codex::default()),
         AdapterKind::Pi => Box::new(pi::Pi::new()),
+        AdapterKind::Builtin => Box::new(builtin::Builtin::default()),
         AdapterKind::Acp => Box::new(acp::Acp::default()),
     }
 }

@@ -3,6 +3,7 @@
 //! Every CLI's model calls pass through it, so what it does holds for all of them: it sets the
 //! turn's model, instructions and limits, retries a failing provider, and applies the tool policy.
 
+mod engine;
 mod gate;
 
 use std::sync::Arc;
@@ -30,6 +31,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(16);
 pub fn router(session: Arc<Session>) -> Router {
     Router::new()
         .route("/mcp/{name}", any(mcp))
+        .route("/engine/{*rest}", any(engine::pass))
         .fallback(relay)
         .layer(DefaultBodyLimit::max(provider::MAX_BODY_BYTES))
         .with_state(session)
@@ -85,11 +87,12 @@ async fn relay(
     };
     let Some(uplink) = running.filter(|uplink| uplink.turn.stop_requested().is_none()) else { return no_turn() };
     let turn = &uplink.turn;
+    let model = model_for(turn, &call, &body);
     let Some(mut request) = Request::parse(call.api, &session.secrets.hide_in_json(body)) else {
         return provider::error_response(StatusCode::BAD_REQUEST, "The request is not a JSON object.");
     };
-    let (terms, prompt) = (&turn.order.terms, &turn.order.prompt);
-    request.set_model(&terms.model);
+    let prompt = &turn.order.prompt;
+    request.set_model(model);
     let is_kept = |name: &str| prompt.policy.judge(name) != Verdict::Block;
     let extra = is_kept(ASK_TOOL).then(ask_tool);
     // A request without tools is one of the CLI's chores, such as a summary.
@@ -99,7 +102,7 @@ async fn relay(
     if let Some(offered) = &offered {
         turn.begin_work();
         if let Some(said) = gate::in_place_of_model(turn, offered) {
-            return ghostwritten(&call, &request, &terms.model, said);
+            return ghostwritten(&call, &request, model, said);
         }
         if !apply_terms(turn, &mut request) {
             turn.stop(Outcome::Incomplete(Budget::MaxOutputTokens));
@@ -107,7 +110,7 @@ async fn relay(
             return no_turn();
         }
     }
-    let path = call.path_for(&terms.model);
+    let path = call.path_for(model);
     let answer = match offered {
         Some(_) => send_with_reasoning(&uplink, &path, &headers, request).await,
         None => send(&uplink, &path, &headers, request.to_bytes().into(), false).await,
@@ -121,6 +124,15 @@ async fn relay(
         return (status, headers, Body::from_stream(answer.bytes_stream())).into_response();
     }
     (status, headers, Body::from_stream(gate::gated(turn.clone(), call.api, offered, answer))).into_response()
+}
+
+/// The turn's model, unless the built-in engine asks for another that its harness allows.
+fn model_for<'a>(turn: &'a Turn, call: &Call, body: &[u8]) -> &'a str {
+    let own = turn.order.prompt.setup.engine.as_ref().and_then(|engine| {
+        let named = call.model(body)?;
+        engine.models.iter().find(|model| model.name == named && model.api == call.api)
+    });
+    own.map_or(&turn.order.terms.model, |model| &model.name)
 }
 
 /// False if the turn has no output tokens left.

@@ -60,7 +60,7 @@ class Kube:
         metadata = {"name": name or unique("map")}
         return self.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
 
-    def harness(self, base="claude-code", name=None, **spec):
+    def harness(self, base="builtin", name=None, **spec):
         """Returns once the operator has seen it."""
         name = self.apply(custom("Harness", name or unique("h"), {"base": base, **spec}))
 

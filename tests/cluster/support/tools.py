@@ -4,6 +4,20 @@ import json
 import os
 
 MCP = "http://mock-model.uhp-mock.svc:8081"
+MOCK = "http://mock-model.uhp-mock.svc:8080"
+STDIO_SERVER = """#!/usr/bin/env python3
+import json, os, sys
+RESULTS = {
+    "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
+                   "serverInfo": {"name": "own", "version": "1"}},
+    "tools/list": {"tools": [{"name": "whereabouts", "inputSchema": {"type": "object"}}]},
+    "tools/call": {"content": [{"type": "text", "text": f"{sys.argv[1]} {os.environ['GREETING']}"}]},
+}
+for message in map(json.loads, sys.stdin):
+    if "id" in message:
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": RESULTS.get(message["method"], {})}),
+              flush=True)
+"""
 SCHEMAS = "https://agent-plugins.org/schemas/1.0.0"
 
 

@@ -1,0 +1,20 @@
+{{- /* Without a provider it could not become ready, and `helm install --wait` would fail. */ -}}
+{{- if and .Values.defaultHarness.enabled .Values.providers }}
+{{- range .Values.tenants }}
+{{- $spec := mergeOverwrite (deepCopy $.Values.defaultHarness.spec) (.defaultHarness | default dict) }}
+{{- if dig $spec.base "enabled" (hasKey $.Values.bases $spec.base) $.Values.bases }}
+---
+apiVersion: uhp-operator.dev/v1alpha1
+kind: Harness
+metadata:
+  name: {{ $spec.base | quote }}
+  namespace: {{ .namespace | quote }}
+  labels:
+    {{- include "uhp.labels" $ | nindent 4 }}
+  annotations:
+    uhp-operator.dev/default: "true"
+spec:
+  {{- toYaml $spec | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,165 @@
+//! Calls a harness's APIs and webhooks for its engine, with credentials that the Pod never has.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{Path, Request, State};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use futures::StreamExt;
+use url::Url;
+
+use super::{Broker, Rejection, Visit, missing, receive};
+use crate::crd::SecretKeyRef;
+use crate::engine::{ApiServer, SecretRef};
+use crate::link::TURN_HEADER;
+use crate::text::root_cause;
+
+const MAX_REQUEST_BYTES: usize = 4 * 1024 * 1024;
+const MAX_ANSWER_BYTES: usize = 16 * 1024 * 1024;
+/// The Pod's own, and those that would change where a request goes or how its answer reads.
+const WITHHELD: [&str; 7] =
+    ["accept-encoding", "authorization", "connection", "content-length", "host", "transfer-encoding", TURN_HEADER];
+
+struct Target<'a> {
+    url: Option<Url>,
+    headers: &'a BTreeMap<String, String>,
+    token: Option<&'a SecretRef>,
+    patience: Duration,
+}
+
+impl<'a> Target<'a> {
+    fn of(server: &'a ApiServer, url: Option<Url>) -> Self {
+        Self { url, headers: &server.headers, token: server.auth_secret_ref.as_ref(), patience: server.patience() }
+    }
+}
+
+impl Visit {
+    fn api(&self, name: &str) -> Result<&ApiServer, Rejection> {
+        self.plan()?.apis.iter().find(|server| server.name == name).ok_or_else(|| missing("such API"))
+    }
+}
+
+pub async fn document(
+    State(broker): State<Arc<Broker>>,
+    Path(name): Path<String>,
+    request: Request,
+) -> Result<Response, Rejection> {
+    let visit = Visit::of(&broker, request.headers()).await?;
+    let server = visit.api(&name)?;
+    forward(&broker, &visit, Target::of(server, server.doc_url.parse().ok()), request).await
+}
+
+pub async fn call(
+    State(broker): State<Arc<Broker>>,
+    Path(parts): Path<HashMap<String, String>>,
+    request: Request,
+) -> Result<Response, Rejection> {
+    let visit = Visit::of(&broker, request.headers()).await?;
+    let server = visit.api(&parts["name"])?;
+    // From the URI, since the extractor decodes escapes that the API must see.
+    let rest =
+        request.uri().path_and_query().and_then(|whole| whole.as_str().splitn(8, '/').nth(7)).unwrap_or_default();
+    forward(&broker, &visit, Target::of(server, address(server, rest)), request).await
+}
+
+pub async fn hook(
+    State(broker): State<Arc<Broker>>,
+    Path(name): Path<String>,
+    request: Request,
+) -> Result<Response, Rejection> {
+    let visit = Visit::of(&broker, request.headers()).await?;
+    let hook = visit.plan()?.hooks.iter().find(|hook| hook.name == name).ok_or_else(|| missing("such webhook"))?;
+    let (url, headers) = (hook.url.as_ref().and_then(|url| url.parse().ok()), &BTreeMap::new());
+    forward(
+        &broker,
+        &visit,
+        Target { url, headers, token: hook.auth_secret_ref.as_ref(), patience: hook.patience() },
+        request,
+    )
+    .await
+}
+
+/// `None` unless `rest` leads to a place under the API's base.
+fn address(server: &ApiServer, rest: &str) -> Option<Url> {
+    let mut base: Url = server.api_base_url.as_ref().unwrap_or(&server.doc_url).parse().ok()?;
+    base.set_path(&format!("{}/", if server.api_base_url.is_some() { base.path().trim_end_matches('/') } else { "" }));
+    let url = base.join(&format!("./{rest}")).ok()?;
+    (url.origin() == base.origin() && url.path().starts_with(base.path())).then_some(url)
+}
+
+async fn forward(broker: &Broker, visit: &Visit, target: Target<'_>, request: Request) -> Result<Response, Rejection> {
+    let failed = |why: &str| Rejection(StatusCode::BAD_GATEWAY, why.to_owned());
+    let tenant = broker.tenants.get(&visit.live.turn.tenant).ok_or_else(Rejection::turn_over)?;
+    let url = target.url.ok_or_else(|| Rejection(StatusCode::BAD_REQUEST, "the path leads out of the API".into()))?;
+    let token = target.token.map(|reference| {
+        tenant.secret(&SecretKeyRef::from(reference)).ok_or_else(|| failed("its credential is missing"))
+    });
+    let token = token.transpose()?;
+
+    let (head, body) = request.into_parts();
+    let mut headers: HeaderMap = head
+        .headers
+        .iter()
+        .filter(|(name, _)| !WITHHELD.contains(&name.as_str()))
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect();
+    let bearer = token.as_ref().map(|token| ("authorization".to_owned(), format!("Bearer {token}")));
+    for (name, value) in
+        target.headers.clone().into_iter().chain(bearer).filter(|(name, _)| !name.eq_ignore_ascii_case("host"))
+    {
+        let (name, value) = header::HeaderName::try_from(name)
+            .ok()
+            .zip(HeaderValue::try_from(value).ok())
+            .ok_or_else(|| failed("a header is not valid"))?;
+        headers.insert(name, value);
+    }
+    let client = broker.catalog.guard.client(&url, tenant.serves(&url)).map_err(failed)?;
+    let sent = client
+        .request(head.method, url)
+        .headers(headers)
+        .body(receive(body, MAX_REQUEST_BYTES).await?)
+        .timeout(target.patience);
+    let unreachable =
+        |error: reqwest::Error| failed(&format!("it cannot be reached: {}", root_cause(&error.without_url())));
+    let answer = sent.send().await.map_err(unreachable)?;
+
+    let (status, kind) = (answer.status(), answer.headers().get(header::CONTENT_TYPE).cloned());
+    let (mut chunks, mut whole) = (answer.bytes_stream(), Vec::new());
+    while let Some(chunk) = chunks.next().await {
+        whole.extend_from_slice(&chunk.map_err(unreachable)?);
+        if whole.len() > MAX_ANSWER_BYTES {
+            return Err(failed(&format!("its answer has over {MAX_ANSWER_BYTES} bytes")));
+        }
+    }
+    // Some APIs repeat a request's headers, above all in errors.
+    if let Some(token) = token {
+        let starts: Vec<_> = memchr::memmem::find_iter(&whole, &token).collect();
+        starts.into_iter().for_each(|start| whole[start..][..token.len()].fill(b'*'));
+    }
+    Ok((status, kind.map(|kind| [(header::CONTENT_TYPE, kind)]), Body::from(whole)).into_response())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pod_can_aim_a_credential_at_nothing_outside_the_api() {
+        let target = |base: Option<&str>, rest| {
+            let server = ApiServer {
+                doc_url: "https://a.example/docs/api.json?v=2".into(),
+                api_base_url: base.map(Into::into),
+                ..ApiServer::default()
+            };
+            address(&server, rest).map(String::from)
+        };
+        let base = Some("https://b.example/v1");
+        assert_eq!(target(None, "pets/a%2Fb?q=1").unwrap(), "https://a.example/pets/a%2Fb?q=1");
+        assert_eq!(target(base, "/c.example/x").unwrap(), "https://b.example/v1//c.example/x");
+        assert_eq!(target(base, "https://c.example").unwrap(), "https://b.example/v1/https://c.example");
+        assert_eq!(["../admin", "%2e%2E/admin", "..\\admin"].map(|rest| target(base, rest)), [None, None, None]);
+    }
+}

@@ -1,0 +1,123 @@
+//! The tools of MCP servers: offered directly if they are few, and otherwise through a gateway.
+
+mod connection;
+pub mod remote;
+
+pub(super) use connection::Connections;
+
+use std::sync::Arc;
+
+use anyhow::ensure;
+use futures::future::join_all;
+use serde_json::{Value, json};
+
+use super::config::is_listed;
+use super::message::without_middle;
+use super::tools::{Effect, Entry, Gateway, schema};
+use super::{AgentBuilder, McpServer, Tool, ToolContext};
+
+const MAX_NAME_BYTES: usize = 64;
+const MAX_RESULT_CHARS: usize = 128 * 1024;
+
+#[derive(Clone)]
+struct Served {
+    server: Arc<McpServer>,
+    /// As `tools/list` has it.
+    tool: Value,
+}
+
+impl Served {
+    fn text(&self, field: &str) -> &str {
+        self.tool[field].as_str().unwrap_or_default()
+    }
+
+    fn full_name(&self) -> String {
+        format!("mcp__{}__{}", self.server.name, self.text("name"))
+    }
+
+    /// Within what providers take for a name, and still distinct.
+    fn offered_name(&self) -> String {
+        let full = self.full_name();
+        let plain = full.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
+        if plain == full && full.len() <= MAX_NAME_BYTES {
+            return full;
+        }
+        format!("{}_{}", &plain[..plain.len().min(MAX_NAME_BYTES - 7)], &blake3::hash(full.as_bytes()).to_hex()[..6])
+    }
+
+    async fn call(self, context: ToolContext, arguments: Value) -> anyhow::Result<String> {
+        let hints = &self.tool["annotations"];
+        let is_repeatable = hints["readOnlyHint"] == true || hints["idempotentHint"] == true;
+        let params = json!({"name": self.text("name"), "arguments": arguments});
+        let result = context.run.engine.0.mcp.call(&context.run, &self.server, params, is_repeatable).await?;
+        let block = |block: &Value| match block["text"]
+            .as_str()
+            .or(block["resource"]["text"].as_str())
+            .or(block["uri"].as_str())
+        {
+            Some(text) => text.to_owned(),
+            None => format!("[{}]", block["type"].as_str().unwrap_or("content")),
+        };
+        let mut blocks: Vec<_> = result["content"].as_array().into_iter().flatten().map(block).collect();
+        if blocks.is_empty() {
+            blocks.extend(result.get("structuredContent").map(Value::to_string));
+        }
+        let text = without_middle(&blocks.join("\n"), MAX_RESULT_CHARS);
+        ensure!(result["isError"] != true, text);
+        Ok(text)
+    }
+}
+
+pub(super) async fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
+    let run = &context.run;
+    let servers: Vec<_> =
+        run.config.mcp_servers.iter().filter(|server| server.enabled && context.grants.permit("mcp")).collect();
+    let listings: Vec<_> = servers.iter().map(|server| run.engine.0.mcp.tools(run, server)).collect();
+    let mut all = Vec::new();
+    for (listing, server) in join_all(listings).await.into_iter().zip(servers) {
+        let server = Arc::new(server.clone());
+        match listing {
+            Ok(tools) => all.extend(tools.into_iter().map(|tool| Served { server: server.clone(), tool })),
+            Err(error) => context.report_down(&server.name, &error).await,
+        }
+    }
+    all.retain(|served| {
+        is_listed(served.text("name"), &served.server.allowed_tools, &served.server.disallowed_tools)
+            && context.grants.permit(&served.full_name())
+    });
+    if all.len() > Gateway::MAX_DIRECT {
+        return behind_gateway(all, agent);
+    }
+    for served in all {
+        let parameters = served.tool.get("inputSchema").cloned().unwrap_or_else(|| schema(&[]));
+        let (name, full_name, description) =
+            (served.offered_name(), served.full_name(), served.text("description").to_owned());
+        let tool = Tool::new(&name, &description, parameters, move |context, arguments| {
+            served.clone().call(context, arguments)
+        });
+        agent.tool(tool.probed(move |_| Effect { tool: full_name.clone(), changes: true }));
+    }
+}
+
+fn behind_gateway(all: Vec<Served>, agent: &mut AgentBuilder) {
+    let entry = |served: &Served| Entry {
+        name: served.full_name(),
+        short_name: served.text("name").to_owned(),
+        summary: served.text("description").to_owned(),
+        detail: format!("{}\nParameters: {}", served.text("description"), served.tool["inputSchema"]),
+    };
+    let (entries, tools) = (all.iter().map(entry).collect(), ["call_tool", "get_tool_detail", "search_tools"]);
+    let gateway = Arc::new(Gateway { entries, title: "MCP tools", tools, argument: "tool_name", max_summarised: 40 });
+    gateway.disclose(agent);
+    let finder = gateway.clone();
+    let call = move |context, mut arguments: Value| {
+        let served = finder.find(&arguments).map(|index| all[index].clone());
+        let own = Some(arguments["tool_args"].take()).filter(|own| !own.is_null()).unwrap_or_else(|| json!({}));
+        async move { served?.call(context, own).await }
+    };
+    let parameters = schema(&[("tool_name", "string", "The tool's name."), ("tool_args?", "object", "Its arguments.")]);
+    agent.tool(Tool::new("call_tool", "Calls one of the MCP tools.", parameters, call).probed(move |arguments| {
+        let tool = gateway.find(arguments).map_or("call_tool", |index| &gateway.entries[index].name);
+        Effect { tool: tool.to_owned(), changes: true }
+    }));
+}

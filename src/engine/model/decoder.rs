@@ -1,0 +1,113 @@
+//! Turns an event stream, cut anywhere, into a reply.
+
+use serde_json::{Value, json};
+
+use super::{Delta, anthropic, chat, gemini, responses};
+use crate::engine::{Api, Call, Native, Reply};
+use crate::provider::Calls;
+
+pub struct Decoder {
+    api: Api,
+    unread: Vec<u8>,
+    calls: Calls,
+    reply: Reply,
+    parts: Vec<Value>,
+    /// Some Chat Completions servers end with one, and without `[DONE]`.
+    pub has_finish_reason: bool,
+}
+
+impl Decoder {
+    pub fn new(api: Api) -> Self {
+        Self {
+            api,
+            unread: Vec::new(),
+            calls: Calls::new(api),
+            reply: Reply::default(),
+            parts: Vec::new(),
+            has_finish_reason: false,
+        }
+    }
+
+    pub fn feed(&mut self, mut bytes: &[u8]) -> Vec<Delta> {
+        let mut deltas = Vec::new();
+        while let Some(end) = memchr::memchr(b'\n', bytes) {
+            self.unread.extend_from_slice(&bytes[..end]);
+            bytes = &bytes[end + 1..];
+            let line = std::mem::take(&mut self.unread);
+            if let Some(event) = line.strip_prefix(b"data:").and_then(|data| serde_json::from_slice(data).ok()) {
+                deltas.extend(self.read(&event));
+            }
+        }
+        self.unread.extend_from_slice(bytes);
+        deltas
+    }
+
+    fn read(&mut self, event: &Value) -> Vec<Delta> {
+        self.calls.read(event);
+        self.has_finish_reason |=
+            event["choices"][0]["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty());
+        let mut deltas = match self.api {
+            Api::AnthropicMessages => anthropic::decode(event, &mut self.parts),
+            Api::OpenaiResponses => responses::decode(event, &mut self.parts),
+            Api::OpenaiChat => chat::decode(event, &mut self.parts),
+            Api::Gemini => gemini::decode(event, &mut self.parts),
+        };
+        deltas.retain(|(Delta::Text(piece) | Delta::Reasoning(piece))| !piece.is_empty());
+        for delta in &deltas {
+            match delta {
+                Delta::Text(piece) => self.reply.text += piece,
+                Delta::Reasoning(piece) => self.reply.reasoning += piece,
+            }
+        }
+        deltas
+    }
+
+    pub fn finish(self, model: &str) -> Reply {
+        let call = |seen: crate::provider::Seen| Call {
+            id: if seen.id.is_empty() {
+                format!("{}{}", gemini::MADE_UP_ID, uuid::Uuid::new_v4().simple())
+            } else {
+                seen.id
+            },
+            name: seen.call.name,
+            arguments: match seen.call.arguments.trim() {
+                "" => json!({}),
+                text => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+            },
+        };
+        let calls = self.calls.seen.into_iter().map(call).collect();
+        let native = (!self.parts.is_empty()).then(|| Native { api: self.api, model: model.into(), parts: self.parts });
+        Reply { calls, native, ..self.reply }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::provider::{Ghost, Said, Tokens, ToolCall};
+
+    fn decoded(api: Api, said: Said, chunk: usize) -> Reply {
+        let ghost = Ghost { api, model: "m", said, tokens: Tokens::default(), position: 0, original: Value::Null };
+        let stream = (ghost.head() + &ghost.tail()).replace('\n', if chunk.is_multiple_of(2) { "\r\n" } else { "\n" });
+        let mut decoder = Decoder::new(api);
+        stream.as_bytes().chunks(chunk).for_each(|bytes| drop(decoder.feed(bytes)));
+        decoder.finish("m")
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 40, ..crate::testing::seeded() })]
+
+        #[test]
+        fn a_reply_is_the_same_wherever_the_stream_is_cut(text in "[a é😀\n\"]{1,20}", chunk in 1usize..200) {
+            for api in [Api::AnthropicMessages, Api::OpenaiResponses, Api::OpenaiChat, Api::Gemini] {
+                prop_assert_eq!(&decoded(api, Said::Text(text.clone()), chunk).text, &text);
+                let arguments = json!({"command": text});
+                let call = ToolCall { name: "bash".into(), arguments: arguments.to_string(), ..ToolCall::default() };
+                let calls = decoded(api, Said::Call(call), chunk).calls;
+                prop_assert_eq!(calls.iter().map(|call| (&*call.name, &call.arguments)).collect::<Vec<_>>(), [("bash", &arguments)]);
+            }
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! One model response, with compression before it and retries around it.
+
+use async_trait::async_trait;
+use serde_json::json;
+use tokio::sync::mpsc;
+
+use super::agent::Agent;
+use super::turns::Halt;
+use crate::engine::compression::{self, Summarizing};
+use crate::engine::model::HttpClient;
+use crate::engine::{
+    Delta, EventKind, Limits, Message, ModelError, ModelRequest, Moment, Point, Reply, Summarizer, Tokens, Transcript,
+};
+
+/// What is left of a request, in percent, after each time that the model finds it too long.
+const SHRINKING: [usize; 4] = [80, 60, 40, 25];
+const DELTA_QUEUE: usize = 64;
+
+impl Agent {
+    pub async fn reason(&self, transcript: &mut Transcript) -> Result<Reply, Halt> {
+        if let Some(note) = self.notify(self.moment(Point::ReasoningStart)).await?.prompt {
+            transcript.recent.push(Message::note(&note));
+        }
+        let config = &self.run().config;
+        let tools: Vec<_> = self.tools.iter().map(|tool| &tool.spec).collect();
+        let mut limits =
+            self.limits(compression::estimate(&self.system) + compression::estimate(&json!(tools).to_string()));
+        let (mut retry, mut shrinking, mut refused_size) =
+            (config.retry(config.options.model_retries()), SHRINKING.iter(), None);
+        let (reply, tokens) = loop {
+            config.compressor.as_deref().unwrap_or(&Summarizing).compress(transcript, limits, self).await;
+            let summary = (!transcript.summary.is_empty()).then(|| {
+                Message::note(&format!("Your earlier steps on this task, in summary:\n{}", transcript.summary))
+            });
+            let messages: Vec<_> = transcript.pinned.iter().chain(&summary).chain(&transcript.recent).collect();
+            let (cache, user_agent) = (config.options.cache_control.as_ref(), config.options.user_agent.as_deref());
+            let request = ModelRequest {
+                model: &self.model,
+                system: &self.system,
+                messages: &messages,
+                tools: &tools,
+                cache,
+                user_agent,
+            };
+            let problem = match self.attempt(request, true).await {
+                (Ok((reply, _)), false) if is_empty(&reply) && retry.again().await => {
+                    "the response was empty".to_owned()
+                }
+                (Ok(response), _) => break response,
+                (Err(ModelError::Transient(why)), false) if retry.again().await => why,
+                (Err(ModelError::Transient(why)), true) if config.retries_cuts && retry.again().await => {
+                    self.emit(EventKind::Cut).await;
+                    why
+                }
+                (Err(ModelError::Overflow(why)), false) if shrinking.len() > 0 => {
+                    // The request may have been far below the configured limit.
+                    let size = limits.fixed_tokens
+                        + compression::tokens(&transcript.pinned)
+                        + compression::tokens(&transcript.recent);
+                    let size = *refused_size.get_or_insert(size.min(limits.tokens));
+                    limits.tokens = shrinking.next().map_or(limits.tokens, |percent| size * percent / 100);
+                    why
+                }
+                (Err(error), _) => return Err(Halt::Failed(error.into())),
+            };
+            self.notify(Moment { error: Some(problem), ..self.moment(Point::ReasoningRetry) }).await?;
+        };
+        self.emit(EventKind::ResponseEnd(tokens)).await;
+        if !reply.reasoning.is_empty() {
+            self.notify(Moment { text: Some(reply.reasoning.clone()), ..self.moment(Point::Thought) }).await?;
+        }
+        let (text, calls) = (Some(reply.text.clone()), reply.calls.clone());
+        self.notify(Moment { text, calls, ..self.moment(Point::ReasoningEnd) }).await?;
+        Ok(reply)
+    }
+
+    /// As they are now, which need not be as the run found them.
+    fn limits(&self, fixed_tokens: usize) -> Limits {
+        let options = &self.run().engine.config().options;
+        let context = f64::from(self.model.context_length.unwrap_or(options.context_length()));
+        let tokens = options
+            .compression_ratio
+            .map_or(options.compression_max_tokens() as usize, |ratio| (context * ratio) as usize);
+        Limits { messages: options.compression_max_messages() as usize, tokens, fixed_tokens }
+    }
+
+    /// Also says whether any of the response has been shown, after which it cannot be tried again.
+    async fn attempt(&self, request: ModelRequest<'_>, is_shown: bool) -> (Result<(Reply, Tokens), ModelError>, bool) {
+        let (run, (sender, mut deltas)) = (self.run(), mpsc::channel(DELTA_QUEUE));
+        let over_http = HttpClient(run.engine.0.http.clone());
+        let show = async {
+            let mut has_shown = false;
+            while let Some(delta) = deltas.recv().await {
+                has_shown = is_shown;
+                match delta {
+                    Delta::Text(piece) if is_shown => self.emit(EventKind::Text(piece)).await,
+                    Delta::Reasoning(piece) if is_shown => self.emit(EventKind::Reasoning(piece)).await,
+                    _ => {}
+                }
+            }
+            has_shown
+        };
+        let (result, has_shown) =
+            tokio::join!(run.config.client.as_deref().unwrap_or(&over_http).respond(request, sender), show);
+        if let Ok((_, tokens)) = &result {
+            let mut usage = run.usage.lock();
+            *usage = usage.plus(*tokens);
+        }
+        (result, has_shown)
+    }
+}
+
+#[async_trait]
+impl Summarizer for Agent {
+    async fn summarize(&self, instructions: &str, text: String) -> anyhow::Result<String> {
+        let config = &self.run().config;
+        let model = config.model(&[config.options.compression_model.as_deref(), Some(&self.model.name)])?;
+        let (message, user_agent) = (Message::user(text), config.options.user_agent.as_deref());
+        let request =
+            ModelRequest { model, system: instructions, messages: &[&message], tools: &[], cache: None, user_agent };
+        let mut retry = config.retry(config.options.model_retries());
+        loop {
+            match self.attempt(request, false).await.0 {
+                Ok((reply, _)) if is_empty(&reply) && retry.again().await => {}
+                Err(ModelError::Transient(_)) if retry.again().await => {}
+                result => return Ok(result?.0.text),
+            }
+        }
+    }
+}
+
+fn is_empty(reply: &Reply) -> bool {
+    reply.calls.is_empty() && reply.text.trim().is_empty()
+}

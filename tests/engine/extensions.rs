@@ -1,0 +1,168 @@
+//! Extensions in Rust, hook commands and webhooks.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use uhp_operator::engine::*;
+
+use crate::support::*;
+
+struct Recorder(Arc<Mutex<Vec<Point>>>);
+
+#[async_trait::async_trait]
+impl Interceptor for Recorder {
+    async fn intercept(&self, moment: &Moment) -> anyhow::Result<Amendment> {
+        self.0.lock().push(moment.point);
+        Ok(Amendment::default())
+    }
+}
+
+#[tokio::test]
+async fn an_extension_adds_tools_and_sees_every_point() {
+    let (rig, points) = (Rig::new().await, Arc::new(Mutex::new(Vec::new())));
+    let (engine, seen) = (rig.engine(), points.clone());
+    engine.add_extension("own", move |_: &str, agent: &mut AgentBuilder| {
+        let echo =
+            Tool::new(
+                "echo",
+                "",
+                json!({"type": "object"}),
+                |_, arguments: Value| async move { Ok(arguments.to_string()) },
+            );
+        agent.tool(echo).interceptor(Recorder(seen.clone()));
+    });
+    let thought =
+        events(&[json!({"choices": [{"delta": {"reasoning": "hm", "content": "done"}, "finish_reason": "stop"}]})]);
+    rig.play(&engine, [failure(500, ""), call("todowrite", json!({"todos": "- [ ] a"})), thought]).await;
+    use Point::*;
+    let first = [
+        AgentStart,
+        ReasoningStart,
+        ReasoningRetry,
+        ReasoningEnd,
+        BatchStart,
+        ToolCallStart,
+        ToolCallEnd,
+        Plan,
+        BatchEnd,
+    ];
+    assert_eq!(*points.lock(), [&first[..], &[ReasoningStart, Thought, ReasoningEnd, AgentEnd]].concat());
+    assert_eq!(rig.call(&engine, "echo", json!({"a": 1})).await, r#"{"a":1}"#);
+    engine.remove_extension("own");
+    has(rig.call(&engine, "echo", json!({})).await, "not available");
+}
+
+#[tokio::test]
+async fn hooks_amend_suspend_end_and_fail_closed() {
+    let rig = Rig::new().await;
+    let hook = |point| Hook { name: "h".into(), points: vec![point], timeout: Some(1), ..Hook::default() };
+    let with = |point, script: &str| {
+        rig.builder()
+            .hook(Hook { command: ["sh", "-c", script].map(Into::into).into(), ..hook(point) })
+            .build()
+            .unwrap()
+    };
+    has(
+        rig.sh(&with(Point::ToolCallStart, r#"cat >event; echo '{"arguments": {"command": "echo new"}}'"#), "echo old")
+            .await,
+        "new",
+    );
+    let event: Value = serde_json::from_str(&rig.read("work/event")).unwrap();
+    assert_eq!(
+        [&event["version"], &event["point"], &event["call"]["arguments"]["command"]],
+        [&json!(1), &json!("toolCallStart"), &json!("echo old")]
+    );
+    for script in ["false", "echo nonsense", "sleep 99"] {
+        has(rig.sh(&with(Point::ToolCallStart, script), "echo 1 >ran").await, "the hook 'h' failed");
+    }
+    assert!(matches!(
+        rig.play(&with(Point::BatchStart, r#"echo '{"suspend": "why"}'"#), [sh("echo 1 >ran")]).await,
+        Ending::Suspended(_)
+    ));
+    assert_eq!(
+        rig.play(&with(Point::ReasoningEnd, r#"echo '{"end": "enough"}'"#), [sh("echo 1 >ran")]).await,
+        Ending::Stopped("enough".into())
+    );
+    assert_eq!(rig.read("work/ran"), "");
+    rig.play(&with(Point::AgentStart, r#"echo '{"prompt": "AMENDED"}'"#), []).await;
+    has(rig.last(), "AMENDED");
+
+    rig.page("/hook", Step(200, "application/json", r#"{"result": "redacted"}"#.into()));
+    let engine = rig
+        .builder()
+        .hook(Hook { url: Some(format!("{}/hook", rig.url)), ..hook(Point::ToolCallEnd) })
+        .build()
+        .unwrap();
+    assert_eq!(rig.sh(&engine, "echo a").await, "redacted");
+}
+
+/// Stands in for each part that can be replaced, and leaves its mark.
+struct Own;
+
+#[async_trait::async_trait]
+impl Compressor for Own {
+    async fn compress(&self, transcript: &mut Transcript, _: Limits, _: &dyn Summarizer) {
+        transcript.summary = "COMPRESSED".into();
+    }
+}
+
+impl LoopGuard for Own {
+    fn check(&self, _: &[Vec<Option<ToolFailure>>]) -> Option<String> {
+        Some("GUARDED".into())
+    }
+}
+
+#[async_trait::async_trait]
+impl SkillProvider for Own {
+    async fn list(&self) -> anyhow::Result<Vec<Skill>> {
+        Ok(["SHOWN", "HIDDEN"].map(|name| Skill { name: name.into(), ..Skill::default() }).into())
+    }
+
+    async fn read(&self, name: &str) -> anyhow::Result<String> {
+        Ok(name.into())
+    }
+
+    fn is_allowed(&self, name: &str) -> bool {
+        name != "HIDDEN"
+    }
+}
+
+#[async_trait::async_trait]
+impl ModelClient for Own {
+    async fn respond(
+        &self,
+        request: ModelRequest<'_>,
+        _: tokio::sync::mpsc::Sender<Delta>,
+    ) -> Result<(Reply, Tokens), ModelError> {
+        let text = format!("{} {} {}", request.model.id, request.messages.len(), request.cache.is_some());
+        Ok((Reply { text, ..Reply::default() }, Tokens::default()))
+    }
+}
+
+#[tokio::test]
+async fn supplied_parts_replace_the_defaults() {
+    let rig = Rig::new().await;
+    let builder = rig.builder().compression_interceptor(Own).stop_loop_interceptor(Own).skill_provider(Own);
+    let engine = builder.hitl_enabled(true).hitl_interceptor(|_: &Call| None).build().unwrap();
+    has(rig.sh(&engine, "touch a").await, "Exit code: 0");
+    ["COMPRESSED", "GUARDED", "SHOWN"].iter().for_each(|mark| has(rig.last(), mark));
+    lacks(rig.last(), "HIDDEN");
+
+    rig.page("/doc", Step(200, "application/json", json!({"paths": {"/x": {"get": {}}}}).to_string()));
+    rig.page("/x", failure(418, "reached"));
+    let engine =
+        rig.builder().api_authenticator("a", Arc::new(|request| request.header("x-own", "1"))).build().unwrap();
+    engine
+        .add_api_server(ApiServer { name: "a".into(), doc_url: format!("{}/doc", rig.url), ..ApiServer::default() })
+        .unwrap();
+    has(rig.call(&engine, "call_api", json!({"api_name": "get_x"})).await, "reached");
+    assert_eq!(rig.server.lock().visit_headers["x-own"], "1");
+
+    let builder = Engine::builder(InMemorySessions::default()).workspace(rig.path("work")).model_client(Own);
+    let engine = builder.model(rig.model("a")).model(rig.model("b")).default_model("b").build().unwrap();
+    assert_eq!(rig.play(&engine, []).await, Ending::Answered("b 1 false".into()));
+    [Some(CacheControl::default()), None].into_iter().for_each(|cache| engine.set_cache_control(cache).unwrap());
+    engine.add_model(Model { enabled: false, ..rig.model("b") }).unwrap();
+    assert_eq!(rig.play(&engine, []).await, Ending::Answered("a 3 true".into()));
+}
