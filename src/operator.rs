@@ -60,6 +60,7 @@ async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
         keyring: keyring.clone(),
         tenants: tenants.clone(),
         fleets: config.tenants.iter().map(|tenant| (tenant.namespace.clone(), Fleet::new(&config, tenant))).collect(),
+        room_wanted: Default::default(),
         sweep_wanted: Default::default(),
     });
     // Before the broker listens, or it would refuse the model calls of turns that are running.

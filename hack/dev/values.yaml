@@ -1,8 +1,8 @@
 # The chart's values for the dev stack. dev-up adds the images and one file from providers/.
 tenants:
   # Together below the 110 Pods that a kubelet takes.
-  - {namespace: team-a, maxPods: 88, defaultHarness: {pool: {warm: 3}}}
-  - {namespace: team-b, maxPods: 14}
+  - {namespace: team-a, maxPods: 94, defaultHarness: {pool: {warm: 3}}}
+  - {namespace: team-b, maxPods: 12}
 bases:
   claude-code:
     defaultModel: claude-sonnet-4-6

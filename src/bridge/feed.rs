@@ -7,22 +7,33 @@ use futures::stream::SelectAll;
 use futures::{Stream, StreamExt, TryStreamExt};
 
 use super::Hub;
-use crate::store::{self, Turn};
+use crate::store::{self, Ledger, Turn};
 use crate::uhp::Event;
 
 /// Between a turn's admission and its opening there is nothing to subscribe to.
 const UNOPENED_PAUSE: Duration = Duration::from_millis(100);
 
+/// A reader of all of a harness's turns that has more unfinished than this is not keeping up.
+const MAX_FOLLOWED_TURNS: usize = 4096;
+
 impl Hub {
+    /// In a task of its own, since a feed that its reader stops polling must not keep a connection.
+    async fn read<T: Send + 'static, F>(&self, id: &str, read: impl FnOnce(Ledger, String) -> F) -> store::Result<T>
+    where
+        F: Future<Output = store::Result<T>> + Send + 'static,
+    {
+        tokio::spawn(read(self.ledger.clone(), id.to_owned())).await.map_err(|_| sqlx::Error::WorkerCrashed)?
+    }
+
     /// The events from number `next` to the terminal one, in batches. A slow reader holds up nobody.
     pub fn feed(self: Arc<Self>, id: String, mut next: u64) -> impl Stream<Item = store::Result<Vec<Event>>> {
         async_stream::try_stream! {
             loop {
                 // Subscribing first means that no commit falls between the ledger and the broadcast.
                 let live = self.get(&id).and_then(|turn| turn.subscribe());
-                let has_ended = self.ledger.has_ended(&id).await?;
+                let has_ended = self.read(&id, |ledger, id| async move { ledger.has_ended(&id).await }).await?;
                 loop {
-                    let page = self.ledger.events(&id, next).await?;
+                    let page = self.read(&id, |ledger, id| async move { ledger.events(&id, next).await }).await?;
                     let Some(last) = page.last() else { break };
                     let is_terminal = last.is_terminal();
                     next = last.sequence_number + 1;
@@ -70,7 +81,7 @@ impl Hub {
                     feeds.push(follow(turn));
                 }
             }
-            loop {
+            while feeds.len() < MAX_FOLLOWED_TURNS {
                 tokio::select! {
                     turn = opened.recv() => match turn {
                         Ok(turn) => feeds.extend((turn.outcome.is_none() && is_chosen(&turn)).then(|| follow(turn))),

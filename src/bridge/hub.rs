@@ -137,9 +137,8 @@ impl LiveTurn {
         self.wait_for(|state| state.outcome.is_some()).await;
     }
 
-    /// Resolves with the runner's first frame, or with the end.
-    pub async fn has_output(&self) {
-        self.wait_for(|state| state.cursor > 0 || state.outcome.is_some()).await;
+    pub async fn begun(&self) {
+        self.wait_for(|state| state.dispatch.is_some() || state.outcome.is_some()).await;
     }
 
     async fn wait_for(&self, wanted: fn(&State) -> bool) -> State {

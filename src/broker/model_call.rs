@@ -133,7 +133,8 @@ async fn after_turn(turn: &LiveTurn) {
 
 /// For a failure that no retry will mend, however long the CLI would keep trying.
 async fn fail_turn(turn: &LiveTurn, message: String) -> Rejection {
-    tracing::warn!(response = turn.turn.id, "{message}");
+    // The rest is the provider's own text, which may quote the prompt.
+    tracing::warn!(response = turn.turn.id, "{}", message.split(": ").next().unwrap_or_default());
     turn.commit(Fact::End(Outcome::failed(Cause::ProviderError, &message))).await;
     Rejection(StatusCode::BAD_REQUEST, message)
 }

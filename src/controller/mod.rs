@@ -46,6 +46,8 @@ pub struct Controller {
     pub fleets: HashMap<String, Fleet>,
     /// Brings the next sweep forward.
     pub sweep_wanted: Notify,
+    /// A task waits for an idle session to yield its Pod.
+    pub room_wanted: Notify,
 }
 
 impl Controller {

@@ -1,47 +1,57 @@
-//! Takes their Pods from idle sessions, once all that is in them has been saved.
+//! Takes their Pods from sessions that are long idle or in the way of others, once all that is in them has been saved.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::JoinHandle;
-use tokio::time::{MissedTickBehavior, interval, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{Controller, pod};
 use crate::cluster::Tenant;
 use crate::store::{self, Claim};
 
 const PERIOD: Duration = Duration::from_secs(2);
+/// A session that has just had a turn is likelier to need its Pod than a pool is.
+const YIELD_TO_POOL_MS: i64 = 30_000;
 const RETRY: Duration = Duration::from_secs(30);
 /// How much longer than others a session that cannot be saved keeps its Pod.
 const UNSAVED_LIFE_MS: i64 = 24 * 3_600_000;
 
 pub async fn run(controller: Arc<Controller>) {
-    let mut ticks = interval(PERIOD);
-    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let mut attempts: HashMap<String, JoinHandle<()>> = HashMap::new();
+    let mut attempts: HashMap<String, (JoinHandle<()>, Instant)> = HashMap::new();
     loop {
-        ticks.tick().await;
-        attempts.retain(|_, attempt| !attempt.is_finished());
-        let idle_since = store::now() - i64::from(controller.config.sessions.idle_seconds) * 1000;
-        let claims = controller.ledger.idle_claims(idle_since).await;
+        let _ = timeout(PERIOD, controller.room_wanted.notified()).await;
+        attempts.retain(|_, (attempt, _)| !attempt.is_finished());
+        let mut shortages = HashMap::new();
+        for tenant in controller.tenants.iter() {
+            shortages.extend(controller.shortage(tenant).await.map(|shortage| (tenant.namespace.as_str(), shortage)));
+        }
+        let now = store::now();
+        let idle_since = now - i64::from(controller.config.sessions.idle_seconds) * 1000;
+        let claims = controller.ledger.idle_claims(if shortages.is_empty() { idle_since } else { i64::MAX }).await;
         for claim in claims.inspect_err(|error| tracing::warn!(%error, "cannot find idle sessions")).unwrap_or_default()
         {
-            let is_overdue = claim.updated_at < idle_since - UNSAVED_LIFE_MS;
-            let controller = controller.clone();
-            attempts.entry(claim.pod_name.clone()).or_insert_with(|| {
-                tokio::spawn(async move {
-                    if !suspend(&controller, &claim, is_overdue).await {
+            let attempt = attempts.get(&claim.pod_name).map(|(_, began)| began.elapsed());
+            // One that is slow to save, or has failed to, is not counted on.
+            let shortage =
+                shortages.get_mut(claim.tenant.as_str()).filter(|_| attempt.is_none_or(|took| took < PERIOD));
+            let is_needed = shortage.is_some_and(|shortage| shortage.cover(now - claim.updated_at > YIELD_TO_POOL_MS));
+            if attempt.is_none() && (is_needed || claim.updated_at < idle_since) {
+                let (controller, name) = (controller.clone(), claim.pod_name.clone());
+                let attempt = async move {
+                    if !suspend(&controller, &claim, claim.updated_at < idle_since - UNSAVED_LIFE_MS).await {
                         sleep(RETRY).await;
                     }
-                })
-            });
+                };
+                attempts.insert(name, (tokio::spawn(attempt), Instant::now()));
+            }
         }
     }
 }
 
-/// Whether the session has given up its Pod.
-pub async fn suspend(controller: &Controller, claim: &Claim, is_overdue: bool) -> bool {
+/// False if the session cannot be saved.
+async fn suspend(controller: &Controller, claim: &Claim, is_overdue: bool) -> bool {
     let tenant = controller.tenants.get(&claim.tenant);
     if let Some(tenant) = tenant
         && let Err(why) = save(controller, tenant, claim).await
@@ -64,7 +74,7 @@ pub async fn suspend(controller: &Controller, claim: &Claim, is_overdue: bool) -
         pod::delete(tenant, &claim.pod_name).await;
         controller.fleet(tenant).stir();
     }
-    is_released
+    true
 }
 
 /// A Pod that is gone has nothing left to save.

@@ -15,10 +15,11 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::storage::receive;
 use super::{Broker, Rejection};
 use crate::bridge::LiveTurn;
+use crate::crd::{Bundle, HarnessSpec, McpServer};
 use crate::engine::ToolLists;
 use crate::engine::memory::{Answer, MAX_FACT_BYTES, MAX_KEY_BYTES, Operation};
 use crate::engine::search::Results;
-use crate::store::{EnginePlan, MAX_MEMORIES};
+use crate::store::{EnginePlan, MAX_MEMORIES, Plan};
 
 /// Calls that one Pod can have under way.
 const LANES: u32 = 4;
@@ -66,8 +67,28 @@ async fn grants(State(broker): State<Arc<Broker>>, headers: HeaderMap) -> Result
     let live = broker.authorize(&headers).await?;
     let harness =
         broker.tenants.get(&live.turn.tenant).and_then(|tenant| tenant.harnesses.get(&live.turn.plan.harness));
-    let lists = harness.and_then(|harness| Some(harness.0.as_ref().ok()?.spec.tool_lists()));
+    let lists = harness.and_then(|harness| Some(still_granted(&harness.0.as_ref().ok()?.spec, &live.turn.plan)));
     lists.map(Json).ok_or_else(|| missing("harness any more"))
+}
+
+/// Removing or disabling a server withdraws its tools too.
+fn still_granted(spec: &HarnessSpec, plan: &Plan) -> ToolLists {
+    let (mut lists, engine) = (spec.tool_lists(), spec.engine.clone().unwrap_or_default());
+    let is_kept = |old: &McpServer| match spec.mcp_servers.iter().find(|now| now.url == old.url) {
+        Some(now) => now.is_enabled(),
+        None => spec.plugins.iter().any(Bundle::is_enabled),
+    };
+    let denied = &mut lists.disallowed_tools;
+    denied.extend(plan.servers.iter().filter(|old| !is_kept(old)).map(|old| format!("mcp__{}__*", old.name)));
+    for server in &engine.mcp_servers {
+        let tools = if server.enabled == Some(false) { &["*".into()][..] } else { &server.disallowed_tools };
+        denied.extend(tools.iter().map(|tool| format!("mcp__{}__{tool}", server.name)));
+    }
+    let has_lost_api =
+        plan.engine.iter().flat_map(|old| &old.apis).any(|old| engine.apis().all(|now| now.name != old.name));
+    denied.extend(has_lost_api.then(|| "restapi".into()));
+    denied.extend(engine.options.lsp_servers.iter().all(|server| server.enabled == Some(false)).then(|| "lsp".into()));
+    lists
 }
 
 async fn memory(State(broker): State<Arc<Broker>>, headers: HeaderMap, body: Body) -> Result<Json<Answer>, Rejection> {
@@ -96,4 +117,24 @@ async fn search(State(broker): State<Arc<Broker>>, headers: HeaderMap, body: Bod
     visit.plan()?.may_search.then_some(()).ok_or_else(|| missing("search tool"))?;
     let found = broker.catalog.search(&json(body).await?).await;
     found.map(Json).map_err(|why| Rejection(StatusCode::BAD_GATEWAY, format!("The search failed: {why}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_server_that_is_removed_or_disabled_is_withdrawn() {
+        let server =
+            |name: &str, enabled| json!({"name": name, "url": format!("https://{name}.example"), "enabled": enabled});
+        let servers =
+            serde_json::from_value(json!([server("kept", true), server("off", true), server("gone", true)])).unwrap();
+        let engine = json!({"mcpServers": [{"name": "kept", "disallowedTools": ["drop"]}]});
+        let spec = json!({"base": "", "mcpServers": [server("kept", true), server("off", false)], "engine": engine});
+        let lists =
+            still_granted(&serde_json::from_value(spec).unwrap(), &Plan { servers, ..crate::store::tests::plan() });
+        assert_eq!(lists.disallowed_tools, ["mcp__off__*", "mcp__gone__*", "mcp__kept__drop", "lsp"]);
+    }
 }

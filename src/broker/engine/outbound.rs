@@ -124,7 +124,11 @@ async fn forward(broker: &Broker, visit: &Visit, target: Target<'_>, request: Re
         .timeout(target.patience);
     let unreachable =
         |error: reqwest::Error| failed(&format!("it cannot be reached: {}", root_cause(&error.without_url())));
-    let answer = sent.send().await.map_err(unreachable)?;
+    let answer = match sent.send().await {
+        Ok(answer) => answer,
+        // The engine tries such a call again, unlike one that the API itself answered with 502.
+        Err(error) => return Ok(([("uhp-unreachable", "1")], unreachable(error)).into_response()),
+    };
 
     let (status, kind) = (answer.status(), answer.headers().get(header::CONTENT_TYPE).cloned());
     let (mut chunks, mut whole) = (answer.bytes_stream(), Vec::new());

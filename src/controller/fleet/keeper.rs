@@ -16,7 +16,7 @@ use crate::checkpoint::Digest;
 use crate::cluster::Tenant;
 use crate::controller::{Controller, pod};
 use crate::crd::{Harness, POOL_LABEL, PoolStatus};
-use crate::link::{Binding, Failure, Model, Preparation};
+use crate::link::{Binding, Cause, Failure, Model, Preparation};
 use crate::net::insist;
 use crate::store::Plan;
 use crate::telemetry::METRICS;
@@ -42,6 +42,7 @@ struct Pool {
     recipe: Arc<Recipe>,
     sizes: (usize, usize),
     setback: Option<Setback>,
+    short_since: Option<Instant>,
 }
 
 struct Setback {
@@ -57,6 +58,8 @@ struct Keeper {
     tenant: Arc<Tenant>,
     /// By harness.
     pools: HashMap<String, Pool>,
+    /// When each harness that is not ready was last tried, since that may take a call to the API server.
+    unready: HashMap<String, Instant>,
     starts: JoinSet<Started>,
 }
 
@@ -64,6 +67,12 @@ pub async fn run(controller: Arc<Controller>, tenant: Arc<Tenant>) {
     tenant.synced().await;
     let fleet = controller.fleet(&tenant);
     METRICS.max_pods.of([&tenant.namespace]).set(fleet.max_pods as i64);
+    // An alert on a counter's increase misses the count that its series begins with.
+    for (base, cause) in
+        controller.config.bases.keys().flat_map(|base| [(base, Cause::CheckpointFailed), (base, Cause::RestoreFailed)])
+    {
+        METRICS.tasks.of([&tenant.namespace, base, "failed", &format!("{cause:?}")]);
+    }
     let edits = stream::select(
         tenant.harnesses.changes(),
         stream::select(tenant.secrets.changes(), controller.catalog.changes()),
@@ -74,6 +83,7 @@ pub async fn run(controller: Arc<Controller>, tenant: Arc<Tenant>) {
         controller: controller.clone(),
         tenant: tenant.clone(),
         pools: HashMap::new(),
+        unready: HashMap::new(),
         starts: JoinSet::new(),
     };
     keeper.read_harnesses().await;
@@ -100,6 +110,7 @@ impl Keeper {
     async fn read_harnesses(&mut self) {
         let (controller, tenant) = (&self.controller, &self.tenant);
         let mut old = std::mem::take(&mut self.pools);
+        self.unready.retain(|_, tried| tried.elapsed() < PERIOD);
         for harness in tenant.harnesses.store.state() {
             let Ok(harness @ Harness { spec: crate::crd::HarnessSpec { pool: Some(size), .. }, .. }) = &harness.0
             else {
@@ -112,9 +123,19 @@ impl Keeper {
             };
             let pool = match old.remove(&harness.name_any()).filter(is_current) {
                 Some(pool) => pool,
+                None if self.unready.contains_key(&harness.name_any()) => continue,
                 None => match self.recipe(harness, Model { name, api: route.api }).await {
-                    Some(recipe) => Pool { made_for, recipe: Arc::new(recipe), sizes: size.bounds(), setback: None },
-                    None => continue,
+                    Some(recipe) => Pool {
+                        made_for,
+                        recipe: Arc::new(recipe),
+                        sizes: size.bounds(),
+                        setback: None,
+                        short_since: None,
+                    },
+                    None => {
+                        self.unready.insert(harness.name_any(), Instant::now());
+                        continue;
+                    }
                 },
             };
             self.pools.insert(harness.name_any(), pool);
@@ -144,6 +165,7 @@ impl Keeper {
             }
         }
         self.fleet().state.lock().is_surveyed = true;
+        self.fleet().stir();
     }
 
     fn start(&mut self, name: String, recipe: Arc<Recipe>) {
@@ -177,7 +199,9 @@ impl Keeper {
                         ?cause,
                         "a warm Pod did not start"
                     );
-                    if let Some(pool) = pool {
+                    // Pods that were started together fail as one.
+                    if let Some(pool) = pool.filter(|pool| pool.setback.as_ref().is_none_or(|last| last.at < warm.born))
+                    {
                         let pause =
                             pool.setback.as_ref().map_or(FIRST_RETRY, |last| (last.pause * 2).min(LONGEST_RETRY));
                         pool.setback =
@@ -230,32 +254,36 @@ impl Keeper {
     async fn refill(&mut self) -> Duration {
         let (controller, tenant) = (self.controller.clone(), self.tenant.clone());
         let (fleet, targets) = (controller.fleet(&tenant), self.targets());
-        // Waiting work comes first, and stirs the fleet when it is done.
-        let Ok(_counting) = fleet.counting.try_lock() else { return PERIOD };
-        let (mut pause, mut missing) = (PERIOD, Vec::new());
-        for (harness, pool) in &self.pools {
+        let (mut pause, mut missing, mut deficit, now) = (PERIOD, Vec::new(), 0, Instant::now());
+        for (harness, pool) in &mut self.pools {
             let state = fleet.state.lock();
-            let has = state.warm.values().filter(|warm| warm.harness == *harness).count();
-            let after_use = state
-                .demand
-                .get(harness)
-                .and_then(|demand| demand.latest())
-                .filter(|_| has > 1)
-                .map(|at| at + REFILL_PAUSE);
+            let pods = || state.warm.values().filter(|warm| warm.harness == *harness);
+            let (has, is_starting) = (pods().count(), pods().any(|warm| !warm.is_ready()));
+            pool.short_since = (has < targets[harness]).then(|| pool.short_since.unwrap_or(now));
+            let after_use = pool.short_since.filter(|_| has > 1).map(|since| since + REFILL_PAUSE);
             let due = after_use.max(pool.setback.as_ref().map(|setback| setback.at + setback.pause));
-            match due.map(|due| due.saturating_duration_since(Instant::now())).filter(|wait| !wait.is_zero()) {
-                Some(wait) => pause = pause.min(wait),
-                None if !state.queue.is_empty() => {}
-                // After a setback, one Pod shows whether the cause is gone.
-                None => missing.extend(
-                    (has..targets[harness].min(if pool.setback.is_some() { has + 1 } else { usize::MAX }))
-                        .map(|rank| (rank, pool.recipe.clone())),
-                ),
+            // After a setback, one Pod shows whether the cause is gone.
+            let size = if pool.setback.is_some() {
+                targets[harness].min(has + usize::from(!is_starting))
+            } else {
+                targets[harness]
+            };
+            match due.filter(|due| *due > now) {
+                Some(due) => pause = pause.min(due - now),
+                None => missing.extend((has..size).map(|rank| (rank, pool.recipe.clone()))),
             }
+            deficit += if pool.setback.is_none() { pool.sizes.0.saturating_sub(has) } else { 0 };
         }
-        missing.sort_by_key(|(rank, _)| *rank);
-        for (_, recipe) in missing.into_iter().take(controller.room(&tenant).await) {
-            self.start(pod::new_name(&recipe.plan.harness), recipe);
+        fleet.state.lock().deficit = deficit;
+        // Waiting work comes first, and stirs the fleet when it is done.
+        if !missing.is_empty()
+            && fleet.state.lock().queue.is_empty()
+            && let Ok(_counting) = fleet.counting.try_lock()
+        {
+            missing.sort_by_key(|(rank, _)| *rank);
+            for (_, recipe) in missing.into_iter().take(controller.room(&tenant).await) {
+                self.start(pod::new_name(&recipe.plan.harness), recipe);
+            }
         }
         pause
     }

@@ -40,9 +40,25 @@ struct State {
     /// By name. Empty until the Pods of an earlier operator have been looked at.
     warm: HashMap<String, WarmPod>,
     is_surveyed: bool,
+    /// How many Pods the pools lack of their least sizes.
+    deficit: usize,
     /// By harness.
     demand: HashMap<String, Demand>,
     reports: HashMap<String, PoolStatus>,
+}
+
+/// How many idle sessions have to yield their Pods.
+pub struct Shortage {
+    for_tasks: usize,
+    for_pools: usize,
+}
+
+impl Shortage {
+    /// Whether one more session is needed, which is then counted.
+    pub fn cover(&mut self, yields_to_pools: bool) -> bool {
+        let lacking = if self.for_tasks == 0 && yields_to_pools { &mut self.for_pools } else { &mut self.for_tasks };
+        lacking.checked_sub(1).map(|fewer| *lacking = fewer).is_some()
+    }
 }
 
 struct WarmPod {
@@ -78,6 +94,16 @@ impl Fleet {
     /// `None` if the queue is at its bound.
     pub fn take_place(&self) -> Option<OwnedSemaphorePermit> {
         self.places.clone().try_acquire_owned().ok()
+    }
+
+    pub fn has_place(&self) -> bool {
+        self.places.available_permits() > 0
+    }
+
+    /// Whether a turn from before this one is waiting for room.
+    pub fn has_older_waiter(&self, turn_id: &str) -> bool {
+        let state = self.state.lock();
+        state.is_full && state.queue.first().is_some_and(|first| first.as_str() < turn_id)
     }
 
     pub fn stir(&self) {

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 
-use super::{Fleet, Warmth};
+use super::{Fleet, Shortage, State, Warmth};
 use crate::bridge::{LiveTurn, Runner};
 use crate::cluster::Tenant;
-use crate::controller::{Controller, pod, suspension};
+use crate::controller::{Controller, pod};
 use crate::link::Binding;
 use crate::net::insist;
-use crate::store::{self, Turn};
+use crate::store::Turn;
 use crate::telemetry::METRICS;
 
 /// For room that came without a word, such as when a session expired.
@@ -51,13 +51,14 @@ impl Controller {
             state.demand.entry(turn.plan.harness.clone()).or_default().note(started);
         }
         loop {
-            if has_place || fleet.state.lock().queue.first() == Some(&turn.id) {
+            let is_next = |state: &State| state.is_surveyed && (has_place || state.queue.first() == Some(&turn.id));
+            if is_next(&fleet.state.lock()) {
                 if let Some(allotted) = self.try_allot(tenant, &mut ticket, has_place).await {
                     live.holdup.lock().take();
                     METRICS.stage(&turn.plan.base, "queue", started.elapsed());
                     return allotted;
                 }
-                if self.make_room(tenant).await {
+                if self.spare_warm_pod(tenant).await {
                     continue;
                 }
                 if !std::mem::replace(&mut fleet.state.lock().is_full, true) {
@@ -65,6 +66,7 @@ impl Controller {
                 }
             }
             if fleet.state.lock().is_full {
+                self.room_wanted.notify_one();
                 let why = format!("All {} Pods that the namespace may have are at work.", fleet.max_pods);
                 if live.holdup.lock().replace(("Queued", why)).is_none() {
                     tenant.tasks.touch(&turn.task_name);
@@ -102,24 +104,26 @@ impl Controller {
         fleet.max_pods.saturating_sub(bound as usize + fleet.state.lock().warm.len())
     }
 
-    /// Gives up another harness's warm Pod, or else the Pod of the session that has been idle longest.
-    async fn make_room(&self, tenant: &Tenant) -> bool {
+    pub(in crate::controller) async fn shortage(&self, tenant: &Tenant) -> Option<Shortage> {
+        // First, since a task that gets room meanwhile must not count as still waiting for it.
+        let room = self.room(tenant).await;
+        let state = self.fleet(tenant).state.lock();
+        let waiting = if state.is_full { state.queue.len() } else { 0 };
+        let (for_tasks, for_pools) =
+            (waiting.saturating_sub(room), state.deficit.saturating_sub(room.saturating_sub(waiting)));
+        (for_tasks + for_pools > 0).then_some(Shortage { for_tasks, for_pools })
+    }
+
+    /// Gives up a warm Pod that the first task in the queue cannot use.
+    async fn spare_warm_pod(&self, tenant: &Tenant) -> bool {
         let spare = {
             let mut state = self.fleet(tenant).state.lock();
             let spare = state.warm.iter().filter(|(_, pod)| pod.is_free()).min_by_key(|(_, pod)| pod.is_ready());
             spare.map(|(name, _)| name.clone()).inspect(|name| state.discard(name))
         };
-        if let Some(name) = spare {
-            pod::delete(tenant, &name).await;
-            return true;
-        }
-        let idle = insist("find idle sessions", || self.ledger.idle_claims(store::now() + 1)).await;
-        for claim in idle.iter().filter(|claim| claim.tenant == tenant.namespace) {
-            if suspension::suspend(self, claim, false).await {
-                return true;
-            }
-        }
-        false
+        let Some(name) = spare else { return false };
+        pod::delete(tenant, &name).await;
+        true
     }
 }
 

@@ -21,6 +21,7 @@ use crate::text::root_cause;
 
 /// The watch drives each step. This is for a step that failed, and for the scheduling deadline.
 const RETRY: Duration = Duration::from_secs(1);
+const QUOTA_LAG: Duration = Duration::from_secs(2);
 const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 /// What the Cluster Autoscaler and Karpenter say of a Pod that they are finding a node for.
 const SCALE_UP_REASONS: [&str; 2] = ["TriggeredScaleUp", "Nominated"];
@@ -78,6 +79,8 @@ struct Start<'a> {
     name: &'a str,
     unschedulable_since: Option<Instant>,
     node_is_coming: bool,
+    /// When the last Pod was seen leaving, or else when this start began.
+    room_since: Instant,
     /// What held it up last.
     obstacle: String,
 }
@@ -91,6 +94,7 @@ impl<'a> Start<'a> {
             name,
             unschedulable_since: None,
             node_is_coming: false,
+            room_since: Instant::now(),
             obstacle: String::new(),
         }
     }
@@ -165,7 +169,12 @@ impl<'a> Start<'a> {
         let Err(error) = call(self.tenant.pods.api.create(&PostParams::default(), &blueprint.build())).await else {
             return Ok(());
         };
-        if let Some(message) = lasting_refusal(&error) {
+        // A Pod that has made room for this one counts against a quota until it is gone.
+        if self.tenant.pods.store.find(|pod| pod.metadata.deletion_timestamp.is_some()).is_some() {
+            self.room_since = Instant::now();
+        }
+        let may_pass = |message: &&str| message.contains("exceeded quota") && self.room_since.elapsed() < QUOTA_LAG;
+        if let Some(message) = lasting_refusal(&error).filter(|message| !may_pass(message)) {
             return Err(Failure::new(Cause::AdmissionRefused, message));
         }
         if status_code(&error) != Some(409) {

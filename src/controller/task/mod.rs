@@ -140,6 +140,10 @@ impl Reconciler {
                 "The task was cancelled before it started.",
             )));
         }
+        if !self.controller.fleet(&self.tenant).has_place() {
+            let full = Denial::QueueFull;
+            return Ok(Observed::NotAdmitted(Standing::new(Progress::Working, full.reason(), full.to_string())));
+        }
         // Before looking, so that a change during the look is not missed.
         self.waiting.lock().insert(task.name_any());
         let previous_response_id = match predecessor::resolve(&self.controller.ledger, &self.tenant, task).await? {

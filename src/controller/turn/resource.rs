@@ -19,6 +19,8 @@ use crate::net::insist;
 /// How long the cache gets to catch up with a resource that was just created.
 const CACHE_LAG: Duration = Duration::from_millis(500);
 
+const DISPATCH_LEAD: Duration = Duration::from_millis(20);
+
 impl Driver<'_> {
     /// The resource's UID. `None` means that the cluster refused it, which has ended the turn.
     pub(super) async fn ensure_resource(&self, exists: &CancellationToken) -> Option<String> {
@@ -41,8 +43,8 @@ impl Driver<'_> {
         match created {
             Ok(uid) => {
                 exists.cancel();
-                // Off the way to the first output. Until then, a restart finds the resource by its name.
-                let _ = timeout(CACHE_LAG, self.live.has_output()).await;
+                // After the dispatch, which would otherwise wait for this write.
+                let _ = timeout(DISPATCH_LEAD, self.live.begun()).await;
                 insist("record a HarnessTask", || ledger.record_task_uid(id, &uid)).await;
                 Some(uid)
             }
@@ -72,6 +74,9 @@ impl Driver<'_> {
             Err(error) => return lasting_refusal(&error).map(|refusal| Err(refusal.to_owned())).ok_or(error),
             Ok(task) => task,
         };
+        if task.is_withdrawn() {
+            self.live.commit(Fact::End(Outcome::Cancelled)).await;
+        }
         Ok(Ok(task.uid().unwrap_or_default()))
     }
 

@@ -84,12 +84,20 @@ impl Driver<'_> {
 
     async fn find_runner(&self) -> Result<(Binding, Runner), Failure> {
         let (ledger, turn) = (&self.controller.ledger, &self.live.turn);
-        let claim = insist("read a binding", || ledger.claim_of_session(&turn.session_id)).await;
-        if let Some(claim) = &claim {
-            let Some(binding) = claim.binding() else {
-                return pod::start(self.controller, self.tenant, self.live, &claim.pod_name).await;
+        let mut claim = insist("read a binding", || ledger.claim_of_session(&turn.session_id)).await;
+        if let Some((name, binding)) = claim.as_ref().map(|claim| (claim.pod_name.clone(), claim.binding())) {
+            let Some(binding) = binding else {
+                return pod::start(self.controller, self.tenant, self.live, &name).await;
             };
             match self.rouse(&binding).await {
+                // Or sessions that never pause would keep the queue waiting for ever.
+                Some(runner)
+                    if self.controller.fleet(self.tenant).has_older_waiter(&turn.id) && runner.save().await.is_ok() =>
+                {
+                    insist("give up a Pod", || ledger.release_pod(&name)).await;
+                    pod::delete(self.tenant, &name).await;
+                    claim = None;
+                }
                 // After an edit it moves to a new Pod, unless that would lose something.
                 Some(runner) if pod::fits(self.tenant, &binding, &turn.plan) || runner.save().await.is_err() => {
                     METRICS.pod_sources.of([&turn.tenant, "kept"]).inc();
