@@ -24,19 +24,21 @@ class Timing:
     """In seconds from the request."""
 
     response: Json
+    dispatched_at: float
+    """By the wall clock."""
     first_text: float
     last_text: float
     end: float
 
 
 def timed(api: Uhp, text: str, **fields: object) -> Timing:
-    start = time.perf_counter()
+    sent_at, start = time.time(), time.perf_counter()
     events = [(time.perf_counter() - start, event) for event in api.run_streamed(text, **fields)]
     deltas = [at for at, event in events if event["type"] == "response.output_text.delta"]
     end, last = events[-1]
     if last["type"] != "response.completed":
         raise RuntimeError(f"the task did not complete: {last['response']['error']}")
-    return Timing(last["response"], deltas[0], deltas[-1], end)
+    return Timing(last["response"], sent_at + events[1][0], deltas[0], deltas[-1], end)
 
 
 def spread(seconds: list[float]) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -11,17 +12,18 @@ from pathlib import Path
 import httpx
 
 from benchmarks.probes import Json, Rows, await_calm, await_warm_pods, forget, median_ms, timed, with_tail
-from support import eventually, unique
+from support import eventually, mark, unique
 from support.kube import Kube
-from support.stack import operator_metric
+from support.stack import model_requests, operator_metric
 from support.uhp import Uhp
 
-ROUNDS = 9
-BUILTIN_ROUNDS = 100
+ROUNDS = 7
+BUILTIN_ROUNDS = 50
 MODEL_URL = "http://mock-model.uhp-mock.svc:8080"
 
 
 def measure(api: Uhp, kube: Kube) -> Rows:
+    yield from builtin(api, kube)
     for base in ("claude-code", "codex"):
         ours, bare = through_operator(api, kube, base), as_bare_process(kube, base)
         yield (
@@ -36,7 +38,6 @@ def measure(api: Uhp, kube: Kube) -> Rows:
             f"`{base}`: cold start",
             f"{ours['cold']:,.0f} ms. Bare: {ours['pod']:,.0f} ms for the Pod and {bare['cold']:.0f} ms for the CLI",
         )
-    yield from builtin(api, kube)
 
 
 def through_operator(api: Uhp, kube: Kube, base: str) -> dict[str, float]:
@@ -62,7 +63,7 @@ def through_operator(api: Uhp, kube: Kube, base: str) -> dict[str, float]:
 
 def bare_pod_start(kube: Kube, spec: Json) -> float:
     """From the creation of a session Pod's twin, which only sleeps, until a watch sees it running."""
-    name, path = unique("bare"), f"http://api/api/v1/namespaces/{kube.namespace}/pods"
+    name, path = unique("bare"), f"http://localhost/api/v1/namespaces/{kube.namespace}/pods"
     spec = {
         **spec,
         "nodeName": None,
@@ -76,7 +77,9 @@ def bare_pod_start(kube: Kube, spec: Json) -> float:
                 eventually(socket.exists)
                 with (
                     httpx.Client(transport=httpx.HTTPTransport(uds=str(socket)), timeout=60) as http,
-                    http.stream("GET", path, params={"watch": 1, "fieldSelector": f"metadata.name={name}"}) as watch,
+                    http.stream(
+                        "GET", path, params={"watch": 1, "resourceVersion": 0, "fieldSelector": f"metadata.name={name}"}
+                    ) as watch,
                 ):
                     start = time.perf_counter()
                     http.post(path, json={"metadata": {"name": name}, "spec": spec}).raise_for_status()
@@ -117,14 +120,26 @@ def builtin(api: Uhp, kube: Kube) -> Rows:
     # A pool of fixed size, so that its growth is not counted as the tasks' writes.
     harness, samples = kube.harness("builtin", pool={"warm": 3, "max": 3}), []
     await_warm_pods(kube)
-    before = writes()
+    before, word, dispatches = writes(), mark(), []
     for _ in range(BUILTIN_ROUNDS):
-        sample = timed(api, "hi", harness=harness)
+        sample = timed(api, word, harness=harness)
+        dispatches.append(sample.dispatched_at)
         samples.append(sample.first_text)
         time.sleep(0.1)
         forget(api, [sample.response])
         await_warm_pods(kube)
     yield "`builtin`: new session, warm pool", with_tail(samples)
+    leads = [request["t"] - at for request, at in zip(model_requests(word), dispatches, strict=True)]
+    yield "`builtin`: from dispatch until the model has the request", f"{median_ms(leads):.1f} ms"
     time.sleep(6)
     yield "Kubernetes API writes for each of those, with its deletion", f"{(writes() - before) / BUILTIN_ROUNDS:.1f}"
+    idle = api.shell("true", harness=harness)
+    fields = kube.shell(kube.pod(idle), "for pid in 1 $(cat /proc/1/task/1/children); do cat /proc/$pid/status; done")
+    own, shared = (
+        [int(kib) / 1024 for kib in re.findall(rf"{name}:\s+(\d+)", fields)] for name in ("RssAnon", "RssFile")
+    )
+    yield (
+        "`builtin`: memory of an idle session's runner and engine",
+        f"{sum(own):.1f} MiB of their own, and {max(shared):.1f} MiB shared by all on a node",
+    )
     kube.clear()

@@ -31,18 +31,17 @@ pub enum Ingested {
 
 /// `log` is `None` for the direct transport. `open_journal` follows the journal from a line number.
 ///
-/// The journal stays open from a gap or a silence until the log is seen to be level with it.
+/// The journal stays open from the start, a gap or a silence until the log is seen to be level with it.
 pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
     turn: &LiveTurn,
     mut assembler: Assembler,
     mut log: Option<BoxStream<'static, Bytes>>,
     open_journal: impl Fn(u64) -> J,
 ) -> Ingested {
-    let mut journal: Option<BoxStream<'static, Bytes>> = None;
+    let mut journal = Some(open_journal(assembler.cursor()).boxed());
     let started = Instant::now();
     let (mut heard, mut is_first) = (started, assembler.cursor() == 0);
-    let is_log_enough = log.is_some() && assembler.cursor() == 0;
-    let mut journal_due = if is_log_enough { heard + SILENCE } else { heard };
+    let mut journal_due = heard;
     loop {
         let (line, from_log) = tokio::select! {
             Some(line) = next(&mut log) => (line, true),
@@ -110,7 +109,7 @@ mod tests {
     use crate::store::tests::{admitted, ledger};
 
     /// Ingests "abcd" from a log that has the given journal lines (4 is the end, 5 is foreign).
-    /// Returns how often the journal was opened.
+    /// Returns how often the journal was opened again. Beside a log, it is silent the first time.
     async fn journal_reads(log: Option<&[usize]>) -> usize {
         let (ledger, _folder) = ledger().await;
         let (live, _) = Hub::new(ledger.clone()).open(admitted(&ledger, "s").await);
@@ -127,19 +126,19 @@ mod tests {
         let line = |n: &usize| lines.get(*n).cloned().unwrap_or("uhp1 noise".into());
         let log =
             log.map(|log| stream::iter(log.iter().map(line).collect::<Vec<_>>()).chain(stream::pending()).boxed());
-        let reads = AtomicUsize::new(0);
-        let journal = |from| {
-            reads.fetch_add(1, Ordering::Relaxed);
-            stream::iter(lines[from as usize..].to_vec())
+        let (reads, has_log) = (AtomicUsize::new(0), log.is_some());
+        let journal = |from| match reads.fetch_add(1, Ordering::Relaxed) {
+            0 if has_log => stream::pending().boxed(),
+            _ => stream::iter(lines[from as usize..].to_vec()).boxed(),
         };
         assert_eq!(ingest(&live, Assembler::new(key.clone(), id, 0, 9999), log, journal).await, Ingested::Whole);
         live.ended().await;
         assert_eq!(ledger.answer(id).await.unwrap().unwrap(), "abcd");
-        reads.into_inner()
+        reads.into_inner() - 1
     }
 
     #[tokio::test]
-    async fn a_whole_log_needs_no_journal() {
+    async fn a_whole_log_takes_over_from_the_journal() {
         assert_eq!(journal_reads(Some(&[5, 0, 1, 0, 1, 5, 2, 3, 4])).await, 0);
     }
 
@@ -147,6 +146,6 @@ mod tests {
     async fn a_gap_a_lost_tail_and_the_direct_transport_read_the_journal() {
         assert_eq!(journal_reads(Some(&[0, 3, 4])).await, 1);
         assert_eq!(journal_reads(Some(&[0, 1])).await, 1);
-        assert_eq!(journal_reads(None).await, 1);
+        assert_eq!(journal_reads(None).await, 0);
     }
 }

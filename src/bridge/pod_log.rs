@@ -18,6 +18,10 @@ use crate::net::{self, Backoff, PublicKey};
 /// Covers what is written while a follow is being opened. More than that is a gap like any other.
 const LOOK_BACK_LINES: i64 = 32;
 
+/// Opening a follow can take 40 ms and costs the API server a connection, so the journal alone
+/// carries a turn's first moments.
+const HEAD_START: Duration = Duration::from_millis(300);
+
 async fn open(pods: &Api<Pod>, name: &str, tail_lines: Option<i64>) -> kube::Result<impl Stream<Item = Bytes> + use<>> {
     let params = LogParams {
         follow: true,
@@ -31,6 +35,7 @@ async fn open(pods: &Api<Pod>, name: &str, tail_lines: Option<i64>) -> kube::Res
 /// The log's new lines, without end. A follow can end cleanly at any time, and is then reopened.
 pub fn follow_log(pods: Api<Pod>, name: String) -> BoxStream<'static, Bytes> {
     Box::pin(async_stream::stream! {
+        tokio::time::sleep(HEAD_START).await;
         let mut backoff = Backoff::up_to(Duration::from_secs(10));
         loop {
             match open(&pods, &name, Some(LOOK_BACK_LINES)).await {

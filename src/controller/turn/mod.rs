@@ -143,13 +143,14 @@ impl Driver<'_> {
         let Some(pod_name) = ended.map(|turn| turn.pod_name).filter(|name| !name.is_empty()) else { return };
         let claim = insist("read a binding", || ledger.claim_of_session(&turn.session_id)).await;
         if let Some(binding) = claim.and_then(|claim| claim.binding()).filter(|binding| binding.pod_name == pod_name) {
+            // A short turn ends before its Pod's label is written.
+            pod::label(self.tenant, &pod_name, &turn.session_id).await;
             let is_released = tokio::select! {
                 released = timeout(TRANSFER_ALLOWANCE, self.release(&binding)) => released.is_ok_and(|done| done.is_some()),
                 _ = pod::lost(self.tenant, &binding) => false,
             };
             if is_released {
-                // A short turn can end before its Pod's label is written.
-                return pod::label(self.tenant, &pod_name, &turn.session_id).await;
+                return;
             }
             insist("give up a Pod", || ledger.release_pod(&pod_name)).await;
         }

@@ -25,6 +25,8 @@ const LAST_FRAMES: Duration = Duration::from_secs(1);
 const WAKE_PATIENCE: Duration = Duration::from_secs(20);
 /// A warm Pod that takes longer to answer is slower than a new one.
 const WARM_PATIENCE: Duration = Duration::from_secs(3);
+/// Keeps the work that a Pod's new label causes away from the first output.
+const LABEL_DELAY: Duration = Duration::from_millis(200);
 const HANDOVER_PATIENCE: Duration = Duration::from_secs(90);
 /// The runner's output limit leaves room for its last frame.
 const OUTPUT_SLACK_BYTES: usize = 64 * 1024;
@@ -43,6 +45,7 @@ impl Driver<'_> {
         let spent = Duration::from_millis(u64::try_from(store::now() - dispatch.at).unwrap_or(0));
         let time_left = if state.dispatch.is_some() { budget.saturating_sub(spent).max(CATCH_UP) } else { budget };
         let label = async {
+            sleep(LABEL_DELAY).await;
             pod::label(self.tenant, &dispatch.binding.pod_name, &self.live.turn.session_id).await;
             std::future::pending().await
         };
