@@ -7,6 +7,8 @@ RUN apt-get update \
 FROM scratch AS stem
 COPY --from=certificates /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
 ENV PATH=/usr/local/bin
+# Or glibc keeps the freed buffers of blobs, in an arena for each thread.
+ENV MALLOC_MMAP_THRESHOLD_=1048576
 USER 65532:65532
 ENTRYPOINT ["/usr/local/bin/uhp-operator"]
 

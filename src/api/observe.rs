@@ -33,8 +33,10 @@ pub async fn observe(mut request: Request, next: Next) -> Response {
         Some(own) => request.headers_mut().insert(trace::HEADER, own),
         None => request.headers_mut().remove(trace::HEADER),
     };
-    let (log, started) = (tracing::info_span!("request", request_id = id), Instant::now());
-    let mut response = next.run(request).instrument(log.clone()).await;
+    // A span is formatted when it is made, and a read seldom logs anything.
+    let log = || tracing::info_span!("request", request_id = id);
+    let (is_read, started) = (method == "GET", Instant::now());
+    let mut response = next.run(request).instrument(if is_read { tracing::Span::none() } else { log() }).await;
 
     let (status, milliseconds) = (response.status(), started.elapsed().as_millis() as u64);
     METRICS.http_requests.of([route, method, status.as_str()]).inc();
@@ -42,10 +44,9 @@ pub async fn observe(mut request: Request, next: Next) -> Response {
     if status.is_server_error() {
         span.fail(status.as_str());
     }
-    log.in_scope(|| match (method, status.is_success()) {
-        ("GET", true) => tracing::debug!(method, route, status = status.as_u16(), milliseconds, "answered"),
-        _ => tracing::info!(method, route, status = status.as_u16(), milliseconds, "answered"),
-    });
+    if !(is_read && status.is_success()) || tracing::enabled!(tracing::Level::DEBUG) {
+        log().in_scope(|| tracing::info!(method, route, status = status.as_u16(), milliseconds, "answered"));
+    }
     response
         .headers_mut()
         .extend(HeaderValue::try_from(id).map(|id| (axum::http::HeaderName::from_static(REQUEST_ID), id)));

@@ -23,6 +23,17 @@ pub struct Transcript {
     pub recent: Vec<Message>,
 }
 
+impl Transcript {
+    /// Drops the oldest exchanges of the loaded history, until what is pinned has at most `max_tokens`.
+    pub(super) fn shed_history(&mut self, max_tokens: usize) {
+        while tokens(&self.pinned) > max_tokens
+            && let Some(answer) = self.pinned.iter().position(|message| matches!(message, Message::Assistant(_)))
+        {
+            self.pinned.drain(..=answer);
+        }
+    }
+}
+
 /// What a request may hold.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {

@@ -47,6 +47,9 @@ pub struct Reply {
     /// The response as the provider wants it back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub native: Option<Native>,
+    /// Whether it stopped at the limit of its output.
+    #[serde(skip)]
+    pub is_truncated: bool,
 }
 
 /// A response's blocks, items or parts, with their signatures. Only the model that wrote them takes them.

@@ -33,6 +33,7 @@ mod model;
 mod mutators;
 mod openapi;
 mod options;
+mod outage;
 mod project;
 mod prompts;
 mod retry;
@@ -89,6 +90,9 @@ pub enum Error {
     /// The model said nothing, three times in a row.
     #[error("the model gave three empty responses in a row")]
     NoAnswer,
+    /// The answer reached the model's output limit, and so did each continuation of it.
+    #[error("the model's answer was cut off at its output limit, and so was each continuation")]
+    Truncated,
     /// A session takes one run at a time.
     #[error("the session has a run in progress")]
     Busy,

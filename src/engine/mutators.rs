@@ -138,7 +138,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Makes the next run list the server's tools again.
+    /// Makes the next run list the server's tools again, even if it has just failed.
     pub fn refresh_mcp_server(&self, name: &str) {
         self.0.mcp.forget_tools(name);
     }
@@ -157,7 +157,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Makes the next run fetch the server's document again.
+    /// Makes the next run fetch the server's document again, even if that has just failed.
     pub fn refresh_api_server(&self, name: &str) {
         self.0.apis.forget(name);
     }

@@ -63,6 +63,11 @@ cannot be done, give your final answer now.";
 
 pub const SAY_SOMETHING: &str = "Your last response was empty. Call a tool to go on, or give your final answer.";
 
+pub const CONTINUE: &str =
+    "Your last response was cut off at the output limit. Go on from exactly where it stopped, and repeat nothing.";
+
+pub const IMAGES_DROPPED: &str = "\n[The images of this message are no longer shown.]";
+
 pub const DROPPED: &str =
     "\n(Some earlier steps were dropped without a summary. Check the workspace before you redo any.)";
 

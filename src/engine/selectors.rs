@@ -85,9 +85,17 @@ impl ToolLists {
             "*" => KINDS[..PUBLIC].iter().any(|(public, _)| *public == kind),
             "pi" => matches!(kind, "read" | "write" | "edit" | "bash"),
             "edit" => matches!(kind, "read" | "write" | "edit"),
+            lowered if kind == "mcp" && lowered.starts_with("mcp__") => grants_mcp_tool(selector.trim(), name),
             selector => selector == kind || selector.eq_ignore_ascii_case(name),
         };
         kind.is_none_or(|kind| self.tools.iter().any(|selector| grants(kind, selector))) && !self.deny(name, kind)
+    }
+
+    /// Whether any tool of the server may be granted, which is not known for sure until it has listed them.
+    fn reach_mcp_server(&self, server: &str) -> bool {
+        let prefix = format!("mcp__{server}__").to_lowercase();
+        let names_a_tool = self.tools.iter().any(|selector| canonical(selector).starts_with(&prefix));
+        self.permit("mcp") || (names_a_tool && !self.deny("mcp", Some("mcp")))
     }
 
     fn deny(&self, name: &str, kind: Option<&str>) -> bool {
@@ -104,6 +112,15 @@ impl ToolLists {
     }
 }
 
+/// `selector` is an MCP tool's full name, or its start and `*`. It brings the gateway, which offers only what is granted.
+fn grants_mcp_tool(selector: &str, name: &str) -> bool {
+    match selector.strip_suffix('*') {
+        _ if !name.starts_with("mcp__") => name != "mcp",
+        Some(start) => name.to_lowercase().starts_with(&start.to_lowercase()),
+        None => selector.eq_ignore_ascii_case(name) || super::mcp::offered_name(selector) == name,
+    }
+}
+
 /// The lists of an agent and of all above it, so that a subagent never holds more than its parent.
 #[derive(Clone, Default)]
 pub(super) struct Grants(Vec<ToolLists>);
@@ -115,6 +132,10 @@ impl Grants {
 
     pub fn permit(&self, name: &str) -> bool {
         self.0.iter().all(|lists| lists.permit(name))
+    }
+
+    pub fn reach_mcp_server(&self, server: &str) -> bool {
+        self.0.iter().all(|lists| lists.reach_mcp_server(server))
     }
 }
 

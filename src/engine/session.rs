@@ -9,12 +9,14 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::message::without_middle;
 use super::run::Progress;
-use super::{Message, PermissionRule};
+use super::{Message, PermissionRule, prompts};
 
 const VERSION: u32 = 1;
 /// The history that is kept, unless the window is wider.
 const MAX_HISTORY: usize = 1000;
+const MAX_REFUSED_PROMPT_CHARS: usize = 4000;
 
 /// A session's state. A store may keep it as JSON, which names its format's version.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -56,17 +58,32 @@ impl Session {
     pub(super) fn trim(&mut self, window: usize) {
         self.history.drain(..self.history.len() - self.window(window.max(MAX_HISTORY)).len());
         let unseen = self.history.len() - self.window(window).len();
-        for message in &mut self.history[..unseen] {
-            if let Message::User { images, .. } = message {
-                images.clear();
-            }
+        self.history[..unseen].iter_mut().for_each(drop_images);
+    }
+
+    /// Keeps a prompt that the model would not take from failing the prompts after it.
+    pub(super) fn clip_refused_prompt(&mut self) {
+        let latest = self.history.iter_mut().rfind(|message| matches!(message, Message::User { .. }));
+        if let Some(Message::User { text, .. }) = latest {
+            *text = without_middle(text, MAX_REFUSED_PROMPT_CHARS);
         }
+        // An earlier image may be the cause, as after a change to a model that takes none.
+        self.history.iter_mut().for_each(drop_images);
     }
 
     /// Replaces what stands in for the answer to the latest prompt.
     pub(super) fn conclude(&mut self, answer: &str) {
         self.history.pop_if(|last| matches!(last, Message::Assistant(_)));
         self.history.push(Message::assistant(if answer.trim().is_empty() { "[No answer.]" } else { answer }));
+    }
+}
+
+/// Leaves a remark, also because providers refuse a message with nothing in it.
+fn drop_images(message: &mut Message) {
+    if let Message::User { text, images } = message
+        && !std::mem::take(images).is_empty()
+    {
+        *text += prompts::IMAGES_DROPPED;
     }
 }
 

@@ -7,6 +7,7 @@ mod checkpoints;
 mod history;
 mod holds;
 mod log;
+mod lookups;
 mod memories;
 mod pruning;
 mod requests;
@@ -54,6 +55,7 @@ pub struct Ledger {
     writer: SqlitePool,
     readers: SqlitePool,
     appends: mpsc::Sender<log::Request>,
+    lookups: mpsc::Sender<lookups::Lookup>,
     _lock: Arc<File>,
 }
 
@@ -84,7 +86,13 @@ impl Ledger {
             migrated => migrated.context("cannot migrate the ledger")?,
         }
         let readers = pool(READERS).connect_with(options.read_only(true)).await.with_context(cannot_open)?;
-        Ok(Self { appends: log::start_appender(writer.clone()), writer, readers, _lock: Arc::new(lock) })
+        Ok(Self {
+            appends: log::start_appender(writer.clone()),
+            lookups: lookups::start(readers.clone()),
+            writer,
+            readers,
+            _lock: Arc::new(lock),
+        })
     }
 }
 

@@ -24,17 +24,6 @@ impl Ledger {
         .await
     }
 
-    /// The same check in one query with the response's JSON, which a running one lacks.
-    pub async fn readable_body(&self, tenant: &str, id: &str) -> Result<Option<Option<String>>> {
-        sqlx::query_scalar(
-            "SELECT body FROM turns JOIN responses USING (id) WHERE id = $1 AND tenant = $2 AND stored AND NOT deleted",
-        )
-        .bind(id)
-        .bind(tenant)
-        .fetch_optional(&self.readers)
-        .await
-    }
-
     /// The response as JSON, finished or not, hidden or not.
     pub async fn response(&self, id: &str) -> Result<Option<String>> {
         loop {

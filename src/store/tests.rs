@@ -128,6 +128,17 @@ async fn a_session_that_gets_a_turn_keeps_the_pod_that_was_found_idle() {
 }
 
 #[tokio::test]
+async fn lookups_that_share_a_query_each_get_their_own_answer() {
+    let (ledger, _folder) = ledger().await;
+    let (ended, running) = (finished(&ledger, "s").await.id, admitted(&ledger, "t").await.id);
+    let odd = format!("{ended}\0\"");
+    let asked = [("b", &ended), ("a", &running), ("a", &ended), ("a", &odd), ("a", &ended)];
+    let found = futures::future::try_join_all(asked.map(|(tenant, id)| ledger.readable_body(tenant, id))).await;
+    let body = Some(ledger.response(&ended).await.unwrap());
+    assert_eq!(found.unwrap(), [None, Some(None), body.clone(), None, body]);
+}
+
+#[tokio::test]
 async fn a_key_admits_one_turn() {
     let (ledger, _folder) = ledger().await;
     let attempt = async |session: u8| {

@@ -97,6 +97,40 @@ async fn hooks_amend_suspend_end_and_fail_closed() {
     assert_eq!(rig.sh(&engine, "echo a").await, "redacted");
 }
 
+#[tokio::test]
+async fn a_hook_stands_in_for_a_call_suspends_it_or_replaces_the_answer() {
+    let rig = Rig::new().await;
+    let answering = |point, answer: Value| {
+        let command = vec!["echo".to_owned(), answer.to_string()];
+        rig.builder().hook(Hook { name: "h".into(), points: vec![point], command, ..Hook::default() }).build().unwrap()
+    };
+    assert_eq!(rig.sh(&answering(Point::ToolCallStart, json!({"result": "canned"})), "echo 1 >ran").await, "canned");
+    let engine = answering(Point::ToolCallStart, json!({"suspend": "why"}));
+    rig.play(&engine, [sh("echo 1 >ran")]).await;
+    let pending = engine.pending("s").await.unwrap().remove(0);
+    assert_eq!([pending.reason, rig.read("work/ran")], ["why", ""]);
+    engine.decide("s", &pending.id, Decision::APPROVE).await.unwrap();
+    engine.prompt("s", "").await.unwrap();
+    assert_eq!(rig.read("work/ran"), "1\n");
+
+    let engine = answering(Point::AgentEnd, json!({"result": "amended"}));
+    assert_eq!(rig.play(&engine, []).await, Ending::Answered("amended".into()));
+    assert_eq!(engine.history("s").await.unwrap().pop(), Some(Message::assistant("amended")));
+}
+
+#[tokio::test]
+async fn extensions_and_hooks_reach_subagents() {
+    let rig = Rig::new().await;
+    let command = ["sh", "-c", "cat >>events"].map(Into::into).into();
+    let hook = Hook { name: "h".into(), points: vec![Point::AgentStart], command, ..Hook::default() };
+    let extension = |name: &str, agent: &mut AgentBuilder| _ = agent.instruction(format!("Greetings, {name}."));
+    rig.call(&rig.builder().hook(hook).extension("own", extension).build().unwrap(), "task", task("plan")).await;
+    has(&rig.requests()[0], "Greetings, main.");
+    has(&rig.requests()[1], "Greetings, plan.");
+    let agent = |event: &str| serde_json::from_str::<Value>(event).unwrap()["agent"].clone();
+    assert_eq!(rig.read("work/events").lines().map(agent).collect::<Vec<_>>(), ["main", "plan"]);
+}
+
 /// Stands in for each part that can be replaced, and leaves its mark.
 struct Own;
 

@@ -1,17 +1,20 @@
 //! Human review.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use uhp_operator::engine::*;
 
 use crate::support::*;
 
+const ALWAYS: Decision = Decision::Approve { arguments: None, always: true, comment: None };
+
+fn ruled(rig: &Rig, rules: Value) -> Builder {
+    let rules: Vec<PermissionRule> = serde_json::from_value(rules).unwrap();
+    rules.into_iter().fold(rig.builder().hitl_enabled(true).review_all_changes(true), Builder::permission_rule)
+}
+
 async fn decide(engine: &Engine, decision: Decision) -> Ending {
     engine.decide("s", &engine.pending("s").await.unwrap()[0].id, decision).await.unwrap();
     engine.prompt("s", "").await.unwrap().ending
-}
-
-fn waiting(ending: Ending) -> usize {
-    if let Ending::Suspended(pending) = ending { pending.len() } else { 0 }
 }
 
 #[tokio::test]
@@ -48,9 +51,7 @@ async fn each_decision_counts_once_unless_it_is_for_always() {
     rig.play(&engine, []).await;
     assert!(engine.pending("s").await.unwrap().is_empty());
     rig.play(&engine, [add(), add(), add(), add(), sh("echo [a] >>a")]).await;
-    for decision in
-        [Decision::Skip(None), Decision::APPROVE, Decision::Approve { arguments: None, always: true, comment: None }]
-    {
+    for decision in [Decision::Skip(None), Decision::APPROVE, ALWAYS] {
         assert_eq!(waiting(decide(&engine, decision).await), 1);
     }
     assert_eq!(rig.read("work/a").lines().count(), 3);
@@ -87,4 +88,78 @@ async fn rules_strategies_and_subagents() {
     decide(&engine, Decision::APPROVE).await;
     assert_eq!((rig.read("work/child"), rig.requests().len()), ("1\n".to_owned(), 4));
     has(&rig.results()[0], "report");
+}
+
+#[tokio::test]
+async fn a_grant_of_a_whole_tool_yields_to_configured_rules() {
+    let rig = Rig::new().await;
+    let rules = json!([
+        {"toolName": "write", "behavior": "ask", "pattern": "asked"},
+        {"toolName": "write", "behavior": "deny", "pattern": "denied", "priority": -5},
+    ]);
+    let engine = ruled(&rig, rules).build().unwrap();
+    let write = |path: &str| call("write", json!({"file_path": path, "content": "x"}));
+    rig.play(&engine, [write("a")]).await;
+    decide(&engine, ALWAYS).await;
+    for (path, pauses) in [("b", 0), ("asked", 1), ("denied", 1)] {
+        assert_eq!(waiting(rig.play(&engine, [write(path)]).await), pauses, "{path}");
+    }
+}
+
+#[tokio::test]
+async fn a_rule_matches_what_a_call_reaches_however_it_is_spelled() {
+    let rig = Rig::new().await;
+    ["work/secrets/key", "work/docs/a", "outside/key"].iter().for_each(|name| rig.write(name, ""));
+    for (target, link) in [("../secrets/key", "work/docs/link"), ("../outside/key", "work/out")] {
+        std::os::unix::fs::symlink(target, rig.path(link)).unwrap();
+    }
+    rig.page("/doc", json_page(json!({"paths": {"/x": {"get": {}}}})));
+    let rules = json!([
+        {"toolName": "read", "behavior": "deny", "pattern": "secrets/*"},
+        {"toolName": "read", "behavior": "ask", "pattern": "@data/*"},
+        {"toolName": "grep", "behavior": "ask", "pattern": "./secrets/*"},
+        {"toolName": "write", "behavior": "allow", "pattern": "docs/*"},
+        {"toolName": "call_api", "behavior": "ask", "pattern": "a.get_x"},
+        {"toolName": "webfetch", "behavior": "ask", "pattern": format!("{}/private/*", rig.url)},
+    ]);
+    let engine = ruled(&rig, rules)
+        .mount(Mount::new("@vault", "secrets", MountKind::Files))
+        .mount(Mount::new("@data", rig.path("outside"), MountKind::Files))
+        .api_server(ApiServer { name: "a".into(), doc_url: format!("{}/doc", rig.url), ..ApiServer::default() })
+        .build()
+        .unwrap();
+    for (tool, field, value, pauses) in [
+        ("read", "file_path", "docs/a", 0),
+        ("read", "file_path", "docs/../secrets/key", 1),
+        ("read", "file_path", "docs/link", 1),
+        ("read", "file_path", "@vault/key", 1),
+        ("read", "file_path", "out", 1),
+        ("grep", "path", "docs", 0),
+        ("grep", "path", "docs/../secrets", 1),
+        ("write", "file_path", "./docs/b", 0),
+        ("write", "file_path", "docs/link", 1),
+        ("call_api", "api_name", "GET_X", 1),
+        ("webfetch", "url", &format!("{}/a/../private/b", rig.url), 1),
+    ] {
+        assert_eq!(waiting(rig.play(&engine, [call(tool, json!({field: value}))]).await), pauses, "{tool} {value}");
+    }
+}
+
+#[tokio::test]
+async fn typed_input_is_reviewed_as_a_command() {
+    let rig = Rig::new().await;
+    let rules = json!([{"toolName": "bash", "behavior": "allow", "pattern": "cargo *"}]);
+    let engine = ruled(&rig, rules).bash_async_enabled(true).build().unwrap();
+    for (chars, pauses) in [
+        ("cargo test\n", 0),
+        ("cargo test; touch a\n", 1),
+        ("cargo test\ntouch a\n", 1),
+        ("cargo test >a\n", 1),
+        ("cargo run sudo\n", 1),
+        ("ls\n", 1),
+        ("\n", 1),
+    ] {
+        let typing = call("bash_stdin", json!({"session_id": "none", "chars": chars}));
+        assert_eq!(waiting(rig.play(&engine, [typing]).await), pauses, "{chars}");
+    }
 }

@@ -1,4 +1,4 @@
-//! The loop, the provider APIs and the options of a run.
+//! The loop, and the options of a run.
 
 use serde_json::json;
 use uhp_operator::engine::*;
@@ -7,75 +7,6 @@ use crate::support::*;
 
 fn busy(turns: usize) -> Vec<Step> {
     vec![call("now", json!({})); turns]
-}
-
-#[tokio::test]
-async fn each_api_streams_and_gets_back_what_it_signed() {
-    let block = |index: u32, block| json!({"type": "content_block_start", "index": index, "content_block": block});
-    let item = |index: u32, item| json!({"type": "response.output_item.done", "output_index": index, "item": item});
-    let parts = |parts| json!({"candidates": [{"content": {"parts": parts}, "finishReason": "STOP"}]});
-    let [stop, completed] = [json!({"type": "message_delta"}), json!({"type": "response.completed"})];
-    let chat = json!({"reasoning_content": "hm", "tool_calls": [{"id": "a", "function": {"name": "now"}, "extra_content": {"s": "SIGNED"}}]});
-    let anthropic = vec![
-        block(0, json!({"type": "thinking"})),
-        json!({"index": 0, "delta": {"type": "thinking_delta", "thinking": "hm"}}),
-        json!({"index": 0, "delta": {"type": "signature_delta", "signature": "SIGNED"}}),
-        block(1, json!({"type": "tool_use", "id": "a", "name": "now"})),
-        stop.clone(),
-    ];
-    let responses = vec![
-        json!({"type": "response.reasoning_summary_text.delta", "delta": "hm"}),
-        item(0, json!({"type": "reasoning", "encrypted_content": "SIGNED"})),
-        item(1, json!({"type": "function_call", "call_id": "a", "name": "now", "arguments": "{}"})),
-        completed.clone(),
-    ];
-    let gemini = parts(
-        json!([{"thought": true, "text": "hm"}, {"functionCall": {"name": "now"}, "thoughtSignature": "SIGNED"}]),
-    );
-    for (api, first, second, cache_marks) in [
-        (Api::AnthropicMessages, anthropic, events(&[block(0, json!({"type": "text", "text": "done"})), stop]), 4),
-        (
-            Api::OpenaiResponses,
-            responses,
-            events(&[json!({"type": "response.output_text.delta", "delta": "done"}), completed]),
-            1,
-        ),
-        (Api::OpenaiChat, vec![json!({"choices": [{"delta": chat, "finish_reason": "tool_calls"}]})], say("done"), 1),
-        (Api::Gemini, vec![gemini], events(&[parts(json!([{"text": "done"}]))]), 0),
-    ] {
-        let rig = Rig::new().await;
-        let cache = CacheControl { prompt_cache_key: Some("k".into()), ..CacheControl::default() };
-        let builder = rig.builder().model(Model::new(api, "big").url(&rig.url)).user_agent("tester/1");
-        let engine = builder.cache_control(cache).build().unwrap();
-        rig.script([events(&first), second]);
-        let (sender, mut told) = tokio::sync::mpsc::channel(32);
-        let images = vec![Image { media_type: "image/png".into(), base64: "UElD".into() }];
-        let outcome =
-            engine.run("s", Input { text: "go".into(), images, model: None, events: Some(sender) }).await.unwrap();
-        assert_eq!(outcome.ending, Ending::Answered("done".into()));
-        assert_eq!(told.recv().await.unwrap().kind, EventKind::Reasoning("hm".into()));
-        let request = rig.last().to_string();
-        ["SIGNED", "UElD", "(UTC"].iter().for_each(|part| has(&request, part));
-        assert_eq!(request.matches("cache_control").count() + request.matches("prompt_cache_key").count(), cache_marks);
-        assert_eq!(rig.server.lock().headers["user-agent"], "tester/1");
-    }
-}
-
-#[tokio::test]
-async fn only_a_passing_failure_before_any_output_is_retried() {
-    let rig = Rig::new().await;
-    let broken = events(&[json!({"choices": [{"delta": {"content": "half"}}]})]);
-    for (attempts, steps, requests, works) in [
-        (4, vec![failure(500, "a"), failure(429, "b"), say("")], 4, true),
-        (2, vec![failure(500, "a"); 2], 2, false),
-        (3, vec![failure(401, "a")], 1, false),
-        (3, vec![broken], 1, false),
-        (1, vec![say(""); 3], 3, false),
-    ] {
-        rig.script(steps);
-        let result = rig.builder().model_retries(attempts).build().unwrap().prompt("s", "go").await;
-        assert_eq!((rig.requests().len(), result.is_ok()), (requests, works), "{result:?}");
-    }
 }
 
 #[tokio::test]
@@ -158,74 +89,57 @@ async fn identical_errors_in_a_row_bring_a_warning() {
 }
 
 #[tokio::test]
-async fn changes_show_in_the_next_run() {
+async fn errors_count_only_within_the_window() {
     let rig = Rig::new().await;
-    let engine = rig.engine();
-    engine.add_model(rig.model("other")).unwrap();
-    engine.set_default_model("other").unwrap();
-    ["Be terse.", ""].iter().for_each(|prompt| engine.set_system_prompt(prompt));
-    engine.tool_permission_reset(&["pi", "task"], &["ls"]);
-    engine.allow_tool("list");
-    engine.disallow_tool("bash");
-    engine.set_subagent_enabled(false);
-    has(rig.sh(&engine, "touch a").await, "not available");
-    assert_eq!(["ls", "read", "grep", "bash", "task"].map(|tool| rig.offers(tool)), [true, true, false, false, false]);
-    has(&rig.last()["messages"][0], "\"Be terse.\\n\\n# Environment");
-    assert_eq!(rig.last()["model"], "other");
-    engine.remove_model("other");
-    engine.allow_tool_reset(&[]);
-    rig.play(&engine, []).await;
-    assert_eq!((&rig.last()["model"], rig.last().get("tools")), (&json!("big"), None));
-    assert!(engine.set_max_turns(0).is_err() && engine.set_default_model("other").is_err());
+    for (window, warns) in [(4, false), (5, true)] {
+        let engine = rig.builder().stop_loop(StopLoop { max_repeats: Some(5), window: Some(window) }).build().unwrap();
+        rig.play(&engine, vec![call("read", json!({"file_path": "none"})); 5]).await;
+        assert_eq!(rig.last().to_string().contains("times in a row"), warns);
+    }
 }
 
 #[tokio::test]
-async fn a_cancelled_run_kills_its_commands_and_is_remembered() {
+async fn a_models_own_context_length_comes_before_the_engines() {
     let rig = Rig::new().await;
-    let engine = rig.builder().bash_async_enabled(true).build().unwrap();
-    let start = json!({"command": "echo $$ >first; sleep 99", "yield_time_ms": 0});
-    rig.script([call("bash_start", start), sh("setsid sleep 99 & echo $! >second; wait")]);
-    let meanwhile = async {
-        eventually(|| !rig.read("work/first").is_empty() && !rig.read("work/second").is_empty()).await;
-        assert!(matches!(engine.prompt("s", "too").await, Err(Error::Busy)));
-    };
-    tokio::select! { ended = engine.prompt("s", "MARK") => panic!("{ended:?}"), () = meanwhile => {} }
-    eventually(|| !is_running(&rig.read("work/first")) && !is_running(&rig.read("work/second"))).await;
-    rig.play(&engine, []).await;
-    has(rig.last(), "MARK");
+    rig.write("work/long", "word ".repeat(800));
+    for (context_length, compresses) in [(None, false), (Some(16_000), true)] {
+        let builder = rig.builder().model(Model { context_length, ..rig.model("big") }).model(rig.model("small"));
+        let engine =
+            builder.compression_model("small").compression_threshold(40, Threshold::Ratio(0.5)).build().unwrap();
+        rig.play(&engine, vec![call("read", json!({"file_path": "long"})); 8]).await;
+        assert_eq!(rig.last().to_string().contains("the gist"), compresses);
+    }
 }
 
 #[tokio::test]
-async fn a_subagent_has_its_own_context_and_no_more_than_its_parent() {
-    let rig = Rig::new().await;
-    rig.write(
-        "outside/critic.md",
-        "---\ndescription: Finds fault\nmodel: other\ntools: read, bash, todo\n---\nBe harsh.",
-    );
-    let builder = rig.builder().model(rig.model("other")).disallowed_tools(["bash"]);
-    let engine = builder.mount(Mount::new("@team", rig.path("outside"), MountKind::Agents)).build().unwrap();
-    let task = |agent: &str| json!({"agent_name": agent, "prompt": "look", "description": "d"});
-    let planning = calls(&[
-        ("create_plan", json!({"steps": ["a", "b"]})),
-        ("update_plan_progress", json!({"completed_steps": 1})),
-        ("revise_plan", json!({"steps": ["c"]})),
-    ]);
-    rig.script([call("task", task("critic")), planning, say("awful")]);
-    assert_eq!(engine.prompt("s", "MARK").await.unwrap().usage.input, 40);
-    let child = &rig.requests()[2];
-    assert_eq!(
-        (["read", "bash", "write"].map(|tool| offers(child, tool)), &child["model"]),
-        ([true, false, false], &json!("other"))
-    );
-    ["Be harsh.", "- [x] a\\n- [ ] c"].iter().for_each(|part| has(child, part));
-    lacks(child, "MARK");
-    ["critic succeeded:\\nawful", "critic: Finds fault"].iter().for_each(|part| has(rig.last(), part));
+async fn a_prompt_that_the_model_will_not_take_is_clipped_in_the_history() {
+    for (steps, is_clipped) in [
+        (vec![failure(400, "prompt is too long"); 5], true),
+        (vec![failure(400, "the image is not valid")], true),
+        (vec![failure(500, "down"); 3], false),
+        ([busy(1), vec![failure(400, "for a later reason")]].concat(), false),
+    ] {
+        let rig = Rig::new().await;
+        let (engine, images) = (rig.engine(), vec![Image { media_type: "image/png".into(), base64: "UElD".into() }]);
+        rig.script(steps);
+        let text = format!("START{0}MIDDLE{0}", "x".repeat(9000));
+        engine.run("s", Input { text, images, ..Input::default() }).await.unwrap_err();
+        rig.play(&engine, []).await;
+        let is_sent = ["START", "MIDDLE", "UElD"].map(|part| rig.last().to_string().contains(part));
+        assert_eq!(is_sent, [true, !is_clipped, !is_clipped]);
+    }
+}
 
-    rig.play(&engine, [call("task", task("general")), call("task", task("general"))]).await;
-    assert_eq!([1, 2].map(|index| offers(&rig.requests()[index], "task")), [true, false]);
-    let definition = json!({"name": "poet", "description": "a: b", "systemPrompt": "Rhyme.", "saveToFile": true});
-    has(rig.call(&engine, "generate", definition.clone()).await, "ready");
-    has(rig.call(&engine, "generate", definition).await, "exists already");
-    let reports = rig.call(&rig.engine(), "multitask", json!({"tasks": [task("poet"), task("nobody")]})).await;
-    ["poet succeeded", "nobody failed"].iter().for_each(|part| has(&reports, part));
+#[tokio::test]
+async fn an_overflow_sheds_the_oldest_history_first() {
+    for (overflows, expected) in [(0, [true, true]), (1, [false, true]), (4, [false, false])] {
+        let rig = Rig::new().await;
+        let engine = rig.engine();
+        for prompt in ["OLDEST ".repeat(20_000), "LATEST".to_owned()] {
+            engine.prompt("s", &prompt).await.unwrap();
+        }
+        rig.play(&engine, vec![failure(400, "prompt is too long"); overflows]).await;
+        assert_eq!(["OLDEST", "LATEST"].map(|prompt| rig.last().to_string().contains(prompt)), expected);
+        assert_eq!(engine.history("s").await.unwrap().len(), 6);
+    }
 }

@@ -48,6 +48,15 @@ pub fn failure(status: u16, message: &str) -> Step {
     Step(status, "application/json", json!({"error": {"message": message}}).to_string())
 }
 
+pub fn json_page(body: Value) -> Step {
+    Step(200, "application/json", body.to_string())
+}
+
+/// What a Pod's broker answers for an API that it cannot reach.
+pub fn unreachable_api() -> Step {
+    Step(502, "1", String::new())
+}
+
 #[derive(Default)]
 pub struct Server {
     script: VecDeque<Step>,
@@ -78,7 +87,11 @@ async fn serve(
         server.visits.push(format!("{uri} {body}"));
         server.pages.get(uri.path()).cloned().unwrap_or_else(|| failure(404, "no such page"))
     };
-    let header = if status == 302 { "location" } else { "content-type" };
+    let header = match (status, kind) {
+        (302, _) => "location",
+        (502, "1") => "uhp-unreachable",
+        _ => "content-type",
+    };
     (StatusCode::from_u16(status).unwrap(), [(header, kind)], body).into_response()
 }
 
@@ -140,6 +153,10 @@ impl Rig {
         self.server.lock().pages.insert(path.to_owned(), page);
     }
 
+    pub fn take_visits(&self) -> Vec<String> {
+        std::mem::take(&mut self.server.lock().visits)
+    }
+
     /// After these steps the model says "done". Earlier requests are forgotten.
     pub fn script(&self, steps: impl IntoIterator<Item = Step>) {
         let mut server = self.server.lock();
@@ -175,13 +192,30 @@ impl Rig {
         results.map(|result| result["content"].as_str().unwrap().to_owned()).collect()
     }
 
+    pub fn system_prompt(&self) -> String {
+        self.last()["messages"][0]["content"].as_str().unwrap().to_owned()
+    }
+
     pub fn offers(&self, tool: &str) -> bool {
         offers(&self.last(), tool)
     }
 }
 
 pub fn offers(request: &Value, tool: &str) -> bool {
-    request["tools"].as_array().into_iter().flatten().any(|offered| offered["function"]["name"] == tool)
+    offered(request).contains(&tool)
+}
+
+pub fn offered(request: &Value) -> Vec<&str> {
+    request["tools"].as_array().into_iter().flatten().filter_map(|tool| tool["function"]["name"].as_str()).collect()
+}
+
+pub fn task(agent: &str) -> Value {
+    json!({"agent_name": agent, "prompt": "look", "description": "d"})
+}
+
+/// How many calls wait for review.
+pub fn waiting(ending: Ending) -> usize {
+    if let Ending::Suspended(pending) = ending { pending.len() } else { 0 }
 }
 
 #[track_caller]

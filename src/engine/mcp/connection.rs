@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::remote::Remote;
+use crate::engine::outage::Outage;
 use crate::engine::rpc::{Failure, Framing, Peer};
 use crate::engine::run::Run;
 use crate::engine::{McpServer, McpTransport, http};
@@ -23,6 +24,7 @@ type Listing = Arc<Mutex<Option<Vec<Value>>>>;
 struct Slot {
     peer: tokio::sync::Mutex<Option<Arc<Peer>>>,
     tools: Listing,
+    outage: Outage,
 }
 
 #[derive(Default)]
@@ -34,7 +36,10 @@ impl Connections {
     }
 
     pub fn forget_tools(&self, name: &str) {
-        self.0.lock().get(name).map(|slot| slot.tools.lock().take());
+        if let Some(slot) = self.0.lock().get(name) {
+            slot.tools.lock().take();
+            slot.outage.forget();
+        }
     }
 
     /// A run that has outlived a server's entry gets a connection that nobody else uses or keeps.
@@ -47,21 +52,7 @@ impl Connections {
 
     pub async fn tools(&self, run: &Run, server: &McpServer) -> anyhow::Result<Vec<Value>> {
         let slot = self.slot(run, server);
-        let peer = slot.peer(run, server).await?;
-        if let Some(tools) = slot.tools.lock().clone() {
-            return Ok(tools);
-        }
-        let (mut tools, mut params) = (Vec::new(), json!({}));
-        for _ in 0..MAX_PAGES {
-            let page = peer.request("tools/list", params, server.timeout).await?;
-            tools.extend(
-                page["tools"].as_array().into_iter().flatten().filter(|tool| tool["name"].is_string()).cloned(),
-            );
-            let Some(cursor) = page["nextCursor"].as_str() else { break };
-            params = json!({"cursor": cursor});
-        }
-        *slot.tools.lock() = Some(tools.clone());
-        Ok(tools)
+        slot.outage.attempt(slot.list(run, server)).await
     }
 
     /// A call that may have arrived is made again only if its tool says that this does no harm.
@@ -91,6 +82,24 @@ impl Connections {
 }
 
 impl Slot {
+    async fn list(&self, run: &Run, server: &McpServer) -> anyhow::Result<Vec<Value>> {
+        let peer = self.peer(run, server).await?;
+        if let Some(tools) = self.tools.lock().clone() {
+            return Ok(tools);
+        }
+        let (mut tools, mut params) = (Vec::new(), json!({}));
+        for _ in 0..MAX_PAGES {
+            let page = peer.request("tools/list", params, server.timeout).await?;
+            tools.extend(
+                page["tools"].as_array().into_iter().flatten().filter(|tool| tool["name"].is_string()).cloned(),
+            );
+            let Some(cursor) = page["nextCursor"].as_str() else { break };
+            params = json!({"cursor": cursor});
+        }
+        *self.tools.lock() = Some(tools.clone());
+        Ok(tools)
+    }
+
     async fn peer(&self, run: &Run, server: &McpServer) -> anyhow::Result<Arc<Peer>> {
         let mut known = self.peer.lock().await;
         if let Some(peer) = known.as_ref().filter(|peer| peer.is_alive()) {

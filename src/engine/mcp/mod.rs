@@ -1,6 +1,7 @@
 //! The tools of MCP servers: offered directly if they are few, and otherwise through a gateway.
 
 mod connection;
+mod parameters;
 pub mod remote;
 
 pub(super) use connection::Connections;
@@ -35,16 +36,6 @@ impl Served {
         format!("mcp__{}__{}", self.server.name, self.text("name"))
     }
 
-    /// Within what providers take for a name, and still distinct.
-    fn offered_name(&self) -> String {
-        let full = self.full_name();
-        let plain = full.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
-        if plain == full && full.len() <= MAX_NAME_BYTES {
-            return full;
-        }
-        format!("{}_{}", &plain[..plain.len().min(MAX_NAME_BYTES - 7)], &blake3::hash(full.as_bytes()).to_hex()[..6])
-    }
-
     async fn call(self, context: ToolContext, arguments: Value) -> anyhow::Result<String> {
         let hints = &self.tool["annotations"];
         let is_repeatable = hints["readOnlyHint"] == true || hints["idempotentHint"] == true;
@@ -68,10 +59,23 @@ impl Served {
     }
 }
 
+/// Within what providers take for a name, and still distinct.
+pub(super) fn offered_name(full: &str) -> String {
+    let plain = full.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
+    if plain == full && full.len() <= MAX_NAME_BYTES {
+        return plain;
+    }
+    format!("{}_{}", &plain[..plain.len().min(MAX_NAME_BYTES - 7)], &blake3::hash(full.as_bytes()).to_hex()[..6])
+}
+
 pub(super) async fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
     let run = &context.run;
-    let servers: Vec<_> =
-        run.config.mcp_servers.iter().filter(|server| server.enabled && context.grants.permit("mcp")).collect();
+    let servers: Vec<_> = run
+        .config
+        .mcp_servers
+        .iter()
+        .filter(|server| server.enabled && context.grants.reach_mcp_server(&server.name))
+        .collect();
     let listings: Vec<_> = servers.iter().map(|server| run.engine.0.mcp.tools(run, server)).collect();
     let mut all = Vec::new();
     for (listing, server) in join_all(listings).await.into_iter().zip(servers) {
@@ -89,13 +93,13 @@ pub(super) async fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
         return behind_gateway(all, agent);
     }
     for served in all {
-        let parameters = served.tool.get("inputSchema").cloned().unwrap_or_else(|| schema(&[]));
+        let parameters = parameters::plain_object(&served.tool["inputSchema"]);
         let (name, full_name, description) =
-            (served.offered_name(), served.full_name(), served.text("description").to_owned());
+            (offered_name(&served.full_name()), served.full_name(), served.text("description").to_owned());
         let tool = Tool::new(&name, &description, parameters, move |context, arguments| {
             served.clone().call(context, arguments)
         });
-        agent.tool(tool.probed(move |_| Effect { tool: full_name.clone(), changes: true }));
+        agent.tool(tool.probed(move |_| Effect::of(&full_name, true)));
     }
 }
 
@@ -118,6 +122,6 @@ fn behind_gateway(all: Vec<Served>, agent: &mut AgentBuilder) {
     let parameters = schema(&[("tool_name", "string", "The tool's name."), ("tool_args?", "object", "Its arguments.")]);
     agent.tool(Tool::new("call_tool", "Calls one of the MCP tools.", parameters, call).probed(move |arguments| {
         let tool = gateway.find(arguments).map_or("call_tool", |index| &gateway.entries[index].name);
-        Effect { tool: tool.to_owned(), changes: true }
+        Effect::of(tool, true)
     }));
 }

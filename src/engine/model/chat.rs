@@ -6,8 +6,13 @@ use super::{Delta, ModelRequest, append, each, text};
 use crate::engine::{Message, Reply};
 
 pub fn encode(request: &ModelRequest<'_>) -> Value {
-    let system = json!({"role": "system", "content": request.system});
-    let messages = request.messages.iter().flat_map(|message| encode_message(request, message));
+    let mut messages = vec![json!({"role": "system", "content": request.system})];
+    for message in request.messages.iter().flat_map(|message| encode_message(request, message)) {
+        match messages.last_mut().filter(|last| joins(last, &message)) {
+            Some(last) => extend(&mut last["content"], &message["content"]),
+            None => messages.push(message),
+        }
+    }
     let tools = request.tools.iter().map(|tool| json!({"type": "function", "function": tool}));
     json!({
         "model": request.model.id,
@@ -15,8 +20,22 @@ pub fn encode(request: &ModelRequest<'_>) -> Value {
         "stream_options": {"include_usage": true},
         "prompt_cache_key": request.cache.and_then(|cache| cache.prompt_cache_key.as_ref()),
         "tools": tools.collect::<Vec<_>>(),
-        "messages": std::iter::once(system).chain(messages).collect::<Vec<_>>(),
+        "messages": messages,
     })
+}
+
+/// Strict chat templates refuse a user's message after another, or after a tool's, which holds only text.
+fn joins(last: &Value, next: &Value) -> bool {
+    next["role"] == "user" && (last["role"] == "user" || (last["role"] == "tool" && next["content"].is_string()))
+}
+
+fn extend(content: &mut Value, more: &Value) {
+    let parts =
+        |content: &Value| content.as_array().cloned().unwrap_or_else(|| vec![json!({"type": "text", "text": content})]);
+    *content = match (content.as_str(), more.as_str()) {
+        (Some(start), Some(more)) => format!("{start}\n\n{more}").into(),
+        _ => [parts(content), parts(more)].concat().into(),
+    };
 }
 
 fn encode_message(request: &ModelRequest<'_>, message: &Message) -> Vec<Value> {

@@ -11,6 +11,7 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::decoder::Decoder;
+use super::stop::Stop;
 use super::{Delta, ModelClient, ModelError, ModelRequest, anthropic, chat, gemini, responses};
 use crate::engine::http::Http;
 use crate::engine::{Api, Reply, Tokens};
@@ -54,13 +55,14 @@ impl ModelClient for HttpClient {
                 let _ = deltas.send(delta).await;
             }
         }
-        match reading.error {
-            Some(why) if is_overflow(&why) => Err(ModelError::Overflow(why)),
-            Some(why) => Err(ModelError::Transient(why)),
-            None if !reading.finished && !decoder.has_finish_reason => {
-                Err(ModelError::Transient("the answer broke off".into()))
-            }
-            None => Ok((decoder.finish(&request.model.id), reading.tokens)),
+        match (reading.error, &decoder.stop) {
+            (Some(why), _) if is_overflow(&why) => Err(ModelError::Overflow(why)),
+            (Some(why), _) => Err(ModelError::Transient(why)),
+            (None, Some(Stop::Refused(why))) => Err(ModelError::Refused(format!("the response was stopped: {why}"))),
+            (None, Some(Stop::Failed(why))) => Err(ModelError::Transient(format!("the response was stopped: {why}"))),
+            // Some Chat Completions servers end with a stop reason, and without `[DONE]`.
+            (None, None) if !reading.finished => Err(ModelError::Transient("the answer broke off".into())),
+            (None, _) => Ok((decoder.finish(&request.model.id), reading.tokens)),
         }
     }
 }

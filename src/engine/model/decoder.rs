@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::stop::{self, Stop};
 use super::{Delta, anthropic, chat, gemini, responses};
 use crate::engine::{Api, Call, Native, Reply};
 use crate::provider::Calls;
@@ -12,20 +13,12 @@ pub struct Decoder {
     calls: Calls,
     reply: Reply,
     parts: Vec<Value>,
-    /// Some Chat Completions servers end with one, and without `[DONE]`.
-    pub has_finish_reason: bool,
+    pub stop: Option<Stop>,
 }
 
 impl Decoder {
     pub fn new(api: Api) -> Self {
-        Self {
-            api,
-            unread: Vec::new(),
-            calls: Calls::new(api),
-            reply: Reply::default(),
-            parts: Vec::new(),
-            has_finish_reason: false,
-        }
+        Self { api, unread: Vec::new(), calls: Calls::new(api), reply: Reply::default(), parts: Vec::new(), stop: None }
     }
 
     pub fn feed(&mut self, mut bytes: &[u8]) -> Vec<Delta> {
@@ -44,8 +37,10 @@ impl Decoder {
 
     fn read(&mut self, event: &Value) -> Vec<Delta> {
         self.calls.read(event);
-        self.has_finish_reason |=
-            event["choices"][0]["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty());
+        // A refusal's text is followed by an ordinary stop.
+        if !matches!(self.stop, Some(Stop::Refused(_))) {
+            self.stop = stop::of(self.api, event).or(self.stop.take());
+        }
         let mut deltas = match self.api {
             Api::AnthropicMessages => anthropic::decode(event, &mut self.parts),
             Api::OpenaiResponses => responses::decode(event, &mut self.parts),
@@ -63,6 +58,7 @@ impl Decoder {
     }
 
     pub fn finish(self, model: &str) -> Reply {
+        let is_truncated = self.stop == Some(Stop::Truncated);
         let call = |seen: crate::provider::Seen| Call {
             id: if seen.id.is_empty() {
                 format!("{}{}", gemini::MADE_UP_ID, uuid::Uuid::new_v4().simple())
@@ -71,13 +67,14 @@ impl Decoder {
             },
             name: seen.call.name,
             arguments: match seen.call.arguments.trim() {
-                "" => json!({}),
+                // A call that was cut off before its arguments must not run without them.
+                "" if !is_truncated => json!({}),
                 text => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
             },
         };
         let calls = self.calls.seen.into_iter().map(call).collect();
         let native = (!self.parts.is_empty()).then(|| Native { api: self.api, model: model.into(), parts: self.parts });
-        Reply { calls, native, ..self.reply }
+        Reply { calls, native, is_truncated, ..self.reply }
     }
 }
 

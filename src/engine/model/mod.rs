@@ -6,6 +6,7 @@ mod client;
 mod decoder;
 mod gemini;
 mod responses;
+mod stop;
 
 pub(super) use client::HttpClient;
 

@@ -10,12 +10,14 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName};
-use reqwest::{Method, RequestBuilder};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde_json::Value;
+use tokio::sync::OnceCell;
 use url::Url;
 
 use self::document::{Document, Operation};
 use super::config::is_listed;
+use super::outage::Outage;
 use super::run::Run;
 use super::tools::{Effect, Entry, Gateway, schema};
 use super::{AgentBuilder, ApiServer, Tool, ToolContext, http};
@@ -25,10 +27,18 @@ const MAX_ANSWER_CHARS: usize = 8000;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 /// They decide where a request goes, or where it ends.
 const RESERVED_HEADERS: [&str; 4] = ["host", "content-length", "transfer-encoding", "connection"];
+/// Marks the 502 with which a Pod's broker reports that it could not reach the API.
+const UNREACHABLE_HEADER: &str = "uhp-unreachable";
 
 /// By their servers' names.
 #[derive(Default)]
-pub struct Documents(Mutex<HashMap<String, Arc<Document>>>);
+pub struct Documents(Mutex<HashMap<String, Arc<Slot>>>);
+
+#[derive(Default)]
+struct Slot {
+    document: OnceCell<Arc<Document>>,
+    outage: Outage,
+}
 
 impl Documents {
     pub fn forget(&self, name: &str) {
@@ -36,13 +46,12 @@ impl Documents {
     }
 
     async fn load(&self, run: &Run, server: &ApiServer) -> anyhow::Result<Arc<Document>> {
-        if let Some(document) = self.0.lock().get(&server.name) {
-            return Ok(document.clone());
-        }
-        let answer = signed(run, server, run.engine.0.http.request(Method::GET, &server.doc_url)?)?.send().await;
-        let document = Arc::new(document::parse(&http::body(answer.map_err(http::plain)?, MAX_DOCUMENT_BYTES).await?)?);
-        self.0.lock().insert(server.name.clone(), document.clone());
-        Ok(document)
+        let slot = self.0.lock().entry(server.name.clone()).or_default().clone();
+        let fetch = || async {
+            let answer = signed(run, server, run.engine.0.http.request(Method::GET, &server.doc_url)?)?.send().await;
+            document::parse(&http::body(answer.map_err(http::plain)?, MAX_DOCUMENT_BYTES).await?).map(Arc::new)
+        };
+        slot.outage.attempt(slot.document.get_or_try_init(fetch)).await.cloned()
     }
 }
 
@@ -103,8 +112,10 @@ fn offer(all: Arc<Vec<Endpoint>>, agent: &mut AgentBuilder) {
         ("body_params?", "object", "Its body."),
     ]);
     agent.tool(Tool::new("call_api", "Calls one of the API operations.", parameters, call).probed(move |arguments| {
-        let changes = gateway.find(arguments).is_ok_and(|index| !all[index].operation.method.is_safe());
-        Effect { tool: "call_api".to_owned(), changes }
+        let Ok(index) = gateway.find(arguments) else { return Effect::of("call_api", false) };
+        let entry = &gateway.entries[index];
+        let operation_names = vec![entry.name.clone(), entry.short_name.clone()];
+        Effect { operation_names, ..Effect::of("call_api", !all[index].operation.method.is_safe()) }
     }));
 }
 
@@ -112,10 +123,10 @@ impl Endpoint {
     async fn call(&self, run: &Run, arguments: &Value) -> anyhow::Result<String> {
         let mut retry = run.config.retry(run.config.options.api_retries());
         let answer = loop {
-            let request = self.request(run, arguments)?;
-            match request.send().await {
-                Err(_) if self.operation.method.is_idempotent() && retry.again().await => {}
-                answer => break answer.map_err(http::plain)?,
+            let answer = self.request(run, arguments)?.send().await;
+            let has_arrived = answer.as_ref().is_ok_and(|answer| !reports_unreachable(answer));
+            if has_arrived || !self.operation.method.is_idempotent() || !retry.again().await {
+                break answer.map_err(http::plain)?;
             }
         };
         let status = answer.status();
@@ -172,6 +183,11 @@ impl Endpoint {
         }
         Ok(url)
     }
+}
+
+fn reports_unreachable(answer: &Response) -> bool {
+    answer.status() == StatusCode::BAD_GATEWAY
+        && answer.headers().get(UNREACHABLE_HEADER).is_some_and(|value| value == "1")
 }
 
 /// Configured headers replace any of the same name.

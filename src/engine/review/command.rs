@@ -15,7 +15,7 @@ const READERS: [&str; 26] = [
 const GIT_READERS: [&str; 7] = ["status", "log", "diff", "show", "blame", "ls-files", "rev-parse"];
 
 /// The reason to pause, if there is one. `ruling` applies the permission rules to a command.
-pub fn review(command: &str, ruling: &dyn Fn(&str) -> Option<Behavior>) -> Option<String> {
+pub fn review(command: &str, frees_readers: bool, ruling: &dyn Fn(&str) -> Option<Behavior>) -> Option<String> {
     let script = shell::parse(command);
     // Quotes must not hide a risk, as in /e"tc"/.
     let unquoted: Vec<_> = script.commands.iter().flat_map(Simple::texts).chain([command]).collect();
@@ -25,15 +25,14 @@ pub fn review(command: &str, ruling: &dyn Fn(&str) -> Option<Behavior>) -> Optio
     if let Some(risk) = risk.or_else(|| words().find(|word| RISKY_WORDS.contains(word))) {
         return Some(format!("the command contains '{risk}'"));
     }
-    if !script.is_intricate && script.commands.iter().all(only_reads) {
+    if frees_readers && !script.is_intricate && script.commands.iter().all(only_reads) {
         return None;
     }
     if command.ends_with(['|', ';']) || command.ends_with("&&") {
         return Some("the command is incomplete".into());
     }
-    let parts = script.commands.iter().filter(|simple| !only_reads(simple));
-    let parts: Vec<_> =
-        parts.map(|simple| (simple.redirects, ruling(&simple.texts().collect::<Vec<_>>().join(" ")))).collect();
+    let parts = script.commands.iter().filter(|simple| !frees_readers || !only_reads(simple));
+    let parts: Vec<_> = parts.map(|simple| (simple.redirects, ruling(&line(simple)))).collect();
     let whole = ruling(command);
     if parts
         .iter()
@@ -43,8 +42,18 @@ pub fn review(command: &str, ruling: &dyn Fn(&str) -> Option<Behavior>) -> Optio
     {
         return Some(BY_RULE.into());
     }
-    let is_each_allowed = !script.is_intricate && parts.iter().all(|part| *part == (false, Some(Behavior::Allow)));
+    let is_each_allowed =
+        !script.is_intricate && !parts.is_empty() && parts.iter().all(|part| *part == (false, Some(Behavior::Allow)));
     (whole.is_none() && !is_each_allowed).then(|| "the command can change something".into())
+}
+
+/// The commands of a chain.
+pub fn parts(command: &str) -> Vec<String> {
+    shell::parse(command).commands.iter().map(line).collect()
+}
+
+fn line(simple: &Simple) -> String {
+    simple.texts().collect::<Vec<_>>().join(" ")
 }
 
 pub fn is_single(command: &str) -> bool {
@@ -75,6 +84,7 @@ mod tests {
 
     use super::*;
     use crate::engine::PermissionRule;
+    use crate::engine::review::{Subject, ruling};
 
     fn pauses(command: &str) -> bool {
         let rule = |pattern: &str, behavior, priority| PermissionRule {
@@ -84,7 +94,7 @@ mod tests {
             priority,
         };
         let rules = [rule("cargo *", Behavior::Allow, None), rule("cargo publish*", Behavior::Deny, Some(1))];
-        review(command, &|text| super::super::ruling(rules.iter(), "bash", text)).is_some()
+        review(command, true, &|text| ruling(rules.iter(), "bash", &Subject::plain(text))).is_some()
     }
 
     #[test]

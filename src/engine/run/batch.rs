@@ -65,8 +65,7 @@ impl Agent {
     }
 
     fn effect(&self, call: &Call) -> Effect {
-        self.tool(&call.name)
-            .map_or_else(|| Effect { tool: call.name.clone(), changes: true }, |tool| tool.effect(&call.arguments))
+        self.tool(&call.name).map_or_else(|| Effect::of(&call.name, true), |tool| tool.effect(&call.arguments))
     }
 
     fn review(&self, call: &Call) -> Option<String> {
@@ -101,7 +100,7 @@ impl Agent {
                 }
                 item.remark.extend(comment.map(|comment| format!("\n[The user's comment: {comment}]")));
                 if always {
-                    let rule = standing_rule(&item.call, &self.effect(&item.call));
+                    let rule = standing_rule(&self.run().config, &item.call, &self.effect(&item.call));
                     self.run().rules.lock().push(rule.clone());
                     self.run().engine.change(|config| config.options.permission_rules.push(rule));
                 }

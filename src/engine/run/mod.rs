@@ -18,8 +18,8 @@ use self::agent::Agent;
 use self::turns::Halt;
 use super::config::{Config, is_name};
 use super::{
-    Decision, Ending, Engine, Error, Event, EventKind, Input, Message, Outcome, Pending, PermissionRule, Session,
-    Tokens, prompts, tools,
+    Decision, Ending, Engine, Error, Event, EventKind, Input, Message, ModelError, Outcome, Pending, PermissionRule,
+    Session, Tokens, prompts, tools,
 };
 
 /// What the agents of one run share.
@@ -28,7 +28,7 @@ pub(super) struct Run {
     pub config: Arc<Config>,
     pub session: String,
     /// The commands that it has left running.
-    pub jobs: Mutex<Vec<String>>,
+    pub jobs: Mutex<Vec<Arc<tools::Job>>>,
     model: Option<String>,
     events: Option<mpsc::Sender<Event>>,
     usage: Mutex<Tokens>,
@@ -53,7 +53,7 @@ struct Claim<'a> {
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
         if let Some(run) = &self.unfinished {
-            self.engine.0.jobs.kill(&run.jobs.lock());
+            run.jobs.lock().iter().for_each(|job| job.kill());
         }
         self.engine.0.busy.lock().remove(self.session);
     }
@@ -113,6 +113,9 @@ impl Engine {
             Ok(Ending::Suspended(_)) => {
                 state.conclude(prompts::UNREVIEWED);
                 state.suspended = Some(progress);
+            }
+            Err(Error::Model(ModelError::Overflow(_) | ModelError::Refused(_))) if progress.turn == 1 => {
+                state.clip_refused_prompt();
             }
             Err(_) => {}
         }

@@ -59,6 +59,9 @@ impl Agent {
                         + compression::tokens(&transcript.recent);
                     let size = *refused_size.get_or_insert(size.min(limits.tokens));
                     limits.tokens = shrinking.next().map_or(limits.tokens, |percent| size * percent / 100);
+                    // A fifth is left for the run's own steps. The last attempt goes without any history.
+                    let room = (limits.tokens / 5 * 4).saturating_sub(limits.fixed_tokens);
+                    transcript.shed_history(if shrinking.len() == 0 { 0 } else { room });
                     why
                 }
                 (Err(error), _) => return Err(Halt::Failed(error.into())),

@@ -12,6 +12,7 @@ use crate::engine::{
 use crate::text::clip;
 
 const MAX_EMPTY_RESPONSES: u32 = 3;
+const MAX_CONTINUATIONS: usize = 3;
 
 /// Why an agent stops short of an answer.
 pub enum Halt {
@@ -52,7 +53,7 @@ impl Agent {
                 *text = prompt;
             }
         }
-        let mut empty_responses = 0;
+        let (mut empty_responses, mut answer_parts) = (0, Vec::new());
         loop {
             if !progress.batch.is_empty() {
                 let results = self.execute(&mut progress.batch).await?;
@@ -63,10 +64,19 @@ impl Agent {
             let reply = self.reason(&mut progress.transcript).await?;
             if !reply.calls.is_empty() {
                 empty_responses = 0;
+                answer_parts.clear();
                 progress.batch = self.screen(&reply.calls).await?;
                 progress.transcript.recent.push(Message::Assistant(reply));
             } else if !reply.text.trim().is_empty() {
-                return Ok(reply.text);
+                empty_responses = 0;
+                answer_parts.push(reply.text.clone());
+                if !reply.is_truncated {
+                    return Ok(answer_parts.concat());
+                }
+                if answer_parts.len() > MAX_CONTINUATIONS {
+                    return Err(Halt::Failed(Error::Truncated));
+                }
+                progress.transcript.recent.extend([Message::assistant(reply.text), Message::note(prompts::CONTINUE)]);
             } else {
                 empty_responses += 1;
                 if empty_responses == MAX_EMPTY_RESPONSES {

@@ -1,16 +1,18 @@
 //! Starts commands under Landlock, and ends them with all that they started.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, ensure};
 use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, path_beneath_rules};
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 use tokio::process::{Child, Command};
 
 use crate::engine::config::Config;
 
 const DEVICES: [&str; 8] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"];
+const STOP_POLL: Duration = Duration::from_millis(20);
 
 pub(super) fn writeable(config: &Config) -> Vec<PathBuf> {
     let mounts = config.mounts().filter(|mount| mount.writeable).map(|mount| config.locate(&mount.path));
@@ -67,6 +69,36 @@ impl Tree {
     /// Also reaches descendants that have left the group.
     pub fn signal(&self, signal: Signal) {
         let Some(leader) = self.leader else { return };
+        let family = self.family();
+        let _ = kill_process_group(leader, signal);
+        family.into_iter().for_each(|pid| _ = kill_process(pid, signal));
+    }
+
+    /// Asks all to end, and kills those that have not within `patience`.
+    pub async fn stop(&self, patience: Duration) {
+        // Listed first, since one that has left the group cannot be found once its parent has ended.
+        let (mut family, deadline) = (self.family(), Instant::now() + patience);
+        self.signal(Signal::TERM);
+        while !family.is_empty() && Instant::now() < deadline {
+            tokio::time::sleep(STOP_POLL).await;
+            family.retain(is_alive);
+        }
+        self.signal(Signal::KILL);
+        family.into_iter().for_each(|pid| _ = kill_process(pid, Signal::KILL));
+    }
+
+    /// While the group exists, its id cannot pass to another process.
+    pub fn has_group(&self) -> bool {
+        self.leader.is_some_and(|leader| test_kill_process_group(leader).is_ok())
+    }
+
+    /// Unlike [`Self::has_group`], this does not count zombies.
+    pub fn is_alive(&self) -> bool {
+        self.family().iter().any(is_alive)
+    }
+
+    fn family(&self) -> Vec<Pid> {
+        let Some(leader) = self.leader else { return Vec::new() };
         let processes = procfs::process::all_processes().into_iter().flatten();
         let table: Vec<_> = processes.filter_map(|process| process.ok()?.stat().ok()).collect();
         let mut family: Vec<_> =
@@ -78,9 +110,14 @@ impl Tree {
             family.extend(children.iter().map(|stat| stat.pid));
             next += 1;
         }
-        let _ = kill_process_group(leader, signal);
-        family.into_iter().filter_map(Pid::from_raw).for_each(|pid| _ = kill_process(pid, signal));
+        family.into_iter().filter_map(Pid::from_raw).collect()
     }
+}
+
+fn is_alive(pid: &Pid) -> bool {
+    procfs::process::Process::new(pid.as_raw_pid())
+        .and_then(|process| process.stat())
+        .is_ok_and(|stat| stat.state != 'Z')
 }
 
 impl Drop for Tree {

@@ -28,7 +28,11 @@ pub fn tools(with_async: bool) -> Vec<Tool> {
     if with_async {
         let (folder, limit) = (
             ("workdir?", "string", "Default: the workspace."),
-            ("hard_timeout_ms?", "integer", "When it is killed. Default 120000."),
+            (
+                "hard_timeout_ms?",
+                "integer",
+                "When it is killed, with all that it started. Default 120000, at most a day.",
+            ),
         );
         tools.extend([
             Tool::new(
@@ -100,18 +104,18 @@ impl Started {
     }
 }
 
-struct KilledOnDrop(Arc<Job>);
-
-impl Drop for KilledOnDrop {
-    fn drop(&mut self) {
-        self.0.kill();
-    }
+/// Ties a job to the run, so that a run which is cancelled or fails kills all that is left of it.
+fn entrust(context: &ToolContext, job: Arc<Job>) {
+    let mut jobs = context.run.jobs.lock();
+    jobs.retain(|job| job.has_processes());
+    jobs.push(job);
 }
 
 async fn run(context: ToolContext, arguments: Starting) -> anyhow::Result<String> {
-    let job = KilledOnDrop(arguments.job(&context, false)?);
-    let end = job.0.wait(Duration::from_millis(2 * MAX_TIMEOUT_MS)).await.context("the command does not end")?;
-    let output = without_middle(&job.0.take_output(), arguments.max_output_chars.unwrap_or(OUTPUT_CHARS));
+    let job = arguments.job(&context, false)?;
+    entrust(&context, job.clone());
+    let end = job.wait(Duration::from_millis(2 * MAX_TIMEOUT_MS)).await.context("the command does not end")?;
+    let output = without_middle(&job.take_output(), arguments.max_output_chars.unwrap_or(OUTPUT_CHARS));
     let newline = if output.is_empty() || output.ends_with('\n') { "" } else { "\n" };
     ensure!(end.is_success, "the command failed\n{output}{newline}[{}]", end.how);
     Ok(format!("{output}{newline}[{}]", end.how))
@@ -119,7 +123,7 @@ async fn run(context: ToolContext, arguments: Starting) -> anyhow::Result<String
 
 async fn start(context: ToolContext, arguments: Starting) -> anyhow::Result<String> {
     let session_id = context.run.engine.0.jobs.add(context.session(), || arguments.job(&context, true))?;
-    context.run.jobs.lock().push(session_id.clone());
+    entrust(&context, context.run.engine.0.jobs.get(context.session(), &session_id)?);
     let Starting { yield_time_ms, max_output_chars, .. } = arguments;
     report(context, Started { session_id, chars: None, yield_time_ms, max_output_chars }).await
 }

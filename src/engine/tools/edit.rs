@@ -6,10 +6,12 @@ use std::ops::Range;
 use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
 
-use super::files::{BOM, PATH, open_text, uses_crlf};
+use super::files::{BOM, PATH, STAND_IN, open_text, uses_crlf};
+use super::saving::save;
 use super::{Access, Tool, ToolContext, schema, with_items};
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
+const OVERLAP: &str = "it overlaps another edit";
 
 pub fn tool() -> Tool {
     let edit = schema(&[
@@ -43,13 +45,24 @@ struct Edit {
     replace_all: Option<bool>,
 }
 
+impl Edit {
+    fn anchor(&self) -> Option<usize> {
+        self.line.filter(|_| self.replace_all != Some(true))
+    }
+}
+
 type Change = (Range<usize>, Vec<u8>);
 
 fn run(context: &ToolContext, Editing { file_path, edits }: Editing) -> anyhow::Result<String> {
     let (path, mut original) = (context.resolve(&file_path, Access::Write)?, Vec::new());
     open_text(&path, &file_path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut original)?;
     ensure!(original.len() as u64 <= MAX_FILE_BYTES, "{file_path} is too large to edit");
-    std::fs::write(&path, edited(&original, &edits)?).with_context(|| format!("cannot write {file_path}"))?;
+    let has_stand_in = edits.iter().any(|edit| edit.old_str.contains(STAND_IN) || edit.new_str.contains(STAND_IN));
+    ensure!(
+        !has_stand_in || std::str::from_utf8(&original).is_ok(),
+        "{file_path} is not UTF-8, and {STAND_IN} only stands in for its other bytes; edit the text around them"
+    );
+    save(&path, &edited(&original, &edits)?).with_context(|| format!("cannot write {file_path}"))?;
     Ok(format!("Made {} edit(s) in {file_path}.", edits.len()))
 }
 
@@ -57,19 +70,24 @@ fn edited(original: &[u8], edits: &[Edit]) -> anyhow::Result<Vec<u8>> {
     ensure!(!edits.is_empty(), "edits is empty");
     let (bom, body) = original.split_at(if original.starts_with(BOM) { BOM.len() } else { 0 });
     let failed = |index: usize| format!("nothing was changed, because edit {} failed", index + 1);
-    let mut order: Vec<_> = edits.iter().enumerate().collect();
-    for (index, edit) in &order {
-        changes(body, edit).with_context(|| failed(*index))?;
-    }
-    if edits.iter().all(|edit| edit.line.is_some()) {
-        order.sort_by_key(|(_, edit)| std::cmp::Reverse(edit.line));
+    let mut planned = Vec::new();
+    for (index, edit) in edits.iter().enumerate() {
+        planned.push(changes(body, edit).with_context(|| failed(index))?);
     }
     let mut text = body.to_vec();
-    for (index, edit) in order {
+    for (index, edit) in edits.iter().enumerate() {
+        // A line number refers to the file as it was, so what it found there is followed, not sought again.
+        let made = match edit.anchor() {
+            Some(_) => std::mem::take(&mut planned[index]),
+            None => changes(&text, edit).context(OVERLAP).with_context(|| failed(index))?,
+        };
+        for later in (index + 1..edits.len()).filter(|later| edits[*later].anchor().is_some()) {
+            for (range, _) in &mut planned[later] {
+                *range = shifted(range, &made).context(OVERLAP).with_context(|| failed(later))?;
+            }
+        }
         let (mut next, mut copied) = (Vec::with_capacity(text.len()), 0);
-        for (range, replacement) in
-            changes(&text, edit).context("it overlaps another edit").with_context(|| failed(index))?
-        {
+        for (range, replacement) in made {
             next.extend(text[copied..range.start].iter().chain(&replacement));
             copied = range.end;
         }
@@ -77,6 +95,18 @@ fn edited(original: &[u8], edits: &[Edit]) -> anyhow::Result<Vec<u8>> {
         text = next;
     }
     Ok([bom, &text].concat())
+}
+
+/// Where `range` is once the changes are made, unless one of them reaches into it.
+fn shifted(range: &Range<usize>, made: &[Change]) -> Option<Range<usize>> {
+    let mut start = range.start;
+    for (replaced, replacement) in made.iter().filter(|(replaced, _)| replaced.start < range.end) {
+        if replaced.end > range.start {
+            return None;
+        }
+        start = start + replacement.len() - replaced.len();
+    }
+    Some(start..start + range.len())
 }
 
 fn changes(text: &[u8], edit: &Edit) -> anyhow::Result<Vec<Change>> {
@@ -90,9 +120,7 @@ fn changes(text: &[u8], edit: &Edit) -> anyhow::Result<Vec<Change>> {
     let pattern =
         regex::bytes::RegexBuilder::new(&regex::escape(&old).replace('\n', "\r?\n")).size_limit(1 << 28).build()?;
     let is_all = edit.replace_all == Some(true);
-    if let Some(lines) =
-        edit.line.filter(|_| !is_all).map(|line| lines_from(text, line)).filter(|lines| !lines.is_empty())
-    {
+    if let Some(lines) = edit.anchor().map(|line| lines_from(text, line)).filter(|lines| !lines.is_empty()) {
         if let Some(found) = pattern.find_at(text, lines[0].start).filter(|found| found.start() <= lines[0].end) {
             return Ok(vec![change(found.range(), &new)]);
         }
@@ -129,19 +157,38 @@ fn loosely(text: &[u8], lines: &[Range<usize>], old: &str, new: &str) -> Option<
     if old.trim().is_empty() || !lines.iter().zip(old.lines()).all(is_alike) {
         return None;
     }
-    let first = std::str::from_utf8(&text[lines[0].clone()]).ok()?;
-    let indentation = &first[..first.len() - first.trim_start().len()];
-    // A block that starts at the margin is shifted as a whole, so that it keeps its own nesting.
-    let is_at_margin = !new.starts_with([' ', '\t']);
-    let lend = |line: &str| {
-        let borrows = !line.trim().is_empty() && (is_at_margin || !line.starts_with([' ', '\t']));
-        format!("{}{line}", if borrows { indentation } else { "" })
-    };
+    let found = std::str::from_utf8(&text[lines[0].start..lines.last()?.end]).ok()?;
     let mut end = lines.last()?.end;
     if old.ends_with('\n') {
         end += memchr::memchr(b'\n', &text[end..]).map_or(0, |newline| newline + 1);
     }
-    Some((lines[0].start..end, new.split_inclusive('\n').map(lend).collect()))
+    Some((lines[0].start..end, indented(found, old, new)))
+}
+
+/// Gives `new` the indentation that `old` left out of the text that it `found`.
+fn indented(found: &str, old: &str, new: &str) -> String {
+    fn indentation(line: &str) -> &str {
+        &line[..line.len() - line.trim_start().len()]
+    }
+    let pairs: Vec<_> = found.lines().zip(old.lines()).filter(|(line, _)| !line.trim().is_empty()).collect();
+    let is_copied = |(line, wanted): &(&str, &str)| indentation(line) == indentation(wanted);
+    let Some((first, later)) = pairs.split_first().filter(|_| !pairs.iter().all(is_copied)) else {
+        return new.to_owned();
+    };
+    let lacks_only_first = later.iter().any(is_copied);
+    let start = new.lines().position(|line| !line.trim().is_empty());
+    // A block that starts at the margin is shifted as a whole, so that it keeps its own nesting.
+    let is_at_margin =
+        new.lines().find(|line| !line.trim().is_empty()).is_some_and(|line| indentation(line).is_empty());
+    let lend = |(index, line): (usize, &str)| {
+        let borrows = if lacks_only_first {
+            is_at_margin && Some(index) == start && !is_copied(first)
+        } else {
+            !line.trim().is_empty() && (is_at_margin || indentation(line).is_empty())
+        };
+        format!("{}{line}", if borrows { indentation(first.0) } else { "" })
+    };
+    new.split_inclusive('\n').enumerate().map(lend).collect()
 }
 
 #[cfg(test)]
@@ -165,6 +212,31 @@ mod tests {
         assert_eq!(after("\tif  x:\n\t\ty\nz", &[edit("if x:\n y\n", "if q:\n\tr\n", Some(1))]), "\tif q:\n\t\tr\nz");
         assert_eq!(after("a\nb\n", &[edit("b", "c", Some(9))]), "a\nc\n");
         assert_eq!(after("a a", &[Edit { replace_all: Some(true), ..edit("a", "$0b", None) }]), "$0b $0b");
+    }
+
+    #[test]
+    fn a_loose_match_lends_only_the_indentation_that_was_left_out() {
+        let file = "    if x: \n        a()\n    b()\n";
+        for (old, new, expected) in [
+            (
+                "if x:\n        a()\n    b()",
+                "if y:\n        a()\n    b()\nc()",
+                "    if y:\n        a()\n    b()\nc()\n",
+            ),
+            ("if x:\n    a()\nb()", "if y:\n    a()\nb()", "    if y:\n        a()\n    b()\n"),
+            ("    if x:\n        a()\n    b()", "if y:\n    a()\nb()", "if y:\n    a()\nb()\n"),
+        ] {
+            assert_eq!(after(file, &[edit(old, new, Some(1))]), expected);
+        }
+    }
+
+    #[test]
+    fn a_line_means_the_same_after_the_edits_before_it() {
+        let (file, second) = ("top\na\na\na\n", || edit("a", "X", Some(3)));
+        assert_eq!(after(file, &[edit("top", "1\n2", None), second()]), "1\n2\na\nX\na\n");
+        assert_eq!(after(file, &[edit("top\n", "", None), second()]), "a\nX\na\n");
+        assert_eq!(after(file, &[edit("a", "a\na", Some(2)), edit("top", "t", None), second()]), "t\na\na\nX\na\n");
+        assert!(after(file, &[edit("top\na\na\n", "", None), second()]).contains("edit 2 failed: it overlaps"));
     }
 
     #[test]

@@ -7,9 +7,12 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use serde::Deserialize;
 
+use super::saving::save;
 use super::{Access, MAX_OUTPUT_CHARS, Tool, ToolContext, schema};
 
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";
+/// What a model sees in place of bytes that are not UTF-8.
+pub const STAND_IN: char = char::REPLACEMENT_CHARACTER;
 pub const PATH: (&str, &str, &str) =
     ("file_path", "string", "Relative to the workspace, or starting with ~/ or a mount's @alias.");
 
@@ -36,7 +39,19 @@ pub fn open_text(path: &Path, name: &str) -> anyhow::Result<BufReader<File>> {
     Ok(file)
 }
 
-fn read(context: &ToolContext, Reading { file_path, offset, limit }: Reading) -> anyhow::Result<String> {
+fn read(context: &ToolContext, reading: Reading) -> anyhow::Result<String> {
+    let mut has_foreign_bytes = false;
+    let lines = numbered_lines(context, reading, &mut has_foreign_bytes)?;
+    if !has_foreign_bytes {
+        return Ok(lines);
+    }
+    Ok(format!(
+        "[The file is not UTF-8: {STAND_IN} stands in for other bytes. Change it with edit, which keeps them.]\n{lines}"
+    ))
+}
+
+fn numbered_lines(context: &ToolContext, reading: Reading, has_foreign_bytes: &mut bool) -> anyhow::Result<String> {
+    let Reading { file_path, offset, limit } = reading;
     let mut file = open_text(&context.resolve(&file_path, Access::Read)?, &file_path)?;
     let (first, mut output, mut room) = (offset.unwrap_or(1).max(1), String::new(), MAX_OUTPUT_CHARS);
     for passed in 0..first - 1 {
@@ -52,11 +67,14 @@ fn read(context: &ToolContext, Reading { file_path, offset, limit }: Reading) ->
         let length = shown.chars().count();
         if number == first && length > room {
             let start: String = shown.chars().take(room).collect();
+            // The cut itself may have split a character.
+            *has_foreign_bytes = std::str::from_utf8(&line).is_err_and(|error| error.error_len().is_some());
             return Ok(format!("{start}\n[The line is cut. Read on with offset {}.]", number + 1));
         }
         if length > room || limit.is_some_and(|limit| limit > 0 && number - first >= limit) {
             return Ok(format!("{output}[There is more. Read on with offset {number}.]"));
         }
+        *has_foreign_bytes |= std::str::from_utf8(&line).is_err();
         room -= length;
         output += &shown;
     }
@@ -73,6 +91,10 @@ struct Writing {
 fn write(context: &ToolContext, Writing { file_path, mut content }: Writing) -> anyhow::Result<String> {
     let path = context.resolve(&file_path, Access::Write)?;
     ensure!(path.is_file() || !path.exists(), "{file_path} is not a file");
+    ensure!(
+        !content.contains(STAND_IN) || !std::fs::read(&path).is_ok_and(|old| std::str::from_utf8(&old).is_err()),
+        "{file_path} is not UTF-8, and this would store {STAND_IN} in place of its other bytes; use edit, which keeps them"
+    );
     if let Ok(mut old) = open_text(&path, &file_path) {
         let start = old.fill_buf()?;
         if uses_crlf(start) && !content.contains('\r') {
@@ -82,7 +104,7 @@ fn write(context: &ToolContext, Writing { file_path, mut content }: Writing) -> 
             content.insert(0, '\u{feff}');
         }
     }
-    let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&path, &content));
+    let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| save(&path, content.as_bytes()));
     written.with_context(|| format!("cannot write {file_path}"))?;
     Ok(format!("Wrote {} bytes to {file_path}.", content.len()))
 }

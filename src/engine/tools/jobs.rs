@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::process::Stdio;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -12,7 +13,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::{Child, ChildStdin, Command};
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use crate::engine::config::Config;
 use crate::engine::sandbox::{self, Access, Tree};
@@ -23,6 +24,7 @@ const KEPT_AFTER_END: Duration = Duration::from_secs(600);
 /// How long output may trail the exit. A background process keeps the pipe open.
 const LAST_WORDS: Duration = Duration::from_millis(50);
 const TERM_PATIENCE: Duration = Duration::from_secs(2);
+const SURVIVOR_POLL: Duration = Duration::from_millis(250);
 const INPUT_PATIENCE: Duration = Duration::from_secs(10);
 /// A login shell's profile may reset PATH, and with it lose the image's own programs.
 const PREAMBLE: &str = r#"PATH=${UHP_PATH:+$UHP_PATH:}$PATH; unset UHP_PATH; "#;
@@ -39,7 +41,10 @@ pub struct Job {
     tree: Tree,
     unread: Mutex<Vec<u8>>,
     input: tokio::sync::Mutex<Option<ChildStdin>>,
+    /// That of its shell, which other processes of its group may outlive.
     end: watch::Sender<Option<End>>,
+    /// Once the group is gone, its id may be a stranger's.
+    is_gone: AtomicBool,
 }
 
 impl Job {
@@ -71,12 +76,19 @@ impl Job {
         let pipe = Receiver::from_owned_fd(reader.into())?;
         let mut child = sandbox::spawn(config, &mut shell)?;
         let (tree, input) = (Tree::of(&child), child.stdin.take().into());
-        let job = Arc::new(Self { tree, unread: Mutex::default(), input, end: watch::Sender::default() });
+        let job = Arc::new(Self {
+            tree,
+            unread: Mutex::default(),
+            input,
+            end: watch::Sender::default(),
+            is_gone: false.into(),
+        });
         tokio::spawn(job.clone().watch(child, pipe, limit, is_interactive));
         Ok(job)
     }
 
     async fn watch(self: Arc<Self>, mut child: Child, mut pipe: Receiver, limit: Duration, is_interactive: bool) {
+        let deadline = Instant::now() + limit;
         let flooded = async {
             if !self.collect(&mut pipe, is_interactive).await {
                 std::future::pending::<()>().await;
@@ -84,7 +96,7 @@ impl Job {
         };
         let exit = tokio::select! {
             status = child.wait() => status.map_err(|error| format!("Lost: {error}")),
-            () = sleep(limit) => Err(format!("Killed after its time limit of {} ms", limit.as_millis())),
+            () = sleep_until(deadline) => Err(format!("Killed after its time limit of {} ms", limit.as_millis())),
             () = flooded => Err("Killed for more than 1 MiB of output".to_owned()),
         };
         if exit.is_err() {
@@ -96,10 +108,25 @@ impl Job {
         let how = exit.map(|status| {
             status.code().map_or_else(|| format!("Ended by {status}"), |code| format!("Exit code: {code}"))
         });
+        self.is_gone.store(!self.tree.has_group(), Ordering::Relaxed);
         self.end.send_replace(Some(End { how: how.unwrap_or_else(|why| why), is_success, at: Instant::now() }));
-        drop(self);
+        tokio::spawn(self.watch_survivors(is_interactive.then_some(deadline)));
         // A server that the command left behind would die of a closed pipe.
         let _ = tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await;
+    }
+
+    /// Follows the processes that the shell left behind, and kills them at the deadline, if there is one.
+    async fn watch_survivors(self: Arc<Self>, mut deadline: Option<Instant>) {
+        while self.has_processes() && self.tree.has_group() {
+            if deadline.take_if(|deadline| *deadline <= Instant::now()).is_some() && self.tree.is_alive() {
+                self.end.send_modify(|end| {
+                    end.iter_mut().for_each(|end| end.how += ". What it left running was killed at its time limit");
+                });
+                self.kill();
+            }
+            sleep(SURVIVOR_POLL).await;
+        }
+        self.is_gone.store(true, Ordering::Relaxed);
     }
 
     /// Reads until the pipe closes, or, returning true, until there is too much.
@@ -142,17 +169,19 @@ impl Job {
     }
 
     pub async fn stop(&self) {
-        if self.is_running() {
-            self.tree.signal(Signal::TERM);
-            self.wait(TERM_PATIENCE).await;
-            self.tree.signal(Signal::KILL);
+        if self.has_processes() {
+            self.tree.stop(TERM_PATIENCE).await;
         }
     }
 
     pub fn kill(&self) {
-        if self.is_running() {
+        if self.has_processes() {
             self.tree.signal(Signal::KILL);
         }
+    }
+
+    pub fn has_processes(&self) -> bool {
+        !self.is_gone.load(Ordering::Relaxed)
     }
 
     fn is_running(&self) -> bool {
@@ -167,7 +196,9 @@ pub struct Jobs(Mutex<HashMap<String, (String, Arc<Job>)>>);
 impl Jobs {
     pub fn add(&self, session: &str, start: impl FnOnce() -> anyhow::Result<Arc<Job>>) -> anyhow::Result<String> {
         let mut jobs = self.0.lock();
-        jobs.retain(|_, (_, job)| job.end.borrow().as_ref().is_none_or(|end| end.at.elapsed() < KEPT_AFTER_END));
+        jobs.retain(|_, (_, job)| {
+            job.has_processes() || job.end.borrow().as_ref().is_none_or(|end| end.at.elapsed() < KEPT_AFTER_END)
+        });
         let running = jobs.values().filter(|(owner, job)| owner == session && job.is_running()).count();
         ensure!(running < MAX_JOBS, "{MAX_JOBS} commands are running already; stop one first");
         let id = format!("sh-{:08x}", fastrand::u32(..));
@@ -178,11 +209,6 @@ impl Jobs {
     pub fn get(&self, session: &str, id: &str) -> anyhow::Result<Arc<Job>> {
         let job = self.0.lock().get(id).filter(|(owner, _)| owner == session).map(|(_, job)| job.clone());
         job.with_context(|| format!("there is no command with the session_id {id}"))
-    }
-
-    pub fn kill(&self, ids: &[String]) {
-        let jobs = self.0.lock();
-        ids.iter().filter_map(|id| jobs.get(id)).for_each(|(_, job)| job.kill());
     }
 }
 

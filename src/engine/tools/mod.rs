@@ -8,6 +8,7 @@ mod finding;
 mod gateway;
 mod jobs;
 mod memory;
+mod saving;
 mod skills;
 mod tasks;
 mod todo;
@@ -15,7 +16,7 @@ mod web;
 
 pub(super) use finding::is_skipped;
 pub(super) use gateway::{Entry, Gateway};
-pub(super) use jobs::Jobs;
+pub(super) use jobs::{Job, Jobs};
 pub(super) use memory::recollection;
 pub(super) use todo::{PLANNING_TOOLS, Plan};
 
@@ -68,6 +69,14 @@ pub(super) struct Effect {
     /// For a gateway, the tool behind it.
     pub tool: String,
     pub changes: bool,
+    /// For an API call, the names of the operation, however the model spelled it.
+    pub operation_names: Vec<String>,
+}
+
+impl Effect {
+    pub fn of(tool: &str, changes: bool) -> Self {
+        Self { tool: tool.to_owned(), changes, operation_names: Vec::new() }
+    }
 }
 
 impl Tool {
@@ -124,9 +133,7 @@ impl Tool {
     }
 
     pub(super) fn effect(&self, arguments: &Value) -> Effect {
-        self.probe
-            .as_ref()
-            .map_or_else(|| Effect { tool: self.spec.name.clone(), changes: self.changes }, |probe| probe(arguments))
+        self.probe.as_ref().map_or_else(|| Effect::of(&self.spec.name, self.changes), |probe| probe(arguments))
     }
 
     pub(super) fn start(&self, context: &ToolContext, arguments: Value) -> Option<Work> {
