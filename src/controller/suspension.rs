@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -29,7 +30,7 @@ pub async fn run(controller: Arc<Controller>) {
         }
         let now = store::now();
         let idle_since = now - i64::from(controller.config.sessions.idle_seconds) * 1000;
-        let claims = controller.ledger.idle_claims(if shortages.is_empty() { idle_since } else { i64::MAX }).await;
+        let claims = controller.ledger.idle_claims().await;
         for claim in claims.inspect_err(|error| tracing::warn!(%error, "cannot find idle sessions")).unwrap_or_default()
         {
             let attempt = attempts.get(&claim.pod_name).map(|(_, began)| began.elapsed());
@@ -37,7 +38,7 @@ pub async fn run(controller: Arc<Controller>) {
             let shortage =
                 shortages.get_mut(claim.tenant.as_str()).filter(|_| attempt.is_none_or(|took| took < PERIOD));
             let is_needed = shortage.is_some_and(|shortage| shortage.cover(now - claim.updated_at > YIELD_TO_POOL_MS));
-            if attempt.is_none() && (is_needed || claim.updated_at < idle_since) {
+            if attempt.is_none() && (is_needed || claim.updated_at < idle_since || has_lost_pod(&controller, &claim)) {
                 let (controller, name) = (controller.clone(), claim.pod_name.clone());
                 let attempt = async move {
                     if !suspend(&controller, &claim, claim.updated_at < idle_since - UNSAVED_LIFE_MS).await {
@@ -48,6 +49,12 @@ pub async fn run(controller: Arc<Controller>) {
             }
         }
     }
+}
+
+/// Its claim would otherwise take up room until it expires.
+fn has_lost_pod(controller: &Controller, claim: &Claim) -> bool {
+    let tenant = controller.tenants.get(&claim.tenant).filter(|tenant| tenant.pods.synced().now_or_never().is_some());
+    tenant.zip(claim.binding()).is_some_and(|(tenant, binding)| pod::locate(tenant, &binding).is_err())
 }
 
 /// False if the session cannot be saved.

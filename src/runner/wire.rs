@@ -30,12 +30,9 @@ impl Wire {
         *self.0.lock() = vec![Seen { id: String::new(), position: 0, call: call.clone() }];
     }
 
-    /// Whether the oldest call has all of its arguments.
-    pub fn has_whole_call(&self) -> bool {
-        self.0
-            .lock()
-            .first()
-            .is_some_and(|seen| serde_json::from_str::<serde::de::IgnoredAny>(&seen.call.arguments).is_ok())
+    /// Whether the oldest call, if there is one, has all of its arguments.
+    pub fn is_first_whole(&self) -> Option<bool> {
+        self.0.lock().first().map(|seen| serde_json::from_str::<serde::de::IgnoredAny>(&seen.call.arguments).is_ok())
     }
 
     /// The call that has this id in its name, or these arguments, or else the oldest.

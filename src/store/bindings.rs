@@ -48,12 +48,11 @@ impl Ledger {
     }
 
     /// Those that have been idle longest come first.
-    pub async fn idle_claims(&self, since: i64) -> Result<Vec<Claim>> {
+    pub async fn idle_claims(&self) -> Result<Vec<Claim>> {
         claims_where!(
-            "updated_at < $1 AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = sessions.id AND NOT settled)
+            "NOT EXISTS (SELECT 1 FROM turns WHERE session_id = sessions.id AND NOT settled)
              ORDER BY updated_at"
         )
-        .bind(since)
         .fetch_all(&self.readers)
         .await
     }

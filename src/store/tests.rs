@@ -121,7 +121,7 @@ async fn a_session_that_gets_a_turn_keeps_the_pod_that_was_found_idle() {
     let (ledger, _folder) = ledger().await;
     admitted(&ledger, "running").await;
     finished(&ledger, "s").await;
-    let idle = ledger.idle_claims(i64::MAX).await.unwrap();
+    let idle = ledger.idle_claims().await.unwrap();
     assert_eq!(idle.len(), 1);
     admitted(&ledger, "s").await;
     assert!(!ledger.release_idle_pod(&idle[0]).await.unwrap());

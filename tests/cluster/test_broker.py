@@ -53,7 +53,7 @@ def test_a_pod_gets_no_model_but_its_turns(api):
     # Spelled apart, so that only the call itself has the word.
     body = json.dumps({"model": "claude-opus-4-6", "messages": [{"role": "user", "content": word}]})
     command = shlex.join(["python3", "-c", CALL_RELAY, "/v1/messages", body.replace("MARK", r"\u004dARK")])
-    response = api.shell(command, harness="codex")
+    response = api.shell(command, harness="claude-code")
     assert [request["model"] for request in model_requests(word)] == [response["model"]]
     assert response["usage"]["total_tokens"] == 330
 

@@ -82,7 +82,11 @@ def test_half_a_gibibyte_goes_in_and_comes_out(api, tmp_path):
 
 
 def test_artifacts_are_cited_listed_and_archived(api):
-    events = list(api.run_streamed("MOCK:sh<<echo one | tee report.md; mkdir node_modules; touch node_modules/x>>"))
+    events = list(
+        api.run_streamed(
+            "MOCK:sh<<echo one | tee report.md; mkdir node_modules; touch node_modules/x>>", harness="codex"
+        )
+    )
     first = whole(events)
     added = [event["annotation"] for event in events if event["type"] == "response.output_text.annotation.added"]
     assert added == list(citations(first).values())

@@ -22,7 +22,7 @@ def test_the_pod_is_restricted(kube, api):
         "echo forged | tee /proc/1/fd/1": "fd/1: Permission denied",
         "git --version && python3 -V && node -p 6006+1": "6007",
     }
-    response = api.shell("; ".join(probes))
+    response = api.shell("; ".join(probes), harness="claude-code")
     assert [probe for probe, result in probes.items() if result not in tool_output(response)] == []
 
     assert kube.get("namespace", kube.namespace)["metadata"]["labels"]["pod-security.kubernetes.io/enforce"] == (

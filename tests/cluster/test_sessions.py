@@ -47,7 +47,7 @@ def test_turns_show_what_was_stored(api):
         GREETING,
         False,
     )
-    assert (done["tools"][0]["name"], done["created_at"] <= done["completed_at"]) == ("Bash", True)
+    assert (done["tools"][0]["name"], done["created_at"] <= done["completed_at"]) == ("bash", True)
     assert (current["id"], current["status"], current["completed_at"]) == (running["id"], "in_progress", None)
     refusal(api.get(f"/v1/responses/{unstored['id']}"), 404, "response_not_found")
 

@@ -193,7 +193,8 @@ impl Acp {
         {
             call.output = output;
         }
-        let is_running = is_over || fields.status == Some(ToolCallStatus::InProgress) || wire.has_whole_call();
+        // Some agents call it running while its arguments are still arriving.
+        let is_running = is_over || wire.is_first_whole().unwrap_or(fields.status == Some(ToolCallStatus::InProgress));
         if is_running && !std::mem::replace(&mut call.is_reported, true) {
             match wire.claim(&id, call.input.as_ref()) {
                 Some(true_call) => reaction.tool_call(

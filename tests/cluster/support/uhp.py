@@ -23,7 +23,7 @@ def answer(response):
 
 
 def tool_output(response):
-    return "\n".join(item["output"] for item in items(response, "function_call_output"))
+    return "\n".join(item["output"].removesuffix("[Exit code: 0]") for item in items(response, "function_call_output"))
 
 
 def citations(response):
