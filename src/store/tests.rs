@@ -177,8 +177,10 @@ async fn a_blob_is_readable_by_its_holders_and_goes_with_the_last() {
     assert_eq!(ledger.purgeable_sessions().await.unwrap(), ["two"]);
     ledger.purge_session("two").await.unwrap();
     assert_eq!((stored().await, ledger.has_expired("a", "two").await.unwrap()), (0, true));
+    // The full-text index keeps rows about itself in shadow tables, even when it is empty.
     let tables: Vec<String> = sqlx::query_scalar(
-        "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('expired', '_sqlx_migrations')",
+        "SELECT name FROM pragma_table_list
+         WHERE type <> 'shadow' AND name NOT LIKE 'sqlite%' AND name NOT IN ('expired', '_sqlx_migrations')",
     )
     .fetch_all(&ledger.readers)
     .await
