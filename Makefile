@@ -2,7 +2,7 @@
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint test-unit test-cluster test-bases bench generate images dev-up dev-down dev-env
+.PHONY: help demo test lint test-unit test-cluster test-bases fuzz bench generate images dev-up dev-down dev-env
 
 # A real provider costs money, so only the command line can ask for one.
 ifneq ($(origin PROVIDER),command line)
@@ -29,6 +29,9 @@ test-cluster: ## Run the cluster tests on the dev stack [PYTEST_ARGS=...]
 
 test-bases: ## Run the contract suite on every base, and rewrite the support table
 	@hack/test-bases
+
+fuzz: ## Fuzz the parsers of what clients and Pods send [SECONDS_TO_FUZZ=180]
+	@hack/fuzz
 
 bench: ## Measure release builds on the dev stack [ONLY=checkpoints,...]
 	@hack/bench

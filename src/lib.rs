@@ -26,6 +26,8 @@ pub mod crd;
 #[cfg(feature = "operator")]
 mod package;
 #[cfg(feature = "operator")]
+mod quota;
+#[cfg(feature = "operator")]
 mod store;
 
 pub mod runner;
@@ -41,6 +43,8 @@ pub mod link;
 pub mod net;
 #[doc(hidden)]
 pub mod provider;
+#[doc(hidden)]
+pub mod redact;
 #[cfg(feature = "operator")]
 #[doc(hidden)]
 pub mod telemetry;
@@ -48,6 +52,10 @@ pub mod telemetry;
 pub mod text;
 #[doc(hidden)]
 pub mod uhp;
+
+#[cfg(feature = "operator")]
+#[doc(hidden)]
+pub use package::{Folder, Outline, PluginError};
 
 #[cfg(test)]
 mod testing;

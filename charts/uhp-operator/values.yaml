@@ -10,10 +10,15 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# The namespaces whose Harnesses and HarnessTasks the operator serves. They must exist.
+# The namespaces whose Harnesses and HarnessTasks the operator serves. They must exist. A change
+# to this list, to `capacity` or to `tenantDefaults` applies without a restart.
 #   - namespace: team-a
-#     maxPods: 200               # optional, as is maxQueuedTasks: in place of those of `capacity`
-#     defaultHarness: {pool: {warm: 2}}   # optional, merged over defaultHarness.spec
+#     maxPods: 200               # or any other field of `capacity` and `tenantDefaults`
+#     access: {admin: [{kind: Group, name: team-a}]}   # RBAC subjects by role, for kubectl and the API
+#     apiAccess: {runner: [{kind: ServiceAccount, name: shop, namespace: shop}]}   # for the API alone
+#     oidc: [{claim: groups, value: team-a, role: admin}]
+#     apiKeys: [{name: ci, sha256: …, role: runner, expires: "2027-06-30"}]
+#     defaultHarness: {pool: {warm: 2}}   # merged over defaultHarness.spec
 tenants: []
 
 # For each tenant.
@@ -22,6 +27,34 @@ capacity:
   maxPods: 100
   # How many more tasks may wait for a Pod. Beyond that the API answers 503.
   maxQueuedTasks: 200
+  # Beyond that the API answers 429, and applied tasks wait. 0 means no limit.
+  tasksPerMinute: 0
+
+# For each tenant. In the lists, * stands for anything.
+tenantDefaults:
+  models: ["*"]
+  # The hosts that its egress, repositories, MCP servers, APIs and own providers may name.
+  allowedHosts: ["*"]
+  # Such as {task: {tokens: 5000000}, month: {usd: 500}}. Also takes `day`.
+  budget: {}
+  # What a Harness may ask for in spec.pod.
+  podLimits:
+    images: ["*"]
+    # A resource that is not listed is refused.
+    maxResources: {cpu: "8", memory: 16Gi, ephemeral-storage: 50Gi}
+    runtimeClasses: []
+    priorityClasses: []
+    # These four list keys.
+    nodeSelectors: ["*"]
+    tolerations: []
+    labels: []
+    annotations: []
+
+# API keys always work.
+auth:
+  serviceAccounts: {enabled: true, audience: uhp-operator}
+  # Tenants map its claims to roles.
+  oidc: {issuer: "", audience: uhp-operator, usernameClaim: sub}
 
 # Model providers, by name. Their keys stay in the operator and never enter a session Pod.
 #   anthropic:
@@ -31,7 +64,14 @@ capacity:
 #       name: anthropic
 #       key: key
 #     models: [claude-sonnet-4-6]
+# Also takes `cloud`, `modelIds`, `betas` and `allow`: see docs/providers.md.
 providers: {}
+
+# By model id. Prices are US dollars for a million tokens.
+#   claude-sonnet-4-6:
+#     price: {input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75}
+#     fallbacks: [bedrock]
+models: {}
 
 # The service behind the built-in engine's websearch and codesearch, which are not offered without one.
 #   kind: searxng                # or exa
@@ -45,9 +85,23 @@ defaultHarness:
   enabled: true
   spec: {base: builtin}
 
-# Hosts with private addresses that a harness's MCP servers and own providers may use, such as
+# Hosts with private addresses that a harness's egress and URLs may name, such as
 # "*.corp.example" or "10.0.0.5". A tenant's own Services need no entry.
 privateHosts: []
+
+# Lets session Pods reach only the broker and DNS, and only the operator reach them.
+networkPolicy:
+  enabled: true
+  dns:
+    - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
+      podSelector: {matchLabels: {k8s-app: kube-dns}}
+  # More egress rules, such as for a node-local DNS cache.
+  extraEgress: []
+
+# An http:// proxy for all that the operator reaches outside the cluster, on its own or for a Pod.
+proxy: {url: "", noProxy: ".svc,.cluster.local,localhost,127.0.0.1"}
+# Certificates in PEM that the operator and session Pods trust besides the usual ones.
+trustedCA: ""
 
 # What a Harness can name as its base. The chart's bases/ folder has a launch profile for each of
 # these, and any of a profile's fields can be set here, as can `defaultModel`, and `image` in place
@@ -71,7 +125,8 @@ events:
   transport: log
 
 api:
-  # Where clients reach the server. Download links start with it. Defaults to the Service's address.
+  # Where clients reach the server. Download links start with it.
+  # Defaults to the Ingress's, the HTTPRoute's or the Service's address.
   publicUrl: ""
   # For JSON bodies, with their inline files.
   maxBodyBytes: 8388608
@@ -135,11 +190,22 @@ persistence:
   # A claim to use instead of making one.
   existingClaim: ""
 
-# The Service of the UHP API, which speaks plain HTTP: put TLS in front of it. Also takes `nodePort`.
+# Serves the API over TLS, from a kubernetes.io/tls Secret whose renewals apply at once.
+tls:
+  secretName: ""
+  # Keeps serving it without TLS too.
+  keepPlain: false
+
+# The Service of the UHP API. Also takes `nodePort`, for `port`.
 service:
   type: ClusterIP
   port: 8080
+  tlsPort: 443
   annotations: {}
+
+# Either exposes the API, without buffering or cutting its streams.
+ingress: {enabled: false, className: "", host: "", tlsSecretName: "", annotations: {}}
+httpRoute: {enabled: false, host: "", parentRefs: []}
 
 rbac:
   # Adds Harnesses and HarnessTasks to the built-in view, edit and admin roles.
@@ -171,11 +237,13 @@ podSecurityContext:
   runAsGroup: 65532
   fsGroup: 65532
 podAnnotations: {}
+# For a workload identity.
+podLabels: {}
+serviceAccount: {annotations: {}}
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}
-# For example HTTPS_PROXY and NO_PROXY, or SSL_CERT_FILE and a volume with a private CA's bundle.
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []

@@ -6,12 +6,14 @@ runnerImage: "registry.example.com/uhp-operator:0.1.0"
 privateHosts: []
 ledgerPath: /var/lib/uhp-operator/ledger.db
 blobsPath: /var/lib/uhp-operator/blobs
-capacity:
-  maxPods: 100
-  maxQueuedTasks: 200
-tenants:
-- namespace: team-a
+tenantsConfigMap: uhp-operator-tenants
+networkPolicy: true
+trustedCA: ""
+tls: null
+auth:
+  serviceAccountAudience: uhp-operator
 search: null
+models: {}
 providers:
   anthropic:
     api: anthropic-messages

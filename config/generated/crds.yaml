@@ -60,6 +60,66 @@ spec:
                 x-kubernetes-validations:
                 - message: base is immutable; create another Harness instead
                   rule: self == oldSelf
+              budget:
+                description: Limits on the tokens and the cost of its tasks. The tenant's apply as well.
+                nullable: true
+                properties:
+                  day:
+                    description: >-
+                      For all tasks of a UTC day. Once it is spent, running tasks end as Incomplete
+                      and new ones are refused.
+                    nullable: true
+                    properties:
+                      tokens:
+                        description: Input and output tokens together, cached ones included.
+                        format: int64
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                      usd:
+                        description: US dollars, at the platform's prices. A model without a price is then refused.
+                        format: double
+                        minimum: 0.0
+                        nullable: true
+                        type: number
+                    type: object
+                  month:
+                    description: The same for a calendar month.
+                    nullable: true
+                    properties:
+                      tokens:
+                        description: Input and output tokens together, cached ones included.
+                        format: int64
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                      usd:
+                        description: US dollars, at the platform's prices. A model without a price is then refused.
+                        format: double
+                        minimum: 0.0
+                        nullable: true
+                        type: number
+                    type: object
+                  task:
+                    description: >-
+                      For each task. One that reaches it gets no further model call, and ends as
+                      Incomplete.
+                    nullable: true
+                    properties:
+                      tokens:
+                        description: Input and output tokens together, cached ones included.
+                        format: int64
+                        minimum: 0.0
+                        nullable: true
+                        type: integer
+                      usd:
+                        description: US dollars, at the platform's prices. A model without a price is then refused.
+                        format: double
+                        minimum: 0.0
+                        nullable: true
+                        type: number
+                    type: object
+                type: object
               defaultModel:
                 description: The model of tasks that name none. Defaults to the base's default.
                 maxLength: 256
@@ -78,6 +138,23 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              egress:
+                description: >-
+                  The hosts that the agent and its commands may reach, through the broker's
+                  proxy. By default there are none.
+                nullable: true
+                properties:
+                  hosts:
+                    description: >-
+                      Each is a host such as `pypi.org`, a domain such as `*.example.com`, or `*`. It
+                      opens ports 80 and 443, unless it ends in `:port`.
+                    items:
+                      maxLength: 260
+                      pattern: ^(\*|(\*\.)?[a-z0-9]([a-z0-9._-]*[a-z0-9])?)(:[0-9]{1,5})?$
+                      type: string
+                    maxItems: 256
+                    type: array
+                type: object
               engine:
                 description: The settings of base builtin.
                 nullable: true
@@ -535,6 +612,161 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              git:
+                description: The repository that each session's workspace starts from.
+                nullable: true
+                properties:
+                  branch:
+                    description: The branch to push to. Defaults to the prefix and the session's id.
+                    maxLength: 255
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  branchPrefix:
+                    description: What every pushed branch must start with. Defaults to `uhp/`.
+                    maxLength: 128
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  commitMessage:
+                    description: Defaults to the pull request's title, or else to the first line of the prompt.
+                    maxLength: 16384
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  depth:
+                    description: How many commits of history to fetch. Defaults to all.
+                    format: uint32
+                    maximum: 2147483647.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  forge:
+                    description: >-
+                      GitHub or GitLab, for pull requests at a host other than github.com and
+                      gitlab.com.
+                    enum:
+                    - GitHub
+                    - GitLab
+                    - null
+                    nullable: true
+                    type: string
+                  githubApp:
+                    description: A GitHub App whose tokens are used instead.
+                    nullable: true
+                    properties:
+                      appId:
+                        description: The App's id.
+                        format: int64
+                        type: integer
+                      installationId:
+                        description: The id of its installation for the repository's owner.
+                        format: int64
+                        type: integer
+                      privateKeyRef:
+                        description: "Its private key, from a Secret that has the label `uhp-operator.dev/use: harness`."
+                        properties:
+                          key:
+                            description: The key in its data.
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    required:
+                    - appId
+                    - installationId
+                    - privateKeyRef
+                    type: object
+                  pullRequest:
+                    description: Pushes, and opens a pull request unless the branch has an open one.
+                    nullable: true
+                    properties:
+                      base:
+                        description: >-
+                          The branch to merge into. Defaults to `ref`, or else to the repository's
+                          default branch.
+                        maxLength: 255
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      body:
+                        description: Its description.
+                        maxLength: 65536
+                        nullable: true
+                        type: string
+                      draft:
+                        description: Opens it as a draft.
+                        nullable: true
+                        type: boolean
+                      title:
+                        description: Defaults to the first line of the commit message.
+                        maxLength: 250
+                        minLength: 1
+                        nullable: true
+                        type: string
+                    type: object
+                  push:
+                    description: Commits and pushes the changes when a task completes.
+                    nullable: true
+                    type: boolean
+                  readOnly:
+                    description: >-
+                      More repositories that the agent may clone. Those at the same host get the
+                      credential.
+                    items:
+                      maxLength: 2048
+                      pattern: ^https?://[^/?#@\s]+/[^?#\s]+$
+                      type: string
+                    maxItems: 32
+                    type: array
+                  ref:
+                    description: >-
+                      The branch, tag or commit that a new session starts from. Defaults to the
+                      repository's default branch.
+                    maxLength: 255
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  secretRef:
+                    description: "An access token, from a Secret that has the label `uhp-operator.dev/use: harness`. It never enters a Pod."
+                    nullable: true
+                    properties:
+                      key:
+                        description: The key in its data.
+                        type: string
+                      name:
+                        description: The Secret's name.
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  url:
+                    description: >-
+                      The repository, over HTTP(S). A task that names another than its harness's does
+                      not get the harness's credential.
+                    maxLength: 2048
+                    nullable: true
+                    pattern: ^https?://[^/?#@\s]+/[^?#\s]+$
+                    type: string
+                  username:
+                    description: The user name that goes with the token. Defaults to `x-access-token`.
+                    maxLength: 256
+                    minLength: 1
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set secretRef or githubApp, not both
+                  rule: "!(has(self.secretRef) && has(self.githubApp))"
+                - message: secretRef, githubApp, readOnly and branchPrefix need url
+                  rule: >-
+                    has(self.url) || !(has(self.secretRef) || has(self.githubApp) ||
+                    has(self.readOnly) || has(self.branchPrefix))
               hitlEnabled:
                 description: Makes every tool call that could change something wait for a person's approval.
                 nullable: true
@@ -813,9 +1045,14 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               pod:
-                description: Changes to the session Pod.
+                description: Changes to the session Pod, within the limits that the platform sets.
                 nullable: true
                 properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: More annotations.
+                    type: object
                   image:
                     description: >-
                       A toolchain image of your own. The runner and the base's CLI are copied into it
@@ -824,7 +1061,7 @@ spec:
                     nullable: true
                     type: string
                   imagePullSecrets:
-                    description: Secrets for pulling the image, added to the platform's.
+                    description: "Secrets for pulling the image, added to the platform's. Each needs the label `uhp-operator.dev/use: harness`."
                     items:
                       description: >-
                         LocalObjectReference contains enough information to let you locate the
@@ -837,11 +1074,20 @@ spec:
                       - name
                       type: object
                     type: array
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: More labels.
+                    type: object
                   nodeSelector:
                     additionalProperties:
                       type: string
                     description: Node labels that the Pod needs, added to the platform's.
                     type: object
+                  priorityClassName:
+                    description: The Pod's PriorityClass.
+                    nullable: true
+                    type: string
                   resources:
                     description: Requests and limits. Each replaces the platform's default for that resource.
                     nullable: true
@@ -933,6 +1179,10 @@ spec:
                         description: What the scheduler sets aside.
                         type: object
                     type: object
+                  runtimeClassName:
+                    description: A RuntimeClass in place of the platform's.
+                    nullable: true
+                    type: string
                   tolerations:
                     description: Tolerations, added to the platform's.
                     items:
@@ -1151,7 +1401,7 @@ spec:
                 type: array
               conditions:
                 default: []
-                description: "`Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit)."
+                description: "`Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit). `NetworkIsolated` says whether the cluster enforces the NetworkPolicy of its Pods."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -1278,6 +1528,9 @@ spec:
     - jsonPath: .status.usage.totalTokens
       name: Tokens
       type: integer
+    - jsonPath: .status.usage.costUSD
+      name: USD
+      type: number
     - jsonPath: .status.model
       name: Model
       priority: 1
@@ -1330,6 +1583,25 @@ spec:
                 - key
                 - name
                 type: object
+              budget:
+                description: >-
+                  The most that the task may use. The limits of its harness and tenant apply as
+                  well.
+                nullable: true
+                properties:
+                  tokens:
+                    description: Input and output tokens together, cached ones included.
+                    format: int64
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  usd:
+                    description: US dollars, at the platform's prices. A model without a price is then refused.
+                    format: double
+                    minimum: 0.0
+                    nullable: true
+                    type: number
+                type: object
               cancel:
                 description: >-
                   Set to true to stop the task and the commands that it started. Its output is
@@ -1379,6 +1651,163 @@ spec:
                 maxItems: 32
                 nullable: true
                 type: array
+              git:
+                description: >-
+                  The repository of a new session, and what to do with the task's changes. It is
+                  laid over the harness's.
+                nullable: true
+                properties:
+                  branch:
+                    description: The branch to push to. Defaults to the prefix and the session's id.
+                    maxLength: 255
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  branchPrefix:
+                    description: What every pushed branch must start with. Defaults to `uhp/`.
+                    maxLength: 128
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  commitMessage:
+                    description: Defaults to the pull request's title, or else to the first line of the prompt.
+                    maxLength: 16384
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  depth:
+                    description: How many commits of history to fetch. Defaults to all.
+                    format: uint32
+                    maximum: 2147483647.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  forge:
+                    description: >-
+                      GitHub or GitLab, for pull requests at a host other than github.com and
+                      gitlab.com.
+                    enum:
+                    - GitHub
+                    - GitLab
+                    - null
+                    nullable: true
+                    type: string
+                  githubApp:
+                    description: A GitHub App whose tokens are used instead.
+                    nullable: true
+                    properties:
+                      appId:
+                        description: The App's id.
+                        format: int64
+                        type: integer
+                      installationId:
+                        description: The id of its installation for the repository's owner.
+                        format: int64
+                        type: integer
+                      privateKeyRef:
+                        description: "Its private key, from a Secret that has the label `uhp-operator.dev/use: harness`."
+                        properties:
+                          key:
+                            description: The key in its data.
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    required:
+                    - appId
+                    - installationId
+                    - privateKeyRef
+                    type: object
+                  pullRequest:
+                    description: Pushes, and opens a pull request unless the branch has an open one.
+                    nullable: true
+                    properties:
+                      base:
+                        description: >-
+                          The branch to merge into. Defaults to `ref`, or else to the repository's
+                          default branch.
+                        maxLength: 255
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      body:
+                        description: Its description.
+                        maxLength: 65536
+                        nullable: true
+                        type: string
+                      draft:
+                        description: Opens it as a draft.
+                        nullable: true
+                        type: boolean
+                      title:
+                        description: Defaults to the first line of the commit message.
+                        maxLength: 250
+                        minLength: 1
+                        nullable: true
+                        type: string
+                    type: object
+                  push:
+                    description: Commits and pushes the changes when a task completes.
+                    nullable: true
+                    type: boolean
+                  readOnly:
+                    description: >-
+                      More repositories that the agent may clone. Those at the same host get the
+                      credential.
+                    items:
+                      maxLength: 2048
+                      pattern: ^https?://[^/?#@\s]+/[^?#\s]+$
+                      type: string
+                    maxItems: 32
+                    type: array
+                  ref:
+                    description: >-
+                      The branch, tag or commit that a new session starts from. Defaults to the
+                      repository's default branch.
+                    maxLength: 255
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  secretRef:
+                    description: "An access token, from a Secret that has the label `uhp-operator.dev/use: harness`. It never enters a Pod."
+                    nullable: true
+                    properties:
+                      key:
+                        description: The key in its data.
+                        type: string
+                      name:
+                        description: The Secret's name.
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  url:
+                    description: >-
+                      The repository, over HTTP(S). A task that names another than its harness's does
+                      not get the harness's credential.
+                    maxLength: 2048
+                    nullable: true
+                    pattern: ^https?://[^/?#@\s]+/[^?#\s]+$
+                    type: string
+                  username:
+                    description: The user name that goes with the token. Defaults to `x-access-token`.
+                    maxLength: 256
+                    minLength: 1
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set secretRef or githubApp, not both
+                  rule: "!(has(self.secretRef) && has(self.githubApp))"
+                - message: secretRef, githubApp, readOnly and branchPrefix need url
+                  rule: >-
+                    has(self.url) || !(has(self.secretRef) || has(self.githubApp) ||
+                    has(self.readOnly) || has(self.branchPrefix))
               handoffFrom:
                 description: >-
                   The name of a task, or the id of a response, to take over from once it has
@@ -1491,10 +1920,14 @@ spec:
               rule: "has(self.answerArguments) ? has(oldSelf.answerArguments) && self.answerArguments == oldSelf.answerArguments : !has(oldSelf.answerArguments)"
             - message: answerSecretRef is immutable; create a new task instead
               rule: "has(self.answerSecretRef) ? has(oldSelf.answerSecretRef) && self.answerSecretRef == oldSelf.answerSecretRef : !has(oldSelf.answerSecretRef)"
+            - message: budget is immutable; create a new task instead
+              rule: "has(self.budget) ? has(oldSelf.budget) && self.budget == oldSelf.budget : !has(oldSelf.budget)"
             - message: continues is immutable; create a new task instead
               rule: "has(self.continues) ? has(oldSelf.continues) && self.continues == oldSelf.continues : !has(oldSelf.continues)"
             - message: files is immutable; create a new task instead
               rule: "has(self.files) ? has(oldSelf.files) && self.files == oldSelf.files : !has(oldSelf.files)"
+            - message: git is immutable; create a new task instead
+              rule: "has(self.git) ? has(oldSelf.git) && self.git == oldSelf.git : !has(oldSelf.git)"
             - message: handoffFrom is immutable; create a new task instead
               rule: "has(self.handoffFrom) ? has(oldSelf.handoffFrom) && self.handoffFrom == oldSelf.handoffFrom : !has(oldSelf.handoffFrom)"
             - message: harness is immutable; create a new task instead
@@ -1606,6 +2039,24 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              git:
+                description: Where its changes were pushed.
+                nullable: true
+                properties:
+                  branch:
+                    description: The branch that was pushed.
+                    type: string
+                  commit:
+                    description: Its commit.
+                    type: string
+                  pullRequestUrl:
+                    description: The link to its pull request.
+                    nullable: true
+                    type: string
+                required:
+                - branch
+                - commit
+                type: object
               harness:
                 description: The harness that runs the task.
                 nullable: true
@@ -1669,6 +2120,22 @@ spec:
                 description: The session's Pod.
                 nullable: true
                 type: string
+              refusals:
+                description: The hosts and repositories that it was kept from, up to 32 of them.
+                items:
+                  properties:
+                    reason:
+                      description: Why it was refused.
+                      type: string
+                    target:
+                      description: A host and a port, or a repository.
+                      type: string
+                  required:
+                  - reason
+                  - target
+                  type: object
+                nullable: true
+                type: array
               responseId:
                 description: The task's id in UHP, where its whole output can be read and streamed.
                 nullable: true
@@ -1694,6 +2161,11 @@ spec:
                     description: Input tokens that were written to the provider's cache.
                     format: int64
                     type: integer
+                  costUSD:
+                    description: What they cost in US dollars, if the platform has a price for the model.
+                    format: double
+                    nullable: true
+                    type: number
                   inputTokens:
                     description: Tokens sent to the model, cached ones included.
                     format: int64

@@ -20,6 +20,10 @@ metadata:
     app.kubernetes.io/instance: "uhp-operator"
     app.kubernetes.io/version: "0.1.0"
 rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [uhp-operator-tenants]
+    verbs: [list, watch]
   # For the identity Secret. RBAC cannot limit creation by name.
   - apiGroups: [""]
     resources: [secrets]
@@ -51,7 +55,7 @@ subjects:
     name: uhp-operator
     namespace: "uhp-system"
 ---
-# For people, through the built-in roles. The operator is bound to no ClusterRole.
+# For people, through the built-in roles.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -82,6 +86,40 @@ rules:
   - apiGroups: [uhp-operator.dev]
     resources: [harnesses, harnesstasks]
     verbs: [create, update, patch, delete, deletecollection]
+---
+# The operator's only rights outside its tenants: to ask whose a token is, and what that one may do.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: uhp-operator-reviews
+  labels:
+    app.kubernetes.io/name: uhp-operator
+    app.kubernetes.io/instance: "uhp-operator"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: uhp-operator-reviews
+  labels:
+    app.kubernetes.io/name: uhp-operator
+    app.kubernetes.io/instance: "uhp-operator"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: uhp-operator-reviews
+subjects:
+  - kind: ServiceAccount
+    name: uhp-operator
+    namespace: "uhp-system"
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim

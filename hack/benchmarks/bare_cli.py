@@ -34,6 +34,7 @@ class Cli:
         else:
             self.conversation = command[-1]
         environment = {**dict(variable.split("=", 1) for variable in variables), "HOME": home, "ANTHROPIC_API_KEY": key}
+        environment = {name: value for name, value in environment.items() if not name.upper().endswith("_PROXY")}
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(
             command, env=environment, cwd=home, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL

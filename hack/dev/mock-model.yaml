@@ -47,6 +47,20 @@ spec:
             periodSeconds: 1
             failureThreshold: 30
           securityContext: *confined
+        - name: stand-ins
+          image: MOCK_MODEL_IMAGE
+          command: [/opt/mcp/bin/python, -m, mock_model.stand_ins]
+          workingDir: /opt
+          env: *env
+          readinessProbe:
+            tcpSocket: {port: 8082}
+            periodSeconds: 1
+            failureThreshold: 30
+          securityContext: *confined
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - {name: tmp, emptyDir: {}}
 ---
 apiVersion: v1
 kind: Service
@@ -58,3 +72,5 @@ spec:
   ports:
     - {name: http, port: 8080, targetPort: http}
     - {name: mcp, port: 8081}
+    - {name: stand-ins, port: 8082}
+    - {name: proxy, port: 3128}

@@ -1,9 +1,31 @@
 # The chart's values for the dev stack. dev-up adds the images and one file from providers/.
 tenants:
   # Together below the 110 Pods that a kubelet takes.
-  - {namespace: team-a, maxPods: 94, defaultHarness: {pool: {warm: 3}}}
-  - {namespace: team-b, maxPods: 12}
+  - namespace: team-a
+    maxPods: 94
+    defaultHarness: {pool: {warm: 3}}
+    oidc: [{claim: groups, value: team-a, role: admin}, {claim: groups, value: auditors, role: viewer}]
+  - namespace: team-b
+    maxPods: 12
+    oidc: [{claim: groups, value: team-b, role: admin}, {claim: groups, value: auditors, role: viewer}]
+tenantDefaults:
+  podLimits:
+    # More than a node has, for the tests of scheduling.
+    maxResources: {cpu: "4000"}
+    runtimeClasses: [sandboxed]
+    tolerations: [example.com/*]
+    labels: [example.com/*]
+    annotations: [example.com/*]
+auth:
+  oidc: {issuer: "http://mock-model.uhp-mock.svc:8082/oidc"}
+networkPolicy:
+  # For the benchmark's bare CLIs, on a cluster that enforces the policy.
+  extraEgress:
+    - to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: uhp-mock}}}]
+      ports: [{port: 8080}]
 bases:
+  builtin:
+    defaultModel: claude-sonnet-4-6
   claude-code:
     defaultModel: claude-sonnet-4-6
   codex:

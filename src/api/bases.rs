@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Shared;
 use super::auth::Caller;
 
-pub async fn list(State(server): Shared, _: Caller) -> Json<Value> {
+pub async fn list(State(server): Shared, Caller(tenant): Caller) -> Json<Value> {
     let bases = server.config.bases.iter().map(|(name, base)| {
         let is_gated = !base.text_tool_calls;
         let tools = base.tools.iter().filter(|(kind, _)| *kind != "ask").flat_map(|(kind, tools)| {
@@ -22,7 +22,7 @@ pub async fn list(State(server): Shared, _: Caller) -> Json<Value> {
             "label": base.label,
             "adapter": base.launch.adapter,
             "apis": base.apis,
-            "defaultModel": server.catalog.default_model(base),
+            "defaultModel": server.catalog.default_model(&tenant, base),
             "tools": tools.collect::<Vec<_>>(),
             "abilities": {
                 "input_requests": is_gated,

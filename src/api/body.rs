@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use axum::body::{Body, BodyDataStream, HttpBody};
-use axum::http::StatusCode;
+use axum::extract::Request;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
 use tokio::time::timeout;
 
@@ -40,4 +43,24 @@ pub async fn read(body: Body, max_bytes: usize) -> Result<Vec<u8>, Refusal> {
 /// Discards the rest of a body that was refused.
 pub fn linger(mut chunks: BodyDataStream) {
     tokio::spawn(timeout(LINGER, async move { while let Some(Ok(_)) = chunks.next().await {} }));
+}
+
+/// The server hangs up after an answer that leaves a body unread, and a client that is not told so sends
+/// its next request into that. So a small body is read first, and after a large one a refusal says so.
+pub async fn keep_connection_sound(request: Request, next: Next) -> Response {
+    const SMALL_BYTES: u64 = 64 * 1024;
+    let (head, body) = request.into_parts();
+    let (body, is_read) = match body.size_hint().exact() {
+        Some(0) => (body, true),
+        Some(..=SMALL_BYTES) => match read(body, SMALL_BYTES as usize).await {
+            Ok(bytes) => (bytes.into(), true),
+            Err(refusal) => return refusal.into_response(),
+        },
+        _ => (body, false),
+    };
+    let mut response = next.run(Request::from_parts(head, body)).await;
+    if !is_read && !response.status().is_success() {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
 }

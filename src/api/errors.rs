@@ -71,6 +71,7 @@ impl From<Denial> for Refusal {
             }
             Denial::UnknownBase { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "unsupported_base", HARNESS),
             Denial::Misconfigured(_)
+            | Denial::NotAllowed(_)
             | Denial::ConfigMapNotFound(_)
             | Denial::ClaimNotFound(_)
             | Denial::HarnessUndecodable(..)
@@ -85,6 +86,12 @@ impl From<Denial> for Refusal {
             Denial::NothingAsked => (StatusCode::CONFLICT, "input_not_pending", "input"),
             Denial::WrongAnswer(_) => (StatusCode::UNPROCESSABLE_ENTITY, "input_response_invalid", "input"),
             Denial::Repeat => (StatusCode::CONFLICT, "idempotency_key_reused", "Idempotency-Key"),
+            Denial::Git(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", "uhpop_git"),
+            Denial::QuotaExhausted(_) => return Self::new(StatusCode::TOO_MANY_REQUESTS, "quota_exhausted", message),
+            Denial::RateLimited(wait) => {
+                let refusal = Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message);
+                return Self { retry_after_seconds: Some(wait.as_secs() as u16 + 1), ..refusal };
+            }
             Denial::FileNotFound { param, .. } => {
                 return Self::new(StatusCode::NOT_FOUND, "file_not_found", message).param(&param);
             }

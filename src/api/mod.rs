@@ -1,5 +1,6 @@
 //! The UHP server, with a file for each chapter of the protocol.
 
+mod audit;
 mod auth;
 mod bases;
 mod body;
@@ -14,6 +15,10 @@ mod sessions;
 mod sharing;
 mod streaming;
 mod tasks;
+pub mod tls;
+mod usage;
+
+pub use auth::Authenticator;
 
 use std::sync::Arc;
 
@@ -39,6 +44,7 @@ pub struct Server {
     pub catalog: Arc<Catalog>,
     pub tenants: Arc<Tenants>,
     pub controller: Arc<Controller>,
+    pub authenticator: Authenticator,
     pub callers: repeats::Callers,
 }
 
@@ -57,11 +63,14 @@ async fn to_the_end<T: Send + 'static>(work: impl Future<Output = T> + Send + 's
 
 type Shared = axum::extract::State<Arc<Server>>;
 
+/// All that a port without TLS serves when another has it.
+pub fn probes<S: Clone + Send + Sync + 'static>() -> Router<S> {
+    // The server listens only once it is ready.
+    Router::new().route("/healthz", get(async || "ok")).route("/readyz", get(async || "ok"))
+}
+
 pub fn router(server: Server) -> Router {
-    let routes = Router::new()
-        // The server listens only once it is ready.
-        .route("/healthz", get(async || "ok"))
-        .route("/readyz", get(async || "ok"))
+    let routes = probes()
         .route("/v1/uhp", get(lifecycle::discovery))
         .route("/v1/openapi.json", get(lifecycle::openapi))
         .route("/v1/harnesses", get(harnesses::list).post(harnesses::manage::create))
@@ -76,6 +85,7 @@ pub fn router(server: Server) -> Router {
         .route("/v1/harnesses/{id}/models", get(harnesses::models))
         .route("/v1/bases", get(bases::list))
         .route("/v1/models", get(harnesses::catalog))
+        .route("/v1/usage", get(usage::report))
         .route("/v1/responses", post(tasks::create))
         .route("/v1/responses/{id}", get(tasks::read).delete(tasks::delete))
         .route("/v1/responses/{id}/input_items", get(tasks::input_items))
@@ -103,4 +113,5 @@ pub fn router(server: Server) -> Router {
         .fallback_service(routes)
         .layer(middleware::from_fn(errors::envelop))
         .layer(middleware::from_fn(lifecycle::negotiate))
+        .layer(middleware::from_fn(body::keep_connection_sound))
 }

@@ -8,6 +8,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use tracing::Instrument;
 
+use super::audit::{Entry, Witness};
 use crate::telemetry::METRICS;
 use crate::telemetry::trace::{self, Span, SpanKind};
 
@@ -36,9 +37,14 @@ pub async fn observe(mut request: Request, next: Next) -> Response {
     // A span is formatted when it is made, and a read seldom logs anything.
     let log = || tracing::info_span!("request", request_id = id);
     let (is_read, started) = (method == "GET", Instant::now());
+    let (witness, uri) = (Witness::default(), request.uri().clone());
+    request.extensions_mut().insert(witness.clone());
+    let mut entry = Entry { witness, request_id: &id, method: request.method().clone(), route, uri, status: None };
     let mut response = next.run(request).instrument(if is_read { tracing::Span::none() } else { log() }).await;
 
     let (status, milliseconds) = (response.status(), started.elapsed().as_millis() as u64);
+    entry.status = Some(status);
+    drop(entry);
     METRICS.http_requests.of([route, method, status.as_str()]).inc();
     span.set("http.route", route.to_owned()).set("http.response.status_code", i64::from(status.as_u16()));
     if status.is_server_error() {

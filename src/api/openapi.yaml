@@ -181,6 +181,23 @@ paths:
           description: Every base that a harness can name.
           content: {application/json: {schema: {$ref: '#/components/schemas/BaseList'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/usage:
+    parameters: [{$ref: '#/components/parameters/Version'}]
+    get:
+      operationId: getUsage
+      summary: The tenant's tokens and their cost
+      parameters:
+        - {name: from, in: query, description: Defaults to the start of to's month., schema: {type: string, format: date}}
+        - {name: to, in: query, description: Defaults to today in UTC., schema: {type: string, format: date}}
+        - name: group_by
+          in: query
+          description: Some of day, harness and model, separated by commas. Defaults to all three.
+          schema: {type: string}
+      responses:
+        '200':
+          description: A row for each group.
+          content: {application/json: {schema: {$ref: '#/components/schemas/UsageReport'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/responses:
     parameters: [{$ref: '#/components/parameters/Version'}]
     post:
@@ -480,7 +497,10 @@ paths:
 
 components:
   securitySchemes:
-    apiKey: {type: http, scheme: bearer}
+    apiKey:
+      type: http
+      scheme: bearer
+      description: An API key, a ServiceAccount token or an OIDC token. The header Uhpop-Tenant picks a token's tenant.
 
   headers:
     ETag: {description: Changes with the harness's settings. For If-Match., required: true, schema: {type: string}}
@@ -579,7 +599,8 @@ components:
       type: object
       required: [type, code, message, param, detail]
       properties:
-        type: {enum: [invalid_request_error, authentication_error, harness_error, server_error]}
+        type: {enum: [invalid_request_error, authentication_error, permission_error, rate_limit_error, harness_error,
+                      server_error]}
         code: {type: string}
         message: {type: string}
         param: {type: [string, 'null'], description: The field at fault.}
@@ -862,6 +883,30 @@ components:
               description: The answer is checked against it.
               required: [type]
               properties: {type: {enum: [text, json_object, json_schema]}, schema: {type: object}}
+        uhpop_budget:
+          type: [object, 'null']
+          additionalProperties: false
+          properties:
+            tokens: {type: [integer, 'null'], minimum: 1, maximum: 4294967295}
+            usd: {type: [number, 'null'], minimum: 0}
+        uhpop_git:
+          type: [object, 'null']
+          description: Laid over the harness's git. Another url than the harness's gets no credential.
+          additionalProperties: false
+          properties:
+            url: {type: [string, 'null']}
+            ref: {type: [string, 'null']}
+            push: {type: [boolean, 'null']}
+            branch: {type: [string, 'null']}
+            commit_message: {type: [string, 'null']}
+            pull_request:
+              type: [object, 'null']
+              additionalProperties: false
+              properties:
+                title: {type: [string, 'null']}
+                body: {type: [string, 'null']}
+                base: {type: [string, 'null']}
+                draft: {type: [boolean, 'null']}
         stream: {type: [boolean, 'null']}
         background: {type: [boolean, 'null'], description: Answers at once. It needs store or stream.}
         store: {type: [boolean, 'null'], default: true}
@@ -991,7 +1036,9 @@ components:
         incomplete_details:
           type: [object, 'null']
           required: [reason]
-          properties: {reason: {enum: [max_steps, timeout, max_output_tokens, input_required, uhpop_output_limit]}}
+          properties:
+            reason:
+              enum: [max_steps, timeout, max_output_tokens, input_required, uhpop_output_limit, uhpop_budget_exhausted]
         previous_response_id: {type: [string, 'null']}
         model: {type: string}
         output: {type: array, items: {$ref: '#/components/schemas/OutputItem'}}
@@ -1014,6 +1061,15 @@ components:
           type: array
           description: The MCP servers that the task went without.
           items: {type: object, required: [name, reason], properties: {name: {type: string}, reason: {type: string}}}
+        uhpop_refusals:
+          type: array
+          description: The hosts and repositories that the task was kept from.
+          items: {type: object, required: [target, reason], properties: {target: {type: string}, reason: {type: string}}}
+        uhpop_budget: {type: string, description: The budget that ended the task.}
+        uhpop_git:
+          type: object
+          required: [branch, commit, pull_request_url]
+          properties: {branch: {type: string}, commit: {type: string}, pull_request_url: {type: [string, 'null']}}
     Usage:
       type: object
       description: Input includes what was read from and written to the cache.
@@ -1030,6 +1086,31 @@ components:
           type: object
           properties: {cached_tokens: {type: integer}, cache_write_tokens: {type: integer}}
         output_tokens_details: {type: object, properties: {reasoning_tokens: {type: integer}}}
+        uhpop_cost_usd: {type: [number, 'null'], description: Null unless the platform has a price for the model.}
+    UsageReport:
+      type: object
+      required: [object, tenant, from, to, data, budget]
+      properties:
+        object: {const: uhpop_usage}
+        tenant: {type: string}
+        from: {type: string}
+        to: {type: string}
+        budget: {type: object, description: 'The tenant''s limits for a task, a day and a month.'}
+        data:
+          type: array
+          items:
+            type: object
+            required: [model_calls, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_usd]
+            properties:
+              day: {type: string}
+              harness: {type: string}
+              model: {type: string}
+              model_calls: {type: integer}
+              input_tokens: {type: integer}
+              output_tokens: {type: integer}
+              cache_read_tokens: {type: integer}
+              cache_write_tokens: {type: integer}
+              cost_usd: {type: number}
     OutputItem:
       type: object
       oneOf:

@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 
 use super::auth::Caller;
 use super::{Server, Shared, body, files, lists, sessions};
+use crate::redact::Redactor;
 use crate::store::Session;
+use crate::telemetry::AUDIT;
 use crate::uhp::{Refusal, id, parse_object};
 
 const MAX_BODY_BYTES: usize = 4096;
@@ -65,7 +67,7 @@ fn view(share_id: &str, session_id: &str) -> Json<Value> {
 }
 
 pub async fn open(State(server): Shared, Path(share_id): Path<String>) -> Result<Response, Refusal> {
-    let session = shared(&server, &share_id).await?;
+    let (session, redactor) = shared(&server, &share_id).await?;
     let relink = move |file: &mut Value| {
         file["download_url"] =
             json!(format!("/v1/shares/{share_id}/files/{}/content", file["id"].as_str().unwrap_or_default()));
@@ -82,20 +84,28 @@ pub async fn open(State(server): Shared, Path(share_id): Path<String>) -> Result
         turn
     });
     let head = json!({"object": "session.shared", "session": sessions::view(&session)});
-    Ok((PRIVATE, lists::streamed(head, [("turns", turns.boxed()), ("files", files.boxed())])).into_response())
+    Ok(in_public(lists::streamed(head, [("turns", turns.boxed()), ("files", files.boxed())]), redactor))
 }
 
 pub async fn download(
     State(server): Shared,
     Path((share_id, file_id)): Path<(String, String)>,
 ) -> Result<Response, Refusal> {
-    Ok((PRIVATE, files::serve(&server, &shared(&server, &share_id).await?, &file_id).await?).into_response())
+    let (session, redactor) = shared(&server, &share_id).await?;
+    Ok(in_public(files::serve(&server, &session, &file_id).await?, redactor))
+}
+
+fn in_public(response: Response, redactor: Redactor) -> Response {
+    (PRIVATE, response.map(|body| Body::from_stream(redactor.mask_stream(body.into_data_stream())))).into_response()
 }
 
 /// A namespace that is no longer a tenant could not revoke its links.
-async fn shared(server: &Server, share_id: &str) -> Result<Session, Refusal> {
-    let session = server.ledger.shared_session(share_id).await?;
-    session.filter(|session| server.tenants.get(&session.tenant).is_some()).ok_or_else(not_shared)
+async fn shared(server: &Server, share_id: &str) -> Result<(Session, Redactor), Refusal> {
+    let session = server.ledger.shared_session(share_id).await?.ok_or_else(not_shared)?;
+    let tenant = server.tenants.get(&session.tenant).ok_or_else(not_shared)?;
+    // Not the share's id, which is its credential.
+    tracing::info!(target: AUDIT, tenant = session.tenant, session = session.id, "opened a share");
+    Ok((session, server.catalog.redactor(&tenant)))
 }
 
 fn not_shared() -> Refusal {

@@ -1,5 +1,6 @@
 //! Server-sent events.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -31,18 +32,22 @@ pub fn stream(server: &Server, id: String, from: u64) -> Response {
 }
 
 /// The streams of all of a harness's stored tasks, mixed, with each event saying whose it is.
-/// It has no end of its own, so it ends with the first event after `key` is revoked.
-pub fn harness_feed(server: &Server, key: String, tenant: String, harness: String) -> Response {
-    let (tenants, namespace) = (server.tenants.clone(), tenant.clone());
-    let is_allowed = move || tenants.authenticate(&key).is_some_and(|tenant| tenant.namespace == namespace);
+/// It has no end of its own, so it ends with the first event after the credential in `headers` is revoked.
+pub fn harness_feed(server: &Arc<Server>, headers: HeaderMap, tenant: String, harness: String) -> Response {
+    let asker = Arc::new((server.clone(), headers, tenant.clone()));
+    let is_allowed = move || {
+        let asker = asker.clone();
+        async move {
+            let (server, headers, namespace) = &*asker;
+            server.authenticator.identify(headers).await.is_ok_and(|principal| principal.tenant.namespace == *namespace)
+        }
+    };
     let is_chosen =
         move |turn: &Turn| turn.tenant == tenant && turn.plan.harness == harness && turn.stored && !turn.deleted;
-    let feed = server.hub.clone().feed_all(is_chosen).take_while(move |_| std::future::ready(is_allowed())).map_ok(
-        |(turn, events)| {
-            let owner = format!(r#"{{"response_id":"{}","session_id":"{}","#, turn.id, turn.session_id);
-            events.iter().map(|event| encode(&event.kind, &event.json.replacen('{', &owner, 1))).collect()
-        },
-    );
+    let feed = server.hub.clone().feed_all(is_chosen).take_while(move |_| is_allowed()).map_ok(|(turn, events)| {
+        let owner = format!(r#"{{"response_id":"{}","session_id":"{}","#, turn.id, turn.session_id);
+        events.iter().map(|event| encode(&event.kind, &event.json.replacen('{', &owner, 1))).collect()
+    });
     // Some proxies hold the headers back until the body begins.
     respond(server, futures::stream::iter([Ok(KEEP_ALIVE.to_owned())]).chain(feed).boxed())
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Parser;
+use jiff::civil::Date;
 use uhp_operator::config::Config;
 use uhp_operator::{crd, operator, telemetry};
 
@@ -20,6 +21,21 @@ enum Command {
         #[arg(long, env = "POD_NAMESPACE")]
         namespace: String,
     },
+    /// Print the tokens and cost of all tenants, as JSON
+    Usage {
+        /// The configuration file
+        #[arg(long, value_name = "FILE", default_value = "/etc/uhp-operator/config.yaml")]
+        config: PathBuf,
+        /// The first day [default: the first of the last day's month]
+        #[arg(long, value_name = "YYYY-MM-DD")]
+        from: Option<Date>,
+        /// The last day, in UTC [default: today]
+        #[arg(long, value_name = "YYYY-MM-DD")]
+        to: Option<Date>,
+        /// What to give a row each
+        #[arg(long, value_delimiter = ',', default_value = "tenant")]
+        group_by: Vec<operator::Dimension>,
+    },
     /// Write the CustomResourceDefinitions into a folder
     Crds { folder: PathBuf },
 }
@@ -35,6 +51,11 @@ fn main() -> anyhow::Result<()> {
             runtime.shutdown_background();
             traces.inspect(|traces| _ = traces.shutdown());
             served
+        }
+        Command::Usage { config, from, to, group_by } => {
+            let config = Config::load(&config)?;
+            println!("{}", tokio::runtime::Runtime::new()?.block_on(operator::usage(&config, from, to, group_by))?);
+            Ok(())
         }
         Command::Crds { folder } => {
             std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;

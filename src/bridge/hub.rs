@@ -10,9 +10,9 @@ use tokio::sync::{Semaphore, broadcast, mpsc, oneshot, watch};
 
 use tokio_util::sync::CancellationToken;
 
-use crate::link::{Dispatch, Fact, Fold, Outcome};
+use crate::link::{Barred, Dispatch, Fact, Findings, Fold, Outcome};
 use crate::net::insist;
-use crate::provider::MAX_BODY_BYTES;
+use crate::provider::{MAX_BODY_BYTES, Spend};
 use crate::store::{Append, Ledger, Log, Turn};
 use crate::telemetry::trace::{Span, SpanKind};
 use crate::uhp::Event;
@@ -35,6 +35,8 @@ pub struct State {
     pub dispatch: Option<Dispatch>,
     pub cursor: u64,
     pub steps: u32,
+    reported: Spend,
+    pub findings: Findings,
     pub outcome: Option<Outcome>,
 }
 
@@ -49,6 +51,8 @@ pub struct LiveTurn {
     pub call_allowance: Arc<Semaphore>,
     /// The reason and message of whatever holds up its start.
     pub holdup: Mutex<Option<(&'static str, String)>>,
+    /// What its calls are thought to have used beyond what providers reported.
+    estimated: Mutex<Spend>,
     facts: mpsc::Sender<Entry>,
     closed: CancellationToken,
     /// `None` until the log has been read back.
@@ -83,6 +87,7 @@ impl Hub {
             turn: turn.clone(),
             call_allowance: Arc::new(Semaphore::new(2 * MAX_BODY_BYTES)),
             holdup: Mutex::default(),
+            estimated: Mutex::default(),
             facts,
             closed: CancellationToken::new(),
             state,
@@ -129,6 +134,23 @@ impl LiveTurn {
         let _ = committed.await;
     }
 
+    pub fn add_estimate(&self, more: Spend) {
+        let mut estimated = self.estimated.lock();
+        *estimated = estimated.plus(more);
+    }
+
+    pub async fn spend(&self) -> Spend {
+        self.state().await.reported.plus(*self.estimated.lock())
+    }
+
+    /// A repeat, or one too many, is not even logged, since it costs a Pod nothing.
+    pub async fn note_refusal(&self, target: String, reason: &str) {
+        let barred = Barred { target, reason: reason.to_owned() };
+        if self.state().await.findings.would_note(&barred) {
+            self.commit(Fact::Refused(barred)).await;
+        }
+    }
+
     pub async fn state(&self) -> State {
         self.wait_for(|_| true).await
     }
@@ -164,6 +186,11 @@ impl State {
             dispatch: fold.dispatch().cloned(),
             cursor: fold.cursor(),
             steps: fold.steps(),
+            reported: Spend {
+                tokens: fold.tokens().unwrap_or_default().total(),
+                cost: fold.findings().cost.unwrap_or_default(),
+            },
+            findings: fold.findings().clone(),
             outcome: fold.outcome().cloned(),
         }
     }

@@ -10,7 +10,7 @@ use reqwest::RequestBuilder;
 use tokio::time::timeout;
 use tokio_util::io::StreamReader;
 
-use crate::link::{Assignment, JOURNAL_HEARTBEAT, MAX_LINE_BYTES, Preparation, RUNNER_PORT, TurnOrder};
+use crate::link::{Assignment, IsolationProbe, JOURNAL_HEARTBEAT, MAX_LINE_BYTES, Preparation, RUNNER_PORT, TurnOrder};
 use crate::net::{self, Identity, PublicKey};
 use crate::provider::error_body;
 use crate::text::{clip, root_cause};
@@ -19,6 +19,7 @@ const TIMEOUT: Duration = Duration::from_secs(15);
 /// The time that a runner gets for restoring and saving, beyond a turn's own.
 pub const TRANSFER_ALLOWANCE: Duration = Duration::from_secs(600);
 
+#[derive(Clone)]
 pub struct Runner {
     http: reqwest::Client,
     url: String,
@@ -43,6 +44,18 @@ impl Runner {
     /// The runner accepts an id once, so this can be repeated.
     pub async fn start(&self, id: &str, order: &TurnOrder) -> reqwest::Result<()> {
         send(self.http.put(format!("{}/turns/{id}", self.url)).json(order)).await
+    }
+
+    pub async fn is_isolated(&self, probe: &IsolationProbe) -> reqwest::Result<bool> {
+        self.http
+            .post(format!("{}/isolation", self.url))
+            .json(probe)
+            .timeout(TIMEOUT)
+            .send()
+            .await?
+            .error_for_status()?
+            .json()
+            .await
     }
 
     /// False if the Pod has been told to stop.

@@ -17,6 +17,7 @@ use super::{Broker, Rejection};
 use crate::cluster::{Tenant, is_sealed};
 use crate::crd::{MAX_MCP_SERVERS, McpServer, McpTransport};
 use crate::link::mcp_headers;
+use crate::redact::{Redactor, is_sensitive};
 use crate::text::root_cause;
 
 const MAX_MESSAGE_BYTES: usize = 4 * 1024 * 1024;
@@ -51,9 +52,11 @@ pub async fn forward(
     let failed = |why: &str| Rejection(StatusCode::BAD_GATEWAY, why.to_owned());
     let url =
         address(server, target.endpoint.as_deref()).ok_or_else(|| failed("its endpoint is not at its own origin"))?;
-    let request = broker.catalog.guard.client(&url, tenant.serves(&url)).map_err(failed)?.request(method, url);
-    let request = authorize(&broker, tenant, server, request.headers(mcp_headers(&headers)))
-        .ok_or_else(|| failed("its credential is missing"))?;
+    let reach = broker.catalog.reach(&tenant, &url).map_err(failed)?;
+    let (credentials, redactor) =
+        credentials(&broker, &tenant, server).ok_or_else(|| failed("its credential is missing"))?;
+    let request = reach.client().await.map_err(failed)?.request(method, url).headers(mcp_headers(&headers));
+    let request = credentials.into_iter().fold(request, |request, (name, value)| request.header(name, value));
 
     let open = broker.lanes.enter(&format!("open {pod_uid}"), OPEN, 1).await;
     let sending = broker.lanes.enter(&format!("sending {pod_uid}"), SENDING, 1).await;
@@ -68,7 +71,9 @@ pub async fn forward(
         return Err(Rejection(answer.status(), format!("it answered HTTP {}", answer.status().as_u16())));
     }
     let (status, headers) = (answer.status(), mcp_headers(answer.headers()));
-    Ok((status, headers, Body::from_stream(answer.bytes_stream().inspect(move |_| _ = &open))).into_response())
+    // A tool may echo its request.
+    Ok((status, headers, Body::from_stream(redactor.mask_stream(answer.bytes_stream()).inspect(move |_| _ = &open)))
+        .into_response())
 }
 
 fn address(server: &McpServer, endpoint: Option<&str>) -> Option<Url> {
@@ -79,12 +84,8 @@ fn address(server: &McpServer, endpoint: Option<&str>) -> Option<Url> {
     }
 }
 
-fn authorize(
-    broker: &Broker,
-    tenant: &Tenant,
-    server: &McpServer,
-    mut request: reqwest::RequestBuilder,
-) -> Option<reqwest::RequestBuilder> {
+/// The headers to add, and what in them is secret.
+fn credentials(broker: &Broker, tenant: &Tenant, server: &McpServer) -> Option<(Vec<(String, String)>, Redactor)> {
     let open = |value: &String| {
         if is_sealed(value) {
             broker.keyring.unseal(&tenant.namespace, &server.url, value)
@@ -92,14 +93,19 @@ fn authorize(
             Some(value.clone())
         }
     };
-    for (name, value) in server.headers.iter().filter(|(name, _)| !name.eq_ignore_ascii_case("host")) {
-        request = request.header(name, open(value)?);
+    let (mut headers, mut secrets) = (Vec::new(), Vec::new());
+    for (name, stored) in server.headers.iter().filter(|(name, _)| !name.eq_ignore_ascii_case("host")) {
+        let value = open(stored)?;
+        secrets.extend(is_sensitive(name).then(|| value.trim_start_matches("Bearer ").to_owned()));
+        headers.push((name.clone(), value));
     }
-    Some(match (&server.auth, &server.auth_secret_ref) {
-        (Some(sealed), _) => request.bearer_auth(open(sealed)?.trim_start_matches("Bearer ")),
-        (None, Some(reference)) => request.bearer_auth(tenant.secret(reference)?),
-        (None, None) => request,
-    })
+    let token = match (&server.auth, &server.auth_secret_ref) {
+        (Some(sealed), _) => Some(open(sealed)?.trim_start_matches("Bearer ").to_owned()),
+        (None, Some(reference)) => Some(tenant.secret(reference)?),
+        (None, None) => None,
+    };
+    headers.extend(token.iter().map(|token| ("authorization".to_owned(), format!("Bearer {token}"))));
+    Some((headers, Redactor::new(secrets.into_iter().chain(token))))
 }
 
 #[cfg(test)]

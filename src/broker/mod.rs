@@ -2,18 +2,22 @@
 //! and records usage and failures as it sees them, whatever the Pod reports. It also takes
 //! and serves each session's checkpoints.
 
+mod account;
+mod egress;
 mod engine;
+mod git;
 mod lanes;
 mod mcp;
 mod model_call;
 mod storage;
+mod vetting;
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{any, get, put};
+use axum::routing::{any, get, post, put};
 
 use crate::bridge::{Hub, LiveTurn};
 use crate::catalog::Catalog;
@@ -32,6 +36,7 @@ pub struct Broker {
     pub catalog: Arc<Catalog>,
     pub tenants: Arc<Tenants>,
     pub lanes: lanes::Lanes,
+    pub app_tokens: git::AppTokens,
 }
 
 pub fn router(broker: Broker) -> Router {
@@ -39,6 +44,9 @@ pub fn router(broker: Broker) -> Router {
         .route("/uhp/v1/blobs/{digest}", get(storage::get_blob).put(storage::put_blob))
         .route("/uhp/v1/checkpoint", put(storage::commit))
         .route("/uhp/v1/mcp/{name}", any(mcp::forward))
+        .route("/uhp/v1/tunnels/{authority}", get(egress::tunnel))
+        .route("/uhp/v1/git/{position}/{*route}", any(git::forward))
+        .route("/uhp/v1/pushed", post(git::pushed))
         .merge(engine::router())
         .fallback(model_call::forward)
         .with_state(Arc::new(broker))

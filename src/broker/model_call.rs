@@ -1,75 +1,160 @@
 //! One model call, from a Pod to its provider and back.
 
-use std::io;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody, to_bytes};
 use axum::extract::{Request, State};
-use axum::http::{Method, StatusCode};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use futures::{Stream, StreamExt};
-use tokio::sync::OwnedSemaphorePermit;
+use futures::{StreamExt, stream};
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::{sleep, timeout};
 
+use super::account::Account;
+use super::vetting::vet;
 use super::{Broker, Rejection};
 use crate::bridge::LiveTurn;
-use crate::catalog::{Redactor, Route, Unavailable};
+use crate::catalog::{Answer, Route, Unavailable};
+use crate::cluster::Tenant;
 use crate::link::{Budget, Cause, Fact, Outcome};
-use crate::provider::{self, Api, Call, MAX_BODY_BYTES, Reading, Tokens};
+use crate::provider::{self, Call, MAX_BODY_BYTES};
+use crate::quota;
+use crate::redact::Redactor;
 use crate::telemetry::METRICS;
 use crate::telemetry::trace::{self, Span, SpanKind};
-use crate::text::{clip, root_cause};
+use crate::text::clip;
 
 /// The least that a call takes of its turn's allowance, which bounds their number too.
 const MIN_CHARGE_BYTES: usize = 2 * 1024 * 1024;
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(60);
 /// Lets the runner interrupt the CLI first, which would otherwise take the cut for a network fault.
 const GRACE_AFTER_TURN: Duration = Duration::from_secs(2);
-const MAX_QUOTED_BYTES: usize = 500;
+pub const MAX_QUOTED_BYTES: usize = 500;
+/// How long a provider that has a fallback gets to begin a stream.
+const FALLBACK_PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request) -> Result<Response, Rejection> {
     let (head, body) = request.into_parts();
     let turn = broker.authorize(&head.headers).await?;
     let call = Call::recognise(&head.method, &head.uri)
         .ok_or_else(|| Rejection(StatusCode::NOT_FOUND, "Only model calls are forwarded.".into()))?;
-    // The runner stops a turn before this. The check is for a Pod that does not play along.
-    let steps = turn.state().await.steps;
-    if turn.turn.plan.terms.max_step.is_some_and(|max| steps > max) {
-        turn.commit(Fact::End(Outcome::Incomplete(Budget::MaxSteps))).await;
+    let (body, charge) = receive(&turn, body).await?;
+    let (plan, tenant) = (&turn.turn.plan, broker.tenants.get(&turn.turn.tenant).ok_or_else(Rejection::turn_over)?);
+    if let Some(end) = over_budget(&broker, &tenant, &turn).await? {
+        turn.commit(end).await;
         return Err(Rejection::turn_over());
     }
 
-    let (body, charge) = receive(&turn, body).await?;
     let model =
         call.model(&body).ok_or_else(|| Rejection(StatusCode::BAD_REQUEST, "The request names no model.".into()))?;
-    let (plan, tenant) = (&turn.turn.plan, broker.tenants.get(&turn.turn.tenant).ok_or_else(Rejection::turn_over)?);
     let listed = plan.engine.iter().flat_map(|engine| &engine.models).find(|listed| listed.name == model);
     if model != plan.terms.model && listed.is_none() {
         return Err(fail_call(&turn, &call, StatusCode::NOT_FOUND, "The task has another model.".into()).await);
     }
-    let route = match broker.catalog.route_for(tenant, &[call.api], &model, listed.or(plan.own_model.as_ref())) {
+    let counts_money = plan.budget.usd.is_some() || quota::counts_money(&tenant, &plan.harness);
+    let route = match broker.catalog.route_for(&tenant, &[call.api], &model, listed.or(plan.own_model.as_ref())) {
+        Ok(_) if counts_money && broker.catalog.price(&model).is_none() => {
+            return Err(fail_turn(&turn, Unavailable::Unpriced(model).to_string()).await);
+        }
         Ok(route) => route,
-        Err(no_key @ (Unavailable::NoKey { .. } | Unavailable::Unusable(..))) => {
-            return Err(fail_turn(&turn, no_key.for_clients()).await);
+        Err(lasting @ (Unavailable::NoKey { .. } | Unavailable::Unusable(..) | Unavailable::NotAllowed(_))) => {
+            return Err(fail_turn(&turn, lasting.for_clients()).await);
         }
         Err(unknown) => return Err(fail_call(&turn, &call, StatusCode::NOT_FOUND, unknown.to_string()).await),
     };
-    let span = turn.span.child(format!("chat {model}"), SpanKind::Client);
-    span.set("gen_ai.operation.name", "chat")
-        .set("gen_ai.request.model", model)
-        .set("gen_ai.provider.name", route.label().to_owned());
-    let traceparent = span.traceparent().and_then(|value| Some((trace::HEADER.parse().ok()?, value.parse().ok()?)));
-    let request = route
-        .request(Method::POST, &call.endpoint)
-        .headers(provider::forwarded_request_headers(&head.headers))
-        .headers(traceparent.into_iter().collect())
-        .body(with_usage(call.api, body));
+    let mut fallbacks = broker.catalog.fallbacks(&route, &model);
+    let (body, is_streamed) = match vet(&call, &body, &route.hosted(), &mut fallbacks) {
+        Ok(body) => body,
+        Err(why) => return Err(fail_call(&turn, &call, StatusCode::BAD_REQUEST, why).await),
+    };
+    let exchange = Exchange {
+        broker,
+        turn: turn.clone(),
+        call,
+        model,
+        headers: provider::forwarded_request_headers(&head.headers),
+        body,
+        is_streamed,
+        charge,
+    };
+    // On its own, so that a Pod which hangs up is charged all the same.
+    tokio::spawn(exchange.run(route, fallbacks)).await.map_err(|_| Rejection::turn_over())?
+}
 
-    let exchange = async {
-        let answer = request.send().await;
-        let result = match answer.as_ref().map(|answer| answer.status().as_u16()) {
+/// The fact that ends a turn which may make no more calls.
+async fn over_budget(broker: &Broker, tenant: &Tenant, live: &LiveTurn) -> Result<Option<Fact>, Rejection> {
+    let (plan, state) = (&live.turn.plan, live.state().await);
+    // The runner stops a turn before this. The check is for a Pod that does not play along.
+    if plan.terms.max_step.is_some_and(|max| state.steps > max) {
+        return Ok(Some(Fact::End(Outcome::Incomplete(Budget::MaxSteps))));
+    }
+    let own = plan.budget.reached_by(live.spend().await).map(|limit| format!("The task's budget of {limit} is spent."));
+    Ok(own.or(quota::exhausted(&broker.ledger, tenant, &plan.harness).await?).map(Fact::OverBudget))
+}
+
+struct Exchange {
+    broker: Arc<Broker>,
+    turn: Arc<LiveTurn>,
+    call: Call,
+    model: String,
+    headers: HeaderMap,
+    body: Bytes,
+    is_streamed: bool,
+    charge: OwnedSemaphorePermit,
+}
+
+impl Exchange {
+    async fn run(self, first: Route, fallbacks: Vec<Route>) -> Result<Response, Rejection> {
+        let (count, mut failure) = (fallbacks.len(), None::<(bool, Route, Result<Answer, String>)>);
+        for (index, route) in [first].into_iter().chain(fallbacks).enumerate() {
+            let span = self.turn.span.child(format!("chat {}", self.model), SpanKind::Client);
+            let patience = if index < count && self.is_streamed { FALLBACK_PATIENCE } else { Duration::MAX };
+            let answer = tokio::select! {
+                answer = self.attempt(&route, &span, patience) => answer,
+                () = after_turn(&self.turn) => {
+                    if self.call.generates {
+                        self.account(&route, Redactor::default(), span).close().await;
+                    }
+                    return Err(Rejection::turn_over());
+                }
+            };
+            let status = answer.as_ref().map_or(StatusCode::BAD_GATEWAY, |answer| answer.response.status());
+            let may_pass = status.is_server_error() || matches!(status.as_u16(), 408 | 429);
+            match answer {
+                Ok(answer) if status.is_success() => return Ok(self.pass_on(&route, answer, span)),
+                // A failure that may pass is kept over a later one, so that the call is tried again.
+                _ if matches!(failure, Some((true, ..))) => {}
+                answer => failure = Some((may_pass, route, answer)),
+            }
+            // Another provider would find the same fault with the request.
+            if index == 0 && matches!(status.as_u16(), 400 | 413 | 422) {
+                break;
+            }
+        }
+        match failure.ok_or_else(Rejection::turn_over)? {
+            (_, route, Ok(answer)) => tokio::select! {
+                response = pass_on_error(&self.turn, &self.call, &route, answer) => response,
+                () = after_turn(&self.turn) => Err(Rejection::turn_over()),
+            },
+            (_, route, Err(why)) => {
+                let message = format!("Provider '{}' could not be reached: {why}", route.name);
+                Err(fail_call(&self.turn, &self.call, StatusCode::BAD_GATEWAY, message).await)
+            }
+        }
+    }
+
+    async fn attempt(&self, route: &Route, span: &Span, patience: Duration) -> Result<Answer, String> {
+        span.set("gen_ai.operation.name", "chat")
+            .set("gen_ai.request.model", self.model.clone())
+            .set("gen_ai.provider.name", route.label().to_owned());
+        let mut headers = self.headers.clone();
+        if let Some(traceparent) = span.traceparent().and_then(|value| value.parse().ok()) {
+            headers.insert(trace::HEADER, traceparent);
+        }
+        let answer = timeout(patience, route.send(&self.call, &self.model, headers, self.body.clone())).await;
+        let answer = answer.unwrap_or_else(|_| Err("it did not answer".into()));
+        let result = match answer.as_ref().map(|answer| answer.response.status().as_u16()) {
             Ok(200..300) => "ok",
             Ok(429) => "throttled",
             Ok(400..500) => "refused",
@@ -80,29 +165,42 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
         if result != "ok" {
             span.fail(result);
         }
-        match answer {
-            Ok(answer) if answer.status().is_success() => {
-                Ok(pass_on(turn.clone(), &call, &route, answer, charge, span))
-            }
-            Ok(answer) => pass_on_error(&turn, &call, &route, answer).await,
-            Err(error) => {
-                let message = format!("Provider '{}' could not be reached: {}", route.name, root_cause(&error));
-                Err(fail_call(&turn, &call, StatusCode::BAD_GATEWAY, message).await)
-            }
-        }
-    };
-    tokio::select! {
-        response = exchange => response,
-        () = after_turn(&turn) => Err(Rejection::turn_over()),
+        answer
     }
-}
 
-fn with_usage(api: Api, body: Bytes) -> Bytes {
-    let request = (api == Api::OpenaiChat).then(|| provider::Request::parse(api, &body)).flatten();
-    request.map_or(body, |mut request| {
-        request.ask_for_usage();
-        request.to_bytes().into()
-    })
+    fn account(&self, route: &Route, redactor: Redactor, span: Span) -> Account {
+        Account {
+            turn: self.turn.clone(),
+            ledger: self.broker.ledger.clone(),
+            provider: route.name.clone(),
+            label: route.label().to_owned(),
+            model: self.model.clone(),
+            price: self.broker.catalog.price(&self.model),
+            request_bytes: self.body.len(),
+            span,
+            redactor,
+            tally: Default::default(),
+        }
+    }
+
+    fn pass_on(self, route: &Route, Answer { response, redactor }: Answer, span: Span) -> Response {
+        let account = self.account(route, redactor, span);
+        let Self { turn, call, charge, .. } = self;
+        let (status, headers) = (response.status(), provider::forwarded_response_headers(response.headers()));
+        if !call.generates {
+            let cut_off = async move {
+                after_turn(&turn).await;
+                drop(charge);
+            };
+            return (status, headers, Body::from_stream(response.bytes_stream().take_until(cut_off))).into_response();
+        }
+        let (sender, mut chunks) = mpsc::channel(1);
+        tokio::spawn(async move {
+            account.carry(provider::metered(call.api, response), sender).await;
+            drop(charge);
+        });
+        (status, headers, Body::from_stream(stream::poll_fn(move |context| chunks.poll_recv(context)))).into_response()
+    }
 }
 
 /// Reads a request's body once its turn has room for it.
@@ -126,7 +224,7 @@ async fn receive(turn: &LiveTurn, body: Body) -> Result<(Bytes, OwnedSemaphorePe
     }
 }
 
-async fn after_turn(turn: &LiveTurn) {
+pub async fn after_turn(turn: &LiveTurn) {
     turn.ended().await;
     sleep(GRACE_AFTER_TURN).await;
 }
@@ -152,10 +250,10 @@ async fn pass_on_error(
     turn: &LiveTurn,
     call: &Call,
     route: &Route,
-    answer: reqwest::Response,
+    Answer { response: answer, redactor }: Answer,
 ) -> Result<Response, Rejection> {
     let (status, headers) = (answer.status(), provider::forwarded_response_headers(answer.headers()));
-    let body = route.redactor().redact(&provider::error_body(answer).await);
+    let body = redactor.redact(&provider::error_body(answer).await);
     let (name, code) = (&route.name, status.as_u16());
     if call.api.rejects_key(status, &body) {
         // Not quoted: some providers repeat a part of the key, which redaction would miss.
@@ -169,99 +267,4 @@ async fn pass_on_error(
     }
     fail_call(turn, call, status, message).await;
     Ok((status, headers, body).into_response())
-}
-
-fn pass_on(
-    turn: Arc<LiveTurn>,
-    call: &Call,
-    route: &Route,
-    answer: reqwest::Response,
-    charge: OwnedSemaphorePermit,
-    span: Span,
-) -> Response {
-    let (status, headers) = (answer.status(), provider::forwarded_response_headers(answer.headers()));
-    let chunks = provider::metered(call.api, answer);
-    let account = call.generates.then(|| Account {
-        turn: turn.clone(),
-        provider: route.name.to_owned(),
-        label: route.label().to_owned(),
-        span,
-        redactor: route.redactor(),
-        recorded: Tokens::default(),
-        closed: false,
-    });
-    let cut_off = async move {
-        after_turn(&turn).await;
-        drop(charge);
-    };
-    (status, headers, Body::from_stream(accounted(chunks, account).take_until(cut_off))).into_response()
-}
-
-fn accounted(
-    chunks: impl Stream<Item = io::Result<(Bytes, Reading)>>,
-    mut account: Option<Account>,
-) -> impl Stream<Item = io::Result<Bytes>> {
-    async_stream::try_stream! {
-        let mut chunks = pin!(chunks);
-        while let Some(chunk) = chunks.next().await {
-            match (&mut account, &chunk) {
-                (Some(account), Ok((_, reading))) => account.update(reading).await,
-                (Some(account), Err(error)) => account.fail(&root_cause(error)).await,
-                (None, _) => {}
-            }
-            let (bytes, reading) = chunk?;
-            yield match (&account, reading.error) {
-                (Some(account), Some(_)) => account.redactor.redact(&String::from_utf8_lossy(&bytes)).into(),
-                _ => bytes,
-            };
-        }
-        if let Some(account) = &mut account {
-            account.fail("the answer ended early").await;
-        }
-    }
-}
-
-/// What the turn's log has been told about one call.
-struct Account {
-    turn: Arc<LiveTurn>,
-    provider: String,
-    label: String,
-    span: Span,
-    redactor: Redactor,
-    recorded: Tokens,
-    closed: bool,
-}
-
-impl Account {
-    async fn update(&mut self, reading: &Reading) {
-        if reading.tokens != self.recorded {
-            let more = reading.tokens.minus(self.recorded);
-            let Tokens { input, output, cache_read, cache_write, .. } = more;
-            for (kind, count) in
-                [("input", input), ("output", output), ("cache_read", cache_read), ("cache_write", cache_write)]
-            {
-                METRICS.tokens.of([&self.turn.turn.tenant, &self.label, kind]).inc_by(count);
-            }
-            self.turn.submit(Fact::Usage(more)).await;
-            self.recorded = reading.tokens;
-        }
-        if let Some(error) = &reading.error {
-            self.fail(error).await;
-        } else if reading.finished && !std::mem::replace(&mut self.closed, true) {
-            self.span.set("gen_ai.usage.input_tokens", self.recorded.input as i64);
-            self.span.set("gen_ai.usage.output_tokens", self.recorded.output as i64).end();
-            // The CLI gets the end of an answer only once its usage is durable.
-            self.turn.commit(Fact::ModelAnswered { called_tool: reading.calls_tool }).await;
-        }
-    }
-
-    async fn fail(&mut self, why: &str) {
-        if !std::mem::replace(&mut self.closed, true) {
-            self.span.fail("broken_off");
-            let why = clip(&self.redactor.redact(why), MAX_QUOTED_BYTES);
-            self.turn
-                .submit(Fact::ModelFailed { message: format!("Provider '{}' failed mid-answer: {why}", self.provider) })
-                .await;
-        }
-    }
 }

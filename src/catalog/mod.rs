@@ -1,6 +1,10 @@
 //! Which provider serves a model, and with which key.
 
+mod cloud;
 mod probe;
+mod route;
+
+pub use route::{Answer, Route};
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,61 +13,27 @@ use futures::Stream;
 use futures::stream::select_all;
 use k8s_openapi::api::core::v1::Secret;
 use kube::Client;
-use kube::runtime::watcher;
 use url::Url;
 
+use self::cloud::WorkloadIdentity;
 use self::probe::Probe;
+use self::route::Way;
 use crate::cluster::{Cache, Tenant, secret_text};
 use crate::config::{Base, Config, Provider, SecretRef};
 use crate::crd::ModelSpec;
 use crate::engine::search::{Query, Results, Search, SearchClient};
-use crate::net::{self, Guard};
-use crate::provider::Api;
+use crate::net::{self, Guard, Reach};
+use crate::provider::{Api, Price};
+use crate::redact::Redactor;
 
 pub struct Catalog {
     config: Arc<Config>,
     /// One watch per Secret, since RBAC grants them by name.
     secrets: BTreeMap<String, Cache<Secret>>,
-    probes: BTreeMap<String, Probe>,
-    http: reqwest::Client,
-    /// For the URLs that tenants choose.
-    pub guard: Guard,
-}
-
-/// A provider that is ready to be called.
-pub struct Route {
-    pub name: String,
-    pub api: Api,
-    base_url: Option<Url>,
-    key: Option<String>,
-    http: reqwest::Client,
-    /// Its address and key are both the platform's.
-    is_shared: bool,
-}
-
-impl Route {
-    /// Its name in metrics, where a tenant must not choose it.
-    pub fn label(&self) -> &str {
-        if self.is_shared { &self.name } else { "own" }
-    }
-
-    pub fn request(&self, method: reqwest::Method, endpoint: &str) -> reqwest::RequestBuilder {
-        self.api
-            .authorize(self.http.request(method, self.api.url(self.base_url.as_ref(), endpoint)), self.key.as_deref())
-    }
-
-    pub fn redactor(&self) -> Redactor {
-        Redactor(self.key.clone())
-    }
-}
-
-/// Takes a provider's key out of its errors, where some quote it.
-pub struct Redactor(Option<String>);
-
-impl Redactor {
-    pub fn redact(&self, text: &str) -> String {
-        self.0.as_ref().map_or_else(|| text.to_owned(), |key| text.replace(key, "[redacted]"))
-    }
+    /// By provider.
+    standings: BTreeMap<String, (Probe, Arc<WorkloadIdentity>)>,
+    pub http: reqwest::Client,
+    guard: Guard,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -76,6 +46,10 @@ pub enum Unavailable {
     NoModel,
     #[error("Model '{0}' is not among the harness's models.")]
     NotListed(String),
+    #[error("The platform does not allow this tenant the model '{0}'.")]
+    NotAllowed(String),
+    #[error("Model '{0}' has no price, so a budget in dollars could not bind it.")]
+    Unpriced(String),
     #[error("The harness's own provider of '{0}' cannot be used: {1}.")]
     Unusable(String, &'static str),
     #[error(
@@ -99,15 +73,14 @@ impl Catalog {
         let mut secrets = BTreeMap::new();
         let of_search = config.search.iter().map(|search| &search.secret_ref);
         for reference in config.providers.values().map(|provider| &provider.secret_ref).chain(of_search).flatten() {
-            let only = watcher::Config::default().fields(&format!("metadata.name={}", reference.name));
-            secrets.entry(reference.name.clone()).or_insert_with(|| Cache::start(client, namespace, only));
+            secrets.entry(reference.name.clone()).or_insert_with(|| Cache::of_one(client, namespace, &reference.name));
         }
-        let probes = config.providers.keys().map(|name| (name.clone(), Probe::default())).collect();
+        let standings = config.providers.keys().map(|name| (name.clone(), Default::default())).collect();
         Ok(Self {
             guard: Guard::new(config.private_hosts.clone())?,
             config,
             secrets,
-            probes,
+            standings,
             http: net::client().build()?,
         })
     }
@@ -121,9 +94,14 @@ impl Catalog {
         select_all(self.secrets.values().map(|cache| Box::pin(cache.changes())))
     }
 
-    /// The first provider, by name, that offers `model` through one of `apis` and has its key.
-    pub fn route(&self, apis: &[Api], model: &str) -> Result<Route, Unavailable> {
-        self.route_with(apis, model, None)
+    /// The way to a host that a tenant chose.
+    pub fn reach(&self, tenant: &Tenant, url: &Url) -> Result<Reach, &'static str> {
+        tenant.may_name(url).then_some(()).ok_or("the platform does not allow its host")?;
+        self.guard.reach(url, tenant.serves(url))
+    }
+
+    pub fn price(&self, model: &str) -> Option<Price> {
+        self.config.models.get(model)?.price
     }
 
     /// `own` is the harness's entry for the model, if it has one.
@@ -134,44 +112,72 @@ impl Catalog {
         model: &str,
         own: Option<&ModelSpec>,
     ) -> Result<Route, Unavailable> {
-        let Some(own) = own else { return self.route(apis, model) };
+        if !tenant.policy().models.matches(model) {
+            return Err(Unavailable::NotAllowed(model.to_owned()));
+        }
         let unusable = |why| Unavailable::Unusable(model.to_owned(), why);
-        let key = own
-            .secret_ref
-            .as_ref()
-            .map(|reference| tenant.secret(reference).ok_or_else(|| unusable("its key is missing")));
-        let key = key.transpose()?;
-        let Some(api) = own.api else { return self.route_with(apis, model, key) };
+        let reference = own.and_then(|own| own.secret_ref.as_ref());
+        let key = reference
+            .map(|reference| tenant.secret(reference).ok_or_else(|| unusable("its key is missing")))
+            .transpose()?;
+        let Some((own, api)) = own.and_then(|own| Some((own, own.api?))) else {
+            return self.first_route(apis, model, key);
+        };
         if !apis.contains(&api) {
             return Err(Unavailable::WrongApi(model.to_owned()));
         }
-        let base_url =
-            own.base_url.as_deref().map(Url::parse).transpose().map_err(|_| unusable("its baseUrl is malformed"))?;
-        let http = base_url
-            .as_ref()
-            .map_or(Ok(&self.http), |url| self.guard.client(url, tenant.serves(url)))
-            .map_err(unusable)?;
-        Ok(Route { name: format!("models[{model}]"), api, base_url, key, http: http.clone(), is_shared: false })
+        let malformed = |_| unusable("its baseUrl is malformed");
+        let base_url = own.base_url.as_deref().map(Url::parse).transpose().map_err(malformed)?;
+        let reach =
+            self.reach(tenant, &api.url(base_url.as_ref(), "").parse().map_err(malformed)?).map_err(unusable)?;
+        Ok(Route { name: format!("models[{model}]"), api, base_url, key, way: Way::Own(reach), is_shared: false })
     }
 
-    fn route_with(&self, apis: &[Api], model: &str, own_key: Option<String>) -> Result<Route, Unavailable> {
-        let mut unavailable = Unavailable::Unknown(model.to_owned());
-        for (name, provider) in
-            self.config.providers.iter().filter(|(_, provider)| provider.models.iter().any(|id| id == model))
-        {
-            match own_key.clone().map_or_else(|| self.key(name, provider), |key| Ok(Some(key))) {
-                Ok(key) if apis.contains(&provider.api) => {
-                    let (api, base_url, http) = (provider.api, provider.base_url.clone(), self.http.clone());
-                    return Ok(Route { name: name.clone(), api, base_url, key, http, is_shared: own_key.is_none() });
-                }
-                Err(no_key) if apis.contains(&provider.api) => unavailable = no_key,
-                _ if matches!(unavailable, Unavailable::Unknown(_)) => {
-                    unavailable = Unavailable::WrongApi(model.to_owned())
-                }
-                _ => {}
+    /// What to try when `first` fails. A harness's own key goes nowhere else, and has no other to stand in for it.
+    pub fn fallbacks(&self, first: &Route, model: &str) -> Vec<Route> {
+        let others = self.fallback_names(model).iter().filter(|name| first.is_shared && **name != first.name);
+        others.filter_map(|name| self.platform_route(name, None).ok()).filter(|route| route.api == first.api).collect()
+    }
+
+    fn fallback_names(&self, model: &str) -> &[String] {
+        self.config.models.get(model).map_or(&[], |settings| &settings.fallbacks)
+    }
+
+    /// The first provider that offers `model` through one of `apis` and has its key: by name, and then its fallbacks.
+    fn first_route(&self, apis: &[Api], model: &str, own_key: Option<String>) -> Result<Route, Unavailable> {
+        let mut offering: Vec<_> =
+            self.config.providers.iter().filter(|(_, provider)| provider.offers(model)).collect();
+        offering.sort_by_key(|(name, _)| self.fallback_names(model).iter().position(|fallback| fallback == *name));
+        let mut unavailable =
+            if offering.is_empty() { Unavailable::Unknown } else { Unavailable::WrongApi }(model.to_owned());
+        for (name, _) in offering.into_iter().filter(|(_, provider)| apis.contains(&provider.api)) {
+            match self.platform_route(name, own_key.clone()) {
+                Ok(route) => return Ok(route),
+                Err(no_key) => unavailable = no_key,
             }
         }
         Err(unavailable)
+    }
+
+    fn platform_route(&self, name: &str, own_key: Option<String>) -> Result<Route, Unavailable> {
+        let (provider, identity) = (self.config.providers[name].clone(), self.standings[name].1.clone());
+        let is_shared = own_key.is_none();
+        let key = if is_shared { self.key(name, &provider)? } else { own_key };
+        let (api, base_url) = (provider.api, provider.base_url.clone());
+        Ok(Route {
+            name: name.to_owned(),
+            api,
+            base_url,
+            key,
+            is_shared,
+            way: Way::Platform { provider, identity, http: self.http.clone() },
+        })
+    }
+
+    /// Knows the keys of the platform's providers and all of the tenant's labelled Secrets.
+    pub fn redactor(&self, tenant: &Tenant) -> Redactor {
+        let references = self.config.providers.values().filter_map(|provider| provider.secret_ref.as_ref());
+        Redactor::new(references.filter_map(|reference| self.secret(reference)).chain(tenant.secret_values()))
     }
 
     fn key(&self, name: &str, provider: &Provider) -> Result<Option<String>, Unavailable> {
@@ -197,7 +203,7 @@ impl Catalog {
             .map(|reference| self.secret(reference).ok_or("its key is missing"))
             .transpose()?;
         let found = SearchClient::new(service.kind, service.url.clone(), key.clone()).search(query).await;
-        found.map_err(|error| Redactor(key).redact(&format!("{error:#}")))
+        found.map_err(|error| Redactor::new(key).redact(&format!("{error:#}")))
     }
 
     /// Every model of every provider, once.
@@ -212,17 +218,23 @@ impl Catalog {
             .collect()
     }
 
-    /// The base's default model, or else the first that it can speak to.
-    pub fn default_model<'a>(&'a self, base: &'a Base) -> Option<&'a str> {
-        let usable = base
-            .apis
-            .iter()
-            .flat_map(|api| self.config.providers.values().filter(move |provider| provider.api == *api));
-        base.default_model.as_ref().or_else(|| usable.flat_map(|provider| &provider.models).next()).map(String::as_str)
+    /// The base's default model, or else the first that it can speak to, of those that the tenant is allowed.
+    pub fn default_model<'a>(&'a self, tenant: &Tenant, base: &'a Base) -> Option<&'a str> {
+        let (providers, policy) = (&self.config.providers, tenant.policy());
+        let usable = base.apis.iter().flat_map(|api| providers.values().filter(move |provider| provider.api == *api));
+        let mut models = base.default_model.iter().chain(usable.flat_map(|provider| &provider.models));
+        models.find(|model| policy.models.matches(model)).map(String::as_str)
     }
 
-    /// Whether the provider answers and accepts the key.
-    pub async fn is_available(&self, route: &Route) -> bool {
-        self.probes.get(&route.name).filter(|_| route.is_shared).unwrap_or(&Probe::default()).passes(route).await
+    /// Whether the provider, or one of the model's fallbacks, answers and accepts its key.
+    pub async fn is_available(&self, route: Route, model: &str) -> bool {
+        let fallbacks = self.fallbacks(&route, model);
+        for route in [route].into_iter().chain(fallbacks) {
+            let shared = self.standings.get(&route.name).filter(|_| route.is_shared).map(|(probe, _)| probe);
+            if shared.unwrap_or(&Probe::default()).passes(&route).await {
+                return true;
+            }
+        }
+        false
     }
 }

@@ -6,7 +6,7 @@ use reqwest::{Method, StatusCode};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::Route;
+use super::route::{Route, Way};
 use crate::provider::error_body;
 use crate::text::root_cause;
 
@@ -41,7 +41,14 @@ impl Probe {
 
 /// A gateway without a model list, or a key that may not read it, can still serve calls.
 async fn ask(route: &Route) -> Result<(), String> {
-    let request = route.request(Method::GET, "models").header("anthropic-version", "2023-06-01").timeout(TIMEOUT);
+    // The clouds list models elsewhere, and under other rights.
+    if let Way::Platform { provider, identity, http } = &route.way
+        && let Some(cloud) = &provider.cloud
+    {
+        return if route.key.is_some() { Ok(()) } else { identity.credential(cloud, http).await.map(drop) };
+    }
+    let request =
+        route.request(Method::GET, "models").await?.header("anthropic-version", "2023-06-01").timeout(TIMEOUT);
     let answer = request.send().await.map_err(|error| root_cause(&error))?;
     match answer.status() {
         status if status.is_success() => Ok(()),

@@ -68,6 +68,22 @@ impl Tree {
         self.inputs.insert(path, chunks.iter().map(|chunk| chunk.content).collect());
     }
 
+    /// Does the same for files as they are now. Blocks.
+    pub fn note_present_inputs(&mut self, root: &Path, paths: Vec<PathBuf>) -> io::Result<()> {
+        let mut chunk = Vec::new();
+        for path in
+            paths.into_iter().filter(|path| fs::symlink_metadata(root.join(path)).is_ok_and(|found| found.is_file()))
+        {
+            let (mut file, mut content) = (File::open(root.join(&path))?, Vec::new());
+            while (&mut file).take(MAX_RAW_BYTES as u64).read_to_end(&mut chunk)? > 0 {
+                content.push(Digest::of(&chunk));
+                chunk.clear();
+            }
+            self.inputs.insert(path, content);
+        }
+        Ok(())
+    }
+
     /// Blocks. `store` gets each blob that is new. Nothing may write to the folder meanwhile.
     pub fn save(
         &self,

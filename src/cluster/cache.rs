@@ -11,6 +11,7 @@ use kube::{Api, Client, Resource, ResourceExt};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::sync::{Notify, watch};
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub trait Cached:
     Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>
@@ -39,6 +40,8 @@ pub struct Cache<K: Cached> {
     pub store: Store<K>,
     namespace: String,
     listeners: Arc<Listeners>,
+    /// The watch ends with the cache.
+    _watching: DropGuard,
 }
 
 #[derive(Default)]
@@ -75,11 +78,18 @@ impl<K: Cached> Cache<K> {
     pub fn start(client: &Client, namespace: &str, config: watcher::Config) -> Self {
         let api = Api::<K>::namespaced(client.clone(), namespace);
         let (store, mut writer) = reflector::store();
-        let cache =
-            Self { api: api.clone(), store: store.clone(), namespace: namespace.to_owned(), listeners: Arc::default() };
+        let dropped = CancellationToken::new();
+        let cache = Self {
+            api: api.clone(),
+            store: store.clone(),
+            namespace: namespace.to_owned(),
+            listeners: Arc::default(),
+            _watching: dropped.clone().drop_guard(),
+        };
         let (listeners, namespace) = (cache.listeners.clone(), namespace.to_owned());
         tokio::spawn(async move {
-            let events = watcher(api, config).default_backoff().modify(drop_field_lists);
+            let events =
+                watcher(api, config).default_backoff().modify(drop_field_lists).take_until(dropped.cancelled());
             let mut events = std::pin::pin!(events);
             while let Some(event) = events.next().await {
                 let event = match event {
@@ -103,9 +113,14 @@ impl<K: Cached> Cache<K> {
         cache
     }
 
+    /// RBAC can grant this by name.
+    pub fn of_one(client: &Client, namespace: &str, name: &str) -> Self {
+        Self::start(client, namespace, watcher::Config::default().fields(&format!("metadata.name={name}")))
+    }
+
     /// Resolves once the first list has arrived.
     pub async fn synced(&self) {
-        // The writer lives as long as the process, so this cannot fail.
+        // The writer lives as long as the cache, so this cannot fail.
         let _ = self.store.wait_until_ready().await;
     }
 

@@ -3,10 +3,12 @@
 mod cache;
 mod keyring;
 mod tenant;
+mod tenants;
 
 pub use cache::{Cache, Cached};
 pub use keyring::{Keyring, is_sealed};
-pub use tenant::{Guarded, Tenant, Tenants};
+pub use tenant::{Guarded, Tenant, is_for};
+pub use tenants::Tenants;
 
 use std::time::Duration;
 

@@ -1,15 +1,17 @@
 //! A tenant: one namespace, watched with rights in that namespace alone.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Secret, Service};
 use kube::core::DeserializeGuard;
 use kube::runtime::watcher;
 use kube::{Client, ResourceExt};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 
 use super::{Cache, secret_text};
+use crate::config::TenantPolicy;
 use crate::crd::{DEFAULT_ANNOTATION, Harness, HarnessTask, MANAGED_BY_LABEL, OPERATOR_NAME, SecretKeyRef, USE_LABEL};
 use crate::uhp::id;
 
@@ -25,12 +27,20 @@ pub struct Tenant {
     pub secrets: Cache<Secret>,
     pub claims: Cache<PersistentVolumeClaim>,
     services: Cache<Service>,
+    policy: Mutex<Arc<TenantPolicy>>,
+    /// Whether its NetworkPolicy was found to be enforced, and when.
+    pub isolation: Mutex<Option<(Instant, bool)>>,
+    /// It has been taken off the platform's list.
+    pub removed: CancellationToken,
 }
 
 impl Tenant {
-    fn start(client: &Client, namespace: &str) -> Self {
-        let all = watcher::Config::default;
+    pub(super) fn start(client: &Client, policy: TenantPolicy) -> Self {
+        let (all, namespace) = (watcher::Config::default, &policy.namespace.clone());
         Self {
+            policy: Mutex::new(policy.into()),
+            isolation: Mutex::default(),
+            removed: CancellationToken::new(),
             namespace: namespace.to_owned(),
             harnesses: Cache::start(client, namespace, all()),
             tasks: Cache::start(client, namespace, all()),
@@ -39,6 +49,20 @@ impl Tenant {
             services: Cache::start(client, namespace, all()),
             secrets: Cache::start(client, namespace, all().labels(USE_LABEL)),
         }
+    }
+
+    pub fn policy(&self) -> Arc<TenantPolicy> {
+        self.policy.lock().clone()
+    }
+
+    pub(super) fn set_policy(&self, policy: TenantPolicy) {
+        *self.policy.lock() = policy.into();
+        self.harnesses.store.state().iter().for_each(|harness| self.harnesses.touch(&harness.name_any()));
+    }
+
+    /// Whether the platform lets it aim the broker at this host.
+    pub fn may_name(&self, url: &url::Url) -> bool {
+        self.policy().allowed_hosts.matches(url.host_str().unwrap_or_default().trim_end_matches('.'))
     }
 
     pub async fn synced(&self) {
@@ -90,6 +114,23 @@ impl Tenant {
         secret_text(&secret, &reference.key).map(str::to_owned)
     }
 
+    pub fn offers_pull_secret(&self, name: &str) -> bool {
+        self.secrets.get(name).is_some_and(|secret| is_for(secret.as_ref(), "harness"))
+    }
+
+    /// The text of all its labelled Secrets, apart from what a key's says of itself.
+    pub fn secret_values(&self) -> Vec<String> {
+        let values = |secret: &Secret| {
+            let keys = secret
+                .data
+                .iter()
+                .flat_map(|data| data.keys())
+                .filter(|key| is_for(secret, "harness") || *key == "key");
+            keys.filter_map(|key| secret_text(secret, key).map(str::to_owned)).collect::<Vec<_>>()
+        };
+        self.secrets.store.state().iter().flat_map(|secret| values(secret)).collect()
+    }
+
     pub fn offers_claim(&self, name: &str) -> bool {
         self.claims.get(name).is_some_and(|claim| is_for(claim.as_ref(), "harness"))
     }
@@ -104,49 +145,8 @@ impl Tenant {
         let spec = service.as_ref().and_then(|service| service.spec.as_ref());
         spec.is_some_and(|spec| spec.selector.is_some() && spec.type_.as_deref() != Some("ExternalName"))
     }
-
-    fn has_api_key(&self, sha256: &str) -> bool {
-        let matches = |secret: &Secret| {
-            is_for(secret, "api-key")
-                && secret.metadata.deletion_timestamp.is_none()
-                // `sha256sum` prints a file name after the hash.
-                && secret_text(secret, "sha256")
-                    .and_then(|text| text.split_whitespace().next())
-                    .is_some_and(|stored| stored.eq_ignore_ascii_case(sha256))
-        };
-        self.secrets.store.find(matches).is_some()
-    }
 }
 
-fn is_for(object: &impl ResourceExt, purpose: &str) -> bool {
+pub fn is_for(object: &impl ResourceExt, purpose: &str) -> bool {
     object.labels().get(USE_LABEL).is_some_and(|value| value == purpose)
-}
-
-pub struct Tenants(BTreeMap<String, Arc<Tenant>>);
-
-impl Tenants {
-    pub fn start<'a>(client: &Client, namespaces: impl Iterator<Item = &'a str>) -> Self {
-        Self(namespaces.map(|namespace| (namespace.to_owned(), Arc::new(Tenant::start(client, namespace)))).collect())
-    }
-
-    pub fn get(&self, namespace: &str) -> Option<&Arc<Tenant>> {
-        self.0.get(namespace)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Arc<Tenant>> {
-        self.0.values()
-    }
-
-    /// The tenant whose key this is. A key that two tenants claim is nobody's: otherwise one could
-    /// capture the other's tasks by copying a hash.
-    pub fn authenticate(&self, token: &str) -> Option<Arc<Tenant>> {
-        let sha256 = hex::encode(digest(&SHA256, token.as_bytes()));
-        let mut owners = self.iter().filter(|tenant| !token.is_empty() && tenant.has_api_key(&sha256));
-        let owner = owners.next()?;
-        if let Some(other) = owners.next() {
-            tracing::warn!(tenants = ?[&owner.namespace, &other.namespace], "refused an API key that two tenants share");
-            return None;
-        }
-        Some(owner.clone())
-    }
 }

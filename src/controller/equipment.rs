@@ -63,6 +63,19 @@ impl Controller {
             true => self.equip_engine(tenant, spec, base, &mut equipment)?,
             false => equipment.restrict(base, spec),
         }
+        let hosts = spec.egress.iter().flat_map(|egress| &egress.hosts);
+        if hosts.clone().next().is_some() {
+            equipment
+                .instructions
+                .push(format!("Commands can reach only these hosts: {}", json!(hosts.clone().collect::<Vec<_>>())));
+        }
+        let allowed = &tenant.policy().allowed_hosts;
+        let barred = hosts.filter(|rule| !allowed.matches(rule.split(':').next().unwrap_or_default()));
+        equipment.unhonoured.extend(
+            barred
+                .take(16)
+                .map(|rule| format!("egress: '{rule}' goes beyond the platform's hosts, which are {allowed}.")),
+        );
         equipment.unhonoured.extend(tools::unhonoured(base, spec, !equipment.setup.servers.is_empty()));
         Ok(equipment)
     }

@@ -7,7 +7,7 @@ use kube::ResourceExt;
 use kube::runtime::controller::Action;
 
 use super::report::{Progress, Standing};
-use super::{Controller, reconciler};
+use super::{Controller, isolation, reconciler};
 use crate::cluster::Tenant;
 use crate::crd::{Harness, HarnessStatus};
 
@@ -28,7 +28,8 @@ async fn reconcile(
     harness: Harness,
 ) -> Result<Action, reconciler::Error> {
     let equipment = async { controller.equip(&tenant, &harness, controller.base(&harness)?).await }.await;
-    let checked = controller.check_harness(&tenant, &harness, None);
+    let checked =
+        controller.check_harness(&tenant, &harness, None).and_then(|_| controller.check_git(&tenant, &harness));
     let standing = match checked.as_ref().and(equipment.as_ref()) {
         Ok(_) => Standing::new(Progress::Good, "Ready", "The harness can take tasks."),
         Err(denial) => {
@@ -39,14 +40,16 @@ async fn reconcile(
     let old = harness.status.clone().unwrap_or_default();
     let generation = harness.metadata.generation;
     let equipment = equipment.unwrap_or_default();
+    let mut conditions = standing.conditions("Ready", "False", generation, &old.conditions);
+    conditions.extend(isolation::condition(&tenant, generation, &old.conditions));
     let status = HarnessStatus {
         blocked_tools: equipment.blocks,
         not_honoured: equipment.unhonoured,
         pool: controller.fleet(&tenant).report(&harness.name_any()),
         observed_generation: generation,
-        conditions: standing.conditions("Ready", "False", generation, &old.conditions),
+        conditions,
         id: Some(harness.uhp_id()),
-        model: controller.default_model(&harness).map(str::to_owned),
+        model: controller.default_model(&tenant, &harness).map(str::to_owned),
     };
     if status != old {
         standing.publish(&tenant.harnesses.api, &harness, Some(&old.conditions), &status).await?;

@@ -61,7 +61,7 @@ async fn expire(controller: &Controller) -> store::Result<()> {
     }
     for (tenant, id) in ledger.expired_uploads().await? {
         if id.starts_with(BUNDLE_PREFIX)
-            && controller.tenants.get(&tenant).is_none_or(|tenant| may_use_bundle(tenant, &id))
+            && controller.tenants.get(&tenant).is_none_or(|tenant| may_use_bundle(&tenant, &id))
         {
             ledger.prolong_upload(&tenant, &id, retention.upload_seconds).await?;
         } else {
@@ -81,8 +81,9 @@ fn may_use_bundle(tenant: &Tenant, id: &str) -> bool {
 
 async fn delete_unbound_pods(controller: &Controller) -> store::Result<()> {
     // A Pod is in a pool or in the ledger before it exists, and in the ledger before it leaves a pool.
-    let tenants = controller.tenants.iter();
+    let tenants = controller.tenants.all();
     let views: Vec<_> = tenants
+        .iter()
         .filter_map(|tenant| Some((tenant, tenant.pods.store.state(), controller.fleet(tenant).warm_pods()?)))
         .collect();
     let bound = controller.ledger.bound_pods().await?;
@@ -103,7 +104,7 @@ async fn purge_sessions(controller: &Controller) -> store::Result<()> {
         let mut is_clear = true;
         for turn in controller.ledger.turns_of(&id).await? {
             if let Some(tenant) = controller.tenants.get(&turn.tenant) {
-                is_clear &= clear_resource(tenant, &turn).await;
+                is_clear &= clear_resource(&tenant, &turn).await;
             }
         }
         if is_clear {

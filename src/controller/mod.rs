@@ -9,6 +9,7 @@ mod equipment;
 mod fleet;
 mod harness;
 mod housekeeping;
+mod isolation;
 mod pod;
 mod recap;
 mod reconciler;
@@ -19,14 +20,15 @@ mod tools;
 mod turn;
 
 pub use admission::{Denial, Source};
-pub use fleet::Fleet;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use futures::future::select_all;
+use parking_lot::Mutex;
 use tokio::sync::Notify;
+use tokio::task::JoinSet;
 
+use self::fleet::Fleet;
 use crate::bridge::Hub;
 use crate::catalog::Catalog;
 use crate::cluster::{Keyring, Tenant, Tenants};
@@ -42,8 +44,8 @@ pub struct Controller {
     pub catalog: Arc<Catalog>,
     pub keyring: Arc<Keyring>,
     pub tenants: Arc<Tenants>,
-    /// By tenant.
-    pub fleets: HashMap<String, Fleet>,
+    /// By namespace. One is small, and is kept after its tenant has gone, so that all may borrow it.
+    pub fleets: Mutex<HashMap<String, &'static Fleet>>,
     /// Brings the next sweep forward.
     pub sweep_wanted: Notify,
     /// A task waits for an idle session to yield its Pod.
@@ -51,19 +53,43 @@ pub struct Controller {
 }
 
 impl Controller {
-    fn fleet(&self, tenant: &Tenant) -> &Fleet {
-        &self.fleets[&tenant.namespace]
+    fn fleet(&self, tenant: &Tenant) -> &'static Fleet {
+        self.fleets.lock().entry(tenant.namespace.clone()).or_insert_with(|| Box::leak(Box::default()))
     }
 
     /// Returns only if one of its loops has died.
     pub async fn run(self: Arc<Self>) {
-        let mut loops =
-            vec![tokio::spawn(housekeeping::run(self.clone())), tokio::spawn(suspension::run(self.clone()))];
-        for tenant in self.tenants.iter() {
-            loops.push(tokio::spawn(harness::run(self.clone(), tenant.clone())));
-            loops.push(tokio::spawn(fleet::keeper::run(self.clone(), tenant.clone())));
-            loops.push(tokio::spawn(task::run(self.clone(), tenant.clone())));
+        let mut loops = JoinSet::new();
+        loops.spawn(housekeeping::run(self.clone()));
+        loops.spawn(suspension::run(self.clone()));
+        let (mut changes, mut serving) = (self.tenants.changes(), JoinSet::new());
+        let mut served: Vec<Arc<Tenant>> = Vec::new();
+        loop {
+            let tenants = self.tenants.all();
+            for tenant in &tenants {
+                self.fleet(tenant).stir();
+                if !served.iter().any(|old| Arc::ptr_eq(old, tenant)) {
+                    serving.spawn(self.clone().serve(tenant.clone()));
+                }
+            }
+            served = tenants;
+            tokio::select! {
+                _ = changes.changed() => {}
+                _ = loops.join_next() => return,
+                Some(was_removed) = serving.join_next() => if !matches!(was_removed, Ok(true)) { return },
+            }
         }
-        let _ = select_all(loops).await;
+    }
+
+    /// True once the tenant has been removed, and false if one of its loops has died.
+    async fn serve(self: Arc<Self>, tenant: Arc<Tenant>) -> bool {
+        let mut loops = JoinSet::new();
+        loops.spawn(harness::run(self.clone(), tenant.clone()));
+        loops.spawn(fleet::keeper::run(self.clone(), tenant.clone()));
+        loops.spawn(task::run(self.clone(), tenant.clone()));
+        tokio::select! {
+            _ = loops.join_next() => false,
+            () = tenant.removed.cancelled() => true,
+        }
     }
 }

@@ -25,8 +25,8 @@ pub async fn run(controller: Arc<Controller>) {
         let _ = timeout(PERIOD, controller.room_wanted.notified()).await;
         attempts.retain(|_, (attempt, _)| !attempt.is_finished());
         let mut shortages = HashMap::new();
-        for tenant in controller.tenants.iter() {
-            shortages.extend(controller.shortage(tenant).await.map(|shortage| (tenant.namespace.as_str(), shortage)));
+        for tenant in controller.tenants.all() {
+            shortages.extend(controller.shortage(&tenant).await.map(|shortage| (tenant.namespace.clone(), shortage)));
         }
         let now = store::now();
         let idle_since = now - i64::from(controller.config.sessions.idle_seconds) * 1000;
@@ -54,13 +54,13 @@ pub async fn run(controller: Arc<Controller>) {
 /// Its claim would otherwise take up room until it expires.
 fn has_lost_pod(controller: &Controller, claim: &Claim) -> bool {
     let tenant = controller.tenants.get(&claim.tenant).filter(|tenant| tenant.pods.synced().now_or_never().is_some());
-    tenant.zip(claim.binding()).is_some_and(|(tenant, binding)| pod::locate(tenant, &binding).is_err())
+    tenant.zip(claim.binding()).is_some_and(|(tenant, binding)| pod::locate(&tenant, &binding).is_err())
 }
 
 /// False if the session cannot be saved.
 async fn suspend(controller: &Controller, claim: &Claim, is_overdue: bool) -> bool {
     let tenant = controller.tenants.get(&claim.tenant);
-    if let Some(tenant) = tenant
+    if let Some(tenant) = &tenant
         && let Err(why) = save(controller, tenant, claim).await
     {
         tracing::warn!(
@@ -77,7 +77,7 @@ async fn suspend(controller: &Controller, claim: &Claim, is_overdue: bool) -> bo
     let released = controller.ledger.release_idle_pod(claim).await;
     let is_released =
         released.inspect_err(|error| tracing::warn!(%error, "cannot give up an idle Pod")).unwrap_or(false);
-    if let Some(tenant) = tenant.filter(|_| is_released) {
+    if let Some(tenant) = tenant.as_ref().filter(|_| is_released) {
         pod::delete(tenant, &claim.pod_name).await;
         controller.fleet(tenant).stir();
     }

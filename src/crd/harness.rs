@@ -7,7 +7,10 @@ use kube::{CustomResource, KubeSchema, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Bundle, EngineSpec, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer, ModelSpec, Mount, PoolSpec, PoolStatus};
+use super::{
+    BudgetSpec, Bundle, EgressSpec, EngineSpec, GitSpec, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer, ModelSpec, Mount,
+    PoolSpec, PoolStatus,
+};
 use crate::uhp::{MAX_TIMEOUT_SECONDS, id};
 
 /// What the agent is and how it runs. An edit applies from each session's next turn. One to `env`, `mounts` or `pod` moves the session to a new Pod.
@@ -94,7 +97,16 @@ pub struct HarnessSpec {
     #[schemars(length(max = 256), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub env: Vec<EnvVar>,
-    /// Changes to the session Pod.
+    /// Limits on the tokens and the cost of its tasks. The tenant's apply as well.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<BudgetSpec>,
+    /// The hosts that the agent and its commands may reach, through the broker's proxy. By default there are none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub egress: Option<EgressSpec>,
+    /// The repository that each session's workspace starts from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub git: Option<GitSpec>,
+    /// Changes to the session Pod, within the limits that the platform sets.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<PodOptions>,
     /// The settings of base builtin.
@@ -143,7 +155,7 @@ pub struct PodOptions {
     #[schemars(length(min = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
-    /// Secrets for pulling the image, added to the platform's.
+    /// Secrets for pulling the image, added to the platform's. Each needs the label `uhp-operator.dev/use: harness`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub image_pull_secrets: Vec<LocalObjectReference>,
     /// Requests and limits. Each replaces the platform's default for that resource.
@@ -155,6 +167,18 @@ pub struct PodOptions {
     /// Tolerations, added to the platform's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tolerations: Vec<Toleration>,
+    /// A RuntimeClass in place of the platform's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runtime_class_name: Option<String>,
+    /// The Pod's PriorityClass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority_class_name: Option<String>,
+    /// More labels.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
+    /// More annotations.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub annotations: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
@@ -173,7 +197,7 @@ pub struct Resources {
 pub struct HarnessStatus {
     /// The generation of the spec that this status describes.
     pub observed_generation: Option<i64>,
-    /// `Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit).
+    /// `Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit). `NetworkIsolated` says whether the cluster enforces the NetworkPolicy of its Pods.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     #[serde(default)]
     pub conditions: Vec<Condition>,

@@ -1,7 +1,10 @@
 //! The custom resources. Doc comments on their fields are what `kubectl explain` prints.
 
 mod access;
+mod budget;
+mod egress;
 mod engine;
+mod git;
 // Clippy takes the printer columns of one type for a repeated attribute.
 #[allow(clippy::duplicated_attributes)]
 mod harness;
@@ -11,14 +14,18 @@ mod task;
 mod toolbox;
 
 pub use access::{ModelSpec, Mount, MountType};
+pub use budget::BudgetSpec;
+pub use egress::EgressSpec;
 pub use engine::EngineSpec;
+pub use git::{Forge, GitHubApp, GitSpec, GitStatus, PullRequest};
 pub use harness::{
     BlockedTool, Enforcement, EnvSource, EnvVar, Harness, HarnessSpec, HarnessStatus, PodOptions, Resources,
     SecretKeyRef,
 };
 pub use pool::{PoolSpec, PoolStatus};
 pub use task::{
-    HarnessTask, HarnessTaskSpec, HarnessTaskStatus, Mode, Phase, TaskArtifact, TaskFiles, TaskQuestion, TaskUsage,
+    HarnessTask, HarnessTaskSpec, HarnessTaskStatus, Mode, Phase, TaskArtifact, TaskFiles, TaskQuestion, TaskRefusal,
+    TaskUsage,
 };
 pub use toolbox::{
     BUNDLE_PREFIX, Bundle, ConfigMapFolder, MAX_BUNDLES, MAX_INLINE_FILES, MAX_MCP_SERVERS, McpServer, McpTransport,

@@ -3,6 +3,8 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{GitSpec, GitStatus};
+use crate::provider::Allowance;
 use crate::uhp::MAX_TIMEOUT_SECONDS;
 
 /// The work to do. Immutable, except `cancel`.
@@ -21,6 +23,7 @@ use crate::uhp::MAX_TIMEOUT_SECONDS;
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Succeeded\")].reason"),
     printcolumn(name = "Tokens", type_ = "integer", json_path = ".status.usage.totalTokens"),
+    printcolumn(name = "USD", type_ = "number", json_path = ".status.usage.costUSD"),
     printcolumn(name = "Model", type_ = "string", json_path = ".status.model", priority = 1),
     printcolumn(name = "Pod", type_ = "string", json_path = ".status.podName", priority = 1),
     printcolumn(name = "Response", type_ = "string", json_path = ".status.responseId", priority = 1),
@@ -103,6 +106,12 @@ pub struct HarnessTaskSpec {
     #[schemars(range(min = 1, max = MAX_TIMEOUT_SECONDS))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_seconds: Option<u32>,
+    /// The most that the task may use. The limits of its harness and tenant apply as well.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Allowance>,
+    /// The repository of a new session, and what to do with the task's changes. It is laid over the harness's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub git: Option<GitSpec>,
     /// Deletes this resource that long after the task ends. Leave it unset under GitOps, which would create the task again and so rerun it.
     #[schemars(range(max = i32::MAX))]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -188,6 +197,10 @@ pub struct HarnessTaskStatus {
     pub artifacts: Option<Vec<TaskArtifact>>,
     /// How many files it made or changed in all.
     pub artifact_count: Option<i64>,
+    /// Where its changes were pushed.
+    pub git: Option<GitStatus>,
+    /// The hosts and repositories that it was kept from, up to 32 of them.
+    pub refusals: Option<Vec<TaskRefusal>>,
     /// When the task was given to its Pod.
     pub start_time: Option<Time>,
     /// When it ended.
@@ -207,6 +220,17 @@ pub struct TaskUsage {
     pub cache_read_tokens: i64,
     /// Input tokens that were written to the provider's cache.
     pub cache_write_tokens: i64,
+    /// What they cost in US dollars, if the platform has a price for the model.
+    #[serde(rename = "costUSD")]
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct TaskRefusal {
+    /// A host and a port, or a repository.
+    pub target: String,
+    /// Why it was refused.
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Failure, Outcome};
-use crate::provider::Tokens;
+use super::{Failure, Outcome, Publication};
+use crate::provider::{Cost, Tokens};
 use crate::uhp::{Citation, Question};
 
 /// What a runner reports. `item` is the adapter's name for an output item while that is open.
@@ -94,6 +94,12 @@ pub enum Fact {
     },
     /// Tokens that the broker has seen since it last said so.
     Usage(Tokens),
+    /// What those cost.
+    Cost(Cost),
+    Refused(Barred),
+    Published(Publication),
+    /// The operator ends the turn because of this budget.
+    OverBudget(String),
     ModelAnswered {
         called_tool: bool,
     },
@@ -106,4 +112,29 @@ pub enum Fact {
     End(Outcome),
     /// The operator ends the turn and gives up its Pod.
     PodLost(Failure),
+}
+
+/// A host or a repository that the broker kept the turn from.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Barred {
+    pub target: String,
+    pub reason: String,
+}
+
+/// What the broker has found out about a turn, besides its tokens.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Findings {
+    pub cost: Option<Cost>,
+    pub refusals: Vec<Barred>,
+    pub git: Option<Publication>,
+    pub spent_budget: Option<String>,
+}
+
+impl Findings {
+    const MAX_REFUSALS: usize = 32;
+
+    pub fn would_note(&self, barred: &Barred) -> bool {
+        self.refusals.len() < Self::MAX_REFUSALS && !self.refusals.contains(barred)
+    }
 }

@@ -54,4 +54,13 @@ pub struct Profile {
     pub launch: LaunchProfile,
     /// The model that the CLI starts with, before the first turn names one.
     pub model: Model,
+    /// The names of the variables whose values come from Secrets.
+    #[serde(default)]
+    pub secret_variables: Vec<String>,
+    /// Programs are pointed at the broker's proxy.
+    #[serde(default)]
+    pub is_proxied: bool,
+    /// Certificates in PEM, to trust besides the image's.
+    #[serde(default)]
+    pub trusted_ca: String,
 }

@@ -3,6 +3,7 @@
 mod fact;
 mod fold;
 mod format;
+mod git;
 mod launch;
 mod line;
 mod outcome;
@@ -10,9 +11,10 @@ mod policy;
 mod question;
 mod setup;
 
-pub use fact::{Binding, Dispatch, Fact, Frame};
+pub use fact::{Barred, Binding, Dispatch, Fact, Findings, Frame};
 pub use fold::{Fold, Head};
 pub use format::Format;
+pub use git::{GitOrder, Publication, PushCommands, Pushed, is_object_id, is_ref_name, repository_stem};
 pub use launch::{AdapterKind, LaunchProfile, Model, Profile};
 pub use line::{Accepted, Assembler, FrameKey, MAX_LINE_BYTES, hello_line, parse_hello};
 pub use outcome::{Budget, Cause, Failure, Outcome};
@@ -29,7 +31,7 @@ use axum::http::HeaderMap;
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::{Chunk, Root, Size};
-use crate::provider::{Api, Effort};
+use crate::provider::{Api, Effort, Hosted};
 
 /// The version of the link: its routes, its messages and its lines.
 pub const VERSION: u32 = 1;
@@ -40,6 +42,8 @@ pub const CONTAINER: &str = "session";
 pub const PROFILE_VARIABLE: &str = "UHP_RUNNER_PROFILE";
 /// Names the turn that a model call belongs to.
 pub const TURN_HEADER: &str = "uhp-turn";
+/// What a connection to the broker is upgraded to, to carry one of the proxy's.
+pub const TUNNEL_PROTOCOL: &str = "uhp-tunnel";
 /// A followed journal sends an empty line after this much silence.
 pub const JOURNAL_HEARTBEAT: Duration = Duration::from_secs(5);
 /// How long a runner calls the broker in vain before it says so. It keeps trying all the same.
@@ -54,10 +58,18 @@ pub const INJECTED_RUNNER: &str = "/uhp/uhp-runner";
 
 /// The headers that travel with an MCP message, in either direction.
 pub fn mcp_headers(headers: &HeaderMap) -> HeaderMap {
-    let travels = |name: &str| matches!(name, "accept" | "content-type" | "mcp-protocol-version" | "mcp-session-id");
+    keep(headers, &["accept", "content-type", "mcp-protocol-version", "mcp-session-id"])
+}
+
+/// The same for git's.
+pub fn git_headers(headers: &HeaderMap) -> HeaderMap {
+    keep(headers, &["accept", "content-encoding", "content-type", "git-protocol", "user-agent"])
+}
+
+fn keep(headers: &HeaderMap, names: &[&str]) -> HeaderMap {
     headers
         .iter()
-        .filter(|(name, _)| travels(name.as_str()))
+        .filter(|(name, _)| names.contains(&name.as_str()))
         .map(|(name, value)| (name.clone(), value.clone()))
         .collect()
 }
@@ -67,6 +79,14 @@ pub fn mcp_headers(headers: &HeaderMap) -> HeaderMap {
 pub struct Preparation {
     pub model: Model,
     pub setup: Setup,
+}
+
+/// The body of `POST /v1/isolation`.
+#[derive(Deserialize, Serialize)]
+pub struct IsolationProbe {
+    pub broker_url: String,
+    /// One that the broker's host listens on, and that the Pod's NetworkPolicy closes.
+    pub closed_port: u16,
 }
 
 /// The body of `PUT /v1/binding`.
@@ -116,6 +136,8 @@ pub struct Terms {
     pub stall_seconds: u32,
     pub max_output_bytes: usize,
     pub transport: Transport,
+    #[serde(default)]
+    pub hosted: Hosted,
 }
 
 #[cfg(test)]
@@ -132,6 +154,7 @@ impl Terms {
             stall_seconds: 60,
             max_output_bytes: 1 << 20,
             transport: Transport::Log,
+            hosted: Hosted::default(),
         }
     }
 }
@@ -149,6 +172,7 @@ pub struct Prompt {
     /// A JSON schema for the answer.
     pub format: Option<serde_json::Value>,
     pub reply: Option<Reply>,
+    pub git: Option<GitOrder>,
 }
 
 /// A file to put in the workspace before the turn.

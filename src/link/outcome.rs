@@ -46,6 +46,7 @@ pub enum Budget {
     Timeout,
     OutputLimit,
     MaxOutputTokens,
+    BudgetExhausted,
     /// No budget, but UHP reports it as it does one.
     InputRequired,
 }
@@ -56,6 +57,7 @@ impl Budget {
         match self {
             Self::MaxSteps => "max_steps",
             Self::MaxOutputTokens => "max_output_tokens",
+            Self::BudgetExhausted => "uhpop_budget_exhausted",
             Self::InputRequired => "input_required",
             Self::Timeout => "timeout",
             Self::OutputLimit => "uhpop_output_limit",
@@ -81,6 +83,7 @@ pub enum Cause {
     AdmissionRefused,
     PodStartFailed,
     BrokerUnreachable,
+    GitFailed,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -105,6 +108,7 @@ impl Failure {
             Cause::HarnessError => (Harness, "harness_error", own),
             Cause::ProviderError => (Harness, "provider_error", own),
             Cause::InvalidOutput => (Harness, "uhpop_invalid_output", own),
+            Cause::GitFailed => (Harness, "uhpop_git_failed", own),
             Cause::Stalled => (Harness, "uhpop_stalled", own),
             Cause::OOMKilled => (Harness, "uhpop_oom_killed", own),
             Cause::WorkspaceTooLarge => (Harness, "uhpop_workspace_too_large", own),

@@ -1,10 +1,15 @@
 //! Keeps the operator from being aimed, by a URL that a tenant chose, at what only it can reach.
 
+use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use tokio::net::{TcpStream, lookup_host};
 use url::{Host, Url};
+
+use super::{Destination, tunnel};
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 enum Scope {
@@ -17,6 +22,7 @@ enum Scope {
 pub struct Guard {
     /// Names, which may start with `*.`, and addresses.
     private_hosts: Vec<String>,
+    proxies: Matcher,
     public: reqwest::Client,
     private: reqwest::Client,
 }
@@ -24,22 +30,84 @@ pub struct Guard {
 impl Guard {
     pub fn new(private_hosts: Vec<String>) -> reqwest::Result<Self> {
         let client = |scope| super::client().dns_resolver(Arc::new(Resolver(scope))).build();
-        Ok(Self { private_hosts, public: client(Scope::Public)?, private: client(Scope::Private)? })
+        Ok(Self {
+            private_hosts,
+            proxies: Matcher::from_env(),
+            public: client(Scope::Public)?,
+            private: client(Scope::Private)?,
+        })
     }
 
     /// A client that checks the addresses which it connects to, so that DNS cannot change them after.
     pub fn client(&self, url: &Url, is_vouched_for: bool) -> Result<&reqwest::Client, &'static str> {
+        Ok(if self.allowed(url, is_vouched_for)? == Scope::Private { &self.private } else { &self.public })
+    }
+
+    pub fn reach(&self, url: &Url, is_vouched_for: bool) -> Result<Reach, &'static str> {
+        let (to, allowed) = (Destination::of(url).ok_or(REFUSAL)?, self.allowed(url, is_vouched_for)?);
+        let proxy = url.origin().ascii_serialization().parse().ok().and_then(|uri| self.proxies.intercept(&uri));
+        // As it is written, since a last dot keeps the resolver from trying the cluster's domains.
+        let name = format!("{}:{}", url.host_str().unwrap_or_default(), to.port);
+        Ok(Reach { client: self.client(url, is_vouched_for)?.clone(), to, name, allowed, proxy })
+    }
+
+    fn allowed(&self, url: &Url, is_vouched_for: bool) -> Result<Scope, &'static str> {
         let allowed =
             if is_vouched_for || is_listed(&self.private_hosts, url) { Scope::Private } else { Scope::Public };
         let literal = match url.host().ok_or(REFUSAL)? {
+            // The resolver lets that name through, so as a destination it is judged here.
+            Host::Domain(name) if is_proxy(name) => {
+                if name == "localhost" {
+                    Scope::Local
+                } else {
+                    Scope::Private
+                }
+            }
             Host::Domain(_) => Scope::Public,
             Host::Ipv4(address) => scope(address.into()),
             Host::Ipv6(address) => scope(address.into()),
         };
-        (literal <= allowed)
-            .then_some(if allowed == Scope::Private { &self.private } else { &self.public })
-            .ok_or(REFUSAL)
+        (literal <= allowed).then_some(allowed).ok_or(REFUSAL)
     }
+}
+
+/// The way to one host, directly or through the platform's proxy.
+pub struct Reach {
+    client: reqwest::Client,
+    to: Destination,
+    name: String,
+    allowed: Scope,
+    proxy: Option<Intercept>,
+}
+
+impl Reach {
+    /// A proxy resolves the name itself, so it is checked here as far as it resolves here.
+    pub async fn client(&self) -> Result<&reqwest::Client, &'static str> {
+        let is_barred = self.proxy.is_some()
+            && lookup_host(&self.name)
+                .await
+                .is_ok_and(|mut found| found.any(|address| scope(address.ip()) > self.allowed));
+        if is_barred { Err(REFUSAL) } else { Ok(&self.client) }
+    }
+
+    /// The outer error is the guard's refusal.
+    pub async fn connect(&self) -> Result<io::Result<TcpStream>, &'static str> {
+        self.client().await?;
+        let connection = match &self.proxy {
+            Some(proxy) => tunnel::through(proxy, &self.to).await,
+            None => match lookup_host(&self.name).await {
+                Ok(found) => TcpStream::connect(&within(self.allowed, found)?[..]).await,
+                Err(error) => Err(error),
+            },
+        };
+        Ok(connection.inspect(|connection| _ = connection.set_nodelay(true)))
+    }
+}
+
+fn within(allowed: Scope, found: impl Iterator<Item = SocketAddr>) -> Result<Vec<SocketAddr>, &'static str> {
+    Some(found.filter(|address| scope(address.ip()) <= allowed).collect::<Vec<_>>())
+        .filter(|kept| !kept.is_empty())
+        .ok_or(REFUSAL)
 }
 
 const REFUSAL: &str = "its address is private, and is not among the allowed hosts";
@@ -71,19 +139,21 @@ fn scope(address: IpAddr) -> Scope {
     }
 }
 
+/// The platform's proxy may have any address.
+fn is_proxy(host: &str) -> bool {
+    let proxies = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"]
+        .map(|name| Url::parse(&std::env::var(name).ok()?).ok());
+    proxies.iter().flatten().any(|proxy| proxy.host_str() == Some(host))
+}
+
 struct Resolver(Scope);
 
 impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
-        let is_proxy = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"]
-            .iter()
-            .filter_map(|variable| Url::parse(&std::env::var(variable).ok()?).ok())
-            .any(|proxy| proxy.host_str() == Some(name.as_str()));
-        let allowed = if is_proxy { Scope::Local } else { self.0 };
+        let allowed = if is_proxy(name.as_str()) { Scope::Local } else { self.0 };
         Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let addresses: Vec<SocketAddr> = found.filter(|address| scope(address.ip()) <= allowed).collect();
-            if addresses.is_empty() { Err(REFUSAL.into()) } else { Ok(Box::new(addresses.into_iter()) as Addrs) }
+            let found = lookup_host((name.as_str(), 0)).await?;
+            Ok(Box::new(within(allowed, found)?.into_iter()) as Addrs)
         })
     }
 }
@@ -129,5 +199,6 @@ mod tests {
         let guard = Guard::new(vec!["localhost".into(), "127.0.0.1".into()]).unwrap();
         assert!(guard.client(&url("127.0.0.1"), true).is_err() && guard.client(&url("2130706433"), true).is_err());
         assert!(Resolver(Scope::Private).resolve("localhost".parse().unwrap()).await.is_err());
+        assert!(guard.reach(&url("localhost"), true).unwrap().connect().await.is_err());
     }
 }

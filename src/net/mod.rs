@@ -1,15 +1,22 @@
 //! Network plumbing shared by the operator and the runner.
 
 mod backoff;
+mod certificate;
 mod guard;
+mod hosts;
 mod lines;
+mod renewed;
 mod serve;
 mod tls;
+mod tunnel;
 
 pub use backoff::{Backoff, insist};
-pub use guard::Guard;
+pub use certificate::Certificate;
+pub use guard::{Guard, Reach};
+pub use hosts::Destination;
 pub use lines::lines;
-pub use serve::{listen, serve};
+pub use renewed::Renewed;
+pub use serve::{listen, serve, serve_clients};
 pub use tls::{Identity, PublicKey, anonymous_client};
 
 use std::time::Duration;

@@ -22,6 +22,20 @@ const MAX_TLS_CONNECTIONS_PER_PEER: usize = 256;
 
 /// Serves `router` for as long as the future is polled.
 pub async fn serve(listener: TcpListener, tls: Option<rustls::ServerConfig>, router: Router) -> Infallible {
+    accept(listener, tls, router, MAX_TLS_CONNECTIONS_PER_PEER).await
+}
+
+/// Over TLS, for peers that may be load balancers with any number of connections.
+pub async fn serve_clients(listener: TcpListener, tls: rustls::ServerConfig, router: Router) -> Infallible {
+    accept(listener, Some(tls), router, usize::MAX).await
+}
+
+async fn accept(
+    listener: TcpListener,
+    tls: Option<rustls::ServerConfig>,
+    router: Router,
+    max_per_peer: usize,
+) -> Infallible {
     let acceptor = tls.map(|config| TlsAcceptor::from(Arc::new(config)));
     // Each connection holds a clone of its peer's entry, so the reference count is the tally.
     let mut peers: HashMap<IpAddr, Arc<()>> = HashMap::new();
@@ -42,7 +56,7 @@ pub async fn serve(listener: TcpListener, tls: Option<rustls::ServerConfig>, rou
         };
         peers.retain(|_, tally| Arc::strong_count(tally) > 1);
         let tally = peers.entry(peer.ip()).or_default().clone();
-        if Arc::strong_count(&tally) - 1 > MAX_TLS_CONNECTIONS_PER_PEER {
+        if Arc::strong_count(&tally) - 1 > max_per_peer {
             continue;
         }
         tokio::spawn(async move {
@@ -59,6 +73,7 @@ async fn serve_connection(stream: impl AsyncRead + AsyncWrite + Send + Unpin + '
         .timer(TokioTimer::new())
         .header_read_timeout(HEADER_TIMEOUT)
         .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router))
+        .with_upgrades()
         .await;
     if let Err(error) = served {
         tracing::debug!(%error, "a connection ended early");

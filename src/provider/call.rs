@@ -55,12 +55,12 @@ impl Call {
 
     /// The broker's path for this call, with `model` in it where the API has one there.
     pub fn path_for(&self, model: &str) -> String {
-        match &self.model_in_path {
-            Some(named) => {
-                format!("/v1beta/{}", self.endpoint.replacen(&format!("models/{named}"), &format!("models/{model}"), 1))
-            }
-            None => format!("/v1/{}", self.endpoint),
-        }
+        format!("/{}/{}", if self.api == Api::Gemini { "v1beta" } else { "v1" }, self.endpoint_for(model))
+    }
+
+    pub fn endpoint_for(&self, model: &str) -> String {
+        let with_model = |named| self.endpoint.replacen(&format!("models/{named}"), &format!("models/{model}"), 1);
+        self.model_in_path.as_ref().map_or_else(|| self.endpoint.clone(), with_model)
     }
 
     /// The model that the call asks for. A body that names two is not read.

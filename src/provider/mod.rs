@@ -2,16 +2,22 @@
 
 mod call;
 mod calls;
+mod event_stream;
 mod ghost;
+mod hosted;
 mod meter;
 mod offer;
+mod price;
 mod rewrite;
 
 pub use call::{Call, MAX_BODY_BYTES, forwarded_request_headers, forwarded_response_headers};
 pub use calls::{Calls, Form, Seen, ToolCall};
+pub use event_stream::EventStream;
 pub use ghost::{Ghost, Said};
+pub use hosted::Hosted;
 pub use meter::{Reading, Tokens, is_event_stream, metered};
 pub use offer::Tool;
+pub use price::{Allowance, Cost, Price, Spend};
 pub use rewrite::{Effort, Request};
 
 use axum::Json;

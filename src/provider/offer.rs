@@ -3,8 +3,8 @@
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use super::Api;
 use super::rewrite::Request;
+use super::{Api, Hosted};
 
 /// A tool to offer beside the CLI's own.
 pub struct Tool {
@@ -14,12 +14,18 @@ pub struct Tool {
 }
 
 impl Request {
-    /// Removes the tools that `is_kept` refuses, and adds `extra` in place of any of its name.
+    /// Removes the tools that `is_kept` or `hosted` refuses, and adds `extra` in place of any of its name.
     /// Returns the full names of those that stay, or `None` if the request offered none.
-    pub fn edit_tools(&mut self, is_kept: &dyn Fn(&str) -> bool, extra: Option<&Tool>) -> Option<Vec<String>> {
+    pub fn edit_tools(
+        &mut self,
+        is_kept: &dyn Fn(&str) -> bool,
+        hosted: &Hosted,
+        extra: Option<&Tool>,
+    ) -> Option<Vec<String>> {
         let api = self.api;
         let mut names = Vec::new();
         let mut edit = |mut tools: Vec<Value>, is_first: bool| {
+            tools.retain(|tool| hosted.allows_tool(api, tool));
             prune(&mut tools, "", &mut |name| {
                 extra.is_none_or(|extra| extra.name != name) && is_kept(name) && {
                     names.push(name.to_owned());
@@ -116,7 +122,10 @@ mod tests {
         {
             let body = json!({"tools": [tool]}).to_string();
             let mut request = Request::parse(api, body.as_bytes()).unwrap();
-            assert_eq!((request.edit_tools(&|_| false, None), request.to_bytes()), (None, body.into_bytes()));
+            assert_eq!(
+                (request.edit_tools(&|_| false, &Hosted::default(), None), request.to_bytes()),
+                (None, body.into_bytes())
+            );
         }
     }
 
@@ -139,7 +148,7 @@ mod tests {
         ] {
             let mut request = Request::parse(api, body.to_string().as_bytes()).unwrap();
             let extra = Tool { name: "extra", description: "", parameters: json!({}) };
-            assert_eq!(request.edit_tools(&|name| name != "bad", Some(&extra)).unwrap(), ["good"]);
+            assert_eq!(request.edit_tools(&|name| name != "bad", &Hosted::default(), Some(&extra)).unwrap(), ["good"]);
             let edited = String::from_utf8(request.to_bytes()).unwrap();
             assert_eq!(["bad", "good", "extra"].map(|name| edited.matches(name).count()), [0, 1, 1], "{edited}");
         }

@@ -168,13 +168,6 @@ impl Request {
         }
     }
 
-    /// Chat Completions streams report usage only when asked to.
-    pub fn ask_for_usage(&mut self) {
-        if self.api == Api::OpenaiChat && self.is_streamed() {
-            self.set("stream_options", &json!({"include_usage": true}));
-        }
-    }
-
     pub(super) fn get(&self, name: &str) -> Value {
         self.fields.get(name).and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
     }
@@ -183,7 +176,11 @@ impl Request {
         serde_json::from_str(self.fields.get(name)?.get()).ok()
     }
 
-    pub(super) fn set(&mut self, name: &str, value: &impl Serialize) -> Option<()> {
+    pub fn remove(&mut self, name: &str) {
+        self.fields.remove(name);
+    }
+
+    pub fn set(&mut self, name: &str, value: &impl Serialize) -> Option<()> {
         self.fields.insert(name.to_owned(), to_raw_value(value).ok()?);
         Some(())
     }
@@ -260,15 +257,5 @@ mod tests {
         assert_eq!(limited(Api::AnthropicMessages, thinking), json!({"max_tokens": 10}));
         assert_eq!(limited(Api::OpenaiChat, json!({"max_tokens": 5})), json!({"max_tokens": 5}));
         assert_eq!(limited(Api::OpenaiResponses, json!({})), json!({"max_output_tokens": 16}));
-    }
-
-    #[test]
-    fn only_chat_streams_are_asked_for_usage() {
-        let asked =
-            |api, stream| edited(api, json!({"stream": stream}), Request::ask_for_usage)["stream_options"].is_object();
-        assert_eq!(
-            [asked(Api::OpenaiChat, true), asked(Api::OpenaiChat, false), asked(Api::OpenaiResponses, true)],
-            [true, false, false]
-        );
     }
 }

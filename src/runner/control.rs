@@ -9,12 +9,13 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
 use axum::http::StatusCode;
-use axum::routing::{get, put};
+use axum::routing::{get, post, put};
 use axum::{Json, Router};
 use futures::StreamExt;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
@@ -22,8 +23,9 @@ use super::supervisor::Job;
 use super::turn::Turn;
 use super::uplink::Uplink;
 use crate::link::{
-    Assignment, Cause, Failure, FrameKey, JOURNAL_HEARTBEAT, Outcome, Preparation, Transport, TurnOrder,
+    Assignment, Cause, Failure, FrameKey, IsolationProbe, JOURNAL_HEARTBEAT, Outcome, Preparation, Transport, TurnOrder,
 };
+use crate::net::Destination;
 
 /// Jobs wait only while a cancelled turn winds down.
 pub const QUEUE_LENGTH: usize = 16;
@@ -56,6 +58,7 @@ impl Control {
             .route("/v1/preparation", put(prepare))
             .route("/v1/binding", put(bind))
             .route("/v1/ready", get(ready))
+            .route("/v1/isolation", post(is_isolated))
             .route("/v1/checkpoint", put(save))
             .route("/v1/turns/{id}", put(start).delete(release))
             .route("/v1/turns/{id}/journal", get(journal))
@@ -112,6 +115,16 @@ async fn bind(State(control): State<Arc<Control>>, Json(assignment): Json<Assign
 
 async fn ready(State(control): State<Arc<Control>>) -> StatusCode {
     if control.turns.lock().is_closing { StatusCode::GONE } else { StatusCode::NO_CONTENT }
+}
+
+/// Fails if the broker's own port is out of reach too, which shows nothing.
+async fn is_isolated(Json(probe): Json<IsolationProbe>) -> Result<Json<bool>, StatusCode> {
+    let broker = probe.broker_url.parse().ok().and_then(|url| Destination::of(&url)).ok_or(StatusCode::BAD_REQUEST)?;
+    let reaches = async |port| {
+        timeout(FAREWELL, TcpStream::connect((broker.host.as_str(), port))).await.is_ok_and(|made| made.is_ok())
+    };
+    let is_isolated = !reaches(probe.closed_port).await;
+    if reaches(broker.port).await { Ok(Json(is_isolated)) } else { Err(StatusCode::SERVICE_UNAVAILABLE) }
 }
 
 async fn save(State(control): State<Arc<Control>>) -> Result<(), (StatusCode, String)> {
@@ -183,4 +196,28 @@ async fn journal(
     let turn = control.turns.lock().latest.clone().filter(|turn| turn.id == id).ok_or(StatusCode::NOT_FOUND)?;
     let chunks = turn.journal.follow(from, JOURNAL_HEARTBEAT);
     Ok(Body::from_stream(chunks.map(|chunk| Ok::<_, Infallible>(if chunk.is_empty() { "\n".into() } else { chunk }))))
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::{TcpListener, TcpSocket};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_pod_is_isolated_if_it_reaches_the_broker_and_not_the_other_port() {
+        let (listener, socket) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), TcpSocket::new_v4().unwrap());
+        socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let [open, shut] = [listener.local_addr(), socket.local_addr()].map(|address| address.unwrap().port());
+        let probe = async |broker, closed_port| {
+            is_isolated(Json(IsolationProbe { broker_url: format!("https://127.0.0.1:{broker}"), closed_port }))
+                .await
+                .ok()
+                .map(|json| json.0)
+        };
+        assert_eq!(
+            [probe(open, shut).await, probe(open, open).await, probe(shut, shut).await],
+            [Some(true), Some(false), None]
+        );
+    }
 }

@@ -21,6 +21,7 @@ pub struct Launcher {
     pub reaper: Reaper,
     pub profile: LaunchProfile,
     pub place: Place,
+    pub environment: Vec<(&'static str, String)>,
 }
 
 /// What a CLI reads only when it starts, apart from the model.
@@ -96,11 +97,11 @@ impl Launcher {
         }
     }
 
-    fn command(&self, program: &str) -> Command {
+    pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command
             .env_remove(link::PROFILE_VARIABLE)
-            .envs(["NO_PROXY", "no_proxy"].map(|name| (name, with_loopback(name))))
+            .envs(self.environment.clone())
             .env("HOME", &self.place.home)
             .current_dir(&self.place.workspace)
             .process_group(0);
@@ -118,10 +119,4 @@ impl Launcher {
             .replace("${UHP_WORKSPACE}", &workspace.display().to_string())
             .replace("${UHP_MODEL}", &model.name)
     }
-}
-
-/// Keeps model calls away from a proxy that the harness's environment names.
-fn with_loopback(variable: &str) -> String {
-    let listed = std::env::var(variable).or_else(|_| std::env::var(variable.to_uppercase()));
-    listed.map_or_else(|_| "127.0.0.1".to_owned(), |hosts| format!("{hosts},127.0.0.1"))
 }

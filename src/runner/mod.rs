@@ -14,6 +14,8 @@ mod attachments;
 pub mod builtin;
 mod cli;
 mod control;
+mod environment;
+mod git;
 mod harness;
 mod inject;
 mod journal;
@@ -22,6 +24,7 @@ mod oom;
 mod outfit;
 mod output;
 mod pause;
+mod proxy;
 mod reaper;
 mod relay;
 mod secrets;
@@ -58,6 +61,7 @@ use crate::net::{self, Identity};
 
 /// The same in every Pod, since some CLIs store their provider's address with a conversation.
 const RELAY_ADDRESS: &str = "127.0.0.1:7071";
+const PROXY_ADDRESS: &str = "127.0.0.1:7072";
 
 /// What the relay and the supervisor share.
 #[derive(Default)]
@@ -89,14 +93,22 @@ pub async fn run() -> anyhow::Result<()> {
     let (workspace, home) = (volume.workspace.clone(), volume.home.clone());
     let (plugins, runner) = (Path::new(link::SESSION_DIR).join("plugins"), std::env::current_exe()?);
     let session = Arc::new(Session { model: Mutex::new(profile.model.name.clone()), ..Session::default() });
+    profile.secret_variables.iter().flat_map(std::env::var).for_each(|value| session.secrets.know(&value));
+    let proxy_listener = TcpListener::bind(PROXY_ADDRESS).await.context("cannot listen on loopback")?;
+    let environment = environment::prepare(&profile, &home, &format!("http://{PROXY_ADDRESS}"))
+        .context("cannot write the CA bundle")?;
     let adapter = adapter::new(profile.launch.adapter);
     let place = Place { workspace, home, relay_url, plugins, runner };
-    let harness =
-        Harness::start(Launcher { reaper: Reaper::start()?, profile: profile.launch, place }, adapter, profile.model)?;
+    let harness = Harness::start(
+        Launcher { reaper: Reaper::start()?, profile: profile.launch, place, environment },
+        adapter,
+        profile.model,
+    )?;
 
     let (jobs, queue) = mpsc::channel(control::QUEUE_LENGTH);
     let control = Control::new(net::anonymous_client(operator.clone()), jobs);
     tokio::spawn(net::serve(relay_listener, None, relay::router(session.clone())));
+    tokio::spawn(net::serve(proxy_listener, None, proxy::router(session.clone())));
     tokio::spawn(net::serve(control_listener, Some(identity.server(Some(operator))), control.clone().router()));
     println!("{}", link::hello_line(&identity.public_key()));
 

@@ -1,10 +1,12 @@
 //! Takes the session through one job after another: restore, fit, attach, converse, save.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 
 use super::adapter::Message;
+use super::git::Git;
 use super::harness::Harness;
 use super::launcher::Fitting;
 use super::outfit::Outfit;
@@ -18,6 +20,10 @@ use crate::link::{Cause, Failure, Model, Outcome, Preparation, Reply};
 
 /// A CLI reads these when it starts.
 const START_FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"];
+
+const PATIENT_DIFF: Duration = Duration::from_secs(120);
+/// An evicted Pod needs its grace period for the checkpoint.
+const HURRIED_DIFF: Duration = Duration::from_secs(5);
 
 pub enum Job {
     Prepare(Box<Preparation>, oneshot::Sender<()>),
@@ -78,7 +84,12 @@ impl Supervisor {
             return not_fetched(error);
         }
         *self.session.latest.lock() = Some(uplink.clone());
-        let outcome = match self.converse(uplink).await.unwrap_or_else(not_fetched) {
+        let work = async {
+            self.check_out(uplink).await?;
+            let outcome = self.converse(uplink).await.unwrap_or_else(not_fetched);
+            self.check_in(uplink, &outcome).await.map(|()| outcome)
+        };
+        let outcome = match work.await.unwrap_or_else(|early| early) {
             Outcome::Failed(failure) => Outcome::failed(failure.cause, self.session.secrets.hide(failure.message)),
             outcome => outcome,
         };
@@ -89,6 +100,38 @@ impl Supervisor {
             (Err(failure), Outcome::Failed(_)) if failure.cause == Cause::WorkspaceTooLarge => Outcome::Failed(failure),
             (_, outcome) => outcome,
         }
+    }
+
+    async fn check_out(&mut self, uplink: &Uplink) -> Result<(), Outcome> {
+        let Some(order) = &uplink.turn.order.prompt.git else { return Ok(()) };
+        let git = Git { launcher: &self.harness.launcher, order };
+        let files = unless_cut_short(uplink, git.prepare(self.notes.is_cloned)).await?;
+        self.notes.is_cloned = true;
+        if !files.is_empty() {
+            self.volume
+                .note_inputs(files)
+                .await
+                .map_err(|error| Outcome::failed(Cause::GitFailed, error.to_string()))?;
+            // It has looked at an empty folder, and reads a project's settings only when it starts.
+            self.harness.end_cli().await;
+        }
+        Ok(())
+    }
+
+    async fn check_in(&self, uplink: &Uplink, outcome: &Outcome) -> Result<(), Outcome> {
+        let Some(order) = &uplink.turn.order.prompt.git else { return Ok(()) };
+        let (git, secrets) = (Git { launcher: &self.harness.launcher, order }, self.session.secrets.spellings());
+        let Some(message) = order.commit_message.as_ref().filter(|_| *outcome == Outcome::Completed) else {
+            // A task that pushes nothing does not fail for what its agent did to the repository.
+            let patience = if uplink.turn.stop_requested().is_some() { HURRIED_DIFF } else { PATIENT_DIFF };
+            let _ = tokio::time::timeout(patience, git.write_diff(&secrets)).await;
+            return Ok(());
+        };
+        let work = async {
+            git.write_diff(&secrets).await?;
+            git.publish(message, uplink).await
+        };
+        unless_cut_short(uplink, work).await
     }
 
     async fn converse(&mut self, uplink: &Uplink) -> Result<Outcome, checkpoint::Error> {
@@ -107,6 +150,10 @@ impl Supervisor {
         self.harness.refit(model, Fitting { setup: prompt.setup.clone(), servers }).await;
 
         let placed = self.volume.attach(&prompt.attachments, uplink).await?;
+        if let Some(order) = prompt.git.as_ref().filter(|_| !placed.is_empty()) {
+            let _ =
+                Git { launcher: &self.harness.launcher, order }.keep_out(placed.iter().map(|file| file.path.as_str()));
+        }
         if placed.iter().any(|file| START_FILES.contains(&file.path.as_str())) {
             self.harness.end_cli().await;
         }
@@ -152,5 +199,12 @@ impl Supervisor {
         self.volume.hide(&self.session.secrets.spellings());
         let _paused = Pause::begin().await;
         self.volume.save(&self.notes, &uplink).await
+    }
+}
+
+async fn unless_cut_short<T>(uplink: &Uplink, git: impl Future<Output = anyhow::Result<T>>) -> Result<T, Outcome> {
+    tokio::select! {
+        done = git => done.map_err(|error| Outcome::failed(Cause::GitFailed, format!("{error:#}"))),
+        outcome = uplink.turn.cut_short() => Err(outcome),
     }
 }

@@ -36,6 +36,8 @@ pub struct Notes {
     pub transcript: Vec<[String; 2]>,
     /// The skill folders that the runner has installed.
     pub skills: Vec<String>,
+    /// The workspace has been started from its repository.
+    pub is_cloned: bool,
 }
 
 impl Notes {
@@ -116,6 +118,19 @@ impl Volume {
                 .for_each(|(placed, file)| workspace.note_input(placed.path.clone().into(), &file.chunks));
         }
         Ok(placed)
+    }
+
+    /// Keeps files out of the artifacts for as long as they stay as they are.
+    pub async fn note_inputs(&mut self, paths: Vec<PathBuf>) -> io::Result<()> {
+        let (mut trees, root) = (std::mem::take(&mut self.trees), self.workspace.clone());
+        let hashing = tokio::task::spawn_blocking(move || {
+            let noted =
+                Arc::get_mut(&mut trees).map_or(Ok(()), |[workspace, _]| workspace.note_present_inputs(&root, paths));
+            (trees, noted)
+        });
+        let noted;
+        (self.trees, noted) = hashing.await?;
+        noted
     }
 
     pub fn hide(&mut self, secrets: &[Vec<u8>]) {

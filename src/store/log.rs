@@ -7,7 +7,7 @@ use sqlx::{Row, SqlitePool};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Connection, Ledger, Result, Turn, bindings, now};
-use crate::link::{Dispatch, Fact, Fold, Head, Outcome};
+use crate::link::{Dispatch, Fact, Findings, Fold, Head, Outcome};
 use crate::provider::Tokens;
 use crate::text::clip;
 use crate::uhp::Event;
@@ -30,6 +30,7 @@ pub struct Append {
 struct Ending {
     outcome: Outcome,
     tokens: Option<Tokens>,
+    findings: Findings,
     answer: Option<String>,
     body: String,
     lost_pod: bool,
@@ -50,6 +51,7 @@ impl Append {
             ending: fold.outcome().map(|outcome| Ending {
                 outcome: outcome.clone(),
                 tokens: fold.tokens(),
+                findings: fold.findings().clone(),
                 answer: fold.response().answer().map(|answer| clip(answer, MAX_ANSWER_BYTES)),
                 body: fold.response().to_json(),
                 lost_pod: fold.lost_pod(),
@@ -171,12 +173,14 @@ async fn begin(tx: &mut Connection, append: &Append, dispatch: &Dispatch) -> Res
 async fn end(tx: &mut Connection, append: &Append, ending: &Ending) -> Result<()> {
     let now = now();
     let pod_name: Option<String> = sqlx::query_scalar(
-        "UPDATE turns SET finished_at = $2, outcome = $3, tokens = $4 WHERE id = $1 AND outcome IS NULL RETURNING pod_name",
+        "UPDATE turns SET finished_at = $2, outcome = $3, tokens = $4, findings = $5
+         WHERE id = $1 AND outcome IS NULL RETURNING pod_name",
     )
     .bind(&append.id)
     .bind(now)
     .bind(Json(&ending.outcome))
     .bind(ending.tokens.map(Json))
+    .bind(Json(&ending.findings))
     .fetch_optional(&mut *tx)
     .await?;
     let Some(pod_name) = pod_name else { return Ok(()) };

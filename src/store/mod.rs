@@ -18,6 +18,7 @@ mod sessions;
 pub mod tests;
 mod turns;
 mod uploads;
+mod usage;
 
 pub use admission::{Admitted, NewTurn, Opening};
 pub use bindings::Claim;
@@ -29,8 +30,9 @@ pub use log::{Append, Log};
 pub use memories::{MAX_MEMORIES, Rememberer};
 pub use requests::Receipt;
 pub use sessions::{Origin, Session};
-pub use turns::{EnginePlan, Plan, Turn};
+pub use turns::{EnginePlan, GitPlan, Plan, Turn};
 pub use uploads::Upload;
+pub use usage::{Dimension, UsageQuery, today};
 
 use std::fs::File;
 use std::path::Path;

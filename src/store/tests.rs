@@ -23,6 +23,10 @@ pub fn plan() -> Plan {
         pod: Default::default(),
         engine: None,
         traceparent: None,
+        budget: Default::default(),
+        egress: Vec::new(),
+        is_proxied: false,
+        git: None,
     }
 }
 

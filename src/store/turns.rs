@@ -5,10 +5,10 @@ use sqlx::FromRow;
 use sqlx::types::Json;
 
 use super::{Ledger, Rememberer, Result};
-use crate::crd::{EnvVar, McpServer, ModelSpec, Mount, PodOptions};
+use crate::crd::{EnvVar, GitSpec, McpServer, ModelSpec, Mount, PodOptions};
 use crate::engine::{ApiServer, Hook};
-use crate::link::{Outcome, Prompt, Terms};
-use crate::provider::Tokens;
+use crate::link::{Findings, Outcome, Prompt, Terms};
+use crate::provider::{Allowance, Tokens};
 
 /// What a turn needs from its harness, copied at admission so that an edit or a deletion of the
 /// harness cannot reach it.
@@ -26,6 +26,21 @@ pub struct Plan {
     pub pod: PodOptions,
     /// That of the request which made the turn.
     pub traceparent: Option<String>,
+    /// The tightest of the task's, its harness's and its tenant's.
+    #[serde(default)]
+    pub budget: Allowance,
+    #[serde(default)]
+    pub egress: Vec<String>,
+    #[serde(default)]
+    pub is_proxied: bool,
+    pub git: Option<GitPlan>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct GitPlan {
+    pub spec: GitSpec,
+    /// Its repository and credential came with a task, and not from the harness.
+    pub is_tasks_own: bool,
 }
 
 /// What the broker does for the built-in engine.
@@ -42,7 +57,7 @@ pub struct EnginePlan {
 impl Plan {
     /// Differs between plans that cannot run in the same Pod.
     pub fn pod_shape(&self) -> String {
-        let shape = serde_json::json!([self.env, self.mounts, self.pod]).to_string();
+        let shape = serde_json::json!([self.env, self.mounts, self.pod, self.is_proxied]).to_string();
         crate::checkpoint::Digest::of(shape.as_bytes()).to_string()[..32].to_owned()
     }
 
@@ -50,6 +65,7 @@ impl Plan {
     pub(super) fn outline(&self) -> Self {
         Self {
             engine: None,
+            git: None,
             env: Vec::new(),
             servers: Vec::new(),
             mounts: Vec::new(),
@@ -83,6 +99,8 @@ pub struct Turn {
     pub outcome: Option<Outcome>,
     #[sqlx(json(nullable))]
     pub tokens: Option<Tokens>,
+    #[sqlx(json(nullable))]
+    pub findings: Option<Findings>,
 }
 
 impl Ledger {

@@ -2,6 +2,7 @@
 //! a tenant, so that their number is bounded.
 
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use axum::Router;
@@ -13,6 +14,8 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
+
+pub const METRICS_PORT: u16 = 9090;
 
 pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
 
@@ -36,6 +39,10 @@ pub struct Metrics {
     pub refused_tasks: Labelled<Counter, 1>,
     /// By tenant, provider and kind.
     pub tokens: Labelled<Counter, 3>,
+    /// By tenant and provider.
+    pub cost: Labelled<Counter<f64, AtomicU64>, 2>,
+    pub egress_refusals: Labelled<Counter, 1>,
+    pub network_isolated: Labelled<Gauge, 1>,
     /// By provider and result.
     pub model_calls: Labelled<Counter, 2>,
     pub log_gaps: Counter,
@@ -102,6 +109,21 @@ impl Metrics {
             queued_tasks: labelled(all, "queued_tasks", "Tasks that wait for room for a Pod", ["tenant"], gauge),
             refused_tasks: labelled(all, "refused_tasks", "Admissions that found the queue full", ["tenant"], counter),
             tokens: labelled(all, "tokens", "Tokens that models used", ["tenant", "provider", "kind"], counter),
+            cost: labelled(all, "cost_usd", "What those tokens cost", ["tenant", "provider"], Counter::default),
+            egress_refusals: labelled(
+                all,
+                "egress_refusals",
+                "Connections that the proxy refused",
+                ["tenant"],
+                counter,
+            ),
+            network_isolated: labelled(
+                all,
+                "network_isolated",
+                "Whether session Pods' NetworkPolicy is enforced",
+                ["tenant"],
+                gauge,
+            ),
             model_calls: labelled(all, "model_calls", "Calls to providers", ["provider", "result"], counter),
             reconcile_errors: labelled(all, "reconcile_errors", "Reconciles that failed", ["kind"], counter),
             http_requests: labelled(

@@ -4,5 +4,5 @@ mod logs;
 mod metrics;
 pub mod trace;
 
-pub use logs::init;
-pub use metrics::{METRICS, router};
+pub use logs::{AUDIT, init};
+pub use metrics::{METRICS, METRICS_PORT, router};

@@ -16,6 +16,8 @@ const MAX_MESSAGE_BYTES: usize = 1024;
 pub enum ErrorType {
     InvalidRequestError,
     AuthenticationError,
+    PermissionError,
+    RateLimitError,
     HarnessError,
     ServerError,
 }
@@ -42,6 +44,8 @@ impl Refusal {
     pub fn new(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
         let kind = match status {
             StatusCode::UNAUTHORIZED => ErrorType::AuthenticationError,
+            StatusCode::FORBIDDEN => ErrorType::PermissionError,
+            StatusCode::TOO_MANY_REQUESTS => ErrorType::RateLimitError,
             _ if status.is_server_error() => ErrorType::ServerError,
             _ => ErrorType::InvalidRequestError,
         };
@@ -89,7 +93,9 @@ impl IntoResponse for Refusal {
         }
         headers.extend(self.retry_after_seconds.map(|seconds| (header::RETRY_AFTER, HeaderValue::from(seconds))));
         // The OpenAI SDKs would repeat a 409 unasked, and so run a task that the caller saw refused.
-        if self.status.is_client_error() || self.status == StatusCode::NOT_IMPLEMENTED {
+        if (self.status.is_client_error() && self.retry_after_seconds.is_none())
+            || self.status == StatusCode::NOT_IMPLEMENTED
+        {
             headers.insert("x-should-retry", HeaderValue::from_static("false"));
         }
         response

@@ -3,6 +3,7 @@
 mod error;
 mod event;
 mod file;
+mod git;
 pub mod id;
 mod input;
 mod question;
@@ -12,9 +13,10 @@ mod response;
 pub use error::{ErrorBody, ErrorType, Refusal};
 pub use event::{Event, EventBody, Position};
 pub use file::{FileSource, InputFile, workspace_path};
+pub use git::GitRequest;
 pub use input::{Exchange, Input, said};
 pub use question::{Answer, Choice, Question, QuestionKind};
-pub use request::{MAX_STEP, MAX_TIMEOUT_SECONDS, Sequel, TaskRequest, parse_object};
+pub use request::{MAX_STEP, MAX_TIMEOUT_SECONDS, Sequel, TaskRequest, check_shape, parse_object};
 pub use response::{
     Annotation, Citation, IncompleteDetails, Item, ItemBody, ItemStatus, Part, Response, Status, Usage,
 };

@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value};
 
-use super::{Input, Refusal};
+use super::{GitRequest, Input, Refusal};
 use crate::link::Format;
-use crate::provider::Effort;
+use crate::provider::{Allowance, Effort};
 
 /// Seven days.
 pub const MAX_TIMEOUT_SECONDS: u32 = 604_800;
@@ -17,7 +17,7 @@ const MAX_DEPTH: usize = 64;
 const MAX_VALUES: usize = 100_000;
 
 /// Metadata keys that the server writes, or that ask for something it does not offer.
-const RESERVED_METADATA: [&str; 11] = [
+const RESERVED_METADATA: [&str; 14] = [
     "session_id",
     "ignored_fields",
     "requested_model",
@@ -27,6 +27,9 @@ const RESERVED_METADATA: [&str; 11] = [
     "handed_off_from",
     "voided_input_requests",
     "uhpop_mcp_unavailable",
+    "uhpop_refusals",
+    "uhpop_git",
+    "uhpop_budget",
     "environment",
     "memory",
 ];
@@ -65,6 +68,8 @@ pub struct TaskRequest {
     /// A JSON schema for the answer.
     pub format: Option<Value>,
     pub timeout_seconds: Option<u32>,
+    pub budget: Allowance,
+    pub git: Option<GitRequest>,
     pub stream: bool,
     pub background: bool,
     pub store: bool,
@@ -116,7 +121,15 @@ impl TaskRequest {
             }
         };
         let (mut reasoning, mut text) = (fields.object("reasoning", "reasoning.")?, fields.object("text", "text.")?);
+        let mut budget = fields.object("uhpop_budget", "uhpop_budget.")?;
+        let usd = budget.typed("usd", "must be a number from 0", |value| value.as_f64().filter(|usd| *usd >= 0.0))?;
+        let allowance = Allowance { tokens: budget.count("tokens", u32::MAX)?.map(u64::from), usd };
+        if let Some(stray) = budget.unused().next() {
+            return Err(Refusal::invalid_field(&stray, "is not a limit; there are tokens and usd"));
+        }
         let mut request = Self {
+            budget: allowance,
+            git: fields.take("uhpop_git").map(git).transpose()?,
             user: fields.string("user")?,
             max_output_tokens: fields.count("max_output_tokens", MAX_STEP)?,
             effort: reasoning.typed("effort", "must be none, minimal, low, medium, high or xhigh", |value| {
@@ -154,6 +167,14 @@ impl TaskRequest {
     }
 }
 
+fn git(fields: Value) -> Result<GitRequest, Refusal> {
+    let refuse = |why: &dyn std::fmt::Display| Refusal::invalid_field("uhpop_git", &format!("is invalid: {why}"));
+    if !fields.is_object() || fields.to_string().len() > MAX_METADATA_BYTES {
+        return Err(refuse(&format!("it must be an object of at most {MAX_METADATA_BYTES} bytes")));
+    }
+    serde_json::from_value(fields).map_err(|error| refuse(&error))
+}
+
 /// The schema of a `text.format`, or none for plain text.
 fn schema(mut format: Value) -> Result<Option<Value>, Refusal> {
     const MAX_SCHEMA_BYTES: usize = 64 * 1024;
@@ -178,7 +199,7 @@ fn schema(mut format: Value) -> Result<Option<Value>, Refusal> {
 /// A request body, within the limits on its shape.
 pub fn parse_object(body: &[u8]) -> Result<Map<String, Value>, Refusal> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    check_shape(body)?;
+    check_shape(body, MAX_DEPTH, MAX_VALUES)?;
     match serde_json::from_slice(body) {
         Ok(Value::Object(map)) => Ok(map),
         Ok(_) => Err(Refusal::invalid_input("The body must be a JSON object.")),
@@ -187,7 +208,7 @@ pub fn parse_object(body: &[u8]) -> Result<Map<String, Value>, Refusal> {
 }
 
 /// Bounds nesting and the number of values before anything is allocated for them.
-fn check_shape(body: &[u8]) -> Result<(), Refusal> {
+pub fn check_shape(body: &[u8], max_depth: usize, max_values: usize) -> Result<(), Refusal> {
     let (mut depth, mut values) = (0usize, 0usize);
     let (mut in_string, mut escaped) = (false, false);
     for &byte in body {
@@ -201,11 +222,11 @@ fn check_shape(body: &[u8]) -> Result<(), Refusal> {
             b',' => values += 1,
             _ => {}
         }
-        if depth > MAX_DEPTH {
-            return Err(Refusal::invalid_input(format!("The body nests deeper than {MAX_DEPTH} levels.")));
+        if depth > max_depth {
+            return Err(Refusal::invalid_input(format!("The body nests deeper than {max_depth} levels.")));
         }
-        if values > MAX_VALUES {
-            return Err(Refusal::invalid_input(format!("The body holds more than {MAX_VALUES} JSON values.")));
+        if values > max_values {
+            return Err(Refusal::invalid_input(format!("The body holds more than {max_values} JSON values.")));
         }
     }
     Ok(())
@@ -304,6 +325,8 @@ mod tests {
             ("metadata", json!([]), "metadata"),
             ("metadata", json!({"a": "x".repeat(70_000)}), "metadata"),
             ("metadata", json!({"harness_id": 1}), "metadata.harness_id"),
+            ("uhpop_budget", json!({"dollars": 1}), "uhpop_budget.dollars"),
+            ("uhpop_git", json!({"secretRef": {}}), "uhpop_git"),
             ("branch", json!(true), "branch"),
             ("branch", json!("yes"), "branch"),
             ("reasoning", json!({"effort": "huge"}), "reasoning.effort"),

@@ -135,4 +135,6 @@ pub struct Usage {
     /// Where the OpenAI SDKs look for the cache figures.
     pub input_tokens_details: Value,
     pub output_tokens_details: Value,
+    /// Null unless the platform has a price for the model.
+    pub uhpop_cost_usd: Option<f64>,
 }

@@ -7,17 +7,8 @@ import shlex
 
 from support import GREETING, mark
 from support.stack import model_requests
+from support.tools import CALL_RELAY
 from support.uhp import answer, tool_output
-
-# What any program in the Pod could do.
-CALL_RELAY = """
-import sys, urllib.request, urllib.error
-call = urllib.request.Request("http://127.0.0.1:7071" + sys.argv[1], sys.argv[2].encode())
-try:
-    print(urllib.request.urlopen(call).read().decode())
-except urllib.error.HTTPError as error:
-    print("refused", error.code)
-"""
 
 
 def call_relay(api, path, body):
@@ -46,6 +37,15 @@ def test_usage_is_counted_for_each_response(api, base):
 
 def test_other_paths_are_refused(api):
     assert tool_output(call_relay(api, "/v1/files", {})).strip() == "refused 404"
+
+
+def test_a_providers_own_tools_and_objects_are_refused(api):
+    word = mark()
+    for asked in ({"tools": [{"type": "web_search"}]}, {"previous_response_id": "resp_other"}):
+        body = json.dumps({"input": word, **asked}).replace("MARK", r"\u004dARK")
+        response = api.shell(shlex.join(["python3", "-c", CALL_RELAY, "/v1/responses", body]), harness="codex")
+        assert tool_output(response).strip() == "refused 400"
+    assert not model_requests(word)
 
 
 def test_a_pod_gets_no_model_but_its_turns(api):

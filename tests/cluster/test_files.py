@@ -117,7 +117,7 @@ def test_any_name_downloads_with_safe_headers(api):
         reply = api.get(files[name]["download_url"])
         assert reply.content == name.encode()
         assert reply.headers["x-content-type-options"] == "nosniff"
-        assert "sandbox" in reply.headers["content-security-policy"]
+        assert "frame-ancestors 'none'; sandbox" in reply.headers["content-security-policy"]
         kind, _, exact = reply.headers["content-disposition"].split("; ")
         assert (kind, unquote(exact.removeprefix("filename*=UTF-8''"))) == ("attachment", name)
     assert api.get(files["x.html"]["download_url"]).headers["content-type"] == "text/html"

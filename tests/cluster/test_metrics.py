@@ -31,7 +31,11 @@ def test_a_task_is_counted_and_the_charts_queries_name_real_metrics(kube, api):
     queries = "".join(path.read_text() for path in (ROOT / "charts/uhp-operator/monitoring").iterdir())
     queried = {re.sub("_(total|bucket)$", "", name) for name in re.findall(r"uhp_\w+", queries)}
     # These appear with their first count.
-    assert queried - set(re.findall(r"# TYPE (\w+)", text)) <= {"uhp_reconcile_errors", "uhp_refused_tasks"}
+    assert queried - set(re.findall(r"# TYPE (\w+)", text)) <= {
+        "uhp_reconcile_errors",
+        "uhp_refused_tasks",
+        "uhp_network_isolated",
+    }
 
 
 def test_an_operator_at_rest_writes_nothing():

@@ -21,7 +21,8 @@ def test_a_bad_image(kube, api):
     assert reason(task) == "ImagePullFailed"
     assert "127.0.0.1:1/absent:1" in condition(task, "Succeeded")["message"]
     eventually(lambda: not kube.pods(task["status"]["sessionId"]))
-    assert api.run(harness=harness, expect="failed")["error"]["code"] == "uhpop_image_pull_failed"
+    error = api.run(harness=harness, expect="failed")["error"]
+    assert (error["code"], "127.0.0.1" in error["message"]) == ("uhpop_image_pull_failed", False)
 
 
 def test_a_missing_or_unlabelled_secret(kube, api):
@@ -50,7 +51,7 @@ def test_a_refused_admission(kube):
     quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "none"}, "spec": {"hard": {"pods": 0}}}
     kube.apply(quota)
     eventually(lambda: kube.get("resourcequota", "none")["status"].get("used"))
-    task = failure(kube, "claude-code")
+    task = failure(kube, kube.harness())
     assert reason(task) == "AdmissionRefused"
     assert "exceeded quota" in condition(task, "Succeeded")["message"]
 

@@ -1,4 +1,4 @@
-"""One tenant's objects do not exist for another."""
+"""One tenant's objects do not exist for another. tests/tools checks that the document has the router's routes."""
 
 import re
 

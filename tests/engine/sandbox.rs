@@ -69,3 +69,20 @@ async fn only_an_enabled_mount_is_described_and_reached() {
         assert_eq!(rig.system_prompt().contains("Tide tables."), enabled);
     }
 }
+
+#[test]
+fn a_command_that_cannot_be_confined_does_not_run() {
+    use landlock::{AccessFs, Ruleset, RulesetAttr};
+
+    let refusing_thread = std::thread::spawn(|| {
+        // The kernel takes only so many rulesets for a thread and its children.
+        let add_layer = || Ruleset::default().handle_access(AccessFs::MakeBlock)?.create()?.restrict_self();
+        assert!((0..100).any(|_| add_layer().is_err()));
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+            let rig = Rig::new().await;
+            has(rig.sh(&rig.engine(), "touch ran").await, "sandboxSystemRestrict cannot be enforced");
+            assert!(!rig.path("work/ran").exists());
+        });
+    });
+    refusing_thread.join().unwrap();
+}

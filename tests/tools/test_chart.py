@@ -27,8 +27,7 @@ def of_kind(objects, kind):
 
 
 def config(**values):
-    [config_map] = of_kind(render(**values), "ConfigMap")
-    return yaml.safe_load(config_map["data"]["config.yaml"])
+    return yaml.safe_load(of_kind(render(**values), "ConfigMap")[0]["data"]["config.yaml"])
 
 
 @pytest.mark.parametrize(
@@ -41,6 +40,9 @@ def config(**values):
         ({"events": {"transport": "smoke"}}, "transport"),
         ({"providers": {"p": {**PROVIDER, "models": []}}}, "models"),
         ({"providers": {"p": {**PROVIDER, "apiKey": "sk-1"}}}, "apiKey"),
+        ({"models": {"m": {"fallbacks": ["absent"]}}}, "no provider of that model"),
+        ({"ingress": {"enabled": True}}, "ingress.host"),
+        ({"httpRoute": {"enabled": True, "host": "h"}}, "parentRefs"),
         ({"sessions": {"pod": {"runAsUser": 0}}}, "runAsUser"),
     ],
 )
@@ -56,9 +58,14 @@ def test_holds_no_credential_and_is_deterministic():
     assert objects == render()
 
 
-def test_grants_only_namespaced_rights():
+def test_grants_only_namespaced_rights_and_the_review_of_tokens():
     objects = render(tenants=[{"namespace": "a"}, {"namespace": "b"}])
-    assert not of_kind(objects, "ClusterRoleBinding")
+    [binding] = of_kind(objects, "ClusterRoleBinding")
+    [role] = [
+        each for each in of_kind(objects, "ClusterRole") if each["metadata"]["name"] == binding["roleRef"]["name"]
+    ]
+    assert [rule["resources"] for rule in role["rules"]] == [["tokenreviews"], ["subjectaccessreviews"]]
+    assert not of_kind(render(auth={"serviceAccounts": {"enabled": False}}), "ClusterRoleBinding")
     bindings = {(each["metadata"]["namespace"], each["roleRef"]["kind"]) for each in of_kind(objects, "RoleBinding")}
     assert bindings == {("uhp-system", "Role"), ("a", "Role"), ("b", "Role")}
 
@@ -66,7 +73,7 @@ def test_grants_only_namespaced_rights():
 def test_reads_only_named_secrets_in_its_own_namespace():
     def readable(**providers):
         [role] = of_kind(render(providers=providers), "Role")
-        return [rule["resourceNames"] for rule in role["rules"] if rule["verbs"] != ["create"]]
+        return [rule["resourceNames"] for rule in role["rules"][1:] if rule["verbs"] != ["create"]]
 
     assert readable(keyless=PROVIDER) == [["uhp-operator-identity"]]
     keyed = {**PROVIDER, "secretRef": {"name": "s", "key": "k"}}
@@ -98,10 +105,56 @@ def test_a_changed_configuration_restarts_the_operator():
         return of_kind(render(**values), "Deployment")[0]["spec"]["template"]
 
     assert pod() != pod(api={"keepAliveSeconds": 1})
+    assert pod() == pod(tenants=[{"namespace": "a"}], capacity={"maxPods": 1}, tenantDefaults={"models": []})
+
+
+def test_a_tenants_own_values_replace_the_defaults_even_with_nothing():
+    own = {"namespace": "a", "models": [], "tasksPerMinute": 0, "podLimits": {"images": [], "maxResources": {"cpu": 1}}}
+    objects = render(tenants=[own, {"namespace": "b"}], capacity={"tasksPerMinute": 9})
+    a, b = yaml.safe_load(of_kind(objects, "ConfigMap")[1]["data"]["tenants.yaml"])["tenants"]
+    assert [(each["models"], each["tasksPerMinute"], each["podLimits"]["images"]) for each in (a, b)] == [
+        ([], 0, []),
+        (["*"], 9, ["*"]),
+    ]
+    assert (a["podLimits"]["maxResources"], a["podLimits"]["nodeSelectors"]) == ({"cpu": "1"}, ["*"])
+
+
+def test_session_pods_reach_only_the_broker_and_dns_and_only_the_operator_reaches_them():
+    objects = render(tenants=[{"namespace": "a"}])
+    [policy], [deployment] = of_kind(objects, "NetworkPolicy"), of_kind(objects, "Deployment")
+    operator = {
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "uhp-system"}},
+        "podSelector": deployment["spec"]["selector"],
+    }
+    [inward], [broker, dns] = policy["spec"]["ingress"], policy["spec"]["egress"]
+    assert policy["spec"]["policyTypes"] == ["Ingress", "Egress"]
+    assert (inward["from"], broker["to"], dns["to"][0]["podSelector"]["matchLabels"]) == (
+        [operator],
+        [operator],
+        {"k8s-app": "kube-dns"},
+    )
+    assert [{port["port"] for port in rule["ports"]} for rule in (inward, broker, dns)] == [{7070}, {8443}, {53}]
+
+
+def test_routes_neither_buffer_nor_cut_streams_and_tls_closes_the_plain_port():
+    route = {"enabled": True, "host": "uhp.example", "parentRefs": [{"name": "gateway"}]}
+    values = {"ingress": {"enabled": True, "host": "uhp.example"}, "httpRoute": route, "tls": {"secretName": "s"}}
+    objects = render(**values)
+    [ingress], [rule] = of_kind(objects, "Ingress"), of_kind(objects, "HTTPRoute")[0]["spec"]["rules"]
+    nginx = {name.split("/")[1]: value for name, value in ingress["metadata"]["annotations"].items()}
+    assert (nginx["proxy-buffering"], nginx["proxy-read-timeout"], nginx["backend-protocol"]) == (
+        "off",
+        "604800",
+        "HTTPS",
+    )
+    assert (rule["timeouts"]["request"], rule["backendRefs"][0]["port"]) == ("0s", 443)
+    assert [port["name"] for port in of_kind(objects, "Service")[0]["spec"]["ports"]] == ["https"]
+    assert config(**values)["api"]["publicUrl"] == "https://uhp.example"
 
 
 def test_the_kustomization_mounts_its_configuration():
     built = subprocess.run(["kubectl", "kustomize", ROOT / "config"], capture_output=True, text=True, check=True)
     objects = list(yaml.safe_load_all(built.stdout))
-    [config_map], [deployment] = of_kind(objects, "ConfigMap"), of_kind(objects, "Deployment")
+    [config_map] = [each for each in of_kind(objects, "ConfigMap") if "config.yaml" in each["data"]]
+    [deployment] = of_kind(objects, "Deployment")
     assert deployment["spec"]["template"]["spec"]["volumes"][0]["configMap"]["name"] == config_map["metadata"]["name"]

@@ -15,7 +15,7 @@ OPERATIONS = {
 
 def routed():
     """The method and path of each route in the router's chain of calls."""
-    chain = (API / "mod.rs").read_text().partition("pub fn router")[2].partition(".with_state(")[0]
+    chain = (API / "mod.rs").read_text().partition("pub fn probes")[2].partition(".with_state(")[0]
     for route in chain.split(".route(")[1:]:
         _, path, handlers = route.split('"', 2)
         methods = re.findall(rf"\b({'|'.join(METHODS)})\(", handlers)

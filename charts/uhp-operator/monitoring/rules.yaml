@@ -41,6 +41,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Under half of the warm Pods that {{ $labels.tenant }} wants are ready.
+      - alert: UhpNetworkPolicyNotEnforced
+        expr: min by (tenant) (uhp_network_isolated) == 0
+        labels: {severity: warning}
+        annotations:
+          summary: Session Pods of {{ $labels.tenant }} can reach the network directly.
       - alert: UhpLedgerSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(uhp_ledger_commit_seconds_bucket[10m]))) > 0.25
         for: 10m

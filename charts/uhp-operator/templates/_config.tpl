@@ -12,8 +12,22 @@
     {{- $_ := set $bases $name $profile -}}
   {{- end -}}
 {{- end -}}
-{{- $service := printf "http://%s.%s.svc:%v" (include "uhp.name" .) .Release.Namespace .Values.service.port -}}
-{{- $api := merge (dict "publicUrl" (.Values.api.publicUrl | default $service)) .Values.api -}}
+{{- $api := merge (dict "publicUrl" (include "uhp.url" .)) .Values.api -}}
+{{- $auth := dict -}}
+{{- if .Values.auth.serviceAccounts.enabled -}}
+  {{- $_ := set $auth "serviceAccountAudience" .Values.auth.serviceAccounts.audience -}}
+{{- end -}}
+{{- if .Values.auth.oidc.issuer -}}
+  {{- $_ := set $auth "oidc" .Values.auth.oidc -}}
+{{- end -}}
+{{- /* The operator would refuse to start. */ -}}
+{{- range $model, $settings := .Values.models -}}
+  {{- range $settings.fallbacks -}}
+    {{- if not (dig . "models" list $.Values.providers | has $model) -}}
+      {{- fail (printf "models.%s.fallbacks has '%s', which is no provider of that model" $model .) -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
 {{- $sessions := deepCopy .Values.sessions -}}
 {{- if not $sessions.pod.runAsUser -}}
   {{- $_ := unset $sessions.pod "runAsUser" -}}
@@ -31,11 +45,13 @@ runnerImage: {{ include "uhp.image" (dict "root" . "repository" "uhp-operator" "
 privateHosts: {{ .Values.privateHosts | default list | toJson }}
 ledgerPath: /var/lib/uhp-operator/ledger.db
 blobsPath: /var/lib/uhp-operator/blobs
-{{- $tenants := list }}
-{{- range .Values.tenants }}{{ $tenants = append $tenants (omit . "defaultHarness") }}{{ end }}
-{{ dict "tenants" $tenants "capacity" .Values.capacity | toYaml }}
+tenantsConfigMap: {{ include "uhp.name" . }}-tenants
+networkPolicy: {{ .Values.networkPolicy.enabled }}
+trustedCA: {{ .Values.trustedCA | toJson }}
+tls: {{ ternary .Values.tls nil (not (empty .Values.tls.secretName)) | toJson }}
+{{ dict "auth" $auth | toYaml }}
 search: {{ .Values.search | default nil | toJson }}
-{{ pick .Values "providers" | toYaml }}
+{{ pick .Values "providers" "models" | toYaml }}
 {{ dict "bases" $bases | toYaml }}
 {{ pick .Values "events" "tasks" "retention" | toYaml }}
 {{ dict "api" $api | toYaml }}

@@ -29,3 +29,18 @@ helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
 {{ required $problem $image.registry | trimSuffix "/" }}/{{ .repository }}:{{ $image.tag | default .root.Chart.AppVersion }}
 {{- end -}}
 {{- end -}}
+
+{{/* Not empty if the API is served without TLS. */}}
+{{- define "uhp.servesPlain" -}}
+{{- if or (not .Values.tls.secretName) .Values.tls.keepPlain }}true{{ end -}}
+{{- end -}}
+
+{{- define "uhp.url" -}}
+{{- $service := printf "%s.%s.svc" (include "uhp.name" .) .Release.Namespace -}}
+{{- if .Values.api.publicUrl }}{{ .Values.api.publicUrl }}
+{{- else if .Values.ingress.enabled }}https://{{ .Values.ingress.host }}
+{{- else if .Values.httpRoute.enabled }}https://{{ .Values.httpRoute.host }}
+{{- else if .Values.tls.secretName }}https://{{ $service }}:{{ .Values.service.tlsPort }}
+{{- else }}http://{{ $service }}:{{ .Values.service.port }}
+{{- end -}}
+{{- end -}}

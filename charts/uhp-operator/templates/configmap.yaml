@@ -8,3 +8,6 @@ metadata:
 data:
   config.yaml: |
     {{- include "uhp.config" . | nindent 4 }}
+  {{- with .Values.trustedCA }}
+  ca.pem: {{ toJson . }}
+  {{- end }}

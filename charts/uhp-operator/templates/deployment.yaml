@@ -17,6 +17,9 @@ spec:
     metadata:
       labels:
         {{- include "uhp.labels" . | nindent 8 }}
+        {{- with .Values.podLabels }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       annotations:
         checksum/config: {{ include "uhp.config" . | sha256sum | quote }}
         {{- with .Values.podAnnotations }}
@@ -56,12 +59,24 @@ spec:
             - name: OTEL_TRACES_SAMPLER_ARG
               value: {{ quote .Values.tracing.sampleRatio }}
             {{- end }}
+            {{- with .Values.proxy.url }}
+            - {name: HTTPS_PROXY, value: {{ quote . }}}
+            - {name: HTTP_PROXY, value: {{ quote . }}}
+            - {name: NO_PROXY, value: {{ quote $.Values.proxy.noProxy }}}
+            {{- end }}
+            {{- if .Values.trustedCA }}
+            - {name: SSL_CERT_DIR, value: "/etc/ssl/certs:/etc/uhp-operator"}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
           ports:
             - name: http
               containerPort: 8080
+            {{- if .Values.tls.secretName }}
+            - name: https
+              containerPort: 8444
+            {{- end }}
             - name: broker
               containerPort: 8443
             - name: metrics

@@ -1,5 +1,5 @@
 {{- if .Values.rbac.aggregateToDefaultRoles -}}
-# For people, through the built-in roles. The operator is bound to no ClusterRole.
+# For people, through the built-in roles.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

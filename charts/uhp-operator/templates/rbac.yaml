@@ -1,7 +1,7 @@
-{{- $providerSecrets := list -}}
+{{- $secrets := list .Values.tls.secretName | compact -}}
 {{- range append (values .Values.providers) .Values.search -}}
   {{- with .secretRef -}}
-    {{- $providerSecrets = append $providerSecrets .name -}}
+    {{- $secrets = append $secrets .name -}}
   {{- end -}}
 {{- end -}}
 apiVersion: v1
@@ -11,6 +11,10 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "uhp.labels" . | nindent 4 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -20,6 +24,10 @@ metadata:
   labels:
     {{- include "uhp.labels" . | nindent 4 }}
 rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ include "uhp.name" . }}-tenants]
+    verbs: [list, watch]
   # For the identity Secret. RBAC cannot limit creation by name.
   - apiGroups: [""]
     resources: [secrets]
@@ -29,7 +37,7 @@ rules:
     resourceNames: [{{ include "uhp.identitySecret" . }}]
     verbs: [get]
   {{- /* An empty list of names would grant every Secret. */}}
-  {{- with $providerSecrets }}
+  {{- with $secrets }}
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: {{ uniq . | sortAlpha | toJson }}

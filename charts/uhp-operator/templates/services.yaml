@@ -14,12 +14,20 @@ spec:
   selector:
     {{- include "uhp.selector" . | nindent 4 }}
   ports:
+    {{- if .Values.tls.secretName }}
+    - name: https
+      port: {{ .Values.service.tlsPort }}
+      targetPort: https
+      appProtocol: https
+    {{- end }}
+    {{- if include "uhp.servesPlain" . }}
     - name: http
       port: {{ .Values.service.port }}
       targetPort: http
       {{- if and .Values.service.nodePort (ne .Values.service.type "ClusterIP") }}
       nodePort: {{ .Values.service.nodePort }}
       {{- end }}
+    {{- end }}
 ---
 # A Service of its own, so that exposing the API never exposes the broker or the metrics.
 apiVersion: v1

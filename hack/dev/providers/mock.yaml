@@ -23,3 +23,14 @@ providers:
     baseUrl: http://mock-model.uhp-mock.svc:8080
     secretRef: {name: mock-provider, key: key}
     models: [gemini-2.5-pro, gemini-2.5-flash]
+# Made-up prices. mock-chat-2 has none.
+models:
+  claude-sonnet-4-6: &priced {price: {input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75}}
+  claude-opus-4-6: *priced
+  claude-haiku-4-5: *priced
+  gpt-5.4: *priced
+  gpt-5.5: *priced
+  gpt-6.1-sol: *priced
+  mock-chat: *priced
+  gemini-2.5-pro: *priced
+  gemini-2.5-flash: *priced

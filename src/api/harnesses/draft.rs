@@ -6,13 +6,14 @@ use axum::http::{HeaderValue, StatusCode};
 use serde_json::json;
 
 use super::strict::Strict;
-use super::view::{REDACTED, is_sensitive};
+use super::view::REDACTED;
 use crate::api::Server;
 use crate::catalog::Unavailable;
-use crate::cluster::is_sealed;
+use crate::cluster::{Tenant, is_sealed};
 use crate::crd::{Bundle, HarnessSpec, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer};
 use crate::link::BundleFile;
-use crate::package::{Folder, MANIFEST_SCHEMA, Outline, PluginError, Remote, SKILL_FILE, Shelf, find_conflict};
+use crate::package::{Folder, MANIFEST_SCHEMA, Outline, PluginError, Remote, SKILL_FILE, find_conflict};
+use crate::redact::is_sensitive;
 use crate::uhp::{MAX_STEP, MAX_TIMEOUT_SECONDS, Refusal, parse_object};
 
 const MAX_PROMPT_BYTES: usize = 256 * 1024;
@@ -20,7 +21,7 @@ const MAX_FILES: usize = 5000;
 
 pub struct Drafter<'a> {
     pub server: &'a Server,
-    pub shelf: Shelf<'a>,
+    pub tenant: &'a Tenant,
     /// The harness that is being replaced.
     pub old: Option<&'a HarnessSpec>,
 }
@@ -94,7 +95,7 @@ impl Drafter<'_> {
             .default_model
             .as_ref()
             .filter(|model| !is_own(model))
-            .map(|model| self.server.catalog.route(&base.apis, model))
+            .map(|model| self.server.catalog.route_for(self.tenant, &base.apis, model, None))
         {
             None | Some(Ok(_) | Err(Unavailable::NoKey { .. })) => Ok(()),
             Some(Err(unavailable)) => {
@@ -118,7 +119,7 @@ impl Drafter<'_> {
                 .unusable(if fault.starts_with("url") { "url" } else { "headers" }, &format!("is invalid: {fault}")));
         }
         // A sealed value opens for its own URL alone, so that nobody can aim it elsewhere.
-        let (keyring, tenant) = (&self.server.keyring, self.shelf.tenant);
+        let (keyring, tenant) = (&self.server.keyring, &self.tenant.namespace);
         let seal = |field: &str, value: String| match is_sealed(&value) {
             false => Ok(keyring.seal(tenant, &url, &value)),
             true if keyring.unseal(tenant, &url, &value).is_some() => Ok(value),
@@ -166,7 +167,10 @@ impl Drafter<'_> {
         let is_read_back =
             |old: &&Bundle| Some(&old.name) == name.as_ref() && old.config_map.is_some() && old.files == folder.0;
         if let Some(old) = self.old.iter().flat_map(|old| &old.plugins).find(is_read_back) {
-            return Ok((Bundle { enabled, ..old.clone() }, self.shelf.outline(old).await?.unwrap_or_default()));
+            return Ok((
+                Bundle { enabled, ..old.clone() },
+                self.server.shelf(self.tenant).outline(old).await?.unwrap_or_default(),
+            ));
         }
         let refuse = |error| Refusal::from(error).param(&fields.param("files"));
         let outline = Outline::of(&folder).map_err(refuse)?;
@@ -181,7 +185,7 @@ impl Drafter<'_> {
         let (files, blob) = (fields.objects("files", MAX_FILES)?, fields.text("blob", 64)?);
         fields.finish()?;
         if files.is_empty() && blob.is_some() {
-            let folder = self.shelf.open(&Bundle { blob, ..Bundle::default() }).await?;
+            let folder = self.server.shelf(self.tenant).open(&Bundle { blob, ..Bundle::default() }).await?;
             return folder.ok_or_else(|| fields.unusable("blob", "is unknown or has expired; send the files"));
         }
         let file = |mut file: Strict| {
@@ -193,7 +197,7 @@ impl Drafter<'_> {
     }
 
     async fn keep(&self, folder: Folder) -> Result<Bundle, Refusal> {
-        Ok(self.shelf.keep(folder, self.server.config.retention.upload_seconds).await?)
+        Ok(self.server.shelf(self.tenant).keep(folder, self.server.config.retention.upload_seconds).await?)
     }
 }
 

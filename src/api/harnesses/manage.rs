@@ -34,7 +34,7 @@ pub async fn create(
     body: Body,
 ) -> Result<Response, Refusal> {
     let body = body::read(body, server.config.api.max_body_bytes).await?;
-    let spec = Drafter { server: &server, shelf: server.shelf(&tenant), old: None }.draft(&body).await?;
+    let spec = Drafter { server: &server, tenant: &tenant, old: None }.draft(&body).await?;
     let harness = match repeats::idempotency_key(&headers) {
         Some(key) => create_once(&server, &tenant, &key, spec).await?,
         None => create_named(&server, &tenant, &new_name(&spec), spec).await?,
@@ -92,10 +92,9 @@ pub async fn replace(
 ) -> Result<Response, Refusal> {
     let body = body::read(body, server.config.api.max_body_bytes).await;
     let mut harness = writable(&server, &tenant, &id, &headers).await?;
-    let draft =
-        Drafter { server: &server, shelf: server.shelf(&tenant), old: Some(&harness.spec) }.draft(&body?).await?;
+    let draft = Drafter { server: &server, tenant: &tenant, old: Some(&harness.spec) }.draft(&body?).await?;
     for _ in 0..ATTEMPTS {
-        harness.spec = merge(&server, &harness, draft.clone());
+        harness.spec = merge(&server, &tenant, &harness, draft.clone());
         match call(resources(&server, &tenant).replace(&harness.name_any(), &write_options(), &harness)).await {
             Err(error) if matches!(status_code(&error), Some(404 | 409)) => {
                 harness = writable(&server, &tenant, &id, &headers).await?
@@ -111,11 +110,11 @@ pub async fn replace(
 }
 
 /// The draft's fields, and of the old ones those that UHP cannot express.
-fn merge(server: &Server, old: &Harness, mut draft: HarnessSpec) -> HarnessSpec {
+fn merge(server: &Server, tenant: &Tenant, old: &Harness, mut draft: HarnessSpec) -> HarnessSpec {
     // Sending back a default that was read does not pin it.
     draft.display_name.take_if(|name| old.spec.display_name.is_none() && *name == old.name_any());
     draft.default_model.take_if(|model| {
-        old.spec.default_model.is_none() && Some(model.as_str()) == server.controller.default_model(old)
+        old.spec.default_model.is_none() && Some(model.as_str()) == server.controller.default_model(tenant, old)
     });
     for server in draft.mcp_servers.iter_mut() {
         let unchanged = old.spec.mcp_servers.iter().find(|old| old.name == server.name && old.url == server.url);

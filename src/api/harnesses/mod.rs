@@ -21,13 +21,12 @@ use crate::catalog::Route;
 use crate::checkpoint::Digest;
 use crate::cluster::Tenant;
 use crate::crd::Harness;
-use crate::net::bearer_token;
 use crate::uhp::Refusal;
 
 pub async fn list(State(server): Shared, Caller(tenant): Caller) -> Result<Json<Value>, Refusal> {
     let mut harnesses = Vec::new();
     for harness in tenant.list_harnesses() {
-        harnesses.push(view(&server, server.shelf(&tenant), &harness).await?);
+        harnesses.push(view(&server, &tenant, &harness).await?);
     }
     Ok(Json(json!({"harnesses": harnesses})))
 }
@@ -37,7 +36,7 @@ pub async fn read(State(server): Shared, Caller(tenant): Caller, Path(id): Path<
 }
 
 async fn respond(server: &Server, tenant: &Tenant, harness: &Harness) -> Result<Response, Refusal> {
-    let view = view(server, server.shelf(tenant), harness).await?;
+    let view = view(server, tenant, harness).await?;
     Ok(([(header::ETAG, entity_tag(harness))], Json(view)).into_response())
 }
 
@@ -53,8 +52,7 @@ pub async fn events(
     Path(id): Path<String>,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
-    let key = bearer_token(&headers).unwrap_or_default().to_owned();
-    Ok(streaming::harness_feed(&server, key, tenant.namespace.clone(), find(&tenant, &id)?.name_any()))
+    Ok(streaming::harness_feed(&server, headers, tenant.namespace.clone(), find(&tenant, &id)?.name_any()))
 }
 
 pub async fn models(
@@ -63,7 +61,7 @@ pub async fn models(
     Path(id): Path<String>,
 ) -> Result<Json<Value>, Refusal> {
     let harness = find(&tenant, &id)?;
-    let default = server.controller.default_model(&harness).unwrap_or_default();
+    let default = server.controller.default_model(&tenant, &harness).unwrap_or_default();
     let own: Vec<_> = harness.spec.models.iter().map(|model| model.name.as_str()).collect();
     let route =
         |model: &str| server.controller.check_harness(&tenant, &harness, Some(model)).ok().map(|(_, route)| route);
@@ -75,10 +73,12 @@ pub async fn models(
 }
 
 /// Each base is one of UHP's backends.
-pub async fn catalog(State(server): Shared, _: Caller) -> Json<Value> {
+pub async fn catalog(State(server): Shared, Caller(tenant): Caller) -> Json<Value> {
     let backends = server.config.bases.iter().map(async |(name, base)| {
-        let default = server.catalog.default_model(base).unwrap_or_default();
-        (name.clone(), json!({"default": default, "models": model_list(&server, name, default, server.catalog.models(), |id| server.catalog.route(&base.apis, id).ok()).await}))
+        let default = server.catalog.default_model(&tenant, base).unwrap_or_default();
+        let route = |id: &str| server.catalog.route_for(&tenant, &base.apis, id, None).ok();
+        let models = model_list(&server, name, default, server.catalog.models(), route).await;
+        (name.clone(), json!({"default": default, "models": models}))
     });
     let backends: Map<_, _> = join_all(backends.collect::<Vec<_>>()).await.into_iter().collect();
     Json(json!({"backends": backends}))
@@ -96,7 +96,7 @@ async fn model_list(
         let route = route(id);
         entries.push(async move {
             let available = match route {
-                Some(route) => server.catalog.is_available(&route).await,
+                Some(route) => server.catalog.is_available(route, id).await,
                 None => false,
             };
             json!({"id": id, "label": id, "backend": backend, "available": available, "default": id == default})

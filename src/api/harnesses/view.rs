@@ -4,16 +4,17 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use crate::api::Server;
-use crate::cluster::is_sealed;
+use crate::cluster::{Tenant, is_sealed};
 use crate::crd::{Bundle, Harness, McpServer};
-use crate::package::{Folder, Outline, Shelf};
+use crate::package::{Folder, Outline};
+use crate::redact::is_sensitive;
 use crate::store::BlobError;
 
 /// Stands for a credential in a header. A write that sends it back keeps that credential.
 pub const REDACTED: &str = "[redacted]";
 
-pub async fn view(server: &Server, shelf: Shelf<'_>, harness: &Harness) -> Result<Value, BlobError> {
-    let spec = &harness.spec;
+pub async fn view(server: &Server, tenant: &Tenant, harness: &Harness) -> Result<Value, BlobError> {
+    let (spec, shelf) = (&harness.spec, server.shelf(tenant));
     let mut plugins = Vec::new();
     for bundle in &spec.plugins {
         plugins.push(plugin(bundle, &shelf.outline(bundle).await?.unwrap_or_default()));
@@ -24,7 +25,7 @@ pub async fn view(server: &Server, shelf: Shelf<'_>, harness: &Harness) -> Resul
         "name": harness.uhp_name(),
         "base": spec.base,
         "baseLabel": server.config.bases.get(&spec.base).map_or(&spec.base, |base| &base.label),
-        "defaultModel": server.controller.default_model(harness).unwrap_or_default(),
+        "defaultModel": server.controller.default_model(tenant, harness).unwrap_or_default(),
         "systemPrompt": spec.system_prompt.as_deref().unwrap_or_default(),
         "mcpServers": spec.mcp_servers.iter().map(mcp_server).collect::<Vec<_>>(),
         "skills": spec.skills.iter().map(bundle).collect::<Vec<_>>(),
@@ -54,14 +55,6 @@ pub fn plugin(package: &Bundle, outline: &Outline) -> Value {
         view.extend(derived);
     }
     view
-}
-
-/// Whether a header of this name is taken for a credential.
-pub fn is_sensitive(header: &str) -> bool {
-    let header = header.to_lowercase();
-    ["auth", "cookie", "credential", "key", "password", "secret", "signature", "token"]
-        .iter()
-        .any(|word| header.contains(word))
 }
 
 fn mcp_server(server: &McpServer) -> Value {

@@ -15,6 +15,7 @@ use super::{Broker, Rejection, Visit, missing, receive};
 use crate::crd::SecretKeyRef;
 use crate::engine::{ApiServer, SecretRef};
 use crate::link::TURN_HEADER;
+use crate::redact::{Redactor, is_sensitive};
 use crate::text::root_cause;
 
 const MAX_REQUEST_BYTES: usize = 4 * 1024 * 1024;
@@ -116,7 +117,8 @@ async fn forward(broker: &Broker, visit: &Visit, target: Target<'_>, request: Re
             .ok_or_else(|| failed("a header is not valid"))?;
         headers.insert(name, value);
     }
-    let client = broker.catalog.guard.client(&url, tenant.serves(&url)).map_err(failed)?;
+    let reach = broker.catalog.reach(&tenant, &url).map_err(failed)?;
+    let client = reach.client().await.map_err(failed)?;
     let sent = client
         .request(head.method, url)
         .headers(headers)
@@ -139,10 +141,12 @@ async fn forward(broker: &Broker, visit: &Visit, target: Target<'_>, request: Re
         }
     }
     // Some APIs repeat a request's headers, above all in errors.
-    if let Some(token) = token {
-        let starts: Vec<_> = memchr::memmem::find_iter(&whole, &token).collect();
-        starts.into_iter().for_each(|start| whole[start..][..token.len()].fill(b'*'));
-    }
+    let in_headers = target
+        .headers
+        .iter()
+        .filter(|(name, _)| is_sensitive(name))
+        .map(|(_, value)| value.trim_start_matches("Bearer ").to_owned());
+    Redactor::new(in_headers.chain(token)).mask(&mut whole);
     Ok((status, kind.map(|kind| [(header::CONTENT_TYPE, kind)]), Body::from(whole)).into_response())
 }
 

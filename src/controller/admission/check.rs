@@ -1,16 +1,19 @@
 //! Whether a harness could run a task now, as far as the caches tell.
 
-use super::Denial;
+use kube::ResourceExt;
+
+use super::{Denial, git};
 use crate::catalog::{Route, Unavailable};
 use crate::cluster::Tenant;
 use crate::config::Base;
-use crate::controller::Controller;
+use crate::controller::{Controller, pod};
 use crate::crd::Harness;
+use crate::quota;
 
 impl Controller {
-    pub fn default_model<'a>(&'a self, harness: &'a Harness) -> Option<&'a str> {
+    pub fn default_model<'a>(&'a self, tenant: &Tenant, harness: &'a Harness) -> Option<&'a str> {
         let spec = &harness.spec;
-        let of_base = || self.catalog.default_model(self.config.bases.get(&spec.base)?);
+        let of_base = || self.catalog.default_model(tenant, self.config.bases.get(&spec.base)?);
         spec.default_model.as_deref().or(spec.models.first().map(|model| model.name.as_str())).or_else(of_base)
     }
 
@@ -35,7 +38,7 @@ impl Controller {
                 spec.base
             )));
         }
-        let model = model.or_else(|| self.default_model(harness)).ok_or(Unavailable::NoModel)?;
+        let model = model.or_else(|| self.default_model(tenant, harness)).ok_or(Unavailable::NoModel)?;
         let own = spec.models.iter().find(|own| own.name == model);
         if own.is_none() && !spec.models.is_empty() {
             return Err(Unavailable::NotListed(model.to_owned()).into());
@@ -57,6 +60,27 @@ impl Controller {
         {
             return Err(Denial::ClaimNotFound(missing.clone()));
         }
-        Ok((model.to_owned(), self.catalog.route_for(tenant, &base.apis, model, own)?))
+        self.check_limits(tenant, harness)?;
+        let route = self.catalog.route_for(tenant, &base.apis, model, own)?;
+        if self.catalog.price(model).is_none() && quota::counts_money(tenant, &harness.name_any()) {
+            return Err(Unavailable::Unpriced(model.to_owned()).into());
+        }
+        Ok((model.to_owned(), route))
+    }
+
+    /// A task checks its own, which may replace the harness's.
+    pub(in crate::controller) fn check_git(&self, tenant: &Tenant, harness: &Harness) -> Result<(), Denial> {
+        harness.spec.git.as_ref().map_or(Ok(()), |spec| git::check(tenant, spec))
+    }
+
+    fn check_limits(&self, tenant: &Tenant, harness: &Harness) -> Result<(), Denial> {
+        let Some(options) = &harness.spec.pod else { return Ok(()) };
+        if let Some(why) = pod::excess(options, &tenant.policy().pod_limits, &self.config.sessions.pod) {
+            return Err(Denial::NotAllowed(why));
+        }
+        let missing = options.image_pull_secrets.iter().find(|secret| !tenant.offers_pull_secret(&secret.name));
+        missing.map_or(Ok(()), |secret| {
+            Err(Denial::SecretNotFound { name: secret.name.clone(), key: ".dockerconfigjson".into() })
+        })
     }
 }

@@ -49,6 +49,14 @@ pub enum Denial {
     ClaimNotFound(String),
     #[error("All of the namespace's Pods are at work, and its queue is full.")]
     QueueFull,
+    #[error("{0}")]
+    NotAllowed(String),
+    #[error("{0}")]
+    Git(String),
+    #[error("{0}")]
+    QuotaExhausted(String),
+    #[error("The tenant has started all the tasks that it may in a minute.")]
+    RateLimited(std::time::Duration),
     #[error("The idempotency key has been used.")]
     Repeat,
     #[error(transparent)]
@@ -80,6 +88,10 @@ impl Denial {
             Self::ConfigMapNotFound(_) => "ConfigMapNotFound",
             Self::ClaimNotFound(_) => "ClaimNotFound",
             Self::QueueFull => "QueueFull",
+            Self::NotAllowed(_) => "NotAllowed",
+            Self::Git(_) => "InvalidGit",
+            Self::QuotaExhausted(_) => "QuotaExhausted",
+            Self::RateLimited(_) => "RateLimited",
             Self::Repeat => "Repeat",
             Self::Storage(_) => "StorageUnavailable",
         }

@@ -4,6 +4,7 @@ mod answer;
 mod check;
 mod denial;
 mod files;
+mod git;
 mod plan;
 mod sequel;
 
@@ -15,14 +16,17 @@ use kube::ResourceExt;
 use serde_json::json;
 
 use self::files::Files;
+use self::git::Earlier;
 use super::equipment::Equipment;
 use super::{Controller, recap};
 use crate::bridge::LiveTurn;
+use crate::catalog::Unavailable;
 use crate::cluster::Tenant;
 use crate::crd::{Harness, HarnessTask};
 use crate::link::{Budget, Head, Model, Outcome, Prompt};
-use crate::store::{self, Admitted, NewTurn, Opening, Receipt, Session};
-use crate::telemetry::METRICS;
+use crate::quota;
+use crate::store::{self, Admitted, NewTurn, Opening, Plan, Receipt, Session};
+use crate::telemetry::{AUDIT, METRICS};
 use crate::uhp::{Sequel, TaskRequest, id};
 
 /// Where a task comes from.
@@ -78,7 +82,15 @@ impl Controller {
         if !base.is_builtin() && request.user.is_some() {
             request.ignored_fields.push("user".into());
         }
-        let Some(place) = self.fleet(tenant).take_place() else {
+        if request.budget.usd.is_some() && self.catalog.price(&name).is_none() {
+            return Err(Unavailable::Unpriced(name).into());
+        }
+        if let Some(which) = quota::exhausted(&self.ledger, tenant, &harness.name_any()).await? {
+            return Err(Denial::QuotaExhausted(which));
+        }
+        let (fleet, policy) = (self.fleet(tenant), tenant.policy());
+        fleet.rate_wait(&policy).map_or(Ok(()), |wait| Err(Denial::RateLimited(wait)))?;
+        let Some(place) = fleet.take_place(&policy) else {
             METRICS.refused_tasks.of([&tenant.namespace]).inc();
             return Err(Denial::QueueFull);
         };
@@ -86,8 +98,15 @@ impl Controller {
         let files = self.gather(&tenant.namespace, std::mem::take(&mut request.input.files), staged).await?;
         let opening = previous.is_none().then(|| sequel::opening_from_input(&request.input));
         let answer = request.input.answer.take();
-        let mut new =
-            self.new_turn(request, source, &harness, Model { name, api: route.api }, (files, equipment), opening);
+        let (asked_git, manager) = match &source {
+            Source::Applied(task) => {
+                (task.spec.git.clone(), task.managed_fields().first().and_then(|entry| entry.manager.clone()))
+            }
+            Source::Api { .. } => (request.git.take().map(Into::into), None),
+        };
+        let mut plan = self.plan(tenant, &request, &harness, Model { name, api: route.api }, &equipment);
+        plan.terms.hosted = route.hosted();
+        let mut new = self.new_turn(request, source, &harness, plan, (files, equipment), opening);
         match (&previous, sequel) {
             (None, _) => {}
             (Some(previous), Sequel::Continue) => {
@@ -112,11 +131,36 @@ impl Controller {
             }
         }
         new.head.metadata.insert("session_id".into(), json!(new.session_id));
+        // A session's repository is that of its latest turn, whichever response is named.
+        let latest = match &previous {
+            Some(previous) if sequel == Sequel::Continue => {
+                self.ledger.latest_turn(&tenant.namespace, &previous.session.id).await?
+            }
+            _ => None,
+        };
+        let last = latest.as_ref().or(previous.as_ref().map(|previous| &previous.turn));
+        if last.is_some_and(|last| last.outcome.is_none()) {
+            return Err(Denial::SessionBusy);
+        }
+        let (is_same_session, is_unfinished) = (new.opening.is_none(), resumed.is_some());
+        let earlier =
+            last.and_then(|last| last.plan.git.as_ref()).map(|plan| Earlier { plan, is_same_session, is_unfinished });
+        git::apply(&mut new, tenant, harness.spec.git.as_ref(), asked_git, earlier)?;
+        fleet.count_task(&policy).map_err(Denial::RateLimited)?;
 
         match self.ledger.admit(new).await? {
             Admitted::Turn(turn) => {
                 METRICS.stage(&turn.plan.base, "admission", started.elapsed());
-                tracing::info!(response = turn.id, session = turn.session_id, tenant = turn.tenant, "admitted a task");
+                tracing::info!(
+                    target: AUDIT,
+                    response = turn.id,
+                    session = turn.session_id,
+                    tenant = turn.tenant,
+                    harness = turn.plan.harness,
+                    task = turn.task_name,
+                    manager,
+                    "admitted a task",
+                );
                 Ok(self.launch(*turn, Some(place)))
             }
             Admitted::Repeat => Err(Denial::Repeat),
@@ -136,11 +180,10 @@ impl Controller {
         request: TaskRequest,
         source: Source<'_>,
         harness: &Harness,
-        model: Model,
+        plan: Plan,
         (files, equipment): (Files, Equipment),
         opening: Option<Opening>,
     ) -> NewTurn {
-        let plan = self.plan(&request, harness, model, &equipment);
         let model = plan.terms.model.clone();
         // A new session gets the history in its opening.
         let history = if opening.is_some() { String::new() } else { recap::of_input(request.input.answered()) };
@@ -176,6 +219,7 @@ impl Controller {
                 policy: equipment.policy,
                 format: request.format,
                 reply: None,
+                git: None,
                 attachments: files.attachments,
             },
             secret: None,

@@ -3,23 +3,31 @@
 use kube::ResourceExt;
 
 use crate::checkpoint::Digest;
+use crate::cluster::Tenant;
 use crate::controller::Controller;
 use crate::controller::equipment::Equipment;
 use crate::crd::Harness;
 use crate::link::{Model, Terms, Transport};
+use crate::provider::{Allowance, Hosted};
 use crate::store::{EnginePlan, Plan, Rememberer};
 use crate::uhp::TaskRequest;
 
 impl Controller {
     pub(in crate::controller) fn plan(
         &self,
+        tenant: &Tenant,
         request: &TaskRequest,
         harness: &Harness,
         model: Model,
         equipment: &Equipment,
     ) -> Plan {
         let (spec, defaults) = (&harness.spec, &self.config.tasks);
+        let per_task = [spec.budget.unwrap_or_default().task, tenant.policy().budget.task];
         Plan {
+            budget: per_task.into_iter().flatten().fold(request.budget, Allowance::tighter),
+            egress: spec.egress.clone().unwrap_or_default().hosts,
+            is_proxied: self.config.network_policy || spec.egress.is_some(),
+            git: None,
             harness: harness.name_any(),
             base: spec.base.clone(),
             own_model: spec.models.iter().find(|own| own.name == model.name).cloned(),
@@ -32,6 +40,7 @@ impl Controller {
                 max_step: request.max_step.or(spec.max_step),
                 timeout_seconds: request.timeout_seconds.or(spec.timeout_seconds).unwrap_or(defaults.timeout_seconds),
                 stall_seconds: spec.stall_seconds.unwrap_or(defaults.stall_seconds),
+                hosted: Hosted::default(),
                 max_output_bytes: defaults.max_output_bytes,
                 // What is not to be stored must not reach a log shipper either.
                 transport: if request.store { self.config.events.transport } else { Transport::Direct },

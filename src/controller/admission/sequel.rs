@@ -122,6 +122,7 @@ impl Controller {
         {
             engine.memory.clone_from(user);
         }
+        new.plan.budget = new.plan.budget.tighter(unfinished.plan.budget);
         new.plan.terms.effort = new.plan.terms.effort.or(unfinished.plan.terms.effort);
         Ok(prompt)
     }

@@ -64,9 +64,10 @@ struct Keeper {
 }
 
 pub async fn run(controller: Arc<Controller>, tenant: Arc<Tenant>) {
-    tenant.synced().await;
     let fleet = controller.fleet(&tenant);
-    METRICS.max_pods.of([&tenant.namespace]).set(fleet.max_pods as i64);
+    // A namespace that is listed again has the fleet of its last time.
+    fleet.state.lock().warm.clear();
+    tenant.synced().await;
     // An alert on a counter's increase misses the count that its series begins with.
     for (base, cause) in
         controller.config.bases.keys().flat_map(|base| [(base, Cause::CheckpointFailed), (base, Cause::RestoreFailed)])
@@ -146,7 +147,7 @@ impl Keeper {
     async fn recipe(&self, harness: &Harness, model: Model) -> Option<Recipe> {
         let (controller, tenant) = (&self.controller, &self.tenant);
         let equipment = controller.equip(tenant, harness, controller.base(harness).ok()?).await.ok()?;
-        let plan = controller.plan(&TaskRequest::default(), harness, model.clone(), &equipment);
+        let plan = controller.plan(tenant, &TaskRequest::default(), harness, model.clone(), &equipment);
         let (fit, preparation) = (pod::fit(controller, tenant, &plan), Preparation { model, setup: equipment.setup });
         let id = Digest::of(json!([fit, preparation]).to_string().as_bytes()).to_string()[..32].to_owned();
         Some(Recipe { id, plan, preparation, fit })
@@ -293,6 +294,7 @@ impl Keeper {
         let (targets, namespace) = (self.targets(), self.tenant.namespace.as_str());
         let mut state = self.fleet().state.lock();
         let ready = state.warm.values().filter(|warm| warm.is_ready()).count();
+        METRICS.max_pods.of([namespace]).set(self.tenant.policy().max_pods.into());
         METRICS.pods.of([namespace, "warm"]).set(ready as i64);
         METRICS.pods.of([namespace, "warming"]).set((state.warm.len() - ready) as i64);
         METRICS.wanted_warm_pods.of([namespace]).set(targets.values().sum::<usize>() as i64);

@@ -6,30 +6,36 @@
 mod demand;
 pub mod keeper;
 mod queue;
+mod rate;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
 use self::demand::Demand;
+use self::rate::Rate;
 use crate::bridge::Runner;
-use crate::config::{self, Config};
+use crate::config::TenantPolicy;
 use crate::crd::PoolStatus;
 use crate::link::Binding;
 
+#[derive(Default)]
 pub struct Fleet {
-    max_pods: usize,
-    /// One for each task that is queued or running. Idle and warm Pods yield, so they take none.
-    places: Arc<Semaphore>,
+    /// Each task that is queued or running holds a clone. Idle and warm Pods yield, so they hold none.
+    places: Mutex<Place>,
+    rate: Mutex<Rate>,
     /// Held while Pods are counted and one is added.
     counting: tokio::sync::Mutex<()>,
     /// Fires when there may be room for a Pod, or a pool may need attention.
     changed: watch::Sender<()>,
     state: Mutex<State>,
 }
+
+pub type Place = Arc<()>;
 
 #[derive(Default)]
 struct State {
@@ -79,25 +85,20 @@ enum Warmth {
 }
 
 impl Fleet {
-    pub fn new(config: &Config, tenant: &config::Tenant) -> Self {
-        let max_pods = tenant.max_pods.unwrap_or(config.capacity.max_pods) as usize;
-        let max_queued = tenant.max_queued_tasks.unwrap_or(config.capacity.max_queued_tasks) as usize;
-        Self {
-            max_pods,
-            places: Arc::new(Semaphore::new(max_pods + max_queued)),
-            counting: tokio::sync::Mutex::default(),
-            changed: watch::Sender::default(),
-            state: Mutex::default(),
-        }
-    }
-
     /// `None` if the queue is at its bound.
-    pub fn take_place(&self) -> Option<OwnedSemaphorePermit> {
-        self.places.clone().try_acquire_owned().ok()
+    pub fn take_place(&self, policy: &TenantPolicy) -> Option<Place> {
+        let places = self.places.lock();
+        (Arc::strong_count(&places) <= policy.max_pods as usize + policy.max_queued_tasks as usize)
+            .then(|| places.clone())
     }
 
-    pub fn has_place(&self) -> bool {
-        self.places.available_permits() > 0
+    /// How long the tenant's rate limit holds up its next task, if at all.
+    pub fn rate_wait(&self, policy: &TenantPolicy) -> Option<Duration> {
+        self.rate.lock().wait(policy.tasks_per_minute, Instant::now())
+    }
+
+    pub fn count_task(&self, policy: &TenantPolicy) -> Result<(), Duration> {
+        self.rate.lock().enter(policy.tasks_per_minute, Instant::now())
     }
 
     /// Whether a turn from before this one is waiting for room.

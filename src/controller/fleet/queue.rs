@@ -67,7 +67,7 @@ impl Controller {
             }
             if fleet.state.lock().is_full {
                 self.room_wanted.notify_one();
-                let why = format!("All {} Pods that the namespace may have are at work.", fleet.max_pods);
+                let why = format!("All {} Pods that the namespace may have are at work.", tenant.policy().max_pods);
                 if live.holdup.lock().replace(("Queued", why)).is_none() {
                     tenant.tasks.touch(&turn.task_name);
                     fleet.stir();
@@ -101,7 +101,7 @@ impl Controller {
         let fleet = self.fleet(tenant);
         let bound = insist("count Pods", || self.ledger.count_claims(&tenant.namespace)).await;
         METRICS.pods.of([&tenant.namespace, "session"]).set(bound);
-        fleet.max_pods.saturating_sub(bound as usize + fleet.state.lock().warm.len())
+        (tenant.policy().max_pods as usize).saturating_sub(bound as usize + fleet.state.lock().warm.len())
     }
 
     pub(in crate::controller) async fn shortage(&self, tenant: &Tenant) -> Option<Shortage> {

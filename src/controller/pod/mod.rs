@@ -1,9 +1,11 @@
 //! Session Pods: their spec, their health, and getting one ready for a first turn.
 
 mod health;
+mod limits;
 mod spec;
 mod start;
 
+pub use limits::excess;
 pub use start::{bind, start, start_warm};
 
 use std::net::IpAddr;
@@ -77,7 +79,10 @@ pub fn fit(controller: &Controller, tenant: &Tenant, plan: &store::Plan) -> Stri
         plan.env.iter().filter_map(|variable| tenant.secrets.get(&variable.value_from.as_ref()?.secret_key_ref.name));
     let versions: Vec<_> = secrets.map(|secret| secret.resource_version()).collect();
     let (config, key) = (&controller.config, controller.keyring.identity.public_key().to_string());
-    let platform = format!("{:?}", (config.bases.get(&plan.base), &config.sessions.pod, &config.runner_image, key));
+    let platform = format!(
+        "{:?}",
+        (config.bases.get(&plan.base), &config.sessions.pod, &config.runner_image, &config.trusted_ca, key)
+    );
     Digest::of(json!([plan.harness, plan.pod_shape(), versions, platform]).to_string().as_bytes()).to_string()
 }
 

@@ -27,6 +27,7 @@ pub struct Blueprint<'a> {
     pub base: &'a Base,
     pub runner_image: &'a str,
     pub platform: &'a SessionPod,
+    pub trusted_ca: &'a str,
     pub operator_key: PublicKey,
 }
 
@@ -62,23 +63,32 @@ impl Blueprint<'_> {
             volumes.push(scratch("cli"));
             mounts.push(json!({"name": "cli", "mountPath": HARNESS_DIR, "readOnly": true}));
         }
+        let with_own = |asked: &BTreeMap<String, String>, own: &[(&str, &str)]| -> BTreeMap<_, _> {
+            asked
+                .clone()
+                .into_iter()
+                .chain(own.iter().map(|(key, value)| (key.to_string(), value.to_string())))
+                .collect()
+        };
+        let labels = [
+            ("app.kubernetes.io/name", "uhp-session"),
+            (MANAGED_BY_LABEL, OPERATOR_NAME),
+            (HARNESS_LABEL, harness_label),
+            self.owner,
+        ];
         let pod = json!({
             "metadata": {
                 "name": self.name,
-                "annotations": {SHAPE_ANNOTATION: plan.pod_shape()},
-                "labels": {
-                    "app.kubernetes.io/name": "uhp-session",
-                    MANAGED_BY_LABEL: OPERATOR_NAME,
-                    HARNESS_LABEL: harness_label,
-                    self.owner.0: self.owner.1,
-                },
+                "annotations": with_own(&plan.pod.annotations, &[(SHAPE_ANNOTATION, &plan.pod_shape())]),
+                "labels": with_own(&plan.pod.labels, &labels),
             },
             "spec": {
                 "restartPolicy": "Never",
                 "automountServiceAccountToken": false,
                 "enableServiceLinks": false,
                 "terminationGracePeriodSeconds": platform.termination_grace_period_seconds,
-                "runtimeClassName": platform.runtime_class_name,
+                "runtimeClassName": plan.pod.runtime_class_name.as_ref().or(platform.runtime_class_name.as_ref()),
+                "priorityClassName": plan.pod.priority_class_name,
                 "nodeSelector": node_selector,
                 "tolerations": ([&platform.tolerations[..], &plan.pod.tolerations].concat()),
                 "imagePullSecrets": ([&platform.image_pull_secrets[..], &plan.pod.image_pull_secrets].concat()),
@@ -133,7 +143,15 @@ impl Blueprint<'_> {
         let mut launch = self.base.launch.clone();
         launch.env.retain(|name, _| self.plan.env.iter().all(|own| own.name != *name));
         let model = Model { name: self.plan.terms.model.clone(), api: self.plan.terms.api };
-        let profile = Profile { operator_key: self.operator_key.to_string(), launch, model };
+        let from_secrets = self.plan.env.iter().filter(|variable| variable.value_from.is_some());
+        let profile = Profile {
+            operator_key: self.operator_key.to_string(),
+            launch,
+            model,
+            secret_variables: from_secrets.map(|variable| variable.name.clone()).collect(),
+            is_proxied: self.plan.is_proxied,
+            trusted_ca: self.trusted_ca.to_owned(),
+        };
         // The kubelet would expand `$(NAME)`.
         let literal = |value: &str| json!({"value": value.replace('$', "$$")});
         let of_mounts = self
@@ -183,7 +201,7 @@ fn resources(platform: &ResourceRequirements, harness: Option<&Resources>) -> Re
 }
 
 /// A quantity's size, near enough to compare. Not a number if it is malformed.
-fn amount(quantity: &str) -> f64 {
+pub fn amount(quantity: &str) -> f64 {
     let scale =
         |prefix: char, base: f64| "KMGTPE".find(prefix.to_ascii_uppercase()).map(|index| base.powi(index as i32 + 1));
     let (number, suffix) = quantity.split_at(quantity.trim_end_matches(char::is_alphabetic).len());
@@ -218,6 +236,7 @@ mod tests {
                 owner: ("session", "hsess1"),
                 plan: &plan,
                 runner_image: "r",
+                trusted_ca: "",
                 base,
                 platform,
                 operator_key

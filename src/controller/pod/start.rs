@@ -14,7 +14,7 @@ use super::spec::Blueprint;
 use crate::bridge::{LiveTurn, Runner, read_hello};
 use crate::cluster::{Tenant, call, lasting_refusal, status_code};
 use crate::controller::fleet::keeper::Recipe;
-use crate::controller::{Controller, recap};
+use crate::controller::{Controller, isolation, recap};
 use crate::crd::{POOL_LABEL, SESSION_LABEL};
 use crate::link::{self, Binding, Cause, Failure};
 use crate::text::root_cause;
@@ -164,6 +164,7 @@ impl<'a> Start<'a> {
             base,
             runner_image: &config.runner_image,
             platform: &config.sessions.pod,
+            trusted_ca: &config.trusted_ca,
             operator_key: self.controller.keyring.identity.public_key(),
         };
         let Err(error) = call(self.tenant.pods.api.create(&PostParams::default(), &blueprint.build())).await else {
@@ -216,6 +217,9 @@ impl<'a> Start<'a> {
             Purpose::Turn(live) => bind(self.controller, &live.turn.session_id, &pod_uid, &runner).await?,
             Purpose::Pool(recipe) if runner.prepare(&recipe.preparation).await.map_err(unreachable)? => {}
             Purpose::Pool(_) => return Ok(Err(Failure::new(Cause::PodStartFailed, "The Pod has had a session."))),
+        }
+        if let Some(tenant) = self.controller.tenants.get(&self.tenant.namespace) {
+            isolation::probe(tenant, runner.clone(), &self.controller.config.broker_url);
         }
         Ok(Ok((Binding { pod_name, pod_uid, runner_key: key.to_string() }, runner)))
     }

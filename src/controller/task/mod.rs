@@ -75,18 +75,22 @@ impl Reconciler {
             let is_news = task.spec.response_id.is_none() || standing.progress != Progress::Working;
             standing.publish(&self.tenant.tasks.api, &task, is_news.then_some(&old.conditions), &status).await?;
         }
-        // ConfigMaps are not watched, since that would mean caching all of a namespace's. Nor is the queue.
-        Ok(if [files::NOT_FOUND, Denial::QueueFull.reason()].contains(&standing.reason.as_str()) {
-            Action::requeue(Duration::from_secs(3))
-        } else {
-            Action::await_change()
-        })
+        // ConfigMaps are not watched, since that would mean caching all of a namespace's. Nor are the queue and the clock.
+        Ok(
+            if [files::NOT_FOUND, Denial::QueueFull.reason(), Denial::RateLimited(Duration::ZERO).reason()]
+                .contains(&standing.reason.as_str())
+            {
+                Action::requeue(Duration::from_secs(3))
+            } else {
+                Action::await_change()
+            },
+        )
     }
 
-    /// A cancel ends a task before its checkpoint is saved.
+    /// A cancel or a budget ends a task before its checkpoint is saved.
     async fn add_late_artifacts(&self, task: &HarnessTask) -> Result<(), Error> {
         let has_count = task.status.as_ref().is_some_and(|status| status.artifact_count.is_some());
-        if task.phase() == Some(Phase::Cancelled)
+        if matches!(task.phase(), Some(Phase::Cancelled | Phase::Incomplete))
             && !has_count
             && let Some(turn) = self.find_turn(task).await?
             && let Some((artifacts, count)) = self.artifacts(&turn).await?
@@ -140,9 +144,10 @@ impl Reconciler {
                 "The task was cancelled before it started.",
             )));
         }
-        if !self.controller.fleet(&self.tenant).has_place() {
-            let full = Denial::QueueFull;
-            return Ok(Observed::NotAdmitted(Standing::new(Progress::Working, full.reason(), full.to_string())));
+        let (fleet, policy) = (self.controller.fleet(&self.tenant), self.tenant.policy());
+        let full = fleet.take_place(&policy).is_none().then_some(Denial::QueueFull);
+        if let Some(holdup) = full.or(fleet.rate_wait(&policy).map(Denial::RateLimited)) {
+            return Ok(Observed::NotAdmitted(Standing::new(Progress::Working, holdup.reason(), holdup.to_string())));
         }
         // Before looking, so that a change during the look is not missed.
         self.waiting.lock().insert(task.name_any());
@@ -201,6 +206,7 @@ impl Reconciler {
             max_step: spec.max_step,
             timeout_seconds: spec.timeout_seconds,
             user: spec.user.clone(),
+            budget: spec.budget.unwrap_or_default(),
             store: true,
             ..TaskRequest::default()
         };
@@ -211,7 +217,11 @@ impl Reconciler {
         // A task waits for whatever can be mended outside its own, immutable, spec.
         let progress = match denial {
             Denial::Storage(error) => return Err(error.into()),
-            Denial::SessionBusy | Denial::StillRunning | Denial::QueueFull => Progress::Working,
+            Denial::SessionBusy | Denial::StillRunning | Denial::QueueFull | Denial::RateLimited(_) => {
+                Progress::Working
+            }
+            Denial::Git(_) if spec.git.is_some() => Progress::Bad,
+            Denial::Model(Unavailable::Unpriced(_)) if spec.budget.is_some() => Progress::Bad,
             Denial::ResponseNotFound(_)
             | Denial::HarnessMismatch { .. }
             | Denial::SessionExpired
@@ -219,12 +229,14 @@ impl Reconciler {
             | Denial::NothingAsked
             | Denial::WrongAnswer(_)
             | Denial::NothingToResume
+            | Denial::QuotaExhausted(_)
             | Denial::FilesTooLarge(_) => Progress::Bad,
-            Denial::Model(Unavailable::Unknown(_) | Unavailable::NotListed(_) | Unavailable::WrongApi(_))
-                if spec.model.is_some() =>
-            {
-                Progress::Bad
-            }
+            Denial::Model(
+                Unavailable::Unknown(_)
+                | Unavailable::NotListed(_)
+                | Unavailable::WrongApi(_)
+                | Unavailable::NotAllowed(_),
+            ) if spec.model.is_some() => Progress::Bad,
             _ => Progress::Blocked,
         };
         Ok(Observed::NotAdmitted(Standing::new(progress, denial.reason(), denial.to_string())))

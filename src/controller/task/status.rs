@@ -1,9 +1,11 @@
 //! A task's status, as a function of what was observed.
 
 use crate::controller::report::{Progress, Standing, time};
-use crate::crd::{HarnessTask, HarnessTaskStatus, Phase, TaskArtifact, TaskQuestion, TaskUsage};
-use crate::link::{Budget, Outcome};
-use crate::provider::Tokens;
+use crate::crd::{
+    GitStatus, HarnessTask, HarnessTaskStatus, Phase, TaskArtifact, TaskQuestion, TaskRefusal, TaskUsage,
+};
+use crate::link::{Barred, Budget, Outcome, Publication};
+use crate::provider::{Cost, Tokens};
 use crate::store::{self, Changes, Turn};
 use crate::text::clip;
 use crate::uhp::{Citation, Question, id};
@@ -47,7 +49,16 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
             });
             let (artifacts, artifact_count) = artifacts.unzip();
             let (phase, standing) = standing(&turn, holdup);
+            let findings = turn.findings.unwrap_or_default();
+            let refusals =
+                findings.refusals.into_iter().map(|Barred { target, reason }| TaskRefusal { target, reason });
             let status = HarnessTaskStatus {
+                git: findings.git.map(|Publication { branch, commit, pull_request_url }| GitStatus {
+                    branch,
+                    commit,
+                    pull_request_url,
+                }),
+                refusals: Some(refusals.collect::<Vec<_>>()).filter(|refusals| !refusals.is_empty()),
                 phase: Some(phase),
                 harness: Some(turn.plan.harness),
                 response_id: Some(turn.id),
@@ -58,7 +69,7 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
                 input_request,
                 artifacts,
                 artifact_count,
-                usage: turn.tokens.map(usage),
+                usage: turn.tokens.map(|tokens| usage(tokens, findings.cost)),
                 start_time: turn.started_at.map(time),
                 completion_time: turn.finished_at.map(time),
                 ..HarnessTaskStatus::default()
@@ -100,6 +111,13 @@ fn standing(turn: &Turn, holdup: Option<(&'static str, String)>) -> (Phase, Stan
                     let message = "The task ended on a question. A task that continues it can give the answer.";
                     return (Phase::Incomplete, Standing::new(Progress::Withdrawn, "InputRequired", message));
                 }
+                Budget::BudgetExhausted => {
+                    let which = turn.findings.as_ref().and_then(|findings| findings.spent_budget.as_deref());
+                    return (
+                        Phase::Incomplete,
+                        Standing::new(Progress::Bad, "BudgetExhausted", which.unwrap_or_default()),
+                    );
+                }
                 Budget::MaxOutputTokens => format!("{} output tokens", terms.max_output_tokens.unwrap_or_default()),
                 Budget::Timeout => format!("{} seconds", terms.timeout_seconds),
                 Budget::OutputLimit => format!("{} bytes of output", terms.max_output_bytes),
@@ -127,8 +145,9 @@ fn signed(count: u64) -> i64 {
     i64::try_from(count).unwrap_or(i64::MAX)
 }
 
-fn usage(tokens: Tokens) -> TaskUsage {
+fn usage(tokens: Tokens, cost: Option<Cost>) -> TaskUsage {
     TaskUsage {
+        cost_usd: cost.map(Cost::usd),
         input_tokens: signed(tokens.input),
         output_tokens: signed(tokens.output),
         total_tokens: signed(tokens.total()),

@@ -8,11 +8,11 @@ mod run;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
+use super::fleet::Place;
 use super::{Controller, pod};
 use crate::bridge::{LiveTurn, TRANSFER_ALLOWANCE};
 use crate::cluster::Tenant;
@@ -47,7 +47,7 @@ impl Controller {
         }
     }
 
-    pub(super) fn launch(self: &Arc<Self>, turn: Turn, place: Option<OwnedSemaphorePermit>) -> Arc<LiveTurn> {
+    pub(super) fn launch(self: &Arc<Self>, turn: Turn, place: Option<Place>) -> Arc<LiveTurn> {
         let (live, is_new) = self.hub.open(turn);
         if is_new {
             let span = tracing::info_span!(
@@ -62,17 +62,24 @@ impl Controller {
     }
 }
 
-async fn drive(controller: Arc<Controller>, live: Arc<LiveTurn>, place: Option<OwnedSemaphorePermit>) {
-    match controller.tenants.get(&live.turn.tenant) {
-        Some(tenant) => Driver { controller: &controller, tenant, live: &live }.drive(place).await,
-        None => {
-            live.commit(Fact::PodLost(Failure::new(Cause::Interrupted, "The namespace is no longer a tenant."))).await
-        }
+async fn drive(controller: Arc<Controller>, live: Arc<LiveTurn>, place: Option<Place>) {
+    let tenant = controller.tenants.get(&live.turn.tenant);
+    let driven = async {
+        let driver = Driver { controller: &controller, tenant: tenant.as_ref()?, live: &live };
+        let active = METRICS.active_tasks.of([&live.turn.tenant]);
+        active.inc();
+        let ended = driver.tenant.removed.run_until_cancelled(driver.drive(place)).await;
+        active.dec();
+        ended?;
+        driver.tenant.removed.run_until_cancelled(driver.wind_up()).await
+    };
+    if driven.await.is_none() {
+        live.commit(Fact::PodLost(Failure::new(Cause::Interrupted, "The namespace is no longer a tenant."))).await;
     }
     insist("settle a turn", || controller.ledger.settle(&live.turn.id)).await;
     controller.hub.close(&live.turn.id);
-    controller.fleets.get(&live.turn.tenant).inspect(|fleet| fleet.stir());
-    if let Some(tenant) = controller.tenants.get(&live.turn.tenant).filter(|_| live.turn.applied) {
+    tenant.iter().for_each(|tenant| controller.fleet(tenant).stir());
+    if let Some(tenant) = tenant.filter(|_| live.turn.applied) {
         // For the artifacts of a checkpoint that came after the turn's end.
         tenant.tasks.touch(&live.turn.task_name);
     }
@@ -86,10 +93,9 @@ struct Driver<'a> {
 
 impl Driver<'_> {
     /// A turn from before a restart takes a place in the queue if one is left, and runs either way.
-    async fn drive(&self, place: Option<OwnedSemaphorePermit>) {
-        let (live, active) = (self.live, METRICS.active_tasks.of([&self.tenant.namespace]));
-        let place = place.or_else(|| self.controller.fleet(self.tenant).take_place());
-        active.inc();
+    async fn drive(&self, place: Option<Place>) {
+        let live = self.live;
+        let place = place.or_else(|| self.controller.fleet(self.tenant).take_place(&self.tenant.policy()));
         self.tenant.synced().await;
         // The Pod is found while the resource is made, but gets no turn that the cluster refuses.
         let has_resource = CancellationToken::new();
@@ -110,9 +116,11 @@ impl Driver<'_> {
         };
         tokio::join!(biased; mind_resource, work);
         drop(place);
-        active.dec();
-        live.state().await.outcome.inspect(|outcome| self.report(outcome));
-        self.tenant.tasks.touch(&live.turn.task_name);
+    }
+
+    async fn wind_up(&self) {
+        self.live.state().await.outcome.inspect(|outcome| self.report(outcome));
+        self.tenant.tasks.touch(&self.live.turn.task_name);
         self.tidy_pod().await;
     }
 

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use self::items::OpenItems;
-use super::{Budget, Cause, Dispatch, Fact, Frame, Outcome};
-use crate::provider::Tokens;
+use super::{Budget, Cause, Dispatch, Fact, Findings, Frame, Outcome};
+use crate::provider::{Cost, Tokens};
 use crate::uhp::{Citation, Event, EventBody, IncompleteDetails, Question, Response, Status, Usage};
 
 /// Each is a fact, and costs a Pod nothing, so they need a bound of their own.
@@ -40,6 +40,7 @@ pub struct Fold {
     steps: u32,
     failed_calls: u32,
     tokens: Option<Tokens>,
+    findings: Findings,
     /// Why the latest model call failed, if it did.
     provider_failure: Option<String>,
     /// The artifacts of the turn's checkpoint, once it has one.
@@ -90,6 +91,7 @@ impl Fold {
             steps: 0,
             failed_calls: 0,
             tokens: None,
+            findings: Findings::default(),
             provider_failure: None,
             saved: None,
             question: None,
@@ -133,7 +135,25 @@ impl Fold {
             Fact::Usage(more) => {
                 let tokens = self.tokens.unwrap_or_default().plus(*more);
                 self.tokens = Some(tokens);
-                self.response.usage = Some(usage(tokens));
+                self.response.usage = Some(usage(tokens, self.findings.cost));
+            }
+            Fact::Cost(more) => {
+                self.findings.cost = Some(self.findings.cost.unwrap_or_default().plus(*more));
+                self.response.usage = self.tokens.map(|tokens| usage(tokens, self.findings.cost));
+            }
+            Fact::Refused(barred) if self.findings.would_note(barred) => {
+                self.findings.refusals.push(barred.clone());
+                self.list("uhpop_refusals", json!(barred));
+            }
+            Fact::Refused(_) => {}
+            Fact::Published(publication) => {
+                self.findings.git = Some(publication.clone());
+                self.response.metadata.insert("uhpop_git".into(), json!(publication));
+            }
+            Fact::OverBudget(which) => {
+                self.findings.spent_budget = Some(which.clone());
+                self.response.metadata.insert("uhpop_budget".into(), json!(which));
+                self.end(Outcome::Incomplete(Budget::BudgetExhausted));
             }
             Fact::ModelAnswered { called_tool } => {
                 self.steps += u32::from(*called_tool);
@@ -229,6 +249,10 @@ impl Fold {
         self.tokens
     }
 
+    pub fn findings(&self) -> &Findings {
+        &self.findings
+    }
+
     pub fn outcome(&self) -> Option<&Outcome> {
         self.outcome.as_ref()
     }
@@ -238,8 +262,9 @@ impl Fold {
     }
 }
 
-fn usage(tokens: Tokens) -> Usage {
+fn usage(tokens: Tokens, cost: Option<Cost>) -> Usage {
     Usage {
+        uhpop_cost_usd: cost.map(Cost::usd),
         input_tokens: tokens.input,
         output_tokens: tokens.output,
         total_tokens: tokens.total(),

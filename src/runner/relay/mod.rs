@@ -5,6 +5,7 @@
 
 mod engine;
 mod gate;
+mod git;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -32,6 +33,7 @@ pub fn router(session: Arc<Session>) -> Router {
     Router::new()
         .route("/mcp/{name}", any(mcp))
         .route("/engine/{*rest}", any(engine::pass))
+        .route("/git/{position}/{*rest}", any(git::pass))
         .fallback(relay)
         .layer(DefaultBodyLimit::max(provider::MAX_BODY_BYTES))
         .with_state(session)
@@ -46,7 +48,11 @@ async fn mcp(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    let Some(uplink) = session.latest.lock().clone() else { return StatusCode::NOT_FOUND.into_response() };
+    // Or it could lead to another of the broker's routes, with the session's token.
+    let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter));
+    let Some(uplink) = session.latest.lock().clone().filter(|_| is_plain) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
     let path = format!("/uhp/v1/mcp/{name}?{}", uri.query().unwrap_or_default());
     let request =
         || uplink.request(method.clone(), &path).headers(crate::link::mcp_headers(&headers)).body(body.clone());
@@ -96,7 +102,11 @@ async fn relay(
     let is_kept = |name: &str| prompt.policy.judge(name) != Verdict::Block;
     let extra = is_kept(ASK_TOOL).then(ask_tool);
     // A request without tools is one of the CLI's chores, such as a summary.
-    let offered = || request.edit_tools(&is_kept, extra.as_ref()).or(prompt.policy.is_in_text.then(Vec::new));
+    let offered = || {
+        request
+            .edit_tools(&is_kept, &turn.order.terms.hosted, extra.as_ref())
+            .or(prompt.policy.is_in_text.then(Vec::new))
+    };
     let offered = call.generates.then(offered).flatten();
 
     if let Some(offered) = &offered {

@@ -121,7 +121,13 @@ class Kube:
         return self.shell(pod, "cat /proc/1/task/*/children").split()
 
     def clear(self):
-        self("delete", "uhpt,uhph,secret,configmap,resourcequota,pvc,service", "-l", TEST_LABEL, "--wait=false")
+        self(
+            "delete",
+            "uhpt,uhph,secret,configmap,resourcequota,pvc,service,sa,role,rolebinding",
+            "-l",
+            TEST_LABEL,
+            "--wait=false",
+        )
         self("delete", "pod", "-l", "uhp-operator.dev/session", "--wait=false")
 
     def shell(self, pod, script):

@@ -53,6 +53,12 @@ def operator_metric(name, **labels):
     return sum(float(value) for key, value in series if all(label in key for label in wanted))
 
 
+def operator_log(**fields):
+    """The lines that have these fields."""
+    lines = SYSTEM("logs", "deployment/uhp-operator").stdout.splitlines()
+    return [entry for entry in map(json.loads, lines) if fields.items() <= entry.items()]
+
+
 def signal_operator(name):
     on_node(f"pkill -{name} -x uhp-operator")
 

@@ -18,6 +18,15 @@ for message in map(json.loads, sys.stdin):
         print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": RESULTS.get(message["method"], {})}),
               flush=True)
 """
+# What any program in the Pod could do.
+CALL_RELAY = """
+import sys, urllib.request, urllib.error
+call = urllib.request.Request("http://127.0.0.1:7071" + sys.argv[1], sys.argv[2].encode())
+try:
+    print(urllib.request.urlopen(call).read().decode())
+except urllib.error.HTTPError as error:
+    print("refused", error.code)
+"""
 SCHEMAS = "https://agent-plugins.org/schemas/1.0.0"
 
 

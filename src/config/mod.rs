@@ -1,7 +1,14 @@
 //! The operator's configuration file. The chart writes it, and its values hold the defaults.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod provider;
+mod tenants;
+
+pub(crate) use provider::{Cloud, ModelSettings, Provider};
+pub(crate) use tenants::{ClaimRule, PodLimits, Role, TenantPolicy};
+
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use k8s_openapi::api::core::v1::{LocalObjectReference, ResourceRequirements, Toleration};
@@ -29,41 +36,50 @@ pub struct Config {
     pub(crate) identity_secret: String,
     pub(crate) ledger_path: PathBuf,
     pub(crate) blobs_path: PathBuf,
-    pub(crate) tenants: Vec<Tenant>,
-    pub(crate) providers: BTreeMap<String, Provider>,
+    pub(crate) tenants_config_map: String,
+    pub(crate) providers: BTreeMap<String, Arc<Provider>>,
+    #[serde(default)]
+    pub(crate) models: BTreeMap<String, ModelSettings>,
+    #[serde(default)]
+    pub(crate) auth: Auth,
+    pub(crate) tls: Option<Tls>,
+    /// Session Pods have a NetworkPolicy, and so no way out but the broker's proxy.
+    #[serde(default)]
+    pub(crate) network_policy: bool,
+    /// Certificates in PEM that session Pods are to trust.
+    #[serde(default, rename = "trustedCA")]
+    pub(crate) trusted_ca: String,
     pub(crate) search: Option<SearchService>,
     pub(crate) bases: BTreeMap<String, Base>,
     pub(crate) events: Events,
     pub(crate) api: ApiLimits,
     pub(crate) tasks: Tasks,
     pub(crate) sessions: Sessions,
-    pub(crate) capacity: Capacity,
     pub(crate) retention: Retention,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct Tenant {
-    pub namespace: String,
-    pub max_pods: Option<u32>,
-    pub max_queued_tasks: Option<u32>,
+pub(crate) struct Auth {
+    /// Without one, ServiceAccount tokens are not taken.
+    pub service_account_audience: Option<String>,
+    pub oidc: Option<Oidc>,
 }
 
-/// For each tenant that sets none of its own.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct Capacity {
-    pub max_pods: u32,
-    pub max_queued_tasks: u32,
+pub(crate) struct Oidc {
+    pub issuer: String,
+    pub audience: String,
+    pub username_claim: String,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct Provider {
-    pub api: Api,
-    pub base_url: Option<Url>,
-    pub secret_ref: Option<SecretRef>,
-    pub models: Vec<String>,
+pub(crate) struct Tls {
+    pub secret_name: String,
+    /// The API is served without TLS too.
+    pub keep_plain: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -197,18 +213,14 @@ impl Config {
             "it has version {}, and this operator reads version {VERSION}",
             config.version
         );
-        let mut namespaces = BTreeSet::new();
-        for Tenant { namespace, .. } in &config.tenants {
-            ensure!(namespaces.insert(namespace), "tenant '{namespace}' is listed twice");
-        }
         for (name, provider) in &config.providers {
-            let is_plain = |url: &Url| {
-                matches!(url.scheme(), "http" | "https") && url.query().is_none() && url.fragment().is_none()
-            };
-            ensure!(
-                provider.base_url.as_ref().is_none_or(is_plain),
-                "providers.{name}.baseUrl must be an http or https URL without a query"
-            );
+            provider.fault().map_or(Ok(()), |fault| Err(anyhow::anyhow!("providers.{name}.{fault}")))?;
+        }
+        for (model, settings) in &config.models {
+            let is_stray = |name: &&String| config.providers.get(*name).is_none_or(|provider| !provider.offers(model));
+            if let Some(stray) = settings.fallbacks.iter().find(is_stray) {
+                anyhow::bail!("models.{model}.fallbacks has '{stray}', which is no provider of that model");
+            }
         }
         Ok(config)
     }
@@ -227,8 +239,8 @@ privateHosts: []
 ledgerPath: /ledger.db
 blobsPath: /blobs
 retention: {sessionSeconds: 0, uploadSeconds: 60, unstoredSeconds: 60}
-tenants: [{namespace: a}]
-capacity: {maxPods: 2, maxQueuedTasks: 1}
+tenantsConfigMap: tenants
+models: {sonnet: {fallbacks: []}}
 providers:
   anthropic: {api: anthropic-messages, baseUrl: "http://gateway", models: [sonnet]}
 bases:
@@ -256,7 +268,8 @@ sessions:
         Config::parse(SAMPLE).unwrap();
         for (right, wrong, complaint) in [
             ("version: 1", "version: 2", "version 2"),
-            ("[{namespace: a}]", "[{namespace: a}, {namespace: a}]", "listed twice"),
+            ("fallbacks: []", "fallbacks: [other]", "models.sonnet.fallbacks"),
+            ("[sonnet]", "[sonnet], cloud: {kind: azure}", "providers.anthropic.api"),
             ("http://gateway", "gateway:8080", "providers.anthropic.baseUrl"),
             ("idleSeconds", "idelSeconds", "idelSeconds"),
         ] {

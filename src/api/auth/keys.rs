@@ -1,0 +1,78 @@
+//! API keys, each a labelled Secret in its tenant's namespace.
+
+use aws_lc_rs::digest::{SHA256, digest};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+
+use super::Principal;
+use crate::cluster::{Tenants, is_for, secret_text};
+use crate::config::Role;
+
+/// A key that two tenants claim is nobody's: otherwise one could capture the other's tasks by copying a hash.
+pub fn identify(tenants: &Tenants, token: &str) -> Option<Principal> {
+    let sha256 = Some(hash(token)).filter(|_| !token.is_empty())?;
+    let mut holders = tenants
+        .all()
+        .into_iter()
+        .filter_map(|tenant| Some((tenant.secrets.store.find(|secret| holds(secret, &sha256))?, tenant)));
+    let (secret, tenant) = holders.next()?;
+    if let Some((_, other)) = holders.next() {
+        tracing::warn!(tenants = ?[&tenant.namespace, &other.namespace], "refused an API key that two tenants share");
+        return None;
+    }
+    let name = secret.name_any();
+    let role = role(&secret, Timestamp::now())
+        .inspect_err(|why| tracing::warn!(tenant = tenant.namespace, key = name, why, "refused an API key"));
+    Some(Principal { role: role.ok()?, name: format!("key:{name}"), tenant })
+}
+
+fn hash(token: &str) -> String {
+    hex::encode(digest(&SHA256, token.as_bytes()))
+}
+
+fn holds(secret: &Secret, sha256: &str) -> bool {
+    // `sha256sum` prints a file name after the hash.
+    let stored = secret_text(secret, "sha256").and_then(|text| text.split_whitespace().next());
+    is_for(secret, "api-key")
+        && secret.metadata.deletion_timestamp.is_none()
+        && match stored {
+            Some(stored) => stored.eq_ignore_ascii_case(sha256),
+            // As a secret manager delivers it.
+            None => secret_text(secret, "key").is_some_and(|key| hash(key) == sha256),
+        }
+}
+
+fn role(secret: &Secret, now: Timestamp) -> Result<Role, &'static str> {
+    // A template that came out empty must not mean "no limit".
+    let field = |name| secret.data.as_ref()?.get(name).map(|_| secret_text(secret, name).unwrap_or_default());
+    if let Some(expires) = field("expires") {
+        let moment = expires.parse::<Timestamp>().or_else(|_| format!("{expires}T00:00:00Z").parse());
+        if moment.map_err(|_| "its 'expires' is neither a date nor an RFC 3339 time")? <= now {
+            return Err("it has expired");
+        }
+    }
+    let name = field("role").unwrap_or(Role::Admin.name());
+    Role::ALL.into_iter().find(|role| role.name() == name).ok_or("its 'role' is not viewer, runner or admin")
+}
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::ByteString;
+
+    use super::*;
+
+    #[test]
+    fn a_mistake_in_a_key_grants_nothing() {
+        let with = |field: &str, value: &str| {
+            let secret = Secret { data: Some([(field.into(), ByteString(value.into()))].into()), ..Secret::default() };
+            role(&secret, "2030-01-01T00:00:00Z".parse().unwrap()).ok()
+        };
+        assert_eq!([with("role", "viewer\n"), with("expires", "2030-01-02")], [Some(Role::Viewer), Some(Role::Admin)]);
+        assert_eq!(
+            [with("role", "Viewer"), with("expires", "soon"), with("expires", "2030-01-01T01:00:00+01:00")],
+            [None; 3]
+        );
+        assert_eq!([with("role", ""), with("expires", "\n")], [None; 2]);
+    }
+}

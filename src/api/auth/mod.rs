@@ -1,0 +1,111 @@
+//! Who is calling, and whether they may.
+
+mod keys;
+mod oidc;
+mod service_accounts;
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequestParts, MatchedPath};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, StatusCode};
+use serde_json::Value;
+
+use self::oidc::Issuer;
+use self::service_accounts::Reviewer;
+use super::Server;
+use super::audit::Witness;
+use crate::cluster::{Tenant, Tenants};
+use crate::config::{Auth, Role};
+use crate::net::bearer_token;
+use crate::uhp::Refusal;
+
+/// For a token that could act in several tenants.
+const TENANT_HEADER: &str = "uhpop-tenant";
+
+#[derive(Clone)]
+pub struct Principal {
+    pub tenant: Arc<Tenant>,
+    pub role: Role,
+    /// For the audit log.
+    pub name: String,
+}
+
+pub struct Authenticator {
+    tenants: Arc<Tenants>,
+    reviewer: Option<Reviewer>,
+    issuer: Option<Issuer>,
+}
+
+impl Authenticator {
+    pub fn new(config: &Auth, tenants: Arc<Tenants>, client: kube::Client, http: reqwest::Client) -> Self {
+        let reviewer = config.service_account_audience.clone().map(|audience| Reviewer::new(client, audience));
+        Self { tenants, reviewer, issuer: config.oidc.clone().map(|oidc| Issuer::new(oidc, http)) }
+    }
+
+    pub async fn identify(&self, headers: &HeaderMap) -> Result<Principal, Refusal> {
+        let token = bearer_token(headers).ok_or_else(|| {
+            Refusal::new(
+                StatusCode::UNAUTHORIZED,
+                "missing_credential",
+                "Send a key or a token as 'Authorization: Bearer <key>'.",
+            )
+        })?;
+        let named = headers.get(TENANT_HEADER).map(|name| name.to_str().unwrap_or_default());
+        // They are not verified yet, and only choose who verifies them.
+        let claims = || jsonwebtoken::dangerous::insecure_decode_claims::<Value>(token).ok();
+        let principal = match keys::identify(&self.tenants, token).ok_or_else(claims) {
+            Ok(principal) => Some(principal),
+            Err(None) => None,
+            Err(Some(claims)) => match (&self.issuer, &self.reviewer) {
+                (Some(issuer), _) if issuer.is_named_in(&claims) => {
+                    issuer.identify(&self.tenants, token, named).await?
+                }
+                (_, Some(reviewer)) => reviewer.identify(&self.tenants, token, &claims, named).await?,
+                _ => None,
+            },
+        };
+        // One answer for all causes, so that it tells nothing about a token.
+        let unknown = "The credential is unknown, expired or revoked, or has no role in the tenant.";
+        principal
+            .filter(|principal| named.is_none_or(|name| name == principal.tenant.namespace))
+            .ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "invalid_credential", unknown))
+    }
+}
+
+fn cannot_verify(why: impl std::fmt::Display) -> Refusal {
+    tracing::warn!(%why, "cannot verify a token");
+    Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "uhpop_identity_unavailable", "The token cannot be verified now.")
+}
+
+fn needed_role(method: &Method, route: &str) -> Role {
+    match route {
+        // Its answer is a link that needs no credential.
+        "/v1/sessions/{id}/share" => Role::Runner,
+        _ if method.is_safe() => Role::Viewer,
+        _ if route.starts_with("/v1/harnesses") => Role::Admin,
+        _ => Role::Runner,
+    }
+}
+
+/// The tenant in which the caller may make this request. Everything that a handler reads is scoped to it.
+pub struct Caller(pub Arc<Tenant>);
+
+impl FromRequestParts<Arc<Server>> for Caller {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
+        let principal = server.authenticator.identify(&parts.headers).await?;
+        let (tenant, role) = (principal.tenant.clone(), principal.role);
+        parts.extensions.get::<Witness>().into_iter().for_each(|witness| witness.saw(principal.clone()));
+        let needed = parts
+            .extensions
+            .get::<MatchedPath>()
+            .map_or(Role::Admin, |route| needed_role(&parts.method, route.as_str()));
+        if role < needed {
+            let message = format!("This needs the role {}, and the credential has {}.", needed.name(), role.name());
+            return Err(Refusal::new(StatusCode::FORBIDDEN, "insufficient_scope", message));
+        }
+        Ok(Self(tenant))
+    }
+}

@@ -1,0 +1,155 @@
+//! Tokens of the platform's OpenID Connect issuer. Each tenant says which claims give which role.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use jsonwebtoken::jwk::Jwk;
+use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::{Principal, TENANT_HEADER, cannot_verify};
+use crate::cluster::{Tenant, Tenants};
+use crate::config::{ClaimRule, Oidc};
+use crate::uhp::Refusal;
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+const FRESH_FOR: Duration = Duration::from_secs(300);
+/// A token with an unknown key has the keys read again, but no more often than this.
+const LEAST_PAUSE: Duration = Duration::from_secs(5);
+/// How long keys outlast an issuer that cannot be reached.
+const USABLE_FOR: Duration = Duration::from_secs(3600);
+const CLOCK_SKEW_SECONDS: u64 = 30;
+
+type Keys = Arc<[(Option<String>, DecodingKey)]>;
+
+pub struct Issuer {
+    config: Oidc,
+    http: reqwest::Client,
+    keys: Mutex<Option<(Instant, Keys)>>,
+    last_try: tokio::sync::Mutex<Option<Instant>>,
+}
+
+impl Issuer {
+    pub fn new(config: Oidc, http: reqwest::Client) -> Self {
+        Self { config, http, keys: Mutex::default(), last_try: tokio::sync::Mutex::default() }
+    }
+
+    pub fn is_named_in(&self, claims: &Value) -> bool {
+        claims["iss"] == self.config.issuer
+    }
+
+    pub async fn identify(
+        &self,
+        tenants: &Tenants,
+        token: &str,
+        named: Option<&str>,
+    ) -> Result<Option<Principal>, Refusal> {
+        let Some(claims) = self.verify(token).await? else { return Ok(None) };
+        let name = format!(
+            "oidc:{}",
+            claims[&self.config.username_claim].as_str().or(claims["sub"].as_str()).unwrap_or_default()
+        );
+        let principal = |tenant: Arc<Tenant>| {
+            let role = tenant.policy().oidc.iter().filter(|rule| applies(rule, &claims)).map(|rule| rule.role).max()?;
+            Some(Principal { tenant, role, name: name.clone() })
+        };
+        let chosen = tenants.all().into_iter().filter(|tenant| named.is_none_or(|name| name == tenant.namespace));
+        let mut principals: Vec<_> = chosen.filter_map(principal).collect();
+        if principals.len() > 1 {
+            let names: Vec<_> = principals.iter().map(|principal| principal.tenant.namespace.as_str()).collect();
+            return Err(Refusal::invalid_field(
+                TENANT_HEADER,
+                &format!("must be sent, with one of {}", names.join(", ")),
+            ));
+        }
+        Ok(principals.pop())
+    }
+
+    async fn verify(&self, token: &str) -> Result<Option<Value>, Refusal> {
+        let Some(header) =
+            jsonwebtoken::decode_header(token).ok().filter(|header| header.alg.family() != AlgorithmFamily::Hmac)
+        else {
+            return Ok(None);
+        };
+        let mut validation = Validation::new(header.alg);
+        validation.set_issuer(&[&self.config.issuer]);
+        validation.set_audience(&[&self.config.audience]);
+        validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
+        (validation.validate_nbf, validation.leeway) = (true, CLOCK_SKEW_SECONDS);
+        let keys = self.keys_for(&header.kid).await?;
+        let mut candidates = keys.iter().filter(|(id, _)| header.kid.is_none() || *id == header.kid);
+        Ok(candidates
+            .find_map(|(_, key)| jsonwebtoken::decode(token, key, &validation).ok())
+            .map(|decoded| decoded.claims))
+    }
+
+    async fn keys_for(&self, wanted: &Option<String>) -> Result<Keys, Refusal> {
+        let held = |age| self.keys.lock().clone().filter(|(at, _)| at.elapsed() < age).map(|(_, keys)| keys);
+        let has_wanted = |keys: &Keys| wanted.is_none() || keys.iter().any(|(id, _)| id == wanted);
+        if let Some(keys) = held(FRESH_FOR).filter(has_wanted) {
+            return Ok(keys);
+        }
+        let mut last_try = match (self.last_try.try_lock(), held(USABLE_FOR).filter(has_wanted)) {
+            (Ok(last_try), _) => last_try,
+            // One caller waits for a slow issuer, and not all.
+            (Err(_), Some(keys)) => return Ok(keys),
+            (Err(_), None) => self.last_try.lock().await,
+        };
+        if last_try.is_none_or(|at| at.elapsed() > LEAST_PAUSE) {
+            // Before, for a caller that hangs up, and after, for a fetch that takes as long as the pause.
+            *last_try = Some(Instant::now());
+            match self.fetch().await {
+                Ok(keys) => *self.keys.lock() = Some((Instant::now(), keys)),
+                Err(error) => tracing::warn!(error = format!("{error:#}"), "cannot read the OIDC issuer's keys"),
+            }
+            *last_try = Some(Instant::now());
+        }
+        held(USABLE_FOR).ok_or_else(|| cannot_verify("the OIDC issuer's keys are not known"))
+    }
+
+    async fn fetch(&self) -> anyhow::Result<Keys> {
+        let get = async |url: &str| {
+            self.http.get(url).timeout(TIMEOUT).send().await?.error_for_status()?.json::<Value>().await
+        };
+        let discovery =
+            get(&format!("{}/.well-known/openid-configuration", self.config.issuer.trim_end_matches('/'))).await?;
+        ensure!(discovery["issuer"] == self.config.issuer, "it calls itself {}", discovery["issuer"]);
+        let set = get(discovery["jwks_uri"].as_str().context("it names no jwks_uri")?).await?;
+        // One key of an unknown kind must not spoil the others.
+        let usable = |key: &Value| {
+            let jwk: Jwk = serde_json::from_value(key.clone()).ok().filter(|_| key["use"] != "enc")?;
+            Some((jwk.common.key_id.clone(), DecodingKey::from_jwk(&jwk).ok()?))
+        };
+        Ok(set["keys"].as_array().context("its key set has no keys")?.iter().filter_map(usable).collect())
+    }
+}
+
+/// A claim is named as it is, or by a path with dots. An address that is not verified proves nothing.
+fn applies(rule: &ClaimRule, claims: &Value) -> bool {
+    let claim =
+        claims.get(&rule.claim).unwrap_or_else(|| rule.claim.split('.').fold(claims, |outer, name| &outer[name]));
+    let is_unverified =
+        rule.claim == "email" && claims.get("email_verified").is_some_and(|flag| *flag != true && *flag != "true");
+    !is_unverified
+        && claim.as_array().map_or(*claim == rule.value, |values| values.iter().any(|value| *value == rule.value))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::config::Role;
+
+    #[test]
+    fn a_rule_matches_a_whole_value() {
+        let claims = json!({"groups": ["dev"], "realm": {"roles": ["x"]}, "a.example/team": "t", "email": "e", "email_verified": false});
+        let holds = |claim: &str, value: &str| {
+            applies(&ClaimRule { claim: claim.into(), value: value.into(), role: Role::Admin }, &claims)
+        };
+        assert!(holds("groups", "dev") && holds("realm.roles", "x") && holds("a.example/team", "t"));
+        assert!(!holds("groups", "de") && !holds("email", "e") && !holds("absent", ""));
+    }
+}

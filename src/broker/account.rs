@@ -1,0 +1,157 @@
+//! Meters one answer on its way to the Pod, for its turn's log and for the budgets.
+
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use futures::{Stream, StreamExt};
+use tokio::sync::mpsc;
+
+use super::model_call::{MAX_QUOTED_BYTES, after_turn};
+use crate::bridge::LiveTurn;
+use crate::link::Fact;
+use crate::net::insist;
+use crate::provider::{Cost, Price, Reading, Spend, Tokens};
+use crate::redact::Redactor;
+use crate::store::Ledger;
+use crate::telemetry::METRICS;
+use crate::telemetry::trace::Span;
+use crate::text::{clip, root_cause};
+
+const BYTES_PER_TOKEN: usize = 4;
+
+pub struct Account {
+    pub turn: Arc<LiveTurn>,
+    pub ledger: Ledger,
+    pub provider: String,
+    pub label: String,
+    pub model: String,
+    pub price: Option<Price>,
+    pub request_bytes: usize,
+    pub span: Span,
+    pub redactor: Redactor,
+    pub tally: Tally,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    /// What the turn's log has been told.
+    recorded: Tokens,
+    /// What the usage table has been told.
+    booked: Tokens,
+    chunks: u64,
+    is_closed: bool,
+    is_finished: bool,
+}
+
+impl Account {
+    /// Reads on after the Pod has hung up, since most providers give the usage last.
+    pub async fn carry(
+        mut self,
+        chunks: impl Stream<Item = io::Result<(Bytes, Reading)>>,
+        pod: mpsc::Sender<io::Result<Bytes>>,
+    ) {
+        let turn = self.turn.clone();
+        let mut cut_off = pin!(async {
+            tokio::select! {
+                _ = async { tokio::join!(turn.ended(), pod.closed()) } => {}
+                () = after_turn(&turn) => {}
+            }
+        });
+        let mut chunks = pin!(chunks);
+        let is_whole = loop {
+            let chunk = tokio::select! {
+                chunk = chunks.next() => chunk,
+                () = &mut cut_off => break false,
+            };
+            let Some(chunk) = chunk else { break true };
+            let passed = self.note(chunk).await;
+            tokio::select! {
+                biased;
+                _ = pod.send(passed) => {}
+                () = &mut cut_off => break false,
+            }
+        };
+        if is_whole {
+            self.fail("the answer ended early").await;
+        }
+        self.close().await;
+    }
+
+    /// Books what has not been, and estimates what the provider never said.
+    pub async fn close(mut self) {
+        self.book(self.total()).await;
+        self.span.end();
+    }
+
+    async fn note(&mut self, chunk: io::Result<(Bytes, Reading)>) -> io::Result<Bytes> {
+        if let Err(error) = &chunk {
+            self.fail(&root_cause(error)).await;
+        }
+        let (bytes, reading) = chunk?;
+        self.tally.chunks += 1;
+        if reading.tokens != self.tally.recorded {
+            let before = std::mem::replace(&mut self.tally.recorded, reading.tokens);
+            self.turn.submit(Fact::Usage(reading.tokens.minus(before))).await;
+            if let Some(price) = self.price {
+                self.turn.submit(Fact::Cost(price.of(reading.tokens).minus(price.of(before)))).await;
+            }
+        }
+        if let Some(error) = &reading.error {
+            self.fail(error).await;
+            return Ok(self.redactor.redact(&String::from_utf8_lossy(&bytes)).into());
+        }
+        if reading.finished && !std::mem::replace(&mut self.tally.is_closed, true) {
+            self.tally.is_finished = true;
+            self.span.set("gen_ai.usage.input_tokens", reading.tokens.input as i64);
+            self.span.set("gen_ai.usage.output_tokens", reading.tokens.output as i64).end();
+            // The CLI gets the end of an answer only once its usage is durable.
+            let turn = self.turn.clone();
+            tokio::join!(turn.commit(Fact::ModelAnswered { called_tool: reading.calls_tool }), self.book(self.total()));
+        }
+        Ok(bytes)
+    }
+
+    async fn fail(&mut self, why: &str) {
+        if !std::mem::replace(&mut self.tally.is_closed, true) {
+            self.span.fail("broken_off");
+            let why = clip(&self.redactor.redact(why), MAX_QUOTED_BYTES);
+            self.turn
+                .submit(Fact::ModelFailed { message: format!("Provider '{}' failed mid-answer: {why}", self.provider) })
+                .await;
+        }
+    }
+
+    /// An answer that is cut short, or has no usage, is estimated. Or it would be free.
+    fn total(&self) -> Tokens {
+        let Tally { recorded, chunks, is_finished, .. } = self.tally;
+        if is_finished && recorded.total() > 0 {
+            return recorded;
+        }
+        let input = if recorded.input == 0 { (self.request_bytes / BYTES_PER_TOKEN) as u64 } else { recorded.input };
+        Tokens { input, output: recorded.output.max(chunks), ..recorded }
+    }
+
+    async fn book(&mut self, total: Tokens) {
+        let before = std::mem::replace(&mut self.tally.booked, total);
+        if total == before {
+            return;
+        }
+        let (turn, more) = (&self.turn.turn, total.minus(before));
+        let cost = self.price.map_or(Cost::default(), |price| price.of(total).minus(price.of(before)));
+        let unreported = total.minus(self.tally.recorded).minus(before.minus(self.tally.recorded));
+        self.turn.add_estimate(Spend {
+            tokens: unreported.total(),
+            cost: self.price.map_or(Cost::default(), |price| price.of(unreported)),
+        });
+        let Tokens { input, output, cache_read, cache_write, .. } = more;
+        for (kind, count) in
+            [("input", input), ("output", output), ("cache_read", cache_read), ("cache_write", cache_write)]
+        {
+            METRICS.tokens.of([&turn.tenant, &self.label, kind]).inc_by(count);
+        }
+        METRICS.cost.of([&turn.tenant, &self.label]).inc_by(cost.usd());
+        insist("record usage", || self.ledger.add_usage(turn, &self.model, more, cost)).await;
+    }
+}

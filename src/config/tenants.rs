@@ -1,0 +1,112 @@
+//! What the platform grants each tenant. The chart writes it to a ConfigMap of its own, which the
+//! operator watches, so that a change needs no restart.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::ensure;
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use serde::Deserialize;
+
+use crate::crd::BudgetSpec;
+use crate::text::Patterns;
+
+const VERSION: u32 = 1;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct TenantPolicy {
+    pub namespace: String,
+    pub max_pods: u32,
+    pub max_queued_tasks: u32,
+    /// Zero is no limit.
+    pub tasks_per_minute: u32,
+    pub models: Patterns,
+    /// The hosts that its URLs and its `egress` may name.
+    pub allowed_hosts: Patterns,
+    #[serde(default)]
+    pub budget: BudgetSpec,
+    pub pod_limits: PodLimits,
+    #[serde(default)]
+    pub oidc: Vec<ClaimRule>,
+}
+
+/// What a harness's `spec.pod` may ask for.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct PodLimits {
+    pub images: Patterns,
+    pub max_resources: BTreeMap<String, Quantity>,
+    pub runtime_classes: Patterns,
+    pub priority_classes: Patterns,
+    pub node_selectors: Patterns,
+    pub tolerations: Patterns,
+    pub labels: Patterns,
+    pub annotations: Patterns,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ClaimRule {
+    pub claim: String,
+    pub value: String,
+    pub role: Role,
+}
+
+/// Each may do all that those before it may.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Role {
+    Viewer,
+    Runner,
+    Admin,
+}
+
+impl Role {
+    pub const ALL: [Self; 3] = [Self::Viewer, Self::Runner, Self::Admin];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Viewer => "viewer",
+            Self::Runner => "runner",
+            Self::Admin => "admin",
+        }
+    }
+}
+
+impl TenantPolicy {
+    pub fn parse_all(yaml: &str) -> anyhow::Result<Vec<Self>> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Document {
+            version: u32,
+            tenants: Vec<TenantPolicy>,
+        }
+        let Document { version, tenants } = serde_saphyr::from_str(yaml)?;
+        ensure!(version == VERSION, "it has version {version}, and this operator reads version {VERSION}");
+        let mut namespaces = BTreeSet::new();
+        for Self { namespace, .. } in &tenants {
+            ensure!(namespaces.insert(namespace), "tenant '{namespace}' is listed twice");
+        }
+        Ok(tenants)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistake_is_named() {
+        let entry = "{namespace: a, maxPods: 1, maxQueuedTasks: 0, tasksPerMinute: 0, models: [], allowedHosts: [], podLimits: {}}";
+        let parse =
+            |version, entries: &str| TenantPolicy::parse_all(&format!("version: {version}\ntenants: [{entries}]"));
+        assert_eq!(parse(1, entry).unwrap()[0].namespace, "a");
+        for (wrong, complaint) in [
+            (parse(2, entry), "version 2"),
+            (parse(1, &[entry, entry].join(",")), "listed twice"),
+            (parse(1, &entry.replace("models", "modles")), "modles"),
+        ] {
+            assert!(wrong.unwrap_err().to_string().contains(complaint), "{complaint}");
+        }
+    }
+}

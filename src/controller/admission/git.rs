@@ -1,0 +1,205 @@
+//! Which repository a turn works in, and with which credential, from its task, its session and its harness.
+
+use url::Url;
+
+use super::Denial;
+use crate::cluster::Tenant;
+use crate::crd::{GitSpec, PullRequest};
+use crate::link::{GitOrder, is_ref_name, repository_stem};
+use crate::store::{GitPlan, NewTurn};
+use crate::text::clip;
+use crate::uhp::GitRequest;
+
+const MAX_SUBJECT_BYTES: usize = 72;
+
+impl From<GitRequest> for GitSpec {
+    fn from(GitRequest { url, start, push, branch, commit_message, pull_request }: GitRequest) -> Self {
+        let pull_request = pull_request.map(|asked| PullRequest {
+            title: asked.title,
+            body: asked.body,
+            base: asked.base,
+            draft: asked.draft,
+        });
+        Self { url, start, push, branch, commit_message, pull_request, ..Self::default() }
+    }
+}
+
+/// What a turn follows on from.
+pub struct Earlier<'a> {
+    pub plan: &'a GitPlan,
+    pub is_same_session: bool,
+    /// The turn finishes that one's work, and so does what that one was asked to.
+    pub is_unfinished: bool,
+}
+
+pub fn apply(
+    new: &mut NewTurn,
+    tenant: &Tenant,
+    harness: Option<&GitSpec>,
+    task: Option<GitSpec>,
+    earlier: Option<Earlier<'_>>,
+) -> Result<(), Denial> {
+    let Some(mut plan) = merge(harness, task, earlier).map_err(Denial::Git)? else { return Ok(()) };
+    let spec = &mut plan.spec;
+    let default_branch = format!("{}{}", spec.branch_prefix(), new.session_id);
+    let branch = spec.branch.get_or_insert(default_branch).clone();
+    check(tenant, spec)?;
+    let title = spec.pull_request.as_ref().and_then(|asked| asked.title.clone());
+    let said = crate::uhp::said(&new.input_items);
+    let subject = clip(said.trim().lines().next().unwrap_or("Continue the task"), MAX_SUBJECT_BYTES);
+    let message = spec.commit_message.get_or_insert(title.unwrap_or(subject)).replace('\0', "");
+    let pushes = *spec.push.get_or_insert(spec.pull_request.is_some());
+
+    let mut note = format!(
+        "The workspace is a clone of {}. You may push only branches that start with {}.",
+        spec.urls().next().map_or("", String::as_str),
+        spec.branch_prefix()
+    );
+    if pushes {
+        note += " When you finish, your changes are committed and pushed for you.";
+    }
+    if !spec.read_only.is_empty() {
+        note += &format!(" You may also clone these, into /tmp: {}", spec.read_only.join(" "));
+    }
+    new.prompt.standing.push(note);
+    let (urls, start) = (spec.urls().cloned().collect(), spec.start.clone());
+    new.prompt.git =
+        Some(GitOrder { urls, start, depth: spec.depth, branch, commit_message: pushes.then_some(message) });
+    new.plan.git = Some(plan);
+    Ok(())
+}
+
+/// A credential, and the limits that come with it, are never taken apart or aimed at another URL.
+fn merge(
+    harness: Option<&GitSpec>,
+    task: Option<GitSpec>,
+    earlier: Option<Earlier<'_>>,
+) -> Result<Option<GitPlan>, String> {
+    let (is_asked, mut task) = (task.is_some(), task.unwrap_or_default());
+    let (mut own, mut held_start) = (task.secret().map(|_| task.clone()), None);
+    if let Some(Earlier { plan, is_same_session, is_unfinished }) = earlier {
+        let held = &plan.spec;
+        if task.url.as_ref().is_some_and(|url| !is_same(url, &held.url))
+            || task.start.as_ref().is_some_and(|start| Some(start) != held.start.as_ref())
+        {
+            return Err("The session has its repository and ref already. Start a new session for others.".into());
+        }
+        own = own.or(plan.is_tasks_own.then(|| held.clone()));
+        held_start = Some(held.start.clone());
+        task.url.clone_from(&held.url);
+        task.branch = task.branch.or(held.branch.clone().filter(|_| is_same_session));
+        if is_unfinished && !is_asked {
+            (task.push, task.commit_message, task.pull_request) =
+                (held.push, held.commit_message.clone(), held.pull_request.clone());
+        }
+    }
+    let harness = harness
+        .filter(|harness| harness.url.is_some() && task.url.as_ref().is_none_or(|url| is_same(url, &harness.url)));
+    if harness.is_none() && task.url.is_none() {
+        return if is_asked {
+            Err("git.url is required, since the harness has no repository.".into())
+        } else {
+            Ok(None)
+        };
+    }
+    let is_tasks_own = own.is_some() || (harness.is_none() && is_asked && held_start.is_none());
+    let (access, defaults) = (own.or(harness.cloned()).unwrap_or(task.clone()), harness.cloned().unwrap_or_default());
+    let spec = GitSpec {
+        start: held_start.unwrap_or(task.start.or(defaults.start)),
+        depth: task.depth.or(defaults.depth),
+        push: task.push.or(task.pull_request.as_ref().map(|_| true)).or(defaults.push),
+        branch: task.branch.or(defaults.branch),
+        commit_message: task.commit_message.or(defaults.commit_message),
+        pull_request: task.pull_request.or(defaults.pull_request),
+        ..access
+    };
+    Ok(Some(GitPlan { spec, is_tasks_own }))
+}
+
+fn is_same(url: &str, other: &Option<String>) -> bool {
+    other.as_deref().is_some_and(|other| repository_stem(other) == repository_stem(url))
+}
+
+pub(super) fn check(tenant: &Tenant, spec: &GitSpec) -> Result<(), Denial> {
+    let refuse = |why: String| Err(Denial::Git(why));
+    if spec.url.is_none() {
+        return refuse("git.url is required.".into());
+    }
+    for text in spec.urls() {
+        let is_plain = |url: &Url| {
+            matches!(url.scheme(), "http" | "https")
+                && url.path().len() > 1
+                && !text.contains(|letter: char| {
+                    "@?#\"\\".contains(letter) || letter.is_whitespace() || letter.is_control()
+                })
+        };
+        let Some(url) = Url::parse(text).ok().filter(is_plain) else {
+            return refuse(
+                "A repository's URL must be http or https, with a path and without a credential or a query.".into(),
+            );
+        };
+        if !tenant.may_name(&url) {
+            return refuse(format!("The platform does not allow the host of {url}."));
+        }
+    }
+    let base = spec.pull_request.as_ref().and_then(|asked| asked.base.as_ref());
+    if let Some(name) = spec.start.iter().chain(&spec.branch).chain(base).find(|name| !is_ref_name(name)) {
+        return refuse(format!("'{name}' cannot be the name of a git ref."));
+    }
+    if let Some(branch) = spec.branch.as_ref().filter(|branch| !branch.starts_with(spec.branch_prefix())) {
+        return refuse(format!("The branch '{branch}' does not start with {}.", spec.branch_prefix()));
+    }
+    match spec.secret() {
+        Some(secret) if !tenant.offers_secret(secret) => {
+            Err(Denial::SecretNotFound { name: secret.name.clone(), key: secret.key.clone() })
+        }
+        None if spec.pull_request.is_some() => refuse("A pull request needs git.secretRef or git.githubApp.".into()),
+        _ if spec.pull_request.is_some() && spec.forge().is_none() => {
+            refuse("A pull request at this host needs git.forge.".into())
+        }
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn spec(fields: Value) -> GitSpec {
+        serde_json::from_value(fields).unwrap()
+    }
+
+    fn harness() -> GitSpec {
+        spec(
+            json!({"url": "https://a.example/r.git", "ref": "main", "secretRef": {"name": "s", "key": "k"}, "branchPrefix": "bot/"}),
+        )
+    }
+
+    #[test]
+    fn a_task_can_neither_aim_nor_widen_the_harnesss_credential() {
+        let merged = |task| merge(Some(&harness()), Some(spec(task)), None).unwrap().unwrap().spec;
+        let widened = merged(
+            json!({"url": "https://a.example/r", "ref": "dev", "branchPrefix": "m", "readOnly": ["https://a.example/x"]}),
+        );
+        assert_eq!(widened, GitSpec { start: Some("dev".into()), ..harness() });
+        assert_eq!(merged(json!({"url": "https://a.example/other"})), spec(json!({"url": "https://a.example/other"})));
+    }
+
+    #[test]
+    fn a_session_keeps_its_repository_and_loses_a_credential_that_is_withdrawn() {
+        let first = merge(Some(&harness()), Some(spec(json!({"push": true}))), None).unwrap().unwrap();
+        let next = |harness, task, is_unfinished| {
+            merge(harness, task, Some(Earlier { plan: &first, is_same_session: true, is_unfinished }))
+        };
+        let (same, moved) = (harness(), GitSpec { url: Some("https://a.example/new".into()), ..harness() });
+        assert_eq!(next(Some(&same), None, false).unwrap().unwrap().spec, same);
+        assert_eq!(next(Some(&same), None, true).unwrap().unwrap().spec.push, Some(true));
+        assert_eq!(
+            next(Some(&moved), None, false).unwrap().unwrap().spec,
+            spec(json!({"url": same.url, "ref": "main"}))
+        );
+        assert!(next(Some(&same), Some(spec(json!({"ref": "dev"}))), false).is_err());
+    }
+}

@@ -1,0 +1,133 @@
+use kube::KubeSchema;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::SecretKeyRef;
+
+#[derive(Clone, Debug, Default, Deserialize, KubeSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[x_kube(
+    validation = Rule::new("!(has(self.secretRef) && has(self.githubApp))").message("set secretRef or githubApp, not both"),
+    validation = Rule::new("has(self.url) || !(has(self.secretRef) || has(self.githubApp) || has(self.readOnly) || has(self.branchPrefix))")
+        .message("secretRef, githubApp, readOnly and branchPrefix need url")
+)]
+pub struct GitSpec {
+    /// The repository, over HTTP(S). A task that names another than its harness's does not get the harness's credential.
+    #[schemars(length(max = 2048), regex(pattern = r"^https?://[^/?#@\s]+/[^?#\s]+$"))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// The branch, tag or commit that a new session starts from. Defaults to the repository's default branch.
+    #[schemars(length(min = 1, max = 255))]
+    #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
+    pub start: Option<String>,
+    /// How many commits of history to fetch. Defaults to all.
+    #[schemars(range(min = 1, max = i32::MAX))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depth: Option<u32>,
+    /// An access token, from a Secret that has the label `uhp-operator.dev/use: harness`. It never enters a Pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret_ref: Option<SecretKeyRef>,
+    /// The user name that goes with the token. Defaults to `x-access-token`.
+    #[schemars(length(min = 1, max = 256))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub username: Option<String>,
+    /// A GitHub App whose tokens are used instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub github_app: Option<GitHubApp>,
+    /// GitHub or GitLab, for pull requests at a host other than github.com and gitlab.com.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forge: Option<Forge>,
+    /// What every pushed branch must start with. Defaults to `uhp/`.
+    #[schemars(length(min = 1, max = 128))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch_prefix: Option<String>,
+    /// More repositories that the agent may clone. Those at the same host get the credential.
+    #[schemars(length(max = 32), inner(length(max = 2048), regex(pattern = r"^https?://[^/?#@\s]+/[^?#\s]+$")))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub read_only: Vec<String>,
+    /// Commits and pushes the changes when a task completes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub push: Option<bool>,
+    /// The branch to push to. Defaults to the prefix and the session's id.
+    #[schemars(length(min = 1, max = 255))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// Defaults to the pull request's title, or else to the first line of the prompt.
+    #[schemars(length(min = 1, max = 16384))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit_message: Option<String>,
+    /// Pushes, and opens a pull request unless the branch has an open one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<PullRequest>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GitHubApp {
+    /// The App's id.
+    pub app_id: i64,
+    /// The id of its installation for the repository's owner.
+    pub installation_id: i64,
+    /// Its private key, from a Secret that has the label `uhp-operator.dev/use: harness`.
+    pub private_key_ref: SecretKeyRef,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub enum Forge {
+    GitHub,
+    GitLab,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct PullRequest {
+    /// Defaults to the first line of the commit message.
+    #[schemars(length(min = 1, max = 250))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// Its description.
+    #[schemars(length(max = 65_536))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub body: Option<String>,
+    /// The branch to merge into. Defaults to `ref`, or else to the repository's default branch.
+    #[schemars(length(min = 1, max = 255))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    /// Opens it as a draft.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub draft: Option<bool>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GitStatus {
+    /// The branch that was pushed.
+    pub branch: String,
+    /// Its commit.
+    pub commit: String,
+    /// The link to its pull request.
+    pub pull_request_url: Option<String>,
+}
+
+impl GitSpec {
+    pub fn secret(&self) -> Option<&SecretKeyRef> {
+        self.secret_ref.as_ref().or(self.github_app.as_ref().map(|app| &app.private_key_ref))
+    }
+
+    pub fn branch_prefix(&self) -> &str {
+        self.branch_prefix.as_deref().unwrap_or("uhp/")
+    }
+
+    /// The workspace's repository, then those that may only be read.
+    pub fn urls(&self) -> impl Iterator<Item = &String> {
+        self.url.iter().chain(&self.read_only)
+    }
+
+    pub fn forge(&self) -> Option<Forge> {
+        let url = url::Url::parse(self.url.as_ref()?).ok()?;
+        self.forge.or(self.github_app.as_ref().map(|_| Forge::GitHub)).or(match url.host_str()? {
+            "github.com" => Some(Forge::GitHub),
+            "gitlab.com" => Some(Forge::GitLab),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! What tokens cost, and limits on both.
+
+use serde::{Deserialize, Serialize};
+
+use super::Tokens;
+
+/// In US dollars for a million tokens.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Price {
+    input: f64,
+    output: f64,
+    cache_read: Option<f64>,
+    cache_write: Option<f64>,
+}
+
+/// In billionths of a US dollar, so that sums are exact.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, PartialOrd, Serialize)]
+pub struct Cost(pub u64);
+
+impl Cost {
+    pub fn from_usd(usd: f64) -> Self {
+        Self((usd * 1e9).round() as u64)
+    }
+
+    pub fn usd(self) -> f64 {
+        self.0 as f64 / 1e9
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+
+    pub fn minus(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
+    }
+}
+
+impl Price {
+    pub fn of(&self, tokens: Tokens) -> Cost {
+        let fresh = tokens.input.saturating_sub(tokens.cache_read).saturating_sub(tokens.cache_write);
+        let parts = [
+            (fresh, self.input),
+            (tokens.output, self.output),
+            (tokens.cache_read, self.cache_read.unwrap_or(self.input)),
+            (tokens.cache_write, self.cache_write.unwrap_or(self.input)),
+        ];
+        Cost::from_usd(parts.iter().map(|(count, rate)| *count as f64 * rate).sum::<f64>() / 1e6)
+    }
+}
+
+/// What has been used of an [`Allowance`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Spend {
+    pub tokens: u64,
+    pub cost: Cost,
+}
+
+impl Spend {
+    pub fn plus(self, other: Self) -> Self {
+        Self { tokens: self.tokens.saturating_add(other.tokens), cost: self.cost.plus(other.cost) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[cfg_attr(feature = "operator", derive(schemars::JsonSchema))]
+pub struct Allowance {
+    /// Input and output tokens together, cached ones included.
+    #[cfg_attr(feature = "operator", schemars(with = "Option<i64>", range(min = 0)))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+    /// US dollars, at the platform's prices. A model without a price is then refused.
+    #[cfg_attr(feature = "operator", schemars(range(min = 0)))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usd: Option<f64>,
+}
+
+impl Allowance {
+    pub fn tighter(self, other: Self) -> Self {
+        Self {
+            tokens: self.tokens.into_iter().chain(other.tokens).min(),
+            usd: self.usd.into_iter().chain(other.usd).min_by(f64::total_cmp),
+        }
+    }
+
+    /// The limit that `spend` has reached, in words.
+    pub fn reached_by(self, spend: Spend) -> Option<String> {
+        let tokens = self.tokens.filter(|limit| spend.tokens >= *limit).map(|limit| format!("{limit} tokens"));
+        tokens.or(self.usd.filter(|limit| spend.cost >= Cost::from_usd(*limit)).map(|limit| format!("{limit} USD")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cached_tokens_have_their_own_prices_or_else_that_of_input() {
+        let tokens = Tokens { input: 1000, output: 100, cache_read: 600, cache_write: 300, reasoning: 50 };
+        let plain = Price { input: 3.0, output: 15.0, cache_read: None, cache_write: None };
+        assert_eq!(plain.of(tokens), Cost(4_500_000));
+        assert_eq!(Price { cache_read: Some(0.3), cache_write: Some(3.75), ..plain }.of(tokens), Cost(3_105_000));
+    }
+
+    #[test]
+    fn the_tighter_allowance_has_both_limits() {
+        let both = Allowance { tokens: Some(9), usd: None }.tighter(Allowance { tokens: Some(10), usd: Some(0.5) });
+        let reached = |tokens, usd| both.reached_by(Spend { tokens, cost: Cost::from_usd(usd) });
+        assert_eq!(
+            [reached(8, 0.49), reached(9, 0.), reached(0, 0.5)],
+            [None, Some("9 tokens".into()), Some("0.5 USD".into())]
+        );
+    }
+}

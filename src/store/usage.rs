@@ -1,0 +1,106 @@
+//! Tokens and their cost, by tenant, day, harness and model.
+
+use std::path::Path;
+
+use jiff::civil::Date;
+use serde::Serialize;
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{ConnectOptions, FromRow};
+
+use super::{Connection, Ledger, Result, Turn};
+use crate::provider::{Cost, Spend, Tokens};
+
+/// One call's figures come from a provider, and no sum of them may overflow.
+const MAX_FIGURE: u64 = 1 << 44;
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Dimension {
+    Tenant,
+    Day,
+    Harness,
+    Model,
+}
+
+/// Both days are included.
+pub struct UsageQuery {
+    pub tenant: Option<String>,
+    pub from: Date,
+    pub to: Date,
+    pub group_by: Vec<Dimension>,
+}
+
+#[derive(Debug, FromRow, Serialize)]
+pub struct UsageRow {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tenant: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    day: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    harness: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<String>,
+    model_calls: i64,
+    input_tokens: i64,
+    output_tokens: i64,
+    cache_read_tokens: i64,
+    cache_write_tokens: i64,
+    cost_usd: f64,
+}
+
+pub fn today() -> Date {
+    jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()
+}
+
+impl Ledger {
+    pub async fn add_usage(&self, turn: &Turn, model: &str, tokens: Tokens, cost: Cost) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO usage VALUES ($1, $2, $3, $4, 1, $5, $6, $7, $8, $9) ON CONFLICT (tenant, day, harness, model) DO UPDATE
+             SET calls = usage.calls + 1, input = usage.input + $5, output = usage.output + $6,
+                 cache_read = usage.cache_read + $7, cache_write = usage.cache_write + $8, cost = usage.cost + $9",
+        );
+        let query = query.bind(&turn.tenant).bind(today().to_string()).bind(&turn.plan.harness).bind(model);
+        let figures = [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write, cost.0];
+        let query = figures.into_iter().fold(query, |query, figure| query.bind(figure.min(MAX_FIGURE) as i64));
+        query.execute(&self.writer).await.map(drop)
+    }
+
+    /// Of one harness, or else of the whole tenant.
+    pub async fn spend_since(&self, tenant: &str, harness: Option<&str>, day: Date) -> Result<Spend> {
+        let query = sqlx::query_as(
+            "SELECT COALESCE(SUM(input + output), 0), COALESCE(SUM(cost), 0) FROM usage
+             WHERE tenant = $1 AND day >= $2 AND harness = COALESCE($3, harness)",
+        );
+        let (tokens, cost): (i64, i64) =
+            query.bind(tenant).bind(day.to_string()).bind(harness).fetch_one(&self.readers).await?;
+        Ok(Spend { tokens: tokens as u64, cost: Cost(cost as u64) })
+    }
+
+    pub async fn usage(&self, query: &UsageQuery) -> Result<Vec<UsageRow>> {
+        query.run(&mut *self.readers.acquire().await?).await
+    }
+}
+
+impl UsageQuery {
+    /// Reads a ledger that an operator may have open.
+    pub async fn run_on(&self, ledger: &Path) -> Result<Vec<UsageRow>> {
+        self.run(&mut SqliteConnectOptions::new().filename(ledger).read_only(true).connect().await?).await
+    }
+
+    async fn run(&self, connection: &mut Connection) -> Result<Vec<UsageRow>> {
+        let query = sqlx::query_as(
+            "SELECT CASE WHEN $4 THEN tenant END AS tenant, CASE WHEN $5 THEN day END AS day,
+                    CASE WHEN $6 THEN harness END AS harness, CASE WHEN $7 THEN model END AS model,
+                    SUM(calls) AS model_calls, SUM(input) AS input_tokens, SUM(output) AS output_tokens,
+                    SUM(cache_read) AS cache_read_tokens, SUM(cache_write) AS cache_write_tokens, SUM(cost) / 1e9 AS cost_usd
+             FROM usage WHERE usage.tenant = COALESCE($1, usage.tenant) AND usage.day BETWEEN $2 AND $3
+             GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4",
+        );
+        let query = query.bind(&self.tenant).bind(self.from.to_string()).bind(self.to.to_string());
+        let dimensions = [Dimension::Tenant, Dimension::Day, Dimension::Harness, Dimension::Model];
+        dimensions
+            .iter()
+            .fold(query, |query, each| query.bind(self.group_by.contains(each)))
+            .fetch_all(connection)
+            .await
+    }
+}

@@ -1,0 +1,24 @@
+//! A request's `uhpop_git`. It has no field for a credential.
+
+use serde::Deserialize;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GitRequest {
+    pub url: Option<String>,
+    #[serde(rename = "ref")]
+    pub start: Option<String>,
+    pub push: Option<bool>,
+    pub branch: Option<String>,
+    pub commit_message: Option<String>,
+    pub pull_request: Option<PullRequestAsked>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PullRequestAsked {
+    pub title: Option<String>,
+    pub body: Option<String>,
+    pub base: Option<String>,
+    pub draft: Option<bool>,
+}

@@ -1,0 +1,66 @@
+"""Tenants that are added, limited and removed by the chart's values while the operator runs."""
+
+import hashlib
+import json
+
+import pytest
+
+from support import eventually, unique
+from support.kube import Kube, condition, run
+from support.stack import OPERATOR, SYSTEM, chart_values, upgrade
+from support.stand_ins import HOST, URL
+from support.uhp import Uhp, answer, ok, refusal, whole
+
+pytestmark = pytest.mark.alone
+
+
+def test_one_entry_onboards_a_tenant_with_its_limits_and_disturbs_no_turn(api):
+    name, key = unique("team"), unique("key")
+    entry = {
+        "namespace": name,
+        "models": ["gpt-*"],
+        "allowedHosts": ["*.example"],
+        "tasksPerMinute": 2,
+        "budget": {"month": {"tokens": 500}},
+        "access": {"viewer": [{"kind": "Group", "name": "readers"}]},
+        "apiAccess": {"runner": [{"kind": "ServiceAccount", "name": "default", "namespace": name}]},
+        "apiKeys": [{"name": "ci", "sha256": hashlib.sha256(key.encode()).hexdigest(), "role": "runner"}],
+        "defaultHarness": {"egress": {"hosts": [f"{HOST}:8082"]}},
+    }
+    tenants = json.loads(run("helm", "get", "values", "uhp-operator", "-n", "uhp-system", "-o", "json").stdout)[
+        "tenants"
+    ]
+    run("kubectl", "create", "namespace", name)
+    kube, newcomer, [operator] = Kube(name), Uhp(key), SYSTEM.items("pods", *OPERATOR)
+    stream = api.run_streamed("MOCK:count<<60>>")
+    events = [next(stream)]
+    try:
+        with chart_values({"tenants": [*tenants, entry]}):
+            eventually(lambda: newcomer.get("/v1/harnesses/builtin").is_success)
+            first = newcomer.shell(f"curl -s {URL}/hello")
+            assert (first["model"], kube.get("networkpolicy", "uhp-operator-sessions")["kind"]) == (
+                "gpt-5.4",
+                "NetworkPolicy",
+            )
+            assert first["metadata"]["uhpop_refusals"][0]["reason"] == "the platform does not allow its host"
+            assert "beyond the platform's hosts" in str(kube.get("uhph", "builtin")["status"]["notHonoured"])
+            assert "does not allow" in refusal(newcomer.submit(model="mock-chat"), 422, "model_unavailable")["message"]
+            Uhp(kube("create", "token", "default", "--audience", "uhp-operator").stdout.strip()).run(after=first)
+            can = {"--as=x --as-group=readers get": "yes", f"--as=system:serviceaccount:{name}:default create": "no"}
+            assert {who: kube("auth", "can-i", *who.split(), "uhpt", check=False).stdout.strip() for who in can} == can
+
+            limited = newcomer.submit()
+            refusal(limited, 429, "rate_limited")
+            assert 0 < int(limited.headers["retry-after"]) <= 60
+            waiting = kube.task("MOCK:loop")
+            kube.await_task(waiting, "RateLimited")
+            upgrade({"tenants": [*tenants, {**entry, "tasksPerMinute": 0}]}, "--reuse-values")
+            stopped = kube.await_task(waiting, "BudgetExhausted")
+            assert "tenant's budget of 500 tokens a month" in condition(stopped, "Succeeded")["message"]
+            refusal(newcomer.submit(), 429, "quota_exhausted")
+            assert ok(newcomer.get("/v1/usage?group_by="))["data"][0]["model_calls"] == 5
+        eventually(lambda: newcomer.get("/v1/sessions").status_code == 401)
+    finally:
+        run("kubectl", "delete", "namespace", name, "--wait=false")
+    assert answer(whole(events + list(stream))).split() == [str(number) for number in range(60)]
+    assert SYSTEM.items("pods", *OPERATOR)[0]["status"]["containerStatuses"] == operator["status"]["containerStatuses"]
