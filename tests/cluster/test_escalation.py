@@ -79,7 +79,7 @@ def test_a_pods_way_to_the_model_ends_with_its_task(kube, api):
 
 
 def test_a_file_id_opens_nothing_outside_its_container(api):
-    own = api.shell("echo a > a; ln -s /etc/passwd link")
+    own = api.shell("echo a > a; ln -s ../../etc/passwd link")
     [file], foreign = api.files(own).values(), api.files(api.run("MOCK:write"))["out.txt"]
     for name in (foreign["id"], "link", "..%2F..%2Fetc%2Fpasswd", "%2Fetc%2Fpasswd"):
         refusal(api.get(f"/v1/containers/{file['container_id']}/files/{name}/content"), 404, "file_not_found")
