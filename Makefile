@@ -2,7 +2,7 @@
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint test-unit test-cluster test-bases fuzz bench generate images dev-up dev-down dev-env
+.PHONY: help demo test lint test-unit test-cluster test-bases fuzz bench chaos generate images dev-up dev-down dev-env
 
 # A real provider costs money, so only the command line can ask for one.
 ifneq ($(origin PROVIDER),command line)
@@ -35,6 +35,9 @@ fuzz: ## Fuzz the parsers of what clients and Pods send [SECONDS_TO_FUZZ=180]
 
 bench: ## Measure release builds on the dev stack [ONLY=checkpoints,...]
 	@hack/bench
+
+chaos: ## Run tasks under faults, on both kinds of storage [CHAOS_ARGS=--help]
+	@hack/run-chaos $(CHAOS_ARGS)
 
 generate: ## Regenerate crds/, the chart's copy of it and config/
 	@hack/generate

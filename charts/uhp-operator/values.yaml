@@ -19,6 +19,7 @@ image:
 #     oidc: [{claim: groups, value: team-a, role: admin}]
 #     apiKeys: [{name: ci, sha256: …, role: runner, expires: "2027-06-30"}]
 #     defaultHarness: {pool: {warm: 2}}   # merged over defaultHarness.spec
+#     suspend: true              # takes no new tasks; with cancelOnSuspend, ends the others too
 tenants: []
 
 # For each tenant.
@@ -182,7 +183,22 @@ retention:
   # For a task with `store: false`, so that its files can still be downloaded.
   unstoredSeconds: 300
 
-# The volume of the ledger and the blobs. The claim outlives `helm uninstall`.
+# More than one needs both `postgres` and `blobs`.
+replicas: 1
+
+# Keeps the ledger in PostgreSQL, in place of SQLite on the volume.
+postgres:
+  # {name: …, key: …}, in the release's namespace. Its value is a postgres:// URL.
+  secretRef: {}
+
+# Keeps checkpoints and uploads in a bucket, in place of a folder on the volume.
+blobs:
+  # s3://bucket/prefix, gs://bucket/prefix or az://container/prefix.
+  url: ""
+  # Its keys become variables, such as AWS_REGION or AWS_ACCESS_KEY_ID. A workload identity needs none.
+  secretName: ""
+
+# The volume, for whichever of the two is not elsewhere. The claim outlives `helm uninstall`.
 persistence:
   size: 50Gi
   # Empty means the cluster's default class.
@@ -211,10 +227,15 @@ rbac:
   # Adds Harnesses and HarnessTasks to the built-in view, edit and admin roles.
   aggregateToDefaultRoles: true
 
+crds:
+  # A hook updates them before each upgrade. It needs the right to make a ClusterRole for them.
+  update: true
+
 # The operator serves Prometheus metrics on port 9090. The first two need the Prometheus Operator.
 monitoring:
   serviceMonitor: {enabled: false, interval: 30s, labels: {}}
-  rules: {enabled: false, labels: {}}
+  # Each alert links to its section of runbookUrl, which is wherever you publish that page.
+  rules: {enabled: false, labels: {}, runbookUrl: docs/monitoring.md}
   # A ConfigMap for Grafana's sidecar.
   dashboard: {enabled: false, labels: {grafana_dashboard: "1"}}
 
@@ -228,6 +249,9 @@ tracing:
 
 # A level, or a filter such as "info,uhp_operator=debug".
 logLevel: info
+# How long a replica that is told to stop goes on with its streams and model calls. With a volume it
+# is at most 5, since the next Pod has to wait.
+drainSeconds: 60
 resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {memory: 1Gi}
@@ -244,6 +268,8 @@ priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 affinity: {}
+# Several replicas are spread over nodes and zones, unless this says otherwise.
+topologySpreadConstraints: []
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []

@@ -40,6 +40,8 @@ sessions:
     # Tests keep many sessions open on one small node.
     resources:
       requests: {cpu: 10m, memory: 64Mi}
+# dev-up applies them.
+crds: {update: false}
 persistence:
   storageClass: uhp-dev
   size: 10Gi

@@ -22,3 +22,9 @@ END
 backend_stop() { kind delete cluster --name "$CLUSTER_NAME" --kubeconfig "$KUBECONFIG"; }
 
 backend_exec() { docker exec -i "$CLUSTER_NAME-control-plane" "$@"; }
+
+backend_host_address() { docker inspect -f '{{.NetworkSettings.Networks.kind.Gateway}}' "$CLUSTER_NAME-control-plane"; }
+
+backend_add_node() { die "kind cannot add a node to a running cluster"; }
+
+backend_remove_node() { backend_add_node; }

@@ -73,6 +73,24 @@ backend_exec() {
   PATH=$NODE_TOOLS/bin:$PATH nsenter -t "$pid" --mount --pid --net --uts --ipc -- "$@"
 }
 
+backend_host_address() { echo "$HOST_IP"; }
+
+backend_add_node() {
+  local folder=$CLUSTER_DIR/second images
+  mkdir -p "$folder"/{cni,log,var/lib,var/log}
+  mapfile -t images < <(backend_exec ctr -n k8s.io images list -q | grep -E '^localhost/(pause|uhp-builtin):')
+  backend_exec ctr -n k8s.io images export "$folder/images.tar" "${images[@]}"
+  backend_exec env -i -C "$folder" PATH="$NODE_TOOLS/bin:/usr/bin:/bin" HOME="$CLUSTER_DIR" UHP_CACHE="$UHP_CACHE" \
+    UHP_CLUSTER_ID="$CLUSTER_ID" setsid -f "$ROOT/hack/dev/second-node" boot </dev/null &>"$folder/log/init.log"
+  await "the second node" kubectl wait node/second --for condition=Ready --timeout 1s
+}
+
+backend_remove_node() {
+  backend_exec sh -c 'ip netns pids second | xargs -r kill -KILL; ip link del second; ip netns del second'
+  quietly kubectl delete node second
+  await "the second node's files to go" rm -rf --one-file-system "$CLUSTER_DIR/second"
+}
+
 addresses_free() {
   [[ ! $(ip route show root "$NET.0.0/16") && ! $(ss -Htln "sport = $API_PORT or sport = $UHP_PORT") ]]
 }

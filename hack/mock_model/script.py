@@ -13,6 +13,7 @@ ANSWER = ["Hello ", "from ", "the ", "mock."]
 WRITE = "echo hello > out.txt; echo wrote"
 BIG_PATTERN = '0123456789é😀"\\\n'
 LOOP_STEPS = 12
+BROKEN_OFF: set[str] = set()
 
 DIRECTIVE = re.compile(r"MOCK:(\w+)(?:<<(.*?)>>)?", re.DOTALL)
 MARK = re.compile(r"MARK-[A-Za-z0-9]+")
@@ -108,9 +109,19 @@ def paced_text(directive: Directive) -> Iterator[str] | None:
             return paced((f"{i} " for i in range(int(directive.argument))), 0.1)
         case "flood":
             return paced((f"{i:07d} {'x' * 991}\n" for i in range(int(directive.argument))), 0.002)
+        case "break":
+            return broken_off_once(directive.argument)
         case "slowly":
             return paced((f"{i + 1}\n" for i in range(int(directive.argument))), 0.15)
     return None
+
+
+def broken_off_once(word: str) -> Iterator[str]:
+    yield from ANSWER[:2]
+    if word not in BROKEN_OFF:
+        BROKEN_OFF.add(word)
+        raise ConnectionAbortedError
+    yield from ANSWER[2:]
 
 
 def plain_text(directive: Directive, model: str, body: Json) -> Iterator[str]:

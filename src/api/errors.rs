@@ -72,6 +72,7 @@ impl From<Denial> for Refusal {
             Denial::UnknownBase { .. } => (StatusCode::UNPROCESSABLE_ENTITY, "unsupported_base", HARNESS),
             Denial::Misconfigured(_)
             | Denial::NotAllowed(_)
+            | Denial::Suspended(_)
             | Denial::ConfigMapNotFound(_)
             | Denial::ClaimNotFound(_)
             | Denial::HarnessUndecodable(..)

@@ -69,7 +69,7 @@ pub async fn cancel(
 ) -> Result<Json<Value>, Refusal> {
     find(&server, &tenant, &id).await?;
     if let Some(latest) = server.ledger.latest_turn(&tenant.namespace, &id).await? {
-        server.controller.cancel(latest).await;
+        server.hub.cancel(latest).await;
     }
     Ok(Json(json!({"id": id, "object": "session", "status": status(&find(&server, &tenant, &id).await?)})))
 }
@@ -129,7 +129,7 @@ pub fn turn_views(server: &Server, session: &Session) -> impl Stream<Item = Resu
     let session_id = session.id.clone();
     async_stream::try_stream! {
         for Marker { id, imported, created_at, finished_at, .. } in ledger.history(&session_id).await? {
-            hub.await_last_checkpoint(&id).await;
+            hub.await_last_checkpoint(&id).await?;
             let Some(Record { exchange, tools, changes, response }) = ledger.record(&id).await? else { continue };
             yield json!({
                 "id": id,

@@ -6,12 +6,12 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
+use futures::StreamExt;
 use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
 use tokio::time::timeout;
 
 use super::Server;
-use crate::store::{self, Turn};
+use crate::store::Turn;
 use crate::uhp::{Event, Refusal};
 
 const LAST_EVENT_ID: &str = "last-event-id";
@@ -28,7 +28,7 @@ pub fn stream(server: &Server, id: String, from: u64) -> Response {
             .map(|event| format!("id: {}\n{}", event.sequence_number, encode(&event.kind, &event.json)))
             .collect()
     };
-    respond(server, server.hub.clone().feed(id, from).map_ok(encode).boxed())
+    respond(server, server.hub.clone().feed(id, from).map(encode).boxed())
 }
 
 /// The streams of all of a harness's stored tasks, mixed, with each event saying whose it is.
@@ -44,21 +44,20 @@ pub fn harness_feed(server: &Arc<Server>, headers: HeaderMap, tenant: String, ha
     };
     let is_chosen =
         move |turn: &Turn| turn.tenant == tenant && turn.plan.harness == harness && turn.stored && !turn.deleted;
-    let feed = server.hub.clone().feed_all(is_chosen).take_while(move |_| is_allowed()).map_ok(|(turn, events)| {
+    let feed = server.hub.clone().feed_all(is_chosen).take_while(move |_| is_allowed()).map(|(turn, events)| {
         let owner = format!(r#"{{"response_id":"{}","session_id":"{}","#, turn.id, turn.session_id);
         events.iter().map(|event| encode(&event.kind, &event.json.replacen('{', &owner, 1))).collect()
     });
     // Some proxies hold the headers back until the body begins.
-    respond(server, futures::stream::iter([Ok(KEEP_ALIVE.to_owned())]).chain(feed).boxed())
+    respond(server, futures::stream::iter([KEEP_ALIVE.to_owned()]).chain(feed).boxed())
 }
 
-fn respond(server: &Server, mut feed: BoxStream<'static, store::Result<String>>) -> Response {
+fn respond(server: &Server, mut feed: BoxStream<'static, String>) -> Response {
     let quiet = Duration::from_secs(server.config.api.keep_alive_seconds);
     let body = async_stream::stream! {
         loop {
             match timeout(quiet, feed.next()).await {
-                // An error breaks the connection, which tells the client to resume.
-                Ok(Some(text)) => yield text,
+                Ok(Some(text)) => yield Ok::<_, std::convert::Infallible>(text),
                 Ok(None) => return,
                 Err(_) => yield Ok(KEEP_ALIVE.to_owned()),
             }

@@ -14,6 +14,7 @@ use super::auth::Caller;
 use super::{Server, Shared, body, repeats, streaming};
 use crate::cluster::Tenant;
 use crate::controller::Source;
+use crate::net::insist;
 use crate::store::Receipt;
 use crate::telemetry::trace;
 use crate::uhp::{Refusal, TaskRequest, id};
@@ -84,12 +85,12 @@ async fn run(
     let id = attendance.id.clone();
     if is_repeat {
         let turn = server.ledger.turn(&tenant.namespace, &id).await?.filter(|turn| !turn.deleted);
-        server.controller.follow(turn.ok_or_else(|| Refusal::not_found("response", &id))?);
+        turn.ok_or_else(|| Refusal::not_found("response", &id))?;
     }
     let response = if stream {
         streaming::stream(&server, id, after(seen))
     } else {
-        if let Some(live) = server.hub.get(&id).filter(|_| !background) {
+        if !background && let Some(live) = insist("find a turn", || server.hub.find(&id)).await {
             live.ended().await;
         }
         // From here on the task exists, and a retry would run it twice.
@@ -177,7 +178,7 @@ pub async fn cancel(
     Path(id): Path<String>,
 ) -> Result<Response, Refusal> {
     let turn = server.ledger.turn(&tenant.namespace, &id).await?.filter(|turn| !turn.deleted);
-    server.controller.cancel(turn.ok_or_else(|| Refusal::not_found("response", &id))?).await;
+    server.hub.cancel(turn.ok_or_else(|| Refusal::not_found("response", &id))?).await;
     stored_response(&server, &id).await
 }
 

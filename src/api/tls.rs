@@ -1,6 +1,5 @@
 //! The API over TLS, with the certificate of a Secret as that changes.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::http::{HeaderValue, header};
@@ -11,9 +10,9 @@ use k8s_openapi::api::core::v1::Secret;
 use tokio::net::TcpListener;
 
 use crate::cluster::{Cache, secret_text};
-use crate::net::{self, Certificate};
+use crate::net::{Certificate, Drain};
 
-pub async fn serve(listener: TcpListener, secrets: Cache<Secret>, router: Router) -> Infallible {
+pub async fn serve(listener: TcpListener, secrets: Cache<Secret>, router: Router, drain: Drain) {
     let certificate = Arc::new(Certificate::default());
     let reloading = secrets.changes().for_each(async |name| {
         let secret = secrets.get(&name).unwrap_or_default();
@@ -29,5 +28,5 @@ pub async fn serve(listener: TcpListener, secrets: Cache<Secret>, router: Router
         response.headers_mut().insert(header::STRICT_TRANSPORT_SECURITY, HeaderValue::from_static("max-age=31536000"));
         response
     }));
-    tokio::join!(net::serve_clients(listener, certificate.clone().server(), router), reloading).0
+    tokio::join!(drain.serve_clients(listener, certificate.clone().server(), router), reloading);
 }

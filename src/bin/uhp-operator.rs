@@ -1,10 +1,12 @@
 //! The operator's command line.
 
+use std::io::{BufReader, BufWriter, IsTerminal, stdin, stdout};
 use std::path::PathBuf;
 
 use anyhow::Context;
-use clap::Parser;
+use clap::{Args, Parser};
 use jiff::civil::Date;
+use tokio::runtime::{Builder, Runtime};
 use uhp_operator::config::Config;
 use uhp_operator::{crd, operator, telemetry};
 
@@ -23,9 +25,8 @@ enum Command {
     },
     /// Print the tokens and cost of all tenants, as JSON
     Usage {
-        /// The configuration file
-        #[arg(long, value_name = "FILE", default_value = "/etc/uhp-operator/config.yaml")]
-        config: PathBuf,
+        #[command(flatten)]
+        installation: Installation,
         /// The first day [default: the first of the last day's month]
         #[arg(long, value_name = "YYYY-MM-DD")]
         from: Option<Date>,
@@ -38,6 +39,24 @@ enum Command {
     },
     /// Write the CustomResourceDefinitions into a folder
     Crds { folder: PathBuf },
+    /// Bring the cluster's CustomResourceDefinitions up to this version
+    UpdateCrds,
+    /// Write the ledger and all blobs to standard output, while the operator runs
+    Export(Installation),
+    /// Read an export from standard input into an empty ledger
+    Import(Installation),
+}
+
+#[derive(Args)]
+struct Installation {
+    /// The configuration file
+    #[arg(long, value_name = "FILE", default_value = "/etc/uhp-operator/config.yaml")]
+    config: PathBuf,
+}
+
+fn runtime() -> std::io::Result<Runtime> {
+    // A debug build overflows the default where a turn's driver opens a connection. Unused stack costs no memory.
+    Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build()
 }
 
 fn main() -> anyhow::Result<()> {
@@ -46,17 +65,31 @@ fn main() -> anyhow::Result<()> {
             telemetry::init();
             // Outside the runtime, since the exporter's HTTP client blocks.
             let traces = telemetry::trace::init()?;
-            let runtime = tokio::runtime::Runtime::new()?;
+            let runtime = runtime()?;
             let served = runtime.block_on(operator::serve(Config::load(&config)?, &namespace));
             runtime.shutdown_background();
             traces.inspect(|traces| _ = traces.shutdown());
             served
         }
-        Command::Usage { config, from, to, group_by } => {
+        Command::Usage { installation: Installation { config }, from, to, group_by } => {
             let config = Config::load(&config)?;
-            println!("{}", tokio::runtime::Runtime::new()?.block_on(operator::usage(&config, from, to, group_by))?);
+            println!("{}", runtime()?.block_on(operator::usage(&config, from, to, group_by))?);
             Ok(())
         }
+        Command::Export(Installation { config }) => {
+            anyhow::ensure!(!stdout().is_terminal(), "an export is binary: send it to a file, without kubectl's -t");
+            let (config, mut out) = (Config::load(&config)?, BufWriter::new(stdout()));
+            let tally = runtime()?.block_on(operator::export(&config, &mut out))?;
+            eprintln!("Exported {} rows and {} blobs.", tally.rows, tally.blobs);
+            Ok(())
+        }
+        Command::Import(Installation { config }) => {
+            let (config, mut input) = (Config::load(&config)?, BufReader::new(stdin()));
+            let tally = runtime()?.block_on(operator::import(&config, &mut input))?;
+            eprintln!("Imported {} rows and {} blobs.", tally.rows, tally.blobs);
+            Ok(())
+        }
+        Command::UpdateCrds => runtime()?.block_on(operator::update_definitions()),
         Command::Crds { folder } => {
             std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
             for definition in crd::definitions() {

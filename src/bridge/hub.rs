@@ -1,102 +1,100 @@
-//! The turns in progress. Each has one recorder, which puts its facts in order, folds them,
-//! commits them, and only then lets anyone see them.
+//! The turns in progress that this replica has to do with. Each has a recorder while the replica leads, and a
+//! mirror while it does not.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, broadcast, mpsc, oneshot, watch};
-
+use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::{Notify, broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use crate::link::{Barred, Dispatch, Fact, Findings, Fold, Outcome};
+use super::LiveTurn;
+use super::live::Desk;
+use super::mirror::mirror;
+use super::recorder::record;
+use crate::link::{Fact, Outcome};
 use crate::net::insist;
-use crate::provider::{MAX_BODY_BYTES, Spend};
-use crate::store::{Append, Ledger, Log, Turn};
-use crate::telemetry::trace::{Span, SpanKind};
-use crate::uhp::Event;
+use crate::store::{self, Ledger, Signal, Turn};
 
-const QUEUED_FACTS: usize = 256;
-/// A reader that falls further behind than this many commits reads from the ledger instead.
-const BROADCAST_COMMITS: usize = 32;
-const WIND_DOWN: std::time::Duration = std::time::Duration::from_secs(20);
+const WIND_DOWN: Duration = Duration::from_secs(20);
 const BROADCAST_TURNS: usize = 1024;
 
 pub struct Hub {
     pub(super) ledger: Ledger,
     turns: Mutex<HashMap<String, Arc<LiveTurn>>>,
-    opened: broadcast::Sender<Arc<Turn>>,
+    role: Mutex<Role>,
+    /// Those of all replicas. `None` stands for any that were missed.
+    pub(super) admissions: broadcast::Sender<Option<Arc<Turn>>>,
+    /// A session has been deleted, through any replica.
+    pub deletions: Notify,
 }
 
-/// What is committed of a turn.
 #[derive(Clone, Default)]
-pub struct State {
-    pub dispatch: Option<Dispatch>,
-    pub cursor: u64,
-    pub steps: u32,
-    reported: Spend,
-    pub findings: Findings,
-    pub outcome: Option<Outcome>,
-}
-
-type Entry = (Fact, Option<oneshot::Sender<()>>);
-
-pub struct LiveTurn {
-    /// As it was when the turn was opened.
-    pub turn: Turn,
-    pub opened: Instant,
-    pub span: Span,
-    /// Bytes of model requests that the turn may have in the broker at once.
-    pub call_allowance: Arc<Semaphore>,
-    /// The reason and message of whatever holds up its start.
-    pub holdup: Mutex<Option<(&'static str, String)>>,
-    /// What its calls are thought to have used beyond what providers reported.
-    estimated: Mutex<Spend>,
-    facts: mpsc::Sender<Entry>,
-    closed: CancellationToken,
-    /// `None` until the log has been read back.
-    state: watch::Receiver<Option<State>>,
-    events: broadcast::WeakSender<Arc<[Event]>>,
+struct Role {
+    /// The term's ledger, and the way to its drivers.
+    lead: Option<(Ledger, mpsc::UnboundedSender<Arc<LiveTurn>>)>,
+    over: CancellationToken,
 }
 
 impl Hub {
-    pub fn new(ledger: Ledger) -> Self {
-        Self { ledger, turns: Mutex::default(), opened: broadcast::Sender::new(BROADCAST_TURNS) }
+    pub fn start(ledger: Ledger) -> Arc<Self> {
+        let mut signals = ledger.signals();
+        let hub = Arc::new(Self {
+            ledger,
+            turns: Mutex::default(),
+            role: Mutex::default(),
+            admissions: broadcast::Sender::new(BROADCAST_TURNS),
+            deletions: Notify::new(),
+        });
+        let listener = Arc::downgrade(&hub);
+        tokio::spawn(async move {
+            while let received @ (Ok(_) | Err(RecvError::Lagged(_))) = signals.recv().await
+                && let Some(hub) = listener.upgrade()
+            {
+                hub.hear(received.unwrap_or(Signal::Missed));
+            }
+        });
+        hub
     }
 
+    /// Records turns through `ledger` from now on, and yields each that needs a driver.
+    pub fn lead(&self, ledger: Ledger) -> mpsc::UnboundedReceiver<Arc<LiveTurn>> {
+        let (drivers, turns) = mpsc::unbounded_channel();
+        self.take_role(Role { lead: Some((ledger, drivers)), ..Role::default() });
+        turns
+    }
+
+    /// Every driver must have stopped.
+    pub fn stop_leading(&self) {
+        self.take_role(Role::default());
+    }
+
+    fn take_role(&self, role: Role) {
+        std::mem::replace(&mut *self.role.lock(), role).over.cancel();
+    }
+
+    /// Only if this replica has it open.
     pub fn get(&self, id: &str) -> Option<Arc<LiveTurn>> {
         self.turns.lock().get(id).cloned()
     }
 
-    /// The live form of `turn`, and whether this call opened it.
-    pub fn open(&self, turn: Turn) -> (Arc<LiveTurn>, bool) {
-        let mut turns = self.turns.lock();
-        if let Some(live) = turns.get(&turn.id) {
-            return (live.clone(), false);
+    /// `None` if there is no such turn, or it has been settled.
+    pub async fn find(self: &Arc<Self>, id: &str) -> store::Result<Option<Arc<LiveTurn>>> {
+        match self.get(id) {
+            Some(live) => Ok(Some(live)),
+            None => Ok(self.ledger.unsettled_turn(id).await?.map(|turn| self.open(turn))),
         }
-        let (facts, entries) = mpsc::channel(QUEUED_FACTS);
-        let (publish, state) = watch::channel(None);
-        let events = broadcast::Sender::new(BROADCAST_COMMITS);
-        let span = Span::continuing(turn.plan.traceparent.as_deref(), "task".into(), SpanKind::Internal);
-        span.set("uhp.response_id", turn.id.clone()).set("uhp.session_id", turn.session_id.clone());
-        span.set("k8s.namespace.name", turn.tenant.clone()).set("uhp.harness", turn.plan.harness.clone());
-        let live = Arc::new(LiveTurn {
-            opened: Instant::now(),
-            span,
-            turn: turn.clone(),
-            call_allowance: Arc::new(Semaphore::new(2 * MAX_BODY_BYTES)),
-            holdup: Mutex::default(),
-            estimated: Mutex::default(),
-            facts,
-            closed: CancellationToken::new(),
-            state,
-            events: events.downgrade(),
-        });
-        turns.insert(turn.id.clone(), live.clone());
-        let _ = self.opened.send(Arc::new(turn.clone()));
-        tokio::spawn(record(self.ledger.clone(), turn, entries, publish, events));
-        (live, true)
+    }
+
+    pub fn open(self: &Arc<Self>, turn: Turn) -> Arc<LiveTurn> {
+        let start = |turn| {
+            let (live, desk) = LiveTurn::new(turn);
+            tokio::spawn(self.clone().keep(live.clone(), desk));
+            live
+        };
+        self.turns.lock().entry(turn.id.clone()).or_insert_with(|| start(turn)).clone()
     }
 
     pub fn close(&self, id: &str) {
@@ -105,124 +103,96 @@ impl Hub {
         }
     }
 
-    /// The turns in progress, and each that is opened from now on.
-    pub(super) fn watch(&self) -> (Vec<Arc<Turn>>, broadcast::Receiver<Arc<Turn>>) {
-        let turns = self.turns.lock();
-        (turns.values().map(|live| Arc::new(live.turn.clone())).collect(), self.opened.subscribe())
+    /// Returns once the turn has ended, by this cancel or before it.
+    pub async fn cancel(self: &Arc<Self>, turn: Turn) {
+        if turn.outcome.is_none() {
+            let live = self.open(turn);
+            live.submit(Fact::End(Outcome::Cancelled)).await;
+            live.ended().await;
+        }
+    }
+
+    /// Those with a turn that has begun and is not settled. Only the leader knows them all.
+    pub fn busy_sessions(&self) -> HashSet<String> {
+        self.turns.lock().values().filter(|live| live.has_begun()).map(|live| live.turn.session_id.clone()).collect()
     }
 
     /// A cancel ends a turn before its checkpoint is saved. This waits a while for that.
-    pub async fn await_last_checkpoint(&self, id: &str) {
-        if let Some(live) = self.get(id)
-            && live.state().await.outcome.is_some()
-        {
-            let _ = tokio::time::timeout(WIND_DOWN, live.closed.cancelled()).await;
+    pub async fn await_last_checkpoint(self: &Arc<Self>, id: &str) -> store::Result<()> {
+        // From the ledger, since a mirror may not show the end yet.
+        if let Some(turn) = self.ledger.unsettled_turn(id).await?.filter(|turn| turn.outcome.is_some()) {
+            let _ = tokio::time::timeout(WIND_DOWN, self.open(turn).closed.cancelled()).await;
         }
-    }
-}
-
-impl LiveTurn {
-    /// Queues a fact. One that comes after the end is dropped.
-    pub async fn submit(&self, fact: Fact) {
-        let _ = self.facts.send((fact, None)).await;
+        Ok(())
     }
 
-    /// Returns once the fact is durable, or the turn has ended without it.
-    pub async fn commit(&self, fact: Fact) {
-        let (done, committed) = oneshot::channel();
-        let _ = self.facts.send((fact, Some(done))).await;
-        let _ = committed.await;
-    }
-
-    pub fn add_estimate(&self, more: Spend) {
-        let mut estimated = self.estimated.lock();
-        *estimated = estimated.plus(more);
-    }
-
-    pub async fn spend(&self) -> Spend {
-        self.state().await.reported.plus(*self.estimated.lock())
-    }
-
-    /// A repeat, or one too many, is not even logged, since it costs a Pod nothing.
-    pub async fn note_refusal(&self, target: String, reason: &str) {
-        let barred = Barred { target, reason: reason.to_owned() };
-        if self.state().await.findings.would_note(&barred) {
-            self.commit(Fact::Refused(barred)).await;
+    fn hear(self: Arc<Self>, signal: Signal) {
+        let is_leading = self.role.lock().lead.is_some();
+        let live = match &signal {
+            Signal::Admitted(id) | Signal::Advanced(id) | Signal::Posted(id) => self.get(id),
+            Signal::SessionDeleted | Signal::Missed => None,
+        };
+        match (signal, live) {
+            (Signal::Admitted(id), live) if (is_leading && live.is_none()) || self.admissions.receiver_count() > 0 => {
+                tokio::spawn(self.announce(id));
+            }
+            (Signal::Advanced(_), Some(live)) => live.advanced.notify_one(),
+            (Signal::Posted(_), Some(live)) => live.posted.notify_one(),
+            (Signal::SessionDeleted, _) => self.deletions.notify_one(),
+            (Signal::Missed, _) => {
+                for live in self.turns.lock().values() {
+                    live.advanced.notify_one();
+                    live.posted.notify_one();
+                }
+                let _ = self.admissions.send(None);
+                // The sweep that follows opens the turns that were missed.
+                self.deletions.notify_one();
+            }
+            _ => {}
         }
     }
 
-    pub async fn state(&self) -> State {
-        self.wait_for(|_| true).await
-    }
-
-    pub async fn ended(&self) {
-        self.wait_for(|state| state.outcome.is_some()).await;
-    }
-
-    pub async fn begun(&self) {
-        self.wait_for(|state| state.dispatch.is_some() || state.outcome.is_some()).await;
-    }
-
-    async fn wait_for(&self, wanted: fn(&State) -> bool) -> State {
-        let mut states = self.state.clone();
-        let state =
-            states.wait_for(|state| state.as_ref().is_some_and(wanted)).await.ok().and_then(|state| state.clone());
-        // A recorder stops early only when the process does.
-        match state {
-            Some(state) => state,
-            None => std::future::pending().await,
+    async fn announce(self: Arc<Self>, id: String) {
+        if let Some(turn) = insist("read a turn", || self.ledger.any_turn(&id)).await {
+            let _ = self.admissions.send(Some(Arc::new(turn.clone())));
+            if turn.outcome.is_none() && self.role.lock().lead.is_some() {
+                self.open(turn);
+            }
         }
     }
 
-    /// The events of each later commit, or `None` if there will be no more.
-    pub(super) fn subscribe(&self) -> Option<broadcast::Receiver<Arc<[Event]>>> {
-        Some(self.events.upgrade()?.subscribe())
-    }
-}
-
-impl State {
-    fn of(fold: &Fold) -> Self {
-        Self {
-            dispatch: fold.dispatch().cloned(),
-            cursor: fold.cursor(),
-            steps: fold.steps(),
-            reported: Spend {
-                tokens: fold.tokens().unwrap_or_default().total(),
-                cost: fold.findings().cost.unwrap_or_default(),
-            },
-            findings: fold.findings().clone(),
-            outcome: fold.outcome().cloned(),
+    /// Takes a turn through this replica's roles until it is settled.
+    async fn keep(self: Arc<Self>, live: Arc<LiveTurn>, desk: Desk) {
+        let mut desk = Some(desk);
+        while !live.closed.is_cancelled() {
+            let Role { lead, over } = self.role.lock().clone();
+            if let Some(desk) = &mut desk {
+                desk.clear();
+            }
+            if let Some((_, drivers)) = &lead {
+                let _ = drivers.send(live.clone());
+            }
+            if let Some(open) = &mut desk {
+                match &lead {
+                    Some((ledger, _)) => _ = record(ledger, &live, open, &over).await,
+                    None => mirror(&self.ledger, &live, open, &over).await,
+                }
+                if open.has_ended() {
+                    desk = None;
+                }
+            }
+            tokio::select! {
+                biased;
+                () = over.cancelled() => {}
+                () = live.closed.cancelled() => {}
+                () = self.settled(&live), if lead.is_none() => self.close(&live.turn.id),
+            }
         }
     }
-}
 
-async fn record(
-    ledger: Ledger,
-    turn: Turn,
-    mut entries: mpsc::Receiver<Entry>,
-    state: watch::Sender<Option<State>>,
-    events: broadcast::Sender<Arc<[Event]>>,
-) {
-    let (mut fold, mut position) = match insist("read a turn's log", || ledger.log(&turn.id)).await {
-        Log::Running { head, facts } => (Fold::replay(head, &facts), facts.len()),
-        Log::Ended(outcome) => {
-            state.send_replace(Some(State { outcome: Some(outcome), ..State::default() }));
-            return;
+    async fn settled(&self, live: &LiveTurn) {
+        while insist("read a turn", || self.ledger.unsettled_turn(&live.turn.id)).await.is_some() {
+            live.advanced.notified().await;
         }
-    };
-    state.send_replace(Some(State::of(&fold)));
-
-    let mut batch = Vec::new();
-    while fold.outcome().is_none() && entries.recv_many(&mut batch, QUEUED_FACTS).await > 0 {
-        let (facts, waiting): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
-        let append = Arc::new(Append::fold(&turn, &mut fold, position, facts));
-        position += waiting.len();
-        insist("append to a turn's log", || ledger.append(append.clone())).await;
-
-        state.send_replace(Some(State::of(&fold)));
-        if !append.events.is_empty() {
-            let _ = events.send(append.events.clone());
-        }
-        waiting.into_iter().flatten().for_each(|done| _ = done.send(()));
     }
 }

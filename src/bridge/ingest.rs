@@ -8,7 +8,7 @@ use futures::{Stream, StreamExt};
 use tokio::time::{Instant, sleep_until};
 
 use super::LiveTurn;
-use crate::link::{Accepted, Assembler, BROKER_PATIENCE, Fact, Frame};
+use crate::link::{Accepted, Assembler, BROKER_PATIENCE, Frame};
 use crate::telemetry::METRICS;
 
 /// A lost line shows as a gap only when another follows it, so a quiet log is checked too.
@@ -68,7 +68,7 @@ pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
                     METRICS.stage(&turn.turn.plan.base, "first_output", turn.opened.elapsed());
                 }
                 let is_last = matches!(frame, Frame::End { .. });
-                turn.submit(Fact::Frame { frame, cursor: assembler.cursor() }).await;
+                turn.transcribe(frame, assembler.cursor()).await;
                 if is_last {
                     return Ingested::Whole;
                 }
@@ -105,14 +105,16 @@ mod tests {
 
     use super::*;
     use crate::bridge::Hub;
-    use crate::link::{FrameKey, Outcome};
-    use crate::store::tests::{admitted, ledger};
+    use crate::link::{Fact, FrameKey, Outcome};
+    use crate::store::testing::{Rig, admitted};
 
     /// Ingests "abcd" from a log that has the given journal lines (4 is the end, 5 is foreign).
     /// Returns how often the journal was opened again. Beside a log, it is silent the first time.
     async fn journal_reads(log: Option<&[usize]>) -> usize {
-        let (ledger, _folder) = ledger().await;
-        let (live, _) = Hub::new(ledger.clone()).open(admitted(&ledger, "s").await);
+        let rig = Rig::on_sqlite().await;
+        let (ledger, hub) = (&rig.ledger, Hub::start(rig.ledger.clone()));
+        let _drivers = hub.lead(ledger.begin_term().await.unwrap());
+        let live = hub.open(admitted(ledger, "s").await);
         live.submit(Fact::Saved(Vec::new())).await;
         let (key, id) = (FrameKey::new("key"), &live.turn.id);
         let texts = "abcd".chars().map(|delta| Frame::Text { item: "0".into(), delta: delta.into() });

@@ -118,7 +118,7 @@ impl Account {
             self.span.fail("broken_off");
             let why = clip(&self.redactor.redact(why), MAX_QUOTED_BYTES);
             self.turn
-                .submit(Fact::ModelFailed { message: format!("Provider '{}' failed mid-answer: {why}", self.provider) })
+                .commit(Fact::ModelFailed { message: format!("Provider '{}' failed mid-answer: {why}", self.provider) })
                 .await;
         }
     }
@@ -141,10 +141,10 @@ impl Account {
         let (turn, more) = (&self.turn.turn, total.minus(before));
         let cost = self.price.map_or(Cost::default(), |price| price.of(total).minus(price.of(before)));
         let unreported = total.minus(self.tally.recorded).minus(before.minus(self.tally.recorded));
-        self.turn.add_estimate(Spend {
-            tokens: unreported.total(),
-            cost: self.price.map_or(Cost::default(), |price| price.of(unreported)),
-        });
+        if unreported.total() > 0 {
+            let cost = self.price.map_or(Cost::default(), |price| price.of(unreported));
+            self.turn.commit(Fact::Estimate(Spend { tokens: unreported.total(), cost })).await;
+        }
         let Tokens { input, output, cache_read, cache_write, .. } = more;
         for (kind, count) in
             [("input", input), ("output", output), ("cache_read", cache_read), ("cache_write", cache_write)]

@@ -27,6 +27,8 @@ use crate::link::TURN_HEADER;
 use crate::store::{Blobs, Ledger};
 use crate::{net, provider};
 
+const DISPATCH_LAG: std::time::Duration = std::time::Duration::from_secs(10);
+
 pub struct Broker {
     pub config: Arc<Config>,
     pub ledger: Ledger,
@@ -60,6 +62,10 @@ impl Rejection {
     fn turn_over() -> Self {
         Self(StatusCode::BAD_REQUEST, "The task has ended.".into())
     }
+
+    fn unavailable() -> Self {
+        Self(StatusCode::SERVICE_UNAVAILABLE, "the operator's storage is failing; its log says why".into())
+    }
 }
 
 impl IntoResponse for Rejection {
@@ -78,9 +84,10 @@ impl Broker {
     /// once its Pod has been given up.
     async fn authorize(&self, headers: &HeaderMap) -> Result<Arc<LiveTurn>, Rejection> {
         let pod_uid = self.pod_uid(headers)?;
-        let turn =
-            headers.get(TURN_HEADER).and_then(|id| self.hub.get(id.to_str().ok()?)).ok_or_else(Rejection::turn_over)?;
-        let state = turn.state().await;
+        let id = headers.get(TURN_HEADER).and_then(|id| id.to_str().ok()).ok_or_else(Rejection::turn_over)?;
+        let turn = self.hub.find(id).await?.ok_or_else(Rejection::turn_over)?;
+        // A Pod can hear of its turn's dispatch before this replica does.
+        let state = tokio::time::timeout(DISPATCH_LAG, turn.begun()).await.map_err(|_| Rejection::unavailable())?;
         let is_running_there =
             state.outcome.is_none() && state.dispatch.is_some_and(|dispatch| dispatch.binding.pod_uid == pod_uid);
         if is_running_there { Ok(turn) } else { Err(Rejection::turn_over()) }

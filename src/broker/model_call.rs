@@ -89,7 +89,7 @@ async fn over_budget(broker: &Broker, tenant: &Tenant, live: &LiveTurn) -> Resul
     if plan.terms.max_step.is_some_and(|max| state.steps > max) {
         return Ok(Some(Fact::End(Outcome::Incomplete(Budget::MaxSteps))));
     }
-    let own = plan.budget.reached_by(live.spend().await).map(|limit| format!("The task's budget of {limit} is spent."));
+    let own = plan.budget.reached_by(state.spend).map(|limit| format!("The task's budget of {limit} is spent."));
     Ok(own.or(quota::exhausted(&broker.ledger, tenant, &plan.harness).await?).map(Fact::OverBudget))
 }
 
@@ -241,7 +241,7 @@ async fn fail_turn(turn: &LiveTurn, message: String) -> Rejection {
 async fn fail_call(turn: &LiveTurn, call: &Call, status: StatusCode, message: String) -> Rejection {
     let message = clip(&message, 2 * MAX_QUOTED_BYTES);
     if call.generates {
-        turn.submit(Fact::ModelFailed { message: message.clone() }).await;
+        turn.commit(Fact::ModelFailed { message: message.clone() }).await;
     }
     Rejection(status, message)
 }

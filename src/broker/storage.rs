@@ -95,7 +95,7 @@ pub async fn commit(
     if broker.ledger.held_bytes(&session_id).await? > limit / 2 {
         broker.blobs.prune(&turn, root, limit / 3).await?;
     }
-    if let Some(live) = broker.hub.get(&turn.id) {
+    if let Some(live) = broker.hub.find(&turn.id).await? {
         // A repeat of this call finds no changes, so the first one's are read back.
         let named = broker.ledger.changes(&turn.id).await?.unwrap_or_default().named;
         let url = &broker.config.api.public_url;
@@ -121,7 +121,7 @@ impl From<BlobError> for Rejection {
             BlobError::Content(_) => Self(StatusCode::BAD_REQUEST, error.to_string()),
             _ => {
                 tracing::error!(%error, "storage failed a Pod's request");
-                Self(StatusCode::SERVICE_UNAVAILABLE, "the operator's storage is failing; its log says why".into())
+                Self::unavailable()
             }
         }
     }

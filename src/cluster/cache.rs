@@ -142,6 +142,7 @@ impl<K: Cached> Cache<K> {
     /// The names of the objects that exist, and from then on of those that change.
     pub fn changes(&self) -> impl Stream<Item = String> + use<K> {
         let backlog = Arc::new(Backlog::default());
+        self.listeners.of_all.lock().retain(|other| Arc::strong_count(other) > 1);
         self.listeners.of_all.lock().push(backlog.clone());
         backlog.names.lock().extend(self.store.state().iter().map(|object| object.name_any()));
         async_stream::stream! {

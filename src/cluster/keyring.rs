@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Client};
 
-use super::call;
+use super::{call, status_code};
 use crate::crd::{MANAGED_BY_LABEL, OPERATOR_NAME};
 use crate::net::Identity;
 
@@ -28,9 +28,11 @@ impl Keyring {
         let secrets = Api::<Secret>::namespaced(client.clone(), namespace);
         let secret = match call(secrets.get_opt(name)).await.with_context(|| format!("cannot read Secret '{name}'"))? {
             Some(secret) => secret,
-            None => call(secrets.create(&PostParams::default(), &fresh_secret(name)?))
-                .await
-                .with_context(|| format!("cannot create Secret '{name}'"))?,
+            None => match call(secrets.create(&PostParams::default(), &fresh_secret(name)?)).await {
+                // Another replica was quicker.
+                Err(error) if status_code(&error) == Some(409) => call(secrets.get(name)).await?,
+                created => created.with_context(|| format!("cannot create Secret '{name}'"))?,
+            },
         };
         let seed = secret.data.as_ref().and_then(|data| data.get(SEED_KEY)).filter(|seed| seed.0.len() >= 32);
         let seed = seed.with_context(|| {

@@ -1,11 +1,13 @@
 //! The operator's view of Kubernetes: watched caches per tenant, and its own secret.
 
 mod cache;
+mod election;
 mod keyring;
 mod tenant;
 mod tenants;
 
 pub use cache::{Cache, Cached};
+pub use election::Election;
 pub use keyring::{Keyring, is_sealed};
 pub use tenant::{Guarded, Tenant, is_for};
 pub use tenants::Tenants;

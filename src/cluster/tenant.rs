@@ -3,10 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use futures::future::OptionFuture;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Secret, Service};
+use k8s_openapi::api::rbac::v1::Role;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::core::DeserializeGuard;
 use kube::runtime::watcher;
-use kube::{Client, ResourceExt};
+use kube::{Client, Resource, ResourceExt};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -27,6 +30,7 @@ pub struct Tenant {
     pub secrets: Cache<Secret>,
     pub claims: Cache<PersistentVolumeClaim>,
     services: Cache<Service>,
+    role: Option<Cache<Role>>,
     policy: Mutex<Arc<TenantPolicy>>,
     /// Whether its NetworkPolicy was found to be enforced, and when.
     pub isolation: Mutex<Option<(Instant, bool)>>,
@@ -38,6 +42,7 @@ impl Tenant {
     pub(super) fn start(client: &Client, policy: TenantPolicy) -> Self {
         let (all, namespace) = (watcher::Config::default, &policy.namespace.clone());
         Self {
+            role: policy.role.as_ref().map(|name| Cache::of_one(client, namespace, name)),
             policy: Mutex::new(policy.into()),
             isolation: Mutex::default(),
             removed: CancellationToken::new(),
@@ -60,6 +65,19 @@ impl Tenant {
         self.harnesses.store.state().iter().for_each(|harness| self.harnesses.touch(&harness.name_any()));
     }
 
+    /// With it, Kubernetes deletes the Pods that an uninstalled operator cannot.
+    pub fn pod_owner(&self) -> Option<OwnerReference> {
+        self.role.as_ref()?.store.state().first()?.owner_ref(&())
+    }
+
+    pub fn cancels_tasks_of(&self, harness: &str) -> bool {
+        let cancels =
+            |Harness { spec, .. }: &Harness| spec.suspend == Some(true) && spec.cancel_on_suspend == Some(true);
+        let policy = self.policy();
+        (policy.suspend && policy.cancel_on_suspend)
+            || self.harnesses.get(harness).is_some_and(|found| found.0.as_ref().is_ok_and(cancels))
+    }
+
     /// Whether the platform lets it aim the broker at this host.
     pub fn may_name(&self, url: &url::Url) -> bool {
         self.policy().allowed_hosts.matches(url.host_str().unwrap_or_default().trim_end_matches('.'))
@@ -72,7 +90,8 @@ impl Tenant {
             self.pods.synced(),
             self.secrets.synced(),
             self.claims.synced(),
-            self.services.synced()
+            self.services.synced(),
+            OptionFuture::from(self.role.as_ref().map(Cache::synced)),
         );
     }
 

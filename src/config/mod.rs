@@ -36,6 +36,13 @@ pub struct Config {
     pub(crate) identity_secret: String,
     pub(crate) ledger_path: PathBuf,
     pub(crate) blobs_path: PathBuf,
+    /// With PostgreSQL in place of `ledger_path`.
+    pub(crate) postgres: Option<Postgres>,
+    /// A bucket in place of `blobs_path`.
+    pub(crate) blobs_url: Option<Url>,
+    /// How long a replica that is told to stop goes on with the requests that it has.
+    #[serde(default)]
+    pub(crate) drain_seconds: u32,
     pub(crate) tenants_config_map: String,
     pub(crate) providers: BTreeMap<String, Arc<Provider>>,
     #[serde(default)]
@@ -56,6 +63,15 @@ pub struct Config {
     pub(crate) tasks: Tasks,
     pub(crate) sessions: Sessions,
     pub(crate) retention: Retention,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Postgres {
+    /// The environment variable that has the connection URL.
+    pub url_variable: String,
+    /// The Lease that elects the leader.
+    pub lease: String,
 }
 
 #[derive(Debug, Default, Deserialize)]

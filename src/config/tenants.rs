@@ -28,6 +28,12 @@ pub(crate) struct TenantPolicy {
     pub pod_limits: PodLimits,
     #[serde(default)]
     pub oidc: Vec<ClaimRule>,
+    /// The Role that gives the operator its rights there, and owns its Pods.
+    pub role: Option<String>,
+    #[serde(default)]
+    pub suspend: bool,
+    #[serde(default)]
+    pub cancel_on_suspend: bool,
 }
 
 /// What a harness's `spec.pod` may ask for.

@@ -7,7 +7,7 @@ use kube::ResourceExt;
 use kube::runtime::controller::Action;
 
 use super::report::{Progress, Standing};
-use super::{Controller, isolation, reconciler};
+use super::{Controller, Denial, isolation, reconciler};
 use crate::cluster::Tenant;
 use crate::crd::{Harness, HarnessStatus};
 
@@ -32,6 +32,7 @@ async fn reconcile(
         controller.check_harness(&tenant, &harness, None).and_then(|_| controller.check_git(&tenant, &harness));
     let standing = match checked.as_ref().and(equipment.as_ref()) {
         Ok(_) => Standing::new(Progress::Good, "Ready", "The harness can take tasks."),
+        Err(denial @ Denial::Suspended(_)) => Standing::new(Progress::Withdrawn, denial.reason(), denial.to_string()),
         Err(denial) => {
             let progress = if denial.is_missing_object() { Progress::Blocked } else { Progress::Bad };
             Standing::new(progress, denial.reason(), denial.to_string())

@@ -28,26 +28,28 @@ pub async fn run(controller: Arc<Controller>) {
         for error in results.into_iter().filter_map(Result::err) {
             tracing::warn!(%error, "cannot sweep");
         }
-        let _ = timeout(PERIOD, controller.sweep_wanted.notified()).await;
+        tokio::select! {
+            _ = timeout(PERIOD, controller.sweep_wanted.notified()) => {}
+            () = controller.hub.deletions.notified() => {
+                controller.tenants.all().iter().for_each(|tenant| controller.fleet(tenant).stir());
+            }
+        }
     }
 }
 
 impl Controller {
     /// Returns once the session is unreadable and its task has ended. Its rows and blobs follow.
-    pub async fn delete_session(self: &Arc<Self>, tenant: &Tenant, id: &str) -> store::Result<()> {
+    pub async fn delete_session(&self, tenant: &Tenant, id: &str) -> store::Result<()> {
         let cancel_latest = async || {
             if let Some(turn) = self.ledger.latest_turn(&tenant.namespace, id).await? {
-                self.cancel(turn).await;
+                self.hub.cancel(turn).await;
             }
             store::Result::Ok(())
         };
         // Twice: before, so that it does not fail for want of its Pod, and after, for one that slipped in.
         cancel_latest().await?;
         self.ledger.delete_session(id).await?;
-        cancel_latest().await?;
-        self.sweep_wanted.notify_one();
-        self.fleet(tenant).stir();
-        Ok(())
+        cancel_latest().await
     }
 }
 
@@ -86,11 +88,15 @@ async fn delete_unbound_pods(controller: &Controller) -> store::Result<()> {
         .iter()
         .filter_map(|tenant| Some((tenant, tenant.pods.store.state(), controller.fleet(tenant).warm_pods()?)))
         .collect();
-    let bound = controller.ledger.bound_pods().await?;
+    let (bound, busy) = (controller.ledger.bound_pods().await?, controller.hub.busy_sessions());
+    // The Pods in a successor's pools would look unwanted.
+    if controller.ledger.is_superseded().await? {
+        return Ok(());
+    }
     for (tenant, pods, warm) in views {
         for pod in pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none()) {
             match bound.get(&pod.name_any()) {
-                Some(session_id) => pod::label(tenant, &pod.name_any(), session_id).await,
+                Some(session_id) => pod::mark(tenant, &pod.name_any(), session_id, busy.contains(session_id)).await,
                 None if warm.contains(&pod.name_any()) => {}
                 None => pod::delete(tenant, &pod.name_any()).await,
             }

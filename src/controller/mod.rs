@@ -1,7 +1,8 @@
 //! Makes what the resources ask for happen, and reports back what the ledger says.
 //!
 //! The reconcilers (`harness`, `task`) are level-triggered and quick. The long work of a turn
-//! belongs to its driver (`turn`), which `admission` starts without waiting for a watch.
+//! belongs to its driver (`turn`), which starts as `admission` opens the turn, without waiting for a watch.
+//! Every replica admits tasks, and the rest runs on one (`leadership`).
 
 mod admission;
 mod engine;
@@ -10,6 +11,7 @@ mod fleet;
 mod harness;
 mod housekeeping;
 mod isolation;
+mod leadership;
 mod pod;
 mod recap;
 mod reconciler;
@@ -58,7 +60,7 @@ impl Controller {
     }
 
     /// Returns only if one of its loops has died.
-    pub async fn run(self: Arc<Self>) {
+    async fn run(self: Arc<Self>) {
         let mut loops = JoinSet::new();
         loops.spawn(housekeeping::run(self.clone()));
         loops.spawn(suspension::run(self.clone()));

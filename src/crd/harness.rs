@@ -115,6 +115,12 @@ pub struct HarnessSpec {
     /// Pods that wait for new, woken and branched sessions, so that those start at once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pool: Option<PoolSpec>,
+    /// Takes no new tasks and keeps no warm Pods. Applied tasks wait, and those that were accepted run on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspend: Option<bool>,
+    /// While it is suspended, cancels the tasks that were accepted too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cancel_on_suspend: Option<bool>,
 }
 
 #[derive(Clone, Debug, Deserialize, KubeSchema, Serialize)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Outcome, Publication};
-use crate::provider::{Cost, Tokens};
+use crate::provider::{Cost, Spend, Tokens};
 use crate::uhp::{Citation, Question};
 
 /// What a runner reports. `item` is the adapter's name for an output item while that is open.
@@ -55,6 +55,10 @@ pub enum Frame {
     BrokerUnreachable {
         why: String,
     },
+    /// The last that the CLI wrote to its standard error, before a turn that fails.
+    Stderr {
+        tail: String,
+    },
     End {
         outcome: Outcome,
     },
@@ -96,6 +100,8 @@ pub enum Fact {
     Usage(Tokens),
     /// What those cost.
     Cost(Cost),
+    /// What calls are thought to have used beyond what providers reported. Only budgets count it.
+    Estimate(Spend),
     Refused(Barred),
     Published(Publication),
     /// The operator ends the turn because of this budget.

@@ -12,7 +12,7 @@ mod question;
 mod setup;
 
 pub use fact::{Barred, Binding, Dispatch, Fact, Findings, Frame};
-pub use fold::{Fold, Head};
+pub use fold::{Fold, Head, MAX_STDERR_BYTES, STDERR_KEY};
 pub use format::Format;
 pub use git::{GitOrder, Publication, PushCommands, Pushed, is_object_id, is_ref_name, repository_stem};
 pub use launch::{AdapterKind, LaunchProfile, Model, Profile};

@@ -16,7 +16,7 @@ pub use guard::{Guard, Reach};
 pub use hosts::Destination;
 pub use lines::lines;
 pub use renewed::Renewed;
-pub use serve::{listen, serve, serve_clients};
+pub use serve::{Drain, listen, serve};
 pub use tls::{Identity, PublicKey, anonymous_client};
 
 use std::time::Duration;

@@ -1,7 +1,6 @@
 //! An HTTP server loop with deadlines on silent peers.
 
 use std::collections::HashMap;
-use std::convert::Infallible;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +12,8 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Also closes idle connections, so it must outlast the idle timeouts of clients and load balancers.
@@ -21,60 +22,92 @@ const HEADER_TIMEOUT: Duration = Duration::from_secs(650);
 const MAX_TLS_CONNECTIONS_PER_PEER: usize = 256;
 
 /// Serves `router` for as long as the future is polled.
-pub async fn serve(listener: TcpListener, tls: Option<rustls::ServerConfig>, router: Router) -> Infallible {
-    accept(listener, tls, router, MAX_TLS_CONNECTIONS_PER_PEER).await
+pub async fn serve(listener: TcpListener, tls: Option<rustls::ServerConfig>, router: Router) {
+    Drain::default().serve(listener, tls, router).await;
 }
 
-/// Over TLS, for peers that may be load balancers with any number of connections.
-pub async fn serve_clients(listener: TcpListener, tls: rustls::ServerConfig, router: Router) -> Infallible {
-    accept(listener, Some(tls), router, usize::MAX).await
+/// Servers that can be stopped without cutting a request.
+#[derive(Clone, Default)]
+pub struct Drain {
+    closing: CancellationToken,
+    connections: TaskTracker,
 }
 
-async fn accept(
-    listener: TcpListener,
-    tls: Option<rustls::ServerConfig>,
-    router: Router,
-    max_per_peer: usize,
-) -> Infallible {
-    let acceptor = tls.map(|config| TlsAcceptor::from(Arc::new(config)));
-    // Each connection holds a clone of its peer's entry, so the reference count is the tally.
-    let mut peers: HashMap<IpAddr, Arc<()>> = HashMap::new();
-    loop {
-        let (stream, peer) = match listener.accept().await {
-            Ok(connection) => connection,
-            Err(error) => {
-                tracing::warn!(%error, "cannot accept a connection");
-                sleep(Duration::from_millis(100)).await;
+impl Drain {
+    /// Takes no more requests, and returns once those under way are answered.
+    pub async fn finish(&self) {
+        self.closing.cancel();
+        self.connections.close();
+        self.connections.wait().await;
+    }
+
+    pub async fn serve(self, listener: TcpListener, tls: Option<rustls::ServerConfig>, router: Router) {
+        self.accept(listener, tls, router, MAX_TLS_CONNECTIONS_PER_PEER).await;
+    }
+
+    /// Over TLS, for peers that may be load balancers with any number of connections.
+    pub async fn serve_clients(self, listener: TcpListener, tls: rustls::ServerConfig, router: Router) {
+        self.accept(listener, Some(tls), router, usize::MAX).await;
+    }
+
+    async fn accept(
+        self,
+        listener: TcpListener,
+        tls: Option<rustls::ServerConfig>,
+        router: Router,
+        max_per_peer: usize,
+    ) {
+        let acceptor = tls.map(|config| TlsAcceptor::from(Arc::new(config)));
+        // Each connection holds a clone of its peer's entry, so the reference count is the tally.
+        let mut peers: HashMap<IpAddr, Arc<()>> = HashMap::new();
+        while let Some(accepted) = self.closing.run_until_cancelled(listener.accept()).await {
+            let (stream, peer) = match accepted {
+                Ok(connection) => connection,
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    sleep(Duration::from_millis(100)).await;
+                    continue;
+                }
+            };
+            let _ = stream.set_nodelay(true);
+            let (router, closing) = (router.clone(), self.closing.clone());
+            let Some(acceptor) = acceptor.clone() else {
+                self.connections.spawn(serve_connection(stream, router, closing));
+                continue;
+            };
+            peers.retain(|_, tally| Arc::strong_count(tally) > 1);
+            let tally = peers.entry(peer.ip()).or_default().clone();
+            if Arc::strong_count(&tally) - 1 > max_per_peer {
                 continue;
             }
-        };
-        let _ = stream.set_nodelay(true);
-        let router = router.clone();
-        let Some(acceptor) = acceptor.clone() else {
-            tokio::spawn(serve_connection(stream, router));
-            continue;
-        };
-        peers.retain(|_, tally| Arc::strong_count(tally) > 1);
-        let tally = peers.entry(peer.ip()).or_default().clone();
-        if Arc::strong_count(&tally) - 1 > max_per_peer {
-            continue;
+            self.connections.spawn(async move {
+                if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream)).await {
+                    serve_connection(stream, router, closing).await;
+                }
+                drop(tally);
+            });
         }
-        tokio::spawn(async move {
-            if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream)).await {
-                serve_connection(stream, router).await;
-            }
-            drop(tally);
-        });
     }
 }
 
-async fn serve_connection(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, router: Router) {
-    let served = hyper::server::conn::http1::Builder::new()
+async fn serve_connection(
+    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    router: Router,
+    closing: CancellationToken,
+) {
+    let connection = hyper::server::conn::http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HEADER_TIMEOUT)
         .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router))
-        .with_upgrades()
-        .await;
+        .with_upgrades();
+    let (mut connection, closing) = (std::pin::pin!(connection), closing.child_token());
+    let served = match closing.run_until_cancelled(&mut connection).await {
+        Some(served) => served,
+        None => {
+            connection.as_mut().graceful_shutdown();
+            connection.await
+        }
+    };
     if let Err(error) = served {
         tracing::debug!(%error, "a connection ended early");
     }

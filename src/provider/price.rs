@@ -50,7 +50,7 @@ impl Price {
 }
 
 /// What has been used of an [`Allowance`].
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct Spend {
     pub tokens: u64,
     pub cost: Cost,

@@ -16,6 +16,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep, timeout};
 
 use super::reaper::Reaper;
+use super::stderr::Tail;
 use crate::net;
 
 /// A longer line could not fit in any turn's output.
@@ -33,7 +34,7 @@ pub struct Cli {
 }
 
 impl Cli {
-    pub fn spawn(reaper: &Reaper, command: &mut Command) -> std::io::Result<Self> {
+    pub fn spawn(reaper: &Reaper, command: &mut Command, tail: Tail) -> std::io::Result<Self> {
         let (mut child, exit) =
             reaper.spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
         let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
@@ -49,7 +50,7 @@ impl Cli {
             pid: Pid::from_child(&child),
             input: write_lines(ChildStdin::from_std(stdin)?),
             output: net::lines(stdout, MAX_LINE_BYTES).take_until(gone).filter_map(|line| ready(parse(&line))).boxed(),
-            complaint: keep_last_line(ChildStderr::from_std(stderr)?),
+            complaint: keep_last_line(ChildStderr::from_std(stderr)?, tail),
             exit,
         })
     }
@@ -106,11 +107,12 @@ fn write_lines(mut stdin: ChildStdin) -> mpsc::Sender<Value> {
     sender
 }
 
-fn keep_last_line(stderr: ChildStderr) -> Arc<Mutex<String>> {
+fn keep_last_line(stderr: ChildStderr, tail: Tail) -> Arc<Mutex<String>> {
     let last = Arc::new(Mutex::new(String::new()));
     let kept = last.clone();
     tokio::spawn(net::lines(BufReader::new(stderr), MAX_STDERR_LINE_BYTES).for_each(move |line| {
         if !line.trim_ascii().is_empty() {
+            tail.push(&line);
             *last.lock() = String::from_utf8_lossy(line.trim_ascii()).into_owned();
         }
         ready(())

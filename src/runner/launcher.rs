@@ -11,6 +11,7 @@ use tokio::time::timeout;
 use super::adapter::{Adapter, Place, Start, StdioServer};
 use super::cli::Cli;
 use super::reaper::Reaper;
+use super::stderr::Tail;
 use crate::link::{self, LaunchProfile, Model, Setup};
 use crate::provider::Api;
 
@@ -22,6 +23,7 @@ pub struct Launcher {
     pub profile: LaunchProfile,
     pub place: Place,
     pub environment: Vec<(&'static str, String)>,
+    pub stderr: Tail,
 }
 
 /// What a CLI reads only when it starts, apart from the model.
@@ -65,7 +67,8 @@ impl Launcher {
             .envs(launch.defaults.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()))
             .envs(profile.env.iter().map(|(name, value)| (name, fill(value))))
             .envs(launch.environment);
-        let cli = Cli::spawn(&self.reaper, &mut command).with_context(|| format!("cannot start '{program}'"))?;
+        let cli = Cli::spawn(&self.reaper, &mut command, self.stderr.clone())
+            .with_context(|| format!("cannot start '{program}'"))?;
         cli.send(launch.greeting);
         Ok(cli)
     }
@@ -74,7 +77,8 @@ impl Launcher {
     /// or goes unmentioned.
     pub async fn probe(&self, server: &StdioServer) -> Result<(), String> {
         let mut command = self.command(&server.command.display().to_string());
-        let mut process = Cli::spawn(&self.reaper, command.args(&server.args)).map_err(|error| error.to_string())?;
+        let mut process =
+            Cli::spawn(&self.reaper, command.args(&server.args), Tail::default()).map_err(|error| error.to_string())?;
         let client = json!({"name": "uhp-runner", "version": env!("CARGO_PKG_VERSION")});
         let params = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
         process.send(vec![json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params})]);

@@ -29,6 +29,7 @@ mod reaper;
 mod relay;
 mod secrets;
 pub mod shim;
+mod stderr;
 mod strays;
 mod supervisor;
 mod turn;
@@ -100,7 +101,7 @@ pub async fn run() -> anyhow::Result<()> {
     let adapter = adapter::new(profile.launch.adapter);
     let place = Place { workspace, home, relay_url, plugins, runner };
     let harness = Harness::start(
-        Launcher { reaper: Reaper::start()?, profile: profile.launch, place, environment },
+        Launcher { stderr: Default::default(), reaper: Reaper::start()?, profile: profile.launch, place, environment },
         adapter,
         profile.model,
     )?;

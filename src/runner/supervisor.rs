@@ -16,7 +16,7 @@ use super::uplink::Uplink;
 use super::volume::{Notes, Volume};
 use super::{Session, attachments};
 use crate::checkpoint;
-use crate::link::{Cause, Failure, Model, Outcome, Preparation, Reply};
+use crate::link::{Cause, Failure, Frame, Model, Outcome, Preparation, Reply};
 
 /// A CLI reads these when it starts.
 const START_FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"];
@@ -51,6 +51,10 @@ impl Supervisor {
                 job = jobs.recv() => match job {
                     Some(Job::Turn(uplink)) => {
                         let outcome = self.run_turn(&uplink).await;
+                        let tail = self.harness.launcher.stderr.take(|text| self.session.secrets.hide(text));
+                        if matches!(outcome, Outcome::Failed(_)) && !tail.is_empty() {
+                            let _ = uplink.turn.journal.append(&Frame::Stderr { tail });
+                        }
                         uplink.turn.finish(outcome);
                     }
                     Some(Job::Prepare(preparation, done)) => {

@@ -3,7 +3,11 @@
 use serde_json::{Value, json};
 use sqlx::types::Json;
 
-use super::{Connection, Grant, Ledger, Origin, Plan, Receipt, Result, Turn, holds, log, now, requests};
+use super::turns::turn_columns;
+use super::{
+    Connection, Excess, Grant, Ledger, Limits, Origin, Plan, Receipt, Result, Signal, Turn, holds, limits, log, now,
+    requests, sql,
+};
 use crate::checkpoint::Root;
 use crate::link::{Fact, Fold, Frame, Head, Outcome, Prompt};
 use crate::text::clip;
@@ -46,6 +50,7 @@ pub enum Admitted {
     /// Its idempotency key has been used.
     Repeat,
     SessionBusy,
+    OverLimit(Excess),
     /// The session, or the owner of a grant, has just been deleted.
     Gone(String),
     /// Another turn has run since the one that it resumes or answers.
@@ -54,12 +59,15 @@ pub enum Admitted {
 
 impl Ledger {
     /// Records all of it or nothing.
-    pub async fn admit(&self, new: NewTurn) -> Result<Admitted> {
+    pub async fn admit(&self, new: NewTurn, limits: Limits) -> Result<Admitted> {
         let mut tx = self.writer.begin().await?;
         if let Some(receipt) = &new.receipt
             && !requests::insert(&mut tx, &new.tenant, &new.head.id, receipt).await?
         {
             return Ok(Admitted::Repeat);
+        }
+        if let Some(excess) = limits::enter(&mut tx, &new.tenant, limits, now()).await? {
+            return Ok(Admitted::OverLimit(excess));
         }
         if let Some(opening) = &new.opening {
             open_session(&mut tx, &new, opening).await?;
@@ -71,12 +79,13 @@ impl Ledger {
                 return Ok(Admitted::Gone(grant.from.clone()));
             }
         }
-        let turn: Option<Turn> = sqlx::query_as(
+        let turn: Option<Turn> = sql::query_as(concat!(
             "INSERT INTO turns (id, tenant, session_id, task_name, task_uid, applied, imported, stored, plan, created_at, pod_name, number)
              VALUES ($1, $2, $3, $4, $5, $6, FALSE, $7, $8, $9, COALESCE((SELECT pod_name FROM bindings WHERE session_id = $3), ''),
                      (SELECT COALESCE(MAX(number), 0) + 1 FROM turns WHERE session_id = $3))
-             ON CONFLICT (session_id) WHERE outcome IS NULL DO NOTHING RETURNING *",
-        )
+             ON CONFLICT (session_id) WHERE outcome IS NULL DO NOTHING RETURNING ",
+            turn_columns!(),
+        ))
         .bind(&new.head.id)
         .bind(&new.tenant)
         .bind(&new.session_id)
@@ -91,12 +100,13 @@ impl Ledger {
         let Some(turn) = turn else { return Ok(Admitted::SessionBusy) };
         insert_response(&mut tx, &new.head, &new.prompt, &new.input_items, &[]).await?;
         if let Some(secret) = &new.secret {
-            sqlx::query("UPDATE inputs SET secret = $2 WHERE response_id = $1")
+            sql::query("UPDATE inputs SET secret = $2 WHERE response_id = $1")
                 .bind(&new.head.id)
                 .bind(secret)
                 .execute(&mut *tx)
                 .await?;
         }
+        tx.signal(Signal::Admitted(turn.id.clone()));
         tx.commit().await?;
         Ok(Admitted::Turn(Box::new(turn)))
     }
@@ -104,7 +114,7 @@ impl Ledger {
 
 async fn open_session(tx: &mut Connection, new: &NewTurn, opening: &Opening) -> Result<()> {
     holds::insert_owner(tx, &new.tenant, &new.session_id).await?;
-    sqlx::query(
+    sql::query(
         "INSERT INTO sessions (id, tenant, harness, harness_id, base, origin, stored, checkpoint, created_at, updated_at)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $9)",
     )
@@ -120,7 +130,7 @@ async fn open_session(tx: &mut Connection, new: &NewTurn, opening: &Opening) -> 
     .execute(&mut *tx)
     .await?;
     if !opening.recap.is_empty() {
-        sqlx::query("INSERT INTO recaps VALUES ($1, $2)")
+        sql::query("INSERT INTO recaps VALUES ($1, $2)")
             .bind(&new.session_id)
             .bind(&opening.recap)
             .execute(&mut *tx)
@@ -135,14 +145,14 @@ async fn open_session(tx: &mut Connection, new: &NewTurn, opening: &Opening) -> 
 
 async fn enter_session(tx: &mut Connection, new: &NewTurn) -> Result<Option<Admitted>> {
     // It always moves, so that whoever read the session as idle can tell that it no longer is.
-    let query = sqlx::query(
+    let query = sql::query(
         "UPDATE sessions SET updated_at = CASE WHEN updated_at < $2 THEN $2 ELSE updated_at + 1 END WHERE id = $1 AND NOT deleted",
     );
-    if query.bind(&new.session_id).bind(now()).execute(&mut *tx).await?.rows_affected() == 0 {
+    if query.bind(&new.session_id).bind(now()).execute(&mut *tx).await? == 0 {
         return Ok(Some(Admitted::Gone(new.session_id.clone())));
     }
     let Some(resumed) = new.resumes else { return Ok(None) };
-    let query = sqlx::query_scalar(
+    let query = sql::query_scalar(
         "SELECT EXISTS (SELECT 1 FROM turns WHERE session_id = $1 AND number > $2 AND (started_at IS NOT NULL OR outcome IS NULL))",
     );
     let is_passed_over: bool = query.bind(&new.session_id).bind(resumed).fetch_one(tx).await?;
@@ -166,7 +176,7 @@ async fn import(
         metadata: metadata.into_iter().chain([("imported".into(), true.into())]).collect(),
         ..Head::default()
     };
-    sqlx::query(
+    sql::query(
         "INSERT INTO turns (id, tenant, session_id, number, plan, outcome, created_at, finished_at, task_name, pod_name, applied, imported, stored, settled)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $7, '', '', FALSE, TRUE, TRUE, TRUE)",
     )
@@ -200,7 +210,7 @@ async fn insert_response(
 ) -> Result<()> {
     let mut fold = Fold::new(head.clone());
     facts.iter().for_each(|fact| fold.apply(fact));
-    sqlx::query("INSERT INTO responses (id, hidden, title, head, body) VALUES ($1, $2, $3, $4, $5)")
+    sql::query("INSERT INTO responses (id, hidden, title, head, body) VALUES ($1, $2, $3, $4, $5)")
         .bind(&head.id)
         .bind(!head.store)
         .bind(clip(said(items).trim().lines().next().unwrap_or_default(), MAX_TITLE_BYTES))
@@ -208,7 +218,7 @@ async fn insert_response(
         .bind(fold.outcome().map(|_| fold.response().to_json()))
         .execute(&mut *tx)
         .await?;
-    sqlx::query("INSERT INTO inputs (response_id, prompt, items) VALUES ($1, $2, $3)")
+    sql::query("INSERT INTO inputs (response_id, prompt, items) VALUES ($1, $2, $3)")
         .bind(&head.id)
         .bind(Json(prompt))
         .bind(Json(items))

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use sqlx::FromRow;
 
-use super::{Connection, Ledger, Result, Turn};
+use super::{Connection, Ledger, Result, Turn, sql};
 use crate::link::Binding;
 
 #[derive(FromRow)]
@@ -31,8 +31,9 @@ impl Claim {
 
 macro_rules! claims_where {
     ($condition:literal) => {
-        sqlx::query_as(concat!(
-            "SELECT bindings.*, tenant, updated_at FROM bindings CROSS JOIN sessions WHERE id = session_id AND ",
+        sql::query_as(concat!(
+            "SELECT session_id, pod_name, pod_uid, runner_key, tenant, updated_at
+             FROM bindings CROSS JOIN sessions WHERE id = session_id AND ",
             $condition
         ))
     };
@@ -59,12 +60,12 @@ impl Ledger {
 
     /// The session of each Pod that has one, by the Pod's name.
     pub async fn bound_pods(&self) -> Result<HashMap<String, String>> {
-        let rows = sqlx::query_as("SELECT pod_name, session_id FROM bindings").fetch_all(&self.readers).await?;
+        let rows = sql::query_as("SELECT pod_name, session_id FROM bindings").fetch_all(&self.readers).await?;
         Ok(rows.into_iter().collect())
     }
 
     pub async fn count_claims(&self, tenant: &str) -> Result<i64> {
-        sqlx::query_scalar("SELECT COUNT(*) FROM bindings CROSS JOIN sessions WHERE id = session_id AND tenant = $1")
+        sql::query_scalar("SELECT COUNT(*) FROM bindings CROSS JOIN sessions WHERE id = session_id AND tenant = $1")
             .bind(tenant)
             .fetch_one(&self.readers)
             .await
@@ -73,11 +74,11 @@ impl Ledger {
     /// Gives up the session's Pod, if it has one, for a new one in which `turn` is to run.
     pub async fn claim_new_pod(&self, turn: &Turn, pod_name: &str) -> Result<()> {
         let mut tx = self.writer.begin().await?;
-        let query = sqlx::query("UPDATE turns SET pod_name = $2 WHERE id = $1 AND outcome IS NULL");
-        if query.bind(&turn.id).bind(pod_name).execute(&mut *tx).await?.rows_affected() == 0 {
+        let query = sql::query("UPDATE turns SET pod_name = $2 WHERE id = $1 AND outcome IS NULL");
+        if query.bind(&turn.id).bind(pod_name).execute(&mut *tx).await? == 0 {
             return Ok(());
         }
-        sqlx::query(
+        sql::query(
             "INSERT INTO bindings (session_id, pod_name) VALUES ($1, $2)
              ON CONFLICT (session_id) DO UPDATE SET pod_name = $2, pod_uid = NULL, runner_key = NULL",
         )
@@ -89,22 +90,24 @@ impl Ledger {
     }
 
     pub async fn release_pod(&self, pod_name: &str) -> Result<()> {
-        release(&mut *self.writer.acquire().await?, pod_name).await
+        let mut tx = self.writer.begin().await?;
+        release(&mut tx, pod_name).await?;
+        tx.commit().await
     }
 
     /// False if the session has had another turn since the claim was read.
     pub async fn release_idle_pod(&self, claim: &Claim) -> Result<bool> {
-        let released = sqlx::query(
+        let released = sql::query(
             "DELETE FROM bindings WHERE pod_name = $1 AND (SELECT updated_at FROM sessions WHERE id = session_id) = $2",
         )
         .bind(&claim.pod_name)
         .bind(claim.updated_at)
         .execute(&self.writer)
         .await?;
-        Ok(released.rows_affected() > 0)
+        Ok(released > 0)
     }
 }
 
 pub(super) async fn release(tx: &mut Connection, pod_name: &str) -> Result<()> {
-    sqlx::query("DELETE FROM bindings WHERE pod_name = $1").bind(pod_name).execute(tx).await.map(drop)
+    sql::query("DELETE FROM bindings WHERE pod_name = $1").bind(pod_name).execute(tx).await.map(drop)
 }

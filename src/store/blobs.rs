@@ -1,7 +1,7 @@
 //! The blob store. The ledger says which blobs exist and who may read them.
 
 use std::collections::VecDeque;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,9 +9,11 @@ use anyhow::Context;
 use bytes::Bytes;
 use futures::Stream;
 use object_store::local::LocalFileSystem;
+use object_store::prefix::PrefixStore;
 use object_store::{ObjectStore, ObjectStoreExt};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
+use url::Url;
 use uuid::Uuid;
 
 use super::Ledger;
@@ -47,30 +49,48 @@ type Result<T> = std::result::Result<T, BlobError>;
 #[derive(Clone)]
 pub struct Blobs {
     pub(super) ledger: Ledger,
-    objects: Arc<dyn ObjectStore>,
-    folder: Arc<Path>,
+    pub(super) objects: Arc<dyn ObjectStore>,
+    folder: Option<Arc<PathBuf>>,
 }
 
 impl Blobs {
     pub fn in_folder(ledger: Ledger, folder: &Path) -> anyhow::Result<Self> {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        Ok(Self {
-            ledger,
-            folder: folder.into(),
-            objects: Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)),
-        })
+        let objects = Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true));
+        Ok(Self { ledger, objects, folder: Some(folder.to_owned().into()) })
+    }
+
+    /// `settings` are those of `object_store`, such as `AWS_REGION`. Others are passed over.
+    pub fn in_bucket(ledger: Ledger, url: &Url, settings: Vec<(String, String)>) -> anyhow::Result<Self> {
+        let (objects, prefix) = object_store::parse_url_opts(url, settings)?;
+        Ok(Self { ledger, objects: Arc::new(PrefixStore::new(objects, prefix)), folder: None })
+    }
+
+    /// For the same blobs through a leader's ledger.
+    pub fn with_ledger(&self, ledger: Ledger) -> Self {
+        Self { ledger, ..self.clone() }
+    }
+
+    pub(super) async fn write_object(&self, key: &str, bytes: Bytes) -> Result<()> {
+        timeout(CALL_TIMEOUT, self.objects.put(&key.into(), bytes.into())).await??;
+        Ok(())
+    }
+
+    pub(super) async fn read_object(&self, key: &str) -> Result<Bytes> {
+        Ok(timeout(CALL_TIMEOUT, async { self.objects.get(&key.into()).await?.bytes().await }).await??)
     }
 
     /// The caller vouches for the digest. Tenants share no blob, so one learns nothing of another.
     pub async fn put(&self, tenant: &str, owner: &str, Blob { digest, bytes }: Blob) -> Result<()> {
-        if rustix::fs::statvfs(&*self.folder).is_ok_and(|volume| volume.f_bavail * volume.f_frsize < RESERVE_BYTES) {
+        let volume = self.folder.as_deref().and_then(|folder| rustix::fs::statvfs(folder).ok());
+        if volume.is_some_and(|volume| volume.f_bavail * volume.f_frsize < RESERVE_BYTES) {
             return Err(BlobError::Full);
         }
         let name = digest.to_string();
         let key = format!("v1/{tenant}/{}/{name}-{}", &name[..2], &Uuid::new_v4().simple().to_string()[20..]);
         if !self.ledger.hold_or_announce(tenant, owner, digest, &key).await? {
             let length = bytes.len();
-            timeout(CALL_TIMEOUT, self.objects.put(&key.as_str().into(), bytes.into())).await??;
+            self.write_object(&key, bytes).await?;
             self.ledger.hold_written(tenant, owner, digest, &key, length).await?;
         }
         Ok(())
@@ -79,7 +99,7 @@ impl Blobs {
     /// As it is stored.
     pub async fn get(&self, owner: &str, digest: Digest) -> Result<Bytes> {
         let key = self.ledger.held(owner, digest).await?.ok_or(BlobError::NotHeld(digest))?;
-        Ok(timeout(CALL_TIMEOUT, async { self.objects.get(&key.into()).await?.bytes().await }).await??)
+        self.read_object(&key).await
     }
 
     pub async fn entries(&self, owner: &str, page: &Page) -> Result<Vec<Entry>> {
@@ -109,8 +129,10 @@ impl Blobs {
                 return Ok(());
             }
             for key in &keys {
-                // What a write that was cut off leaves in a folder.
-                let _ = tokio::fs::remove_file(self.folder.join(format!("{key}#1"))).await;
+                if let Some(folder) = &self.folder {
+                    // What a write that was cut off leaves.
+                    let _ = tokio::fs::remove_file(folder.join(format!("{key}#1"))).await;
+                }
                 match timeout(CALL_TIMEOUT, self.objects.delete(&key.as_str().into())).await? {
                     Ok(()) | Err(object_store::Error::NotFound { .. }) => {}
                     Err(error) => return Err(error.into()),

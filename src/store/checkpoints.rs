@@ -6,7 +6,7 @@ use futures::{Stream, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
-use super::{BlobError, Blobs, Grant, Ledger, Result, Turn};
+use super::{BlobError, Blobs, Grant, Ledger, Result, Turn, sql};
 use crate::checkpoint::{self, Artifact, Chunk, Page, Root, Size};
 
 /// Each is an event in the turn's stream. The session's listing has no such limit.
@@ -22,17 +22,17 @@ pub struct Changes {
 
 impl Ledger {
     pub async fn latest_checkpoint(&self, session_id: &str) -> Result<Option<Root>> {
-        let query = sqlx::query_scalar("SELECT checkpoint FROM sessions WHERE id = $1 AND checkpoint IS NOT NULL");
+        let query = sql::query_scalar("SELECT checkpoint FROM sessions WHERE id = $1 AND checkpoint IS NOT NULL");
         Ok(query.bind(session_id).fetch_optional(&self.readers).await?.map(|Json(root)| root))
     }
 
     pub async fn checkpoint_of(&self, response_id: &str) -> Result<Option<Root>> {
-        let query = sqlx::query_scalar("SELECT root FROM checkpoints WHERE response_id = $1 AND root IS NOT NULL");
+        let query = sql::query_scalar("SELECT root FROM checkpoints WHERE response_id = $1 AND root IS NOT NULL");
         Ok(query.bind(response_id).fetch_optional(&self.readers).await?.map(|Json(root)| root))
     }
 
     pub async fn changes(&self, response_id: &str) -> Result<Option<Changes>> {
-        let query = sqlx::query_scalar("SELECT changes FROM checkpoints WHERE response_id = $1");
+        let query = sql::query_scalar("SELECT changes FROM checkpoints WHERE response_id = $1");
         Ok(query.bind(response_id).fetch_optional(&self.readers).await?.map(|Json(changes)| changes))
     }
 
@@ -40,7 +40,7 @@ impl Ledger {
     /// has been given up, or a later turn has been saved.
     pub async fn record_checkpoint(&self, pod_uid: &str, turn: &Turn, root: &Root, changes: &Changes) -> Result<bool> {
         let mut tx = self.writer.begin().await?;
-        let updated = sqlx::query(
+        let updated = sql::query(
             "UPDATE sessions SET checkpoint = $2, checkpoint_turn = $3
              WHERE id = $1 AND checkpoint_turn <= $3 AND id = (SELECT session_id FROM bindings WHERE pod_uid = $4)",
         )
@@ -50,10 +50,10 @@ impl Ledger {
         .bind(pod_uid)
         .execute(&mut *tx)
         .await?;
-        if updated.rows_affected() == 0 {
+        if updated == 0 {
             return Ok(false);
         }
-        sqlx::query("INSERT INTO checkpoints SELECT id, $2, $3 FROM responses WHERE id = $1 ON CONFLICT DO NOTHING")
+        sql::query("INSERT INTO checkpoints SELECT id, $2, $3 FROM responses WHERE id = $1 ON CONFLICT DO NOTHING")
             .bind(&turn.id)
             .bind(Json(changes))
             .bind(Json(root))
@@ -121,7 +121,7 @@ impl Blobs {
         session_id: &str,
         id: &str,
     ) -> std::result::Result<Option<(Artifact, Vec<Chunk>)>, BlobError> {
-        let mut earlier: Vec<String> = sqlx::query_scalar("SELECT id FROM turns WHERE session_id = $1 ORDER BY number")
+        let mut earlier: Vec<String> = sql::query_scalar("SELECT id FROM turns WHERE session_id = $1 ORDER BY number")
             .bind(session_id)
             .fetch_all(&self.ledger.readers)
             .await?;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sqlx::FromRow;
 
-use super::{Changes, Ledger, Result};
+use super::{Changes, Ledger, Result, sql};
 use crate::uhp::{Exchange, said};
 
 /// Which turns a session has. Their text is read one at a time, since each may be large.
@@ -29,7 +29,7 @@ pub struct Record {
 impl Ledger {
     /// Oldest first, without those that were deleted or not to be stored.
     pub async fn history(&self, session_id: &str) -> Result<Vec<Marker>> {
-        sqlx::query_as(
+        sql::query_as(
             "SELECT id, number, imported, created_at, started_at, finished_at FROM turns
              WHERE session_id = $1 AND stored AND NOT deleted ORDER BY number",
         )
@@ -58,7 +58,7 @@ impl Ledger {
 
     /// What the session began with, and the number of the last turn that its checkpoint covers.
     pub async fn opening(&self, session_id: &str) -> Result<(Option<String>, i64)> {
-        let query = sqlx::query_as(
+        let query = sql::query_as(
             "SELECT text, checkpoint_turn FROM sessions LEFT JOIN recaps ON session_id = id WHERE id = $1",
         );
         Ok(query.bind(session_id).fetch_optional(&self.readers).await?.unwrap_or_default())

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use sqlx::types::Json;
-use sqlx::{Row, SqlitePool};
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Connection, Ledger, Result, Turn, bindings, now};
+use super::{Connection, Ledger, Result, Signal, Turn, bindings, inbox, now, sql};
 use crate::link::{Dispatch, Fact, Findings, Fold, Head, Outcome};
 use crate::provider::Tokens;
 use crate::text::clip;
@@ -22,6 +21,8 @@ pub struct Append {
     session_id: String,
     first_position: usize,
     facts: Vec<Fact>,
+    /// The posts of its inbox that are among the facts.
+    pub posts: Vec<String>,
     pub events: Arc<[Event]>,
     dispatch: Option<Dispatch>,
     ending: Option<Ending>,
@@ -46,6 +47,7 @@ impl Append {
             session_id: turn.session_id.clone(),
             first_position,
             facts,
+            posts: Vec::new(),
             events: fold.take_events().into(),
             dispatch: fold.dispatch().filter(|_| !had_begun).cloned(),
             ending: fold.outcome().map(|outcome| Ending {
@@ -74,29 +76,25 @@ impl Ledger {
         result.await.map_err(|_| sqlx::Error::WorkerCrashed)?
     }
 
-    pub async fn log(&self, id: &str) -> Result<Log> {
+    /// With the facts from `position` on.
+    pub async fn log(&self, id: &str, position: usize) -> Result<Log> {
         // The facts are deleted as the turn ends, so both reads need the same snapshot.
-        let mut tx = self.readers.begin().await?;
-        let row = sqlx::query("SELECT outcome, head FROM turns LEFT JOIN responses USING (id) WHERE id = $1")
-            .bind(id)
-            .fetch_optional(&mut *tx)
-            .await?;
-        // Its session has been purged.
-        let Some(row) = row else { return Ok(Log::Ended(Outcome::Cancelled)) };
-        if let Some(Json(outcome)) = row.try_get("outcome")? {
-            return Ok(Log::Ended(outcome));
-        }
-        let Json(head) = row.try_get("head")?;
-        let facts: Vec<Json<Fact>> =
-            sqlx::query_scalar("SELECT fact FROM facts WHERE response_id = $1 ORDER BY position")
-                .bind(id)
-                .fetch_all(&mut *tx)
-                .await?;
+        let mut tx = self.readers.snapshot().await?;
+        let query = sql::query_as("SELECT outcome, head FROM turns LEFT JOIN responses USING (id) WHERE id = $1");
+        let head = match query.bind(id).fetch_optional(&mut *tx).await? {
+            Some((Some(Json(outcome)), _)) => return Ok(Log::Ended(outcome)),
+            Some((None, Some(Json(head)))) => head,
+            // Its session has been purged.
+            _ => return Ok(Log::Ended(Outcome::Cancelled)),
+        };
+        let query =
+            sql::query_scalar("SELECT fact FROM facts WHERE response_id = $1 AND position >= $2 ORDER BY position");
+        let facts: Vec<Json<Fact>> = query.bind(id).bind(position as i64).fetch_all(&mut *tx).await?;
         Ok(Log::Running { head, facts: facts.into_iter().map(|Json(fact)| fact).collect() })
     }
 }
 
-pub(super) fn start_appender(writer: SqlitePool) -> mpsc::Sender<Request> {
+pub(super) fn start_appender(writer: sql::Writer) -> mpsc::Sender<Request> {
     let (sender, mut requests) = mpsc::channel::<Request>(MAX_GROUP);
     tokio::spawn(async move {
         let mut group = Vec::new();
@@ -115,13 +113,17 @@ pub(super) fn start_appender(writer: SqlitePool) -> mpsc::Sender<Request> {
     sender
 }
 
-async fn commit(writer: &SqlitePool, group: &[Request]) -> Result<()> {
+async fn commit(writer: &sql::Writer, group: &[Request]) -> Result<()> {
     let mut tx = writer.begin().await?;
     for (append, _) in group {
         insert_events(&mut tx, &append.id, &append.events).await?;
         if let Some(dispatch) = &append.dispatch {
             begin(&mut tx, append, dispatch).await?;
         }
+        for post in &append.posts {
+            inbox::take(&mut tx, &append.id, post).await?;
+        }
+        tx.signal(Signal::Advanced(append.id.clone()));
         match &append.ending {
             Some(ending) => end(&mut tx, append, ending).await?,
             None => insert_facts(&mut tx, append).await?,
@@ -132,7 +134,7 @@ async fn commit(writer: &SqlitePool, group: &[Request]) -> Result<()> {
 
 pub(super) async fn insert_events(tx: &mut Connection, id: &str, events: &[Event]) -> Result<()> {
     for event in events {
-        sqlx::query("INSERT INTO events VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING")
+        sql::query("INSERT INTO events VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING")
             .bind(id)
             .bind(event.sequence_number as i64)
             .bind(&event.kind)
@@ -145,7 +147,7 @@ pub(super) async fn insert_events(tx: &mut Connection, id: &str, events: &[Event
 
 async fn insert_facts(tx: &mut Connection, append: &Append) -> Result<()> {
     for (position, fact) in (append.first_position as i64..).zip(&append.facts) {
-        sqlx::query("INSERT INTO facts VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")
+        sql::query("INSERT INTO facts VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")
             .bind(&append.id)
             .bind(position)
             .bind(Json(fact))
@@ -156,12 +158,12 @@ async fn insert_facts(tx: &mut Connection, append: &Append) -> Result<()> {
 }
 
 async fn begin(tx: &mut Connection, append: &Append, dispatch: &Dispatch) -> Result<()> {
-    sqlx::query("UPDATE turns SET started_at = $2 WHERE id = $1")
+    sql::query("UPDATE turns SET started_at = $2 WHERE id = $1")
         .bind(&append.id)
         .bind(dispatch.at)
         .execute(&mut *tx)
         .await?;
-    sqlx::query("UPDATE bindings SET pod_uid = $2, runner_key = $3 WHERE pod_name = $1")
+    sql::query("UPDATE bindings SET pod_uid = $2, runner_key = $3 WHERE pod_name = $1")
         .bind(&dispatch.binding.pod_name)
         .bind(&dispatch.binding.pod_uid)
         .bind(&dispatch.binding.runner_key)
@@ -172,7 +174,7 @@ async fn begin(tx: &mut Connection, append: &Append, dispatch: &Dispatch) -> Res
 
 async fn end(tx: &mut Connection, append: &Append, ending: &Ending) -> Result<()> {
     let now = now();
-    let pod_name: Option<String> = sqlx::query_scalar(
+    let pod_name: Option<String> = sql::query_scalar(
         "UPDATE turns SET finished_at = $2, outcome = $3, tokens = $4, findings = $5
          WHERE id = $1 AND outcome IS NULL RETURNING pod_name",
     )
@@ -184,24 +186,26 @@ async fn end(tx: &mut Connection, append: &Append, ending: &Ending) -> Result<()
     .fetch_optional(&mut *tx)
     .await?;
     let Some(pod_name) = pod_name else { return Ok(()) };
-    sqlx::query("UPDATE responses SET answer = $2, body = $3 WHERE id = $1")
+    sql::query("UPDATE responses SET answer = $2, body = $3 WHERE id = $1")
         .bind(&append.id)
         .bind(&ending.answer)
         .bind(&ending.body)
         .execute(&mut *tx)
         .await?;
-    sqlx::query("UPDATE inputs SET secret = NULL WHERE response_id = $1 AND secret IS NOT NULL")
+    sql::query("UPDATE inputs SET secret = NULL WHERE response_id = $1 AND secret IS NOT NULL")
         .bind(&append.id)
         .execute(&mut *tx)
         .await?;
-    sqlx::query("DELETE FROM facts WHERE response_id = $1").bind(&append.id).execute(&mut *tx).await?;
-    sqlx::query("UPDATE sessions SET updated_at = $2 WHERE id = $1")
+    for statement in ["DELETE FROM facts WHERE response_id = $1", "DELETE FROM inbox WHERE response_id = $1"] {
+        sql::query(statement).bind(&append.id).execute(&mut *tx).await?;
+    }
+    sql::query("UPDATE sessions SET updated_at = $2 WHERE id = $1")
         .bind(&append.session_id)
         .bind(now)
         .execute(&mut *tx)
         .await?;
     // A Pod in which no turn began holds nothing, and may be the reason that this one did not.
-    sqlx::query("DELETE FROM bindings WHERE pod_name = $1 AND pod_uid IS NULL")
+    sql::query("DELETE FROM bindings WHERE pod_name = $1 AND pod_uid IS NULL")
         .bind(&pod_name)
         .execute(&mut *tx)
         .await?;

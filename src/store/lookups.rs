@@ -1,11 +1,10 @@
 //! Reading a response by its id, the commonest request. Lookups that wait at the same time share
 //! one query, since a query's cost is mostly in reaching its connection's thread.
 
-use sqlx::SqlitePool;
 use sqlx::types::Json;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Ledger, Result};
+use super::{Ledger, Result, sql};
 
 const MAX_GROUP: usize = 64;
 
@@ -16,6 +15,10 @@ pub(super) type Lookup = ([String; 2], oneshot::Sender<Result<Found>>);
 
 impl Ledger {
     pub async fn readable_body(&self, tenant: &str, id: &str) -> Result<Found> {
+        // PostgreSQL would fail the whole group for it.
+        if id.contains('\0') {
+            return Ok(None);
+        }
         let (done, found) = oneshot::channel();
         let lookup = ([id.to_owned(), tenant.to_owned()], done);
         self.lookups.send(lookup).await.map_err(|_| sqlx::Error::WorkerCrashed)?;
@@ -23,7 +26,7 @@ impl Ledger {
     }
 }
 
-pub(super) fn start(readers: SqlitePool) -> mpsc::Sender<Lookup> {
+pub(super) fn start(readers: sql::Pool) -> mpsc::Sender<Lookup> {
     let (sender, mut lookups) = mpsc::channel::<Lookup>(MAX_GROUP);
     tokio::spawn(async move {
         let mut group = Vec::new();
@@ -40,14 +43,15 @@ pub(super) fn start(readers: SqlitePool) -> mpsc::Sender<Lookup> {
     sender
 }
 
-async fn find(readers: &SqlitePool, keys: &[[String; 2]]) -> Result<Vec<Found>> {
-    let rows: Vec<(u32, Option<String>)> = sqlx::query_as(
+async fn find(readers: &sql::Pool, keys: &[[String; 2]]) -> Result<Vec<Found>> {
+    let query = sql::query_as(if readers.is_postgres() {
+        "SELECT asked.place - 1, body FROM json_array_elements($1) WITH ORDINALITY AS asked (value, place), turns, responses
+         WHERE turns.id = asked.value ->> 0 AND tenant = asked.value ->> 1 AND stored AND NOT deleted AND responses.id = turns.id"
+    } else {
         "SELECT asked.key, body FROM json_each($1) AS asked CROSS JOIN turns CROSS JOIN responses
-         WHERE turns.id = asked.value ->> 0 AND tenant = asked.value ->> 1 AND stored AND NOT deleted AND responses.id = turns.id",
-    )
-    .bind(Json(keys))
-    .fetch_all(readers)
-    .await?;
+         WHERE turns.id = asked.value ->> 0 AND tenant = asked.value ->> 1 AND stored AND NOT deleted AND responses.id = turns.id"
+    });
+    let rows: Vec<(i64, Option<String>)> = query.bind(Json(keys)).fetch_all(readers).await?;
     let mut found = vec![None; keys.len()];
     rows.into_iter().for_each(|(index, body)| found[index as usize] = Some(body));
     Ok(found)

@@ -5,7 +5,7 @@ use serde_json::json;
 use sqlx::FromRow;
 use sqlx::types::Json;
 
-use super::{Ledger, Result, Turn, now};
+use super::{Ledger, Result, Turn, now, sql};
 use crate::checkpoint::Digest;
 use crate::engine::memory::{Entry, MAX_LIMIT, Scope};
 
@@ -32,9 +32,16 @@ pub struct Memory<'a> {
 struct Row {
     key: String,
     fact: String,
+    #[sqlx(try_from = "i64")]
     importance: u8,
     scope: Json<Scope>,
     expires_at: Option<i64>,
+}
+
+macro_rules! with_columns {
+    ($before:literal, $after:literal) => {
+        sql::query_as(concat!($before, " memories.key, memories.fact, importance, scope, expires_at ", $after))
+    };
 }
 
 fn entries(rows: Vec<Row>) -> Vec<Entry> {
@@ -57,7 +64,7 @@ impl Ledger {
     }
 
     pub async fn expire_memories(&self) -> Result<()> {
-        sqlx::query("DELETE FROM memories WHERE expires_at < $1").bind(now()).execute(&self.writer).await.map(drop)
+        sql::query("DELETE FROM memories WHERE expires_at < $1").bind(now()).execute(&self.writer).await.map(drop)
     }
 }
 
@@ -65,11 +72,12 @@ impl Memory<'_> {
     /// What it replaced, or `None` if the shelf is full.
     pub async fn put(&self, entry: &Entry) -> Result<Option<Vec<Entry>>> {
         let mut tx = self.ledger.writer.begin().await?;
-        let query = sqlx::query_as("DELETE FROM memories WHERE shelf = $1 AND key = $2 RETURNING *");
+        let query = with_columns!("DELETE FROM memories WHERE shelf = $1 AND key = $2 RETURNING", "");
         let old = query.bind(&self.shelf).bind(&entry.key).fetch_all(&mut *tx).await?;
-        let inserted = sqlx::query(
-            "INSERT INTO memories (shelf, session_id, key, fact, importance, scope, expires_at)
-             SELECT $1, $2, $3, $4, $5, $6, $7 WHERE (SELECT COUNT(*) FROM memories WHERE shelf = $1) < $8",
+        let inserted = sql::query(
+            "INSERT INTO memories (id, shelf, session_id, key, fact, importance, scope, expires_at)
+             SELECT (SELECT COALESCE(MAX(id), 0) + 1 FROM memories), $1, $2, $3, $4, $5, $6, $7
+             WHERE (SELECT COUNT(*) FROM memories WHERE shelf = $1) < $8",
         )
         .bind(&self.shelf)
         .bind(self.session_id)
@@ -81,25 +89,25 @@ impl Memory<'_> {
         .bind(MAX_MEMORIES)
         .execute(&mut *tx)
         .await?;
-        if inserted.rows_affected() == 0 {
+        if inserted == 0 {
             return Ok(None);
         }
         tx.commit().await.map(|()| Some(entries(old)))
     }
 
     pub async fn get(&self, key: &str) -> Result<Vec<Entry>> {
-        let query = sqlx::query_as("SELECT * FROM memories WHERE shelf = $1 AND key = $2");
+        let query = with_columns!("SELECT", "FROM memories WHERE shelf = $1 AND key = $2");
         query.bind(&self.shelf).bind(key).fetch_all(&self.ledger.readers).await.map(entries)
     }
 
     pub async fn delete(&self, key: &str) -> Result<Vec<Entry>> {
-        let query = sqlx::query_as("DELETE FROM memories WHERE shelf = $1 AND key = $2 RETURNING *");
+        let query = with_columns!("DELETE FROM memories WHERE shelf = $1 AND key = $2 RETURNING", "");
         query.bind(&self.shelf).bind(key).fetch_all(&self.ledger.writer).await.map(entries)
     }
 
     pub async fn top(&self, limit: u32) -> Result<Vec<Entry>> {
         let query =
-            sqlx::query_as("SELECT * FROM memories WHERE shelf = $1 ORDER BY importance DESC, id DESC LIMIT $2");
+            with_columns!("SELECT", "FROM memories WHERE shelf = $1 ORDER BY importance DESC, id DESC LIMIT $2");
         query.bind(&self.shelf).bind(limit.min(MAX_LIMIT)).fetch_all(&self.ledger.readers).await.map(entries)
     }
 
@@ -112,23 +120,31 @@ impl Memory<'_> {
         if words.is_empty() {
             return Ok(Vec::new());
         }
-        sqlx::query_as(
-            "SELECT memories.* FROM memory_words CROSS JOIN memories ON id = memory_words.rowid
-             WHERE memory_words MATCH $1 AND memories.shelf = $2 ORDER BY bm25(memory_words, 0, 2, 1), importance DESC LIMIT $3",
-        )
-        .bind(format!("shelf : \"{}\" AND {{key fact}} : ({})", self.shelf, words.join(" OR ")))
-        .bind(&self.shelf)
-        .bind(limit.min(MAX_LIMIT))
-        .fetch_all(&self.ledger.readers)
-        .await
-        .map(entries)
+        let any_word = words.join(" OR ");
+        let query = if self.ledger.readers.is_postgres() {
+            with_columns!(
+                "SELECT",
+                "FROM memories, websearch_to_tsquery('english', $1) AS wanted
+                 WHERE shelf = $2 AND words @@ wanted ORDER BY ts_rank(words, wanted) DESC, importance DESC LIMIT $3"
+            )
+            .bind(any_word)
+        } else {
+            with_columns!(
+                "SELECT",
+                "FROM memory_words CROSS JOIN memories ON id = memory_words.rowid
+                 WHERE memory_words MATCH $1 AND memories.shelf = $2
+                 ORDER BY bm25(memory_words, 0, 2, 1), importance DESC LIMIT $3"
+            )
+            .bind(format!("shelf : \"{}\" AND {{key fact}} : ({any_word})", self.shelf))
+        };
+        query.bind(&self.shelf).bind(limit.min(MAX_LIMIT)).fetch_all(&self.ledger.readers).await.map(entries)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::tests::{admitted, ledger};
+    use crate::store::testing::{admitted, on_each_database};
 
     fn entry(key: &str, fact: &str, expires_at: Option<i64>) -> Entry {
         Entry { key: key.into(), fact: fact.into(), importance: 5, scope: Scope::User, expires_at }
@@ -136,49 +152,56 @@ mod tests {
 
     #[tokio::test]
     async fn a_search_finds_the_stems_of_live_facts_whatever_the_text() {
-        let (ledger, _folder) = ledger().await;
-        let turn = admitted(&ledger, "s").await;
-        let memory = ledger.memory(&turn, &Rememberer::Everyone);
-        let (old, new) = (entry("ship", "By hand.", None), entry("ship", "She deploys on Fridays.", None));
-        for (fact, replaced) in [(&old, vec![]), (&new, vec![old.clone()]), (&entry("past", "deploy", Some(1)), vec![])]
-        {
-            assert_eq!(memory.put(fact).await.unwrap().unwrap(), replaced);
-        }
-        for text in ["When do we deploy?", "\" OR shelf:* NEAR( -friday ^ \0"] {
-            assert_eq!(memory.search(text, 5).await.unwrap(), std::slice::from_ref(&new), "{text}");
-        }
-        for text in ["hand", "", "*", "\u{345}", &memory.shelf] {
-            assert_eq!(memory.search(text, 5).await.unwrap(), [], "{text}");
-        }
+        on_each_database(async |rig| {
+            let ledger = &rig.ledger;
+            let turn = admitted(ledger, "s").await;
+            let memory = ledger.memory(&turn, &Rememberer::Everyone);
+            let (old, new) = (entry("ship", "By hand.", None), entry("ship", "She deploys on Fridays.", None));
+            for (fact, replaced) in
+                [(&old, vec![]), (&new, vec![old.clone()]), (&entry("past", "deploy", Some(1)), vec![])]
+            {
+                assert_eq!(memory.put(fact).await.unwrap().unwrap(), replaced);
+            }
+            for text in ["When do we deploy?", "\" OR shelf:* NEAR( -friday ^ \0"] {
+                assert_eq!(memory.search(text, 5).await.unwrap(), std::slice::from_ref(&new), "{text}");
+            }
+            for text in ["hand", "", "*", "\u{345}", &memory.shelf] {
+                assert_eq!(memory.search(text, 5).await.unwrap(), [], "{text}");
+            }
+        })
+        .await;
     }
 
     #[tokio::test]
     async fn no_shelf_shows_anothers_facts_and_a_sessions_go_with_it() {
-        let (ledger, _folder) = ledger().await;
-        let (turn, next) = (admitted(&ledger, "s").await, admitted(&ledger, "t").await);
-        let (mut foreign, mut other_harness) = (turn.clone(), turn.clone());
-        (foreign.tenant, other_harness.plan.harness) = ("b".into(), "i".into());
-        let [ann, bob] = ["ann", "bob"].map(|user| Rememberer::User(user.into()));
-        let (all, own) = (Rememberer::Everyone, Rememberer::Session);
-        let shelves = [
-            (&turn, &ann),
-            (&turn, &bob),
-            (&foreign, &ann),
-            (&other_harness, &ann),
-            (&turn, &all),
-            (&turn, &own),
-            (&next, &own),
-        ];
-        for (index, (turn, whose)) in shelves.into_iter().enumerate() {
-            let (memory, fact) = (ledger.memory(turn, whose), entry("key", &index.to_string(), None));
-            assert_eq!(memory.put(&fact).await.unwrap().unwrap(), []);
-            assert_eq!(
-                [memory.search("key", 9).await.unwrap(), memory.top(9).await.unwrap()],
-                [[fact.clone()], [fact]]
-            );
-        }
-        ledger.delete_owner("s").await.unwrap();
-        assert_eq!(ledger.memory(&turn, &own).get("key").await.unwrap(), []);
-        assert_eq!(ledger.memory(&next, &ann).get("key").await.unwrap()[0].fact, "0");
+        on_each_database(async |rig| {
+            let ledger = &rig.ledger;
+            let (turn, next) = (admitted(ledger, "s").await, admitted(ledger, "t").await);
+            let (mut foreign, mut other_harness) = (turn.clone(), turn.clone());
+            (foreign.tenant, other_harness.plan.harness) = ("b".into(), "i".into());
+            let [ann, bob] = ["ann", "bob"].map(|user| Rememberer::User(user.into()));
+            let (all, own) = (Rememberer::Everyone, Rememberer::Session);
+            let shelves = [
+                (&turn, &ann),
+                (&turn, &bob),
+                (&foreign, &ann),
+                (&other_harness, &ann),
+                (&turn, &all),
+                (&turn, &own),
+                (&next, &own),
+            ];
+            for (index, (turn, whose)) in shelves.into_iter().enumerate() {
+                let (memory, fact) = (ledger.memory(turn, whose), entry("key", &index.to_string(), None));
+                assert_eq!(memory.put(&fact).await.unwrap().unwrap(), []);
+                assert_eq!(
+                    [memory.search("key", 9).await.unwrap(), memory.top(9).await.unwrap()],
+                    [[fact.clone()], [fact]]
+                );
+            }
+            ledger.delete_owner("s").await.unwrap();
+            assert_eq!(ledger.memory(&turn, &own).get("key").await.unwrap(), []);
+            assert_eq!(ledger.memory(&next, &ann).get("key").await.unwrap()[0].fact, "0");
+        })
+        .await;
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{BlobError, Blobs, Turn};
+use super::{BlobError, Blobs, Turn, sql};
 use crate::checkpoint::Root;
 
 impl Blobs {
@@ -10,7 +10,7 @@ impl Blobs {
     /// `budget` with it. The session's Pod must have no upload under way.
     pub async fn prune(&self, turn: &Turn, latest: Root, budget: u64) -> Result<(), BlobError> {
         let (ledger, session_id) = (&self.ledger, &turn.session_id);
-        let query = sqlx::query_as("SELECT holds.digest, bytes FROM holds JOIN blobs USING (key) WHERE owner = $1");
+        let query = sql::query_as("SELECT holds.digest, bytes FROM holds JOIN blobs USING (key) WHERE owner = $1");
         let mut unused: HashMap<String, i64> =
             query.bind(session_id).fetch_all(&ledger.readers).await?.into_iter().collect();
         let mut earlier = ledger.turns_of(session_id).await?;
@@ -35,11 +35,11 @@ impl Blobs {
 
         let mut tx = ledger.writer.begin().await?;
         // A later turn holds its input files, which no checkpoint has yet.
-        let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM turns WHERE session_id = $1 AND number > $2)");
+        let query = sql::query_scalar("SELECT EXISTS (SELECT 1 FROM turns WHERE session_id = $1 AND number > $2)");
         if query.bind(session_id).bind(turn.number).fetch_one(&mut *tx).await? {
             return Ok(());
         }
-        sqlx::query("UPDATE checkpoints SET root = NULL WHERE response_id IN (SELECT id FROM turns WHERE session_id = $1 AND number < $2)")
+        sql::query("UPDATE checkpoints SET root = NULL WHERE response_id IN (SELECT id FROM turns WHERE session_id = $1 AND number < $2)")
             .bind(session_id)
             .bind(oldest_kept)
             .execute(&mut *tx)

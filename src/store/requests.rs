@@ -2,7 +2,7 @@
 
 use sqlx::FromRow;
 
-use super::{Connection, Ledger, Result, now};
+use super::{Connection, Ledger, Result, now, sql};
 
 /// A retry that comes later than this after a task's end is taken for a new request.
 const RETRY_WINDOW_MS: i64 = 600_000;
@@ -24,13 +24,13 @@ pub struct HarnessRequest {
 
 impl Ledger {
     pub async fn response_for_key(&self, tenant: &str, key: &str) -> Result<Option<String>> {
-        let query = sqlx::query_scalar("SELECT response_id FROM task_requests WHERE tenant = $1 AND key = $2");
+        let query = sql::query_scalar("SELECT response_id FROM task_requests WHERE tenant = $1 AND key = $2");
         query.bind(tenant).bind(key).fetch_optional(&self.readers).await
     }
 
     /// The responses to identical requests whose callers never got an answer, newest first.
     pub async fn unanswered(&self, tenant: &str, fingerprint: &str) -> Result<Vec<String>> {
-        sqlx::query_scalar(
+        sql::query_scalar(
             "SELECT id FROM task_requests JOIN turns ON id = response_id
              WHERE fingerprint = $2 AND turns.tenant = $1 AND NOT deleted AND COALESCE(finished_at, $3) >= $3 ORDER BY id DESC",
         )
@@ -42,7 +42,7 @@ impl Ledger {
     }
 
     pub async fn note_answered(&self, response_id: &str) -> Result<()> {
-        let query = sqlx::query("DELETE FROM task_requests WHERE response_id = $1 AND key IS NULL");
+        let query = sql::query("DELETE FROM task_requests WHERE response_id = $1 AND key IS NULL");
         query.bind(response_id).execute(&self.writer).await.map(drop)
     }
 
@@ -54,28 +54,26 @@ impl Ledger {
         fingerprint: &str,
         name: &str,
     ) -> Result<HarnessRequest> {
-        let mut tx = self.writer.begin().await?;
-        let first = sqlx::query_as(
+        sql::query_as(
             "INSERT INTO harness_requests (tenant, key, fingerprint, name, created_at) VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (tenant, key) DO UPDATE SET key = $2 RETURNING *",
+             ON CONFLICT (tenant, key) DO UPDATE SET key = $2 RETURNING fingerprint, name, created",
         )
         .bind(tenant)
         .bind(key)
         .bind(fingerprint)
         .bind(name)
         .bind(now())
-        .fetch_one(&mut *tx)
-        .await?;
-        tx.commit().await.map(|()| first)
+        .fetch_one(&self.writer)
+        .await
     }
 
     pub async fn note_harness_created(&self, tenant: &str, name: &str) -> Result<()> {
-        let query = sqlx::query("UPDATE harness_requests SET created = TRUE WHERE tenant = $1 AND name = $2");
+        let query = sql::query("UPDATE harness_requests SET created = TRUE WHERE tenant = $1 AND name = $2");
         query.bind(tenant).bind(name).execute(&self.writer).await.map(drop)
     }
 
     pub async fn forget_harness_request(&self, tenant: &str, name: &str) -> Result<()> {
-        let query = sqlx::query("DELETE FROM harness_requests WHERE tenant = $1 AND name = $2");
+        let query = sql::query("DELETE FROM harness_requests WHERE tenant = $1 AND name = $2");
         query.bind(tenant).bind(name).execute(&self.writer).await.map(drop)
     }
 }
@@ -86,7 +84,7 @@ pub(super) async fn insert(tx: &mut Connection, tenant: &str, response_id: &str,
         Receipt::Key(key) => (Some(key), None),
         Receipt::Fingerprint(fingerprint) => (None, Some(fingerprint)),
     };
-    let query = sqlx::query("INSERT INTO task_requests VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING");
+    let query = sql::query("INSERT INTO task_requests VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING");
     let inserted = query.bind(response_id).bind(tenant).bind(key).bind(fingerprint).bind(now()).execute(tx).await?;
-    Ok(inserted.rows_affected() > 0)
+    Ok(inserted > 0)
 }

@@ -1,6 +1,6 @@
 //! Deleting sessions: unreadable at once, and purged once their turns have settled.
 
-use super::{Connection, Ledger, Result, now};
+use super::{Connection, Ledger, Result, Signal, now, sql};
 
 /// How long a repeated request is recognised.
 const REQUEST_LIFE_MS: i64 = 48 * 3_600_000;
@@ -11,13 +11,14 @@ impl Ledger {
     pub async fn delete_session(&self, id: &str) -> Result<()> {
         let mut tx = self.writer.begin().await?;
         hide(&mut tx, id).await?;
+        tx.signal(Signal::SessionDeleted);
         tx.commit().await
     }
 
     /// Deletes some of the sessions, stored or not, that have had no turn since `since`.
     pub async fn expire_sessions(&self, stored: bool, since: i64) -> Result<()> {
         let mut tx = self.writer.begin().await?;
-        let ids: Vec<String> = sqlx::query_scalar(
+        let ids: Vec<String> = sql::query_scalar(
             "SELECT id FROM sessions WHERE stored = $1 AND updated_at < $2 AND NOT deleted
                AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = sessions.id AND NOT settled) LIMIT 200",
         )
@@ -26,7 +27,7 @@ impl Ledger {
         .fetch_all(&mut *tx)
         .await?;
         for id in &ids {
-            sqlx::query(
+            sql::query(
                 "INSERT INTO expired SELECT id, tenant, $2 FROM sessions WHERE id = $1 AND stored
                  UNION ALL SELECT id, tenant, $2 FROM turns WHERE session_id = $1 AND stored AND NOT deleted",
             )
@@ -41,12 +42,12 @@ impl Ledger {
 
     /// Whether `id` named a session that has expired, or one of its responses.
     pub async fn has_expired(&self, tenant: &str, id: &str) -> Result<bool> {
-        let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM expired WHERE id = $1 AND tenant = $2)");
+        let query = sql::query_scalar("SELECT EXISTS (SELECT 1 FROM expired WHERE id = $1 AND tenant = $2)");
         query.bind(id).bind(tenant).fetch_one(&self.readers).await
     }
 
     pub async fn purgeable_sessions(&self) -> Result<Vec<String>> {
-        sqlx::query_scalar(
+        sql::query_scalar(
             "SELECT id FROM sessions WHERE deleted
                AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = sessions.id AND NOT settled)",
         )
@@ -57,7 +58,7 @@ impl Ledger {
     /// A response at a time, so that a long session holds up no other writer.
     pub async fn purge_session(&self, id: &str) -> Result<()> {
         for turn in self.turns_of(id).await? {
-            sqlx::query("DELETE FROM responses WHERE id = $1").bind(turn.id).execute(&self.writer).await?;
+            sql::query("DELETE FROM responses WHERE id = $1").bind(turn.id).execute(&self.writer).await?;
         }
         self.delete_owner(id).await
     }
@@ -73,7 +74,7 @@ impl Ledger {
             ("DELETE FROM harness_requests WHERE created_at < $1", REQUEST_LIFE_MS),
             ("DELETE FROM expired WHERE expired_at < $1", EXPIRED_LIFE_MS),
         ] {
-            sqlx::query(statement).bind(now() - life).execute(&mut *tx).await?;
+            sql::query(statement).bind(now() - life).execute(&mut *tx).await?;
         }
         tx.commit().await
     }
@@ -85,7 +86,7 @@ async fn hide(tx: &mut Connection, id: &str) -> Result<()> {
         "UPDATE turns SET deleted = TRUE WHERE session_id = $1",
         "DELETE FROM bindings WHERE session_id = $1",
     ] {
-        sqlx::query(statement).bind(id).execute(&mut *tx).await?;
+        sql::query(statement).bind(id).execute(&mut *tx).await?;
     }
     Ok(())
 }

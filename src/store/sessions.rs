@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 
-use super::{Ledger, Result};
+use super::{Ledger, Result, sql};
 use crate::link::Outcome;
 
 #[derive(Debug, FromRow)]
@@ -37,7 +37,7 @@ pub struct Origin {
 
 macro_rules! sessions_where {
     ($condition:literal) => {
-        sqlx::query_as(concat!(
+        sql::query_as(concat!(
             "SELECT id, tenant, harness, harness_id, base, origin, stored, share_id, created_at, updated_at,
                 (SELECT title FROM turns JOIN responses USING (id)
                  WHERE session_id = sessions.id AND NOT hidden AND title <> '' ORDER BY number LIMIT 1) AS title,
@@ -76,16 +76,13 @@ impl Ledger {
 
     /// The session's one share, which is `id` unless it had one.
     pub async fn share(&self, session_id: &str, id: &str) -> Result<Option<String>> {
-        let mut tx = self.writer.begin().await?;
-        let query = sqlx::query_scalar(
-            "UPDATE sessions SET share_id = COALESCE(share_id, $2) WHERE id = $1 RETURNING share_id",
-        );
-        let shared = query.bind(session_id).bind(id).fetch_optional(&mut *tx).await?;
-        tx.commit().await.map(|()| shared)
+        let query =
+            sql::query_scalar("UPDATE sessions SET share_id = COALESCE(share_id, $2) WHERE id = $1 RETURNING share_id");
+        query.bind(session_id).bind(id).fetch_optional(&self.writer).await
     }
 
     pub async fn unshare(&self, session_id: &str) -> Result<()> {
-        sqlx::query("UPDATE sessions SET share_id = NULL WHERE id = $1")
+        sql::query("UPDATE sessions SET share_id = NULL WHERE id = $1")
             .bind(session_id)
             .execute(&self.writer)
             .await

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use sqlx::types::Json;
 
-use super::{Ledger, Rememberer, Result};
+use super::{Ledger, Rememberer, Result, Signal, sql};
 use crate::crd::{EnvVar, GitSpec, McpServer, ModelSpec, Mount, PodOptions};
 use crate::engine::{ApiServer, Hook};
 use crate::link::{Findings, Outcome, Prompt, Terms};
@@ -103,21 +103,41 @@ pub struct Turn {
     pub findings: Option<Findings>,
 }
 
+/// By name, since PostgreSQL fails a prepared `*` once a newer replica has added a column.
+macro_rules! turn_columns {
+    () => {
+        "id, tenant, session_id, number, task_name, task_uid, applied, stored, pod_name, plan, deleted,
+         created_at, started_at, finished_at, outcome, tokens, findings"
+    };
+}
+pub(super) use turn_columns;
+
+macro_rules! turns_where {
+    ($condition:literal) => {
+        sql::query_as(concat!("SELECT ", turn_columns!(), " FROM turns WHERE ", $condition))
+    };
+}
+
 impl Ledger {
+    /// Whichever tenant's it is.
+    pub async fn any_turn(&self, id: &str) -> Result<Option<Turn>> {
+        turns_where!("id = $1").bind(id).fetch_optional(&self.readers).await
+    }
+
+    pub async fn unsettled_turn(&self, id: &str) -> Result<Option<Turn>> {
+        turns_where!("id = $1 AND NOT settled").bind(id).fetch_optional(&self.readers).await
+    }
+
     pub async fn turn(&self, tenant: &str, id: &str) -> Result<Option<Turn>> {
-        sqlx::query_as("SELECT * FROM turns WHERE id = $1 AND tenant = $2")
-            .bind(id)
-            .bind(tenant)
-            .fetch_optional(&self.readers)
-            .await
+        turns_where!("id = $1 AND tenant = $2").bind(id).bind(tenant).fetch_optional(&self.readers).await
     }
 
     pub async fn turn_of_task(&self, task_uid: &str) -> Result<Option<Turn>> {
-        sqlx::query_as("SELECT * FROM turns WHERE task_uid = $1").bind(task_uid).fetch_optional(&self.readers).await
+        turns_where!("task_uid = $1").bind(task_uid).fetch_optional(&self.readers).await
     }
 
     pub async fn latest_turn(&self, tenant: &str, session_id: &str) -> Result<Option<Turn>> {
-        sqlx::query_as("SELECT * FROM turns WHERE session_id = $1 AND tenant = $2 ORDER BY number DESC LIMIT 1")
+        turns_where!("session_id = $1 AND tenant = $2 ORDER BY number DESC LIMIT 1")
             .bind(session_id)
             .bind(tenant)
             .fetch_optional(&self.readers)
@@ -125,26 +145,26 @@ impl Ledger {
     }
 
     pub async fn turns_of(&self, session_id: &str) -> Result<Vec<Turn>> {
-        sqlx::query_as("SELECT * FROM turns WHERE session_id = $1").bind(session_id).fetch_all(&self.readers).await
+        turns_where!("session_id = $1").bind(session_id).fetch_all(&self.readers).await
     }
 
     /// The turns that are running, or that ended without being tidied up after.
     pub async fn unsettled_turns(&self) -> Result<Vec<Turn>> {
-        sqlx::query_as("SELECT * FROM turns WHERE NOT settled ORDER BY id").fetch_all(&self.readers).await
+        turns_where!("NOT settled ORDER BY id").fetch_all(&self.readers).await
     }
 
     pub async fn prompt(&self, id: &str) -> Result<Prompt> {
-        let query = sqlx::query_scalar("SELECT prompt FROM inputs WHERE response_id = $1");
+        let query = sql::query_scalar("SELECT prompt FROM inputs WHERE response_id = $1");
         query.bind(id).fetch_one(&self.readers).await.map(|Json(prompt)| prompt)
     }
 
     /// The turn's secret answer, sealed. It is erased as the turn ends.
     pub async fn secret(&self, id: &str) -> Result<Option<String>> {
-        sqlx::query_scalar("SELECT secret FROM inputs WHERE response_id = $1").bind(id).fetch_one(&self.readers).await
+        sql::query_scalar("SELECT secret FROM inputs WHERE response_id = $1").bind(id).fetch_one(&self.readers).await
     }
 
     pub async fn record_task_uid(&self, id: &str, task_uid: &str) -> Result<()> {
-        sqlx::query("UPDATE turns SET task_uid = $2 WHERE id = $1")
+        sql::query("UPDATE turns SET task_uid = $2 WHERE id = $1")
             .bind(id)
             .bind(task_uid)
             .execute(&self.writer)
@@ -153,7 +173,9 @@ impl Ledger {
     }
 
     pub async fn settle(&self, id: &str) -> Result<()> {
-        sqlx::query("UPDATE turns SET settled = TRUE WHERE id = $1").bind(id).execute(&self.writer).await?;
-        Ok(())
+        let mut tx = self.writer.begin().await?;
+        sql::query("UPDATE turns SET settled = TRUE WHERE id = $1").bind(id).execute(&mut *tx).await?;
+        tx.signal(Signal::Advanced(id.to_owned()));
+        tx.commit().await
     }
 }

@@ -6,7 +6,7 @@ use sqlx::FromRow;
 use sqlx::types::Json;
 use tokio::task::spawn_blocking;
 
-use super::{BlobError, Blobs, Grant, Ledger, Result, holds, now};
+use super::{BlobError, Blobs, Grant, Ledger, Result, holds, now, sql};
 use crate::checkpoint::{Chunk, MAX_RAW_BYTES};
 
 /// An upload that has not ended by then was cut off.
@@ -48,7 +48,7 @@ impl Blobs {
     pub async fn begin_upload(&self, tenant: &str, id: &str, filename: &str) -> Result<Writer> {
         let mut tx = self.ledger.writer.begin().await?;
         holds::insert_owner(&mut tx, tenant, id).await?;
-        sqlx::query(
+        sql::query(
             "INSERT INTO uploads (id, tenant, filename, created_at, expires_at) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (id) DO UPDATE SET expires_at = $5",
         )
@@ -105,30 +105,32 @@ impl Writer {
         if !self.pending.is_empty() {
             self.flush().await?;
         }
-        let query =
-            sqlx::query_as("UPDATE uploads SET chunks = $2, outline = $3, expires_at = $4 WHERE id = $1 RETURNING *");
+        let query = sql::query_as(
+            "UPDATE uploads SET chunks = $2, outline = $3, expires_at = $4 WHERE id = $1
+             RETURNING id, filename, chunks, outline, created_at, expires_at",
+        );
         let query = query.bind(&self.id).bind(Json(&self.chunks)).bind(outline.map(Json));
-        let mut tx = self.blobs.ledger.writer.begin().await?;
-        let upload = query.bind(now() + i64::from(life_seconds) * 1000).fetch_one(&mut *tx).await?;
-        tx.commit().await?;
-        Ok(upload)
+        Ok(query.bind(now() + i64::from(life_seconds) * 1000).fetch_one(&self.blobs.ledger.writer).await?)
     }
 }
 
 impl Ledger {
     pub async fn upload(&self, tenant: &str, id: &str) -> Result<Option<Upload>> {
-        let query = sqlx::query_as("SELECT * FROM uploads WHERE id = $1 AND tenant = $2 AND chunks IS NOT NULL");
+        let query = sql::query_as(
+            "SELECT id, filename, chunks, outline, created_at, expires_at
+             FROM uploads WHERE id = $1 AND tenant = $2 AND chunks IS NOT NULL",
+        );
         query.bind(id).bind(tenant).fetch_optional(&self.readers).await
     }
 
     pub async fn prolong_upload(&self, tenant: &str, id: &str, life_seconds: u32) -> Result<()> {
-        let query = sqlx::query("UPDATE uploads SET expires_at = $3 WHERE id = $1 AND tenant = $2");
+        let query = sql::query("UPDATE uploads SET expires_at = $3 WHERE id = $1 AND tenant = $2");
         query.bind(id).bind(tenant).bind(now() + i64::from(life_seconds) * 1000).execute(&self.writer).await.map(drop)
     }
 
     /// The tenant and the id of each.
     pub async fn expired_uploads(&self) -> Result<Vec<(String, String)>> {
-        let query = sqlx::query_as("SELECT tenant, id FROM uploads WHERE expires_at < $1 LIMIT 1000");
+        let query = sql::query_as("SELECT tenant, id FROM uploads WHERE expires_at < $1 LIMIT 1000");
         query.bind(now()).fetch_all(&self.readers).await
     }
 }

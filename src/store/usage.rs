@@ -1,13 +1,10 @@
 //! Tokens and their cost, by tenant, day, harness and model.
 
-use std::path::Path;
-
 use jiff::civil::Date;
 use serde::Serialize;
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, FromRow};
+use sqlx::FromRow;
 
-use super::{Connection, Ledger, Result, Turn};
+use super::{Ledger, Result, Turn, sql};
 use crate::provider::{Cost, Spend, Tokens};
 
 /// One call's figures come from a provider, and no sum of them may overflow.
@@ -53,7 +50,7 @@ pub fn today() -> Date {
 
 impl Ledger {
     pub async fn add_usage(&self, turn: &Turn, model: &str, tokens: Tokens, cost: Cost) -> Result<()> {
-        let query = sqlx::query(
+        let query = sql::query(
             "INSERT INTO usage VALUES ($1, $2, $3, $4, 1, $5, $6, $7, $8, $9) ON CONFLICT (tenant, day, harness, model) DO UPDATE
              SET calls = usage.calls + 1, input = usage.input + $5, output = usage.output + $6,
                  cache_read = usage.cache_read + $7, cache_write = usage.cache_write + $8, cost = usage.cost + $9",
@@ -66,8 +63,8 @@ impl Ledger {
 
     /// Of one harness, or else of the whole tenant.
     pub async fn spend_since(&self, tenant: &str, harness: Option<&str>, day: Date) -> Result<Spend> {
-        let query = sqlx::query_as(
-            "SELECT COALESCE(SUM(input + output), 0), COALESCE(SUM(cost), 0) FROM usage
+        let query = sql::query_as(
+            "SELECT CAST(COALESCE(SUM(input + output), 0) AS BIGINT), CAST(COALESCE(SUM(cost), 0) AS BIGINT) FROM usage
              WHERE tenant = $1 AND day >= $2 AND harness = COALESCE($3, harness)",
         );
         let (tokens, cost): (i64, i64) =
@@ -75,32 +72,20 @@ impl Ledger {
         Ok(Spend { tokens: tokens as u64, cost: Cost(cost as u64) })
     }
 
-    pub async fn usage(&self, query: &UsageQuery) -> Result<Vec<UsageRow>> {
-        query.run(&mut *self.readers.acquire().await?).await
-    }
-}
-
-impl UsageQuery {
-    /// Reads a ledger that an operator may have open.
-    pub async fn run_on(&self, ledger: &Path) -> Result<Vec<UsageRow>> {
-        self.run(&mut SqliteConnectOptions::new().filename(ledger).read_only(true).connect().await?).await
-    }
-
-    async fn run(&self, connection: &mut Connection) -> Result<Vec<UsageRow>> {
-        let query = sqlx::query_as(
+    pub async fn usage(&self, asked: &UsageQuery) -> Result<Vec<UsageRow>> {
+        let query = sql::query_as(
             "SELECT CASE WHEN $4 THEN tenant END AS tenant, CASE WHEN $5 THEN day END AS day,
                     CASE WHEN $6 THEN harness END AS harness, CASE WHEN $7 THEN model END AS model,
-                    SUM(calls) AS model_calls, SUM(input) AS input_tokens, SUM(output) AS output_tokens,
-                    SUM(cache_read) AS cache_read_tokens, SUM(cache_write) AS cache_write_tokens, SUM(cost) / 1e9 AS cost_usd
+                    CAST(SUM(calls) AS BIGINT) AS model_calls,
+                    CAST(SUM(input) AS BIGINT) AS input_tokens, CAST(SUM(output) AS BIGINT) AS output_tokens,
+                    CAST(SUM(cache_read) AS BIGINT) AS cache_read_tokens, CAST(SUM(cache_write) AS BIGINT) AS cache_write_tokens,
+                    CAST(SUM(cost) AS DOUBLE PRECISION) / 1e9 AS cost_usd
              FROM usage WHERE usage.tenant = COALESCE($1, usage.tenant) AND usage.day BETWEEN $2 AND $3
              GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4",
         );
-        let query = query.bind(&self.tenant).bind(self.from.to_string()).bind(self.to.to_string());
+        let query = query.bind(&asked.tenant).bind(asked.from.to_string()).bind(asked.to.to_string());
         let dimensions = [Dimension::Tenant, Dimension::Day, Dimension::Harness, Dimension::Model];
-        dimensions
-            .iter()
-            .fold(query, |query, each| query.bind(self.group_by.contains(each)))
-            .fetch_all(connection)
-            .await
+        let query = dimensions.iter().fold(query, |query, each| query.bind(asked.group_by.contains(each)));
+        query.fetch_all(&self.readers).await
     }
 }

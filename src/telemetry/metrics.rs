@@ -45,6 +45,7 @@ pub struct Metrics {
     pub network_isolated: Labelled<Gauge, 1>,
     /// By provider and result.
     pub model_calls: Labelled<Counter, 2>,
+    pub leader: Gauge,
     pub log_gaps: Counter,
     pub reconcile_errors: Labelled<Counter, 1>,
     pub ledger_commits: Histogram,
@@ -85,7 +86,8 @@ impl Metrics {
         let mut registry = Registry::with_prefix("uhp");
         let (all, counter, gauge, seconds) =
             (&mut registry, Counter::default, Gauge::default, || Histogram::new(SECONDS));
-        let (log_gaps, ledger_commits) = (counter(), seconds());
+        let (leader, log_gaps, ledger_commits) = (gauge(), counter(), seconds());
+        all.register("leader", "Whether this replica reconciles and drives the turns", leader.clone());
         all.register("log_gaps_repaired", "Gaps in Pod logs that were filled from a journal", log_gaps.clone());
         all.register(
             "ledger_commit_seconds",
@@ -140,9 +142,19 @@ impl Metrics {
                 ["method"],
                 counter,
             ),
+            leader,
             log_gaps,
             ledger_commits,
             registry,
+        }
+    }
+
+    /// Drops the gauges that only a leader keeps current.
+    pub fn stop_leading(&self) {
+        self.leader.set(0);
+        self.pods.family.clear();
+        for gauges in [&self.max_pods, &self.wanted_warm_pods, &self.active_tasks, &self.queued_tasks] {
+            gauges.family.clear();
         }
     }
 

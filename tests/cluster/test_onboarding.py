@@ -1,13 +1,12 @@
 """Tenants that are added, limited and removed by the chart's values while the operator runs."""
 
 import hashlib
-import json
 
 import pytest
 
 from support import eventually, unique
 from support.kube import Kube, condition, run
-from support.stack import OPERATOR, SYSTEM, chart_values, upgrade
+from support.stack import OPERATOR, SYSTEM, chart_values, helm_values, upgrade
 from support.stand_ins import HOST, URL
 from support.uhp import Uhp, answer, ok, refusal, whole
 
@@ -27,9 +26,7 @@ def test_one_entry_onboards_a_tenant_with_its_limits_and_disturbs_no_turn(api):
         "apiKeys": [{"name": "ci", "sha256": hashlib.sha256(key.encode()).hexdigest(), "role": "runner"}],
         "defaultHarness": {"egress": {"hosts": [f"{HOST}:8082"]}},
     }
-    tenants = json.loads(run("helm", "get", "values", "uhp-operator", "-n", "uhp-system", "-o", "json").stdout)[
-        "tenants"
-    ]
+    tenants = helm_values()["tenants"]
     run("kubectl", "create", "namespace", name)
     kube, newcomer, [operator] = Kube(name), Uhp(key), SYSTEM.items("pods", *OPERATOR)
     stream = api.run_streamed("MOCK:count<<60>>")
@@ -59,8 +56,15 @@ def test_one_entry_onboards_a_tenant_with_its_limits_and_disturbs_no_turn(api):
             assert "tenant's budget of 500 tokens a month" in condition(stopped, "Succeeded")["message"]
             refusal(newcomer.submit(), 429, "quota_exhausted")
             assert ok(newcomer.get("/v1/usage?group_by="))["data"][0]["model_calls"] == 5
-        eventually(lambda: newcomer.get("/v1/sessions").status_code == 401)
+
+            upgrade({"tenants": [*tenants, {**entry, "budget": {}, "tasksPerMinute": 0}]}, "--reuse-values")
+            running = eventually(lambda: ok(newcomer.submit("MOCK:slow", background=True)))
+            upgrade({"tenants": [*tenants, {**entry, "suspend": True, "cancelOnSuspend": True}]}, "--reuse-values")
+            newcomer.finish(running, "cancelled")
+            assert "tenant is suspended" in refusal(newcomer.submit(), 503, "harness_unavailable")["message"]
+        eventually(lambda: newcomer.get("/v1/sessions").status_code == 401 and not kube.items("pods"))
     finally:
         run("kubectl", "delete", "namespace", name, "--wait=false")
+    eventually(lambda: not kube.get("namespace", name))
     assert answer(whole(events + list(stream))).split() == [str(number) for number in range(60)]
     assert SYSTEM.items("pods", *OPERATOR)[0]["status"]["containerStatuses"] == operator["status"]["containerStatuses"]

@@ -24,7 +24,13 @@ def test_an_applied_task_runs_and_is_visible_from_both_sides(kube, api, base):
     assert (response["metadata"]["session_id"], response["model"]) == (status["sessionId"], status["model"])
     assert kube.pod(response) == status["podName"]
     eventually(lambda: "Completed" in kube.events(name))
-    assert kube("get", "htask", name).stdout.splitlines()[1].split()[:5] == [name, base, "Completed", "Completed", "220"]
+    assert kube("get", "htask", name).stdout.splitlines()[1].split()[:5] == [
+        name,
+        base,
+        "Completed",
+        "Completed",
+        "220",
+    ]
 
 
 def test_an_api_task_has_a_resource_without_its_text(kube, api):

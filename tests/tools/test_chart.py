@@ -8,6 +8,7 @@ import yaml
 
 ROOT = Path(__file__).parents[2]
 PROVIDER = {"api": "openai-chat", "models": ["m"]}
+SHARED = {"postgres": {"secretRef": {"name": "s", "key": "k"}}, "blobs": {"url": "s3://bucket"}}
 
 
 def helm(**values):
@@ -16,10 +17,11 @@ def helm(**values):
     return subprocess.run(command, input=values, capture_output=True, text=True, check=False)
 
 
-def render(**values):
+def render(hooks=False, **values):
     result = helm(**values)
     assert result.returncode == 0, result.stderr
-    return [document for document in yaml.safe_load_all(result.stdout) if document]
+    objects = [document for document in yaml.safe_load_all(result.stdout) if document]
+    return [each for each in objects if ("helm.sh/hook" in each["metadata"].get("annotations", {})) == hooks]
 
 
 def of_kind(objects, kind):
@@ -44,6 +46,10 @@ def config(**values):
         ({"ingress": {"enabled": True}}, "ingress.host"),
         ({"httpRoute": {"enabled": True, "host": "h"}}, "parentRefs"),
         ({"sessions": {"pod": {"runAsUser": 0}}}, "runAsUser"),
+        ({"replicas": 2}, "cannot share SQLite"),
+        ({"replicas": 2, "postgres": SHARED["postgres"]}, "blobs.url"),
+        ({"postgres": {"secretRef": {"name": "s"}}}, "key"),
+        ({"blobs": {"url": "/blobs"}}, "url"),
     ],
 )
 def test_refuses(values, named):
@@ -68,6 +74,23 @@ def test_grants_only_namespaced_rights_and_the_review_of_tokens():
     assert not of_kind(render(auth={"serviceAccounts": {"enabled": False}}), "ClusterRoleBinding")
     bindings = {(each["metadata"]["namespace"], each["roleRef"]["kind"]) for each in of_kind(objects, "RoleBinding")}
     assert bindings == {("uhp-system", "Role"), ("a", "Role"), ("b", "Role")}
+
+
+def test_the_upgrade_hook_may_change_its_own_crds_alone():
+    [rule] = of_kind(render(hooks=True), "ClusterRole")[0]["rules"]
+    assert rule["resourceNames"] == ["harnesses.uhp-operator.dev", "harnesstasks.uhp-operator.dev"]
+    assert not render(hooks=True, crds={"update": False})
+
+
+def test_several_replicas_have_a_disruption_budget_spreading_and_no_volume():
+    objects = render(replicas=3, **SHARED)
+    [budget], [deployment] = of_kind(objects, "PodDisruptionBudget"), of_kind(objects, "Deployment")
+    assert (budget["spec"]["selector"], budget["spec"]["maxUnavailable"]) == (deployment["spec"]["selector"], 1)
+    pod = deployment["spec"]["template"]["spec"]
+    assert (len(pod["topologySpreadConstraints"]), pod["terminationGracePeriodSeconds"]) == (2, 70)
+    assert not of_kind(objects, "PersistentVolumeClaim")
+    assert not of_kind(render(), "PodDisruptionBudget")
+    assert objects == render(replicas=3, **SHARED)
 
 
 def test_reads_only_named_secrets_in_its_own_namespace():

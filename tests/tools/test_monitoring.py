@@ -36,7 +36,10 @@ def test_an_alert_fires_for_its_tenant_alone_and_each_is_explained(tmp_path):
     }
     fired = {
         "exp_labels": {"severity": "warning", "tenant": "a"},
-        "exp_annotations": {"summary": "Over a fifth of the tasks of a fail."},
+        "exp_annotations": {
+            "summary": "Over a fifth of the tasks of a fail.",
+            "runbook_url": "docs/monitoring.md#uhptasksfailing",
+        },
     }
     case = {
         "interval": "1m",

@@ -8,6 +8,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No operator is being scraped, so UHP is likely down.
+      - alert: UhpNoLeader
+        expr: max(uhp_leader) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica leads, so no task starts or advances.
       - alert: UhpTasksFailing
         expr: >-
           sum by (tenant) (increase(uhp_tasks_total{outcome="failed"}[15m])) > 4

@@ -41,10 +41,17 @@
 version: 1
 brokerUrl: https://{{ include "uhp.name" . }}-broker.{{ .Release.Namespace }}.svc:8443
 identitySecret: {{ include "uhp.identitySecret" . }}
-runnerImage: {{ include "uhp.image" (dict "root" . "repository" "uhp-operator" "override" .Values.image.operator) | quote }}
+runnerImage: {{ include "uhp.operatorImage" . }}
 privateHosts: {{ .Values.privateHosts | default list | toJson }}
 ledgerPath: /var/lib/uhp-operator/ledger.db
 blobsPath: /var/lib/uhp-operator/blobs
+{{- if .Values.postgres.secretRef }}
+postgres: {urlVariable: UHP_POSTGRES_URL, lease: {{ include "uhp.name" . }}}
+{{- end }}
+{{- with .Values.blobs.url }}
+blobsUrl: {{ quote . }}
+{{- end }}
+drainSeconds: {{ include "uhp.drainSeconds" . }}
 tenantsConfigMap: {{ include "uhp.name" . }}-tenants
 networkPolicy: {{ .Values.networkPolicy.enabled }}
 trustedCA: {{ .Values.trustedCA | toJson }}

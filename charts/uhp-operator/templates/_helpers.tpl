@@ -44,3 +44,16 @@ helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }}
 {{- else }}http://{{ $service }}:{{ .Values.service.port }}
 {{- end -}}
 {{- end -}}
+
+{{/* Not empty if the ledger or the blobs are on a volume. */}}
+{{- define "uhp.hasVolume" -}}
+{{- if not (and .Values.postgres.secretRef .Values.blobs.url) }}true{{ end -}}
+{{- end -}}
+
+{{- define "uhp.drainSeconds" -}}
+{{- if include "uhp.hasVolume" . }}{{ min 5 .Values.drainSeconds }}{{ else }}{{ int .Values.drainSeconds }}{{ end -}}
+{{- end -}}
+
+{{- define "uhp.operatorImage" -}}
+{{- include "uhp.image" (dict "root" . "repository" "uhp-operator" "override" .Values.image.operator) | quote -}}
+{{- end -}}

@@ -1,3 +1,8 @@
+{{- $hasVolume := include "uhp.hasVolume" . -}}
+{{- $isSeveral := gt (int .Values.replicas) 1 -}}
+{{- if and $hasVolume $isSeveral -}}
+  {{- fail "several replicas cannot share SQLite or a folder: set postgres.secretRef and blobs.url, or replicas=1" -}}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -6,10 +11,14 @@ metadata:
   labels:
     {{- include "uhp.labels" . | nindent 4 }}
 spec:
-  # The ledger is a SQLite file, which has one writer.
-  replicas: 1
+  replicas: {{ int .Values.replicas }}
   strategy:
+    {{- if $hasVolume }}
     type: Recreate
+    {{- else }}
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "uhp.selector" . | nindent 6 }}
@@ -29,19 +38,11 @@ spec:
       serviceAccountName: {{ include "uhp.name" . }}
       # Their variables would start with UHP_, like the operator's own.
       enableServiceLinks: false
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
-        fsGroupChangePolicy: OnRootMismatch
-        {{- range $field, $id := .Values.podSecurityContext }}
-        {{- if $id }}
-        {{ $field }}: {{ int64 $id }}
-        {{- end }}
-        {{- end }}
+      terminationGracePeriodSeconds: {{ include "uhp.drainSeconds" . | add 10 }}
+      {{- include "uhp.podSettings" . | nindent 6 }}
       containers:
         - name: operator
-          image: {{ include "uhp.image" (dict "root" . "repository" "uhp-operator" "override" .Values.image.operator) | quote }}
+          image: {{ include "uhp.operatorImage" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: [serve, --config, /etc/uhp-operator/config.yaml]
           env:
@@ -49,6 +50,10 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+            {{- with .Values.postgres.secretRef }}
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            - {name: UHP_POSTGRES_URL, valueFrom: {secretKeyRef: {{ toJson . }}}}
+            {{- end }}
             - name: UHP_LOG
               value: {{ quote .Values.logLevel }}
             {{- if .Values.tracing.endpoint }}
@@ -70,6 +75,9 @@ spec:
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+          {{- with .Values.blobs.secretName }}
+          envFrom: [{secretRef: {name: {{ quote . }}}}]
+          {{- end }}
           ports:
             - name: http
               containerPort: 8080
@@ -81,7 +89,7 @@ spec:
               containerPort: 8443
             - name: metrics
               containerPort: 9090
-          # Before it listens, the operator waits for its predecessor's lock on the ledger.
+          # Before it listens, the operator waits for its predecessor's lock on SQLite, and migrates the ledger.
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 1
@@ -91,28 +99,21 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
-          # With one replica there is nowhere else to send traffic, so a slow moment must not cut it off.
+          # There may be nowhere else to send traffic, so a slow moment must not cut it off.
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 1
             timeoutSeconds: 3
             failureThreshold: 5
-          {{- with .Values.resources }}
-          resources:
-            {{- toYaml . | nindent 12 }}
-          {{- end }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
-          terminationMessagePolicy: FallbackToLogsOnError
+          {{- include "uhp.containerSettings" . | nindent 10 }}
           volumeMounts:
             - name: config
               mountPath: /etc/uhp-operator
               readOnly: true
+            {{- if $hasVolume }}
             - name: data
               mountPath: /var/lib/uhp-operator
+            {{- end }}
             - name: tmp
               mountPath: /tmp
             {{- with .Values.extraVolumeMounts }}
@@ -122,30 +123,31 @@ spec:
         - name: config
           configMap:
             name: {{ include "uhp.name" . }}
+        {{- if $hasVolume }}
         - name: data
           persistentVolumeClaim:
             claimName: {{ .Values.persistence.existingClaim | default (include "uhp.name" .) }}
+        {{- end }}
         - name: tmp
           emptyDir: {}
         {{- with .Values.extraVolumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
-      {{- with .Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with .Values.priorityClassName }}
-      priorityClassName: {{ quote . }}
-      {{- end }}
-      {{- with .Values.nodeSelector }}
-      nodeSelector:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with .Values.tolerations }}
-      tolerations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
       {{- with .Values.affinity }}
       affinity:
         {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- if .Values.topologySpreadConstraints }}
+      topologySpreadConstraints:
+        {{- toYaml .Values.topologySpreadConstraints | nindent 8 }}
+      {{- else if $isSeveral }}
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "uhp.selector" $ | nindent 14 }}
+        {{- end }}
       {{- end }}

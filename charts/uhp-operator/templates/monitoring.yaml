@@ -28,7 +28,11 @@ metadata:
   labels:
     {{- merge (dict) .labels (include "uhp.labels" $ | fromYaml) | toYaml | nindent 4 }}
 spec:
-  {{- $.Files.Get "monitoring/rules.yaml" | fromYaml | toYaml | nindent 2 }}
+  {{- $rules := $.Files.Get "monitoring/rules.yaml" | fromYaml }}
+  {{- range $rule := (first $rules.groups).rules }}
+    {{- $_ := set $rule.annotations "runbook_url" (printf "%s#%s" $.Values.monitoring.rules.runbookUrl (lower $rule.alert)) }}
+  {{- end }}
+  {{- toYaml $rules | nindent 2 }}
 {{- end }}
 {{- end }}
 {{- with .Values.monitoring.dashboard }}

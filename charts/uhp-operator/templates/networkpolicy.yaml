@@ -11,7 +11,7 @@ metadata:
   labels:
     {{- include "uhp.labels" $ | nindent 4 }}
   annotations:
-    {{- /* Session Pods outlive their tenant's removal. So to turn the policy off, it is made to select none. */}}
+    {{- /* Session Pods outlive their tenant's removal by their grace period. So to turn the policy off, it is made to select none. */}}
     helm.sh/resource-policy: keep
 spec:
   podSelector:

@@ -36,6 +36,15 @@ rules:
     resources: [secrets]
     resourceNames: [{{ include "uhp.identitySecret" . }}]
     verbs: [get]
+  {{- if .Values.postgres.secretRef }}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ include "uhp.name" . }}]
+    verbs: [get, list, watch, update]
+  {{- end }}
   {{- /* An empty list of names would grant every Secret. */}}
   {{- with $secrets }}
   - apiGroups: [""]

@@ -8,6 +8,7 @@
   {{- range $field, $value := $entry.podLimits -}}
     {{- $_ := set $policy.podLimits $field $value -}}
   {{- end -}}
+  {{- $_ := set $policy "role" (printf "%s-tenant" (include "uhp.name" $)) -}}
   {{- $most := dict -}}
   {{- range $resource, $quantity := $policy.podLimits.maxResources -}}
     {{- $_ := set $most $resource (toJson $quantity | trimAll "\"") -}}

@@ -63,13 +63,14 @@ def is_live(kind: str, token: str) -> bool:
 
 def server(port: int, routes: list[Route]) -> ThreadingHTTPServer:
     """A route is a pattern for the method and the path, whose groups become the request's parts."""
+    routes = [("GET /log", lambda _: Reply(LOG)), *routes]
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
 
         def answer(self) -> None:
             body, reply = self.read_body(), Reply({"message": "Not Found"}, 404)
-            for pattern, respond in [("GET /log", lambda _: Reply(LOG)), *routes]:
+            for pattern, respond in routes:
                 if match := re.fullmatch(pattern, f"{self.command} {urlsplit(self.path).path}"):
                     reply = respond(Request(self.command, self.path, self.headers, body, match.groups()))
                     break

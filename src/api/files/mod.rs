@@ -53,7 +53,7 @@ pub async fn serve(server: &Server, session: &Session, file_id: &str) -> Result<
 
 async fn workspace(server: &Server, session: &Session) -> Result<Vec<Page>, Refusal> {
     if let Some(latest) = server.ledger.latest_turn(&session.tenant, &session.id).await? {
-        server.hub.await_last_checkpoint(&latest.id).await;
+        server.hub.await_last_checkpoint(&latest.id).await?;
     }
     Ok(server.ledger.latest_checkpoint(&session.id).await?.unwrap_or_default().workspace)
 }

@@ -134,7 +134,7 @@ mod tests {
         let engine = json!({"mcpServers": [{"name": "kept", "disallowedTools": ["drop"]}]});
         let spec = json!({"base": "", "mcpServers": [server("kept", true), server("off", false)], "engine": engine});
         let lists =
-            still_granted(&serde_json::from_value(spec).unwrap(), &Plan { servers, ..crate::store::tests::plan() });
+            still_granted(&serde_json::from_value(spec).unwrap(), &Plan { servers, ..crate::store::testing::plan() });
         assert_eq!(lists.disallowed_tools, ["mcp__off__*", "mcp__gone__*", "mcp__kept__drop", "lsp"]);
     }
 }

@@ -32,6 +32,9 @@ impl Controller {
         model: Option<&str>,
     ) -> Result<(String, Route), Denial> {
         let (spec, base) = (&harness.spec, self.base(harness)?);
+        if tenant.policy().suspend || spec.suspend == Some(true) {
+            return Err(Denial::Suspended(if tenant.policy().suspend { "tenant" } else { "harness" }));
+        }
         if spec.needs_approval() && base.text_tool_calls {
             return Err(Denial::Misconfigured(format!(
                 "Base '{}' cannot hold its tool calls for approval, so hitlEnabled is refused.",

@@ -2,7 +2,7 @@
 
 use crate::catalog::Unavailable;
 use crate::crd::USE_LABEL;
-use crate::store::BlobError;
+use crate::store::{BlobError, Excess};
 
 /// Why a task was not admitted.
 #[derive(Debug, thiserror::Error)]
@@ -57,6 +57,8 @@ pub enum Denial {
     QuotaExhausted(String),
     #[error("The tenant has started all the tasks that it may in a minute.")]
     RateLimited(std::time::Duration),
+    #[error("The {0} is suspended.")]
+    Suspended(&'static str),
     #[error("The idempotency key has been used.")]
     Repeat,
     #[error(transparent)]
@@ -92,6 +94,7 @@ impl Denial {
             Self::Git(_) => "InvalidGit",
             Self::QuotaExhausted(_) => "QuotaExhausted",
             Self::RateLimited(_) => "RateLimited",
+            Self::Suspended(_) => "Suspended",
             Self::Repeat => "Repeat",
             Self::Storage(_) => "StorageUnavailable",
         }
@@ -112,5 +115,14 @@ impl Denial {
 impl From<sqlx::Error> for Denial {
     fn from(error: sqlx::Error) -> Self {
         Self::Storage(error.into())
+    }
+}
+
+impl From<Excess> for Denial {
+    fn from(excess: Excess) -> Self {
+        match excess {
+            Excess::Unfinished => Self::QueueFull,
+            Excess::Rate(wait) => Self::RateLimited(wait),
+        }
     }
 }

@@ -25,7 +25,7 @@ use crate::cluster::Tenant;
 use crate::crd::{Harness, HarnessTask};
 use crate::link::{Budget, Head, Model, Outcome, Prompt};
 use crate::quota;
-use crate::store::{self, Admitted, NewTurn, Opening, Plan, Receipt, Session};
+use crate::store::{self, Admitted, Excess, Limits, NewTurn, Opening, Plan, Receipt, Session};
 use crate::telemetry::{AUDIT, METRICS};
 use crate::uhp::{Sequel, TaskRequest, id};
 
@@ -38,7 +38,7 @@ pub enum Source<'a> {
 impl Controller {
     /// Records the task and starts its turn.
     pub async fn admit(
-        self: &Arc<Self>,
+        &self,
         tenant: &Tenant,
         request: TaskRequest,
         source: Source<'_>,
@@ -52,8 +52,13 @@ impl Controller {
         admitted
     }
 
+    /// Whether the tenant's queue and its rate limit would take a task now.
+    pub(super) async fn check_room(&self, tenant: &Tenant) -> Result<(), Denial> {
+        self.ledger.excess(&tenant.namespace, limits(tenant)).await?.map_or(Ok(()), |excess| Err(excess.into()))
+    }
+
     async fn record(
-        self: &Arc<Self>,
+        &self,
         tenant: &Tenant,
         mut request: TaskRequest,
         source: Source<'_>,
@@ -88,12 +93,10 @@ impl Controller {
         if let Some(which) = quota::exhausted(&self.ledger, tenant, &harness.name_any()).await? {
             return Err(Denial::QuotaExhausted(which));
         }
-        let (fleet, policy) = (self.fleet(tenant), tenant.policy());
-        fleet.rate_wait(&policy).map_or(Ok(()), |wait| Err(Denial::RateLimited(wait)))?;
-        let Some(place) = fleet.take_place(&policy) else {
-            METRICS.refused_tasks.of([&tenant.namespace]).inc();
-            return Err(Denial::QueueFull);
-        };
+        // The ledger checks again, but by then the files have been stored.
+        if !request.input.files.is_empty() {
+            self.check_room(tenant).await?;
+        }
 
         let files = self.gather(&tenant.namespace, std::mem::take(&mut request.input.files), staged).await?;
         let opening = previous.is_none().then(|| sequel::opening_from_input(&request.input));
@@ -146,9 +149,8 @@ impl Controller {
         let earlier =
             last.and_then(|last| last.plan.git.as_ref()).map(|plan| Earlier { plan, is_same_session, is_unfinished });
         git::apply(&mut new, tenant, harness.spec.git.as_ref(), asked_git, earlier)?;
-        fleet.count_task(&policy).map_err(Denial::RateLimited)?;
 
-        match self.ledger.admit(new).await? {
+        match self.ledger.admit(new, limits(tenant)).await? {
             Admitted::Turn(turn) => {
                 METRICS.stage(&turn.plan.base, "admission", started.elapsed());
                 tracing::info!(
@@ -161,7 +163,11 @@ impl Controller {
                     manager,
                     "admitted a task",
                 );
-                Ok(self.launch(*turn, Some(place)))
+                Ok(self.hub.open(*turn))
+            }
+            Admitted::OverLimit(excess) => {
+                METRICS.refused_tasks.of([&tenant.namespace]).inc_by((excess == Excess::Unfinished).into());
+                Err(excess.into())
             }
             Admitted::Repeat => Err(Denial::Repeat),
             Admitted::SessionBusy => Err(Denial::SessionBusy),
@@ -235,6 +241,14 @@ impl Controller {
                 metadata,
             },
         }
+    }
+}
+
+fn limits(tenant: &Tenant) -> Limits {
+    let policy = tenant.policy();
+    Limits {
+        unfinished: i64::from(policy.max_pods) + i64::from(policy.max_queued_tasks),
+        per_minute: policy.tasks_per_minute,
     }
 }
 

@@ -43,7 +43,7 @@ impl Controller {
         if source.outcome.is_none() {
             return Err(Denial::StillRunning);
         }
-        self.hub.await_last_checkpoint(&source.id).await;
+        self.hub.await_last_checkpoint(&source.id).await?;
         let mut turns = self.ledger.history(&source.session_id).await?;
         turns.retain(|turn| {
             turn.number <= source.number && (turn.imported || turn.started_at.is_some() || turn.id == source.id)

@@ -6,36 +6,26 @@
 mod demand;
 pub mod keeper;
 mod queue;
-mod rate;
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
 use self::demand::Demand;
-use self::rate::Rate;
 use crate::bridge::Runner;
-use crate::config::TenantPolicy;
 use crate::crd::PoolStatus;
 use crate::link::Binding;
 
 #[derive(Default)]
 pub struct Fleet {
-    /// Each task that is queued or running holds a clone. Idle and warm Pods yield, so they hold none.
-    places: Mutex<Place>,
-    rate: Mutex<Rate>,
     /// Held while Pods are counted and one is added.
     counting: tokio::sync::Mutex<()>,
     /// Fires when there may be room for a Pod, or a pool may need attention.
     changed: watch::Sender<()>,
     state: Mutex<State>,
 }
-
-pub type Place = Arc<()>;
 
 #[derive(Default)]
 struct State {
@@ -85,22 +75,6 @@ enum Warmth {
 }
 
 impl Fleet {
-    /// `None` if the queue is at its bound.
-    pub fn take_place(&self, policy: &TenantPolicy) -> Option<Place> {
-        let places = self.places.lock();
-        (Arc::strong_count(&places) <= policy.max_pods as usize + policy.max_queued_tasks as usize)
-            .then(|| places.clone())
-    }
-
-    /// How long the tenant's rate limit holds up its next task, if at all.
-    pub fn rate_wait(&self, policy: &TenantPolicy) -> Option<Duration> {
-        self.rate.lock().wait(policy.tasks_per_minute, Instant::now())
-    }
-
-    pub fn count_task(&self, policy: &TenantPolicy) -> Result<(), Duration> {
-        self.rate.lock().enter(policy.tasks_per_minute, Instant::now())
-    }
-
     /// Whether a turn from before this one is waiting for room.
     pub fn has_older_waiter(&self, turn_id: &str) -> bool {
         let state = self.state.lock();

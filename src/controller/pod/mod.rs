@@ -11,6 +11,7 @@ pub use start::{bind, start, start_warm};
 use std::net::IpAddr;
 use std::time::Duration;
 
+use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use kube::api::{DeleteParams, Patch, PatchParams};
 use serde_json::json;
@@ -86,10 +87,17 @@ pub fn fit(controller: &Controller, tenant: &Tenant, plan: &store::Plan) -> Stri
     Digest::of(json!([plan.harness, plan.pod_shape(), versions, platform]).to_string().as_bytes()).to_string()
 }
 
-/// Mirrors the ledger on a Pod that came from a pool. A failure is left to the next sweep.
-pub async fn label(tenant: &Tenant, name: &str, session_id: &str) {
-    if tenant.pods.get(name).is_some_and(|pod| !pod.labels().contains_key(SESSION_LABEL)) {
-        let patch = Patch::Merge(json!({"metadata": {"labels": {SESSION_LABEL: session_id, POOL_LABEL: null}}}));
+/// Mirrors the ledger on a session's Pod: whose it is, and whether a turn is running that autoscalers
+/// should wait for. A failure is left to the next sweep.
+pub async fn mark(tenant: &Tenant, name: &str, session_id: &str, is_busy: bool) {
+    let is_marked = |pod: &Pod| {
+        pod.labels().contains_key(SESSION_LABEL) && pod.annotations().contains_key(spec::DO_NOT_DISRUPT) == is_busy
+    };
+    if tenant.pods.get(name).is_some_and(|pod| !is_marked(&pod)) {
+        let patch = Patch::Merge(json!({"metadata": {
+            "labels": {SESSION_LABEL: session_id, POOL_LABEL: null},
+            "annotations": {spec::SAFE_TO_EVICT: (!is_busy).to_string(), spec::DO_NOT_DISRUPT: is_busy.then_some("true")},
+        }}));
         let patched = call(tenant.pods.api.patch_metadata(name, &PatchParams::default(), &patch)).await;
         let _ = patched.inspect_err(|error| tracing::debug!(pod = name, %error, "cannot label a Pod"));
     }

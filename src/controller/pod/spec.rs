@@ -14,6 +14,9 @@ use crate::net::PublicKey;
 use crate::store::Plan;
 
 pub const SHAPE_ANNOTATION: &str = "uhp-operator.dev/shape";
+/// Without it, the Cluster Autoscaler keeps a node for a Pod that has no controller.
+pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
 const RUNNER: &str = "/usr/local/bin/uhp-runner";
 /// A mount's variable must not take the place of one that programs rely on.
 const VITAL_VARIABLES: [&str; 8] = ["ENV", "HOME", "IFS", "LANG", "PATH", "SHELL", "TMPDIR", "USER"];
@@ -79,7 +82,7 @@ impl Blueprint<'_> {
         let pod = json!({
             "metadata": {
                 "name": self.name,
-                "annotations": with_own(&plan.pod.annotations, &[(SHAPE_ANNOTATION, &plan.pod_shape())]),
+                "annotations": with_own(&plan.pod.annotations, &[(SHAPE_ANNOTATION, &plan.pod_shape()), (SAFE_TO_EVICT, "true")]),
                 "labels": with_own(&plan.pod.labels, &labels),
             },
             "spec": {
@@ -226,7 +229,7 @@ mod tests {
         let plan = Plan {
             env: serde_json::from_value(env).unwrap(),
             pod: serde_json::from_value(pod).unwrap(),
-            ..crate::store::tests::plan()
+            ..crate::store::testing::plan()
         };
         let (base, platform) = (&config.bases["claude-code"], &config.sessions.pod);
         let operator_key = Identity::generate().public_key();

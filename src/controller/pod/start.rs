@@ -167,7 +167,9 @@ impl<'a> Start<'a> {
             trusted_ca: &config.trusted_ca,
             operator_key: self.controller.keyring.identity.public_key(),
         };
-        let Err(error) = call(self.tenant.pods.api.create(&PostParams::default(), &blueprint.build())).await else {
+        let mut pod = blueprint.build();
+        pod.owner_references_mut().extend(self.tenant.pod_owner());
+        let Err(error) = call(self.tenant.pods.api.create(&PostParams::default(), &pod)).await else {
             return Ok(());
         };
         // A Pod that has made room for this one counts against a quota until it is gone.

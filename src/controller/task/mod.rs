@@ -14,7 +14,7 @@ use kube::ResourceExt;
 use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
 use kube::runtime::controller::Action;
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::status::Observed;
 use super::reconciler::{self, Error};
@@ -23,6 +23,7 @@ use super::{Controller, Denial, Source};
 use crate::catalog::Unavailable;
 use crate::cluster::{Tenant, call};
 use crate::crd::{HarnessTask, Mode, Phase, TaskArtifact};
+use crate::link::{Outcome, STDERR_KEY};
 use crate::store::{self, Turn};
 use crate::uhp::{Answer, Input, Sequel, TaskRequest};
 
@@ -128,7 +129,17 @@ impl Reconciler {
             if turn.applied && turn.outcome.is_some() { self.controller.ledger.answer(&turn.id).await? } else { None };
         let artifacts = self.artifacts(&turn).await?;
         let question = if turn.applied { self.controller.question(&turn).await?.map(Box::new) } else { None };
-        Ok(Observed::Admitted { turn: Box::new(turn), holdup, answer, artifacts, question })
+        let stderr = self.stderr(&turn).await?;
+        Ok(Observed::Admitted { turn: Box::new(turn), holdup, answer, artifacts, question, stderr })
+    }
+
+    async fn stderr(&self, turn: &Turn) -> store::Result<Option<String>> {
+        if !turn.applied || turn.deleted || !matches!(turn.outcome, Some(Outcome::Failed(_))) {
+            return Ok(None);
+        }
+        let response = self.controller.ledger.response(&turn.id).await?;
+        let response: Value = response.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+        Ok(response["metadata"][STDERR_KEY].as_str().map(str::to_owned))
     }
 
     async fn admit(&self, task: &HarnessTask) -> Result<Observed, Error> {
@@ -144,10 +155,12 @@ impl Reconciler {
                 "The task was cancelled before it started.",
             )));
         }
-        let (fleet, policy) = (self.controller.fleet(&self.tenant), self.tenant.policy());
-        let full = fleet.take_place(&policy).is_none().then_some(Denial::QueueFull);
-        if let Some(holdup) = full.or(fleet.rate_wait(&policy).map(Denial::RateLimited)) {
-            return Ok(Observed::NotAdmitted(Standing::new(Progress::Working, holdup.reason(), holdup.to_string())));
+        match self.controller.check_room(&self.tenant).await {
+            Ok(()) => {}
+            Err(Denial::Storage(error)) => return Err(error.into()),
+            Err(full) => {
+                return Ok(Observed::NotAdmitted(Standing::new(Progress::Working, full.reason(), full.to_string())));
+            }
         }
         // Before looking, so that a change during the look is not missed.
         self.waiting.lock().insert(task.name_any());

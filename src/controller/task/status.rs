@@ -20,6 +20,7 @@ pub enum Observed {
         answer: Option<String>,
         artifacts: Option<(Vec<TaskArtifact>, i64)>,
         question: Option<Box<Question>>,
+        stderr: Option<String>,
     },
 }
 
@@ -40,7 +41,7 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
             };
             (standing, status)
         }
-        Observed::Admitted { turn, holdup, answer, artifacts, question } => {
+        Observed::Admitted { turn, holdup, answer, artifacts, question, stderr } => {
             let input_request = question.map(|question| TaskQuestion {
                 id: id::input_request(&turn.id),
                 kind: serde_json::json!(question.kind).as_str().unwrap_or_default().to_owned(),
@@ -58,6 +59,7 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
                     commit,
                     pull_request_url,
                 }),
+                stderr,
                 refusals: Some(refusals.collect::<Vec<_>>()).filter(|refusals| !refusals.is_empty()),
                 phase: Some(phase),
                 harness: Some(turn.plan.harness),

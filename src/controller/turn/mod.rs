@@ -10,15 +10,13 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
-use tracing::Instrument;
 
-use super::fleet::Place;
 use super::{Controller, pod};
 use crate::bridge::{LiveTurn, TRANSFER_ALLOWANCE};
 use crate::cluster::Tenant;
 use crate::link::{Binding, Cause, Fact, Failure, Outcome};
 use crate::net::{Backoff, insist};
-use crate::store::{self, Turn};
+use crate::store;
 use crate::telemetry::METRICS;
 
 /// A runner that cannot be told to stop for this long loses its Pod.
@@ -26,55 +24,30 @@ const RELEASE_PATIENCE: Duration = Duration::from_secs(30);
 
 impl Controller {
     /// Gives a driver to every turn that needs one.
-    pub async fn resume_turns(self: &Arc<Self>) -> store::Result<()> {
-        for turn in self.ledger.unsettled_turns().await? {
-            self.launch(turn, None);
-        }
+    pub(super) async fn resume_turns(&self) -> store::Result<()> {
+        self.ledger.unsettled_turns().await?.into_iter().for_each(|turn| _ = self.hub.open(turn));
         Ok(())
-    }
-
-    /// Returns once the turn has ended, by this cancel or before it.
-    pub async fn cancel(self: &Arc<Self>, turn: Turn) {
-        if turn.outcome.is_none() {
-            self.launch(turn, None).commit(Fact::End(Outcome::Cancelled)).await;
-        }
-    }
-
-    /// Makes sure that a turn which has not ended is in the hub.
-    pub fn follow(self: &Arc<Self>, turn: Turn) {
-        if turn.outcome.is_none() {
-            self.launch(turn, None);
-        }
-    }
-
-    pub(super) fn launch(self: &Arc<Self>, turn: Turn, place: Option<Place>) -> Arc<LiveTurn> {
-        let (live, is_new) = self.hub.open(turn);
-        if is_new {
-            let span = tracing::info_span!(
-                "turn",
-                response = live.turn.id,
-                tenant = live.turn.tenant,
-                task = live.turn.task_name
-            );
-            tokio::spawn(drive(self.clone(), live.clone(), place).instrument(span));
-        }
-        live
     }
 }
 
-async fn drive(controller: Arc<Controller>, live: Arc<LiveTurn>, place: Option<Place>) {
+#[tracing::instrument(
+    name = "turn",
+    skip_all,
+    fields(response = live.turn.id, tenant = live.turn.tenant, task = live.turn.task_name)
+)]
+pub(super) async fn drive(controller: Arc<Controller>, live: Arc<LiveTurn>) {
     let tenant = controller.tenants.get(&live.turn.tenant);
     let driven = async {
         let driver = Driver { controller: &controller, tenant: tenant.as_ref()?, live: &live };
         let active = METRICS.active_tasks.of([&live.turn.tenant]);
         active.inc();
-        let ended = driver.tenant.removed.run_until_cancelled(driver.drive(place)).await;
+        let ended = driver.tenant.removed.run_until_cancelled(driver.drive()).await;
         active.dec();
         ended?;
         driver.tenant.removed.run_until_cancelled(driver.wind_up()).await
     };
     if driven.await.is_none() {
-        live.commit(Fact::PodLost(Failure::new(Cause::Interrupted, "The namespace is no longer a tenant."))).await;
+        live.decide(Fact::PodLost(Failure::new(Cause::Interrupted, "The namespace is no longer a tenant."))).await;
     }
     insist("settle a turn", || controller.ledger.settle(&live.turn.id)).await;
     controller.hub.close(&live.turn.id);
@@ -92,10 +65,8 @@ struct Driver<'a> {
 }
 
 impl Driver<'_> {
-    /// A turn from before a restart takes a place in the queue if one is left, and runs either way.
-    async fn drive(&self, place: Option<Place>) {
+    async fn drive(&self) {
         let live = self.live;
-        let place = place.or_else(|| self.controller.fleet(self.tenant).take_place(&self.tenant.policy()));
         self.tenant.synced().await;
         // The Pod is found while the resource is made, but gets no turn that the cluster refuses.
         let has_resource = CancellationToken::new();
@@ -104,18 +75,30 @@ impl Driver<'_> {
             tokio::select! {
                 biased;
                 () = live.ended() => {}
-                () = self.withdrawn(&task_uid) => live.commit(Fact::End(Outcome::Cancelled)).await,
+                () = self.withdrawn(&task_uid) => live.decide(Fact::End(Outcome::Cancelled)).await,
+                () = self.called_off() => live.decide(Fact::End(Outcome::Cancelled)).await,
             }
         };
         let work = async {
             tokio::select! {
                 biased;
                 () = live.ended() => {}
-                fact = self.run(&has_resource) => live.commit(fact).await,
+                fact = self.run(&has_resource) => live.decide(fact).await,
             }
         };
         tokio::join!(biased; mind_resource, work);
-        drop(place);
+    }
+
+    /// Resolves when its harness or its tenant is suspended together with its running tasks.
+    async fn called_off(&self) {
+        let harness = &self.live.turn.plan.harness;
+        let (mut edits, mut policies) = (self.tenant.harnesses.watch(harness), self.controller.tenants.changes());
+        while !self.tenant.cancels_tasks_of(harness) {
+            tokio::select! {
+                _ = edits.changed() => {}
+                _ = policies.changed() => {}
+            }
+        }
     }
 
     async fn wind_up(&self) {
@@ -151,13 +134,12 @@ impl Driver<'_> {
         let Some(pod_name) = ended.map(|turn| turn.pod_name).filter(|name| !name.is_empty()) else { return };
         let claim = insist("read a binding", || ledger.claim_of_session(&turn.session_id)).await;
         if let Some(binding) = claim.and_then(|claim| claim.binding()).filter(|binding| binding.pod_name == pod_name) {
-            // A short turn ends before its Pod's label is written.
-            pod::label(self.tenant, &pod_name, &turn.session_id).await;
             let is_released = tokio::select! {
                 released = timeout(TRANSFER_ALLOWANCE, self.release(&binding)) => released.is_ok_and(|done| done.is_some()),
                 _ = pod::lost(self.tenant, &binding) => false,
             };
             if is_released {
+                pod::mark(self.tenant, &pod_name, &turn.session_id, false).await;
                 return;
             }
             insist("give up a Pod", || ledger.release_pod(&pod_name)).await;

@@ -35,7 +35,7 @@ impl Driver<'_> {
             Ok(created) => created,
             Err(_) => {
                 self.live
-                    .commit(Fact::End(Outcome::failed(Cause::PodStartFailed, "The API server did not answer.")))
+                    .decide(Fact::End(Outcome::failed(Cause::PodStartFailed, "The API server did not answer.")))
                     .await;
                 created.await
             }
@@ -50,7 +50,7 @@ impl Driver<'_> {
             }
             Err(refusal) => {
                 tracing::warn!(refusal, "the cluster refused a HarnessTask");
-                self.live.commit(Fact::End(Outcome::failed(Cause::AdmissionRefused, refusal))).await;
+                self.live.decide(Fact::End(Outcome::failed(Cause::AdmissionRefused, refusal))).await;
                 None
             }
         }
@@ -75,7 +75,7 @@ impl Driver<'_> {
             Ok(task) => task,
         };
         if task.is_withdrawn() {
-            self.live.commit(Fact::End(Outcome::Cancelled)).await;
+            self.live.decide(Fact::End(Outcome::Cancelled)).await;
         }
         Ok(Ok(task.uid().unwrap_or_default()))
     }

@@ -35,7 +35,7 @@ impl Driver<'_> {
     /// Returns the fact that ends the turn, if the operator has to end it. It does not return when
     /// the runner does so.
     pub(super) async fn run(&self, has_resource: &CancellationToken) -> Fact {
-        let state = self.live.state().await;
+        let state = self.live.recorded_state().await;
         let (dispatch, runner) = match self.dispatch(state.dispatch.clone(), has_resource).await {
             Ok(dispatched) => dispatched,
             Err(failure) => return Fact::PodLost(failure),
@@ -46,7 +46,7 @@ impl Driver<'_> {
         let time_left = if state.dispatch.is_some() { budget.saturating_sub(spent).max(CATCH_UP) } else { budget };
         let label = async {
             sleep(LABEL_DELAY).await;
-            pod::label(self.tenant, &dispatch.binding.pod_name, &self.live.turn.session_id).await;
+            pod::mark(self.tenant, &dispatch.binding.pod_name, &self.live.turn.session_id, true).await;
             std::future::pending().await
         };
         tokio::select! {
@@ -75,7 +75,7 @@ impl Driver<'_> {
             insist("read a checkpoint", || self.controller.ledger.latest_checkpoint(&turn.session_id)).await.is_some();
         has_resource.cancelled().await;
         let dispatch = Dispatch { binding, restorable, at: store::now() };
-        self.live.commit(Fact::Dispatched(dispatch.clone())).await;
+        self.live.decide(Fact::Dispatched(dispatch.clone())).await;
         if self.live.state().await.outcome.is_some() {
             // A cancel came first, so the runner must not get the turn.
             std::future::pending::<()>().await;

@@ -11,12 +11,15 @@ use serde_json::{Map, Value, json};
 
 use self::items::OpenItems;
 use super::{Budget, Cause, Dispatch, Fact, Findings, Frame, Outcome};
-use crate::provider::{Cost, Tokens};
+use crate::provider::{Cost, Spend, Tokens};
+use crate::text::clip;
 use crate::uhp::{Citation, Event, EventBody, IncompleteDetails, Question, Response, Status, Usage};
 
 /// Each is a fact, and costs a Pod nothing, so they need a bound of their own.
 const MAX_FAILED_CALLS: u32 = 1000;
 const SERVERS_DOWN: &str = "uhpop_mcp_unavailable";
+pub const STDERR_KEY: &str = "uhpop_stderr";
+pub const MAX_STDERR_BYTES: usize = 4096;
 
 /// The parts of a response that are fixed when its task is accepted.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -40,6 +43,7 @@ pub struct Fold {
     steps: u32,
     failed_calls: u32,
     tokens: Option<Tokens>,
+    estimated: Spend,
     findings: Findings,
     /// Why the latest model call failed, if it did.
     provider_failure: Option<String>,
@@ -91,6 +95,7 @@ impl Fold {
             steps: 0,
             failed_calls: 0,
             tokens: None,
+            estimated: Spend::default(),
             findings: Findings::default(),
             provider_failure: None,
             saved: None,
@@ -129,6 +134,9 @@ impl Fold {
                     Frame::Ask { question } => self.question = Some(question.clone()),
                     Frame::ServerDown { name, why } => self.list(SERVERS_DOWN, json!({"name": name, "reason": why})),
                     Frame::Ignored { field } => self.list("ignored_fields", json!(field)),
+                    Frame::Stderr { tail } => {
+                        self.response.metadata.insert(STDERR_KEY.into(), json!(clip(tail, MAX_STDERR_BYTES)));
+                    }
                     frame => self.open.apply(frame, &mut self.response, &mut self.stream),
                 }
             }
@@ -141,6 +149,7 @@ impl Fold {
                 self.findings.cost = Some(self.findings.cost.unwrap_or_default().plus(*more));
                 self.response.usage = self.tokens.map(|tokens| usage(tokens, self.findings.cost));
             }
+            Fact::Estimate(more) => self.estimated = self.estimated.plus(*more),
             Fact::Refused(barred) if self.findings.would_note(barred) => {
                 self.findings.refusals.push(barred.clone());
                 self.list("uhpop_refusals", json!(barred));
@@ -247,6 +256,11 @@ impl Fold {
 
     pub fn tokens(&self) -> Option<Tokens> {
         self.tokens
+    }
+
+    pub fn spend(&self) -> Spend {
+        let (tokens, cost) = (self.tokens.unwrap_or_default().total(), self.findings.cost.unwrap_or_default());
+        Spend { tokens, cost }.plus(self.estimated)
     }
 
     pub fn findings(&self) -> &Findings {

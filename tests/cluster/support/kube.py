@@ -18,6 +18,11 @@ def on_node(script):
     return run(ROOT / "hack/cluster", "node-exec", "sh", "-c", script, stdin="").stdout
 
 
+def signal_in_pod(pod, program, name):
+    cgroup = pod["metadata"]["uid"].replace("-", ".")
+    on_node(f"for pid in $(pgrep -x {program}); do ! grep -q {cgroup} /proc/$pid/cgroup || kill -{name} $pid; done")
+
+
 def condition(resource, kind):
     return next((each for each in resource.get("status", {}).get("conditions", []) if each["type"] == kind), {})
 
@@ -141,7 +146,6 @@ class Kube:
 
     def lose_pod(self, response):
         """As with its node: the runner gets no chance to save."""
-        pod = self.get("pod", self.pod(response))["metadata"]
-        cgroup = pod["uid"].replace("-", ".")
-        on_node(f"for pid in $(pgrep -x uhp-runner); do ! grep -q {cgroup} /proc/$pid/cgroup || kill -KILL $pid; done")
-        self("delete", "pod", pod["name"], "--ignore-not-found")
+        pod = self.get("pod", self.pod(response))
+        signal_in_pod(pod, "uhp-runner", "KILL")
+        self("delete", "pod", pod["metadata"]["name"], "--ignore-not-found")

@@ -2,6 +2,9 @@
 
 import contextlib
 import json
+import subprocess
+import time
+from datetime import datetime
 
 from support import ROOT, eventually
 from support.kube import Kube, on_node, run
@@ -59,15 +62,55 @@ def operator_log(**fields):
     return [entry for entry in map(json.loads, lines) if fields.items() <= entry.items()]
 
 
+def operator_command(name, stdin=b""):
+    command = ["kubectl", "-n", "uhp-system", "exec", "-i", "deployment/uhp-operator", "--", "uhp-operator", name]
+    return subprocess.run(command, input=stdin, capture_output=True, check=False)
+
+
 def signal_operator(name):
     on_node(f"pkill -{name} -x uhp-operator")
 
 
 def await_operator():
     SYSTEM("rollout", "status", "deployment/uhp-operator", "--timeout", "120s")
-    eventually(lambda: len(SYSTEM.items("pods", *OPERATOR)) == 1)
+    replicas = SYSTEM.get("deployment", "uhp-operator")["spec"]["replicas"]
+    eventually(lambda: len(SYSTEM.items("pods", *OPERATOR)) == replicas, 90)
     with Uhp() as anyone:
         anyone.await_server()
+
+
+def leader():
+    return eventually(lambda: SYSTEM.get("lease", "uhp-operator")["spec"].get("holderIdentity"))
+
+
+def replace_leader(strike):
+    """The seconds from the strike at its Pod until another replica says that it leads."""
+    old = SYSTEM.get("pod", leader())
+    struck = time.time()
+    strike(old)
+
+    def began():
+        new = leader()
+        assert new != old["metadata"]["name"]
+        lines = map(json.loads, SYSTEM("logs", new, "--since", "1m").stdout.splitlines())
+        times = (
+            datetime.fromisoformat(line["timestamp"]).timestamp() for line in lines if line["message"] == "leading"
+        )
+        return next((at for at in times if at > struck), None)
+
+    return eventually(began) - struck
+
+
+@contextlib.contextmanager
+def replica(pod):
+    """A client of that replica alone."""
+    command = ["kubectl", "-n", "uhp-system", "port-forward", pod, ":8080"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as forward, Uhp.of_tenant() as api:
+        try:
+            api.base_url = f"http://{forward.stdout.readline().split()[2]}"
+            yield api
+        finally:
+            forward.terminate()
 
 
 @contextlib.contextmanager
@@ -93,9 +136,13 @@ def upgrade(values, *options):
     await_operator()
 
 
+def helm_values():
+    return json.loads(run("helm", "get", "values", "uhp-operator", "-n", "uhp-system", "-o", "json").stdout)
+
+
 @contextlib.contextmanager
 def chart_values(values):
-    before = json.loads(run("helm", "get", "values", "uhp-operator", "-n", "uhp-system", "-o", "json").stdout)
+    before = helm_values()
     try:
         upgrade(values, "--reuse-values")
         yield

@@ -94,6 +94,10 @@ class Uhp(httpx.Client):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         super().__init__(base_url=os.environ["UHP_URL"], headers=headers, timeout=120, trust_env=False)
 
+    @classmethod
+    def of_tenant(cls):
+        return cls(os.environ["UHP_API_KEY"])
+
     def submit(self, text="hi", /, headers=None, **fields):
         return self.post("/v1/responses", json=task_body(text, **fields), headers=headers)
 

@@ -1,23 +1,29 @@
 //! Starts the operator's parts and wires them together.
 
+mod definitions;
+mod storage;
+
+pub use definitions::update_definitions;
+pub use storage::{export, import, usage};
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use futures::FutureExt;
-use jiff::civil::Date;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
 use crate::api::{self, Authenticator, Server};
 use crate::bridge::Hub;
 use crate::broker::{self, Broker};
 use crate::catalog::Catalog;
-use crate::cluster::{Cache, Keyring, Tenants};
+use crate::cluster::{Cache, Election, Keyring, Tenants};
 use crate::config::Config;
 use crate::controller::Controller;
-use crate::net;
+use crate::net::{self, Drain};
+use crate::store;
 pub use crate::store::Dimension;
-use crate::store::{self, Blobs, Ledger, UsageQuery};
 use crate::telemetry::{self, METRICS, METRICS_PORT};
 
 const API_PORT: u16 = 8080;
@@ -25,32 +31,42 @@ const BROKER_PORT: u16 = 8443;
 const TLS_PORT: u16 = 8444;
 /// One tenant or provider that cannot be watched must not keep the others from being served.
 const SYNC_PATIENCE: Duration = Duration::from_secs(10);
+/// How long a Service may still send connections to a Pod that is terminating.
+const ROUTING_LAG: Duration = Duration::from_secs(3);
 
-/// Runs until SIGTERM. Nothing needs saving then: running turns carry on in their Pods, and the
-/// next operator picks them up from the ledger.
+/// Runs until SIGTERM, and then drains. Running turns carry on in their Pods, and the next leader
+/// picks them up from the ledger.
 pub async fn serve(config: Config, namespace: &str) -> anyhow::Result<()> {
+    let (config, drain, stopping) = (Arc::new(config), Drain::default(), CancellationToken::new());
+    let mut running = std::pin::pin!(run(config.clone(), namespace, drain.clone(), stopping.clone()));
     tokio::select! {
-        result = run(Arc::new(config), namespace) => result,
-        signal = net::termination() => Ok(signal?),
+        result = &mut running => return result,
+        signal = net::termination() => signal?,
+    }
+    tracing::info!("draining");
+    let drained = async {
+        if config.postgres.is_some() {
+            stopping.cancel();
+            sleep(ROUTING_LAG).await;
+        }
+        drain.finish().await;
+    };
+    tokio::select! {
+        result = running => result,
+        _ = timeout(Duration::from_secs(config.drain_seconds.into()), drained) => Ok(()),
     }
 }
 
-/// The usage of all tenants as JSON. `to` defaults to today, and `from` to the start of its month.
-pub async fn usage(
-    config: &Config,
-    from: Option<Date>,
-    to: Option<Date>,
-    group_by: Vec<Dimension>,
-) -> anyhow::Result<String> {
-    let to = to.unwrap_or_else(store::today);
-    let query = UsageQuery { tenant: None, from: from.unwrap_or(to.first_of_month()), to, group_by };
-    Ok(serde_json::to_string_pretty(&query.run_on(&config.ledger_path).await.context("cannot read the ledger")?)?)
-}
-
-async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
+async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: CancellationToken) -> anyhow::Result<()> {
     let client = kubernetes_client().await.context("cannot configure the Kubernetes client")?;
-    let ledger = Ledger::open(&config.ledger_path).await?;
-    let blobs = Blobs::in_folder(ledger.clone(), &config.blobs_path)?;
+    let (election, _lock) = match &config.postgres {
+        Some(postgres) => {
+            let pod = std::env::var("POD_NAME").context("POD_NAME must name this replica")?;
+            (Some(Election::new(&client, namespace, &postgres.lease, pod)), None)
+        }
+        None => (None, Some(store::lock(&config.ledger_path).await?)),
+    };
+    let (ledger, blobs) = storage::open(&config).await?;
     let keyring = Arc::new(Keyring::load(&client, namespace, &config.identity_secret).await?);
     let catalog = Arc::new(Catalog::start(config.clone(), &client, namespace)?);
     let tenants = Arc::new(Tenants::load(&client, namespace, &config.tenants_config_map).await?);
@@ -64,7 +80,7 @@ async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
         tracing::warn!("starting without some tenants; are the CRDs installed, and do all tenant namespaces exist?");
     }
 
-    let hub = Arc::new(Hub::new(ledger.clone()));
+    let hub = Hub::start(ledger.clone());
     let controller = Arc::new(Controller {
         config: config.clone(),
         client: client.clone(),
@@ -78,8 +94,6 @@ async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
         room_wanted: Default::default(),
         sweep_wanted: Default::default(),
     });
-    // Before the broker listens, or it would refuse the model calls of turns that are running.
-    controller.resume_turns().await.context("cannot read the ledger")?;
 
     let api_listener = net::listen(API_PORT).await.context("cannot listen for UHP clients")?;
     let broker_listener = net::listen(BROKER_PORT).await.context("cannot listen for session Pods")?;
@@ -96,7 +110,6 @@ async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
         lanes: Default::default(),
         app_tokens: Default::default(),
     });
-    let (controller, loops) = (controller.clone(), controller.run());
     let authenticator = Authenticator::new(&config.auth, tenants.clone(), client.clone(), catalog.http.clone());
     let api = api::router(Server {
         authenticator,
@@ -107,26 +120,34 @@ async fn run(config: Arc<Config>, namespace: &str) -> anyhow::Result<()> {
         catalog,
         keyring,
         tenants: tenants.clone(),
-        controller,
+        controller: controller.clone(),
         callers: Default::default(),
     });
     let (plain, secure) = match &config.tls {
         None => (api, std::future::pending().left_future()),
         Some(tls) => {
             let listener = net::listen(TLS_PORT).await.context("cannot listen for UHP clients with TLS")?;
-            let secure = api::tls::serve(listener, Cache::of_one(&client, namespace, &tls.secret_name), api.clone());
+            let secure = api::tls::serve(
+                listener,
+                Cache::of_one(&client, namespace, &tls.secret_name),
+                api.clone(),
+                drain.clone(),
+            );
             (if tls.keep_plain { api } else { api::probes() }, secure.right_future())
         }
     };
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "serving");
-    tokio::select! {
-        never = net::serve(api_listener, None, plain) => match never {},
-        never = secure => match never {},
-        () = tenants.follow() => anyhow::bail!("the tenants are no longer watched"),
-        never = net::serve(broker_listener, Some(broker_tls), broker) => match never {},
-        never = net::serve(metrics_listener, None, telemetry::router()) => match never {},
-        () = loops => anyhow::bail!("a reconciler stopped"),
-    }
+    let servers = async {
+        tokio::join!(
+            drain.clone().serve(api_listener, None, plain),
+            secure,
+            drain.clone().serve(broker_listener, Some(broker_tls), broker),
+            net::serve(metrics_listener, None, telemetry::router()),
+        );
+        anyhow::Ok(())
+    };
+    let tenants_watched = tenants.follow().map(|()| Err::<(), _>(anyhow::anyhow!("the tenants are no longer watched")));
+    tokio::try_join!(servers, tenants_watched, controller.take_turns_leading(election.as_ref(), &stopping)).map(drop)
 }
 
 async fn kubernetes_client() -> anyhow::Result<kube::Client> {

@@ -1,0 +1,1 @@
+"""Runs tasks on the dev stack while faults strike, and checks what the clients saw."""

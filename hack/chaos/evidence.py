@@ -1,0 +1,74 @@
+"""Gathers what the server and the cluster say once the faults are over."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass
+
+from chaos.clients import ENDED, Clients, Task, call
+from chaos.setups import Json, Setup
+from support.kube import Kube
+from support.uhp import session_path
+
+SETTLING_SECONDS = 90
+
+
+@dataclass
+class Witnessed:
+    task: Task
+    replay: list[Json]
+    read_back: Json
+    resource: Json
+    effects: int
+    file: bytes | None
+    """The one that is named after the task, as its session has it now."""
+
+
+@dataclass
+class Remains:
+    """What is left after every session and resource has been deleted."""
+
+    pods: set[str]
+    resources: set[str]
+    blobs: set[str]
+
+
+def witness(clients: Clients, effects: Counter[str]) -> list[Witnessed]:
+    api, deadline, witnessed = clients.api, time.monotonic() + SETTLING_SECONDS, []
+    for task in clients.tasks:
+        while True:
+            resource = call(clients.cluster, "GET", f"{clients.tasks_path}/{task.resource}").json()
+            status = resource["status"] if isinstance(resource.get("status"), dict) else {}
+            if status.get("phase") in ENDED or time.monotonic() > deadline:
+                break
+            time.sleep(0.5)
+        read_back = call(api, "GET", f"/v1/responses/{task.response_id}").json()
+        listed = api.files(read_back).get(task.token)
+        replay = list(api.follow(read_back)) if read_back["status"] != "in_progress" else []
+        witnessed.append(
+            Witnessed(task, replay, read_back, status, effects[task.token], listed and api.download(listed))
+        )
+    return witnessed
+
+
+def delete_everything(clients: Clients, kube: Kube) -> None:
+    for path in {session_path(task.events[0]["response"]) for task in clients.tasks if task.events}:
+        call(clients.api, "DELETE", path)
+    kube("delete", "uhpt", "-l", "uhp-operator.dev/test", "--wait=false")
+
+
+def remains(clients: Clients, kube: Kube, setup: Setup, blobs_before: set[str], seconds: float) -> Remains:
+    def names(*arguments: str) -> set[str]:
+        return {name.split("/")[1] for name in kube("get", *arguments, "-o", "name").stdout.split()}
+
+    deadline = time.monotonic() + seconds
+    while True:
+        # One whose writer was killed is listed as garbage, and collected an hour later.
+        scheduled = setup.column("SELECT key FROM garbage")
+        left = Remains(
+            names("pods", "-l", "uhp-operator.dev/session"),
+            names("uhpt") & {task.resource for task in clients.tasks},
+            setup.objects() - blobs_before - scheduled,
+        )
+        if not (left.pods or left.resources or left.blobs) or time.monotonic() > deadline:
+            return left
+        time.sleep(1)

@@ -1,0 +1,205 @@
+"""The faults. Each mends what it broke before it returns, as far as that is not the operator's job."""
+
+import json
+import random
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from chaos.clients import Clients, call
+from chaos.setups import Json, Setup, Volume
+from support import ROOT, eventually, unique
+from support.kube import Kube, on_node, run, signal_in_pod
+from support.stack import OPERATOR, SYSTEM, await_operator, leader, replace_leader, upgrade
+
+FLOW = "flowcontrol.apiserver.k8s.io/v1"
+SECOND_NODE = {"key": "example.com/second", "operator": "Exists"}
+
+
+@dataclass
+class Faults:
+    kube: Kube
+    clients: Clients
+    setup: Setup
+    dice: random.Random
+    takeovers: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    """Seconds until another replica led, by how the last one went."""
+
+    def all(self) -> dict[str, Callable[[], None]]:
+        common = [
+            self.kill_operator,
+            self.kill_operator_between_ledger_and_resource,
+            self.upgrade,
+            self.delete_pod,
+            self.evict_pod,
+            self.exhaust_memory,
+            self.kill_cli,
+            self.hang_cli,
+            self.lose_node,
+            self.restart_api_server,
+            self.throttle_api_server,
+            self.stop_database,
+            self.stop_blob_store,
+            self.rotate_logs,
+            self.cut_follows,
+            self.break_answers,
+        ]
+        own = (
+            [self.fill_disk]
+            if isinstance(self.setup, Volume)
+            else [self.kill_leader, self.stop_leader, self.freeze_leader]
+        )
+        return {fault.__name__: fault for fault in common + own}
+
+    def a_while(self) -> float:
+        return round(self.dice.uniform(2, 8), 1)
+
+    def operator(self) -> Json:
+        pod: Json = self.dice.choice(SYSTEM.items("pods", *OPERATOR))
+        return pod
+
+    def busy_pod(self) -> Json:
+        def find() -> list[Json]:
+            pods = self.kube.items("pods", "-l", "uhp-operator.dev/session", "--field-selector", "status.phase=Running")
+            return [pod for pod in pods if "karpenter.sh/do-not-disrupt" in pod["metadata"]["annotations"]]
+
+        pod: Json = eventually(find, 120)[0]
+        return pod
+
+    def in_busy_pod(self, script: str) -> None:
+        # It may have gone by now, so this is tried until the script has run.
+        def ran() -> bool:
+            name = self.busy_pod()["metadata"]["name"]
+            return "ran" in self.kube("exec", name, "--", "sh", "-c", f"echo ran; {script}", check=False).stdout
+
+        eventually(ran, 120)
+
+    def kill(self, pod: Json) -> None:
+        """Its Pod is replaced, to skip the kubelet's back-off."""
+        signal_in_pod(pod, "uhp-operator", "KILL")
+        SYSTEM("delete", "pod", pod["metadata"]["name"], "--grace-period", "1", "--ignore-not-found")
+        await_operator()
+
+    def kill_operator(self) -> None:
+        self.kill(self.operator())
+
+    def kill_operator_between_ledger_and_resource(self) -> None:
+        """The API server is frozen, so the tasks that are accepted meanwhile have no resource yet."""
+        pod = self.operator() if isinstance(self.setup, Volume) else SYSTEM.get("pod", leader())
+        on_node("pkill -STOP -x kube-apiserver")
+        try:
+            time.sleep(3)
+            signal_in_pod(pod, "uhp-operator", "KILL")
+        finally:
+            on_node("pkill -CONT -x kube-apiserver")
+        self.kill(pod)
+
+    def kill_leader(self) -> None:
+        def vanish(pod: Json) -> None:
+            # Frozen first, or its restarted container would take the Lease back.
+            signal_in_pod(pod, "uhp-operator", "STOP")
+            SYSTEM("delete", "pod", pod["metadata"]["name"], "--grace-period", "1", "--wait=false")
+
+        self.takeovers["killed"].append(replace_leader(vanish))
+        await_operator()
+
+    def stop_leader(self) -> None:
+        self.takeovers["stopped"].append(
+            replace_leader(lambda pod: SYSTEM("delete", "pod", pod["metadata"]["name"], "--wait=false"))
+        )
+        await_operator()
+
+    def freeze_leader(self) -> None:
+        """It wakes up believing that it still leads."""
+        try:
+            self.takeovers["frozen"].append(replace_leader(lambda pod: signal_in_pod(pod, "uhp-operator", "STOP")))
+        finally:
+            on_node("pkill -CONT -x uhp-operator")
+
+    def upgrade(self) -> None:
+        upgrade({"podAnnotations": {"example.com/round": unique()}}, "--reuse-values")
+
+    def delete_pod(self) -> None:
+        name = self.busy_pod()["metadata"]["name"]
+        self.kube("delete", "pod", name, "--grace-period", "0", "--force", "--ignore-not-found")
+
+    def evict_pod(self) -> None:
+        name = self.busy_pod()["metadata"]["name"]
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+        call(self.clients.cluster, "POST", f"/api/v1/namespaces/{self.kube.namespace}/pods/{name}/eviction", eviction)
+
+    def exhaust_memory(self) -> None:
+        self.in_busy_pod("tail /dev/zero")
+
+    def kill_cli(self) -> None:
+        self.in_busy_pod("kill -KILL $(cat /proc/1/task/*/children)")
+
+    def hang_cli(self) -> None:
+        self.in_busy_pod("kill -STOP $(cat /proc/1/task/*/children)")
+
+    def lose_node(self) -> None:
+        run(ROOT / "hack/cluster", "add-node")
+        try:
+            there = {"nodeSelector": {"kubernetes.io/hostname": "second"}, "tolerations": [SECOND_NODE]}
+            harness = self.kube.harness(pod=there)
+            first = self.clients.next_task(random.Random(0), harness, None)
+            cut = self.clients.start_long_task(harness, first)
+        finally:
+            run(ROOT / "hack/cluster", "remove-node")
+        self.kube.harness(name=harness)
+        self.clients.follow(cut)
+        self.clients.next_task(random.Random(0), harness, cut)
+
+    def restart_api_server(self) -> None:
+        """It forgets the history that watches resume from, so they expire."""
+        on_node("pkill -KILL -x kube-apiserver")
+        time.sleep(1)
+        eventually(lambda: SYSTEM("get", "--raw", "/readyz", check=False).returncode == 0, 120)
+        await_operator()
+
+    def throttle_api_server(self) -> None:
+        no_seats = {"nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"}}
+        operator = {"kind": "ServiceAccount", "serviceAccount": {"namespace": "uhp-system", "name": "uhp-operator"}}
+        everything = {name: ["*"] for name in ("verbs", "apiGroups", "resources", "namespaces")}
+        specs = {
+            "PriorityLevelConfiguration": {"type": "Limited", "limited": no_seats},
+            "FlowSchema": {
+                "priorityLevelConfiguration": {"name": "chaos"},
+                "matchingPrecedence": 50,
+                "rules": [{"subjects": [operator], "resourceRules": [everything]}],
+            },
+        }
+        items = [
+            {"apiVersion": FLOW, "kind": kind, "metadata": {"name": "chaos"}, "spec": spec}
+            for kind, spec in specs.items()
+        ]
+        manifest = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+        SYSTEM("apply", "-f", "-", stdin=manifest)
+        try:
+            eventually(
+                lambda: 'rejected_requests_total{flow_schema="chaos"' in SYSTEM("get", "--raw", "/metrics").stdout
+            )
+            time.sleep(self.a_while())
+        finally:
+            SYSTEM("delete", "-f", "-", stdin=manifest)
+
+    def stop_database(self) -> None:
+        self.setup.stop_database(self.a_while() * 1.5)
+
+    def stop_blob_store(self) -> None:
+        self.setup.stop_blob_store(self.a_while())
+
+    def fill_disk(self) -> None:
+        assert isinstance(self.setup, Volume)
+        self.setup.fill_disk(self.a_while())
+
+    def rotate_logs(self) -> None:
+        self.clients.flooding_logs += 1
+
+    def cut_follows(self) -> None:
+        rule = "INPUT -p tcp --dport 10250 -j REJECT --reject-with tcp-reset"
+        on_node(f"iptables -I {rule}; sleep {self.a_while()}; iptables -D {rule}")
+
+    def break_answers(self) -> None:
+        self.clients.breaking_answers += 3

@@ -1,0 +1,83 @@
+"""One run of tasks on one storage set-up."""
+
+import random
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from chaos.clients import Clients, Task, call, effect_counter, kubernetes
+from chaos.faults import Faults
+from chaos.setups import Setup
+from support.kube import Kube
+from support.uhp import session_path
+
+WORKERS = 5
+# These take up to a minute or two each, so a run has each once.
+RARE = {"lose_node"}
+
+
+@dataclass
+class Trial:
+    kube: Kube
+    setup: Setup
+    clients: Clients
+    effects: Counter[str]
+    blobs_before: set[str]
+    seed: int
+
+    def work_while(self, is_wanted: Callable[[], bool], *, tidies: bool = False) -> None:
+        def work(worker: int) -> None:
+            dice = random.Random(f"{self.seed}/{worker}")
+            # A real CLI takes far more of the machine than the built-in engine, so one worker has it.
+            harness = self.clients.harnesses[worker == 0]
+            while is_wanted():
+                previous: Task | None = None
+                for _ in range(dice.randint(1, 12)):
+                    previous = self.clients.next_task(dice, harness, previous) if is_wanted() else previous
+                if previous and tidies:
+                    call(self.clients.api, "DELETE", session_path(previous.response))
+
+        with ThreadPoolExecutor(WORKERS) as threads:
+            list(threads.map(work, range(WORKERS)))
+
+    def run(self, tasks: int, count: int, only: list[str] | None = None) -> Faults:
+        """Goes on until it has had both `tasks` tasks and `count` faults, of every kind in turn."""
+        faults, is_done = Faults(self.kube, self.clients, self.setup, random.Random(self.seed)), threading.Event()
+        kinds, order, dice = faults.all(), list[str](), random.Random(self.seed)
+        while len(order) < count:
+            names = [name for name in only or kinds if not (order and name in RARE)]
+            order += dice.sample(names, len(names))
+        with ThreadPoolExecutor(1) as thread:
+            working = thread.submit(self.work_while, lambda: not is_done.is_set() or len(self.clients.tasks) < tasks)
+            try:
+                for number, name in enumerate(order[:count], 1):
+                    # So that the faults are spread over the tasks.
+                    while len(self.clients.tasks) < tasks * number / (count + 1) and not working.done():
+                        time.sleep(0.1)
+                    print(
+                        f"{time.strftime('%T')} fault {number}, at task {len(self.clients.tasks)}: {name}", flush=True
+                    )
+                    kinds[name]()
+            except BaseException:
+                tasks = 0
+                raise
+            finally:
+                is_done.set()
+            working.result()
+        return faults
+
+
+@contextmanager
+def trial(kube: Kube, setup: Setup, seed: int) -> Iterator[Trial]:
+    """The operator must be running on `setup`."""
+    # Little memory and patience, so that running out of either takes little time.
+    limits = {"stallSeconds": 30, "pod": {"resources": {"limits": {"memory": "600Mi"}}}}
+    harnesses = [kube.harness("builtin", pool={"warm": 2}, **limits), kube.harness("claude-code", **limits)]
+    with kubernetes() as cluster, effect_counter() as (url, effects):
+        clients = Clients(cluster, harnesses, url)
+        with clients.api:
+            yield Trial(kube, setup, clients, effects, setup.objects(), seed)

@@ -1,0 +1,100 @@
+use crate::checkpoint::Blob;
+use crate::engine::memory::{Entry, Scope};
+use crate::link::{Cause, Fact, Outcome};
+use crate::store::testing::*;
+use crate::store::{Rememberer, Turn, sql};
+
+async fn export(rig: &Rig) -> Vec<u8> {
+    let mut archive = Vec::new();
+    rig.blobs.export(&mut archive).await.unwrap();
+    archive
+}
+
+async fn refusal(rig: &Rig, archive: &[u8]) -> String {
+    format!("{:#}", rig.blobs.import(&mut &*archive).await.unwrap_err())
+}
+
+async fn filled(rig: &Rig) -> Turn {
+    let turn = admitted(&rig.ledger, "s").await;
+    append(&rig.ledger, &turn, vec![says("a\0\n\"é"), Fact::End(Outcome::Completed)]).await;
+    rig.blobs.put("a", "s", Blob::pack(b"content")).await.unwrap();
+    let fact = Entry { key: "k".into(), fact: "Tides".into(), importance: 5, scope: Scope::User, expires_at: None };
+    rig.ledger.memory(&turn, &Rememberer::Everyone).put(&fact).await.unwrap();
+    turn
+}
+
+#[tokio::test]
+async fn everything_moves_from_sqlite_to_postgresql_and_back() {
+    let (first, second, third) = (Rig::on_sqlite().await, Rig::on_postgres().await, Rig::on_sqlite().await);
+    let (turn, running) = (filled(&first).await, admitted(&first.ledger, "t").await);
+    for (from, to) in [(&first, &second), (&second, &third)] {
+        to.blobs.import(&mut &*export(from).await).await.unwrap();
+        assert_eq!(to.ledger.events(&turn.id, 0).await.unwrap(), first.ledger.events(&turn.id, 0).await.unwrap());
+        assert_eq!(to.ledger.response(&turn.id).await.unwrap(), first.ledger.response(&turn.id).await.unwrap());
+        assert_eq!(to.blobs.get("s", Blob::pack(b"content").digest).await.unwrap(), Blob::pack(b"content").bytes);
+        assert_eq!(to.ledger.memory(&turn, &Rememberer::Everyone).search("tide", 9).await.unwrap().len(), 1);
+        let posts = to.ledger.inbox(&running.id).await.unwrap();
+        assert!(matches!(&posts[0].1[..], [Fact::PodLost(failure)] if failure.cause == Cause::Interrupted));
+        assert!(to.ledger.bound_pods().await.unwrap().is_empty());
+    }
+}
+
+#[tokio::test]
+async fn a_bad_archive_is_named_and_leaves_the_ledger_empty() {
+    let source = Rig::on_sqlite().await;
+    filled(&source).await;
+    let archive = export(&source).await;
+    let with = |old: &[u8], new: &[u8]| {
+        let at = memchr::memmem::find(&archive, old).unwrap();
+        [&archive[..at], new, &archive[at + old.len()..]].concat()
+    };
+    on_each_database(async |rig| {
+        for (bad, complaint) in [
+            (Vec::new(), "no archive"),
+            (archive[..archive.len() - 1].to_vec(), "cut short"),
+            (with(b"\"version\":1", b"\"version\":2"), "newer operator"),
+            (with(b"\"recaps\"", b"\"recaps; DROP TABLE usage\""), "unknown table"),
+            (with(b"\"share_id\"", b"\"share_id) --\""), "no column"),
+            (with(&Blob::pack(b"content").bytes[..8], b"12345678"), "does not match its hash"),
+        ] {
+            let refusal = refusal(&rig, &bad).await;
+            assert!(refusal.contains(complaint), "{refusal}");
+        }
+        rig.blobs.import(&mut &*archive).await.unwrap();
+        assert!(refusal(&rig, &archive).await.contains("not empty"));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn an_export_keeps_blobs_from_being_collected() {
+    on_each_database(async |rig| {
+        filled(&rig).await;
+        export(&rig).await;
+        rig.ledger.delete_owner("s").await.unwrap();
+        assert!(rig.ledger.garbage(9).await.unwrap().is_empty());
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn both_databases_have_the_same_tables_and_each_is_exported_or_transient() {
+    let mut schemas = Vec::new();
+    let transient = ["_sqlx_migrations", "admissions", "bindings", "garbage", "inbox", "leadership"];
+    for rig in [Rig::on_sqlite().await, Rig::on_postgres().await] {
+        let mut tx = rig.ledger.readers.snapshot().await.unwrap();
+        let tables = sql::query_scalar::<String>(if tx.is_postgres() {
+            "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()"
+        } else {
+            "SELECT name FROM pragma_table_list WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+        });
+        let mut schema = std::collections::BTreeSet::new();
+        for table in tables.fetch_all(&mut *tx).await.unwrap() {
+            assert_ne!(super::TABLES.contains(&table.as_str()), transient.contains(&table.as_str()), "{table}");
+            let columns = super::columns(&mut tx, &table).await.unwrap();
+            schema.extend(columns.iter().map(|column| format!("{table}.{}", column.name)));
+        }
+        schemas.push((schema, super::ledger_version(&mut tx).await.unwrap()));
+    }
+    assert_eq!(schemas[0], schemas[1]);
+}

@@ -1,0 +1,76 @@
+//! How replicas learn of each other's writes without polling.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use sqlx::Executor;
+use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
+use tokio::sync::broadcast;
+use tokio::time::timeout;
+
+use super::{Ledger, Result};
+
+/// After so much silence the connection is tested, since a dead one is silent too.
+const SILENCE: Duration = Duration::from_secs(3);
+const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
+
+/// Each says only where to look. Those with an id are about that turn.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Signal {
+    Admitted(String),
+    /// Its log has grown, or it has been settled.
+    Advanced(String),
+    /// Its inbox has something for the leader.
+    Posted(String),
+    SessionDeleted,
+    /// Any of the others may have been lost.
+    Missed,
+}
+
+impl Signal {
+    pub(super) const CHANNEL: &str = "uhp_signals_v1";
+    pub(super) const BACKLOG: usize = 1024;
+
+    pub(super) fn payload(&self) -> String {
+        serde_json::json!(self).to_string()
+    }
+}
+
+impl Ledger {
+    pub fn signals(&self) -> broadcast::Receiver<Signal> {
+        self.writer.signals.subscribe()
+    }
+}
+
+/// Passes PostgreSQL's notifications on, for as long as the ledger is open.
+pub(super) async fn relay(options: PgConnectOptions, signals: broadcast::WeakSender<Signal>) {
+    while let Err(error) = listen(&options, &signals).await {
+        tracing::warn!(%error, "cannot listen to the ledger; trying again");
+        tokio::time::sleep(RECONNECT_PAUSE).await;
+        if signals.strong_count() == 0 {
+            return;
+        }
+    }
+}
+
+async fn listen(options: &PgConnectOptions, signals: &broadcast::WeakSender<Signal>) -> Result<()> {
+    let pool = PgPoolOptions::new().max_connections(1).acquire_timeout(SILENCE).connect_lazy_with(options.clone());
+    let mut listener = PgListener::connect_with(&pool).await?;
+    listener.eager_reconnect(false);
+    timeout(SILENCE, listener.listen(Signal::CHANNEL)).await.map_err(std::io::Error::from)??;
+    let mut heard = Some(Signal::Missed);
+    while let Some(signals) = signals.upgrade() {
+        heard.take().map(|signal| signals.send(signal));
+        drop(signals);
+        match timeout(SILENCE, listener.try_recv()).await {
+            Ok(received) => {
+                let notification = received?.ok_or_else(|| std::io::Error::other("the connection was lost"))?;
+                // One that a newer replica has added is passed over.
+                heard = serde_json::from_str(notification.payload()).ok();
+            }
+            Err(_) => _ = timeout(SILENCE, listener.execute("SELECT 1")).await.map_err(std::io::Error::from)??,
+        }
+    }
+    Ok(())
+}

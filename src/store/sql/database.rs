@@ -1,0 +1,191 @@
+//! Connections and transactions. On either database one transaction writes at a time, across all replicas.
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use sqlx::migrate::MigrateError;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{Connection, Either, PgConnection, PgPool, Postgres, Sqlite, SqlitePool};
+use tokio::sync::broadcast;
+
+use super::query;
+use crate::store::{Result, Signal};
+
+const SQLITE_READERS: u32 = 4;
+const POSTGRES_READERS: u32 = 8;
+const SQLITE_ACQUIRE_TIMEOUT: Duration = Duration::from_secs(20);
+const POSTGRES_ACQUIRE_TIMEOUT: Duration = Duration::from_secs(10);
+/// For one statement on PostgreSQL.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+/// A connection that has been idle for longer may have died with its server.
+const TRUSTED_IDLE: Duration = Duration::from_secs(1);
+/// A replica that freezes in a transaction holds up all others until the server ends it.
+const BEGIN_WRITE: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'";
+
+#[derive(Clone)]
+pub enum Pool {
+    Sqlite(SqlitePool),
+    Postgres(PgPool),
+}
+
+#[derive(Clone)]
+pub struct Writer {
+    /// One connection, so that writers queue here and not in the database.
+    pub(super) pool: Pool,
+    /// A leader's. Its writes are refused once another term has begun.
+    pub(in crate::store) term: Option<i64>,
+    pub(in crate::store) signals: broadcast::Sender<Signal>,
+}
+
+pub struct Transaction {
+    pub(super) open: Either<sqlx::Transaction<'static, Sqlite>, sqlx::Transaction<'static, Postgres>>,
+    pub(super) patience: Duration,
+    signals: Vec<Signal>,
+    listeners: Option<broadcast::Sender<Signal>>,
+}
+
+pub async fn within<T>(patience: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(patience, call).await.map_err(io::Error::from)?
+}
+
+impl Writer {
+    /// Creates or migrates the database, and returns its readers too.
+    pub async fn on_sqlite(path: &Path) -> anyhow::Result<(Self, Pool)> {
+        let options = SqliteConnectOptions::new()
+            .filename(path)
+            .create_if_missing(true)
+            .journal_mode(SqliteJournalMode::Wal)
+            // What a client has seen must survive the loss of the node, not only of the process.
+            .synchronous(SqliteSynchronous::Full)
+            .pragma("secure_delete", "ON")
+            .pragma("journal_size_limit", (64 << 20).to_string());
+        let pool = |size| {
+            SqlitePoolOptions::new()
+                .max_connections(size)
+                .acquire_timeout(SQLITE_ACQUIRE_TIMEOUT)
+                .test_before_acquire(false)
+        };
+        let writer = pool(1).connect_with(options.clone()).await?;
+        explain(sqlx::migrate!("migrations/sqlite").run(&writer).await)?;
+        let readers = pool(SQLITE_READERS).connect_with(options.read_only(true)).await?;
+        Ok((Self::new(Pool::Sqlite(writer)), Pool::Sqlite(readers)))
+    }
+
+    pub async fn on_postgres(options: &PgConnectOptions) -> anyhow::Result<(Self, Pool)> {
+        // Not through a pool, which would report any refusal as a timeout.
+        let mut connection = within(PATIENCE, PgConnection::connect_with(options)).await?;
+        explain(sqlx::migrate!("migrations/postgres").run_direct(None, &mut connection, false).await)?;
+        connection.close().await?;
+        let pool = |size| {
+            let pool = PgPoolOptions::new()
+                .max_connections(size)
+                .acquire_timeout(POSTGRES_ACQUIRE_TIMEOUT)
+                .test_before_acquire(false)
+                .before_acquire(|connection, about| {
+                    Box::pin(async move { Ok(about.idle_for < TRUSTED_IDLE || connection.ping().await.is_ok()) })
+                });
+            Pool::Postgres(pool.connect_lazy_with(options.clone()))
+        };
+        Ok((Self::new(pool(1)), pool(POSTGRES_READERS)))
+    }
+
+    fn new(pool: Pool) -> Self {
+        Self { pool, term: None, signals: broadcast::Sender::new(Signal::BACKLOG) }
+    }
+
+    pub async fn begin(&self) -> Result<Box<Transaction>> {
+        let (open, lock) = match &self.pool {
+            Pool::Sqlite(pool) => (
+                Either::Left(pool.begin_with("BEGIN IMMEDIATE").await?),
+                self.term.map(|_| "SELECT term FROM leadership"),
+            ),
+            Pool::Postgres(pool) => (
+                Either::Right(within(PATIENCE, pool.begin_with(BEGIN_WRITE)).await?),
+                Some("SELECT term FROM leadership FOR UPDATE"),
+            ),
+        };
+        let listeners = Some(self.signals.clone());
+        let mut transaction = Box::new(Transaction { open, patience: PATIENCE, signals: Vec::new(), listeners });
+        if let Some(lock) = lock {
+            let current: i64 = match &mut transaction.open {
+                Either::Left(open) => sqlx::query_scalar(lock).fetch_one(&mut **open).await?,
+                Either::Right(open) => within(PATIENCE, sqlx::query_scalar(lock).fetch_one(&mut **open)).await?,
+            };
+            if self.term.is_some_and(|term| term != current) {
+                return Err(io::Error::other("another replica has taken the lead").into());
+            }
+        }
+        Ok(transaction)
+    }
+}
+
+impl Pool {
+    /// Its queries all see the ledger as it was at the first.
+    pub async fn snapshot(&self) -> Result<Box<Transaction>> {
+        let open = match self {
+            Self::Sqlite(pool) => Either::Left(pool.begin().await?),
+            Self::Postgres(pool) => {
+                Either::Right(within(PATIENCE, pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ")).await?)
+            }
+        };
+        Ok(Box::new(Transaction { open, patience: PATIENCE, signals: Vec::new(), listeners: None }))
+    }
+
+    pub fn is_postgres(&self) -> bool {
+        matches!(self, Self::Postgres(_))
+    }
+}
+
+impl Transaction {
+    /// Every replica hears it once the transaction has been committed.
+    pub fn signal(&mut self, signal: Signal) {
+        self.signals.push(signal);
+    }
+
+    pub fn is_postgres(&self) -> bool {
+        self.open.is_right()
+    }
+
+    pub async fn take_any_time(&mut self) -> Result<()> {
+        self.patience = Duration::MAX;
+        if self.is_postgres() {
+            query("SET LOCAL idle_in_transaction_session_timeout = 0").execute(&mut *self).await?;
+            query("SET LOCAL statement_timeout = 0").execute(self).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        match self.open {
+            Either::Left(open) => {
+                open.commit().await?;
+                for (signal, listeners) in self.signals.into_iter().zip(self.listeners.iter().cycle()) {
+                    let _ = listeners.send(signal);
+                }
+                Ok(())
+            }
+            Either::Right(mut open) => {
+                let committed = async {
+                    if !self.signals.is_empty() {
+                        let payloads: Vec<_> = self.signals.iter().map(Signal::payload).collect();
+                        let notify = sqlx::query("SELECT pg_notify($1, payload) FROM UNNEST($2) AS payload");
+                        notify.bind(Signal::CHANNEL).bind(payloads).execute(&mut *open).await?;
+                    }
+                    open.commit().await
+                };
+                within(self.patience, committed).await
+            }
+        }
+    }
+}
+
+fn explain(migrated: std::result::Result<(), MigrateError>) -> anyhow::Result<()> {
+    match migrated {
+        Err(MigrateError::VersionMissing(version)) => {
+            anyhow::bail!("it has format {version}, which is newer than this operator: upgrade the operator")
+        }
+        migrated => Ok(migrated?),
+    }
+}

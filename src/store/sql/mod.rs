@@ -1,0 +1,194 @@
+//! Queries that run on SQLite and on PostgreSQL. sqlx's own `Any` driver has neither JSON nor SQLite's booleans.
+
+mod database;
+mod value;
+
+pub use database::{Pool, Transaction, Writer};
+pub use value::Value;
+
+use std::borrow::Cow;
+
+use futures::TryStreamExt;
+use sqlx::postgres::PgRow;
+use sqlx::sqlite::SqliteRow;
+use sqlx::{AssertSqlSafe, Either, Executor, FromRow, SqlSafeStr, SqlStr};
+
+use super::Result;
+
+/// What both databases can decode a row into.
+pub trait Record: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send {}
+
+impl<R: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send> Record for R {}
+
+pub enum Row {
+    Sqlite(SqliteRow),
+    Postgres(PgRow),
+}
+
+impl Row {
+    fn decode<R: Record>(&self) -> Result<R> {
+        match self {
+            Self::Sqlite(row) => R::from_row(row),
+            Self::Postgres(row) => R::from_row(row),
+        }
+    }
+}
+
+/// Where a query runs.
+pub enum Target<'a> {
+    Readers(&'a Pool),
+    /// In a transaction of its own.
+    Writer(&'a Writer),
+    Transaction(&'a mut Transaction),
+}
+
+impl<'a> From<&'a Pool> for Target<'a> {
+    fn from(pool: &'a Pool) -> Self {
+        Self::Readers(pool)
+    }
+}
+
+impl<'a> From<&'a Writer> for Target<'a> {
+    fn from(writer: &'a Writer) -> Self {
+        Self::Writer(writer)
+    }
+}
+
+impl<'a> From<&'a mut Transaction> for Target<'a> {
+    fn from(transaction: &'a mut Transaction) -> Self {
+        Self::Transaction(transaction)
+    }
+}
+
+/// Takes each row, and says whether it wants another.
+type Sink<'a> = &'a mut (dyn FnMut(Row) -> Result<bool> + Send);
+
+struct Statement {
+    text: Cow<'static, str>,
+    values: Vec<Value>,
+}
+
+/// A statement whose rows decode as `R` and are returned as `T`.
+pub struct Query<R, T> {
+    statement: Statement,
+    convert: fn(R) -> T,
+}
+
+pub fn query(text: &'static str) -> Query<(), ()> {
+    query_as(text)
+}
+
+pub fn query_as<R: Record>(text: &'static str) -> Query<R, R> {
+    Query { statement: Statement { text: text.into(), values: Vec::new() }, convert: |row| row }
+}
+
+pub fn query_scalar<T>(text: &'static str) -> Query<(T,), T> {
+    Query { statement: Statement { text: text.into(), values: Vec::new() }, convert: |(value,)| value }
+}
+
+/// `text` may have no part that came from outside the program or its schema.
+pub fn composed(text: String, values: Vec<Value>) -> Query<(), ()> {
+    Query { statement: Statement { text: text.into(), values }, convert: |row| row }
+}
+
+impl<R: Record, T: Send> Query<R, T> {
+    pub fn bind(mut self, value: impl Into<Value>) -> Self {
+        self.statement.values.push(value.into());
+        self
+    }
+
+    /// The number of rows that it changed.
+    pub async fn execute<'a>(self, target: impl Into<Target<'a>>) -> Result<u64> {
+        self.statement.run(target.into(), &mut |_| Ok(true)).await
+    }
+
+    pub async fn for_each_row<'a>(self, target: impl Into<Target<'a>>, sink: Sink<'_>) -> Result<()> {
+        self.statement.run(target.into(), sink).await.map(drop)
+    }
+
+    /// The rows up to the first after which `wants_more` is false.
+    pub async fn fetch_while<'a>(
+        self,
+        target: impl Into<Target<'a>>,
+        mut wants_more: impl FnMut(&T) -> bool + Send,
+    ) -> Result<Vec<T>> {
+        let (mut found, convert) = (Vec::new(), self.convert);
+        let mut keep = |row: Row| {
+            found.push(convert(row.decode()?));
+            Ok(found.last().is_some_and(&mut wants_more))
+        };
+        self.statement.run(target.into(), &mut keep).await?;
+        Ok(found)
+    }
+
+    pub async fn fetch_all<'a>(self, target: impl Into<Target<'a>>) -> Result<Vec<T>> {
+        self.fetch_while(target, |_| true).await
+    }
+
+    pub async fn fetch_optional<'a>(self, target: impl Into<Target<'a>>) -> Result<Option<T>> {
+        Ok(self.fetch_all(target).await?.into_iter().next())
+    }
+
+    pub async fn fetch_one<'a>(self, target: impl Into<Target<'a>>) -> Result<T> {
+        self.fetch_optional(target).await?.ok_or(sqlx::Error::RowNotFound)
+    }
+}
+
+macro_rules! run_on {
+    ($executor:expr, $statement:expr, $bind:path, $row:path, $sink:expr) => {
+        async {
+            let query = sqlx::query($statement.sql());
+            let mut results = $executor.fetch_many($statement.values.iter().fold(query, $bind));
+            let mut changed = 0;
+            while let Some(result) = results.try_next().await? {
+                match result {
+                    Either::Left(done) => changed += done.rows_affected(),
+                    Either::Right(row) => {
+                        if !$sink($row(row))? {
+                            break;
+                        }
+                    }
+                }
+            }
+            Ok(changed)
+        }
+    };
+}
+
+impl Statement {
+    fn sql(&self) -> SqlStr {
+        match &self.text {
+            Cow::Borrowed(text) => text.into_sql_str(),
+            Cow::Owned(text) => AssertSqlSafe(text.clone()).into_sql_str(),
+        }
+    }
+
+    async fn run(self, target: Target<'_>, sink: Sink<'_>) -> Result<u64> {
+        match target {
+            Target::Readers(Pool::Sqlite(pool))
+            | Target::Writer(Writer { pool: Pool::Sqlite(pool), term: None, .. }) => {
+                run_on!(pool, self, value::for_sqlite, Row::Sqlite, sink).await
+            }
+            Target::Readers(Pool::Postgres(pool)) => {
+                database::within(database::PATIENCE, run_on!(pool, self, value::for_postgres, Row::Postgres, sink))
+                    .await
+            }
+            Target::Writer(writer) => {
+                let mut transaction = writer.begin().await?;
+                let changed = self.run_in(&mut transaction, sink).await?;
+                transaction.commit().await.map(|()| changed)
+            }
+            Target::Transaction(transaction) => self.run_in(transaction, sink).await,
+        }
+    }
+
+    async fn run_in(self, transaction: &mut Transaction, sink: Sink<'_>) -> Result<u64> {
+        match &mut transaction.open {
+            Either::Left(open) => run_on!(&mut **open, self, value::for_sqlite, Row::Sqlite, sink).await,
+            Either::Right(open) => {
+                let running = run_on!(&mut **open, self, value::for_postgres, Row::Postgres, sink);
+                database::within(transaction.patience, running).await
+            }
+        }
+    }
+}

@@ -1,0 +1,30 @@
+"""Sessions that earlier versions stored go on, with their checkpoints, conversations, memories and skills."""
+
+import gzip
+import json
+
+import pytest
+
+from chaos import setups
+from support import ROOT
+from support.stack import chart_values, operator_command
+from support.uhp import answer, ok, tool_output
+
+pytestmark = pytest.mark.alone
+
+
+@pytest.mark.parametrize("folder", sorted((ROOT / "tests/fixtures").iterdir()), ids=lambda folder: folder.name)
+def test_a_stored_installation_goes_on(kube, api, folder):
+    told = json.loads((folder / "told.json").read_text())
+    with setups.volume() as volume, chart_values({**volume.values, "retention": {"sessionSeconds": 0}}):
+        harness = kube.harness(**told["harness"])
+        imported = operator_command("import", gzip.decompress((folder / "archive.gz").read_bytes()))
+        assert imported.returncode == 0, imported.stderr
+
+        assert [api.finish(response, response["status"]) for response in told["ended"]] == told["ended"]
+        assert api.finish({"id": told["running"]}, "failed")["error"]["code"] == "uhpop_interrupted"
+        later = api.shell("cat link $(find . -name given.txt)", after=told["ended"][0])
+        assert tool_output(later).split() == ["made", "given"]
+        assert "MARK-earlier" in answer(api.run("MOCK:recall", after=later))
+        assert "MARK-tea" in answer(api.run("Which tea? MOCK:recall", user="ada"))
+        assert len(ok(api.get(f"/v1/harnesses/{harness}/skills/tides/files"))["files"]) == 2

@@ -1,0 +1,41 @@
+"""The violations that the cluster test does not stage."""
+
+from dataclasses import replace
+
+import pytest
+
+from chaos import checker
+from chaos.clients import Task
+from chaos.evidence import Remains, Witnessed
+
+RESPONSE = {"status": "completed"}
+CREATED, END = (
+    {"type": "response.created", "sequence_number": 0},
+    {"type": "response.completed", "sequence_number": 1, "response": RESPONSE},
+)
+
+
+def witnessed(events=(CREATED, END), **changes):
+    task = Task("token", writes_file=True, response_id="r", events=list(events))
+    return replace(
+        Witnessed(task, list(events), RESPONSE, {"phase": "Completed", "responseId": "r"}, 1, b"token"), **changes
+    )
+
+
+@pytest.mark.parametrize(
+    ("seen", "violations"),
+    [
+        (witnessed(), []),
+        (witnessed([CREATED]), ["r: its stream did not end exactly once"]),
+        (witnessed([CREATED, END, {**END, "sequence_number": 2}]), ["r: its stream did not end exactly once"]),
+        (witnessed([END]), ["r: its stream has a gap or a repeat"]),
+        (witnessed(file=None), ["r: its file is lost"]),
+        (witnessed(effects=0), ["fewer than half of the tasks completed with their side effect"]),
+    ],
+)
+def test_tasks(seen, violations):
+    assert checker.of_tasks([seen]) == violations
+
+
+def test_leaks():
+    assert checker.of_remains(Remains({"p"}, {"t"}, set())) == ["Pod p leaked", "HarnessTask t leaked"]
