@@ -118,6 +118,10 @@ spec:
                         type: number
                     type: object
                 type: object
+              cancelOnSuspend:
+                description: While it is suspended, cancels the tasks that were accepted too.
+                nullable: true
+                type: boolean
               defaultModel:
                 description: The model of tasks that name none. Defaults to the base's default.
                 maxLength: 256
@@ -1344,6 +1348,12 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              suspend:
+                description: >-
+                  Takes no new tasks and keeps no warm Pods. Applied tasks wait, and those that
+                  were accepted run on.
+                nullable: true
+                type: boolean
               systemPrompt:
                 description: >-
                   Standing instructions, added to the base's own system prompt. On base builtin

@@ -650,6 +650,12 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              stderr:
+                description: >-
+                  If it failed, the last that its agent wrote to standard error, without known
+                  secrets.
+                nullable: true
+                type: string
               usage:
                 description: The tokens that the task used, as the broker counted them. Set when it ends.
                 nullable: true

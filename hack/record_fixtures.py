@@ -26,7 +26,9 @@ def populate() -> setups.Json:
         remembered = api.run(call("memory_extract", key="drink", fact="MARK-tea", importance=3), user="ada")
         failed = api.run("MOCK:400", expect="failed")
         harness = ok(api.post("/v1/harnesses", json={"base": "builtin", "skills": [skill("tides", "Of tides.")]}))
-        resource = json.loads(run("kubectl", "-n", "team-a", "get", "uhph", harness["uhpop_resource"], "-o=json").stdout)
+        resource = json.loads(
+            run("kubectl", "-n", "team-a", "get", "uhph", harness["uhpop_resource"], "-o=json").stdout
+        )
         running = api.start("MOCK:slow")
         api.await_event(running)
         return {"ended": [first, remembered, failed], "running": running["id"], "harness": resource["spec"]}

@@ -6,6 +6,7 @@ runnerImage: "registry.example.com/uhp-operator:0.1.0"
 privateHosts: []
 ledgerPath: /var/lib/uhp-operator/ledger.db
 blobsPath: /var/lib/uhp-operator/blobs
+drainSeconds: 5
 tenantsConfigMap: uhp-operator-tenants
 networkPolicy: true
 trustedCA: ""

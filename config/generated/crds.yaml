@@ -120,6 +120,10 @@ spec:
                         type: number
                     type: object
                 type: object
+              cancelOnSuspend:
+                description: While it is suspended, cancels the tasks that were accepted too.
+                nullable: true
+                type: boolean
               defaultModel:
                 description: The model of tasks that name none. Defaults to the base's default.
                 maxLength: 256
@@ -1346,6 +1350,12 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              suspend:
+                description: >-
+                  Takes no new tasks and keeps no warm Pods. Applied tasks wait, and those that
+                  were accepted run on.
+                nullable: true
+                type: boolean
               systemPrompt:
                 description: >-
                   Standing instructions, added to the base's own system prompt. On base builtin
@@ -2147,6 +2157,12 @@ spec:
               startTime:
                 description: When the task was given to its Pod.
                 format: date-time
+                nullable: true
+                type: string
+              stderr:
+                description: >-
+                  If it failed, the last that its agent wrote to standard error, without known
+                  secrets.
                 nullable: true
                 type: string
               usage:

@@ -187,7 +187,6 @@ metadata:
     app.kubernetes.io/instance: "uhp-operator"
     app.kubernetes.io/version: "0.1.0"
 spec:
-  # The ledger is a SQLite file, which has one writer.
   replicas: 1
   strategy:
     type: Recreate
@@ -205,6 +204,7 @@ spec:
       serviceAccountName: uhp-operator
       # Their variables would start with UHP_, like the operator's own.
       enableServiceLinks: false
+      terminationGracePeriodSeconds: 15
       securityContext:
         runAsNonRoot: true
         seccompProfile:
@@ -232,7 +232,7 @@ spec:
               containerPort: 8443
             - name: metrics
               containerPort: 9090
-          # Before it listens, the operator waits for its predecessor's lock on the ledger.
+          # Before it listens, the operator waits for its predecessor's lock on SQLite, and migrates the ledger.
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 1
@@ -242,24 +242,24 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
-          # With one replica there is nowhere else to send traffic, so a slow moment must not cut it off.
+          # There may be nowhere else to send traffic, so a slow moment must not cut it off.
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 1
             timeoutSeconds: 3
             failureThreshold: 5
-          resources:
-            limits:
-              memory: 1Gi
-            requests:
-              cpu: 100m
-              memory: 128Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 100m
+              memory: 128Mi
           volumeMounts:
             - name: config
               mountPath: /etc/uhp-operator

@@ -35,6 +35,7 @@ data:
         priorityClasses: []
         runtimeClasses: []
         tolerations: []
+      role: uhp-operator-tenant
       tasksPerMinute: 0
     version: 1
 ---
@@ -80,6 +81,11 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  # This Role owns the session Pods, so that they go when the operator loses the namespace.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles]
+    resourceNames: [uhp-operator-tenant]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

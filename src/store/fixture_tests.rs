@@ -62,7 +62,8 @@ async fn every_stored_sqlite_ledger_opens() {
 #[tokio::test]
 async fn every_stored_postgresql_ledger_opens() {
     for fixture in Fixture::all() {
-        let (server, name) = (std::env::var("UHP_TEST_POSTGRES").unwrap(), format!("t{}", uuid::Uuid::new_v4().simple()));
+        let (server, name) =
+            (std::env::var("UHP_TEST_POSTGRES").unwrap(), format!("t{}", uuid::Uuid::new_v4().simple()));
         let run = async |url: &str, statements: String| {
             let mut connection = PgConnection::connect(url).await.unwrap();
             sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut connection).await.unwrap();

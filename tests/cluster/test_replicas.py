@@ -8,7 +8,17 @@ from chaos import checker, evidence, setups
 from chaos.trial import trial
 from support import ROOT, eventually
 from support.kube import Kube, run
-from support.stack import OPERATOR, SYSTEM, await_operator, chart_values, helm_values, leader, operator_command, replica, upgrade
+from support.stack import (
+    OPERATOR,
+    SYSTEM,
+    await_operator,
+    chart_values,
+    helm_values,
+    leader,
+    operator_command,
+    replica,
+    upgrade,
+)
 from support.uhp import Uhp, answer, tool_output, whole
 
 pytestmark = pytest.mark.alone
