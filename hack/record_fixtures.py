@@ -1,4 +1,4 @@
-"""Records what a real installation stores, for tests/fixtures/. Run it on the dev stack when a format gets a new version.
+"""Records what the dev stack stores, for tests/fixtures/. Run it when a format gets a new version.
 
 Usage: record_fixtures.py FOLDER
 """
