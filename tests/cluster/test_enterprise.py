@@ -54,18 +54,19 @@ def platform():
         model: {"api": api, "baseUrl": URL, "models": [model], "modelIds": {model: theirs}, **settings}
         for model, (api, theirs, settings, _) in CLOUDS.items()
     }
-    chat = {"api": "openai-chat", "models": ["guarded"], **KEY}
+    chat, both = {"api": "openai-chat", "models": ["guarded"], **KEY}, ["guarded", "steady"]
     providers |= {
         "z-first": {**chat, "baseUrl": f"{URL}/outage"},
         "b-second": {**chat, "baseUrl": f"{MOCK}/v1", "modelIds": {"guarded": "second"}},
-        "a-third": {**chat, "baseUrl": f"{MOCK}/v1", "modelIds": {"guarded": "third"}},
+        "a-third": {**chat, "baseUrl": f"{MOCK}/v1", "models": both, "modelIds": dict.fromkeys(both, "third")},
+        "y-steady": {**chat, "baseUrl": f"{MOCK}/v1", "models": ["steady"]},
         "proxied": {"api": "openai-chat", "baseUrl": "https://models.corp.test", "models": ["proxied"], **AZURE, **KEY},
         "mock-openai": {"allow": {"hostedTools": ["web_search"]}},
     }
     tokens = [{"serviceAccountToken": {"path": path, "audience": audience}} for path, audience in AUDIENCES.items()]
     values = {
         "providers": providers,
-        "models": {"guarded": {"fallbacks": ["b-second", "a-third"]}},
+        "models": {"guarded": {"fallbacks": ["b-second", "a-third"]}, "steady": {"fallbacks": ["a-third"]}},
         "tls": {"secretName": "api-tls", "keepPlain": True},
         "proxy": {"url": f"http://user:password@{HOST}:3128"},
         "trustedCA": issued_certificate["ca.crt"],
@@ -102,9 +103,11 @@ def test_a_cli_runs_a_tool_on_a_cloud(api, harness, model):
 def test_a_model_falls_back_in_order_but_not_for_a_fault_of_the_request(api):
     first = api.run("MOCK:model", model="guarded")
     assert "second" in answer(first)
-    word = mark()
-    api.run(f"{word} MOCK:400", model="guarded", after=first, expect="failed")
-    assert {request["model"] for request in model_requests(word)} == {"second"}
+    # A fallback's 400 can be its own, such as a feature that it lacks.
+    for model, asked in {"steady": ["steady"], "guarded": ["second", "third"]}.items():
+        word = mark()
+        api.run(f"{word} MOCK:400", model=model, after=first, expect="failed")
+        assert [request["model"] for request in model_requests(word)][:2] == asked
 
 
 def test_a_hosted_tool_works_where_the_platform_allows_it(api):

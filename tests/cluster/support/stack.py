@@ -140,11 +140,19 @@ def helm_values():
     return json.loads(run("helm", "get", "values", "uhp-operator", "-n", "uhp-system", "-o", "json").stdout)
 
 
+def overlaid(values, changes):
+    """None removes a key, which it does not do with Helm's --reuse-values."""
+    if not (isinstance(values, dict) and isinstance(changes, dict)):
+        return changes
+    merged = values | {key: overlaid(values.get(key), change) for key, change in changes.items()}
+    return {key: value for key, value in merged.items() if value is not None}
+
+
 @contextlib.contextmanager
 def chart_values(values):
     before = helm_values()
     try:
-        upgrade(values, "--reuse-values")
+        upgrade(overlaid(before, values), "--reset-values")
         yield
     finally:
         upgrade(before, "--reset-values")
