@@ -19,7 +19,7 @@ SOAK_PARTS = 4
 
 def under_faults(run: Trial, options: argparse.Namespace) -> list[str]:
     faults = run.run(options.tasks, options.faults, options.only)
-    witnessed = evidence.witness(run.clients, run.effects)
+    witnessed = evidence.witness(run.clients)
     evidence.delete_everything(run.clients, run.kube)
     left = evidence.remains(run.clients, run.kube, run.setup, run.blobs_before, seconds=180)
     violations = checker.of_tasks(witnessed) + checker.of_remains(left)

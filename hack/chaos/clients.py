@@ -104,6 +104,7 @@ class Clients:
     cluster: httpx.Client
     harnesses: list[str]
     effects_url: str
+    effects: Counter[str]
     tasks: list[Task] = field(default_factory=list)
     breaking_answers: int = 0
     """How many of the next tasks get a provider that fails mid-stream."""
@@ -131,12 +132,17 @@ class Clients:
         return task
 
     def start_long_task(self, harness: str, previous: Task) -> Task:
-        """Returns once it has said something."""
+        """Returns once its side effect has run."""
         task = Task(unique("chaos"), writes_file=False)
         self.tasks.append(task)
-        self.submit(task, task_body("MOCK:slow", harness, previous.response, background=True))
-        self.api.await_event({"id": task.response_id})
+        # Within the stall deadline, so that it completes unless a fault prevents that.
+        text = f"MOCK:sh<<{self.effect(task.token)}; sleep 25>>"
+        self.submit(task, task_body(text, harness, previous.response, background=True))
+        eventually(lambda: self.effects[task.token], PATIENCE_SECONDS)
         return task
+
+    def effect(self, token: str) -> str:
+        return f"curl -sm 5 --noproxy '*' -X POST {self.effects_url}/{token}"
 
     def compose(self, kind: float, pause: float) -> tuple[Task, str]:
         token = unique("chaos")
@@ -148,8 +154,7 @@ class Clients:
             return Task(token, writes_file=False), "MOCK:flood<<2500>>"
         if kind < 0.2:
             return Task(token, writes_file=False), "MOCK:count<<15>>"
-        effect = f"curl -sm 5 --noproxy '*' -X POST {self.effects_url}/{token}"
-        return Task(token, writes_file=True), f"MOCK:sh<<printf {token} >{token}; {effect}; sleep {pause}>>"
+        return Task(token, writes_file=True), f"MOCK:sh<<printf {token} >{token}; {self.effect(token)}; sleep {pause}>>"
 
     def submit(self, task: Task, body: Json) -> None:
         with Uhp.of_tenant() as api:

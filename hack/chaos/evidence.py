@@ -1,7 +1,6 @@
 """Gathers what the server and the cluster say once the faults are over."""
 
 import time
-from collections import Counter
 from dataclasses import dataclass
 
 from chaos.clients import ENDED, Clients, Task, call
@@ -32,7 +31,7 @@ class Remains:
     blobs: set[str]
 
 
-def witness(clients: Clients, effects: Counter[str]) -> list[Witnessed]:
+def witness(clients: Clients) -> list[Witnessed]:
     api, deadline, witnessed = clients.api, time.monotonic() + SETTLING_SECONDS, []
     for task in clients.tasks:
         while True:
@@ -45,7 +44,7 @@ def witness(clients: Clients, effects: Counter[str]) -> list[Witnessed]:
         listed = api.files(read_back).get(task.token)
         replay = list(api.follow(read_back)) if read_back["status"] != "in_progress" else []
         witnessed.append(
-            Witnessed(task, replay, read_back, status, effects[task.token], listed and api.download(listed))
+            Witnessed(task, replay, read_back, status, clients.effects[task.token], listed and api.download(listed))
         )
     return witnessed
 

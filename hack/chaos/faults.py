@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from chaos.clients import Clients, call
+from chaos.clients import Clients, Task, call
 from chaos.setups import Json, Setup, Volume
 from support import ROOT, eventually, unique
 from support.kube import Kube, on_node, run, signal_in_pod
-from support.stack import OPERATOR, SYSTEM, await_operator, leader, replace_leader, upgrade
+from support.stack import OPERATOR, SYSTEM, await_operator, leader_pod, replace_leader, upgrade
 
 FLOW = "flowcontrol.apiserver.k8s.io/v1"
 SECOND_NODE = {"key": "example.com/second", "operator": "Exists"}
@@ -59,21 +59,32 @@ class Faults:
         pod: Json = self.dice.choice(SYSTEM.items("pods", *OPERATOR))
         return pod
 
-    def busy_pod(self) -> Json:
-        def find() -> list[Json]:
+    def strike(self, blow: Callable[[str], object], code: str) -> None:
+        """Strikes two Pods: one wherever its task has got to, and one in a command whose side effect has run."""
+
+        def busy() -> list[str]:
             pods = self.kube.items("pods", "-l", "uhp-operator.dev/session", "--field-selector", "status.phase=Running")
-            return [pod for pod in pods if "karpenter.sh/do-not-disrupt" in pod["metadata"]["annotations"]]
+            metadata = (pod["metadata"] for pod in pods)
+            return [of["name"] for of in metadata if "karpenter.sh/do-not-disrupt" in of["annotations"]]
 
-        pod: Json = eventually(find, 120)[0]
-        return pod
+        blow(eventually(busy, 120)[0])
+        harness = self.dice.choice(self.clients.harnesses)
+        first = self.clients.next_task(random.Random(0), harness, None)
+        cut = self.clients.start_long_task(harness, first)
+        blow(self.kube.pod(first.response))
+        self.expect(cut, code, harness)
 
-    def in_busy_pod(self, script: str) -> None:
-        # It may have gone by now, so this is tried until the script has run.
-        def ran() -> bool:
-            name = self.busy_pod()["metadata"]["name"]
-            return "ran" in self.kube("exec", name, "--", "sh", "-c", f"echo ran; {script}", check=False).stdout
+    def expect(self, cut: Task, code: str, harness: str) -> None:
+        """The task fails with `code`, and its session goes on."""
+        self.clients.follow(cut)
+        if (cut.response["error"] or {}).get("code") != code:
+            raise RuntimeError(f"{cut.response_id} should have failed as {code}: {cut.response['error']}")
+        after = self.clients.next_task(random.Random(0), harness, cut)
+        if after.response["status"] != "completed":
+            raise RuntimeError(f"{after.response_id} did not continue its session: {after.response['error']}")
 
-        eventually(ran, 120)
+    def strike_with(self, script: str, code: str) -> None:
+        self.strike(lambda pod: self.kube("exec", pod, "--", "sh", "-c", script, check=False), code)
 
     def kill(self, pod: Json) -> None:
         """Its Pod is replaced, to skip the kubelet's back-off."""
@@ -86,7 +97,7 @@ class Faults:
 
     def kill_operator_between_ledger_and_resource(self) -> None:
         """The API server is frozen, so the tasks that are accepted meanwhile have no resource yet."""
-        pod = self.operator() if isinstance(self.setup, Volume) else SYSTEM.get("pod", leader())
+        pod = self.operator() if isinstance(self.setup, Volume) else leader_pod()
         on_node("pkill -STOP -x kube-apiserver")
         try:
             time.sleep(3)
@@ -121,26 +132,31 @@ class Faults:
         upgrade({"podAnnotations": {"example.com/round": unique()}}, "--reuse-values")
 
     def delete_pod(self) -> None:
-        name = self.busy_pod()["metadata"]["name"]
-        self.kube("delete", "pod", name, "--grace-period", "0", "--force", "--ignore-not-found")
+        options = ("--grace-period", "0", "--force", "--ignore-not-found")
+        self.strike(lambda pod: self.kube("delete", "pod", pod, *options), "uhpop_interrupted")
 
     def evict_pod(self) -> None:
-        name = self.busy_pod()["metadata"]["name"]
-        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
-        call(self.clients.cluster, "POST", f"/api/v1/namespaces/{self.kube.namespace}/pods/{name}/eviction", eviction)
+        def evict(pod: str) -> None:
+            path = f"/api/v1/namespaces/{self.kube.namespace}/pods/{pod}/eviction"
+            eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+            call(self.clients.cluster, "POST", path, eviction)
+
+        self.strike(evict, "uhpop_interrupted")
 
     def exhaust_memory(self) -> None:
-        self.in_busy_pod("tail /dev/zero")
+        """The memory is in a file, or the kernel would pick its writer and spare the CLI."""
+        fill = "import os; os.dup2(os.memfd_create('hog'), 1); os.execlp('cat', 'cat', '/dev/zero')"
+        self.strike_with(f'python3 -c "{fill}"', "uhpop_oom_killed")
 
     def kill_cli(self) -> None:
-        self.in_busy_pod("kill -KILL $(cat /proc/1/task/*/children)")
+        self.strike_with("kill -KILL $(cat /proc/1/task/*/children)", "harness_error")
 
     def hang_cli(self) -> None:
-        self.in_busy_pod("kill -STOP $(cat /proc/1/task/*/children)")
+        self.strike_with("kill -STOP $(cat /proc/1/task/*/children)", "uhpop_stalled")
 
     def lose_node(self) -> None:
-        run(ROOT / "hack/cluster", "add-node")
         try:
+            run(ROOT / "hack/cluster", "add-node")
             there = {"nodeSelector": {"kubernetes.io/hostname": "second"}, "tolerations": [SECOND_NODE]}
             harness = self.kube.harness(pod=there)
             first = self.clients.next_task(random.Random(0), harness, None)
@@ -148,8 +164,7 @@ class Faults:
         finally:
             run(ROOT / "hack/cluster", "remove-node")
         self.kube.harness(name=harness)
-        self.clients.follow(cut)
-        self.clients.next_task(random.Random(0), harness, cut)
+        self.expect(cut, "uhpop_interrupted", harness)
 
     def restart_api_server(self) -> None:
         """It forgets the history that watches resume from, so they expire."""

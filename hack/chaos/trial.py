@@ -3,7 +3,6 @@
 import random
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -25,7 +24,6 @@ class Trial:
     kube: Kube
     setup: Setup
     clients: Clients
-    effects: Counter[str]
     blobs_before: set[str]
     seed: int
 
@@ -78,6 +76,6 @@ def trial(kube: Kube, setup: Setup, seed: int) -> Iterator[Trial]:
     limits = {"stallSeconds": 30, "pod": {"resources": {"limits": {"memory": "600Mi"}}}}
     harnesses = [kube.harness("builtin", pool={"warm": 2}, **limits), kube.harness("claude-code", **limits)]
     with kubernetes() as cluster, effect_counter() as (url, effects):
-        clients = Clients(cluster, harnesses, url)
+        clients = Clients(cluster, harnesses, url, effects)
         with clients.api:
-            yield Trial(kube, setup, clients, effects, setup.objects(), seed)
+            yield Trial(kube, setup, clients, setup.objects(), seed)

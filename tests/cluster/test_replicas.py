@@ -77,7 +77,7 @@ def test_a_short_run_under_faults_breaks_no_guarantee_and_the_checker_would_tell
     storage, faults = moved[0], ["freeze_leader", "stop_database", "delete_pod", "kill_cli", "break_answers"]
     with trial(kube, storage, seed=1) as run:
         run.run(tasks=30, count=len(faults), only=faults)
-        witnessed = evidence.witness(run.clients, run.effects)
+        witnessed = evidence.witness(run.clients)
         assert checker.of_tasks(witnessed) == []
 
         victim = next(seen.task for seen in witnessed if seen.file and seen.read_back["status"] == "completed")
@@ -86,7 +86,7 @@ def test_a_short_run_under_faults_breaks_no_guarantee_and_the_checker_would_tell
         storage.column(f"""UPDATE responses SET body = replace(body, '"completed"', '"cancelled"') WHERE {where}""")
         run.clients.api.shell(f"curl --noproxy '*' -X POST {run.clients.effects_url}/{victim.token}", store=False)
         tasks, run.clients.tasks = run.clients.tasks, [victim]
-        assert list(checker.of_task(*evidence.witness(run.clients, run.effects))) == [
+        assert list(checker.of_task(*evidence.witness(run.clients))) == [
             "its stream and its read-back differ",
             "its resource and its read-back differ",
             "its stream and its replay differ",

@@ -83,9 +83,14 @@ def leader():
     return eventually(lambda: SYSTEM.get("lease", "uhp-operator")["spec"].get("holderIdentity"))
 
 
+def leader_pod():
+    """The Lease names a killed leader until it expires."""
+    return eventually(lambda: SYSTEM.get("pod", leader()))
+
+
 def replace_leader(strike):
     """The seconds from the strike at its Pod until another replica says that it leads."""
-    old = SYSTEM.get("pod", leader())
+    old = leader_pod()
     struck = time.time()
     strike(old)
 
