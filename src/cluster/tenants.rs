@@ -26,7 +26,7 @@ pub struct Tenants {
 impl Tenants {
     pub async fn load(client: &Client, namespace: &str, name: &str) -> anyhow::Result<Self> {
         let source = Cache::of_one(client, namespace, name);
-        let listed = tokio::time::timeout(super::CALL_TIMEOUT, source.synced()).await;
+        let listed = tokio::time::timeout(super::calls::CALL_TIMEOUT, source.synced()).await;
         listed.with_context(|| format!("cannot watch ConfigMap '{name}'"))?;
         let tenants = Self {
             client: client.clone(),

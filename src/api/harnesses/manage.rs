@@ -19,7 +19,7 @@ use super::{entity_tag, find, respond};
 use crate::api::auth::Caller;
 use crate::api::{Server, Shared, body, repeats};
 use crate::checkpoint::Digest;
-use crate::cluster::{Tenant, call, lasting_refusal, status_code};
+use crate::cluster::{Tenant, call, call_confirmed, lasting_refusal, status_code};
 use crate::crd::{Harness, HarnessSpec, MANAGED_BY_LABEL, OPERATOR_NAME};
 use crate::uhp::Refusal;
 
@@ -49,7 +49,8 @@ async fn create_once(server: &Server, tenant: &Tenant, key: &str, spec: HarnessS
     let fingerprint = Digest::of(json!(spec).to_string().as_bytes()).to_string();
     loop {
         let first = ledger.first_harness_request(namespace, key, &fingerprint, &new_name(&spec)).await?;
-        let existing = call(resources(server, tenant).get_opt(&first.name)).await?;
+        let api = resources(server, tenant);
+        let existing = call_confirmed(&server.controller.client, || api.get_opt(&first.name)).await?;
         if first.created && existing.is_none() {
             ledger.forget_harness_request(namespace, &first.name).await?;
             continue;
@@ -76,8 +77,8 @@ async fn create_once(server: &Server, tenant: &Tenant, key: &str, spec: HarnessS
 async fn create_named(server: &Server, tenant: &Tenant, name: &str, spec: HarnessSpec) -> Result<Harness, Refusal> {
     let mut harness = Harness::new(name, spec);
     harness.labels_mut().insert(MANAGED_BY_LABEL.into(), OPERATOR_NAME.into());
-    let api = resources(server, tenant);
-    match call(api.create(&write_options(), &harness)).await {
+    let (api, options) = (resources(server, tenant), write_options());
+    match call_confirmed(&server.controller.client, || api.create(&options, &harness)).await {
         Err(error) if status_code(&error) == Some(409) => Ok(call(api.get(name)).await?),
         created => Ok(created?),
     }
@@ -95,7 +96,8 @@ pub async fn replace(
     let draft = Drafter { server: &server, tenant: &tenant, old: Some(&harness.spec) }.draft(&body?).await?;
     for _ in 0..ATTEMPTS {
         harness.spec = merge(&server, &tenant, &harness, draft.clone());
-        match call(resources(&server, &tenant).replace(&harness.name_any(), &write_options(), &harness)).await {
+        let (api, name, options) = (resources(&server, &tenant), harness.name_any(), write_options());
+        match call_confirmed(&server.controller.client, || api.replace(&name, &options, &harness)).await {
             Err(error) if matches!(status_code(&error), Some(404 | 409)) => {
                 harness = writable(&server, &tenant, &id, &headers).await?
             }
@@ -153,11 +155,9 @@ pub async fn delete(
     for _ in 0..ATTEMPTS {
         let harness = writable(&server, &tenant, &id, &headers).await?;
         let this_one = Preconditions { uid: harness.uid(), resource_version: harness.resource_version() };
-        match call(
-            resources(&server, &tenant).delete(&harness.name_any(), &DeleteParams::default().preconditions(this_one)),
-        )
-        .await
-        {
+        let (api, name) = (resources(&server, &tenant), harness.name_any());
+        let options = DeleteParams::default().preconditions(this_one);
+        match call_confirmed(&server.controller.client, || api.delete(&name, &options)).await {
             Err(error) if matches!(status_code(&error), Some(404 | 409)) => continue,
             deleted => deleted?,
         };
@@ -170,8 +170,9 @@ pub async fn delete(
 /// The harness as the API server has it now, if this request may change it.
 async fn writable(server: &Server, tenant: &Tenant, id: &str, headers: &HeaderMap) -> Result<Harness, Refusal> {
     let name = find(tenant, id)?.name_any();
-    let harness =
-        call(resources(server, tenant).get_opt(&name)).await?.ok_or_else(|| Refusal::not_found("harness", id))?;
+    let api = resources(server, tenant);
+    let found = call_confirmed(&server.controller.client, || api.get_opt(&name)).await?;
+    let harness = found.ok_or_else(|| Refusal::not_found("harness", id))?;
     let wanted: Vec<_> =
         headers.get_all(header::IF_MATCH).iter().map(|tags| String::from_utf8_lossy(tags.as_bytes())).collect();
     let matches = |tag: &str| tag.trim() == "*" || tag.trim().trim_start_matches("W/") == entity_tag(&harness);

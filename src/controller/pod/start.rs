@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout};
 use super::health::{Health, health};
 use super::spec::Blueprint;
 use crate::bridge::{LiveTurn, Runner, read_hello};
-use crate::cluster::{Tenant, call, lasting_refusal, status_code};
+use crate::cluster::{Tenant, call, call_confirmed, lasting_refusal, status_code};
 use crate::controller::fleet::keeper::Recipe;
 use crate::controller::{Controller, isolation, recap};
 use crate::crd::{POOL_LABEL, SESSION_LABEL};
@@ -169,7 +169,8 @@ impl<'a> Start<'a> {
         };
         let mut pod = blueprint.build();
         pod.owner_references_mut().extend(self.tenant.pod_owner());
-        let Err(error) = call(self.tenant.pods.api.create(&PostParams::default(), &pod)).await else {
+        let (pods, options) = (&self.tenant.pods.api, PostParams::default());
+        let Err(error) = call_confirmed(&self.controller.client, || pods.create(&options, &pod)).await else {
             return Ok(());
         };
         // A Pod that has made room for this one counts against a quota until it is gone.

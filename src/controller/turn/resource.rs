@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::Driver;
-use crate::cluster::{Guarded, call, lasting_refusal, status_code};
+use crate::cluster::{Guarded, call, call_confirmed, lasting_refusal, status_code};
 use crate::crd::{HarnessTask, HarnessTaskSpec, MANAGED_BY_LABEL, OPERATOR_NAME, SESSION_LABEL};
 use crate::link::{Cause, Fact, Outcome};
 use crate::net::insist;
@@ -69,7 +69,8 @@ impl Driver<'_> {
         task.labels_mut().insert(SESSION_LABEL.into(), turn.session_id.clone());
 
         let tasks = Api::<HarnessTask>::namespaced(self.controller.client.clone(), &turn.tenant);
-        let task = match call(tasks.create(&PostParams::default(), &task)).await {
+        let options = PostParams::default();
+        let task = match call_confirmed(&self.controller.client, || tasks.create(&options, &task)).await {
             Err(error) if status_code(&error) == Some(409) => call(tasks.get(&turn.task_name)).await?,
             Err(error) => return lasting_refusal(&error).map(|refusal| Err(refusal.to_owned())).ok_or(error),
             Ok(task) => task,
