@@ -28,6 +28,7 @@ def under_faults(run: Trial, options: argparse.Namespace) -> list[str]:
     print(f"| How they ended | {', '.join(f'{count:,} `{end}`' for end, count in ends.most_common())} |")
     for how, seconds in faults.takeovers.items():
         print(f"| A {how} leader is replaced in | {min(seconds):.2f} to {max(seconds):.2f} s ({len(seconds)} times) |")
+    print(*violations, sep="\n", file=sys.stderr)
     return violations
 
 
@@ -68,7 +69,7 @@ def main() -> None:
                         violations += under_faults(run, options)
             finally:
                 kube.clear()
-    sys.exit("\n".join(violations) or None)
+    sys.exit(f"chaos: {len(violations)} violations" if violations else None)
 
 
 main()
