@@ -18,7 +18,7 @@ def render(report: ElementTree.Element) -> str:
     for case in report.iter("testcase"):
         if not (name := re.fullmatch(r"test_(\w+)\[([\w-]+)\]", case.get("name", ""))):
             continue
-        check, base = name[1].replace("_", " ").capitalize().replace("mcp", "MCP"), name[2]
+        check, base = name[1].replace("_", " ").capitalize().replace("Mcp", "MCP"), name[2]
         problem = next((child for child in case if child.tag in ("failure", "error", "skipped")), None)
         results.setdefault(check, {})[base] = "yes" if problem is None else "**no**"
         if problem is not None:
