@@ -7,6 +7,7 @@
 # 3. kubectl create namespace team-a && kubectl apply --server-side -k .
 # 4. kubectl -n uhp-system create secret generic anthropic --from-literal=key="$ANTHROPIC_API_KEY"
 #    kubectl -n uhp-system create secret generic openai --from-literal=key="$OPENAI_API_KEY"
+# 5. kubectl -n team-a apply -f samples/default-harness.yaml
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -20,7 +20,8 @@ INTRODUCTION = """\
 
 Every field of both kinds. [Resources](resources.md) explains how to use them, and what their conditions mean.
 
-`[]` stands for each entry of a list, and `*` for each value of a map. A required field is required only if its parent is there."""
+`[]` stands for each entry of a list, and `*` for each value of a map.
+A required field is required only if its parent is there."""
 HEADER = "| Field | Type | Meaning |\n|---|---|---|"
 BOUNDS = [("minimum", "maximum", ""), ("minLength", "maxLength", " characters"), ("minItems", "maxItems", " entries")]
 
