@@ -1,0 +1,127 @@
+import { useEffect, useState } from "preact/hooks";
+import { call, path } from "../api/http.ts";
+import type { Session, SessionPage } from "../api/types.ts";
+import { useLoad } from "../hooks/load.ts";
+import { navigate, setQuery } from "../hooks/route.ts";
+import { useTenant } from "../hooks/tenant.ts";
+import { Ago, StatusBadge, STATUSES } from "../ui/badges.tsx";
+import { Icon } from "../ui/icon.tsx";
+import { Page, Table } from "../ui/page.tsx";
+import { Await, Empty } from "../ui/states.tsx";
+
+const TYPING_MS = 200;
+
+async function listSessions(filters: string, pages: number, signal: AbortSignal): Promise<SessionPage> {
+  const all: SessionPage = { sessions: [], next_cursor: "" };
+  for (let page = 0; page < pages && all.next_cursor !== null; page++) {
+    const next = await call<SessionPage>(path`/v1/sessions?limit=50&cursor=${all.next_cursor}&` + filters, { signal });
+    all.sessions.push(...next.sessions);
+    all.next_cursor = next.next_cursor;
+  }
+  return all;
+}
+
+export function SessionsPage({ query }: { query: URLSearchParams }) {
+  const { harnesses, canRun } = useTenant();
+  const [search = "", harness = "", status = ""] = ["search", "harness", "status"].map((name) => query.get(name) ?? "");
+  const [settled, setSettled] = useState(search);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(search), TYPING_MS);
+    return () => clearTimeout(timer);
+  }, [search]);
+
+  const asked = Object.entries({ uhpop_search: settled.trim(), harness, uhpop_status: status });
+  const filters = new URLSearchParams(asked.filter(([, value]) => value)).toString();
+  const [depth, setDepth] = useState({ filters, pages: 1 });
+  const pages = depth.filters === filters ? depth.pages : 1;
+  const listed = useLoad(`${pages} ${filters}`, (signal) => listSessions(filters, pages, signal), 4000 * pages);
+
+  const newTask = canRun && (
+    <a class="button primary" href="#/">
+      <Icon name="plus" /> New task
+    </a>
+  );
+  const none = filters ? (
+    <Empty icon="sessions" title="No session matches">
+      <button onClick={() => navigate("/sessions", { replace: true })}>Clear the filters</button>
+    </Empty>
+  ) : (
+    <Empty icon="sessions" title="No sessions yet">
+      <p>Tasks from the console, the API and kubectl all appear here.</p>
+    </Empty>
+  );
+  return (
+    <Page title="Sessions" lead="Each is one conversation with a harness, and its workspace." actions={newTask}>
+      <div class="row" role="search">
+        <input
+          type="search"
+          class="grow"
+          aria-label="Search titles"
+          placeholder="Search titles"
+          value={search}
+          onInput={(event) => setQuery({ search: event.currentTarget.value })}
+        />
+        <select
+          aria-label="Harness"
+          value={harness}
+          onChange={(event) => setQuery({ harness: event.currentTarget.value })}
+        >
+          <option value="">Any harness</option>
+          {harnesses.data?.map(({ id, name }) => (
+            <option key={id} value={id}>
+              {name}
+            </option>
+          ))}
+        </select>
+        <select
+          aria-label="Status"
+          value={status}
+          onChange={(event) => setQuery({ status: event.currentTarget.value })}
+        >
+          <option value="">Any status</option>
+          {Object.entries(STATUSES).map(([value, { label }]) => (
+            <option key={value} value={value}>
+              {label}
+            </option>
+          ))}
+        </select>
+      </div>
+      <Await value={{ ...listed, data: listed.latest }}>
+        {({ sessions, next_cursor }) => (
+          <>
+            {sessions.length > 0 ? <SessionTable sessions={sessions} /> : none}
+            {next_cursor && (
+              <button class="alone" disabled={!listed.data} onClick={() => setDepth({ filters, pages: pages + 1 })}>
+                Show older sessions
+              </button>
+            )}
+          </>
+        )}
+      </Await>
+    </Page>
+  );
+}
+
+function SessionTable({ sessions }: { sessions: Session[] }) {
+  const { harnessName } = useTenant();
+  return (
+    <Table columns={["Session", "Status", "Harness", "#Updated"]}>
+      {sessions.map((session) => (
+        <tr key={session.id} class="linked">
+          <td class="main">
+            <a class="clip" href={path`#/sessions/${session.id}`}>
+              {session.title || "Untitled"}
+            </a>
+          </td>
+          <td>
+            <StatusBadge status={session.status} />
+          </td>
+          <td class="muted">{harnessName(session.harness_id)}</td>
+          <td class="muted number">
+            <Ago seconds={session.updated_at} />
+          </td>
+        </tr>
+      ))}
+    </Table>
+  );
+}

@@ -1,0 +1,41 @@
+import { useEffect } from "preact/hooks";
+import { SIGNED_OUT } from "../api/http.ts";
+import type { Auth } from "../api/types.ts";
+import { useGet } from "../hooks/load.ts";
+import { useRoute, type Route } from "../hooks/route.ts";
+import { SharedPage } from "../pages/shared.tsx";
+import { SignInPage } from "../pages/sign-in.tsx";
+import { Failure } from "../ui/states.tsx";
+import { Frame } from "./frame.tsx";
+import { ThemeButton } from "./theme.tsx";
+
+export function App() {
+  const route = useRoute();
+  const shareId = /^\/shared\/([\w-]+)$/.exec(route.path)?.[1];
+  return shareId ? <SharedPage key={shareId} id={shareId} corner={<ThemeButton />} /> : <Gate route={route} />;
+}
+
+function Gate({ route }: { route: Route }) {
+  const auth = useGet<Auth>("/v1/auth");
+  useEffect(() => {
+    // Another tab may have signed out or changed tenant, and the cookie is shared.
+    const events = [SIGNED_OUT, "focus"];
+    const check = () => void auth.reload();
+    events.forEach((event) => addEventListener(event, check));
+    return () => events.forEach((event) => removeEventListener(event, check));
+  }, []);
+
+  if (!auth.data) {
+    return (
+      <main class="centre">
+        <Failure error={auth.error} retry={auth.reload} />
+      </main>
+    );
+  }
+  const { principal, methods } = auth.data;
+  return principal ? (
+    <Frame key={`${principal.tenant}/${principal.name}`} principal={principal} route={route} onAuth={auth.reload} />
+  ) : (
+    <SignInPage methods={methods} problem={route.query.get("error")} onAuth={auth.reload} corner={<ThemeButton />} />
+  );
+}

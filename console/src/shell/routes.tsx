@@ -1,0 +1,65 @@
+import { useEffect } from "preact/hooks";
+import { navigate, type Route } from "../hooks/route.ts";
+import { useTenant } from "../hooks/tenant.ts";
+import { ComparisonPage } from "../pages/arena/comparison.tsx";
+import { ArenaPage } from "../pages/arena/setup.tsx";
+import { BasesPage } from "../pages/bases.tsx";
+import { HarnessPage } from "../pages/harnesses/detail.tsx";
+import { EditHarnessPage, NewHarnessPage } from "../pages/harnesses/editor.tsx";
+import { HarnessesPage } from "../pages/harnesses/list.tsx";
+import { KeysPage } from "../pages/keys.tsx";
+import { NewTaskPage } from "../pages/new-task.tsx";
+import { SessionPage } from "../pages/session/page.tsx";
+import { SessionsPage } from "../pages/sessions.tsx";
+import { UsagePage } from "../pages/usage/page.tsx";
+import { Page } from "../ui/page.tsx";
+import { Empty } from "../ui/states.tsx";
+
+export function Routes({ route: { path, query } }: { route: Route }) {
+  const { canRun, isAdmin } = useTenant();
+  const [, section, id = "", action] = path.split("/");
+  switch (section) {
+    case "":
+      return canRun ? <NewTaskPage harness={query.get("harness")} /> : <Redirect to="/sessions" />;
+    case "sign-in":
+      return <Redirect to="/" />;
+    case "sessions":
+      return id ? <SessionPage id={id} /> : <SessionsPage query={query} />;
+    case "arena":
+      if (id) return <ComparisonPage id={id} runIds={query.get("runs")?.split(",") ?? []} />;
+      return canRun ? <ArenaPage /> : <Missing needs="runner" />;
+    case "harnesses":
+      if (action === "edit") return isAdmin ? <EditHarnessPage id={id} /> : <Missing needs="admin" />;
+      return id ? <HarnessPage id={id} /> : <HarnessesPage />;
+    case "new-harness":
+      return isAdmin ? <NewHarnessPage /> : <Missing needs="admin" />;
+    case "bases":
+      return <BasesPage />;
+    case "usage":
+      return <UsagePage query={query} />;
+    case "keys":
+      return isAdmin ? <KeysPage /> : <Missing needs="admin" />;
+    default:
+      return <Missing />;
+  }
+}
+
+function Redirect({ to }: { to: string }) {
+  useEffect(() => navigate(to, { replace: true }), [to]);
+  return null;
+}
+
+function Missing({ needs }: { needs?: string }) {
+  return (
+    <Page title={needs ? "Not allowed" : "Not found"}>
+      <Empty
+        icon={needs ? "lock" : "help"}
+        title={needs ? `This page needs the role ${needs}` : "There is no such page"}
+      >
+        <a class="button" href="#/sessions">
+          Go to sessions
+        </a>
+      </Empty>
+    </Page>
+  );
+}

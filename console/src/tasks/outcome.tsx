@@ -1,0 +1,65 @@
+import type { Task } from "../api/types.ts";
+import { Code } from "../content/code.tsx";
+import { ExternalLink } from "../content/markdown.tsx";
+import { Fold } from "../content/steps.tsx";
+import { count, dollars, duration } from "../lib/format.ts";
+import { Notice } from "../ui/states.tsx";
+
+const LIMITS: Record<string, string> = {
+  max_steps: "The task used all of its steps.",
+  timeout: "The task ran out of time.",
+  max_output_tokens: "The task used all of its output tokens.",
+  uhpop_output_limit: "The task wrote more output than the server keeps.",
+  uhpop_budget_exhausted: "A budget is spent.",
+};
+
+/** Why a task ended as it did, and what else the server noted about it. */
+export function Outcome({ task }: { task: Task }) {
+  const { uhpop_check: check, uhpop_git: git, uhpop_refusals: refusals, uhpop_stderr: stderr } = task.metadata;
+  const reason = task.incomplete_details?.reason;
+  return (
+    <>
+      {task.status === "failed" && task.error && (
+        <Notice tone="bad">
+          {task.error.message} <code>{task.error.code}</code>
+        </Notice>
+      )}
+      {reason && reason !== "input_required" && <Notice tone="warn">{LIMITS[reason] ?? reason}</Notice>}
+      {refusals?.map(({ target, reason }) => (
+        <Notice key={target} tone="warn">
+          Kept from <code>{target}</code>: {reason}
+        </Notice>
+      ))}
+      {git && (
+        <Notice tone="good">
+          Pushed <code>{git.commit.slice(0, 8)}</code> to <code>{git.branch}</code>.{" "}
+          {git.pull_request_url && <ExternalLink href={git.pull_request_url}>Open the pull request</ExternalLink>}
+        </Notice>
+      )}
+      {stderr && (
+        <Fold icon="alert" title="Standard error">
+          <Code label="stderr" text={stderr} />
+        </Fold>
+      )}
+      {check && (
+        <Fold
+          icon={check.passed ? "check" : "close"}
+          title={check.passed ? "Check passed" : "Check failed"}
+          hint={check.exit_code === null ? "no exit code" : `exit code ${check.exit_code}`}
+        >
+          <Code label="output" text={check.output} />
+        </Fold>
+      )}
+    </>
+  );
+}
+
+export function Figures({ task: { model, usage, metadata } }: { task: Task }) {
+  const figures = [
+    model,
+    metadata.uhpop_duration_ms !== undefined && duration(metadata.uhpop_duration_ms),
+    usage && `${count(usage.total_tokens)} tokens`,
+    usage?.uhpop_cost_usd != null && dollars(usage.uhpop_cost_usd),
+  ];
+  return <small>{figures.filter(Boolean).join(" · ")}</small>;
+}

@@ -1,0 +1,138 @@
+import { useState } from "preact/hooks";
+import type { Question } from "../api/types.ts";
+import { Markdown } from "../content/markdown.tsx";
+import { Arguments } from "../content/steps.tsx";
+import { useAction } from "../hooks/action.ts";
+import { parseObject } from "../lib/arguments.ts";
+import { Failure } from "../ui/states.tsx";
+
+const YES_OR_NO = [
+  { id: "yes", label: "Yes" },
+  { id: "no", label: "No" },
+];
+
+/** Takes the fields of an `input_response`. */
+type Answer = (fields: object) => Promise<unknown>;
+
+interface QuestionProps {
+  question: Question;
+  /** Absent once the question is closed, or for one who may not answer. */
+  onAnswer?: Answer;
+  canAlwaysAllow?: boolean;
+}
+
+export function QuestionCard({ question, onAnswer, canAlwaysAllow }: QuestionProps) {
+  const call = question.uhpop_call;
+  return (
+    <section class={`question stack tight ${onAnswer ? "open" : ""}`} aria-label={call ? "Approval" : "Question"}>
+      {call ? (
+        <>
+          <b>
+            The agent asks to run <code>{[call.namespace, call.name].filter(Boolean).join(".")}</code>
+          </b>
+          <Arguments text={call.arguments} />
+          {onAnswer && <Decision question={question} onAnswer={onAnswer} canAlwaysAllow={canAlwaysAllow} />}
+        </>
+      ) : (
+        <>
+          <b>The agent asks</b>
+          <Markdown text={question.prompt} />
+          {onAnswer && <Reply question={question} onAnswer={onAnswer} />}
+        </>
+      )}
+    </section>
+  );
+}
+
+function Reply({ question, onAnswer }: { question: Question; onAnswer: Answer }) {
+  const [text, setText] = useState("");
+  const action = useAction();
+  const options = question.options ?? (question.kind === "confirm" ? YES_OR_NO : undefined);
+  const isSecret = question.kind === "secret";
+  const field = {
+    class: "grow",
+    "aria-label": "Answer",
+    autocomplete: "off",
+    required: true,
+    value: text,
+    onInput: (event: { currentTarget: HTMLInputElement }) => setText(event.currentTarget.value),
+  };
+  return (
+    <>
+      <form class="row" onSubmit={action.onSubmit(() => onAnswer({ answer: text }))}>
+        {options?.map(({ id, label }) => (
+          <button
+            type="button"
+            class="wrap"
+            disabled={action.isBusy}
+            onClick={() => action.run(() => onAnswer({ answer: id }))}
+          >
+            {label}
+          </button>
+        )) ?? (
+          <>
+            {isSecret ? <input type="password" {...field} /> : <input {...field} />}
+            <button class="primary" disabled={action.isBusy}>
+              Answer
+            </button>
+          </>
+        )}
+      </form>
+      {isSecret && (
+        <small>The agent's commands get this as a file. It is kept from the model and the transcript.</small>
+      )}
+      <Failure error={action.error} />
+    </>
+  );
+}
+
+function Decision({ question, onAnswer, canAlwaysAllow }: QuestionProps & { onAnswer: Answer }) {
+  const original = parseObject(question.uhpop_call?.arguments ?? "");
+  const [edited, setEdited] = useState<string>();
+  const [always, setAlways] = useState(false);
+  const action = useAction();
+
+  async function decide(answer: string) {
+    if (answer !== "approve") return onAnswer({ answer });
+    const changed = edited === undefined ? undefined : parseObject(edited);
+    if (edited !== undefined && !changed) throw new Error("The arguments must be a JSON object.");
+    return onAnswer({ answer, uhpop_arguments: changed, uhpop_always: always });
+  }
+
+  return (
+    <>
+      {edited !== undefined && (
+        <textarea
+          class="mono"
+          aria-label="Arguments"
+          spellcheck={false}
+          value={edited}
+          onInput={(event) => setEdited(event.currentTarget.value)}
+        />
+      )}
+      {canAlwaysAllow && (
+        <label class="check">
+          <input type="checkbox" checked={always} onChange={() => setAlways(!always)} />
+          Allow such calls for the rest of the session
+        </label>
+      )}
+      <div class="row">
+        {question.options?.map(({ id, label }) => (
+          <button
+            class={id === "approve" ? "primary" : ""}
+            disabled={action.isBusy}
+            onClick={() => action.run(() => decide(id))}
+          >
+            {label}
+          </button>
+        ))}
+        {original && edited === undefined && (
+          <button class="quiet push" onClick={() => setEdited(JSON.stringify(original, null, 2))}>
+            Edit arguments
+          </button>
+        )}
+      </div>
+      <Failure error={action.error} />
+    </>
+  );
+}

@@ -1,0 +1,39 @@
+import type { InputItem } from "../api/types.ts";
+import { LongText } from "../content/code.tsx";
+import { Icon } from "../ui/icon.tsx";
+
+/** What the user asked. `text` stands in until the items are known. */
+export function Request({ text, items = [] }: { text: string; items?: InputItem[] }) {
+  const message = items.findLast((item) => item.type === "message" && item.role === "user");
+  const parts = message?.type === "message" ? message.content : [];
+  const files = parts.filter((part) => part.text === undefined);
+  const answer = items.find((item) => item.type === "input_response");
+  const isResume = items.some((item) => item.type === "resume");
+  const words = answer ? parts.flatMap((part) => part.text ?? []).join("\n") : text;
+  return (
+    <div class="request">
+      {answer && (
+        <p class="verbatim">
+          <span class="muted">Answer: </span>
+          {answer.answer ?? "a secret"}
+        </p>
+      )}
+      {isResume && <p class="muted">Resume the interrupted task</p>}
+      {words && (
+        <p class="verbatim">
+          <LongText text={words} />
+        </p>
+      )}
+      {files.length > 0 && (
+        <ul class="chips">
+          {files.map((file) => (
+            <li class="chip">
+              <Icon name="attach" />
+              <span class="clip">{file.filename ?? "An upload"}</span>
+            </li>
+          ))}
+        </ul>
+      )}
+    </div>
+  );
+}

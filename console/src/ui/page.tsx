@@ -1,0 +1,62 @@
+import type { ComponentChildren } from "preact";
+import { useTitle } from "../hooks/title.ts";
+
+interface PageProps {
+  title: string;
+  lead?: ComponentChildren;
+  actions?: ComponentChildren;
+  isNarrow?: boolean;
+  children: ComponentChildren;
+}
+
+export function Page({ title, lead, actions, isNarrow, children }: PageProps) {
+  useTitle(title);
+  return (
+    <div class={isNarrow ? "page narrow" : "page"}>
+      <header class="page-head">
+        <div>
+          <h1>{title}</h1>
+          {lead && <p class="muted">{lead}</p>}
+        </div>
+        {actions && <div class="row">{actions}</div>}
+      </header>
+      {children}
+    </div>
+  );
+}
+
+export function Field({ label, hint, children }: { label: string; hint?: string; children: ComponentChildren }) {
+  return (
+    <div class="field">
+      <label>
+        <span>{label}</span>
+        {children}
+      </label>
+      {hint && <small>{hint}</small>}
+    </div>
+  );
+}
+
+/** A heading that starts with `#` stands over numbers. An empty one stands over buttons. */
+export function Table({ columns, children }: { columns: string[]; children: ComponentChildren }) {
+  return (
+    <div class="card scroll">
+      <table>
+        <thead>
+          <tr>
+            {columns.map((column) => (
+              <th
+                key={column}
+                class={column.startsWith("#") ? "number" : ""}
+                aria-label={column ? undefined : "Actions"}
+              >
+                {column.replace(/^#/, "")}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
+  );
+}
