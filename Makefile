@@ -2,7 +2,7 @@
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint test-unit test-cluster test-bases fuzz bench chaos generate images dev-up dev-down dev-env
+.PHONY: help demo test lint test-unit test-cluster test-bases test-packages fuzz bench chaos generate images dev-up dev-down dev-env
 
 # A real provider costs money, so only the command line can ask for one.
 ifneq ($(origin PROVIDER),command line)
@@ -30,6 +30,9 @@ test-cluster: ## Run the cluster tests on the dev stack [PYTEST_ARGS=...]
 test-bases: ## Run the contract suite on every base, and rewrite the support table
 	@hack/test-bases
 
+test-packages: ## Install HEAD from its chart, Kustomize, git and its crate, and run a task on each
+	@hack/test-packages
+
 fuzz: ## Fuzz the parsers of what clients and Pods send [SECONDS_TO_FUZZ=180]
 	@hack/fuzz
 
@@ -39,7 +42,7 @@ bench: ## Measure release builds on the dev stack [ONLY=checkpoints,...]
 chaos: ## Run tasks under faults, on both kinds of storage [CHAOS_ARGS=--help]
 	@hack/run-chaos $(CHAOS_ARGS)
 
-generate: ## Regenerate crds/, the chart's copy of it and config/
+generate: ## Regenerate crds/, the chart's copy of it, config/ and the field reference
 	@hack/generate
 
 images: ## Build release images: REGISTRY=... [TAG=...] [BASES=...] [PUSH=1]

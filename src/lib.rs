@@ -30,11 +30,14 @@ mod quota;
 #[cfg(feature = "operator")]
 mod store;
 
+#[cfg(feature = "operator")]
+#[doc(hidden)]
+pub mod cli;
 pub mod runner;
 
 pub mod engine;
 
-// Public for the two binaries and their tests, and not a stable interface.
+// Public for the binaries and their tests, and not a stable interface.
 #[doc(hidden)]
 pub mod checkpoint;
 #[doc(hidden)]

@@ -3,7 +3,9 @@
 use bytes::Bytes;
 use futures::{Stream, TryStreamExt};
 use memchr::memmem;
+use serde_json::{Value, json};
 
+pub const REDACTED: &str = "[redacted]";
 /// Anything shorter turns up by chance, and hiding that would spoil what it is part of.
 pub const MIN_SECRET_BYTES: usize = 8;
 
@@ -22,7 +24,7 @@ impl Redactor {
     }
 
     pub fn redact(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
+        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, REDACTED))
     }
 
     /// Puts asterisks in each secret's place, so that no length changes.
@@ -63,9 +65,29 @@ pub fn is_sensitive(header: &str) -> bool {
         .any(|word| header.contains(word))
 }
 
+/// Credentials belong in Secrets, but some are written straight into a header or a variable.
+pub fn hide_credentials(value: &mut Value, is_safe: fn(&str) -> bool) {
+    let hide = |name: &str, value: &mut Value| {
+        if is_sensitive(name) && value.as_str().is_some_and(|text| !is_safe(text)) {
+            *value = json!(REDACTED);
+        }
+    };
+    value.as_array_mut().into_iter().flatten().for_each(|item| hide_credentials(item, is_safe));
+    for (field, inner) in value.as_object_mut().into_iter().flatten() {
+        match (field.as_str(), inner) {
+            ("headers" | "env", Value::Object(named)) => named.iter_mut().for_each(|(name, value)| hide(name, value)),
+            ("env", Value::Array(variables)) => variables.iter_mut().for_each(|variable| {
+                let name = variable["name"].as_str().unwrap_or_default().to_owned();
+                variable.get_mut("value").into_iter().for_each(|value| hide(&name, value));
+            }),
+            (_, inner) => hide_credentials(inner, is_safe),
+        }
+    }
+}
+
 /// `text` as it stands between the quotes of a JSON string.
 pub fn escaped(text: &str) -> String {
-    let quoted = serde_json::Value::from(text).to_string();
+    let quoted = Value::from(text).to_string();
     quoted[1..quoted.len() - 1].to_owned()
 }
 
@@ -75,6 +97,20 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_literal_credential_is_hidden_and_a_reference_is_not() {
+        let spec = |secret: &str| {
+            json!({
+                "env": [{"name": "API_TOKEN", "value": secret}, {"name": "MODE", "value": "fast"}, {"name": "KEY", "valueFrom": {"key": "k"}}],
+                "mcpServers": [{"headers": {"Authorization": secret, "Accept": "json"}}],
+                "engine": {"mcpServers": [{"env": {"DB_PASSWORD": secret}}]},
+            })
+        };
+        let mut shown = spec("hunter2");
+        hide_credentials(&mut shown, |_| false);
+        assert_eq!(shown, spec(REDACTED));
+    }
 
     proptest! {
         #![proptest_config(crate::testing::seeded())]

@@ -12,6 +12,11 @@ pub fn clip(text: &str, max_bytes: usize) -> String {
     format!("{}{ELLIPSIS}", &text[..end])
 }
 
+/// The text of a file as an editor saved it: without its byte order mark, and with `\n` ending its lines.
+pub fn from_saved(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")
+}
+
 /// The innermost cause of `error`, which for a network failure is the part worth reading.
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)

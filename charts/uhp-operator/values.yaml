@@ -55,7 +55,14 @@ tenantDefaults:
 auth:
   serviceAccounts: {enabled: true, audience: uhp-operator}
   # Tenants map its claims to roles.
-  oidc: {issuer: "", audience: uhp-operator, usernameClaim: sub}
+  oidc:
+    issuer: ""
+    audience: uhp-operator
+    usernameClaim: sub
+    # Signing in to the console, as the client that `audience` names. A client that has a secret needs clientSecretRef: {name, key}.
+    console: {enabled: false, scopes: [openid, profile, email]}
+  # Lets a tenant's admins make and revoke keys through the API. For that, the operator may create and delete Secrets there.
+  manageKeys: true
 
 # Model providers, by name. Their keys stay in the operator and never enter a session Pod.
 #   anthropic:

@@ -74,7 +74,7 @@ rules:
   # For API keys. RBAC cannot limit a watch by label.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [list, watch]
+    verbs: [list, watch, create, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [list]

@@ -17,6 +17,7 @@ from typing import Any
 
 CLUSTER = Path(__file__).resolve().parents[1] / "cluster"
 PREFIX = "localhost/uhp-"
+DATA_FOLDER = "/usr/share/uhp-operator"
 OCI = "application/vnd.oci.image"
 
 
@@ -61,10 +62,11 @@ def pack(files: dict[str, bytes]) -> bytes:
 
 
 def files_of(source: Path, folder: str) -> dict[str, bytes]:
-    """Puts a Python package, or a binary less its debug sections, into the folder."""
+    """Puts a folder, or a binary less its debug sections, into the folder."""
     target = f"{folder.strip('/')}/{source.name}"
     if source.is_dir():
-        return {f"{target}/{path.relative_to(source)}": path.read_bytes() for path in source.rglob("*.py")}
+        paths = (path for path in source.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+        return {f"{target}/{path.relative_to(source)}": path.read_bytes() for path in paths}
     with tempfile.TemporaryDirectory() as scratch:
         stripped = Path(scratch, source.name)
         subprocess.run(["strip", "-o", stripped, source], check=True)
@@ -100,9 +102,10 @@ def stem_name(archive: Path) -> str:
     return "localhost/" + archive.stem.replace("@", ":")
 
 
-def load(name: str, stem_archive: Path, sources: list[Path], folder: str) -> str:
+def load(name: str, stem_archive: Path, sources: list[Path], folder: str, data: list[Path]) -> str:
     stem = stem_name(stem_archive)
-    layer = pack({name: data for source in sources for name, data in files_of(source, folder).items()})
+    placed = [(source, folder) for source in sources] + [(source, DATA_FOLDER) for source in data]
+    layer = pack({name: content for source, place in placed for name, content in files_of(source, place).items()})
     image = f"{PREFIX}{name}:{sha256(stem.encode() + layer)[:16]}"
     present = images()
     if stem not in present:
@@ -130,11 +133,12 @@ def main() -> None:
     loader.add_argument("stem", type=Path, help="an archive from build-stem")
     loader.add_argument("folder")
     loader.add_argument("sources", type=Path, nargs="+")
+    loader.add_argument("--data", type=Path, action="append", default=[], help=f"a folder for {DATA_FOLDER}")
     pruner = commands.add_parser("prune", help="remove the dev images other than these")
     pruner.add_argument("keep", nargs="+", help="names of images, and archives of stems")
     args = parser.parse_args()
     if args.command == "load":
-        print(load(args.name, args.stem, args.sources, args.folder))
+        print(load(args.name, args.stem, args.sources, args.folder, args.data))
     else:
         prune([stem_name(Path(item)) if item.endswith(".tar") else item for item in args.keep])
 

@@ -17,7 +17,9 @@ tenantDefaults:
     labels: [example.com/*]
     annotations: [example.com/*]
 auth:
-  oidc: {issuer: "http://mock-model.uhp-mock.svc:8082/oidc"}
+  oidc:
+    issuer: http://mock-model.uhp-mock.svc:8082/oidc
+    console: {enabled: true, clientSecretRef: {name: mock-provider, key: key}}
 networkPolicy:
   # For the benchmark's bare CLIs, on a cluster that enforces the policy.
   extraEgress:

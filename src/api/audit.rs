@@ -1,4 +1,4 @@
-//! Records who did what: every write, every download, and every refusal of a caller.
+//! Records who did what: every write, download and sign-in, and every refusal of a caller.
 
 use std::sync::{Arc, OnceLock};
 
@@ -33,7 +33,9 @@ impl Drop for Entry<'_> {
         let principal = self.witness.0.get();
         let is_refused = matches!(self.status, Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN));
         let is_download = ["/content", "/archive", "/plugin"].iter().any(|end| self.route.ends_with(end));
-        if is_refused || (principal.is_some() && (is_download || !self.method.is_safe())) {
+        if is_refused
+            || (principal.is_some() && (is_download || self.route.ends_with("/callback") || !self.method.is_safe()))
+        {
             tracing::info!(
                 target: AUDIT,
                 request_id = self.request_id,

@@ -4,11 +4,14 @@ mod audit;
 mod auth;
 mod bases;
 mod body;
+mod console;
 mod errors;
 mod files;
 mod harnesses;
+mod keys;
 mod lifecycle;
 mod lists;
+mod managers;
 mod observe;
 mod repeats;
 mod sessions;
@@ -73,6 +76,12 @@ pub fn router(server: Server) -> Router {
     let routes = probes()
         .route("/v1/uhp", get(lifecycle::discovery))
         .route("/v1/openapi.json", get(lifecycle::openapi))
+        .route("/v1/auth", get(auth::sign_in::describe))
+        .route("/v1/auth/session", post(auth::sign_in::begin).delete(auth::sign_in::end))
+        .route("/v1/auth/oidc", get(auth::code_flow::start))
+        .route("/v1/auth/oidc/callback", get(auth::code_flow::finish))
+        .route("/v1/keys", get(keys::list).post(keys::create))
+        .route("/v1/keys/{name}", delete(keys::revoke))
         .route("/v1/harnesses", get(harnesses::list).post(harnesses::manage::create))
         .route(
             "/v1/harnesses/{id}",
@@ -83,6 +92,7 @@ pub fn router(server: Server) -> Router {
         .route("/v1/harnesses/{id}/plugins/{name}/files", get(harnesses::packages::plugin_files))
         .route("/v1/harnesses/{id}/plugin", get(harnesses::packages::export))
         .route("/v1/harnesses/{id}/models", get(harnesses::models))
+        .route("/v1/harnesses/{id}/manifest", get(harnesses::manifest::read))
         .route("/v1/bases", get(bases::list))
         .route("/v1/models", get(harnesses::catalog))
         .route("/v1/usage", get(usage::report))
@@ -106,6 +116,7 @@ pub fn router(server: Server) -> Router {
         .route("/v1/files/{id}/content", get(files::uploads::content))
         .route("/v1/containers/{id}/files/{file_id}/content", get(files::content))
         .route("/v1/containers/{id}/files/{file_id}/pdf", get(files::preview))
+        .merge(console::router())
         .with_state(Arc::new(server))
         .layer(middleware::from_fn(observe::observe));
     // Wrapped as a whole, so that the layers also see the router's own 404s and 405s.

@@ -50,6 +50,95 @@ paths:
           description: The document, as JSON.
           content: {application/json: {schema: {type: object, required: [openapi, info, paths]}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/auth:
+    parameters: [{$ref: '#/components/parameters/Version'}]
+    get:
+      operationId: describeCaller
+      summary: The ways to sign in, and who the caller is
+      security: [{}, {apiKey: []}]
+      responses:
+        '200': {$ref: '#/components/responses/Caller'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/auth/session:
+    parameters: [{$ref: '#/components/parameters/Version'}]
+    post:
+      operationId: signIn
+      summary: Exchange a credential for a cookie
+      description: With the cookie and Uhpop-Tenant in place of a credential, it moves the cookie to that tenant.
+      responses:
+        '200': {$ref: '#/components/responses/Caller'}
+        default: {$ref: '#/components/responses/Error'}
+    delete:
+      operationId: signOut
+      summary: Clear the cookie
+      security: []
+      responses:
+        '200': {$ref: '#/components/responses/Caller'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/auth/oidc:
+    parameters: [{$ref: '#/components/parameters/Version'}]
+    get:
+      operationId: startOidcSignIn
+      summary: Send a browser to the OIDC issuer
+      security: []
+      responses:
+        '303': {description: 'To the issuer, or to the console with an error.'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/auth/oidc/callback:
+    parameters: [{$ref: '#/components/parameters/Version'}]
+    get:
+      operationId: finishOidcSignIn
+      summary: Where the issuer sends the browser back to
+      security: []
+      parameters:
+        - {name: code, in: query, schema: {type: string}}
+        - {name: state, in: query, schema: {type: string}}
+      responses:
+        '303': {description: 'To the console, with the cookie or with an error.'}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/keys:
+    parameters: [{$ref: '#/components/parameters/Version'}]
+    get:
+      operationId: listKeys
+      summary: List the tenant's API keys
+      responses:
+        '200':
+          description: All of them, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [keys]
+                properties: {keys: {type: array, items: {$ref: '#/components/schemas/Key'}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      operationId: createKey
+      summary: Make an API key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name, role]
+              properties:
+                name: {type: string, pattern: '^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'}
+                role: {enum: [viewer, runner, admin]}
+                expires: {type: [string, 'null'], description: A date or an RFC 3339 time.}
+      responses:
+        '200':
+          description: The new key, with its value.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Key'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /v1/keys/{name}:
+    parameters: [{$ref: '#/components/parameters/KeyName'}, {$ref: '#/components/parameters/Version'}]
+    delete:
+      operationId: revokeKey
+      summary: Revoke an API key
+      responses:
+        '200': {$ref: '#/components/responses/Deleted'}
+        default: {$ref: '#/components/responses/Error'}
   /v1/harnesses:
     parameters: [{$ref: '#/components/parameters/Version'}]
     get:
@@ -171,6 +260,16 @@ paths:
           description: One backend for each base.
           content: {application/json: {schema: {$ref: '#/components/schemas/Catalog'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/harnesses/{id}/manifest:
+    parameters: [{$ref: '#/components/parameters/HarnessId'}, {$ref: '#/components/parameters/Version'}]
+    get:
+      operationId: getHarnessManifest
+      summary: Read a harness as a Kubernetes manifest
+      responses:
+        '200':
+          description: Headers and variables whose names suggest a credential are redacted.
+          content: {application/yaml: {}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/bases:
     parameters: [{$ref: '#/components/parameters/Version'}]
     get:
@@ -291,9 +390,13 @@ paths:
           schema: {type: integer, minimum: 1, default: 20}
         - {name: cursor, in: query, description: The next_cursor of the page before., schema: {type: string}}
         - {name: harness, in: query, description: A harness's id or resource name., schema: {type: string}}
+        - {name: uhpop_search, in: query, description: 'Text in the title, in any case.', schema: {type: string}}
+        - name: uhpop_status
+          in: query
+          schema: {type: string, enum: [in_progress, completed, incomplete, failed, cancelled]}
       responses:
         '200':
-          description: A page of sessions.
+          description: A page of sessions. With a search or a status it can be short, or empty, and not be the last.
           content: {application/json: {schema: {$ref: '#/components/schemas/SessionList'}}}
         default: {$ref: '#/components/responses/Error'}
   /v1/sessions/{id}:
@@ -535,6 +638,8 @@ components:
       {name: id, in: path, required: true, description: A harness's id or resource name., schema: {type: string}}
     Name:
       {name: name, in: path, required: true, description: Its name in the harness., schema: {type: string}}
+    KeyName:
+      {name: name, in: path, required: true, description: A key's name., schema: {type: string}}
     ResponseId:
       {name: id, in: path, required: true, description: A response's id., schema: {type: string}}
     SessionId:
@@ -552,6 +657,23 @@ components:
     Error:
       description: The request was not carried out. A task that fails is not this, but a response with an error.
       content: {application/json: {schema: {$ref: '#/components/schemas/ErrorEnvelope'}}}
+    Caller:
+      description: The principal is null for a caller that is not signed in.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [methods, principal]
+            properties:
+              methods: {type: array, items: {enum: [key, oidc]}}
+              principal:
+                type: [object, 'null']
+                required: [name, tenant, role, tenants]
+                properties:
+                  name: {type: string}
+                  tenant: {type: string}
+                  role: {enum: [viewer, runner, admin]}
+                  tenants: {type: array, items: {type: string}}
     Probe:
       description: The server listens only once it is ready.
       content: {text/plain: {schema: {type: string, const: ok}}}
@@ -610,9 +732,20 @@ components:
       required: [id, object, deleted]
       properties:
         id: {type: string}
-        object: {enum: [harness, response, session, file]}
+        object: {enum: [harness, response, session, file, uhpop_key]}
         deleted: {const: true}
         sessions: {const: kept, description: Only for a harness.}
+    Key:
+      type: object
+      required: [name, role, expires, created_at, revocable, problem]
+      properties:
+        name: {type: string}
+        role: {type: string}
+        expires: {type: [string, 'null'], description: An RFC 3339 time.}
+        created_at: {type: integer}
+        revocable: {type: boolean, description: False if another tool would bring it back.}
+        problem: {type: [string, 'null'], description: Why it does not work.}
+        key: {type: string, description: Only when it is made.}
     Discovery:
       type: object
       required: [object, protocol, versions, default_version, conformance_class, capabilities, implementation]
@@ -694,7 +827,7 @@ components:
       type: object
       required:
         [id, object, name, base, baseLabel, defaultModel, systemPrompt, mcpServers, skills, plugins, disabledTools,
-         maxStep, timeoutSeconds, createdAt, uhpop_resource, uhpop_writable]
+         maxStep, timeoutSeconds, createdAt, uhpop_resource, uhpop_writable, uhpop_status]
       properties:
         id: {type: string}
         object: {const: harness}
@@ -712,6 +845,19 @@ components:
         createdAt: {type: integer, description: Unix milliseconds.}
         uhpop_resource: {type: string, description: The name of the Harness resource.}
         uhpop_writable: {type: boolean, description: False if another tool manages the resource.}
+        uhpop_status:
+          type: object
+          required: [ready, reason, message, default, pool, not_honoured]
+          properties:
+            ready: {type: boolean}
+            reason: {type: string}
+            message: {type: string}
+            default: {type: boolean, description: Tasks that name no harness get this one.}
+            pool:
+              type: [object, 'null']
+              required: [wanted, warm, problem]
+              properties: {wanted: {type: integer}, warm: {type: integer}, problem: {type: [string, 'null']}}
+            not_honoured: {type: array, items: {type: string}}
     McpServer:
       type: object
       required: [name, url, transport, enabled]
@@ -793,7 +939,7 @@ components:
         the snake-case one is absent. Any other field is refused with 422.
       additionalProperties: false
       patternProperties:
-        '^(id|object|baseLabel|createdAt|uhpop_resource|uhpop_writable)$': {}
+        '^(id|object|baseLabel|createdAt|uhpop_resource|uhpop_writable|uhpop_status)$': {}
         '^(defaultModel|systemPrompt|disabledTools|maxStep|timeoutSeconds|mcpServers)$': {}
       properties:
         base: {type: [string, 'null'], description: An installed base. It cannot change.}
@@ -889,6 +1035,11 @@ components:
           properties:
             tokens: {type: [integer, 'null'], minimum: 1, maximum: 4294967295}
             usd: {type: [number, 'null'], minimum: 0}
+        uhpop_check:
+          type: [string, 'null']
+          description: A shell command to run in the workspace once the task has completed.
+          minLength: 1
+          maxLength: 65536
         uhpop_git:
           type: [object, 'null']
           description: Laid over the harness's git. Another url than the harness's gets no credential.
@@ -1065,6 +1216,11 @@ components:
           type: array
           description: The hosts and repositories that the task was kept from.
           items: {type: object, required: [target, reason], properties: {target: {type: string}, reason: {type: string}}}
+        uhpop_check:
+          type: object
+          required: [passed, exit_code, output]
+          properties: {passed: {type: boolean}, exit_code: {type: [integer, 'null']}, output: {type: string}}
+        uhpop_duration_ms: {type: integer, description: From its acceptance to its end.}
         uhpop_budget: {type: string, description: The budget that ended the task.}
         uhpop_git:
           type: object

@@ -17,6 +17,8 @@ use crate::uhp::{Refusal, Status, id};
 
 const DEFAULT_PAGE: u32 = 20;
 const MAX_PAGE: u32 = 200;
+/// A filtered page looks at this many sessions, and may so be short without being the last.
+const MAX_SEARCHED: u32 = 2000;
 
 #[derive(Deserialize)]
 pub struct Listing {
@@ -25,6 +27,10 @@ pub struct Listing {
     cursor: String,
     #[serde(default)]
     harness: String,
+    #[serde(default, rename = "uhpop_search")]
+    search: String,
+    #[serde(rename = "uhpop_status")]
+    status: Option<Status>,
 }
 
 pub async fn list(
@@ -41,10 +47,19 @@ pub async fn list(
     let harness = Some(listing.harness).filter(|harness| !harness.is_empty());
     let harness =
         harness.map(|harness| if harness.contains('_') { harness } else { id::harness(&tenant.namespace, &harness) });
-    let mut sessions = server.ledger.sessions(&tenant.namespace, harness.as_deref(), cursor, limit + 1).await?;
-    let has_more = sessions.len() > limit as usize;
-    sessions.truncate(limit as usize);
-    let next_cursor = sessions.last().filter(|_| has_more).map(|last| &last.id);
+    let search = listing.search.to_lowercase();
+    let looked_at = if search.is_empty() && listing.status.is_none() { limit } else { MAX_SEARCHED };
+    let mut sessions = server.ledger.sessions(&tenant.namespace, harness.as_deref(), cursor, looked_at + 1).await?;
+    let mut next_cursor = sessions.get(looked_at as usize).map(|_| sessions[looked_at as usize - 1].id.clone());
+    sessions.truncate(looked_at as usize);
+    sessions.retain(|session| {
+        listing.status.is_none_or(|wanted| wanted == status(session))
+            && session.title.as_deref().unwrap_or_default().to_lowercase().contains(&search)
+    });
+    if sessions.len() > limit as usize {
+        sessions.truncate(limit as usize);
+        next_cursor = sessions.last().map(|last| last.id.clone());
+    }
     Ok(Json(json!({"sessions": sessions.iter().map(view).collect::<Vec<_>>(), "next_cursor": next_cursor})))
 }
 

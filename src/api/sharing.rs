@@ -3,13 +3,13 @@
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, State};
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 
 use super::auth::Caller;
-use super::{Server, Shared, body, files, lists, sessions};
+use super::{Server, Shared, body, console, files, lists, sessions};
 use crate::redact::Redactor;
 use crate::store::Session;
 use crate::telemetry::AUDIT;
@@ -66,7 +66,14 @@ fn view(share_id: &str, session_id: &str) -> Json<Value> {
     )
 }
 
-pub async fn open(State(server): Shared, Path(share_id): Path<String>) -> Result<Response, Refusal> {
+pub async fn open(
+    State(server): Shared,
+    Path(share_id): Path<String>,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
+    if let Some(page) = console::shared_page(&share_id, &headers) {
+        return Ok((PRIVATE, page).into_response());
+    }
     let (session, redactor) = shared(&server, &share_id).await?;
     let relink = move |file: &mut Value| {
         file["download_url"] =

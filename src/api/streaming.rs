@@ -39,7 +39,9 @@ pub fn harness_feed(server: &Arc<Server>, headers: HeaderMap, tenant: String, ha
         let asker = asker.clone();
         async move {
             let (server, headers, namespace) = &*asker;
-            server.authenticator.identify(headers).await.is_ok_and(|principal| principal.tenant.namespace == *namespace)
+            super::auth::authenticate(server, headers, false)
+                .await
+                .is_ok_and(|(principal, _)| principal.tenant.namespace == *namespace)
         }
     };
     let is_chosen =

@@ -7,9 +7,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::LiveTurn;
 use super::live::{Desk, QUEUED_FACTS};
-use crate::link::Fold;
+use crate::link::{Fact, Fold};
 use crate::net::insist;
-use crate::store::{Append, Ledger, Log};
+use crate::store::{Append, Ledger, Log, now};
 
 /// Returns when the turn has ended or the term is `over`. A commit under way is seen through, so
 /// that whatever stays pending is known not to be in the log.
@@ -41,7 +41,10 @@ pub(super) async fn record(ledger: &Ledger, live: &LiveTurn, desk: &mut Desk, ov
         }
         let (ids, posted): (Vec<_>, Vec<_>) = posts.drain(..).unzip();
         let own = desk.pending.iter().map(|entry| entry.fact.clone());
-        let facts: Vec<_> = posted.into_iter().flat_map(|Json(facts)| facts).chain(own).collect();
+        let mut facts: Vec<_> = posted.into_iter().flat_map(|Json(facts)| facts).chain(own).collect();
+        if let Some(last) = facts.iter().position(Fact::is_terminal) {
+            facts.insert(last, Fact::Elapsed((now() - live.turn.created_at).max(0)));
+        }
         let first = position;
         position += facts.len();
         let mut append = Append::fold(&live.turn, &mut fold, first, facts);

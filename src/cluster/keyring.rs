@@ -41,7 +41,7 @@ impl Keyring {
         Ok(Self::from_seed(&seed.0))
     }
 
-    fn from_seed(seed: &[u8]) -> Self {
+    pub(crate) fn from_seed(seed: &[u8]) -> Self {
         let root = hmac::Key::new(hmac::HMAC_SHA256, seed);
         let tls_seed = hmac::sign(&root, b"tls").as_ref().try_into().expect("SHA-256 gives 32 bytes");
         Self { root, identity: Identity::from_seed(&tls_seed) }

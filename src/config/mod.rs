@@ -88,6 +88,16 @@ pub(crate) struct Oidc {
     pub issuer: String,
     pub audience: String,
     pub username_claim: String,
+    #[serde(default)]
+    pub console: OidcConsole,
+}
+
+/// Signing in to the console, as the client that `audience` names.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct OidcConsole {
+    pub enabled: bool,
+    pub scopes: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -43,6 +43,8 @@ impl Controller {
 
         let ToolLists { tools, disallowed_tools } = spec.tool_lists();
         let permitted = tool_names(&tools, &disallowed_tools);
+        equipment.has_free_shell =
+            permitted.contains(&"bash") && !spec.needs_approval() && engine.options.extensions.is_empty();
         let searches: Vec<_> = SEARCH_TOOLS.into_iter().filter(|tool| permitted.contains(tool)).collect();
         let has_search = self.config.search.is_some();
         if !has_search && !searches.is_empty() {

@@ -21,6 +21,8 @@ pub struct Equipment {
     pub grants: Vec<Grant>,
     pub blocks: Vec<BlockedTool>,
     pub unhonoured: Vec<String>,
+    /// The agent may run any command unreviewed, so a caller gains nothing by running one itself.
+    pub has_free_shell: bool,
 }
 
 impl Controller {
@@ -61,7 +63,10 @@ impl Controller {
         }
         match base.is_builtin() {
             true => self.equip_engine(tenant, spec, base, &mut equipment)?,
-            false => equipment.restrict(base, spec),
+            false => {
+                equipment.restrict(base, spec);
+                equipment.has_free_shell = tools::has_free_shell(base, spec, &equipment.policy);
+            }
         }
         let hosts = spec.egress.iter().flat_map(|egress| &egress.hosts);
         if hosts.clone().next().is_some() {

@@ -47,6 +47,14 @@ pub fn policy(base: &Base, spec: &HarnessSpec, servers: Vec<String>) -> Policy {
     }
 }
 
+/// On a base whose profile does not name its shell, any restriction might be meant for that.
+pub fn has_free_shell(base: &Base, spec: &HarnessSpec, policy: &Policy) -> bool {
+    match base.tools.get("bash").and_then(|tools| tools.first()) {
+        Some(shell) => policy.judge(shell) == Verdict::Run,
+        None => spec.tools.is_none() && spec.disabled_tools.is_empty() && !spec.needs_approval(),
+    }
+}
+
 /// Each tool that the harness withholds, and how firmly.
 pub fn blocks(base: &Base, spec: &HarnessSpec, policy: &Policy) -> Vec<BlockedTool> {
     let own = || base.tools.iter().filter(|(kind, _)| *kind != "ask").flat_map(|(_, tools)| tools);

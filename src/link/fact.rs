@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Failure, Outcome, Publication};
+use super::{Check, Failure, Outcome, Publication};
 use crate::provider::{Cost, Spend, Tokens};
 use crate::uhp::{Citation, Question};
 
@@ -59,6 +59,9 @@ pub enum Frame {
     Stderr {
         tail: String,
     },
+    Checked {
+        check: Check,
+    },
     End {
         outcome: Outcome,
     },
@@ -114,10 +117,21 @@ pub enum Fact {
     },
     /// The turn's checkpoint is durable, with these artifacts new or changed.
     Saved(Vec<Citation>),
+    /// Milliseconds since the task was accepted. It goes before a fact that ends the turn.
+    Elapsed(i64),
     /// The operator ends the turn.
     End(Outcome),
     /// The operator ends the turn and gives up its Pod.
     PodLost(Failure),
+}
+
+impl Fact {
+    pub fn is_terminal(&self) -> bool {
+        matches!(
+            self,
+            Self::End(_) | Self::PodLost(_) | Self::OverBudget(_) | Self::Frame { frame: Frame::End { .. }, .. }
+        )
+    }
 }
 
 /// A host or a repository that the broker kept the turn from.

@@ -1,5 +1,6 @@
 //! What the operator and the runner say to each other, and the fold that turns it into UHP.
 
+mod check;
 mod fact;
 mod fold;
 mod format;
@@ -11,6 +12,7 @@ mod policy;
 mod question;
 mod setup;
 
+pub use check::Check;
 pub use fact::{Barred, Binding, Dispatch, Fact, Findings, Frame};
 pub use fold::{Fold, Head, MAX_STDERR_BYTES, STDERR_KEY};
 pub use format::Format;
@@ -173,6 +175,9 @@ pub struct Prompt {
     pub format: Option<serde_json::Value>,
     pub reply: Option<Reply>,
     pub git: Option<GitOrder>,
+    /// A shell command to run in the workspace once the turn has completed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
 }
 
 /// A file to put in the workspace before the turn.

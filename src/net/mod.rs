@@ -7,6 +7,7 @@ mod hosts;
 mod lines;
 mod renewed;
 mod serve;
+mod sse;
 mod tls;
 mod tunnel;
 
@@ -17,6 +18,7 @@ pub use hosts::Destination;
 pub use lines::lines;
 pub use renewed::Renewed;
 pub use serve::{Drain, listen, serve};
+pub use sse::events;
 pub use tls::{Identity, PublicKey, anonymous_client};
 
 use std::time::Duration;
@@ -39,6 +41,13 @@ pub fn client() -> reqwest::ClientBuilder {
 pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
     let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+/// 256 random bits, in hex.
+pub fn random_token() -> String {
+    let mut bytes = [0; 32];
+    aws_lc_rs::rand::fill(&mut bytes).expect("the system has a random source");
+    hex::encode(bytes)
 }
 
 /// Resolves when the process is asked to stop.

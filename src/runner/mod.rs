@@ -12,6 +12,7 @@
 mod adapter;
 mod attachments;
 pub mod builtin;
+mod check;
 mod cli;
 mod control;
 mod environment;

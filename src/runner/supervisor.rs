@@ -14,7 +14,7 @@ use super::output::Output;
 use super::pause::Pause;
 use super::uplink::Uplink;
 use super::volume::{Notes, Volume};
-use super::{Session, attachments};
+use super::{Session, attachments, check};
 use crate::checkpoint;
 use crate::link::{Cause, Failure, Frame, Model, Outcome, Preparation, Reply};
 
@@ -91,7 +91,13 @@ impl Supervisor {
         let work = async {
             self.check_out(uplink).await?;
             let outcome = self.converse(uplink).await.unwrap_or_else(not_fetched);
-            self.check_in(uplink, &outcome).await.map(|()| outcome)
+            self.check_in(uplink, &outcome).await?;
+            // After the push, so that what the check leaves behind is not committed.
+            if let (Some(command), Outcome::Completed) = (&uplink.turn.order.prompt.check, &outcome) {
+                let check = check::run(command, &self.harness.launcher, &uplink.turn, &self.session.secrets).await;
+                let _ = uplink.turn.journal.append(&Frame::Checked { check });
+            }
+            Ok(outcome)
         };
         let outcome = match work.await.unwrap_or_else(|early| early) {
             Outcome::Failed(failure) => Outcome::failed(failure.cause, self.session.secrets.hide(failure.message)),

@@ -11,13 +11,15 @@ pub const MAX_TIMEOUT_SECONDS: u32 = 604_800;
 pub const MAX_STEP: u32 = i32::MAX as u32;
 /// Metadata is repeated in three events of every stream.
 const MAX_METADATA_BYTES: usize = 64 * 1024;
+/// Linux takes no argument longer than 128 KiB.
+const MAX_CHECK_BYTES: usize = 64 * 1024;
 /// Deep enough for any real use, and shallow enough to stay readable inside a response or an event.
 const MAX_DEPTH: usize = 64;
 /// Parsed JSON takes far more memory than its text, so the count of values is bounded too.
 const MAX_VALUES: usize = 100_000;
 
 /// Metadata keys that the server writes, or that ask for something it does not offer.
-const RESERVED_METADATA: [&str; 14] = [
+const RESERVED_METADATA: [&str; 16] = [
     "session_id",
     "ignored_fields",
     "requested_model",
@@ -30,6 +32,8 @@ const RESERVED_METADATA: [&str; 14] = [
     "uhpop_refusals",
     "uhpop_git",
     "uhpop_budget",
+    "uhpop_check",
+    "uhpop_duration_ms",
     "environment",
     "memory",
 ];
@@ -70,6 +74,7 @@ pub struct TaskRequest {
     pub timeout_seconds: Option<u32>,
     pub budget: Allowance,
     pub git: Option<GitRequest>,
+    pub check: Option<String>,
     pub stream: bool,
     pub background: bool,
     pub store: bool,
@@ -130,6 +135,11 @@ impl TaskRequest {
         let mut request = Self {
             budget: allowance,
             git: fields.take("uhpop_git").map(git).transpose()?,
+            check: fields.typed("uhpop_check", "must be a shell command of at most 64 KiB", |value| {
+                let is_command =
+                    |text: &&str| !text.trim().is_empty() && text.len() <= MAX_CHECK_BYTES && !text.contains('\0');
+                value.as_str().filter(is_command).map(str::to_owned)
+            })?,
             user: fields.string("user")?,
             max_output_tokens: fields.count("max_output_tokens", MAX_STEP)?,
             effort: reasoning.typed("effort", "must be none, minimal, low, medium, high or xhigh", |value| {
@@ -326,6 +336,7 @@ mod tests {
             ("metadata", json!({"a": "x".repeat(70_000)}), "metadata"),
             ("metadata", json!({"harness_id": 1}), "metadata.harness_id"),
             ("uhpop_budget", json!({"dollars": 1}), "uhpop_budget.dollars"),
+            ("uhpop_check", json!(" "), "uhpop_check"),
             ("uhpop_git", json!({"secretRef": {}}), "uhpop_git"),
             ("branch", json!(true), "branch"),
             ("branch", json!("yes"), "branch"),

@@ -14,7 +14,7 @@ from support.stack import operator_log
 from support.stand_ins import oidc_token
 from support.uhp import Uhp, ok, refusal
 
-OPEN_TO_ALL = ("/healthz", "/readyz", "/v1/uhp", "/v1/openapi.json", "/v1/shares/")
+OPEN_TO_ALL = ("/healthz", "/readyz", "/v1/uhp", "/v1/openapi.json", "/v1/shares/", "/v1/auth")
 
 
 def as_key(kube, **fields):
@@ -48,9 +48,10 @@ def test_every_route_needs_a_credential_and_its_role(kube, anyone):
         ):
             path = re.sub(r"\{\w+\}", "x", template)
             refusal(anyone.request(method, path), 401, "missing_credential")
+            is_for_admins = path.startswith("/v1/keys") or (method != "get" and path.startswith("/v1/harnesses"))
             is_write = method != "get" or path.endswith("/share")
             refused = [client.request(method, path).status_code == 403 for client in (viewer, runner)]
-            assert refused == [is_write, is_write and path.startswith("/v1/harnesses")], (method, path)
+            assert refused == [is_write or is_for_admins, is_for_admins], (method, path)
             tried += 1
     assert tried >= 36
     assert refusal(viewer.submit(), 403, "insufficient_scope")["type"] == "permission_error"

@@ -14,7 +14,7 @@ from schemathesis.specs.openapi.checks import (
     response_schema_conformance,
 )
 
-from support import BASES, eventually
+from support import BASES, eventually, unique
 from support.kube import Kube
 from support.uhp import ok
 
@@ -25,7 +25,8 @@ EXAMPLES_WITH_BODY = 25
 MAX_TASKS = 3
 CHECKS = [content_type_conformance, response_headers_conformance, response_schema_conformance]
 
-ENDLESS = "followHarness"
+# One has no end, and the others lead a browser elsewhere.
+LEFT_OUT = {"followHarness", "startOidcSignIn", "finishOidcSignIn"}
 PREVIEW = "previewArtifact"
 TASKS = {"createResponse", "handOffResponse"}
 # In this order and after all others, since they remove what the others need.
@@ -54,7 +55,7 @@ def rank(operation):
 class Fuzzer:
     def __init__(self, api, http):
         self.api, self.http = api, http
-        self.sessions, self.uploads = set(), set()
+        self.sessions, self.uploads, self.keys = set(), set(), set()
         self.tasks = dict.fromkeys(TASKS, 0)
 
     def seed(self):
@@ -68,6 +69,7 @@ class Fuzzer:
         share = ok(self.api.post(f"/v1/sessions/{session_id}/share"))
         self.real = {
             "harnesses": {"id": harness["id"], "name": PACKAGE},
+            "keys": {"name": ok(self.api.post("/v1/keys", json={"name": unique("key"), "role": "viewer"}))["name"]},
             "responses": {"id": response["id"]},
             "sessions": {"id": session_id},
             "traces": {"id": self.run("hi")["metadata"]["session_id"]},
@@ -120,6 +122,8 @@ class Fuzzer:
             self.sessions.update(re.findall(r'"session_id": ?"(hsess\w+)"', reply.text))
         if reply.status_code == 200 and name == "createUpload":
             self.uploads.add(reply.json()["id"])
+        if reply.status_code == 200 and name == "createKey":
+            self.keys.add(reply.json()["name"])
         assert reply.status_code < 500 or (name, reply.status_code) == (PREVIEW, 501), (
             f"{reply.status_code} {reply.text}\n{case.as_curl_command()}"
         )
@@ -165,7 +169,12 @@ def fuzzer(other_api):
         http.trust_env = False
         before, fuzzer = harnesses(), Fuzzer(other_api, http)
         yield fuzzer
-    made = {"sessions": fuzzer.sessions, "files": fuzzer.uploads, "harnesses": harnesses() - before}
+    made = {
+        "sessions": fuzzer.sessions,
+        "files": fuzzer.uploads,
+        "keys": fuzzer.keys,
+        "harnesses": harnesses() - before,
+    }
     replies = [other_api.delete(f"/v1/{kind}/{each}") for kind, ids in made.items() for each in ids]
     assert [reply.text for reply in replies if reply.status_code not in (200, 404)] == []
     Kube("team-b")("delete", "pod", "-l", "uhp-operator.dev/session", "--wait=false")
@@ -179,12 +188,12 @@ def test_generated_requests_get_documented_answers(fuzzer, anyone, subtests):
     schema = schemathesis.openapi.from_dict(ok(anyone.get("/v1/openapi.json")), config=config)
     schema.config.update(base_url=str(anyone.base_url))
     operations = [result.ok() for result in schema.get_all_operations()]
-    assert {name_of(operation) for operation in operations} >= {ENDLESS, PREVIEW, *TASKS, *REMOVALS}
+    assert {name_of(operation) for operation in operations} >= {*LEFT_OUT, PREVIEW, *TASKS, *REMOVALS}
     fuzzer.seed()
 
     for operation in sorted(operations, key=rank):
         name = name_of(operation)
-        if name != ENDLESS:
+        if name not in LEFT_OUT:
             with subtests.test(name):
                 # Refusals alone would leave the schema of the real answer unchecked.
                 assert (501 if name == PREVIEW else 200) in fuzzer.fuzz(operation)

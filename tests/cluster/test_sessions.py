@@ -216,3 +216,17 @@ def test_the_harness_feed_carries_each_stored_task_of_that_harness(kube, api):
             if seen == expected:
                 break
     assert seen == expected
+
+
+def test_sessions_are_found_by_title_and_status_page_by_page(api):
+    word = mark()
+    done = [api.run(f"Über {word} {number}")["metadata"]["session_id"] for number in range(2)]
+    failed = api.run(f"{word} MOCK:400", expect="failed")["metadata"]["session_id"]
+
+    def found(**query):
+        page = ok(api.get("/v1/sessions", params=query))
+        return [session["id"] for session in page["sessions"]], page["next_cursor"]
+
+    assert found(uhpop_search=f"über {word.lower()}", limit=1) == (done[1:], done[1])
+    assert found(uhpop_search=f"über {word}", cursor=done[1])[0] == done[:1]
+    assert found(uhpop_search=word, uhpop_status="failed")[0] == [failed]

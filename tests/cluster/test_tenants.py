@@ -2,18 +2,20 @@
 
 import re
 
+from support import unique
 from support.uhp import citations, ok, refusal, with_files
 
 OPEN_TO_ALL = ("/v1/shares/",)
 
 
-def test_every_route_with_an_id_is_404_to_another_tenant(api, other_api, create_harness):
+def test_every_route_with_an_id_is_404_to_another_tenant(kube, api, other_api, create_harness):
     bundle = [{"name": "s", "content": "x" * 9000}]
     harness, upload = ok(create_harness(skills=bundle)), api.upload("a", b"a")
     response = api.run("MOCK:write", harness=harness["id"])
     session, citation = response["metadata"]["session_id"], citations(response)["out.txt"]
     ids = {
         "harnesses": [harness["id"], "s"],
+        "keys": [kube.secret(unique("key"), use="api-key", sha256="0")],
         "responses": [response["id"]],
         "sessions": [session],
         "traces": [session],

@@ -18,7 +18,9 @@
   {{- $_ := set $auth "serviceAccountAudience" .Values.auth.serviceAccounts.audience -}}
 {{- end -}}
 {{- if .Values.auth.oidc.issuer -}}
-  {{- $_ := set $auth "oidc" .Values.auth.oidc -}}
+  {{- $oidc := omit .Values.auth.oidc "console" -}}
+  {{- with .Values.auth.oidc.console }}{{ $_ := set $oidc "console" (omit . "clientSecretRef") }}{{ end -}}
+  {{- $_ := set $auth "oidc" $oidc -}}
 {{- end -}}
 {{- /* The operator would refuse to start. */ -}}
 {{- range $model, $settings := .Values.models -}}

@@ -54,6 +54,9 @@ spec:
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: UHP_POSTGRES_URL, valueFrom: {secretKeyRef: {{ toJson . }}}}
             {{- end }}
+            {{- with dig "console" "clientSecretRef" nil .Values.auth.oidc }}
+            - {name: UHP_OIDC_CLIENT_SECRET, valueFrom: {secretKeyRef: {{ toJson . }}}}
+            {{- end }}
             - name: UHP_LOG
               value: {{ quote .Values.logLevel }}
             {{- if .Values.tracing.endpoint }}

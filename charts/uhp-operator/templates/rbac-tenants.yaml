@@ -33,7 +33,7 @@ rules:
   # For API keys. RBAC cannot limit a watch by label.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [list, watch]
+    verbs: [list, watch{{ if $.Values.auth.manageKeys }}, create, delete{{ end }}]
   - apiGroups: [""]
     resources: [events]
     verbs: [list]

@@ -9,6 +9,9 @@ use super::Principal;
 use crate::cluster::{Tenants, is_for, secret_text};
 use crate::config::Role;
 
+/// The value of the label that makes a Secret a key.
+pub const PURPOSE: &str = "api-key";
+
 /// A key that two tenants claim is nobody's: otherwise one could capture the other's tasks by copying a hash.
 pub fn identify(tenants: &Tenants, token: &str) -> Option<Principal> {
     let sha256 = Some(hash(token)).filter(|_| !token.is_empty())?;
@@ -27,14 +30,14 @@ pub fn identify(tenants: &Tenants, token: &str) -> Option<Principal> {
     Some(Principal { role: role.ok()?, name: format!("key:{name}"), tenant })
 }
 
-fn hash(token: &str) -> String {
+pub fn hash(token: &str) -> String {
     hex::encode(digest(&SHA256, token.as_bytes()))
 }
 
 fn holds(secret: &Secret, sha256: &str) -> bool {
     // `sha256sum` prints a file name after the hash.
     let stored = secret_text(secret, "sha256").and_then(|text| text.split_whitespace().next());
-    is_for(secret, "api-key")
+    is_for(secret, PURPOSE)
         && secret.metadata.deletion_timestamp.is_none()
         && match stored {
             Some(stored) => stored.eq_ignore_ascii_case(sha256),
@@ -43,14 +46,18 @@ fn holds(secret: &Secret, sha256: &str) -> bool {
         }
 }
 
-fn role(secret: &Secret, now: Timestamp) -> Result<Role, &'static str> {
+/// A date stands for the start of that UTC day.
+pub fn expiry(text: &str) -> Option<Timestamp> {
+    text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok()
+}
+
+pub fn role(secret: &Secret, now: Timestamp) -> Result<Role, &'static str> {
     // A template that came out empty must not mean "no limit".
     let field = |name| secret.data.as_ref()?.get(name).map(|_| secret_text(secret, name).unwrap_or_default());
-    if let Some(expires) = field("expires") {
-        let moment = expires.parse::<Timestamp>().or_else(|_| format!("{expires}T00:00:00Z").parse());
-        if moment.map_err(|_| "its 'expires' is neither a date nor an RFC 3339 time")? <= now {
-            return Err("it has expired");
-        }
+    if let Some(expires) = field("expires")
+        && expiry(expires).ok_or("its 'expires' is neither a date nor an RFC 3339 time")? <= now
+    {
+        return Err("it has expired");
     }
     let name = field("role").unwrap_or(Role::Admin.name());
     Role::ALL.into_iter().find(|role| role.name() == name).ok_or("its 'role' is not viewer, runner or admin")

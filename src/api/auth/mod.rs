@@ -1,18 +1,23 @@
 //! Who is calling, and whether they may.
 
-mod keys;
+pub mod code_flow;
+mod cookies;
+pub mod keys;
 mod oidc;
 mod service_accounts;
+pub mod sign_in;
 
 use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, MatchedPath};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::oidc::Issuer;
+use self::oidc::{Issuer, Member};
 use self::service_accounts::Reviewer;
+use self::sign_in::Ticket;
 use super::Server;
 use super::audit::Witness;
 use crate::cluster::{Tenant, Tenants};
@@ -31,6 +36,15 @@ pub struct Principal {
     pub name: String,
 }
 
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Credential {
+    /// An API key, or the token of a ServiceAccount or the OIDC issuer.
+    Token(String),
+    /// Someone who has signed in at the issuer.
+    Member(Member),
+}
+
 pub struct Authenticator {
     tenants: Arc<Tenants>,
     reviewer: Option<Reviewer>,
@@ -43,34 +57,53 @@ impl Authenticator {
         Self { tenants, reviewer, issuer: config.oidc.clone().map(|oidc| Issuer::new(oidc, http)) }
     }
 
-    pub async fn identify(&self, headers: &HeaderMap) -> Result<Principal, Refusal> {
-        let token = bearer_token(headers).ok_or_else(|| {
-            Refusal::new(
-                StatusCode::UNAUTHORIZED,
-                "missing_credential",
-                "Send a key or a token as 'Authorization: Bearer <key>'.",
-            )
-        })?;
-        let named = headers.get(TENANT_HEADER).map(|name| name.to_str().unwrap_or_default());
+    async fn identify(&self, token: &str, named: Option<&str>) -> Result<Option<Principal>, Refusal> {
         // They are not verified yet, and only choose who verifies them.
         let claims = || jsonwebtoken::dangerous::insecure_decode_claims::<Value>(token).ok();
-        let principal = match keys::identify(&self.tenants, token).ok_or_else(claims) {
-            Ok(principal) => Some(principal),
-            Err(None) => None,
+        match keys::identify(&self.tenants, token).ok_or_else(claims) {
+            Ok(principal) => Ok(Some(principal)),
+            Err(None) => Ok(None),
             Err(Some(claims)) => match (&self.issuer, &self.reviewer) {
-                (Some(issuer), _) if issuer.is_named_in(&claims) => {
-                    issuer.identify(&self.tenants, token, named).await?
-                }
-                (_, Some(reviewer)) => reviewer.identify(&self.tenants, token, &claims, named).await?,
-                _ => None,
+                (Some(issuer), _) if issuer.is_named_in(&claims) => match issuer.verify(token).await? {
+                    Some(claims) => issuer.member(&self.tenants, &claims).principal(&self.tenants, named),
+                    None => Ok(None),
+                },
+                (_, Some(reviewer)) => reviewer.identify(&self.tenants, token, &claims, named).await,
+                _ => Ok(None),
             },
-        };
-        // One answer for all causes, so that it tells nothing about a token.
-        let unknown = "The credential is unknown, expired or revoked, or has no role in the tenant.";
-        principal
-            .filter(|principal| named.is_none_or(|name| name == principal.tenant.namespace))
-            .ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "invalid_credential", unknown))
+        }
     }
+}
+
+/// By the bearer token, or without one by the cookie.
+pub async fn authenticate(
+    server: &Server,
+    headers: &HeaderMap,
+    is_write: bool,
+) -> Result<(Principal, Credential), Refusal> {
+    let (credential, home) = match bearer_token(headers) {
+        Some(token) => (Credential::Token(token.to_owned()), None),
+        None => {
+            let missing = "Send a key or a token as 'Authorization: Bearer <key>'.";
+            let (Ticket { credential, tenant }, _) = Ticket::shown(server, headers, is_write)?
+                .ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "missing_credential", missing))?;
+            (credential, Some(tenant))
+        }
+    };
+    let named = named_tenant(headers).or(home.as_deref());
+    let principal = match &credential {
+        Credential::Token(token) => server.authenticator.identify(token, named).await?,
+        Credential::Member(_) if server.authenticator.issuer.is_none() => None,
+        Credential::Member(member) => member.principal(&server.tenants, named)?,
+    };
+    // One answer for all causes, so that it tells nothing about a token.
+    let unknown = "The credential is unknown, expired or revoked, or has no role in the tenant.";
+    let principal = principal.filter(|principal| named.is_none_or(|name| name == principal.tenant.namespace));
+    Ok((principal.ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "invalid_credential", unknown))?, credential))
+}
+
+fn named_tenant(headers: &HeaderMap) -> Option<&str> {
+    headers.get(TENANT_HEADER).map(|name| name.to_str().unwrap_or_default())
 }
 
 fn cannot_verify(why: impl std::fmt::Display) -> Refusal {
@@ -82,6 +115,7 @@ fn needed_role(method: &Method, route: &str) -> Role {
     match route {
         // Its answer is a link that needs no credential.
         "/v1/sessions/{id}/share" => Role::Runner,
+        _ if route.starts_with("/v1/keys") => Role::Admin,
         _ if method.is_safe() => Role::Viewer,
         _ if route.starts_with("/v1/harnesses") => Role::Admin,
         _ => Role::Runner,
@@ -95,7 +129,7 @@ impl FromRequestParts<Arc<Server>> for Caller {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
-        let principal = server.authenticator.identify(&parts.headers).await?;
+        let (principal, _) = authenticate(server, &parts.headers, !parts.method.is_safe()).await?;
         let (tenant, role) = (principal.tenant.clone(), principal.role);
         parts.extensions.get::<Witness>().into_iter().for_each(|witness| witness.saw(principal.clone()));
         let needed = parts

@@ -1,5 +1,6 @@
 //! Tokens of the platform's OpenID Connect issuer. Each tenant says which claims give which role.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -7,6 +8,7 @@ use anyhow::{Context, ensure};
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Principal, TENANT_HEADER, cannot_verify};
@@ -24,39 +26,27 @@ const CLOCK_SKEW_SECONDS: u64 = 30;
 
 type Keys = Arc<[(Option<String>, DecodingKey)]>;
 
-pub struct Issuer {
-    config: Oidc,
-    http: reqwest::Client,
-    keys: Mutex<Option<(Instant, Keys)>>,
-    last_try: tokio::sync::Mutex<Option<Instant>>,
+/// A user, with those of their claims that some tenant's rule names. The rest would not fit a cookie.
+#[derive(Deserialize, Serialize)]
+pub struct Member {
+    name: String,
+    claims: BTreeSet<(String, String)>,
 }
 
-impl Issuer {
-    pub fn new(config: Oidc, http: reqwest::Client) -> Self {
-        Self { config, http, keys: Mutex::default(), last_try: tokio::sync::Mutex::default() }
-    }
-
-    pub fn is_named_in(&self, claims: &Value) -> bool {
-        claims["iss"] == self.config.issuer
-    }
-
-    pub async fn identify(
-        &self,
-        tenants: &Tenants,
-        token: &str,
-        named: Option<&str>,
-    ) -> Result<Option<Principal>, Refusal> {
-        let Some(claims) = self.verify(token).await? else { return Ok(None) };
-        let name = format!(
-            "oidc:{}",
-            claims[&self.config.username_claim].as_str().or(claims["sub"].as_str()).unwrap_or_default()
-        );
+impl Member {
+    /// One for each tenant in which they have a role now.
+    pub fn principals(&self, tenants: &Tenants) -> Vec<Principal> {
+        let holds = |rule: &&ClaimRule| self.claims.contains(&(rule.claim.clone(), rule.value.clone()));
         let principal = |tenant: Arc<Tenant>| {
-            let role = tenant.policy().oidc.iter().filter(|rule| applies(rule, &claims)).map(|rule| rule.role).max()?;
-            Some(Principal { tenant, role, name: name.clone() })
+            let role = tenant.policy().oidc.iter().filter(holds).map(|rule| rule.role).max()?;
+            Some(Principal { tenant, role, name: self.name.clone() })
         };
-        let chosen = tenants.all().into_iter().filter(|tenant| named.is_none_or(|name| name == tenant.namespace));
-        let mut principals: Vec<_> = chosen.filter_map(principal).collect();
+        tenants.all().into_iter().filter_map(principal).collect()
+    }
+
+    pub fn principal(&self, tenants: &Tenants, named: Option<&str>) -> Result<Option<Principal>, Refusal> {
+        let mut principals = self.principals(tenants);
+        principals.retain(|principal| named.is_none_or(|name| name == principal.tenant.namespace));
         if principals.len() > 1 {
             let names: Vec<_> = principals.iter().map(|principal| principal.tenant.namespace.as_str()).collect();
             return Err(Refusal::invalid_field(
@@ -66,8 +56,43 @@ impl Issuer {
         }
         Ok(principals.pop())
     }
+}
 
-    async fn verify(&self, token: &str) -> Result<Option<Value>, Refusal> {
+pub struct Issuer {
+    pub config: Oidc,
+    pub http: reqwest::Client,
+    discovery: Mutex<Option<(Instant, Value)>>,
+    keys: Mutex<Option<(Instant, Keys)>>,
+    last_try: tokio::sync::Mutex<Option<Instant>>,
+}
+
+impl Issuer {
+    pub fn new(config: Oidc, http: reqwest::Client) -> Self {
+        Self {
+            config,
+            http,
+            discovery: Mutex::default(),
+            keys: Mutex::default(),
+            last_try: tokio::sync::Mutex::default(),
+        }
+    }
+
+    pub fn is_named_in(&self, claims: &Value) -> bool {
+        claims["iss"] == self.config.issuer
+    }
+
+    /// `claims` must have been verified.
+    pub fn member(&self, tenants: &Tenants, claims: &Value) -> Member {
+        let name = claims[&self.config.username_claim].as_str().or(claims["sub"].as_str()).unwrap_or_default();
+        let policies: Vec<_> = tenants.all().iter().map(|tenant| tenant.policy()).collect();
+        let rules = policies.iter().flat_map(|policy| &policy.oidc).filter(|rule| applies(rule, claims));
+        Member {
+            name: format!("oidc:{name}"),
+            claims: rules.map(|rule| (rule.claim.clone(), rule.value.clone())).collect(),
+        }
+    }
+
+    pub async fn verify(&self, token: &str) -> Result<Option<Value>, Refusal> {
         let Some(header) =
             jsonwebtoken::decode_header(token).ok().filter(|header| header.alg.family() != AlgorithmFamily::Hmac)
         else {
@@ -109,14 +134,24 @@ impl Issuer {
         held(USABLE_FOR).ok_or_else(|| cannot_verify("the OIDC issuer's keys are not known"))
     }
 
-    async fn fetch(&self) -> anyhow::Result<Keys> {
-        let get = async |url: &str| {
-            self.http.get(url).timeout(TIMEOUT).send().await?.error_for_status()?.json::<Value>().await
-        };
-        let discovery =
-            get(&format!("{}/.well-known/openid-configuration", self.config.issuer.trim_end_matches('/'))).await?;
+    async fn get(&self, url: &str) -> reqwest::Result<Value> {
+        self.http.get(url).timeout(TIMEOUT).send().await?.error_for_status()?.json().await
+    }
+
+    pub async fn discover(&self) -> anyhow::Result<Value> {
+        let known = self.discovery.lock().clone().filter(|(at, _)| at.elapsed() < FRESH_FOR);
+        if let Some((_, discovery)) = known {
+            return Ok(discovery);
+        }
+        let url = format!("{}/.well-known/openid-configuration", self.config.issuer.trim_end_matches('/'));
+        let discovery = self.get(&url).await?;
         ensure!(discovery["issuer"] == self.config.issuer, "it calls itself {}", discovery["issuer"]);
-        let set = get(discovery["jwks_uri"].as_str().context("it names no jwks_uri")?).await?;
+        *self.discovery.lock() = Some((Instant::now(), discovery.clone()));
+        Ok(discovery)
+    }
+
+    async fn fetch(&self) -> anyhow::Result<Keys> {
+        let set = self.get(self.discover().await?["jwks_uri"].as_str().context("it names no jwks_uri")?).await?;
         // One key of an unknown kind must not spoil the others.
         let usable = |key: &Value| {
             let jwk: Jwk = serde_json::from_value(key.clone()).ok().filter(|_| key["use"] != "enc")?;

@@ -6,14 +6,13 @@ use axum::http::{HeaderValue, StatusCode};
 use serde_json::json;
 
 use super::strict::Strict;
-use super::view::REDACTED;
 use crate::api::Server;
 use crate::catalog::Unavailable;
 use crate::cluster::{Tenant, is_sealed};
 use crate::crd::{Bundle, HarnessSpec, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer};
 use crate::link::BundleFile;
 use crate::package::{Folder, MANIFEST_SCHEMA, Outline, PluginError, Remote, SKILL_FILE, find_conflict};
-use crate::redact::is_sensitive;
+use crate::redact::{REDACTED, is_sensitive};
 use crate::uhp::{MAX_STEP, MAX_TIMEOUT_SECONDS, Refusal, parse_object};
 
 const MAX_PROMPT_BYTES: usize = 256 * 1024;
@@ -30,7 +29,7 @@ impl Drafter<'_> {
     pub async fn draft(&self, body: &[u8]) -> Result<HarnessSpec, Refusal> {
         let base = self.old.map(|old| old.base.as_str());
         let mut fields = Strict::new(parse_object(body)?);
-        fields.ignore(&["id", "object", "baseLabel", "createdAt", "uhpop_resource", "uhpop_writable"]);
+        fields.ignore(&["id", "object", "baseLabel", "createdAt", "uhpop_resource", "uhpop_writable", "uhpop_status"]);
         let named_base = fields.text("base", usize::MAX)?;
         let mut spec = HarnessSpec {
             display_name: fields.text("name", 256)?,

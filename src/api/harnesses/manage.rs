@@ -14,13 +14,14 @@ use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::draft::Drafter;
-use super::view::REDACTED;
 use super::{entity_tag, find, respond};
 use crate::api::auth::Caller;
+use crate::api::managers::other_manager;
 use crate::api::{Server, Shared, body, repeats};
 use crate::checkpoint::Digest;
 use crate::cluster::{Tenant, call, call_confirmed, lasting_refusal, status_code};
 use crate::crd::{Harness, HarnessSpec, MANAGED_BY_LABEL, OPERATOR_NAME};
+use crate::redact::REDACTED;
 use crate::uhp::Refusal;
 
 /// A status write can come between a read and its write.
@@ -192,24 +193,6 @@ async fn writable(server: &Server, tenant: &Tenant, id: &str, headers: &HeaderMa
                 "Harness '{name}' is managed with {manager}, which would undo a change made here. Change its manifest instead."
             ),
         )),
-    }
-}
-
-/// The tool that holds a manifest of the harness. A `kubectl edit` or `patch` leaves none.
-pub fn other_manager(harness: &Harness) -> Option<&str> {
-    let has =
-        |prefix: &str| harness.annotations().keys().chain(harness.labels().keys()).any(|key| key.starts_with(prefix));
-    let is_applied = harness
-        .managed_fields()
-        .iter()
-        .any(|entry| entry.operation.as_deref() == Some("Apply") && entry.subresource.is_none());
-    match harness.labels().get(MANAGED_BY_LABEL).map(String::as_str) {
-        _ if has("argocd.argoproj.io/") => Some("Argo CD"),
-        _ if has("kustomize.toolkit.fluxcd.io/") || has("helm.toolkit.fluxcd.io/") => Some("Flux"),
-        _ if has("meta.helm.sh/") => Some("Helm"),
-        Some(OPERATOR_NAME) if !is_applied && !has("kubectl.kubernetes.io/last-applied-configuration") => None,
-        Some(OPERATOR_NAME) | None => Some("kubectl"),
-        other => other,
     }
 }
 

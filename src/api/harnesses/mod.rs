@@ -2,6 +2,7 @@
 
 mod draft;
 pub mod manage;
+pub mod manifest;
 pub mod packages;
 mod strict;
 mod view;

@@ -4,14 +4,12 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 
 use crate::api::Server;
+use crate::api::managers::other_manager;
 use crate::cluster::{Tenant, is_sealed};
 use crate::crd::{Bundle, Harness, McpServer};
 use crate::package::{Folder, Outline};
-use crate::redact::is_sensitive;
+use crate::redact::{REDACTED, is_sensitive};
 use crate::store::BlobError;
-
-/// Stands for a credential in a header. A write that sends it back keeps that credential.
-pub const REDACTED: &str = "[redacted]";
 
 pub async fn view(server: &Server, tenant: &Tenant, harness: &Harness) -> Result<Value, BlobError> {
     let (spec, shelf) = (&harness.spec, server.shelf(tenant));
@@ -35,8 +33,26 @@ pub async fn view(server: &Server, tenant: &Tenant, harness: &Harness) -> Result
         "timeoutSeconds": spec.timeout_seconds,
         "createdAt": harness.creation_timestamp().map_or(0, |time| time.0.as_millisecond()),
         "uhpop_resource": harness.name_any(),
-        "uhpop_writable": super::manage::other_manager(harness).is_none(),
+        "uhpop_writable": other_manager(harness).is_none(),
+        "uhpop_status": status(tenant, harness),
     }))
+}
+
+fn status(tenant: &Tenant, harness: &Harness) -> Value {
+    let status = harness.status.clone().unwrap_or_default();
+    let ready = status.conditions.iter().find(|condition| condition.type_ == "Ready");
+    let pool = harness.spec.pool.as_ref().map(|wanted| {
+        let (warm, problem) = status.pool.as_ref().map_or((0, None), |pool| (pool.warm, pool.problem.as_ref()));
+        json!({"wanted": wanted.warm, "warm": warm, "problem": problem})
+    });
+    json!({
+        "ready": ready.is_some_and(|ready| ready.status == "True"),
+        "reason": ready.map_or("Pending", |ready| &ready.reason),
+        "message": ready.map_or("The operator has yet to look at the harness.", |ready| &ready.message),
+        "default": tenant.default_harness().is_some_and(|default| default.metadata.name == harness.metadata.name),
+        "pool": pool,
+        "not_honoured": status.not_honoured,
+    })
 }
 
 fn bundle(bundle: &Bundle) -> Value {
@@ -62,7 +78,7 @@ fn mcp_server(server: &McpServer) -> Value {
     let mut view =
         json!({"name": server.name, "url": server.url, "transport": transport, "enabled": server.is_enabled()});
     for (name, value) in &server.headers {
-        // One that was applied with kubectl is not sealed.
+        // One that was applied with kubectl is not sealed. A write that sends the mark back keeps it.
         view["headers"][name] = json!(if is_sensitive(name) && !is_sealed(value) { REDACTED } else { value });
     }
     if let Some(sealed) = &server.auth {

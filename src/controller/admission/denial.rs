@@ -59,6 +59,8 @@ pub enum Denial {
     RateLimited(std::time::Duration),
     #[error("The {0} is suspended.")]
     Suspended(&'static str),
+    #[error("The harness withholds the shell or reviews its use, so it cannot run a check command.")]
+    CheckNotAllowed,
     #[error("The idempotency key has been used.")]
     Repeat,
     #[error(transparent)]
@@ -90,7 +92,7 @@ impl Denial {
             Self::ConfigMapNotFound(_) => "ConfigMapNotFound",
             Self::ClaimNotFound(_) => "ClaimNotFound",
             Self::QueueFull => "QueueFull",
-            Self::NotAllowed(_) => "NotAllowed",
+            Self::NotAllowed(_) | Self::CheckNotAllowed => "NotAllowed",
             Self::Git(_) => "InvalidGit",
             Self::QuotaExhausted(_) => "QuotaExhausted",
             Self::RateLimited(_) => "RateLimited",

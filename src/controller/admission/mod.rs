@@ -80,6 +80,9 @@ impl Controller {
         let (name, route) = self.check_harness(tenant, &harness, model)?;
         let base = self.base(&harness)?;
         let equipment = self.equip(tenant, &harness, base).await?;
+        if request.check.is_some() && !equipment.has_free_shell {
+            return Err(Denial::CheckNotAllowed);
+        }
         if base.text_tool_calls && request.max_step.is_some() {
             request.ignored_fields.push("max_step".into());
         }
@@ -226,6 +229,7 @@ impl Controller {
                 format: request.format,
                 reply: None,
                 git: None,
+                check: request.check,
                 attachments: files.attachments,
             },
             secret: None,

@@ -1,18 +1,16 @@
 //! MCP's two transports over HTTP, for the engine and for the runner's bridge to other CLIs.
 
-use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 
 use anyhow::Context;
 use bytes::Bytes;
-use futures::{Stream, StreamExt, TryStreamExt};
+use futures::{Stream, StreamExt};
 use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, HeaderMap};
 use reqwest::{Method, Url};
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
-use tokio_util::io::StreamReader;
 
 use crate::net;
 use crate::provider::{self, MAX_BODY_BYTES};
@@ -93,7 +91,7 @@ impl Remote {
         greeting: Option<&Value>,
     ) -> anyhow::Result<SseLink> {
         let stream = self.request(Method::GET, &self.url).header(ACCEPT, "text/event-stream").send().await?;
-        let mut events = events(successful(stream).await?).boxed();
+        let mut events = net::events(successful(stream).await?, MAX_BODY_BYTES).boxed();
         let (_, endpoint) =
             events.next().await.filter(|(kind, _)| kind == "endpoint").context("the server named no endpoint")?;
         let mut link = SseLink { target: locate(&self.url, &String::from_utf8_lossy(&endpoint))?, events };
@@ -160,7 +158,7 @@ impl HttpBridge {
         }
         let answer = successful(answer).await?;
         let mut replies = match provider::is_event_stream(&answer) {
-            true => events(answer).map(|(_, data)| data).boxed(),
+            true => net::events(answer, MAX_BODY_BYTES).map(|(_, data)| data).boxed(),
             false => futures::stream::iter([answer.bytes().await?]).boxed(),
         };
         while let Some(reply) = replies.next().await {
@@ -206,20 +204,4 @@ async fn successful(answer: reqwest::Response) -> anyhow::Result<reqwest::Respon
     }
     let why = provider::error_message(&provider::error_body(answer).await);
     anyhow::bail!(why.unwrap_or_else(|| format!("the server answered HTTP {}", status.as_u16())))
-}
-
-/// The name and the data of each server-sent event.
-fn events(answer: reqwest::Response) -> impl Stream<Item = (String, Bytes)> {
-    async_stream::stream! {
-        let (mut kind, mut data) = (String::new(), Vec::new());
-        for await line in net::lines(StreamReader::new(answer.bytes_stream().map_err(io::Error::other)), MAX_BODY_BYTES) {
-            if let Some(name) = line.strip_prefix(b"event:") {
-                kind = String::from_utf8_lossy(name.trim_ascii()).into_owned();
-            } else if let Some(more) = line.strip_prefix(b"data:") {
-                data.extend_from_slice(more.trim_ascii());
-            } else if line.trim_ascii().is_empty() && !data.is_empty() {
-                yield (std::mem::take(&mut kind), std::mem::take(&mut data).into());
-            }
-        }
-    }
 }

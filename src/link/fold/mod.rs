@@ -137,6 +137,9 @@ impl Fold {
                     Frame::Stderr { tail } => {
                         self.response.metadata.insert(STDERR_KEY.into(), json!(clip(tail, MAX_STDERR_BYTES)));
                     }
+                    Frame::Checked { check } => {
+                        self.response.metadata.insert("uhpop_check".into(), check.to_metadata());
+                    }
                     frame => self.open.apply(frame, &mut self.response, &mut self.stream),
                 }
             }
@@ -176,6 +179,9 @@ impl Fold {
                 }
             }
             Fact::Saved(citations) => self.saved = Some(citations.clone()),
+            Fact::Elapsed(milliseconds) => {
+                self.response.metadata.insert("uhpop_duration_ms".into(), json!(milliseconds));
+            }
             Fact::End(outcome) => self.end(outcome.clone()),
             Fact::PodLost(failure) => {
                 self.lost_pod = true;

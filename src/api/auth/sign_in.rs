@@ -1,0 +1,96 @@
+//! Exchanges a credential for a cookie, which a page's scripts cannot read.
+
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::cookies::{Cookie, SetCookie};
+use super::{Credential, Principal, named_tenant};
+use crate::api::audit::Witness;
+use crate::api::{Server, Shared};
+use crate::net::bearer_token;
+use crate::uhp::Refusal;
+
+const COOKIE: Cookie = Cookie { name: "uhpop_session", path: "/v1", same_site: "Strict" };
+const LIFETIME_SECONDS: i64 = 12 * 3600;
+/// Another origin cannot add a header without a preflight, which this server never allows.
+const WRITE_HEADER: &str = "uhpop-console";
+
+/// The credential is checked anew for every request, so that revoking it also ends its cookies.
+#[derive(Deserialize, Serialize)]
+pub struct Ticket {
+    pub credential: Credential,
+    pub tenant: String,
+}
+
+impl Ticket {
+    /// With its expiry.
+    pub fn shown(server: &Server, headers: &HeaderMap, is_write: bool) -> Result<Option<(Self, i64)>, Refusal> {
+        let ticket = COOKIE.read(&server.keyring, headers);
+        if ticket.is_some() && is_write && !headers.contains_key(WRITE_HEADER) {
+            let message = "A write that relies on the cookie needs the header 'Uhpop-Console: 1'.";
+            return Err(Refusal::new(StatusCode::FORBIDDEN, "insufficient_scope", message));
+        }
+        Ok(ticket)
+    }
+
+    pub fn cookie(&self, server: &Server, headers: &HeaderMap, until: Option<i64>) -> Result<SetCookie, Refusal> {
+        let until = until.unwrap_or(Timestamp::now().as_second() + LIFETIME_SECONDS);
+        let too_long = || Refusal::invalid_input("The credential is too long to keep in a cookie.");
+        COOKIE.set(&server.keyring, self, until, is_secure(server, headers)).ok_or_else(too_long)
+    }
+}
+
+/// TLS may end at a proxy, so the connection does not tell.
+pub fn is_secure(server: &Server, headers: &HeaderMap) -> bool {
+    let origin = headers.get(header::ORIGIN).and_then(|origin| origin.to_str().ok());
+    origin.unwrap_or(&server.config.api.public_url).starts_with("https://")
+}
+
+/// How to sign in, and who the caller is, if anyone.
+pub async fn describe(State(server): Shared, headers: HeaderMap) -> Result<Response, Refusal> {
+    let caller = match super::authenticate(&server, &headers, false).await {
+        Err(refusal) if refusal.status == StatusCode::UNAUTHORIZED => None,
+        caller => Some(caller?),
+    };
+    Ok(view(&server, caller.as_ref().map(|(principal, credential)| (principal, credential))))
+}
+
+/// Also moves a cookie to another tenant, which does not make it last longer.
+pub async fn begin(
+    State(server): Shared,
+    Extension(witness): Extension<Witness>,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
+    let (principal, credential) = super::authenticate(&server, &headers, true).await?;
+    witness.saw(principal.clone());
+    let until = match bearer_token(&headers) {
+        Some(_) => None,
+        None => Some(Ticket::shown(&server, &headers, true)?.map_or(0, |(_, until)| until)),
+    };
+    let answer = view(&server, Some((&principal, &credential)));
+    let tenant = named_tenant(&headers).unwrap_or(&principal.tenant.namespace).to_owned();
+    Ok(([Ticket { credential, tenant }.cookie(&server, &headers, until)?], answer).into_response())
+}
+
+pub async fn end(State(server): Shared) -> Response {
+    ([COOKIE.clear()], view(&server, None)).into_response()
+}
+
+fn view(server: &Server, caller: Option<(&Principal, &Credential)>) -> Response {
+    let has_oidc = server.config.auth.oidc.as_ref().is_some_and(|oidc| oidc.console.enabled);
+    let principal = caller.map_or(Value::Null, |(principal, credential)| {
+        let everywhere = match credential {
+            Credential::Member(member) => member.principals(&server.tenants),
+            Credential::Token(_) => vec![principal.clone()],
+        };
+        let tenants: Vec<_> = everywhere.iter().map(|principal| &principal.tenant.namespace).collect();
+        json!({"name": principal.name, "tenant": principal.tenant.namespace, "role": principal.role.name(), "tenants": tenants})
+    });
+    let methods: &[&str] = if has_oidc { &["key", "oidc"] } else { &["key"] };
+    ([(header::CACHE_CONTROL, "no-store")], Json(json!({"methods": methods, "principal": principal}))).into_response()
+}

@@ -1,0 +1,140 @@
+//! Listing, making and revoking a tenant's API keys.
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use kube::api::{DeleteParams, ObjectMeta, PostParams, Preconditions};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::auth::{Caller, keys};
+use super::managers::other_manager;
+use super::{Shared, body};
+use crate::cluster::{Tenant, call_confirmed, is_for, lasting_refusal, secret_text, status_code};
+use crate::config::Role;
+use crate::crd::{MANAGED_BY_LABEL, OPERATOR_NAME, USE_LABEL};
+use crate::uhp::{Refusal, parse_object};
+
+const MAX_BODY_BYTES: usize = 4096;
+const MAX_NAME_BYTES: usize = 63;
+/// Each is a Secret that every replica holds in memory.
+const MAX_KEYS: usize = 1000;
+const CACHE_LAG: Duration = Duration::from_secs(2);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NewKey {
+    name: String,
+    role: Role,
+    expires: Option<String>,
+}
+
+pub async fn list(Caller(tenant): Caller) -> Json<Value> {
+    let mut secrets = stored(&tenant);
+    secrets.sort_by_key(|secret| secret.name_any());
+    Json(json!({"keys": secrets.iter().map(|secret| view(secret)).collect::<Vec<_>>()}))
+}
+
+pub async fn create(State(server): Shared, Caller(tenant): Caller, body: Body) -> Result<Json<Value>, Refusal> {
+    let fields = parse_object(&body::read(body, MAX_BODY_BYTES).await?)?;
+    let wanted = serde_json::from_value(fields.into())
+        .map_err(|error| Refusal::invalid_input(format!("The key is invalid: {error}.")))?;
+    if stored(&tenant).len() >= MAX_KEYS {
+        let message = format!("The tenant has {MAX_KEYS} keys. Revoke some first.");
+        return Err(Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", message));
+    }
+    let key = format!("uhp_{}", crate::net::random_token());
+    let (secret, options) = (secret_for(wanted, &key)?, PostParams::default());
+    let created = call_confirmed(&server.controller.client, || tenant.secrets.api.create(&options, &secret)).await;
+    let created = created.map_err(refusal)?;
+    await_cache(&tenant, &created.name_any(), true).await;
+    let mut view = view(&created);
+    view["key"] = key.into();
+    Ok(Json(view))
+}
+
+pub async fn revoke(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    Path(name): Path<String>,
+) -> Result<Json<Value>, Refusal> {
+    let missing = || Refusal::new(StatusCode::NOT_FOUND, "uhpop_key_not_found", format!("No key is called '{name}'."));
+    let secret = tenant.secrets.get(&name).filter(|secret| is_for(&**secret, keys::PURPOSE)).ok_or_else(missing)?;
+    if let Some(owner) = owner(&secret) {
+        let message = format!("Key '{name}' is managed with {owner}, which would bring it back. Remove it there.");
+        return Err(Refusal::new(StatusCode::CONFLICT, "uhpop_key_read_only", message));
+    }
+    let options = DeleteParams::default().preconditions(Preconditions { uid: secret.uid(), resource_version: None });
+    match call_confirmed(&server.controller.client, || tenant.secrets.api.delete(&name, &options)).await {
+        Err(error) if matches!(status_code(&error), Some(404 | 409)) => return Err(missing()),
+        deleted => deleted.map_err(refusal)?,
+    };
+    await_cache(&tenant, &name, false).await;
+    Ok(Json(json!({"id": name, "object": "uhpop_key", "deleted": true})))
+}
+
+fn stored(tenant: &Tenant) -> Vec<std::sync::Arc<Secret>> {
+    tenant.secrets.store.state().into_iter().filter(|secret| is_for(&**secret, keys::PURPOSE)).collect()
+}
+
+fn view(secret: &Secret) -> Value {
+    let expires = secret_text(secret, "expires").and_then(keys::expiry);
+    json!({
+        "name": secret.name_any(),
+        "role": secret_text(secret, "role").unwrap_or(Role::Admin.name()),
+        "expires": expires.map(|moment| moment.to_string()),
+        "created_at": secret.creation_timestamp().map_or(0, |time| time.0.as_second()),
+        "revocable": owner(secret).is_none(),
+        "problem": keys::role(secret, Timestamp::now()).err(),
+    })
+}
+
+/// kubectl does not come back by itself.
+fn owner(secret: &Secret) -> Option<&str> {
+    let controller = secret.owner_references().first().map(|owner| owner.kind.as_str());
+    controller.or(other_manager(secret).filter(|manager| *manager != "kubectl"))
+}
+
+fn secret_for(NewKey { name, role, expires }: NewKey, key: &str) -> Result<Secret, Refusal> {
+    let is_word = |word: &str| word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+    if !(1..=MAX_NAME_BYTES).contains(&name.len()) || name.trim_matches('-') != name || !name.split('-').all(is_word) {
+        return Err(Refusal::invalid_field("name", "must be up to 63 lower-case letters, digits and inner hyphens"));
+    }
+    let mut data = vec![("sha256".to_owned(), keys::hash(key)), ("role".to_owned(), role.name().to_owned())];
+    if let Some(text) = expires {
+        let moment = keys::expiry(&text).filter(|moment| *moment > Timestamp::now());
+        let moment = moment
+            .ok_or_else(|| Refusal::invalid_field("expires", "must be a date or an RFC 3339 time in the future"))?;
+        data.push(("expires".to_owned(), moment.to_string()));
+    }
+    let labels = [(USE_LABEL, keys::PURPOSE), (MANAGED_BY_LABEL, OPERATOR_NAME)];
+    let labels = labels.map(|(label, value)| (label.to_owned(), value.to_owned()));
+    Ok(Secret {
+        metadata: ObjectMeta { name: Some(name), labels: Some(labels.into()), ..ObjectMeta::default() },
+        string_data: Some(data.into_iter().collect()),
+        ..Secret::default()
+    })
+}
+
+/// So that a new key works, and a revoked one does not, when the answer arrives.
+async fn await_cache(tenant: &Tenant, name: &str, exists: bool) {
+    let mut changes = tenant.secrets.watch(name);
+    let settled = async { while tenant.secrets.get(name).is_some() != exists && changes.changed().await.is_ok() {} };
+    let _ = tokio::time::timeout(CACHE_LAG, settled).await;
+}
+
+fn refusal(error: kube::Error) -> Refusal {
+    if status_code(&error) == Some(409) {
+        return Refusal::new(StatusCode::CONFLICT, "uhpop_key_exists", "The name is taken.").param("name");
+    }
+    let Some(message) = lasting_refusal(&error) else { return error.into() };
+    tracing::warn!(message, "the cluster refused a write to an API key");
+    let message = "The cluster refused the change. The platform may have turned off managing keys through the API.";
+    Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, "uhpop_admission_refused", message)
+}

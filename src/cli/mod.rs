@@ -1,0 +1,148 @@
+//! `uhpctl`. It reads UHP's objects as plain JSON, so that it works with any server's.
+
+mod arena;
+mod catalog;
+mod chat;
+mod client;
+mod connection;
+mod doctor;
+mod files;
+mod follow;
+mod installation;
+mod keys;
+mod output;
+mod progress;
+mod run;
+mod sessions;
+mod task;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::client::Client;
+use self::connection::{Connection, Target};
+
+/// As a shell reports SIGINT and SIGPIPE.
+const INTERRUPTED: u8 = 130;
+const READER_LEFT: u8 = 141;
+
+/// Runs and inspects agent tasks on uhp-operator, or on any other server of the Unified Harness Protocol.
+#[derive(Parser)]
+#[command(name = "uhpctl", version, after_help = connection::HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Api(ApiCommand),
+    /// Check an installation, and say how to mend it
+    Doctor(doctor::Options),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+enum ApiCommand {
+    /// Run a task and print its answer. Fails unless the task completes
+    Run(run::Options),
+    /// Talk to a harness, a task for each line
+    Chat(chat::Options),
+    /// Show what a task or a session has done
+    Logs(sessions::LogOptions),
+    /// Stop a task, or the running task of a session
+    Cancel {
+        /// A response's or a session's id
+        id: String,
+    },
+    /// List or delete sessions
+    Sessions(sessions::Options),
+    /// List or download a session's artifacts
+    Files(files::Options),
+    /// List harnesses, and why any is not ready
+    Harnesses(catalog::HarnessOptions),
+    /// List, make or revoke API keys
+    Keys(keys::Options),
+    /// Show tokens and cost
+    Usage(catalog::UsageOptions),
+    /// Run one task on several harnesses, and compare the results
+    Arena(arena::Options),
+}
+
+pub fn main() -> ExitCode {
+    let Arguments { command, target } = Arguments::parse();
+    let done =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
+            let done = runtime.block_on(execute(command, &target));
+            // A read of the terminal may still be waiting.
+            runtime.shutdown_background();
+            done
+        });
+    done.unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return READER_LEFT.into();
+        }
+        output::note(&format!("uhpctl: {error:#}"));
+        ExitCode::FAILURE
+    })
+}
+
+async fn execute(command: Command, target: &Target) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Doctor(options) => doctor::examine(target, options).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "uhpctl", &mut script);
+            output::print(&String::from_utf8_lossy(&script))?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Api(command) => {
+            let connection = Connection::open(target).await?;
+            let done = call(command, &connection.client).await;
+            connection.close().await;
+            done
+        }
+    }
+}
+
+async fn call(command: ApiCommand, client: &Client) -> anyhow::Result<ExitCode> {
+    match command {
+        ApiCommand::Run(options) => return run::run(client, options).await,
+        ApiCommand::Arena(options) => return arena::compare(client, options).await,
+        ApiCommand::Chat(options) => return chat::converse(client, options).await,
+        ApiCommand::Logs(options) => sessions::logs(client, options).await,
+        ApiCommand::Cancel { id } => sessions::cancel(client, &id).await,
+        ApiCommand::Sessions(options) => sessions::manage(client, options).await,
+        ApiCommand::Files(options) => files::fetch(client, options).await,
+        ApiCommand::Harnesses(options) => catalog::harnesses(client, options).await,
+        ApiCommand::Keys(options) => keys::manage(client, options).await,
+        ApiCommand::Usage(options) => catalog::usage(client, options).await,
+    }
+    .map(|()| ExitCode::SUCCESS)
+}
+
+/// Empty for anything but a string.
+fn text(value: &serde_json::Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Empty for anything but an array.
+fn items(value: &serde_json::Value) -> &[serde_json::Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_arguments_do_not_clash() {
+        Arguments::command().debug_assert();
+    }
+}

@@ -1,0 +1,147 @@
+//! Shows a task's work to a person.
+
+use std::collections::HashMap;
+use std::io;
+
+use serde_json::Value;
+
+use super::output::{Stream, Tone, cell, dollars, one_line};
+use super::{items, text};
+use crate::text::clip;
+
+const RESULT_LINES: usize = 5;
+const LINE_BYTES: usize = 200;
+
+pub struct Progress {
+    stream: Stream,
+    /// Tool calls and their results are not cut short.
+    is_whole: bool,
+    /// How many bytes of each item have been shown.
+    shown: HashMap<String, usize>,
+    /// The item whose line is unfinished.
+    open: Option<String>,
+}
+
+impl Progress {
+    pub fn new(stream: Stream, is_whole: bool) -> Self {
+        Self { stream, is_whole, shown: HashMap::new(), open: None }
+    }
+
+    pub fn event(&mut self, event: &Value) -> io::Result<()> {
+        let (id, delta) = (text(&event["item_id"]), text(&event["delta"]));
+        match text(&event["type"]) {
+            "response.output_text.delta" => self.extend(id, Tone::Plain, delta),
+            "response.reasoning_summary_text.delta" => self.extend(id, Tone::Faint, delta),
+            "response.output_item.done" => self.item(&event["item"]),
+            _ if super::follow::has_ended(&event["response"]) => self.response(&event["response"]),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whatever of it has not been shown.
+    pub fn response(&mut self, response: &Value) -> io::Result<()> {
+        items(&response["output"]).iter().try_for_each(|item| self.item(item))?;
+        self.end_line()
+    }
+
+    fn item(&mut self, item: &Value) -> io::Result<()> {
+        let id = text(&item["id"]);
+        let (tone, whole) = match text(&item["type"]) {
+            "message" => (Tone::Plain, joined(&item["content"])),
+            "reasoning" => (Tone::Faint, joined(&item["summary"])),
+            "function_call" => (Tone::Strong, self.call(item)),
+            "function_call_output" => (Tone::Faint, self.result(&cell(&item["output"]))),
+            _ => return Ok(()),
+        };
+        let rest = whole.get(self.shown.get(id).copied().unwrap_or(0)..).unwrap_or_default();
+        self.extend(id, tone, rest)
+    }
+
+    fn call(&self, item: &Value) -> String {
+        let arguments = serde_json::from_str::<Value>(text(&item["arguments"])).unwrap_or_default();
+        let command = arguments["command"].as_str().or(arguments["cmd"].as_str());
+        let line = format!("> {} {}", text(&item["name"]), command.unwrap_or(text(&item["arguments"])));
+        if self.is_whole { line } else { clip(&one_line(&line), LINE_BYTES) }
+    }
+
+    fn result(&self, output: &str) -> String {
+        let (most_lines, most_bytes) =
+            if self.is_whole { (usize::MAX, usize::MAX) } else { (RESULT_LINES, LINE_BYTES) };
+        let lines = output.lines().take(most_lines).map(|line| format!("  {}\n", clip(line, most_bytes)));
+        let left_out = output.lines().count().saturating_sub(most_lines);
+        lines.chain((left_out > 0).then(|| format!("  … and {left_out} more\n"))).collect()
+    }
+
+    fn extend(&mut self, id: &str, tone: Tone, more: &str) -> io::Result<()> {
+        if more.is_empty() {
+            return Ok(());
+        }
+        if self.open.as_deref() != Some(id) {
+            self.end_line()?;
+        }
+        *self.shown.entry(id.to_owned()).or_default() += more.len();
+        self.open = (!more.ends_with('\n')).then(|| id.to_owned());
+        self.stream.show(tone, more)
+    }
+
+    fn end_line(&mut self) -> io::Result<()> {
+        self.open.take().map_or(Ok(()), |_| self.stream.show(Tone::Plain, "\n"))
+    }
+}
+
+fn joined(parts: &Value) -> String {
+    items(parts).iter().map(|part| text(&part["text"])).collect()
+}
+
+/// The last message that has any text.
+pub fn answer(response: &Value) -> String {
+    let messages = items(&response["output"]).iter().rev().filter(|item| item["type"] == "message");
+    messages.map(|message| joined(&message["content"])).find(|text| !text.is_empty()).unwrap_or_default()
+}
+
+/// The question that the task ended on.
+pub fn question(response: &Value) -> Option<&Value> {
+    items(&response["output"]).last().filter(|item| item["type"] == "input_request")
+}
+
+/// Why it did not complete, or nothing.
+pub fn cause(response: &Value) -> String {
+    match &response["error"] {
+        Value::Null => cell(&response["incomplete_details"]["reason"]),
+        error => format!("{} ({})", text(&error["message"]), text(&error["code"])),
+    }
+}
+
+/// How the task ended, what it used, and the ids to carry on with.
+pub fn report(response: &Value) {
+    let (status, usage, metadata) = (text(&response["status"]), &response["usage"], &response["metadata"]);
+    let tone = match status {
+        "completed" => Tone::Good,
+        "failed" => Tone::Bad,
+        _ => Tone::Warning,
+    };
+    let facts = [
+        metadata["uhpop_duration_ms"].as_f64().map(|time| format!("{:.1} s", time / 1000.0)).unwrap_or_default(),
+        usage["total_tokens"].as_u64().map(|tokens| format!("{tokens} tokens")).unwrap_or_default(),
+        dollars(usage["uhpop_cost_usd"].as_f64()),
+        cell(&response["id"]),
+        cell(&metadata["session_id"]),
+    ];
+    let facts: Vec<_> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
+    let mut lines = vec![(tone, format!("{status}: {}", cause(response)).trim_end_matches(": ").to_owned())];
+    let check = &metadata["uhpop_check"];
+    if check["passed"] == false {
+        lines.push((Tone::Bad, format!("The check failed:\n{}", text(&check["output"]).trim_end())));
+    }
+    if let Some(options) = question(response).map(|question| items(&question["options"])) {
+        lines.extend(
+            options
+                .iter()
+                .map(|option| (Tone::Plain, format!("  {}: {}", text(&option["id"]), text(&option["label"])))),
+        );
+    }
+    lines.push((Tone::Faint, facts.join(" · ")));
+    for (tone, line) in lines {
+        let _ = Stream::Err.show(tone, &format!("{line}\n"));
+    }
+}

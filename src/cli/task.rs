@@ -1,0 +1,169 @@
+//! Builds a task's request, starts it, and sees it through.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use reqwest::multipart::{Form, Part};
+use reqwest::{Method, Response};
+use serde_json::{Value, json};
+
+use super::client::{Client, Failure};
+use super::follow::{Follower, PATIENCE};
+use super::{items, output, text};
+use crate::net::{self, Backoff};
+use crate::text::from_saved;
+
+/// What any command that starts tasks takes.
+#[derive(Args)]
+pub struct Settings {
+    /// Put a file in the workspace. May be repeated
+    #[arg(long = "file", short, value_name = "PATH", visible_alias = "attach")]
+    files: Vec<PathBuf>,
+    /// Add to the harness's system prompt
+    #[arg(long, value_name = "TEXT")]
+    instructions: Option<String>,
+    /// Allow this many rounds of tool calls
+    #[arg(long, value_name = "N")]
+    max_step: Option<u32>,
+    /// Allow the task this long
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<u32>,
+}
+
+impl Settings {
+    /// A request without input.
+    pub fn request(&self, harness_id: Option<&str>, model: Option<&str>) -> Value {
+        let mut request = json!({
+            "model": model,
+            "instructions": self.instructions,
+            "max_step": self.max_step,
+            "timeout_seconds": self.timeout,
+            "metadata": harness_id.map(|id| json!({"harness_id": id})),
+        });
+        request.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        request
+    }
+
+    /// The files, as parts of a message.
+    pub async fn upload(&self, client: &Client) -> anyhow::Result<Vec<Value>> {
+        let mut parts = Vec::new();
+        for path in &self.files {
+            parts.push(upload(client, path).await.with_context(|| format!("cannot attach {}", path.display()))?);
+        }
+        Ok(parts)
+    }
+}
+
+async fn upload(client: &Client, path: &Path) -> anyhow::Result<Value> {
+    let file = tokio::fs::File::open(path).await?;
+    ensure!(!file.metadata().await?.is_dir(), "it is a folder");
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let kind = mime_guess::from_path(path).first_or_octet_stream();
+    let is_image = kind.type_() == "image" && ["png", "jpeg", "gif", "webp"].contains(&kind.subtype().as_str());
+    let part = Part::stream(file).file_name(name.clone()).mime_str(kind.as_ref())?;
+    let form = Form::new().text("purpose", "user_data").part("file", part);
+    let stored = client.json(client.request(Method::POST, &["files"], &[]).multipart(form)).await?;
+    Ok(json!({"type": if is_image { "input_image" } else { "input_file" }, "file_id": stored["id"], "filename": name}))
+}
+
+/// The words joined, or standard input for `-`.
+pub fn prompt(words: &[String]) -> anyhow::Result<String> {
+    let prompt = if words == ["-"] {
+        let mut bytes = Vec::new();
+        std::io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
+        from_saved(&bytes)
+    } else {
+        words.join(" ")
+    };
+    ensure!(!prompt.trim().is_empty(), "the prompt is empty");
+    Ok(prompt)
+}
+
+pub fn message(prompt: &str, files: &[Value]) -> Value {
+    let content: Vec<_> = [json!({"type": "input_text", "text": prompt})].into_iter().chain(files.to_vec()).collect();
+    json!({"type": "message", "role": "user", "content": content})
+}
+
+pub fn reply(question: &Value, answer: &str) -> Value {
+    json!({"type": "input_response", "input_request_id": question["id"], "answer": answer})
+}
+
+/// Other servers take only ids, so a name is looked up.
+pub async fn harness_id(client: &Client, name: Option<&str>) -> anyhow::Result<Option<String>> {
+    let Some(name) = name else { return Ok(None) };
+    let listing = client.get(&["harnesses"]).await?;
+    let harnesses = items(&listing["harnesses"]);
+    for field in ["id", "uhpop_resource", "name"] {
+        match harnesses.iter().filter(|harness| harness[field] == name).collect::<Vec<_>>()[..] {
+            [] => {}
+            [harness] => return Ok(Some(text(&harness["id"]).to_owned())),
+            _ => anyhow::bail!("several harnesses are called '{name}'; give an id from 'uhpctl harnesses'"),
+        }
+    }
+    let known: Vec<_> = harnesses.iter().map(super::catalog::name_of).collect();
+    anyhow::bail!("there is no harness '{name}'; there are: {}", known.join(", "))
+}
+
+/// Sends it again if the connection breaks, where the server promises not to run it twice.
+pub async fn submit(client: &Client, request: &Value) -> anyhow::Result<Response> {
+    let can_repeat = match client.get(&["uhp"]).await {
+        Ok(discovery) => discovery["capabilities"]["idempotency"] == true,
+        Err(error) if matches!(error.downcast_ref(), Some(Failure::Unreachable { .. })) => return Err(error),
+        Err(_) => false,
+    };
+    let (key, started, mut backoff) = (net::random_token(), Instant::now(), Backoff::up_to(Duration::from_secs(1)));
+    loop {
+        let post = client.request(Method::POST, &["responses"], &[]).header("idempotency-key", &key).json(request);
+        match client.send(post).await {
+            Err(Failure::Unreachable { .. }) if can_repeat && started.elapsed() < PATIENCE => backoff.pause().await,
+            answer => return Ok(answer?),
+        }
+    }
+}
+
+pub struct Ending {
+    pub response: Value,
+    pub was_interrupted: bool,
+}
+
+/// Runs a task to its end. Ctrl-C cancels it, and a second Ctrl-C stops waiting for that.
+pub async fn perform(
+    client: &Client,
+    mut request: Value,
+    mut show: impl FnMut(&Value) -> std::io::Result<()>,
+) -> anyhow::Result<Ending> {
+    use tokio::signal::unix::{SignalKind, signal};
+    request["stream"] = json!(true);
+    // From before the task exists, so that no Ctrl-C leaves it running unseen.
+    let mut interrupts = signal(SignalKind::interrupt())?;
+    let (opened, mut follower) = (submit(client, &request).await?, Follower::new(client, None));
+    let (named, is_named) = tokio::sync::watch::channel(false);
+    let mut show = |event: &Value| {
+        named.send_replace(true);
+        show(event)
+    };
+    tokio::select! {
+        response = follower.follow(Some(opened), &mut show) => return Ok(Ending { response: response?, was_interrupted: false }),
+        _ = async { (interrupts.recv().await, is_named.clone().wait_for(|is_named| *is_named).await.is_ok()) } => {}
+    }
+    let id = follower.response_id.clone().context("interrupted")?;
+    let cancelled = async {
+        client.call(Method::POST, &["responses", &id, "cancel"], &[]).await?;
+        follower.follow(None, &mut show).await
+    };
+    tokio::select! {
+        response = cancelled => Ok(Ending { response: response?, was_interrupted: true }),
+        _ = interrupts.recv() => {
+            output::note(&format!("The task may still be running: uhpctl cancel {id}"));
+            anyhow::bail!("interrupted")
+        }
+    }
+}
+
+/// Whether it completed, and passed its check if it was given one.
+pub fn has_succeeded(response: &Value, was_checked: bool) -> bool {
+    response["status"] == "completed" && (!was_checked || response["metadata"]["uhpop_check"]["passed"] == true)
+}

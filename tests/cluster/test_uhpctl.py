@@ -1,0 +1,194 @@
+"""The command-line client, in pipes and at a terminal."""
+
+import csv
+import io
+import json
+import os
+import signal
+import subprocess
+import zipfile
+
+import pexpect
+import pytest
+import yaml
+
+from support import GREETING, eventually, mark, unique
+from support.tools import call
+from support.uhp import ok
+
+
+def environment(**changes):
+    """None removes a variable."""
+    wanted = os.environ | {"NO_PROXY": "127.0.0.1", "NO_COLOR": None, "TERM": "xterm"} | changes
+    return {name: value for name, value in wanted.items() if value is not None}
+
+
+def uhpctl(*arguments, stdin=b"", code=0, program=("uhpctl",), **variables):
+    """Its standard output and its standard error."""
+    command = [*program, *map(str, arguments)]
+    done = subprocess.run(command, input=stdin, capture_output=True, env=environment(**variables), timeout=90)
+    assert done.returncode == code, done
+    return done.stdout.decode(), done.stderr.decode()
+
+
+def as_json(*arguments, **options):
+    return json.loads(uhpctl(*arguments, "-o", "json", **options)[0])
+
+
+def at_terminal(*arguments, **variables):
+    return pexpect.spawn("uhpctl", list(arguments), env=environment(**variables), encoding="utf-8", timeout=60)
+
+
+def test_a_pipe_gets_the_answer_alone_and_a_terminal_no_escape_of_the_agents():
+    answer, progress = uhpctl("run", "--harness", "builtin", "-", stdin="\ufeffMOCK:sh<<echo ran>>\r\n".encode())
+    assert "ran" not in answer.split()
+    assert all(part in progress for part in ["> bash echo ran\n", "  ran\n", answer, "completed\n"])
+    assert "\x1b" not in progress
+
+    hostile = "MOCK:say<<a\x1b]0;title\x07b>>"
+    assert uhpctl("run", "--quiet", hostile) == ("a\x1b]0;title\x07b\n", "")
+    coloured, plain = at_terminal("run", hostile).read(), at_terminal("run", hostile, NO_COLOR="1").read()
+    assert ("\x1b[32m" in coloured, "\x1b]" in coloured, "\x1b" in plain) == (True, False, False)
+    assert plain.count("a\ufffd]0;title\ufffdb") == 1
+
+
+def test_only_success_exits_with_zero(tmp_path):
+    for arguments, variables, complaint in [
+        (["MOCK:400"], {}, "provider_error"),
+        (["MOCK:loop", "--max-step", "1"], {}, "incomplete: max_steps"),
+        (["hi", "--check", "echo wrong; false"], {}, "The check failed:\nwrong"),
+        (["hi", "--harness", "nonesuch"], {}, "there is no harness 'nonesuch'; there are: "),
+        (["hi", "--file", tmp_path / "absent"], {}, "cannot attach"),
+        (["-"], {}, "the prompt is empty"),
+        (["hi"], {"UHP_API_KEY": "wrong"}, "invalid_credential"),
+        (["hi"], {"UHP_URL": "localhost:1"}, "is not an http or https URL"),
+        (["hi"], {"UHP_URL": "http://127.0.0.1:1"}, "cannot reach http://127.0.0.1:1"),
+    ]:
+        assert complaint in uhpctl("run", *arguments, code=1, **variables)[1]
+
+
+def test_files_go_in_and_come_out_and_a_session_is_read_and_deleted(tmp_path):
+    (source := tmp_path / 'données "1".bin').write_bytes(content := bytes(range(256)))
+    first = as_json("run", "--file", source, "MOCK:sh<<mkdir out; cp donn* out/copy; ls donn*>>")
+    session = first["metadata"]["session_id"]
+    assert as_json("run", "--continue", session, "again")["previous_response_id"] == first["id"]
+
+    assert uhpctl("files", first["id"])[0].splitlines()[1].split()[:2] == ["out/copy", "256"]
+    uhpctl("files", session, "--to", tmp_path)
+    assert (tmp_path / "out/copy").read_bytes() == content
+    assert "--force" in uhpctl("files", session, "--to", tmp_path, code=1)[1]
+
+    log = uhpctl("logs", session)[0]
+    assert log.index(source.name) < log.index("you> again") < log.index(GREETING)
+    assert session in uhpctl("sessions", "--harness", "builtin")[0]
+    uhpctl("sessions", "delete", session)
+    assert "neither a response nor a session" in uhpctl("logs", session, code=1)[1]
+
+
+def test_a_task_is_followed_cancelled_and_interrupted(api):
+    def start(*arguments):
+        process = subprocess.Popen(
+            ["uhpctl", *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=environment()
+        )
+        assert process.stdout.read(1)
+        return process
+
+    detached = uhpctl("run", "--detach", "MOCK:slow")[0].strip()
+    with start("logs", "-f", detached) as following:
+        assert uhpctl("cancel", detached)[0] == f"{detached} cancelled\n"
+        assert b"cancelled\n" in following.communicate()[0]
+
+    with start("run", "MOCK:slow") as running:
+        running.send_signal(signal.SIGINT)
+        *_, response_id, _, _ = running.communicate()[0].decode().split()
+    assert (running.returncode, api.read({"id": response_id})["status"]) == (130, "cancelled")
+
+
+def test_a_chat_keeps_its_session_and_takes_answers():
+    word, secret = mark(), mark()
+    chat = at_terminal("chat", NO_COLOR="1")
+    for prompt, line in [
+        ("you> ", word),
+        ("you> ", call("ask_user", kind="confirm", prompt="Go on?")),
+        ("answer> ", "maybe"),
+        ("answer> ", "yes"),
+        ("you> ", call("ask_user", kind="secret", prompt="The token?")),
+        ("secret> ", secret),
+    ]:
+        chat.expect_exact(prompt)
+        chat.sendline(line)
+    chat.expect_exact("you> ")
+    assert secret not in chat.before
+    chat.sendeof()
+    chat.expect(r"chat --continue (\w+)")
+    assert word in uhpctl("chat", "--continue", chat.match[1], stdin=b"MOCK:recall\n")[0].splitlines()[-1]
+
+
+def test_a_question_is_answered_by_a_second_run():
+    asked = as_json("run", call("ask_user", kind="confirm", prompt="Go on?"), code=1)
+    assert as_json("run", "--continue", asked["id"], "--answer", "yes")["status"] == "completed"
+
+
+def test_an_arena_compares_harnesses_and_models():
+    entrants = ["--harness", "codex", "--harness", "builtin:gpt-5.4"]
+    runs = as_json("arena", "MOCK:write", *entrants, "--check", "test -e out.txt")
+    assert [(run["harness"], run["status"], run["success"], run["steps"]) for run in runs] == [
+        ("codex", "completed", True, 1),
+        ("builtin", "completed", True, 1),
+    ]
+    assert all(run["model"] == "gpt-5.4" and run["cost_usd"] > 0 and run["seconds"] > 0 for run in runs)
+
+    exported = uhpctl("arena", "MOCK:say<<=1+1>>", "--harness", "builtin", "--runs", 2, "--check", "false", "-o", "csv")
+    rows = [(row["run"], row["success"], row["output"]) for row in csv.DictReader(io.StringIO(exported[0]))]
+    assert rows == [("1", "false", "'=1+1"), ("2", "false", "'=1+1")]
+    summary = uhpctl("arena", "hi", "--harness", "builtin", "--harness", "builtin:nonesuch", code=1)[0]
+    assert [line.split()[2] for line in summary.splitlines()[1:3]] == ["1/1", "0/1"]
+
+
+def test_a_kubeconfig_alone_is_enough_and_leaves_no_key_behind(kube, tmp_path):
+    def plugin(*arguments, **options):
+        return uhpctl(*arguments, program=("kubectl", "uhp"), UHP_URL=None, UHP_API_KEY=None, **options)
+
+    name = unique("key")
+    assert plugin("run", "-n", kube.namespace, "hi")[0] == f"{GREETING}\n"
+    (key := tmp_path / "key").write_text(plugin("keys", "create", name, "--role", "viewer", "-n", kube.namespace)[0])
+    assert kube.items("secrets", "-l", "app.kubernetes.io/managed-by=uhpctl") == []
+
+    assert "Ready, default" in plugin("harnesses", UHP_API_KEY_FILE=str(key))[0]
+    assert plugin("usage", UHP_API_KEY_FILE=str(key))[0].splitlines()[-1].startswith("total")
+    assert name in uhpctl("keys")[0]
+    uhpctl("keys", "revoke", name)
+    assert "invalid_credential" in plugin("harnesses", code=1, UHP_API_KEY_FILE=str(key))[1]
+
+
+def test_doctor_names_a_fault_and_its_archive_keeps_secrets(kube, api, tmp_path):
+    private = mark()
+    variables = [
+        {"name": "TOKEN", "value": private},
+        {"name": "A", "valueFrom": {"secretKeyRef": {"name": "absent", "key": "k"}}},
+    ]
+    harness = kube.harness(env=variables)
+    kube.await_task(kube.task(f"MOCK:say<<{private}>>"), "Completed")
+    findings = as_json("doctor", "-n", kube.namespace, "--archive", tmp_path / "support.zip", code=1)
+    (fault,) = [finding for finding in findings if harness in finding["message"]]
+    assert (fault["level"], "'absent'" in fault["message"], "label" in fault["remedy"]) == ("problem", True, True)
+    with zipfile.ZipFile(tmp_path / "support.zip") as archive:
+        assert any(name.endswith(".log") for name in archive.namelist())
+        everything = b"".join(map(archive.read, archive.namelist())).decode()
+    assert harness in everything
+    assert not any(
+        secret in everything for secret in [private, os.environ["UHP_API_KEY"], os.environ["UHP_PROVIDER_KEY"]]
+    )
+
+    assert ok(api.get(f"/v1/harnesses/{harness}"))["uhpop_status"]["reason"] == "SecretNotFound"
+    manifest = yaml.safe_load(api.get(f"/v1/harnesses/{harness}/manifest").text)
+    assert manifest["spec"]["env"] == [{"name": "TOKEN", "value": "[redacted]"}, variables[1]]
+
+    kube("delete", "uhph", harness)
+    eventually(lambda: api.get(f"/v1/harnesses/{harness}").status_code == 404)
+    assert "The credential is accepted." in uhpctl("doctor", "-n", kube.namespace, UHP_URL=None, UHP_API_KEY=None)[0]
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+def test_completions_need_no_server(shell):
+    assert "arena" in uhpctl("completions", shell, UHP_URL=None, KUBECONFIG=os.devnull)[0]
