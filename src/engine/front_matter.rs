@@ -4,7 +4,6 @@ use serde::de::DeserializeOwned;
 
 /// The fields and the text after them. A document without front matter has the default fields.
 pub fn parse<T: DeserializeOwned + Default>(document: &str) -> anyhow::Result<(T, &str)> {
-    let document = document.trim_start_matches('\u{feff}');
     let mut lines = document.split_inclusive('\n');
     let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else {
         return Ok((T::default(), document));

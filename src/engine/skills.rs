@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::{Engine, MountKind, front_matter};
-use crate::text::clip;
+use crate::text::{clip, from_saved};
 
 const MAX_HITS: usize = 15;
 const MAX_BUNDLED_FILES: usize = 200;
@@ -99,7 +99,7 @@ impl SkillProvider for Mounted {
         let found = self.mounts().into_iter().find(|(.., skills)| skills.iter().any(|skill| skill.name == name));
         let (alias, root, _) = found.with_context(|| format!("there is no skill '{name}'"))?;
         let folder = root.join(name);
-        let text = String::from_utf8_lossy(&std::fs::read(folder.join("SKILL.md"))?).into_owned();
+        let text = from_saved(&std::fs::read(folder.join("SKILL.md"))?);
         let walk =
             ignore::WalkBuilder::new(&folder).standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp).build();
         let files = walk.flatten().filter(|entry| entry.path().is_file() && entry.path() != folder.join("SKILL.md"));
@@ -122,7 +122,7 @@ fn scan(folder: &Path, prefix: &str, levels: u32) -> Vec<Skill> {
         let name = format!("{prefix}{own}");
         match std::fs::read(entry.path().join("SKILL.md")) {
             Ok(document) => {
-                let document = String::from_utf8_lossy(&document);
+                let document = from_saved(&document);
                 let skill = front_matter::parse(&document).map_or_else(|_| by_its_line(&document), |(skill, _)| skill);
                 let description = clip(&skill.description.split_whitespace().collect::<Vec<_>>().join(" "), 1024);
                 skills.push(Skill { name, description, ..skill });

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::config::{Config, is_name, strings};
 use super::{MountKind, PermissionRule, front_matter, prompts};
+use crate::text::from_saved;
 
 const MAX_GENERATED: usize = 100;
 
@@ -85,7 +86,7 @@ impl Registry {
 
 fn read(path: &Path) -> Option<(String, Definition)> {
     let name = path.file_name()?.to_str()?.strip_suffix(".md").filter(|_| path.is_file())?;
-    let document = std::fs::read_to_string(path).ok()?;
+    let document = from_saved(&std::fs::read(path).ok()?);
     let parsed = front_matter::parse::<Definition>(&document);
     let (definition, prompt) =
         parsed.inspect_err(|error| tracing::warn!(?path, %error, "a subagent is left out")).ok()?;

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use crate::link::{BundleFile, MAX_PATH_BYTES};
+use crate::text::from_saved;
 
 pub const SKILL_FILE: &str = "SKILL.md";
 
@@ -44,10 +45,10 @@ impl Folder {
         self.0.iter().any(|file| file.path == path)
     }
 
-    /// Without a byte order mark. `None` if it is missing or not text.
+    /// `None` if it is missing, or has bytes that are not Unicode text.
     pub fn text(&self, path: &str) -> Option<String> {
-        let text = String::from_utf8(self.0.iter().find(|file| file.path == path)?.bytes()?).ok()?;
-        Some(text.trim_start_matches('\u{feff}').to_owned())
+        let text = from_saved(&self.0.iter().find(|file| file.path == path)?.bytes()?);
+        (!text.contains(char::REPLACEMENT_CHARACTER)).then_some(text)
     }
 
     pub fn add_text(&mut self, path: &str, content: String) {

@@ -70,7 +70,7 @@ impl Outline {
     fn read_manifest(&mut self, folder: &Folder) -> Result<(), PluginError> {
         let text = folder
             .text(MANIFEST_FILE)
-            .ok_or_else(|| PluginError::invalid(MANIFEST_FILE, "must be at the package's root"))?;
+            .ok_or_else(|| PluginError::invalid(MANIFEST_FILE, "must be UTF-8 text at the package's root"))?;
         let fields: Map<String, Value> = serde_json::from_str(&text)
             .map_err(|error| PluginError::invalid(MANIFEST_FILE, &format!("must be a JSON object: {error}")))?;
         let wrong = |key: &str, reason| PluginError::invalid(&pointer(MANIFEST_FILE, &[key]), reason);
@@ -121,7 +121,7 @@ impl Outline {
         for file in &folder.0 {
             let ["skills", name, SKILL_FILE] = file.path.split('/').collect::<Vec<_>>()[..] else { continue };
             match folder.text(&file.path).as_deref().and_then(front_matter) {
-                None => self.skip(format!("skills/{name}"), "SKILL.md needs YAML front matter with a name and a description."),
+                None => self.skip(format!("skills/{name}"), "SKILL.md must be UTF-8, and open with YAML that has a name and a description."),
                 Some(skill) if skill.name != name => self.skip(format!("skills/{name}"), "The name in SKILL.md is not the folder's."),
                 Some(skill) if !is_name(name, "-") || !(1..=1024).contains(&skill.description.chars().count()) => self.skip(
                     format!("skills/{name}"),

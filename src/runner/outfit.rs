@@ -14,6 +14,7 @@ use super::launcher::Launcher;
 use super::uplink::Uplink;
 use crate::checkpoint::{self, unpack};
 use crate::link::{BundleFile, Frame, Kit, KitFiles, ServerKind, Setup, StoredFolder, ToolServer};
+use crate::text::from_saved;
 
 /// For a CLI that has no folder of its own for skills.
 const SKILLS_DIR: &str = ".uhp/skills";
@@ -117,7 +118,7 @@ async fn files(kit: &Kit, uplink: Option<&Uplink>) -> Result<Vec<BundleFile>, ch
 fn write(folder: &Path, prefix: &str, files: &[BundleFile]) -> io::Result<()> {
     for file in files {
         let Some(path) = file.path.strip_prefix(prefix).map(|path| folder.join(path)) else { continue };
-        let bytes = file.bytes().unwrap_or_default();
+        let bytes = for_unix(&path, file.bytes().unwrap_or_default());
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
         fs::write(&path, &bytes)?;
         if bytes.starts_with(b"#!") || bytes.starts_with(b"\x7fELF") {
@@ -125,6 +126,23 @@ fn write(folder: &Path, prefix: &str, files: &[BundleFile]) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Undoes what Windows editors do to the files whose first bytes matter: a CLI looks there for a skill's
+/// front matter, and the kernel for a script's interpreter. Any other file may be data, and stays as it is.
+fn for_unix(path: &Path, bytes: Vec<u8>) -> Vec<u8> {
+    if path.ends_with("SKILL.md") {
+        return from_saved(&bytes).into_bytes();
+    }
+    // A script may be in any encoding, and have a binary payload.
+    let unmarked = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let lines = unmarked.split_inclusive(|byte| *byte == b'\n');
+    let is_crlf = lines.clone().next().is_some_and(|first| first.ends_with(b"\r\n"));
+    let is_windows_script = unmarked.starts_with(b"#!") && (is_crlf || unmarked.len() < bytes.len());
+    if !is_windows_script {
+        return bytes;
+    }
+    lines.flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, &[]], |text| [text, b"\n"]).concat()).collect()
 }
 
 fn plugin_data(place: &Place, plugin: &str) -> PathBuf {
@@ -155,4 +173,28 @@ fn command(server: &ToolServer, place: &Place) -> StdioServer {
         }
     };
     StdioServer { name: server.name.clone(), command: place.runner.clone(), args }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn installed(path: &str, content: &str) -> String {
+        String::from_utf8(for_unix(Path::new(path), content.into())).unwrap()
+    }
+
+    #[test]
+    fn skills_and_scripts_from_windows_are_installed_as_clean_ones() {
+        assert_eq!(installed("a/SKILL.md", "\u{feff}---\r\nname: 潮\n---\r\n"), "---\nname: 潮\n---\n");
+        for script in ["#!/bin/sh\r\nls\r\n", "\u{feff}#!/bin/sh\nls\n", "\u{feff}#!/bin/sh\r\nls\n"] {
+            assert_eq!(installed("go", script), "#!/bin/sh\nls\n");
+        }
+    }
+
+    #[test]
+    fn data_and_a_unix_scripts_payload_keep_their_bytes() {
+        for content in ["\u{feff}a;b\r\n", "#!/bin/sh\nexit\npayload\r\n", ""] {
+            assert_eq!(installed("other", content), content);
+        }
+    }
 }
