@@ -1,0 +1,331 @@
+"""The console, in Chromium."""
+
+import base64
+import csv
+import io
+import json
+import os
+import re
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from support import GREETING, mark, unique
+from support.browser import Console, chromium
+from support.tools import MCP, call
+from support.uhp import Uhp, ok, refusal, session_path
+
+PIXEL = base64.b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")
+SCRIPT = "window.hijacked = true"
+HOSTILE = f"""# Findings
+
+**Bold** &amp; [safe](https://example.invalid/page), [script](javascript:void(0)), [local](/v1/auth/oidc)
+
+![tracker](https://example.invalid/pixel.png) <img src="x" onerror="{SCRIPT}">
+
+<script>{SCRIPT}</script>
+
+| a | b |
+|---|---|
+| 1 | 2 |
+"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def console(browser):
+    with Console(browser) as console:
+        yield console
+
+
+def route_of(response):
+    return session_path(response).removeprefix("/v1")
+
+
+def test_a_key_signs_in_and_the_keyboard_gets_around(console):
+    page, key = console.page, os.environ["UHP_API_KEY"]
+    console.open("/")
+    page.get_by_label("API key").fill("not-a-key")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_be_visible()
+
+    console.sign_in(key)
+    assert key not in console.stored()
+    assert [(cookie["httpOnly"], key in cookie["value"]) for cookie in console.context.cookies()] == [(True, False)]
+
+    task = page.get_by_role("textbox", name="Task")
+    expect(task).to_be_focused()
+    page.keyboard.type("An unsent draft")
+    page.reload()
+    expect(task).to_have_value("An unsent draft")
+    for keys in ["Escape", "g", "s"]:
+        page.keyboard.press(keys)
+    expect(page.get_by_role("searchbox")).to_be_visible()
+    page.keyboard.press("?")
+    expect(console.dialog).to_contain_text("Keyboard shortcuts")
+    console.close_dialog()
+    page.keyboard.press("/")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+
+    console.button("Switch between light and dark").click()
+    page.reload()
+    expect(page.locator("html")).to_have_css("color-scheme", "dark")
+
+    console.button("Sign out").click()
+    expect(page.get_by_label("API key")).to_be_visible()
+    assert console.context.cookies() == []
+    assert "draft" not in console.stored()
+
+
+def test_single_sign_on_gives_the_roles_of_its_claims(console):
+    page = console.page
+    console.open("/")
+    console.link("Continue with single sign-on").click()
+    console.link("nobody", page).click()
+    expect(page.get_by_role("alert")).to_contain_text("no role")
+
+    console.link("Continue with single sign-on").click()
+    console.link("auditors", page).click()
+    pages = page.get_by_role("navigation", name="Pages").get_by_role("link")
+    expect(pages).to_have_text(["Sessions", "Harnesses", "Bases and models", "Usage"])
+    tenant = console.select("Tenant", page)
+    (other,) = {"team-a", "team-b"} - {tenant.input_value()}
+    with page.expect_response(lambda reply: reply.url.endswith("/v1/auth") and reply.ok) as switched:
+        tenant.select_option(other)
+    assert switched.value.json()["principal"]["tenant"] == other
+    page.reload()
+    expect(tenant).to_have_value(other)
+
+
+def test_a_conversation_with_an_attachment_a_reload_a_cancel_and_a_question(console, api):
+    page, word, content = console.page, mark(), mark()
+    console.sign_in()
+    console.select("Model").select_option("claude-haiku-4-5")
+    console.attach("notes.txt", content.encode())
+    console.send(f"{word} MOCK:sh<<cat notes.txt>>", "Run")
+    first = console.await_turn(1)
+    expect(first.get_by_role("listitem")).to_have_text("notes.txt")
+    expect(first).to_contain_text("claude-haiku-4-5")
+    expect(first).not_to_contain_text(content)
+    first.locator("summary", has_text="cat notes.txt").click()
+    expect(first).to_contain_text(content)
+    expect(first.locator("summary", has_text="Reasoning").first).to_be_visible()
+
+    console.send("MOCK:slow")
+    streamed = console.turns.nth(1).locator("> .markdown")
+    expect(streamed).to_contain_text("tick1")
+    page.reload()
+    expect(streamed).to_contain_text("tick1")
+    expect(streamed).to_contain_text(f"tick{len(streamed.inner_text().split())}")
+    console.button("Stop").click()
+    console.await_turn(2, "Cancelled")
+    ticks = streamed.inner_text().split()
+    assert ticks == [f"tick{number}" for number in range(len(ticks))]
+
+    console.send(call("ask_user", kind="choice", prompt="Which colour?", options=[{"id": "b", "label": "Blue"}]))
+    console.button("Blue").click()
+    expect(console.await_turn(4)).to_contain_text("Answer: b")
+    expect(console.button("Blue")).to_have_count(0)
+
+    console.link("Sessions", page).click()
+    page.get_by_role("searchbox").fill(word)
+    expect(console.main.get_by_role("row")).to_have_text(["SessionStatusHarnessUpdated", re.compile(word)])
+    for name, wrong, right in [("Status", "Failed", "Completed"), ("Harness", "codex", "builtin")]:
+        console.select(name).select_option(label=wrong)
+        expect(console.main).to_contain_text("No session matches")
+        console.select(name).select_option(label=right)
+        expect(console.row(word)).to_be_visible()
+    console.row(word).get_by_role("link").click()
+    session = page.url.split("#")[1]
+    console.button("Delete session").click()
+    console.button("Delete", console.dialog).click()
+    expect(page.get_by_role("searchbox")).to_be_visible()
+    refusal(api.get(f"/v1{session}"), 404, "session_not_found")
+
+
+def test_an_approval_a_branch_and_a_handoff(console, kube, api):
+    harness, word = kube.harness(hitlEnabled=True), mark()
+    asked = api.run(f"{word} MOCK:sh<<echo asked | tee log.txt>>", harness=harness, expect="incomplete")
+    console.sign_in(route=route_of(asked))
+    approval = console.main.get_by_role("region", name="Approval")
+    expect(approval).to_contain_text("echo asked | tee log.txt")
+    console.button("Edit arguments").click()
+    approval.get_by_role("textbox").fill(json.dumps({"command": "echo edited | tee log.txt"}))
+    console.button("Approve").click()
+    approved = console.await_turn(2)
+    assert api.archive(asked) == {"log.txt": b"edited\n"}
+
+    console.button("Branch", approved).click()
+    console.send("MOCK:recall", "Branch", console.dialog)
+    expect(console.link("branched from another session")).to_be_visible()
+    expect(console.turns.first).to_contain_text("From an earlier conversation")
+    expect(console.turns.last).to_contain_text(f"Recalled: {word}")
+
+    console.button("Hand off").click()
+    console.select("Harness", console.dialog).select_option(label="builtin")
+    console.send("MOCK:sh<<cp log.txt copy.txt>>", "Hand off", console.dialog)
+    expect(console.link("handed off from another session")).to_be_visible()
+    expect(console.link("builtin")).to_be_visible()
+    console.button("copy.txt").click()
+    expect(console.dialog).to_contain_text("edited")
+
+
+def test_hostile_output_and_files_are_shown_and_shared_but_never_run(console, browser, api):
+    files = {
+        "report.md": HOSTILE.encode(),
+        "page.html": f"<script>{SCRIPT}</script>".encode(),
+        "chart.svg": f'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="{SCRIPT}"/>'.encode(),
+        "pixel.gif": PIXEL,
+        "table.csv": b'name,note\nAda,"one, two"\n',
+        "data.bin": b"\0\1\2",
+    }
+    made = api.python(f"for name, content in {files!r}.items(): open(name, 'wb').write(content)")
+    api.run(f"MOCK:say<<{HOSTILE}>>", after=made)
+
+    def check_markdown(visitor, place):
+        text = place.locator(".markdown").last
+        expect(text.get_by_role("heading")).to_have_text("Findings")
+        expect(text.get_by_role("cell")).to_have_text(["1", "2"])
+        expect(text).to_contain_text(f"<script>{SCRIPT}</script>")
+        expect(text.get_by_role("link")).to_have_text(["safe", "Image: tracker"])
+        expect(visitor.link("safe", text)).to_have_attribute("rel", "noopener noreferrer")
+        expect(text.locator("img, script")).to_have_count(0)
+
+    console.sign_in(route=route_of(made))
+    check_markdown(console, console.await_turn(2))
+    console.button("Files 6").click()
+    panel, dialog = console.page.get_by_role("complementary", name="Files"), console.dialog
+    checks = {
+        "report.md": lambda: check_markdown(console, dialog),
+        "page.html": lambda: expect(dialog.locator("pre")).to_have_text(files["page.html"].decode()),
+        "chart.svg": lambda: expect(dialog.locator("img")).to_have_js_property("naturalWidth", 9),
+        "pixel.gif": lambda: expect(dialog.locator("img")).to_have_js_property("naturalWidth", 1),
+        "table.csv": lambda: expect(dialog.get_by_role("cell")).to_have_text(["Ada", "one, two"]),
+        "data.bin": lambda: expect(dialog).to_contain_text("not a text file"),
+    }
+    for name, check in checks.items():
+        console.button(name, panel).click()
+        check()
+        console.close_dialog()
+    assert console.page.evaluate("window.hijacked") is None
+    assert console.download(console.link("Download page.html")) == files["page.html"]
+    assert set(zipfile.ZipFile(io.BytesIO(console.download(console.link("Download all")))).namelist()) == set(files)
+
+    console.button("Share").click()
+    console.button("Create a link").click()
+    with Console(browser) as stranger:
+        stranger.page.goto(dialog.get_by_role("textbox", name="Link").input_value())
+        check_markdown(stranger, stranger.await_turn(2))
+        assert stranger.download(stranger.link("Download table.csv")) == files["table.csv"]
+        console.button("Revoke the link").click()
+        expect(console.button("Create a link")).to_be_visible()
+        stranger.page.reload()
+        expect(stranger.main).to_contain_text("This link does not work")
+
+
+def test_harnesses_are_edited_unless_kubernetes_owns_them(console, kube, api, request, tmp_path):
+    page, name = console.page, unique("Reviewer")
+    secret = {"name": "absent-secret", "key": "token"}
+    broken = kube.harness(mcpServers=[{"name": "tools", "url": f"{MCP}/mcp", "authSecretRef": secret}])
+    console.sign_in(route="/harnesses")
+    expect(console.row(broken)).to_contain_text(re.compile("absent-secret.*Not ready"))
+    console.link(broken).click()
+    expect(page.get_by_role("figure")).to_contain_text(re.compile(f"kind: Harness.*name: {broken}", re.DOTALL))
+    expect(console.main).to_contain_text("Read-only here")
+    expect(console.link("Edit")).to_have_count(0)
+
+    folder = tmp_path / "greet"
+    folder.mkdir()
+    (folder / "SKILL.md").write_text("---\nname: greet\ndescription: Greets.\n---\nSay hello.\n")
+    (folder / "logo.gif").write_bytes(PIXEL)
+    console.link("Harnesses", page).click()
+    console.link("New harness").click()
+    page.get_by_label("Name", exact=True).fill(name)
+    console.select("Base").select_option("claude-code")
+    page.get_by_label("System prompt").fill("Bugs before style.")
+    page.get_by_label("WebSearch").uncheck()
+    with page.expect_file_chooser() as chooser:
+        console.button("Add a folder", page.get_by_role("region", name="Skills")).click()
+    chooser.value.set_files(folder)
+    expect(page.get_by_label("Skill name")).to_have_value("greet")
+    console.button("Create harness").click()
+    expect(page.get_by_role("heading", name=name)).to_be_visible()
+    path = f"/v1{page.url.split('#')[1]}"
+    request.addfinalizer(lambda: api.delete(path))
+    created = ok(api.get(path))
+    assert (created["systemPrompt"], created["disabledTools"]) == ("Bugs before style.", ["WebSearch"])
+    assert sorted(file["path"] for file in created["skills"][0]["files"]) == ["SKILL.md", "logo.gif"]
+
+    console.link("Edit").click()
+    page.get_by_label("Step limit").fill("7")
+    console.button("Save").click()
+    expect(page.get_by_role("figure")).to_contain_text("maxStep: 7")
+    assert ok(api.get(path))["skills"] == created["skills"]
+    console.button("Delete harness").click()
+    console.button("Delete", console.dialog).click()
+    expect(console.row(broken)).to_be_visible()
+    expect(console.row(name)).to_have_count(0)
+
+    console.link("Bases and models", page).click()
+    expect(console.row("claude-code")).to_contain_text("anthropic-messages")
+    expect(console.row("claude-haiku-4-5").get_by_role("img", name="Yes").first).to_be_visible()
+
+
+def test_a_new_key_has_its_role_until_it_is_revoked(console, browser, api, request):
+    name = unique("key")
+    request.addfinalizer(lambda: api.delete(f"/v1/keys/{name}"))
+    console.sign_in(route="/keys")
+    console.button("New key").click()
+    console.dialog.get_by_label("Name").fill(name)
+    console.select("Role").select_option("viewer")
+    console.button("Create key").click()
+    key = console.dialog.get_by_role("textbox", name="Key", exact=True).input_value()
+    console.button("Done").click()
+    assert key not in console.page.content() + console.stored()
+
+    with Console(browser) as viewer, Uhp(key) as client:
+        viewer.sign_in(key, "/keys")
+        expect(viewer.main).to_contain_text("This page needs the role admin")
+        console.button("Revoke", console.row(name)).click()
+        console.button("Revoke", console.dialog).click()
+        expect(console.row(name)).to_have_count(0)
+        refusal(client.get("/v1/harnesses"), 401, "invalid_credential")
+        viewer.page.evaluate("location.hash = '/usage'")
+        expect(viewer.button("Sign in")).to_be_visible()
+
+
+def test_the_arena_compares_runs_by_their_check_and_usage_counts_them(console, kube):
+    page, idle = console.page, kube.harness(maxStep=9, env=[{"name": "VERDICT", "value": "wrong"}])
+    console.sign_in(route="/arena")
+    for number, harness in enumerate(["builtin", idle], 1):
+        console.select("Harness", page.get_by_role("group", name=f"Contender {number}")).select_option(label=harness)
+    console.select("Runs of each").select_option("2")
+    page.get_by_label("Check command").fill("cmp given.txt made.txt")
+    console.attach("given.txt", b"right\n")
+    console.send("MOCK:sh<<echo ${VERDICT:-right} | tee made.txt>>", "Start 4 runs")
+    expect(page.get_by_role("heading", name="Comparison")).to_be_visible()
+    page.reload()
+    expect(console.main).to_contain_text("4 of 4 runs finished")
+    expect(console.row("builtin")).to_contain_text("2 of 2")
+    expect(console.row(idle)).to_contain_text("0 of 2")
+    loser = page.get_by_role("region", name=idle)
+    expect(loser).to_contain_text(re.compile(f"Failed the check.*{GREETING}.*made.txt"))
+
+    runs = json.loads(console.download(console.button("JSON")))
+    expected = [("builtin", True, 1)] * 2 + [(idle, False, 1)] * 2
+    assert [(run["harness"], run["success"], run["steps"]) for run in runs] == expected
+    assert all(run["cost_usd"] > 0 and run["tokens"] > 0 and run["duration_ms"] > 0 for run in runs)
+    rows = csv.DictReader(io.StringIO(console.download(console.button("CSV")).decode()))
+    assert [(row["response_id"], row["output"]) for row in rows] == [(run["response_id"], GREETING) for run in runs]
+
+    console.link("Usage", page).click()
+    expect(console.row(idle).get_by_role("cell")).to_have_text([idle, "4", "400", "40", re.compile(r"\$0\.00")])
+    expect(page.get_by_role("list", name="Usage by day").get_by_role("listitem")).to_have_count(30)
+    console.button("By model").click()
+    expect(console.row(runs[0]["model"])).to_be_visible()
