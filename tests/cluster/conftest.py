@@ -12,6 +12,9 @@ from support import BASES  # noqa: E402
 from support.kube import Kube  # noqa: E402
 from support.uhp import Uhp  # noqa: E402
 
+# The tests start kubectl thousands of times, and it is gone before it needs its garbage collector.
+os.environ["GOGC"] = "800"
+
 if os.environ.get("PYTEST_XDIST_WORKER") == "gw1":
     ours, theirs = os.environ["UHP_OTHER_API_KEY"], os.environ["UHP_API_KEY"]
     os.environ.update(UHP_NAMESPACE="team-b", UHP_API_KEY=ours, UHP_OTHER_API_KEY=theirs)

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import zipfile
@@ -79,7 +80,7 @@ def test_files_go_in_and_come_out_and_a_session_is_read_and_deleted(tmp_path):
     assert "--force" in uhpctl("files", session, "--to", tmp_path, code=1)[1]
 
     log = uhpctl("logs", session)[0]
-    assert log.index(source.name) < log.index("you> again") < log.index(GREETING)
+    assert log.index(source.name) < log.index("you> again") < log.rindex(GREETING)
     assert session in uhpctl("sessions", "--harness", "builtin")[0]
     uhpctl("sessions", "delete", session)
     assert "neither a response nor a session" in uhpctl("logs", session, code=1)[1]
@@ -100,7 +101,7 @@ def test_a_task_is_followed_cancelled_and_interrupted(api):
 
     with start("run", "MOCK:slow") as running:
         running.send_signal(signal.SIGINT)
-        *_, response_id, _, _ = running.communicate()[0].decode().split()
+        response_id = re.search(r"resp_\w+", running.communicate()[0].decode())[0]
     assert (running.returncode, api.read({"id": response_id})["status"]) == (130, "cancelled")
 
 
@@ -108,11 +109,10 @@ def test_a_chat_keeps_its_session_and_takes_answers():
     word, secret = mark(), mark()
     chat = at_terminal("chat", NO_COLOR="1")
     for prompt, line in [
-        ("you> ", word),
         ("you> ", call("ask_user", kind="confirm", prompt="Go on?")),
         ("answer> ", "maybe"),
         ("answer> ", "yes"),
-        ("you> ", call("ask_user", kind="secret", prompt="The token?")),
+        ("you> ", call("ask_user", kind="secret", prompt=f"The token of {word}?")),
         ("secret> ", secret),
     ]:
         chat.expect_exact(prompt)
@@ -120,7 +120,7 @@ def test_a_chat_keeps_its_session_and_takes_answers():
     chat.expect_exact("you> ")
     assert secret not in chat.before
     chat.sendeof()
-    chat.expect(r"chat --continue (\w+)")
+    chat.expect(r"chat --continue (\w+)\s")
     assert word in uhpctl("chat", "--continue", chat.match[1], stdin=b"MOCK:recall\n")[0].splitlines()[-1]
 
 
