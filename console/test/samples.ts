@@ -9,6 +9,7 @@ export function task(fields: Partial<Task> = {}, metadata: Partial<Task["metadat
     id: "resp_1",
     status: "completed",
     model: "small",
+    previous_response_id: null,
     output: [],
     usage: null,
     error: null,

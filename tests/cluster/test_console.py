@@ -96,7 +96,7 @@ def test_single_sign_on_gives_the_roles_of_its_claims(console):
     expect(pages).to_have_text(["Sessions", "Harnesses", "Bases and models", "Usage"])
     tenant = console.select("Tenant", page)
     (other,) = {"team-a", "team-b"} - {tenant.input_value()}
-    with page.expect_response(lambda reply: reply.url.endswith("/v1/auth") and reply.ok) as switched:
+    with page.expect_response("**/v1/auth/session") as switched:
         tenant.select_option(other)
     assert switched.value.json()["principal"]["tenant"] == other
     page.reload()
@@ -130,8 +130,15 @@ def test_a_conversation_with_an_attachment_a_reload_a_cancel_and_a_question(cons
 
     console.send(call("ask_user", kind="choice", prompt="Which colour?", options=[{"id": "b", "label": "Blue"}]))
     console.button("Blue").click()
-    expect(console.await_turn(4)).to_contain_text("Answer: b")
+    expect(console.await_turn(4)).to_contain_text("Answer: Blue")
     expect(console.button("Blue")).to_have_count(0)
+
+    console.send(call("ask_user", kind="secret", prompt="The token?"))
+    expect(page.get_by_label("Answer", exact=True)).to_be_focused()
+    page.keyboard.insert_text(secret := mark())
+    page.keyboard.press("Enter")
+    expect(console.await_turn(6)).to_contain_text("Answer: a secret")
+    assert secret not in page.content() + console.stored()
 
     console.link("Sessions", page).click()
     page.get_by_role("searchbox").fill(word)

@@ -49,6 +49,7 @@ export interface Task {
   id: string;
   status: Status;
   model: string;
+  previous_response_id: string | null;
   output: Item[];
   usage: Usage | null;
   error: { code: string; message: string } | null;

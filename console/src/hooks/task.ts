@@ -1,7 +1,9 @@
 import { useEffect, useState } from "preact/hooks";
 import { call, path } from "../api/http.ts";
 import { followTask, type Progress } from "../api/tasks.ts";
-import type { Task } from "../api/types.ts";
+import type { Question, Task } from "../api/types.ts";
+import { questionOf } from "../lib/output.ts";
+import { useGet } from "./load.ts";
 
 /** Markdown is lexed anew for each paint, so a fast stream is shown in steps. */
 const PAINT_MS = 60;
@@ -31,4 +33,10 @@ export function useTask(id: string, isRunning: boolean) {
   }, [id, attempt]);
 
   return { ...state, retry: () => setAttempt(attempt + 1) };
+}
+
+/** The question that a task ended on, if any. */
+export function useQuestion(id: string | null | undefined): Question | undefined {
+  const { data } = useGet<Task>(id ? path`/v1/responses/${id}` : null);
+  return data && questionOf(data);
 }

@@ -25,7 +25,9 @@ export function BasesPage() {
                   <td>
                     <b>{label}</b> <small class="mono">{id}</small>
                   </td>
-                  <td class="muted verbatim">{apis.join(", ")}</td>
+                  <td>
+                    <Tags names={apis} />
+                  </td>
                   {Object.keys(ABILITIES).map((ability) => (
                     <td key={ability}>
                       <Mark isSet={abilities[ability]} />
@@ -79,12 +81,15 @@ function Mark({ isSet }: { isSet?: boolean }) {
 
 export function ModelTags({ models }: Models) {
   const available = models.filter((model) => model.available);
-  if (available.length === 0) return <>None is available.</>;
+  return available.length > 0 ? <Tags names={available.map((model) => model.id)} /> : <>None is available.</>;
+}
+
+function Tags({ names }: { names: string[] }) {
   return (
     <ul class="chips">
-      {available.map(({ id }) => (
-        <li key={id} class="tag">
-          {id}
+      {names.map((name) => (
+        <li key={name} class="tag">
+          {name}
         </li>
       ))}
     </ul>

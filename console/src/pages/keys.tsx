@@ -14,8 +14,8 @@ import { Await, Empty, Failure, Notice } from "../ui/states.tsx";
 
 const ROLES = {
   viewer: "Reads harnesses, sessions, files and usage.",
-  runner: "Also runs, cancels, shares and deletes tasks and sessions.",
-  admin: "Also manages harnesses and keys.",
+  runner: "Reads everything but keys, and runs, shares and deletes sessions.",
+  admin: "Does all that a runner does, and manages harnesses and keys.",
 };
 const DAY_MS = 86_400_000;
 
@@ -66,8 +66,6 @@ export function KeysPage() {
 }
 
 function Row({ entry, onRevoke }: { entry: Key; onRevoke: () => void }) {
-  // A Secret made with kubectl can hold any text here.
-  const expires = new Date(entry.expires ?? NaN);
   return (
     <tr>
       <td>
@@ -78,7 +76,7 @@ function Row({ entry, onRevoke }: { entry: Key; onRevoke: () => void }) {
       <td class="muted">
         <Ago seconds={entry.created_at} />
       </td>
-      <td class="muted">{isNaN(expires.getTime()) ? (entry.expires ?? "Never") : day(expires)}</td>
+      <td class="muted">{entry.expires ? day(new Date(entry.expires)) : "Never"}</td>
       <td class="number">
         {entry.revocable ? (
           <button class="quiet" onClick={onRevoke}>

@@ -46,7 +46,7 @@ export function SignInPage({ methods, problem, onAuth, corner }: SignInProps) {
             <small class="divider">or</small>
           </>
         )}
-        <Field label="API key" hint="It is exchanged for a cookie, and not kept in this page.">
+        <Field label="API key" hint="It is exchanged for a cookie, and never stored here.">
           <input
             type="password"
             autocomplete="off"
@@ -62,7 +62,7 @@ export function SignInPage({ methods, problem, onAuth, corner }: SignInProps) {
         </button>
       </form>
       <small>
-        No key yet? With access to the cluster, <code>uhpctl keys</code> makes one.
+        No key yet? With access to the cluster, run <code>uhpctl keys create NAME</code>.
       </small>
     </main>
   );

@@ -36,7 +36,7 @@ export function Frame(props: { principal: Principal; route: Route; onAuth: () =>
         <button class="skip" onClick={() => main.current?.focus()}>
           Skip to content
         </button>
-        <aside class="sidebar">
+        <aside class="sidebar" onClick={(event) => (event.target as Element).closest("a") && setMenuOpen(false)}>
           <header>
             <a class="brand" href="#/">
               <img src="icon.svg" alt="" /> UHP Console

@@ -21,7 +21,7 @@ export function Outcome({ task }: { task: Task }) {
     <>
       {task.status === "failed" && task.error && (
         <Notice tone="bad">
-          {task.error.message} <code>{task.error.code}</code>
+          {task.error.message} <code class="tag">{task.error.code}</code>
         </Notice>
       )}
       {reason && reason !== "input_required" && <Notice tone="warn">{LIMITS[reason] ?? reason}</Notice>}
@@ -54,9 +54,9 @@ export function Outcome({ task }: { task: Task }) {
   );
 }
 
-export function Figures({ task: { model, usage, metadata } }: { task: Task }) {
+export function Figures({ task: { model, usage, metadata }, hasModel }: { task: Task; hasModel?: boolean }) {
   const figures = [
-    model,
+    hasModel && model,
     metadata.uhpop_duration_ms !== undefined && duration(metadata.uhpop_duration_ms),
     usage && `${count(usage.total_tokens)} tokens`,
     usage?.uhpop_cost_usd != null && dollars(usage.uhpop_cost_usd),

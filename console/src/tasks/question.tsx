@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Question } from "../api/types.ts";
 import { Markdown } from "../content/markdown.tsx";
 import { Arguments } from "../content/steps.tsx";
@@ -49,7 +49,13 @@ function Reply({ question, onAnswer }: { question: Question; onAnswer: Answer })
   const action = useAction();
   const options = question.options ?? (question.kind === "confirm" ? YES_OR_NO : undefined);
   const isSecret = question.kind === "secret";
+  const input = useRef<HTMLInputElement>(null);
+  // A secret must not be typed into the task box by habit. Whoever is writing there is left alone.
+  useLayoutEffect(() => {
+    if (!document.activeElement?.matches("textarea:not(:placeholder-shown)")) input.current?.focus();
+  }, []);
   const field = {
+    ref: input,
     class: "grow",
     "aria-label": "Answer",
     autocomplete: "off",

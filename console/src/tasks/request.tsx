@@ -1,9 +1,15 @@
-import type { InputItem } from "../api/types.ts";
+import type { InputItem, Question } from "../api/types.ts";
 import { LongText } from "../content/code.tsx";
 import { Icon } from "../ui/icon.tsx";
 
-/** What the user asked. `text` stands in until the items are known. */
-export function Request({ text, items = [] }: { text: string; items?: InputItem[] }) {
+interface RequestProps {
+  text: string;
+  items?: InputItem[];
+  /** The question that the items may answer. */
+  asked?: Question;
+}
+
+export function Request({ text, items = [], asked }: RequestProps) {
   const message = items.findLast((item) => item.type === "message" && item.role === "user");
   const parts = message?.type === "message" ? message.content : [];
   const files = parts.filter((part) => part.text === undefined);
@@ -15,7 +21,7 @@ export function Request({ text, items = [] }: { text: string; items?: InputItem[
       {answer && (
         <p class="verbatim">
           <span class="muted">Answer: </span>
-          {answer.answer ?? "a secret"}
+          {asked?.options?.find((option) => option.id === answer.answer)?.label ?? answer.answer ?? "a secret"}
         </p>
       )}
       {isResume && <p class="muted">Resume the interrupted task</p>}

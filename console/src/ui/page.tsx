@@ -39,9 +39,11 @@ export function Field({ label, hint, children }: { label: string; hint?: string;
 
 /** A heading that starts with `#` stands over numbers. An empty one stands over buttons. */
 export function Table({ columns, children }: { columns: string[]; children: ComponentChildren }) {
+  // On a narrow screen the style sheet repeats each heading in its cells.
+  const headings = columns.map((column, at) => [`--heading-${at + 1}`, JSON.stringify(column.replace(/^#/, ""))]);
   return (
     <div class="card scroll">
-      <table>
+      <table class="listing" style={Object.fromEntries(headings) as Record<string, string>}>
         <thead>
           <tr>
             {columns.map((column) => (

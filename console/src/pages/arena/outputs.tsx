@@ -31,8 +31,11 @@ function Column({ harnessId, model, runs }: Contender) {
   const { label, tone } = verdict(task);
   return (
     <section class="card" aria-label={`${name} ${model}`}>
-      <header class="row apart">
-        <h2 class="clip">{name}</h2>
+      <header class="row apart snug">
+        <div>
+          <h2 class="clip">{name}</h2>
+          <small>{model}</small>
+        </div>
         <Badge tone={tone}>{label}</Badge>
       </header>
       {runs.length > 1 && (

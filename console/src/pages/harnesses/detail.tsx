@@ -30,7 +30,7 @@ function Detail({ harness }: { harness: Harness }) {
   const url = path`/v1/harnesses/${harness.id}/manifest`;
   const manifest = useLoad(url, async (signal) => (await request(url, { signal })).text());
   return (
-    <Page title={harness.name} lead={`A harness on ${harness.baseLabel}`} actions={<Actions harness={harness} />}>
+    <Page title={harness.name} lead={harness.baseLabel} actions={<Actions harness={harness} />}>
       {!ready && (
         <Notice tone="bad">
           <b>{reason}.</b> {message}
@@ -47,7 +47,7 @@ function Detail({ harness }: { harness: Harness }) {
           <Await value={manifest}>{(text) => <Code label="YAML" text={text} />}</Await>
           {!harness.uhpop_writable && (
             <p class="muted row snug">
-              <Icon name="lock" /> Read-only here. Change it where it came from: kubectl, Helm or GitOps.
+              <Icon name="lock" /> Read-only here. Change it with kubectl, Helm or GitOps.
             </p>
           )}
         </section>

@@ -1,14 +1,16 @@
 import { useState } from "preact/hooks";
 import { call, path, request } from "../../api/http.ts";
-import type { Base, Catalog, Harness, HarnessSettings } from "../../api/types.ts";
+import type { Base, Harness, HarnessSettings } from "../../api/types.ts";
 import { useAction } from "../../hooks/action.ts";
 import { useGet, useLoad } from "../../hooks/load.ts";
 import { navigate } from "../../hooks/route.ts";
 import { useTenant } from "../../hooks/tenant.ts";
-import { Field, Page } from "../../ui/page.tsx";
+import { Page } from "../../ui/page.tsx";
 import { Await, Failure } from "../../ui/states.tsx";
+import { Basics } from "./basics.tsx";
 import { Plugins, Skills } from "./bundles.tsx";
 import { McpServers } from "./mcp-servers.tsx";
+import { Tools } from "./tools.tsx";
 
 const BLANK: HarnessSettings = {
   name: "",
@@ -86,7 +88,7 @@ function Editor({ initial, back, verb, onSave }: EditorProps) {
           <form class="stack" onSubmit={action.onSubmit(save)}>
             <Basics settings={settings} bases={bases} isNew={!initial.base} onChange={change} />
             <Tools
-              names={[...new Set([...tools, ...initial.disabledTools])]}
+              names={[...new Set([...tools, ...initial.disabledTools])].sort()}
               disabled={draft.disabledTools}
               onChange={(disabledTools) => change({ disabledTools })}
             />
@@ -96,7 +98,9 @@ function Editor({ initial, back, verb, onSave }: EditorProps) {
             <div class="form-end stack tight">
               <Failure error={action.error} />
               <div class="row">
-                <small>Pools, approvals, egress and Pod settings are set with kubectl.</small>
+                <small>
+                  For pools, approvals, egress and Pod settings, use <code>kubectl edit</code>.
+                </small>
                 <a class="button push" href={back}>
                   Cancel
                 </a>
@@ -109,97 +113,5 @@ function Editor({ initial, back, verb, onSave }: EditorProps) {
         );
       }}
     </Await>
-  );
-}
-
-interface BasicsProps {
-  settings: HarnessSettings;
-  bases: Base[];
-  isNew: boolean;
-  onChange: (changes: Partial<HarnessSettings>) => void;
-}
-
-function Basics({ settings, bases, isNew, onChange }: BasicsProps) {
-  const offered = useGet<Catalog>("/v1/models").data?.backends[settings.base];
-  const available = offered?.models.filter((model) => model.available).map((model) => model.id) ?? [];
-  const limit = (name: "maxStep" | "timeoutSeconds") => (
-    <input
-      type="number"
-      min={1}
-      placeholder="The server's default"
-      value={settings[name] ?? ""}
-      onInput={({ currentTarget: { value } }) => onChange({ [name]: value ? Number(value) : null })}
-    />
-  );
-  return (
-    <section class="card padded stack">
-      <Field label="Name">
-        <input required value={settings.name} onInput={(event) => onChange({ name: event.currentTarget.value })} />
-      </Field>
-      <div class="fields">
-        <Field label="Base" hint="The agent that it runs. It cannot change later.">
-          <select
-            disabled={!isNew}
-            value={settings.base}
-            onChange={(event) => onChange({ base: event.currentTarget.value, defaultModel: "", disabledTools: [] })}
-          >
-            {bases.map(({ id, label }) => (
-              <option key={id} value={id}>
-                {label}
-              </option>
-            ))}
-          </select>
-        </Field>
-        <Field label="Default model">
-          <select
-            value={settings.defaultModel}
-            onChange={(event) => onChange({ defaultModel: event.currentTarget.value })}
-          >
-            {[...new Set(["", ...available, settings.defaultModel])].map((id) => (
-              <option key={id} value={id}>
-                {id || "The base's default"}
-              </option>
-            ))}
-          </select>
-        </Field>
-      </div>
-      <Field label="System prompt" hint="Added to the base's own.">
-        <textarea
-          value={settings.systemPrompt}
-          onInput={(event) => onChange({ systemPrompt: event.currentTarget.value })}
-        />
-      </Field>
-      <div class="fields">
-        <Field label="Step limit">{limit("maxStep")}</Field>
-        <Field label="Time limit in seconds">{limit("timeoutSeconds")}</Field>
-      </div>
-    </section>
-  );
-}
-
-function Tools({
-  names,
-  disabled,
-  onChange,
-}: {
-  names: string[];
-  disabled: string[];
-  onChange: (off: string[]) => void;
-}) {
-  const toggle = (name: string) =>
-    onChange(disabled.includes(name) ? disabled.filter((each) => each !== name) : [...disabled, name]);
-  return (
-    <section class="card padded stack tight">
-      <h2>Tools</h2>
-      <small>Clear a tool to keep the agent from using it.</small>
-      <div class="checks">
-        {names.map((name) => (
-          <label key={name} class="check">
-            <input type="checkbox" checked={!disabled.includes(name)} onChange={() => toggle(name)} />
-            <span class="clip mono">{name}</span>
-          </label>
-        ))}
-      </div>
-    </section>
   );
 }

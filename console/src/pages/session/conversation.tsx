@@ -3,6 +3,7 @@ import { cancelTask, startTask } from "../../api/tasks.ts";
 import type { Session, Turn } from "../../api/types.ts";
 import { useFollowEnd } from "../../hooks/follow-end.ts";
 import type { Loaded } from "../../hooks/load.ts";
+import { useQuestion } from "../../hooks/task.ts";
 import { useTenant } from "../../hooks/tenant.ts";
 import { plural } from "../../lib/format.ts";
 import { BriefTurn } from "../../tasks/brief-turn.tsx";
@@ -30,6 +31,7 @@ export function Conversation({ session, turns, onChange }: ConversationProps) {
   const harness = findHarness(session.harness_id);
   const last = turns.data?.turns.at(-1);
   const isRunning = last?.status === "in_progress" && last.id !== endedId;
+  const question = useQuestion(last?.status === "incomplete" ? last.id : null);
   const model = chosenModel ?? last?.model ?? "";
 
   async function carryOn(fields: object) {
@@ -58,7 +60,9 @@ export function Conversation({ session, turns, onChange }: ConversationProps) {
           ) : (
             <Composer
               draftKey={session.id}
-              placeholder="Carry on with another task"
+              placeholder={
+                question ? "Or send another task, and leave the question unanswered" : "Carry on with another task"
+              }
               verb="Send"
               onSend={(input) => carryOn({ input, model: model || undefined })}
               onStop={isRunning ? () => cancelTask(last.id) : undefined}

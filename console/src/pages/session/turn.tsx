@@ -4,7 +4,7 @@ import type { InputItem, Task, Turn } from "../../api/types.ts";
 import { Files } from "../../content/files.tsx";
 import { useAction } from "../../hooks/action.ts";
 import { useGet } from "../../hooks/load.ts";
-import { useTask } from "../../hooks/task.ts";
+import { useQuestion, useTask } from "../../hooks/task.ts";
 import { useTenant } from "../../hooks/tenant.ts";
 import { answerOf, questionOf } from "../../lib/output.ts";
 import { Figures, Outcome } from "../../tasks/outcome.tsx";
@@ -29,6 +29,8 @@ export function FullTurn({ turn, harnessId, onContinue, onEnded }: TurnProps) {
   const { findHarness } = useTenant();
   const { task, isCut, error, retry } = useTask(turn.id, turn.status === "in_progress");
   const input = useGet<{ data: InputItem[] }>(path`/v1/responses/${turn.id}/input_items`);
+  const isAnswer = input.data?.data.some((item) => item.type === "input_response");
+  const asked = useQuestion(isAnswer ? task?.previous_response_id : null);
   const resuming = useAction();
   const hasEnded = task !== undefined && task.status !== "in_progress";
   useEffect(() => void (hasEnded && turn.status === "in_progress" && onEnded()), [hasEnded]);
@@ -38,7 +40,7 @@ export function FullTurn({ turn, harnessId, onContinue, onEnded }: TurnProps) {
     onContinue!({ input: [{ type: "input_response", input_request_id: question?.id, ...fields }] });
   return (
     <article class="turn" aria-busy={!hasEnded}>
-      <Request text={turn.user} items={input.data?.data} />
+      <Request text={turn.user} items={input.data?.data} asked={asked} />
       {task ? <Transcript task={task} /> : !error && !isCut && <Loading />}
       {question && (
         <QuestionCard
@@ -81,19 +83,20 @@ function Ending({ task }: { task: Task }) {
     <>
       <footer>
         {questionOf(task) ? <Badge tone="warn">Asked</Badge> : <StatusBadge status={task.status} />}
-        <Figures task={task} />
-        <span class="push" />
-        {answer && <CopyButton text={answer} label="Copy the answer" />}
-        {canRun && findHarness(task.metadata.harness_id) && (
-          <button class="quiet" onClick={() => setDialog("branch")}>
-            <Icon name="branch" /> Branch
-          </button>
-        )}
-        {canRun && (
-          <button class="quiet" onClick={() => setDialog("handoff")}>
-            <Icon name="handoff" /> Hand off
-          </button>
-        )}
+        <Figures task={task} hasModel />
+        <div class="row snug push">
+          {answer && <CopyButton text={answer} label="Copy the answer" />}
+          {canRun && findHarness(task.metadata.harness_id) && (
+            <button class="quiet" onClick={() => setDialog("branch")}>
+              <Icon name="branch" /> Branch
+            </button>
+          )}
+          {canRun && (
+            <button class="quiet" onClick={() => setDialog("handoff")}>
+              <Icon name="handoff" /> Hand off
+            </button>
+          )}
+        </div>
       </footer>
       {dialog === "branch" && <BranchDialog task={task} onClose={close} />}
       {dialog === "handoff" && <HandoffDialog task={task} onClose={close} />}
