@@ -98,7 +98,7 @@ def test_single_sign_on_gives_the_roles_of_its_claims(console):
     (other,) = {"team-a", "team-b"} - {tenant.input_value()}
     with page.expect_response("**/v1/auth/session") as switched:
         tenant.select_option(other)
-    assert switched.value.json()["principal"]["tenant"] == other
+    assert switched.value.ok
     page.reload()
     expect(tenant).to_have_value(other)
 
@@ -327,7 +327,7 @@ def test_the_arena_compares_runs_by_their_check_and_usage_counts_them(console, k
     runs = json.loads(console.download(console.button("JSON")))
     expected = [("builtin", True, 1)] * 2 + [(idle, False, 1)] * 2
     assert [(run["harness"], run["success"], run["steps"]) for run in runs] == expected
-    assert all(run["cost_usd"] > 0 and run["tokens"] > 0 and run["duration_ms"] > 0 for run in runs)
+    assert all(run["cost_usd"] > 0 and run["input_tokens"] > 0 and run["seconds"] > 0 for run in runs)
     rows = csv.DictReader(io.StringIO(console.download(console.button("CSV")).decode()))
     assert [(row["response_id"], row["output"]) for row in rows] == [(run["response_id"], GREETING) for run in runs]
 

@@ -11,7 +11,7 @@ export function succeeded(task: Task): boolean {
   return task.status === "completed" && (task.metadata.uhpop_check?.passed ?? checkOf(task) === undefined);
 }
 
-export function figuresOf(task: Task) {
+function figuresOf(task: Task) {
   return {
     cost_usd: task.usage?.uhpop_cost_usd ?? null,
     tokens: task.usage?.total_tokens ?? null,
@@ -46,6 +46,7 @@ export function mean({ ended }: Contender, figure: Figure): number | null {
   return values.length > 0 ? values.reduce((sum, value) => sum + value) / values.length : null;
 }
 
+/** With the fields of `uhpctl arena`. */
 export function exportRows(tasks: Task[], harnessName: (id: string) => string) {
   return contenders(tasks).flatMap(({ harnessId, model, runs }) =>
     runs.map((task, index) => ({
@@ -55,11 +56,16 @@ export function exportRows(tasks: Task[], harnessName: (id: string) => string) {
       status: task.status,
       success: succeeded(task),
       check_passed: task.metadata.uhpop_check?.passed ?? null,
-      ...figuresOf(task),
+      cost_usd: task.usage?.uhpop_cost_usd ?? null,
+      input_tokens: task.usage?.input_tokens ?? null,
+      output_tokens: task.usage?.output_tokens ?? null,
+      seconds: task.metadata.uhpop_duration_ms === undefined ? null : task.metadata.uhpop_duration_ms / 1000,
+      steps: stepsOf(task),
       response_id: task.id,
       session_id: task.metadata.session_id,
       error: task.error?.message ?? task.incomplete_details?.reason ?? null,
       output: answerOf(task),
+      check_output: task.metadata.uhpop_check?.output ?? null,
     })),
   );
 }
