@@ -1,7 +1,7 @@
 //! A Kubernetes operator that runs agent harnesses in one Pod per session and serves them through
 //! the Unified Harness Protocol. `docs/architecture.md` explains how the modules fit together.
 //!
-//! Each group below imports only from the groups after it.
+//! No group below imports from one before it.
 
 #[cfg(feature = "operator")]
 pub mod operator;

@@ -1,6 +1,6 @@
 //! Listing, making and revoking a tenant's API keys.
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use axum::Json;
 use axum::body::Body;
@@ -19,13 +19,13 @@ use super::{Shared, body};
 use crate::cluster::{Tenant, call_confirmed, is_for, lasting_refusal, secret_text, status_code};
 use crate::config::Role;
 use crate::crd::{MANAGED_BY_LABEL, OPERATOR_NAME, USE_LABEL};
+use crate::net::{random_token, token_hash};
 use crate::uhp::{Refusal, parse_object};
 
 const MAX_BODY_BYTES: usize = 4096;
 const MAX_NAME_BYTES: usize = 63;
 /// Each is a Secret that every replica holds in memory.
 const MAX_KEYS: usize = 1000;
-const CACHE_LAG: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -49,11 +49,11 @@ pub async fn create(State(server): Shared, Caller(tenant): Caller, body: Body) -
         let message = format!("The tenant has {MAX_KEYS} keys. Revoke some first.");
         return Err(Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", message));
     }
-    let key = format!("uhp_{}", crate::net::random_token());
+    let key = format!("uhp_{}", random_token());
     let (secret, options) = (secret_for(wanted, &key)?, PostParams::default());
     let created = call_confirmed(&server.controller.client, || tenant.secrets.api.create(&options, &secret)).await;
     let created = created.map_err(refusal)?;
-    await_cache(&tenant, &created.name_any(), true).await;
+    tenant.secrets.catch_up(&created.name_any(), |cached| cached.is_some()).await;
     let mut view = view(&created);
     view["key"] = key.into();
     Ok(Json(view))
@@ -75,11 +75,11 @@ pub async fn revoke(
         Err(error) if matches!(status_code(&error), Some(404 | 409)) => return Err(missing()),
         deleted => deleted.map_err(refusal)?,
     };
-    await_cache(&tenant, &name, false).await;
+    tenant.secrets.catch_up(&name, |cached| cached.is_none()).await;
     Ok(Json(json!({"id": name, "object": "uhpop_key", "deleted": true})))
 }
 
-fn stored(tenant: &Tenant) -> Vec<std::sync::Arc<Secret>> {
+fn stored(tenant: &Tenant) -> Vec<Arc<Secret>> {
     tenant.secrets.store.state().into_iter().filter(|secret| is_for(&**secret, keys::PURPOSE)).collect()
 }
 
@@ -95,10 +95,10 @@ fn view(secret: &Secret) -> Value {
     })
 }
 
-/// kubectl does not come back by itself.
+/// Neither kubectl nor uhpctl comes back by itself.
 fn owner(secret: &Secret) -> Option<&str> {
     let controller = secret.owner_references().first().map(|owner| owner.kind.as_str());
-    controller.or(other_manager(secret).filter(|manager| *manager != "kubectl"))
+    controller.or(other_manager(secret).filter(|manager| !matches!(*manager, "kubectl" | "uhpctl")))
 }
 
 fn secret_for(NewKey { name, role, expires }: NewKey, key: &str) -> Result<Secret, Refusal> {
@@ -106,7 +106,7 @@ fn secret_for(NewKey { name, role, expires }: NewKey, key: &str) -> Result<Secre
     if !(1..=MAX_NAME_BYTES).contains(&name.len()) || name.trim_matches('-') != name || !name.split('-').all(is_word) {
         return Err(Refusal::invalid_field("name", "must be up to 63 lower-case letters, digits and inner hyphens"));
     }
-    let mut data = vec![("sha256".to_owned(), keys::hash(key)), ("role".to_owned(), role.name().to_owned())];
+    let mut data = vec![("sha256".to_owned(), token_hash(key)), ("role".to_owned(), role.name().to_owned())];
     if let Some(text) = expires {
         let moment = keys::expiry(&text).filter(|moment| *moment > Timestamp::now());
         let moment = moment
@@ -120,13 +120,6 @@ fn secret_for(NewKey { name, role, expires }: NewKey, key: &str) -> Result<Secre
         string_data: Some(data.into_iter().collect()),
         ..Secret::default()
     })
-}
-
-/// So that a new key works, and a revoked one does not, when the answer arrives.
-async fn await_cache(tenant: &Tenant, name: &str, exists: bool) {
-    let mut changes = tenant.secrets.watch(name);
-    let settled = async { while tenant.secrets.get(name).is_some() != exists && changes.changed().await.is_ok() {} };
-    let _ = tokio::time::timeout(CACHE_LAG, settled).await;
 }
 
 fn refusal(error: kube::Error) -> Refusal {

@@ -11,7 +11,7 @@ use super::client::Client;
 use super::output::{self, Stream, Tone};
 use super::progress::{self, Progress};
 use super::task::{self, Settings};
-use super::{INTERRUPTED, sessions, text};
+use super::{INTERRUPTED, lookup, response, text};
 use crate::text::from_saved;
 
 #[derive(Args)]
@@ -36,15 +36,15 @@ pub async fn converse(client: &Client, options: Options) -> anyhow::Result<ExitC
     let mut files = options.settings.upload(client).await?;
     let mut last = Value::Null;
     if let Some(id) = &options.previous {
-        last = sessions::latest_response(client, id).await?;
-        Stream::Out.show(Tone::Plain, &format!("{}\n", progress::answer(&last)))?;
+        last = lookup::latest_response(client, id).await?;
+        Stream::Out.show(Tone::Plain, &format!("{}\n", response::answer(&last)))?;
         progress::report(&last);
     }
     if is_attended {
         Stream::Err.show(Tone::Faint, "End a line with \\ to go on. Ctrl-C stops a task, and Ctrl-D leaves.\n")?;
     }
     loop {
-        let question = progress::question(&last).cloned();
+        let question = response::question(&last).cloned();
         let said = tokio::select! {
             said = listen(question.as_ref(), is_attended) => said?,
             _ = tokio::signal::ctrl_c() => return Ok(INTERRUPTED.into()),
@@ -68,7 +68,7 @@ pub async fn converse(client: &Client, options: Options) -> anyhow::Result<ExitC
         files.retain(|_| question.is_some());
         if last["status"] != "completed" {
             progress::report(&last);
-            if !is_attended && progress::question(&last).is_none() {
+            if !is_attended && response::question(&last).is_none() {
                 return Ok(ExitCode::FAILURE);
             }
         }

@@ -11,7 +11,7 @@ use url::Url;
 use super::text;
 use crate::text::{clip, root_cause};
 
-const TIMEOUT: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Client {
     http: reqwest::Client,
@@ -54,7 +54,7 @@ impl Client {
             headers.insert(AUTHORIZATION, bearer);
         }
         if let Some(tenant) = tenant {
-            headers.insert("uhpop-tenant", tenant.try_into().context("the namespace is not valid")?);
+            headers.insert(crate::uhp::TENANT_HEADER, tenant.try_into().context("the namespace is not valid")?);
         }
         let agent = concat!("uhpctl/", env!("CARGO_PKG_VERSION"));
         Ok(Self { http: builder.default_headers(headers).user_agent(agent).build()?, base })

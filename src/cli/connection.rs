@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
-use aws_lc_rs::digest::{SHA256, digest};
 use clap::Args;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Secret;
@@ -27,7 +26,7 @@ const MAKER: &str = "uhpctl";
 /// Bounds a key that its command could not delete. Nobody knows such a key any more.
 const KEY_LIFETIME: SignedDuration = SignedDuration::from_hours(24);
 const WATCH_LAG: Duration = Duration::from_secs(5);
-const CLUSTER_TIMEOUT: Duration = Duration::from_secs(15);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Connection")]
@@ -66,7 +65,8 @@ impl Target {
             None => kube::Config::infer().await.map_err(|_| anyhow::anyhow!("no kubeconfig can be read"))?,
             context => kube::Config::from_kubeconfig(&KubeConfigOptions { context, ..Default::default() }).await?,
         };
-        (config.connect_timeout, config.read_timeout) = (Some(CLUSTER_TIMEOUT), Some(CLUSTER_TIMEOUT));
+        // No timeout for reads: a forwarded port is silent for as long as an upload takes.
+        (config.connect_timeout, config.read_timeout) = (Some(CONNECT_TIMEOUT), None);
         Ok(config.try_into()?)
     }
 }
@@ -137,7 +137,7 @@ async fn make_key(secrets: &Api<Secret>, key: &str) -> anyhow::Result<String> {
             "generateName": format!("{MAKER}-"),
             "labels": {"uhp-operator.dev/use": "api-key", "app.kubernetes.io/managed-by": MAKER},
         },
-        "stringData": {"sha256": hex::encode(digest(&SHA256, key.as_bytes())), "expires": (now + KEY_LIFETIME).to_string()},
+        "stringData": {"sha256": net::token_hash(key), "expires": (now + KEY_LIFETIME).to_string()},
     }))?;
     let made = secrets.create(&PostParams::default(), &secret).await?;
 

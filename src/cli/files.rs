@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 
 use super::client::Client;
 use super::output::{self, Formatting, Stream, cell, local_time};
-use super::{items, sessions, text};
+use super::{items, lookup, text};
 
 #[derive(Args)]
 pub struct Options {
@@ -30,7 +30,7 @@ pub struct Options {
 }
 
 pub async fn fetch(client: &Client, options: Options) -> anyhow::Result<()> {
-    let listing = client.get(&["sessions", &sessions::session_id(client, &options.id).await?, "files"]).await?;
+    let listing = client.get(&["sessions", &lookup::session_id(client, &options.id).await?, "files"]).await?;
     let all = items(&listing["files"]);
     let named = |name: &String| {
         all.iter().rfind(|file| file["filename"] == *name).with_context(|| format!("the session has no file '{name}'"))

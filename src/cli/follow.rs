@@ -9,9 +9,8 @@ use reqwest::{Method, Response};
 use serde_json::{Value, json};
 
 use super::client::{Client, Failure};
-use super::text;
-use crate::net::{self, Backoff};
-use crate::provider::is_event_stream;
+use super::response::has_ended;
+use crate::net::{self, Backoff, is_event_stream};
 
 /// How long a server may be away.
 pub const PATIENCE: Duration = Duration::from_secs(120);
@@ -23,10 +22,6 @@ pub struct Follower<'a> {
     /// Known from the first event, if not before.
     pub response_id: Option<String>,
     last_seen: Option<u64>,
-}
-
-pub fn has_ended(response: &Value) -> bool {
-    matches!(text(&response["status"]), "completed" | "incomplete" | "failed" | "cancelled")
 }
 
 impl<'a> Follower<'a> {
@@ -119,6 +114,7 @@ mod tests {
     use parking_lot::Mutex;
 
     use super::*;
+    use crate::cli::text;
 
     fn stream(numbers: std::ops::Range<u64>) -> axum::response::Response {
         let events: String =

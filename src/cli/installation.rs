@@ -80,8 +80,7 @@ impl Installation {
 
     /// Forwards a loopback port for as long as the process runs. Returns a client's settings, and its URL.
     pub async fn forward(&self) -> anyhow::Result<(ClientBuilder, String)> {
-        // A user who may forward ports need not be allowed to read ConfigMaps.
-        let config = self.config().await.unwrap_or_default();
+        let config = self.config().await.context("cannot read the operator's settings")?;
         let needs_tls = config["tls"].is_object() && config["tls"]["keepPlain"] != true;
         let port = if needs_tls { TLS_PORT } else { PLAIN_PORT };
         // Now, since a failure inside a forwarded connection cannot say why.

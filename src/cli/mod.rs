@@ -10,8 +10,10 @@ mod files;
 mod follow;
 mod installation;
 mod keys;
+mod lookup;
 mod output;
 mod progress;
+mod response;
 mod run;
 mod sessions;
 mod task;
@@ -89,7 +91,7 @@ pub fn main() -> ExitCode {
             return READER_LEFT.into();
         }
         output::note(&format!("uhpctl: {error:#}"));
-        ExitCode::FAILURE
+        if error.is::<task::Interrupted>() { INTERRUPTED.into() } else { ExitCode::FAILURE }
     })
 }
 
@@ -104,7 +106,11 @@ async fn execute(command: Command, target: &Target) -> anyhow::Result<ExitCode> 
         }
         Command::Api(command) => {
             let connection = Connection::open(target).await?;
-            let done = call(command, &connection.client).await;
+            let handles_ctrl_c = matches!(command, ApiCommand::Run(_) | ApiCommand::Chat(_) | ApiCommand::Arena(_));
+            let done = tokio::select! {
+                done = call(command, &connection.client) => done,
+                _ = tokio::signal::ctrl_c(), if !handles_ctrl_c => Ok(INTERRUPTED.into()),
+            };
             connection.close().await;
             done
         }

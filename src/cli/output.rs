@@ -137,12 +137,17 @@ pub fn dollars(amount: Option<f64>) -> String {
     amount.map(|amount| format!("${amount:.4}")).unwrap_or_default()
 }
 
-/// Overrides of the writing direction could make a command that awaits approval read as another.
+/// Invisible marks could make a command that awaits approval read as another. Joiners stay, since some scripts need them.
 fn harmless(text: &str) -> String {
     let shown = |letter: char| match letter {
         '\r' => None,
         '\n' | '\t' => Some(letter),
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => Some(char::REPLACEMENT_CHARACTER),
+        '\u{200b}'
+        | '\u{200e}'
+        | '\u{200f}'
+        | '\u{202a}'..='\u{202e}'
+        | '\u{2060}'..='\u{2069}'
+        | '\u{e0000}'..='\u{e007f}' => Some(char::REPLACEMENT_CHARACTER),
         _ if letter.is_control() => Some(char::REPLACEMENT_CHARACTER),
         _ => Some(letter),
     };

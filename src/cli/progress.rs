@@ -6,6 +6,7 @@ use std::io;
 use serde_json::Value;
 
 use super::output::{Stream, Tone, cell, dollars, one_line};
+use super::response::{cause, has_ended, joined, question};
 use super::{items, text};
 use crate::text::clip;
 
@@ -33,7 +34,7 @@ impl Progress {
             "response.output_text.delta" => self.extend(id, Tone::Plain, delta),
             "response.reasoning_summary_text.delta" => self.extend(id, Tone::Faint, delta),
             "response.output_item.done" => self.item(&event["item"]),
-            _ if super::follow::has_ended(&event["response"]) => self.response(&event["response"]),
+            _ if has_ended(&event["response"]) => self.response(&event["response"]),
             _ => Ok(()),
         }
     }
@@ -86,29 +87,6 @@ impl Progress {
 
     fn end_line(&mut self) -> io::Result<()> {
         self.open.take().map_or(Ok(()), |_| self.stream.show(Tone::Plain, "\n"))
-    }
-}
-
-fn joined(parts: &Value) -> String {
-    items(parts).iter().map(|part| text(&part["text"])).collect()
-}
-
-/// The last message that has any text.
-pub fn answer(response: &Value) -> String {
-    let messages = items(&response["output"]).iter().rev().filter(|item| item["type"] == "message");
-    messages.map(|message| joined(&message["content"])).find(|text| !text.is_empty()).unwrap_or_default()
-}
-
-/// The question that the task ended on.
-pub fn question(response: &Value) -> Option<&Value> {
-    items(&response["output"]).last().filter(|item| item["type"] == "input_request")
-}
-
-/// Why it did not complete, or nothing.
-pub fn cause(response: &Value) -> String {
-    match &response["error"] {
-        Value::Null => cell(&response["incomplete_details"]["reason"]),
-        error => format!("{} ({})", text(&error["message"]), text(&error["code"])),
     }
 }
 

@@ -10,7 +10,7 @@ use super::client::Client;
 use super::output::{self, Format, Formatting, Stream};
 use super::progress::{self, Progress};
 use super::task::{self, Ending, Settings};
-use super::{INTERRUPTED, sessions, text};
+use super::{INTERRUPTED, lookup, response, text};
 
 #[derive(Args)]
 pub struct Options {
@@ -64,17 +64,17 @@ pub async fn run(client: &Client, options: Options) -> anyhow::Result<ExitCode> 
     let mut progress = Progress::new(if is_live { Stream::Out } else { Stream::Err }, false);
     let show = |event: &Value| if options.quiet { Ok(()) } else { progress.event(event) };
     let Ending { response, was_interrupted } = task::perform(client, request, show).await?;
-    let has_succeeded = task::has_succeeded(&response, options.check.is_some());
+    let has_succeeded = response::has_succeeded(&response, options.check.is_some());
     if !(options.quiet && has_succeeded) {
         progress::report(&response);
     }
-    if progress::question(&response).is_some() {
+    if response::question(&response).is_some() {
         output::note(&format!("To answer: uhpctl run --continue {} --answer ANSWER", text(&response["id"])));
     }
     if response["status"] == "completed" && !has_succeeded && response["metadata"]["uhpop_check"].is_null() {
         output::note("The server did not run the check.");
     }
-    let answer = progress::answer(&response);
+    let answer = response::answer(&response);
     match format {
         Format::Json => output::print_json(&response)?,
         Format::Text if is_live || answer.is_empty() => {}
@@ -93,10 +93,10 @@ async fn request(client: &Client, options: &Options) -> anyhow::Result<Value> {
     let mut request = options.settings.request(harness.as_deref(), options.model.as_deref());
     request["input"] = json!([task::message(&prompt, &options.settings.upload(client).await?)]);
     if let Some(id) = &options.previous {
-        let previous = sessions::latest_response(client, id).await?;
+        let previous = lookup::latest_response(client, id).await?;
         request["previous_response_id"] = previous["id"].clone();
         if options.answer {
-            let question = progress::question(&previous).with_context(|| format!("{id} did not end on a question"))?;
+            let question = response::question(&previous).with_context(|| format!("{id} did not end on a question"))?;
             request["input"] = json!([task::reply(question, prompt.trim_end_matches('\n'))]);
         }
     }

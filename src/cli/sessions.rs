@@ -1,12 +1,12 @@
 //! `uhpctl sessions`, `logs` and `cancel`.
 
-use anyhow::Context;
 use clap::{Args, Subcommand};
-use reqwest::{Method, StatusCode};
+use reqwest::Method;
 use serde_json::Value;
 
-use super::client::{Client, has_status};
+use super::client::Client;
 use super::follow::Follower;
+use super::lookup::{Found, find};
 use super::output::{self, Format, Formatting, Stream, Tone, cell, local_time};
 use super::progress::{self, Progress};
 use super::{catalog, items, task, text};
@@ -134,41 +134,4 @@ pub async fn cancel(client: &Client, id: &str) -> anyhow::Result<()> {
     };
     let answer = client.call(Method::POST, &[kind, id, "cancel"], &[]).await?;
     Ok(output::print(&format!("{id} {}\n", text(&answer["status"])))?)
-}
-
-pub async fn latest_response(client: &Client, id: &str) -> anyhow::Result<Value> {
-    match find(client, id).await? {
-        Found::Response(response) => Ok(response),
-        Found::Session(turns) => {
-            let last = turns.last().with_context(|| format!("session {id} has no task to continue"))?;
-            client.get(&["responses", text(&last["id"])]).await
-        }
-    }
-}
-
-pub async fn session_id(client: &Client, id: &str) -> anyhow::Result<String> {
-    Ok(match find(client, id).await? {
-        Found::Response(response) => cell(&response["metadata"]["session_id"]),
-        Found::Session(_) => id.to_owned(),
-    })
-}
-
-enum Found {
-    Response(Value),
-    /// With its turns.
-    Session(Vec<Value>),
-}
-
-/// By asking, since UHP's ids are opaque.
-async fn find(client: &Client, id: &str) -> anyhow::Result<Found> {
-    match client.get(&["responses", id]).await {
-        Err(error) if has_status(&error, StatusCode::NOT_FOUND) => {}
-        response => return response.map(Found::Response),
-    }
-    match client.get(&["sessions", id, "turns"]).await {
-        Err(error) if has_status(&error, StatusCode::NOT_FOUND) => {
-            Err(error.context(format!("'{id}' is neither a response nor a session")))
-        }
-        listing => Ok(Found::Session(items(&listing?["turns"]).to_vec())),
-    }
 }

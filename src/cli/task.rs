@@ -9,10 +9,12 @@ use clap::Args;
 use reqwest::multipart::{Form, Part};
 use reqwest::{Method, Response};
 use serde_json::{Value, json};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
 use super::client::{Client, Failure};
 use super::follow::{Follower, PATIENCE};
-use super::{items, output, text};
+use super::{items, text};
 use crate::net::{self, Backoff};
 use crate::text::from_saved;
 
@@ -129,41 +131,49 @@ pub struct Ending {
     pub was_interrupted: bool,
 }
 
+/// Marks an error that came after Ctrl-C.
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted, and the task may still be running")]
+pub struct Interrupted;
+
 /// Runs a task to its end. Ctrl-C cancels it, and a second Ctrl-C stops waiting for that.
 pub async fn perform(
     client: &Client,
     mut request: Value,
     mut show: impl FnMut(&Value) -> std::io::Result<()>,
 ) -> anyhow::Result<Ending> {
-    use tokio::signal::unix::{SignalKind, signal};
     request["stream"] = json!(true);
     // From before the task exists, so that no Ctrl-C leaves it running unseen.
     let mut interrupts = signal(SignalKind::interrupt())?;
-    let (opened, mut follower) = (submit(client, &request).await?, Follower::new(client, None));
-    let (named, is_named) = tokio::sync::watch::channel(false);
+    let (interrupted, named) = (CancellationToken::new(), CancellationToken::new());
     let mut show = |event: &Value| {
-        named.send_replace(true);
+        named.cancel();
         show(event)
     };
-    tokio::select! {
-        response = follower.follow(Some(opened), &mut show) => return Ok(Ending { response: response?, was_interrupted: false }),
-        _ = async { (interrupts.recv().await, is_named.clone().wait_for(|is_named| *is_named).await.is_ok()) } => {}
-    }
-    let id = follower.response_id.clone().context("interrupted")?;
-    let cancelled = async {
-        client.call(Method::POST, &["responses", &id, "cancel"], &[]).await?;
+    let work = async {
+        let (opened, mut follower) = (submit(client, &request).await?, Follower::new(client, None));
+        tokio::select! {
+            response = follower.follow(Some(opened), &mut show) => return response,
+            _ = async { tokio::join!(interrupted.cancelled(), named.cancelled()) } => {}
+        }
+        let id = follower.response_id.clone().context("the server did not name the task")?;
+        client
+            .call(Method::POST, &["responses", &id, "cancel"], &[])
+            .await
+            .with_context(|| format!("cannot cancel {id}"))?;
         follower.follow(None, &mut show).await
     };
-    tokio::select! {
-        response = cancelled => Ok(Ending { response: response?, was_interrupted: true }),
-        _ = interrupts.recv() => {
-            output::note(&format!("The task may still be running: uhpctl cancel {id}"));
-            anyhow::bail!("interrupted")
-        }
+    let impatience = async {
+        interrupts.recv().await;
+        interrupted.cancel();
+        interrupts.recv().await
+    };
+    let response = tokio::select! {
+        response = work => response,
+        _ = impatience => return Err(Interrupted.into()),
+    };
+    match (response, interrupted.is_cancelled()) {
+        (Err(error), true) => Err(error.context(Interrupted)),
+        (response, was_interrupted) => Ok(Ending { response: response?, was_interrupted }),
     }
-}
-
-/// Whether it completed, and passed its check if it was given one.
-pub fn has_succeeded(response: &Value, was_checked: bool) -> bool {
-    response["status"] == "completed" && (!was_checked || response["metadata"]["uhpop_check"]["passed"] == true)
 }

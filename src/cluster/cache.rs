@@ -128,6 +128,14 @@ impl<K: Cached> Cache<K> {
         &self.namespace
     }
 
+    /// Waits a moment for the watch to show a write, so that the writer's next request sees it.
+    pub async fn catch_up(&self, name: &str, is_current: impl Fn(Option<&K>) -> bool) {
+        const LAG: std::time::Duration = std::time::Duration::from_secs(2);
+        let mut changes = self.watch(name);
+        let current = async { while !is_current(self.get(name).as_deref()) && changes.changed().await.is_ok() {} };
+        let _ = tokio::time::timeout(LAG, current).await;
+    }
+
     pub fn get(&self, name: &str) -> Option<Arc<K>> {
         self.store.get(&ObjectRef::new(name).within(&self.namespace))
     }

@@ -21,7 +21,7 @@ pub struct Equipment {
     pub grants: Vec<Grant>,
     pub blocks: Vec<BlockedTool>,
     pub unhonoured: Vec<String>,
-    /// The agent may run any command unreviewed, so a caller gains nothing by running one itself.
+    /// The agent may run any command unreviewed, so a caller's check gets round no tool policy.
     pub has_free_shell: bool,
 }
 

@@ -3,7 +3,6 @@
 mod check;
 mod fact;
 mod fold;
-mod format;
 mod git;
 mod launch;
 mod line;
@@ -15,7 +14,6 @@ mod setup;
 pub use check::Check;
 pub use fact::{Barred, Binding, Dispatch, Fact, Findings, Frame};
 pub use fold::{Fold, Head, MAX_STDERR_BYTES, STDERR_KEY};
-pub use format::Format;
 pub use git::{GitOrder, Publication, PushCommands, Pushed, is_object_id, is_ref_name, repository_stem};
 pub use launch::{AdapterKind, LaunchProfile, Model, Profile};
 pub use line::{Accepted, Assembler, FrameKey, MAX_LINE_BYTES, hello_line, parse_hello};

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::provider::{Form, ToolCall};
+use crate::text::matches;
 
 /// The tool that every harness is given for putting a question to its user.
 pub const ASK_TOOL: &str = "ask_user";
@@ -75,13 +76,6 @@ fn plain(name: &str) -> String {
     let words: Vec<_> =
         name.split(|letter: char| !letter.is_alphanumeric() && letter != '*').filter(|word| !word.is_empty()).collect();
     words.strip_prefix(&["mcp"]).filter(|rest| !matches!(rest, [] | ["*"])).unwrap_or(&words).join("_")
-}
-
-fn matches(pattern: &str, name: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
-    inner.and_then(|inner| middle.split('*').try_fold(inner, |left, piece| Some(left.split_once(piece)?.1))).is_some()
 }
 
 #[cfg(test)]

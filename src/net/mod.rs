@@ -18,11 +18,12 @@ pub use hosts::Destination;
 pub use lines::lines;
 pub use renewed::Renewed;
 pub use serve::{Drain, listen, serve};
-pub use sse::events;
+pub use sse::{events, is_event_stream};
 pub use tls::{Identity, PublicKey, anonymous_client};
 
 use std::time::Duration;
 
+use aws_lc_rs::digest::{SHA256, digest};
 use axum::http::{HeaderMap, header};
 
 /// An HTTP client that follows no redirect, so that a credential goes only where it was aimed,
@@ -48,6 +49,11 @@ pub fn random_token() -> String {
     let mut bytes = [0; 32];
     aws_lc_rs::rand::fill(&mut bytes).expect("the system has a random source");
     hex::encode(bytes)
+}
+
+/// What is stored of an API key.
+pub fn token_hash(token: &str) -> String {
+    hex::encode(digest(&SHA256, token.as_bytes()))
 }
 
 /// Resolves when the process is asked to stop.

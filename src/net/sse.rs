@@ -4,7 +4,12 @@ use std::io;
 
 use bytes::Bytes;
 use futures::{Stream, TryStreamExt};
+use reqwest::header;
 use tokio_util::io::StreamReader;
+
+pub fn is_event_stream(answer: &reqwest::Response) -> bool {
+    answer.headers().get(header::CONTENT_TYPE).is_some_and(|value| value.as_bytes().starts_with(b"text/event-stream"))
+}
 
 /// The name and the data of each event, until the answer ends or breaks off.
 pub fn events(answer: reqwest::Response, max_line_bytes: usize) -> impl Stream<Item = (String, Bytes)> {

@@ -2,7 +2,6 @@
 
 use std::io;
 
-use axum::http::header;
 use bytes::Bytes;
 use futures::Stream;
 use serde::{Deserialize, Serialize};
@@ -53,14 +52,10 @@ pub struct Reading {
     pub error: Option<String>,
 }
 
-pub fn is_event_stream(answer: &reqwest::Response) -> bool {
-    answer.headers().get(header::CONTENT_TYPE).is_some_and(|value| value.as_bytes().starts_with(b"text/event-stream"))
-}
-
 /// The body of a successful answer, each chunk with the reading that includes it.
 /// An answer that is not an event stream comes as one chunk.
 pub fn metered(api: Api, mut answer: reqwest::Response) -> impl Stream<Item = io::Result<(Bytes, Reading)>> {
-    let streamed = is_event_stream(&answer);
+    let streamed = crate::net::is_event_stream(&answer);
     async_stream::try_stream! {
         let mut meter = Meter::new(api);
         while let Some(chunk) = answer.chunk().await.map_err(io::Error::other)? {

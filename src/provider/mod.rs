@@ -15,7 +15,7 @@ pub use calls::{Calls, Form, Seen, ToolCall};
 pub use event_stream::EventStream;
 pub use ghost::{Ghost, Said};
 pub use hosted::Hosted;
-pub use meter::{Reading, Tokens, is_event_stream, metered};
+pub use meter::{Reading, Tokens, metered};
 pub use offer::Tool;
 pub use price::{Allowance, Cost, Price, Spend};
 pub use rewrite::{Effort, Request};

@@ -13,7 +13,8 @@ use super::output::Output;
 use super::strays::Census;
 use super::turn::Turn;
 use super::wire::Wire;
-use crate::link::{AdapterKind, Budget, Cause, Format, Frame, Model, Outcome};
+use crate::link::{AdapterKind, Budget, Cause, Frame, Model, Outcome};
+use crate::uhp::Format;
 
 /// How often a model is asked to mend an answer that does not fit its format.
 const REPAIRS: usize = 2;

@@ -16,7 +16,7 @@ use super::uplink::Uplink;
 use super::volume::{Notes, Volume};
 use super::{Session, attachments, check};
 use crate::checkpoint;
-use crate::link::{Cause, Failure, Frame, Model, Outcome, Preparation, Reply};
+use crate::link::{Budget, Cause, Failure, Frame, Model, Outcome, Preparation, Reply};
 
 /// A CLI reads these when it starts.
 const START_FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"];
@@ -92,10 +92,14 @@ impl Supervisor {
             self.check_out(uplink).await?;
             let outcome = self.converse(uplink).await.unwrap_or_else(not_fetched);
             self.check_in(uplink, &outcome).await?;
-            // After the push, so that what the check leaves behind is not committed.
+            // After the push, so that this turn's commit lacks what the check leaves behind.
             if let (Some(command), Outcome::Completed) = (&uplink.turn.order.prompt.check, &outcome) {
                 let check = check::run(command, &self.harness.launcher, &uplink.turn, &self.session.secrets).await;
-                let _ = uplink.turn.journal.append(&Frame::Checked { check });
+                uplink
+                    .turn
+                    .journal
+                    .append(&Frame::Checked { check })
+                    .map_err(|_| Outcome::Incomplete(Budget::OutputLimit))?;
             }
             Ok(outcome)
         };

@@ -79,6 +79,7 @@ pub fn plan() -> Plan {
         budget: Default::default(),
         egress: Vec::new(),
         is_proxied: false,
+        has_check: false,
         git: None,
     }
 }

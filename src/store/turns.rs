@@ -34,6 +34,9 @@ pub struct Plan {
     #[serde(default)]
     pub is_proxied: bool,
     pub git: Option<GitPlan>,
+    /// A check has a timeout of its own, as long as the turn's.
+    #[serde(default)]
+    pub has_check: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]

@@ -3,6 +3,7 @@
 mod error;
 mod event;
 mod file;
+mod format;
 mod git;
 pub mod id;
 mod input;
@@ -13,6 +14,7 @@ mod response;
 pub use error::{ErrorBody, ErrorType, Refusal};
 pub use event::{Event, EventBody, Position};
 pub use file::{FileSource, InputFile, workspace_path};
+pub use format::Format;
 pub use git::GitRequest;
 pub use input::{Exchange, Input, said};
 pub use question::{Answer, Choice, Question, QuestionKind};
@@ -23,3 +25,6 @@ pub use response::{
 
 /// The versions served, newest (the default) first. They share one shape.
 pub const VERSIONS: [&str; 5] = ["2026-10-19", "2026-10-04", "2026-09-28", "2026-09-12", "2026-08-11"];
+
+/// Names the tenant, for a token that could act in several.
+pub const TENANT_HEADER: &str = "uhpop-tenant";

@@ -2,8 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{GitRequest, Input, Refusal};
-use crate::link::Format;
+use super::{Format, GitRequest, Input, Refusal};
 use crate::provider::{Allowance, Effort};
 
 /// Seven days.

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import zipfile
 
@@ -14,6 +15,7 @@ import pytest
 import yaml
 
 from support import GREETING, eventually, mark, unique
+from support.stack import operator_killed
 from support.tools import call
 from support.uhp import ok
 
@@ -103,6 +105,30 @@ def test_a_task_is_followed_cancelled_and_interrupted(api):
         running.send_signal(signal.SIGINT)
         response_id = re.search(r"resp_\w+", running.communicate()[0].decode())[0]
     assert (running.returncode, api.read({"id": response_id})["status"]) == (130, "cancelled")
+
+
+def test_ctrl_c_ends_a_wait_for_a_silent_server_and_takes_a_temporary_key_along(kube, api):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        running = at_terminal("run", "hi", UHP_URL=f"http://127.0.0.1:{silent.getsockname()[1]}")
+        with silent.accept()[0]:
+            eventually(lambda: not running.isalive() or running.sendintr())
+    assert running.exitstatus == 130
+
+    following = at_terminal("logs", "-f", api.start("MOCK:slow")["id"], "-n", kube.namespace, UHP_URL=None, UHP_API_KEY=None)
+    following.expect(r"\w")
+    following.sendintr()
+    following.read()
+    assert (following.wait(), kube.items("secrets", "-l", "app.kubernetes.io/managed-by=uhpctl")) == (130, [])
+
+
+@pytest.mark.alone
+def test_a_run_outlasts_the_operator_that_it_is_forwarded_to():
+    running = at_terminal("run", "MOCK:sh<<sleep 2; echo $((6 * 7))>>", UHP_URL=None, NO_COLOR="1")
+    running.expect_exact("> bash")
+    with operator_killed():
+        pass
+    rest = running.read()
+    assert (running.wait(), rest.count("  42\r\n"), rest.count(GREETING), "> bash" in rest) == (0, 1, 1, False)
 
 
 def test_a_chat_keeps_its_session_and_takes_answers():

@@ -1,6 +1,5 @@
 //! API keys, each a labelled Secret in its tenant's namespace.
 
-use aws_lc_rs::digest::{SHA256, digest};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
@@ -8,13 +7,14 @@ use kube::ResourceExt;
 use super::Principal;
 use crate::cluster::{Tenants, is_for, secret_text};
 use crate::config::Role;
+use crate::net::token_hash;
 
 /// The value of the label that makes a Secret a key.
 pub const PURPOSE: &str = "api-key";
 
 /// A key that two tenants claim is nobody's: otherwise one could capture the other's tasks by copying a hash.
 pub fn identify(tenants: &Tenants, token: &str) -> Option<Principal> {
-    let sha256 = Some(hash(token)).filter(|_| !token.is_empty())?;
+    let sha256 = Some(token_hash(token)).filter(|_| !token.is_empty())?;
     let mut holders = tenants
         .all()
         .into_iter()
@@ -30,10 +30,6 @@ pub fn identify(tenants: &Tenants, token: &str) -> Option<Principal> {
     Some(Principal { role: role.ok()?, name: format!("key:{name}"), tenant })
 }
 
-pub fn hash(token: &str) -> String {
-    hex::encode(digest(&SHA256, token.as_bytes()))
-}
-
 fn holds(secret: &Secret, sha256: &str) -> bool {
     // `sha256sum` prints a file name after the hash.
     let stored = secret_text(secret, "sha256").and_then(|text| text.split_whitespace().next());
@@ -42,7 +38,7 @@ fn holds(secret: &Secret, sha256: &str) -> bool {
         && match stored {
             Some(stored) => stored.eq_ignore_ascii_case(sha256),
             // As a secret manager delivers it.
-            None => secret_text(secret, "key").is_some_and(|key| hash(key) == sha256),
+            None => secret_text(secret, "key").is_some_and(|key| token_hash(key) == sha256),
         }
 }
 

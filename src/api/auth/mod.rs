@@ -23,10 +23,7 @@ use super::audit::Witness;
 use crate::cluster::{Tenant, Tenants};
 use crate::config::{Auth, Role};
 use crate::net::bearer_token;
-use crate::uhp::Refusal;
-
-/// For a token that could act in several tenants.
-const TENANT_HEADER: &str = "uhpop-tenant";
+use crate::uhp::{Refusal, TENANT_HEADER};
 
 #[derive(Clone)]
 pub struct Principal {

@@ -1,7 +1,5 @@
 //! Creating, replacing and deleting `Harness` resources for UHP clients.
 
-use std::time::Duration;
-
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, State};
@@ -10,7 +8,6 @@ use axum::response::Response;
 use kube::api::{DeleteParams, PostParams, Preconditions};
 use kube::{Api, Resource, ResourceExt};
 use serde_json::{Value, json};
-use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::draft::Drafter;
@@ -19,14 +16,13 @@ use crate::api::auth::Caller;
 use crate::api::managers::other_manager;
 use crate::api::{Server, Shared, body, repeats};
 use crate::checkpoint::Digest;
-use crate::cluster::{Tenant, call, call_confirmed, lasting_refusal, status_code};
+use crate::cluster::{Guarded, Tenant, call, call_confirmed, lasting_refusal, status_code};
 use crate::crd::{Harness, HarnessSpec, MANAGED_BY_LABEL, OPERATOR_NAME};
 use crate::redact::REDACTED;
 use crate::uhp::Refusal;
 
 /// A status write can come between a read and its write.
 const ATTEMPTS: usize = 8;
-const CACHE_LAG: Duration = Duration::from_secs(2);
 
 pub async fn create(
     State(server): Shared,
@@ -196,15 +192,12 @@ async fn writable(server: &Server, tenant: &Tenant, id: &str, headers: &HeaderMa
     }
 }
 
-/// So that the caller's next request sees its own write.
 async fn await_cache(tenant: &Tenant, written: &Harness, exists: bool) {
-    let name = written.name_any();
-    let mut changes = tenant.harnesses.watch(&name);
-    let is_current = || match tenant.harnesses.get(&name).filter(|cached| cached.uid() == written.uid()) {
+    let is_current = |cached: Option<&Guarded<Harness>>| match cached.filter(|cached| cached.uid() == written.uid()) {
         Some(cached) => exists && cached.meta().generation >= written.meta().generation,
         None => !exists,
     };
-    let _ = timeout(CACHE_LAG, async { while !is_current() && changes.changed().await.is_ok() {} }).await;
+    tenant.harnesses.catch_up(&written.name_any(), is_current).await;
 }
 
 fn new_name(spec: &HarnessSpec) -> String {

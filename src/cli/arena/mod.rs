@@ -59,7 +59,9 @@ pub async fn compare(client: &Client, options: Options) -> anyhow::Result<ExitCo
     let arena_id = uuid::Uuid::new_v4().simple().to_string();
     for (_, request) in &mut entrants {
         (request["input"], request["metadata"]["arena"]) = (input.clone(), json!(arena_id));
-        options.check.iter().for_each(|check| request["uhpop_check"] = json!(check));
+        if let Some(check) = &options.check {
+            (request["uhpop_check"], request["metadata"]["arena_check"]) = (json!(check), json!(check));
+        }
     }
 
     // Round by round, so that no entrant has all the slow moments.
@@ -68,7 +70,9 @@ pub async fn compare(client: &Client, options: Options) -> anyhow::Result<ExitCo
     let perform = async |(entrant, number): (usize, u32)| {
         let ((name, request), started) = (&entrants[entrant], Instant::now());
         let ending = task::perform(client, request.clone(), |_| Ok(())).await;
-        was_interrupted.set(was_interrupted.get() || ending.as_ref().is_ok_and(|ending| ending.was_interrupted));
+        if ending.as_ref().map_or_else(|error| error.is::<task::Interrupted>(), |ending| ending.was_interrupted) {
+            was_interrupted.set(true);
+        }
         let run = Run::new((entrant, name, number), request, ending.map(|ending| ending.response), started.elapsed());
         output::note(&run.headline());
         run

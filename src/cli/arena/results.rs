@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::cli::output::{cell, dollars, one_line, table};
-use crate::cli::{items, progress, task, text};
+use crate::cli::{items, response, text};
 use crate::text::clip;
 
 /// The status of a run that was refused, or lost sight of.
@@ -44,7 +44,7 @@ impl Run {
         waited: Duration,
     ) -> Self {
         let (error, response) = match outcome {
-            Ok(response) => (progress::cause(&response), response),
+            Ok(response) => (response::cause(&response), response),
             Err(error) => (format!("{error:#}"), json!({"status": NO_RESPONSE, "model": request["model"]})),
         };
         let (usage, metadata, is_checked) =
@@ -58,7 +58,7 @@ impl Run {
             model: cell(&response["model"]),
             run,
             status: cell(&response["status"]),
-            success: task::has_succeeded(&response, is_checked),
+            success: response::has_succeeded(&response, is_checked),
             check_passed: metadata["uhpop_check"]["passed"].as_bool(),
             cost_usd: usage["uhpop_cost_usd"].as_f64(),
             input_tokens: usage["input_tokens"].as_u64(),
@@ -68,7 +68,7 @@ impl Run {
             response_id: owned(&response["id"]),
             session_id: owned(&metadata["session_id"]),
             error: Some(error).filter(|error| !error.is_empty()),
-            output: progress::answer(&response),
+            output: response::answer(&response),
             check_output: owned(&metadata["uhpop_check"]["output"]),
         }
     }

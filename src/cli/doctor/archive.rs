@@ -10,14 +10,12 @@ use serde_json::Value;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
-use crate::redact::{REDACTED, hide_credentials};
+use crate::redact::{REDACTED, hide_credentials, hide_in_urls};
 
 /// In each, the first group is kept and the rest hidden.
-static CREDENTIALS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+static CREDENTIALS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     [
-        r#"(://)[^/\s"@]+@"#,
         r#"(?i)(\b(?:bearer|basic) )[\w.~+/=-]{12,}"#,
-        r#"(?i)([?&][\w-]*(?:key|token|secret|password|sig|signature)=)[^&\s"\\]+"#,
         r#"()\b(?:sk-|uhp_|share_|ghp_|ghs_|glpat-|AIza|AKIA|eyJ)[\w.-]{16,}"#,
     ]
     .map(|pattern| Regex::new(pattern).expect("a test has compiled it"))
@@ -29,7 +27,7 @@ pub struct Archive(BTreeMap<String, String>);
 impl Archive {
     pub fn add_text(&mut self, name: &str, text: &str) {
         let hide = |text: String, pattern: &Regex| pattern.replace_all(&text, format!("${{1}}{REDACTED}")).into_owned();
-        self.0.insert(name.to_owned(), CREDENTIALS.iter().fold(text.to_owned(), hide));
+        self.0.insert(name.to_owned(), CREDENTIALS.iter().fold(hide_in_urls(text), hide));
     }
 
     pub fn add_json(&mut self, name: &str, mut value: Value) {

@@ -28,6 +28,7 @@ impl Controller {
             egress: spec.egress.clone().unwrap_or_default().hosts,
             is_proxied: self.config.network_policy || spec.egress.is_some(),
             git: None,
+            has_check: request.check.is_some(),
             harness: harness.name_any(),
             base: spec.base.clone(),
             own_model: spec.models.iter().find(|own| own.name == model.name).cloned(),

@@ -157,7 +157,7 @@ impl HttpBridge {
             answer = self.post(message).await?;
         }
         let answer = successful(answer).await?;
-        let mut replies = match provider::is_event_stream(&answer) {
+        let mut replies = match net::is_event_stream(&answer) {
             true => net::events(answer, MAX_BODY_BYTES).map(|(_, data)| data).boxed(),
             false => futures::stream::iter([answer.bytes().await?]).boxed(),
         };

@@ -38,7 +38,7 @@ impl ModelClient for HttpClient {
         if !status.is_success() {
             return Err(refusal(status, &timeout(SILENCE, provider::error_body(answer)).await.map_err(silent)?));
         }
-        if !provider::is_event_stream(&answer) {
+        if !crate::net::is_event_stream(&answer) {
             return Err(ModelError::Refused("the answer is not an event stream: check the URL and the API".into()));
         }
 

@@ -51,7 +51,7 @@ pub fn gated(
     answer: reqwest::Response,
 ) -> impl Stream<Item = io::Result<Bytes>> {
     async_stream::try_stream! {
-        let mut gate = Gate::new(&turn, api, provider::is_event_stream(&answer));
+        let mut gate = Gate::new(&turn, api, crate::net::is_event_stream(&answer));
         gate.offered = offered;
         let mut chunks = pin!(provider::metered(api, answer));
         while let Some(chunk) = chunks.next().await {

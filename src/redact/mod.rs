@@ -1,9 +1,13 @@
 //! Takes known secret values out of text and out of streams.
 
+mod guessed;
+
+pub use guessed::{hide_credentials, hide_in_urls, is_sensitive};
+
 use bytes::Bytes;
 use futures::{Stream, TryStreamExt};
 use memchr::memmem;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub const REDACTED: &str = "[redacted]";
 /// Anything shorter turns up by chance, and hiding that would spoil what it is part of.
@@ -57,34 +61,6 @@ impl Redactor {
     }
 }
 
-/// Whether a header of this name is taken for a credential.
-pub fn is_sensitive(header: &str) -> bool {
-    let header = header.to_lowercase();
-    ["auth", "cookie", "credential", "key", "password", "secret", "signature", "token"]
-        .iter()
-        .any(|word| header.contains(word))
-}
-
-/// Credentials belong in Secrets, but some are written straight into a header or a variable.
-pub fn hide_credentials(value: &mut Value, is_safe: fn(&str) -> bool) {
-    let hide = |name: &str, value: &mut Value| {
-        if is_sensitive(name) && value.as_str().is_some_and(|text| !is_safe(text)) {
-            *value = json!(REDACTED);
-        }
-    };
-    value.as_array_mut().into_iter().flatten().for_each(|item| hide_credentials(item, is_safe));
-    for (field, inner) in value.as_object_mut().into_iter().flatten() {
-        match (field.as_str(), inner) {
-            ("headers" | "env", Value::Object(named)) => named.iter_mut().for_each(|(name, value)| hide(name, value)),
-            ("env", Value::Array(variables)) => variables.iter_mut().for_each(|variable| {
-                let name = variable["name"].as_str().unwrap_or_default().to_owned();
-                variable.get_mut("value").into_iter().for_each(|value| hide(&name, value));
-            }),
-            (_, inner) => hide_credentials(inner, is_safe),
-        }
-    }
-}
-
 /// `text` as it stands between the quotes of a JSON string.
 pub fn escaped(text: &str) -> String {
     let quoted = Value::from(text).to_string();
@@ -97,20 +73,6 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-
-    #[test]
-    fn a_literal_credential_is_hidden_and_a_reference_is_not() {
-        let spec = |secret: &str| {
-            json!({
-                "env": [{"name": "API_TOKEN", "value": secret}, {"name": "MODE", "value": "fast"}, {"name": "KEY", "valueFrom": {"key": "k"}}],
-                "mcpServers": [{"headers": {"Authorization": secret, "Accept": "json"}}],
-                "engine": {"mcpServers": [{"env": {"DB_PASSWORD": secret}}]},
-            })
-        };
-        let mut shown = spec("hunter2");
-        hide_credentials(&mut shown, |_| false);
-        assert_eq!(shown, spec(REDACTED));
-    }
 
     proptest! {
         #![proptest_config(crate::testing::seeded())]
