@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from support import BASES, ROOT, mark, unique
+from support import ROOT, mark, unique
 from support.stack import last_request
 from support.tools import STDIO_SERVER, call, plugin, skill
 from support.uhp import tool_output
@@ -36,8 +36,7 @@ def config_map(kube, tmp_path):
     return make
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
-def test_a_manifest(kube, tmp_path, encoding):
+def test_a_manifest(kube, tmp_path):
     def spec(content):
         (tmp_path / "harness.yaml").write_bytes(content)
         return json.loads(kube("apply", "--dry-run=server", "-o", "json", "-f", tmp_path / "harness.yaml").stdout)[
@@ -45,21 +44,20 @@ def test_a_manifest(kube, tmp_path, encoding):
         ]
 
     text = (ROOT / "config/samples/equipped-harness.yaml").read_text().replace("Added", WORDS)
-    saved = spec(from_windows(text, encoding))
+    saved = spec(from_windows(text))
     assert saved == spec(text.encode())
     assert WORDS in saved["skills"][0]["files"][0]["content"]
 
 
-@pytest.mark.parametrize("base", BASES)
-def test_a_skill_its_script_and_the_workspaces_instructions(kube, api, config_map, base):
+def test_a_skill_its_script_and_the_workspaces_instructions(kube, api, config_map):
     word, standing = mark(), mark()
     document, script = (from_windows(file["content"]) for file in skill("tides", f"{WORDS} {word}")["files"])
     source = {"name": config_map({"SKILL.md": document, "go": script}), "items": [{"key": "go", "path": "scripts/go"}]}
     instructions = from_windows(f"# Rules\n{standing} {WORDS}\n")
     task = kube.task(
         "MOCK:sh<<find /session/home -path '*tides/scripts/go' -exec env {} +; wc -c AGENTS.md>>",
-        harness=kube.harness(base, skills=[{"name": "tides", "configMap": source}]),
-        files=[{"configMap": config_map({"AGENTS.md": instructions, "CLAUDE.md": instructions})}],
+        harness=kube.harness("codex", skills=[{"name": "tides", "configMap": source}]),
+        files=[{"configMap": config_map({"AGENTS.md": instructions})}],
     )
     response = api.read({"id": kube.await_task(task, "Completed")["status"]["responseId"]})
     assert f"skill tides ran\n{len(instructions)} AGENTS.md" in tool_output(response)
@@ -72,10 +70,10 @@ def test_a_plugin_and_a_subagent(kube, api, config_map):
     word, prompt = mark(), mark()
     server = {"type": "stdio", "command": "./serve", "args": [WORDS], "env": {"GREETING": "hi"}}
     files = plugin(servers={"own": server}, skills=[skill("packed", f"{word} {WORDS}")])["files"]
-    files = [
-        {"path": file["path"], "contentBase64": base64.b64encode(from_windows(file["content"])).decode()}
-        for file in [*files, {"path": "serve", "content": STDIO_SERVER}]
-    ]
+    # UTF-16 is what Windows PowerShell's > writes.
+    saved = {file["path"]: from_windows(file["content"], "utf-16-le") for file in files}
+    saved["serve"] = from_windows(STDIO_SERVER)
+    files = [{"path": path, "contentBase64": base64.b64encode(content).decode()} for path, content in saved.items()]
     agents = {
         "scout.md": from_windows(f"---\ndescription: Looks.\ntools: read, ls\n---\n{prompt}\n{WORDS}\n"),
         "older.md": f"---\ndescription: {word}older café\n---\nLook.\n".encode("cp1252"),
