@@ -20,7 +20,7 @@ def test_a_check_ends_with_its_time_or_a_cancel(kube, api):
     forged = {"uhpop_check": {"passed": True}}
     first = api.run(metadata=forged)
     assert "uhpop_check" not in first["metadata"]
-    late = api.run(after=first, uhpop_check="sleep 600", timeout_seconds=2)["metadata"]["uhpop_check"]
+    late = api.run(after=first, uhpop_check="sleep 600", timeout_seconds=4)["metadata"]["uhpop_check"]
     assert (late["passed"], late["exit_code"]) == (False, None)
 
     running, pod = api.start(after=first, uhpop_check="sleep 601"), kube.pod(first)

@@ -11,7 +11,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from support import GREETING, mark, unique
+from support import GREETING, eventually, mark, unique
 from support.browser import Console, chromium
 from support.tools import MCP, call
 from support.uhp import Uhp, ok, refusal, session_path
@@ -181,6 +181,16 @@ def test_an_approval_a_branch_and_a_handoff(console, kube, api):
     expect(console.link("builtin")).to_be_visible()
     console.button("copy.txt").click()
     expect(console.dialog).to_contain_text("edited")
+
+
+def test_an_interrupted_task_is_resumed(console, kube, api):
+    running = api.start("MOCK:sh<<test -e begun || { touch begun; sleep 60; }>>")
+    console.sign_in(route=route_of(running))
+    eventually(lambda: "begun" in kube.shell(kube.pod(running), "ls /session/workspace"))
+    kube.delete_pod(running, "--wait=false")
+    expect(console.await_turn(1, "Failed")).to_contain_text("uhpop_interrupted")
+    console.button("Resume the task").click()
+    console.await_turn(2)
 
 
 def test_hostile_output_and_files_are_shown_and_shared_but_never_run(console, browser, api):

@@ -37,7 +37,8 @@ def test_a_cookie_stands_for_its_key_until_that_is_revoked(kube, api, anyone):
 
 
 def test_a_cookie_is_secure_over_https_and_ends_with_its_token(kube, anyone):
-    token = oidc_token(groups=[kube.namespace], exp=int(time.time()) - 27)
+    # The operator allows for 30 s of clock skew.
+    token = oidc_token(groups=[kube.namespace], exp=int(time.time()) - 23)
     with Uhp() as other:
         assert sign_in(other, token, Origin="https://console.example").headers["set-cookie"].endswith("; Secure")
     ok(sign_in(anyone, token))
