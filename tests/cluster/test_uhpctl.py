@@ -114,7 +114,9 @@ def test_ctrl_c_ends_a_wait_for_a_silent_server_and_takes_a_temporary_key_along(
             eventually(lambda: not running.isalive() or running.sendintr())
     assert running.exitstatus == 130
 
-    following = at_terminal("logs", "-f", api.start("MOCK:slow")["id"], "-n", kube.namespace, UHP_URL=None, UHP_API_KEY=None)
+    following = at_terminal(
+        "logs", "-f", api.start("MOCK:slow")["id"], "-n", kube.namespace, UHP_URL=None, UHP_API_KEY=None
+    )
     following.expect(r"\w")
     following.sendintr()
     following.read()

@@ -63,7 +63,8 @@ mod tests {
             let (_, line) = one.set(&keyring, &"secret", until, true).unwrap();
             assert!(!line.contains("secret") && line.ends_with("HttpOnly; SameSite=Strict; Secure"));
             let pair = line.split(';').next().unwrap().replacen("one", name, 1);
-            HeaderMap::from_iter([(header::COOKIE, format!("é=1; one=junk; {pair}").parse().unwrap())])
+            let cookies = axum::http::HeaderValue::from_bytes(format!("é=1; one=junk; {pair}").as_bytes()).unwrap();
+            HeaderMap::from_iter([(header::COOKIE, cookies)])
         };
         assert_eq!(one.read(&keyring, &sent(now + 60, "one")), Some(("secret".to_owned(), now + 60)));
         assert_eq!(one.read::<String>(&keyring, &sent(now, "one")), None);
