@@ -130,7 +130,7 @@ impl<K: Cached> Cache<K> {
 
     /// Waits a moment for the watch to show a write, so that the writer's next request sees it.
     pub async fn catch_up(&self, name: &str, is_current: impl Fn(Option<&K>) -> bool) {
-        const LAG: std::time::Duration = std::time::Duration::from_secs(2);
+        const LAG: std::time::Duration = std::time::Duration::from_secs(5);
         let mut changes = self.watch(name);
         let current = async { while !is_current(self.get(name).as_deref()) && changes.changed().await.is_ok() {} };
         let _ = tokio::time::timeout(LAG, current).await;

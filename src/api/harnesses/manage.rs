@@ -6,7 +6,7 @@ use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Response;
 use kube::api::{DeleteParams, PostParams, Preconditions};
-use kube::{Api, Resource, ResourceExt};
+use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
@@ -36,8 +36,7 @@ pub async fn create(
         Some(key) => create_once(&server, &tenant, &key, spec).await?,
         None => create_named(&server, &tenant, &new_name(&spec), spec).await?,
     };
-    await_cache(&tenant, &harness, true).await;
-    respond(&server, &tenant, &harness).await
+    respond(&server, &tenant, &with_status(&tenant, harness).await).await
 }
 
 /// The ledger picks the name, so requests that race or follow a crash all create the same resource.
@@ -98,11 +97,7 @@ pub async fn replace(
             Err(error) if matches!(status_code(&error), Some(404 | 409)) => {
                 harness = writable(&server, &tenant, &id, &headers).await?
             }
-            replaced => {
-                let harness = replaced?;
-                await_cache(&tenant, &harness, true).await;
-                return respond(&server, &tenant, &harness).await;
-            }
+            replaced => return respond(&server, &tenant, &with_status(&tenant, replaced?).await).await,
         }
     }
     Err(contended())
@@ -158,7 +153,7 @@ pub async fn delete(
             Err(error) if matches!(status_code(&error), Some(404 | 409)) => continue,
             deleted => deleted?,
         };
-        await_cache(&tenant, &harness, false).await;
+        tenant.harnesses.catch_up(&name, |cached| cached.is_none_or(|cached| cached.uid() != harness.uid())).await;
         return Ok(Json(json!({"id": harness.uhp_id(), "object": "harness", "deleted": true, "sessions": "kept"})));
     }
     Err(contended())
@@ -192,12 +187,15 @@ async fn writable(server: &Server, tenant: &Tenant, id: &str, headers: &HeaderMa
     }
 }
 
-async fn await_cache(tenant: &Tenant, written: &Harness, exists: bool) {
-    let is_current = |cached: Option<&Guarded<Harness>>| match cached.filter(|cached| cached.uid() == written.uid()) {
-        Some(cached) => exists && cached.meta().generation >= written.meta().generation,
-        None => !exists,
+/// Waits for the controller to judge it, so that the answer says what a read would.
+async fn with_status(tenant: &Tenant, written: Harness) -> Harness {
+    let status_in = |cached: Option<&Guarded<Harness>>| {
+        let cached = cached?.0.as_ref().ok().filter(|cached| cached.uid() == written.uid())?;
+        cached.status.clone().filter(|status| status.observed_generation >= written.metadata.generation)
     };
-    tenant.harnesses.catch_up(&written.name_any(), is_current).await;
+    let name = written.name_any();
+    tenant.harnesses.catch_up(&name, |cached| status_in(cached).is_some()).await;
+    Harness { status: status_in(tenant.harnesses.get(&name).as_deref()), ..written }
 }
 
 fn new_name(spec: &HarnessSpec) -> String {
