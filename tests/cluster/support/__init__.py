@@ -20,9 +20,9 @@ def mark():
 
 def eventually(check, seconds=40):
     """Returns check's first truthy result. An AssertionError counts as not yet."""
-    deadline = time.monotonic() + seconds
+    start = time.monotonic()
     while True:
-        is_last_try = time.monotonic() > deadline
+        is_last_try = time.monotonic() > start + seconds
         try:
             result = check()
             assert result, f"still {result!r} after {seconds} s"
@@ -30,4 +30,5 @@ def eventually(check, seconds=40):
         except AssertionError:
             if is_last_try:
                 raise
-        time.sleep(0.2)
+        # A long wait is not worth the processor time of frequent checks.
+        time.sleep(min(0.2 + (time.monotonic() - start) / 20, 0.6))

@@ -1,9 +1,9 @@
-"""kubectl, in one namespace."""
+"""The cluster, in one namespace."""
 
 import json
 import subprocess
 
-from support import ROOT, eventually, unique
+from support import ROOT, api_server, eventually, unique
 
 TEST_LABEL = "uhp-operator.dev/test"
 
@@ -45,6 +45,9 @@ class Kube:
     def get(self, *arguments):
         return json.loads(self("get", *arguments, "--ignore-not-found", "-o", "json").stdout or "null")
 
+    def read(self, resource, name):
+        return api_server.call("GET", self.namespace, resource, name)
+
     def items(self, *arguments):
         return (self.get(*arguments) or {"items": []})["items"]
 
@@ -70,7 +73,7 @@ class Kube:
         name = self.apply(custom("Harness", name or unique("h"), {"base": base, **spec}))
 
         def is_observed():
-            harness = self.get("uhph", name)
+            harness = self.read("harnesses", name)
             return harness.get("status", {}).get("observedGeneration") == harness["metadata"]["generation"]
 
         eventually(is_observed)
@@ -83,7 +86,7 @@ class Kube:
         """The task, once its phase or reason is `wanted`."""
 
         def reached():
-            task = self.get("uhpt", name) or {}
+            task = self.read("harnesstasks", name) or {}
             phase = task.get("status", {}).get("phase")
             if wanted in (phase, reason(task)):
                 return task
@@ -97,9 +100,12 @@ class Kube:
         found = self.items("events", "--field-selector", f"involvedObject.name={name}")
         return {event["reason"]: event for event in found}
 
-    def pods(self, session_id):
-        pods = self.items("pods", "-l", f"uhp-operator.dev/session={session_id}")
+    def live_pods(self, selector):
+        pods = api_server.call("GET", self.namespace, "pods", selector=selector)["items"]
         return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+
+    def pods(self, session_id):
+        return self.live_pods(f"uhp-operator.dev/session={session_id}")
 
     def pod(self, response):
         """The name of the one Pod of a response's session."""
@@ -107,15 +113,15 @@ class Kube:
         return pod["metadata"]["name"]
 
     def warm_pods(self, harness):
-        pods = self.items("pods", "-l", f"uhp-operator.dev/pool,uhp-operator.dev/harness={harness}")
-        return {pod["metadata"]["name"] for pod in pods if "deletionTimestamp" not in pod["metadata"]}
+        pods = self.live_pods(f"uhp-operator.dev/pool,uhp-operator.dev/harness={harness}")
+        return {pod["metadata"]["name"] for pod in pods}
 
     def await_pool(self, harness, size):
         """The names of its warm Pods, once all have started their CLI."""
 
         def is_full():
             pods = self.warm_pods(harness)
-            assert (len(pods), self.get("uhph", harness)["status"].get("pool", {}).get("warm")) == (size, size)
+            assert (len(pods), self.read("harnesses", harness)["status"].get("pool", {}).get("warm")) == (size, size)
             assert all(self.cli_pids(pod) for pod in pods)
             return pods
 
@@ -126,14 +132,11 @@ class Kube:
         return self.shell(pod, "cat /proc/1/task/*/children").split()
 
     def clear(self):
-        self(
-            "delete",
-            "uhpt,uhph,secret,configmap,resourcequota,pvc,service,sa,role,rolebinding",
-            "-l",
-            TEST_LABEL,
-            "--wait=false",
-        )
-        self("delete", "pod", "-l", "uhp-operator.dev/session", "--wait=false")
+        """Pods go last, so that their tasks are cancelled rather than interrupted."""
+        labelled = {resource: TEST_LABEL for resource in api_server.GROUP_OF if resource != "pods"}
+        for resource, selector in {**labelled, "pods": "uhp-operator.dev/session"}.items():
+            for each in api_server.call("GET", self.namespace, resource, selector=selector)["items"]:
+                api_server.call("DELETE", self.namespace, resource, each["metadata"]["name"])
 
     def shell(self, pod, script):
         return self("exec", pod, "--", "sh", "-c", script).stdout
