@@ -148,8 +148,8 @@ spec:
                 properties:
                   hosts:
                     description: >-
-                      Each is a host such as `pypi.org`, a domain such as `*.example.com`, or `*`. It
-                      opens ports 80 and 443, unless it ends in `:port`.
+                      Each is a host such as `git.example.com`, a domain such as `*.example.com`, or
+                      `*`. It opens ports 80 and 443, unless it ends in `:port`.
                     items:
                       maxLength: 260
                       pattern: ^(\*|(\*\.)?[a-z0-9]([a-z0-9._-]*[a-z0-9])?)(:[0-9]{1,5})?$

@@ -9,7 +9,7 @@ spec:
     url: https://github.com/example/shop.git
     secretRef: {name: github, key: token}
   egress:
-    hosts: [pypi.org, files.pythonhosted.org]
+    hosts: [packages.example.com]
   budget:
     task: {tokens: 5000000}
 ---

@@ -14,9 +14,9 @@ test("a run succeeds if it completed and passed any check", () => {
 
 test("means cover a pair's ended runs that have the figure", () => {
   const [small, large] = contenders([
-    task({}, { uhpop_duration_ms: 100 }),
+    task({ uhpop_duration_ms: 100 }),
     task({ model: "large" }),
-    task({ status: "failed" }, { uhpop_duration_ms: 300 }),
+    task({ status: "failed", uhpop_duration_ms: 300 }),
     task({ status: "in_progress" }),
   ]);
   assert.deepEqual([small?.runs.length, small?.ended.length, small?.successes, large?.model], [3, 2, 1, "large"]);

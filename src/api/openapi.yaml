@@ -1197,6 +1197,7 @@ components:
         background: {type: boolean}
         usage: {oneOf: [{$ref: '#/components/schemas/Usage'}, {type: 'null'}]}
         metadata: {$ref: '#/components/schemas/ResponseMetadata'}
+        uhpop_duration_ms: {type: integer, description: From its acceptance to its end.}
     ResponseMetadata:
       type: object
       description: The request's metadata, and what the server adds.
@@ -1220,7 +1221,6 @@ components:
           type: object
           required: [passed, exit_code, output]
           properties: {passed: {type: boolean}, exit_code: {type: [integer, 'null']}, output: {type: string}}
-        uhpop_duration_ms: {type: integer, description: From its acceptance to its end.}
         uhpop_budget: {type: string, description: The budget that ended the task.}
         uhpop_git:
           type: object

@@ -99,7 +99,7 @@ pub fn report(response: &Value) {
         _ => Tone::Warning,
     };
     let facts = [
-        metadata["uhpop_duration_ms"].as_f64().map(|time| format!("{:.1} s", time / 1000.0)).unwrap_or_default(),
+        response["uhpop_duration_ms"].as_f64().map(|time| format!("{:.1} s", time / 1000.0)).unwrap_or_default(),
         usage["total_tokens"].as_u64().map(|tokens| format!("{tokens} tokens")).unwrap_or_default(),
         dollars(usage["uhpop_cost_usd"].as_f64()),
         cell(&response["id"]),

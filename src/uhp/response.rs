@@ -30,6 +30,9 @@ pub struct Response {
     pub background: bool,
     pub usage: Option<Usage>,
     pub metadata: Map<String, Value>,
+    /// Not in `metadata`, where the OpenAI Python SDK warns of anything but a string.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uhpop_duration_ms: Option<i64>,
 }
 
 impl Response {

@@ -9,7 +9,7 @@ from support.uhp import refusal
 def test_a_check_sees_the_workspace_and_does_not_decide_the_status(api, base):
     passed = api.run("MOCK:write", harness=base, uhpop_check="ls out.txt")
     assert passed["metadata"]["uhpop_check"] == {"passed": True, "exit_code": 0, "output": "out.txt\n"}
-    assert passed["metadata"]["uhpop_duration_ms"] > 0
+    assert passed["uhpop_duration_ms"] > 0
 
     failed = api.run(after=passed, uhpop_check="seq 100000; echo é >&2; exit 3")["metadata"]["uhpop_check"]
     assert (failed["passed"], failed["exit_code"], failed["output"][-9:]) == (False, 3, "100000\né\n")

@@ -52,6 +52,7 @@ export interface Task {
   previous_response_id: string | null;
   output: Item[];
   usage: Usage | null;
+  uhpop_duration_ms?: number;
   error: { code: string; message: string } | null;
   incomplete_details: { reason: string } | null;
   metadata: {
@@ -59,7 +60,6 @@ export interface Task {
     harness_id: string;
     arena_check?: unknown;
     uhpop_check?: { passed: boolean; exit_code: number | null; output: string };
-    uhpop_duration_ms?: number;
     uhpop_git?: { branch: string; commit: string; pull_request_url: string | null };
     uhpop_refusals?: { target: string; reason: string }[];
     uhpop_stderr?: string;

@@ -15,7 +15,7 @@ function figuresOf(task: Task) {
   return {
     cost_usd: task.usage?.uhpop_cost_usd ?? null,
     tokens: task.usage?.total_tokens ?? null,
-    duration_ms: task.metadata.uhpop_duration_ms ?? null,
+    duration_ms: task.uhpop_duration_ms ?? null,
     steps: stepsOf(task),
   };
 }
@@ -59,7 +59,7 @@ export function exportRows(tasks: Task[], harnessName: (id: string) => string) {
       cost_usd: task.usage?.uhpop_cost_usd ?? null,
       input_tokens: task.usage?.input_tokens ?? null,
       output_tokens: task.usage?.output_tokens ?? null,
-      seconds: task.metadata.uhpop_duration_ms === undefined ? null : task.metadata.uhpop_duration_ms / 1000,
+      seconds: task.uhpop_duration_ms === undefined ? null : task.uhpop_duration_ms / 1000,
       steps: stepsOf(task),
       response_id: task.id,
       session_id: task.metadata.session_id,

@@ -54,10 +54,11 @@ export function Outcome({ task }: { task: Task }) {
   );
 }
 
-export function Figures({ task: { model, usage, metadata }, hasModel }: { task: Task; hasModel?: boolean }) {
+export function Figures({ task, hasModel }: { task: Task; hasModel?: boolean }) {
+  const { model, usage } = task;
   const figures = [
     hasModel && model,
-    metadata.uhpop_duration_ms !== undefined && duration(metadata.uhpop_duration_ms),
+    task.uhpop_duration_ms !== undefined && duration(task.uhpop_duration_ms),
     usage && `${count(usage.total_tokens)} tokens`,
     usage?.uhpop_cost_usd != null && dollars(usage.uhpop_cost_usd),
   ];

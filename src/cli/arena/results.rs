@@ -63,7 +63,7 @@ impl Run {
             cost_usd: usage["uhpop_cost_usd"].as_f64(),
             input_tokens: usage["input_tokens"].as_u64(),
             output_tokens: usage["output_tokens"].as_u64(),
-            seconds: metadata["uhpop_duration_ms"].as_f64().unwrap_or(waited.as_millis() as f64) / 1000.0,
+            seconds: response["uhpop_duration_ms"].as_f64().unwrap_or(waited.as_millis() as f64) / 1000.0,
             steps: items(&response["output"]).iter().filter(|item| text(&item["type"]) == "function_call").count(),
             response_id: owned(&response["id"]),
             session_id: owned(&metadata["session_id"]),
@@ -144,10 +144,12 @@ mod tests {
     #[test]
     fn a_refused_run_counts_against_success_and_not_in_the_means() {
         let response = |passed, milliseconds| {
-            let metadata = json!({"uhpop_check": {"passed": passed}, "uhpop_duration_ms": milliseconds});
+            let metadata = json!({"uhpop_check": {"passed": passed}});
             let output = json!([{"type": "function_call"}, {"type": "message", "content": [{"text": "=1+1,\"a\""}]}]);
             let usage = json!({"input_tokens": 90, "output_tokens": 10});
-            Ok(json!({"status": "completed", "model": "m", "metadata": metadata, "output": output, "usage": usage}))
+            Ok(
+                json!({"status": "completed", "model": "m", "metadata": metadata, "output": output, "usage": usage, "uhpop_duration_ms": milliseconds}),
+            )
         };
         let runs = [response(true, 1000), response(false, 2000), Err(anyhow::anyhow!("refused"))]
             .map(|outcome| Run::new((0, "h", 1), &json!({"uhpop_check": "true"}), outcome, Duration::from_secs(60)));

@@ -83,6 +83,7 @@ impl Fold {
             background: head.background,
             usage: None,
             metadata: head.metadata,
+            uhpop_duration_ms: None,
         };
         let mut stream = Stream::default();
         stream.emit("response.created", EventBody::Response { response: &response });
@@ -179,9 +180,7 @@ impl Fold {
                 }
             }
             Fact::Saved(citations) => self.saved = Some(citations.clone()),
-            Fact::Elapsed(milliseconds) => {
-                self.response.metadata.insert("uhpop_duration_ms".into(), json!(milliseconds));
-            }
+            Fact::Elapsed(milliseconds) => self.response.uhpop_duration_ms = Some(*milliseconds),
             Fact::End(outcome) => self.end(outcome.clone()),
             Fact::PodLost(failure) => {
                 self.lost_pod = true;
