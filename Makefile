@@ -2,7 +2,7 @@
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint test-unit test-cluster test-bases test-packages fuzz bench chaos generate images dev-up dev-down dev-env
+.PHONY: help demo test lint test-unit test-cluster test-real test-bases test-packages fuzz bench chaos generate images dev-up dev-down dev-env
 
 # A real provider costs money, so only the command line can ask for one.
 ifneq ($(origin PROVIDER),command line)
@@ -26,6 +26,9 @@ test-unit: ## Run the tests that need no cluster
 
 test-cluster: ## Run the cluster tests on the dev stack [PYTEST_ARGS=...]
 	@hack/test-cluster $(PYTEST_ARGS)
+
+test-real: ## Run the tests on third-party servers, which CI leaves out [PYTEST_ARGS=...]
+	@hack/test-real $(PYTEST_ARGS)
 
 test-bases: ## Run the contract suite on every base, and rewrite the support table
 	@hack/test-bases
