@@ -3,8 +3,8 @@
 
 if docker_answers; then ENGINE=docker; else ENGINE=buildah; fi
 
-# Every folder of images/ but these three is a base.
-all_bases() { find "$ROOT/images" -mindepth 1 -maxdepth 1 -type d ! -name mock-model ! -name toolbox ! -name uhp-operator -printf '%f\n' | sort; }
+# Every folder of images/ but these is a base.
+all_bases() { find "$ROOT/images" -mindepth 1 -maxdepth 1 -type d ! -name mock-model ! -name postgres ! -name toolbox ! -name uhp-operator -printf '%f\n' | sort; }
 
 # Prints the bases that $1 selects: "all", or names separated by commas or spaces.
 select_bases() {
