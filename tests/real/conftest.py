@@ -25,8 +25,8 @@ class HostServer:
         self.address, (self.port,) = host_address(), free_ports(1)
         self.url = f"http://{self.address}:{self.port}"
 
-    def start(self, command, ready_path, environment=None, seconds=120):
-        """Runs the command in `folder`, and returns once `ready_path` answers with success.
+    def start(self, command, ready_path, environment=None, seconds=120, headers=None):
+        """Runs the command in `folder`, and returns once `ready_path`, asked with `headers`, answers with success.
 
         The command gets PATH, `folder` as HOME and `environment`, and none of the caller's other variables.
         """
@@ -39,7 +39,7 @@ class HostServer:
         def is_ready():
             if process.poll() is not None:
                 raise RuntimeError(f"{command} exited: {self.log()[-2000:]}")
-            assert answers(self.url + ready_path), self.log()[-2000:]
+            assert answers(self.url + ready_path, headers), self.log()[-2000:]
             return True
 
         eventually(is_ready, seconds)
@@ -48,9 +48,9 @@ class HostServer:
         return (self.folder / "log").read_text(errors="replace")
 
 
-def answers(url):
+def answers(url, headers):
     try:
-        return httpx.get(url, trust_env=False, timeout=5).is_success
+        return httpx.get(url, headers=headers, trust_env=False, timeout=5).is_success
     except httpx.TransportError:
         return False
 
