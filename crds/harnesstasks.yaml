@@ -637,6 +637,12 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              repairs:
+                description: >-
+                  How requests that the model's provider refused were changed, so that the task
+                  could go on.
+                nullable: true
+                type: string
               responseId:
                 description: The task's id in UHP, where its whole output can be read and streamed.
                 nullable: true

@@ -1,5 +1,6 @@
 //! Small string helpers.
 
+use std::borrow::Cow;
 use std::error::Error;
 
 /// `text` cut to at most `max_bytes`, ending in an ellipsis if anything was cut.
@@ -10,6 +11,38 @@ pub fn clip(text: &str, max_bytes: usize) -> String {
     }
     let end = text.floor_char_boundary(max_bytes.saturating_sub(ELLIPSIS.len()));
     format!("{}{ELLIPSIS}", &text[..end])
+}
+
+/// `text` without its middle, if it has more than `max_chars` characters.
+pub fn without_middle(text: &str, max_chars: usize) -> String {
+    let length = text.chars().count();
+    if length <= max_chars {
+        return text.to_owned();
+    }
+    let at = |chars: usize| text.char_indices().nth(chars).map_or(text.len(), |(index, _)| index);
+    let (head, tail) = (&text[..at(max_chars / 2)], &text[at(length - max_chars / 2)..]);
+    format!("{head}\n[… {} characters left out …]\n{tail}", length - max_chars / 2 * 2)
+}
+
+/// `json` with U+FFFD in the place of each escape that is half of a surrogate pair. JavaScript writes
+/// those for a string that was cut inside a character, and Rust's and providers' parsers refuse them.
+pub fn mend_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
+    let unit_at = |at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let (mut mended, mut next) = (Cow::Borrowed(json), 0);
+    while let Some(at) = json.get(next..).and_then(|rest| memchr::memchr(b'\\', rest)).map(|offset| next + offset) {
+        next = match unit_at(at) {
+            Some(0xD800..=0xDBFF) if matches!(unit_at(at + 6), Some(0xDC00..=0xDFFF)) => at + 12,
+            Some(0xD800..=0xDFFF) => {
+                mended.to_mut()[at..at + 6].copy_from_slice(b"\\ufffd");
+                at + 6
+            }
+            _ => at + 2,
+        };
+    }
+    mended
 }
 
 /// The text of a file as an editor saved it: without its byte order mark, and with `\n` ending its lines.
@@ -48,7 +81,25 @@ impl std::fmt::Display for Patterns {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn any_javascript_string_is_read(units in prop::collection::vec(prop::sample::select(vec![0x5C, 0x75, 0xE9, 0xD83D, 0xDE00]), 0..12)) {
+            let escape = |unit: &u16| match unit {
+                0x5C => "\\\\".to_owned(),
+                0x75 => "u".to_owned(),
+                unit => format!("\\u{unit:04x}"),
+            };
+            let json = format!("\"{}\"", units.iter().map(escape).collect::<String>());
+            let read: String = serde_json::from_slice(&mend_surrogates(json.as_bytes())).unwrap();
+            prop_assert_eq!(read, String::from_utf16_lossy(&units));
+        }
+    }
 
     #[test]
     fn a_star_stands_for_anything_and_nothing_else_does() {

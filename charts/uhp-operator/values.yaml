@@ -75,8 +75,11 @@ auth:
 # Also takes `cloud`, `modelIds`, `betas` and `allow`: see docs/providers.md.
 providers: {}
 
-# By model id. Prices are US dollars for a million tokens.
-#   claude-sonnet-4-6:
+# By model id. The operator knows the limits and prices of well-known models, and these override them.
+# Prices are US dollars for a million tokens. See docs/models.md.
+#   my-model:
+#     contextTokens: 131072
+#     maxOutputTokens: 16384
 #     price: {input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75}
 #     fallbacks: [bedrock]
 models: {}
@@ -88,7 +91,8 @@ models: {}
 search: {}
 
 # A Harness in each tenant, named after its base, for the tasks that name none. It is made once
-# there is a provider. A harness that a tenant marks as its default takes precedence.
+# there is a provider. A harness that a tenant marks as its default takes precedence. On base
+# builtin it compresses at 70% of its model's context, unless `engine` sets a threshold of its own.
 defaultHarness:
   enabled: true
   spec: {base: builtin}

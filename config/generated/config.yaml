@@ -53,6 +53,9 @@ bases:
     - anthropic-messages
     command:
     - /opt/harness/bin/claude
+    env:
+      CLAUDE_CODE_MAX_CONTEXT_TOKENS: ${UHP_CONTEXT_TOKENS}
+      CLAUDE_CODE_MAX_OUTPUT_TOKENS: ${UHP_MAX_OUTPUT_TOKENS}
     image: registry.example.com/uhp-claude-code:0.1.0
     label: Claude Code
     skillsDir: .claude/skills

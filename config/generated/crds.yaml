@@ -239,7 +239,9 @@ spec:
                     nullable: true
                     type: boolean
                   cacheControl:
-                    description: Turns on the provider's prompt caching.
+                    description: >-
+                      The provider's prompt caching. It is on by default in a Pod, and off by default
+                      in the library.
                     nullable: true
                     properties:
                       promptCacheKey:
@@ -251,7 +253,7 @@ spec:
                         nullable: true
                         type: string
                       type:
-                        description: For Anthropic's API. Default `ephemeral`.
+                        description: "`ephemeral`, or `none` to turn caching off. Default `ephemeral`."
                         nullable: true
                         type: string
                     type: object
@@ -279,7 +281,7 @@ spec:
                     nullable: true
                     type: number
                   contextLength:
-                    description: The model's context length in tokens, for `compressionRatio`. Default 128000.
+                    description: "The model's context length in tokens, for `compressionRatio`. Default: in a Pod the model's own if that is known, and otherwise 128000."
                     format: uint32
                     minimum: 0.0
                     nullable: true
@@ -1497,6 +1499,14 @@ spec:
                 required:
                 - warm
                 type: object
+              unknownModelFacts:
+                default: []
+                description: >-
+                  What is unknown about its default model and those of `models`, and what is
+                  assumed instead.
+                items:
+                  type: string
+                type: array
             type: object
         required:
         - spec
@@ -2146,6 +2156,12 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              repairs:
+                description: >-
+                  How requests that the model's provider refused were changed, so that the task
+                  could go on.
+                nullable: true
+                type: string
               responseId:
                 description: The task's id in UHP, where its whole output can be read and streamed.
                 nullable: true

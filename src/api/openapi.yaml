@@ -794,6 +794,17 @@ components:
       properties:
         id: {type: string}
         label: {type: string}
+        uhpop_facts:
+          type: object
+          description: What is known of the model. A member is absent if it is unknown.
+          properties:
+            context_tokens: {type: integer}
+            max_output_tokens: {type: integer}
+            price:
+              type: object
+              description: US dollars for a million tokens, below any long-context tier.
+              required: [input, output, cache_read, cache_write]
+              additionalProperties: {type: number}
         backend: {type: string}
         available: {type: boolean}
         default: {type: boolean}
@@ -1020,7 +1031,7 @@ components:
         max_output_tokens: {type: [integer, 'null'], minimum: 1, maximum: 2147483647, description: For the whole task.}
         reasoning:
           type: [object, 'null']
-          properties: {effort: {enum: [none, minimal, low, medium, high, xhigh, null]}}
+          properties: {effort: {enum: [none, minimal, low, medium, high, xhigh, max, null]}}
         text:
           type: [object, 'null']
           properties:
@@ -1213,6 +1224,9 @@ components:
           type: array
           description: The MCP servers that the task went without.
           items: {type: object, required: [name, reason], properties: {name: {type: string}, reason: {type: string}}}
+        uhpop_repairs:
+          type: string
+          description: How requests that the model's provider refused were changed, so that the task could go on.
         uhpop_refusals:
           type: array
           description: The hosts and repositories that the task was kept from.

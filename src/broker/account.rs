@@ -38,8 +38,11 @@ pub struct Account {
 pub struct Tally {
     /// What the turn's log has been told.
     recorded: Tokens,
+    recorded_cost: Cost,
     /// What the usage table has been told.
     booked: Tokens,
+    booked_cost: Cost,
+    cache_write_1h: u64,
     chunks: u64,
     is_closed: bool,
     is_finished: bool,
@@ -91,11 +94,14 @@ impl Account {
         }
         let (bytes, reading) = chunk?;
         self.tally.chunks += 1;
+        self.tally.cache_write_1h = reading.cache_write_1h;
         if reading.tokens != self.tally.recorded {
             let before = std::mem::replace(&mut self.tally.recorded, reading.tokens);
             self.turn.submit(Fact::Usage(reading.tokens.minus(before))).await;
-            if let Some(price) = self.price {
-                self.turn.submit(Fact::Cost(price.of(reading.tokens).minus(price.of(before)))).await;
+            if self.price.is_some() {
+                let cost = self.cost(reading.tokens);
+                let before = std::mem::replace(&mut self.tally.recorded_cost, cost);
+                self.turn.submit(Fact::Cost(cost.minus(before))).await;
             }
         }
         if let Some(error) = &reading.error {
@@ -133,16 +139,23 @@ impl Account {
         Tokens { input, output: recorded.output.max(chunks), ..recorded }
     }
 
+    /// The price of a token depends on the size of its call, so only a call's total has a cost.
+    fn cost(&self, total: Tokens) -> Cost {
+        self.price.as_ref().map_or(Cost::default(), |price| price.of(total, self.tally.cache_write_1h))
+    }
+
     async fn book(&mut self, total: Tokens) {
         let before = std::mem::replace(&mut self.tally.booked, total);
         if total == before {
             return;
         }
-        let (turn, more) = (&self.turn.turn, total.minus(before));
-        let cost = self.price.map_or(Cost::default(), |price| price.of(total).minus(price.of(before)));
+        let total_cost = self.cost(total);
+        let cost_before = std::mem::replace(&mut self.tally.booked_cost, total_cost);
+        let (turn, more, cost) = (&self.turn.turn, total.minus(before), total_cost.minus(cost_before));
         let unreported = total.minus(self.tally.recorded).minus(before.minus(self.tally.recorded));
         if unreported.total() > 0 {
-            let cost = self.price.map_or(Cost::default(), |price| price.of(unreported));
+            let recorded = self.tally.recorded_cost;
+            let cost = total_cost.minus(recorded).minus(cost_before.minus(recorded));
             self.turn.commit(Fact::Estimate(Spend { tokens: unreported.total(), cost })).await;
         }
         let Tokens { input, output, cache_read, cache_write, .. } = more;

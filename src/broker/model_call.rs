@@ -18,12 +18,12 @@ use crate::bridge::LiveTurn;
 use crate::catalog::{Answer, Route, Unavailable};
 use crate::cluster::Tenant;
 use crate::link::{Budget, Cause, Fact, Outcome};
-use crate::provider::{self, Call, MAX_BODY_BYTES};
+use crate::provider::{self, Call, ErrorAnswer, MAX_BODY_BYTES};
 use crate::quota;
 use crate::redact::Redactor;
 use crate::telemetry::METRICS;
 use crate::telemetry::trace::{self, Span, SpanKind};
-use crate::text::clip;
+use crate::text::{clip, root_cause};
 
 /// The least that a call takes of its turn's allowance, which bounds their number too.
 const MIN_CHARGE_BYTES: usize = 2 * 1024 * 1024;
@@ -104,9 +104,39 @@ struct Exchange {
     charge: OwnedSemaphorePermit,
 }
 
+/// Why one provider gave no answer to pass on.
+enum Failure {
+    /// Without the secrets that it may have quoted.
+    Error(ErrorAnswer),
+    Unreachable(String),
+}
+
+impl Failure {
+    fn is_transient(&self) -> bool {
+        match self {
+            Self::Error(error) => provider::is_transient(error.status),
+            Self::Unreachable(_) => true,
+        }
+    }
+
+    /// Whether another provider would find the same fault with the request.
+    fn lies_in_request(&self) -> bool {
+        matches!(self, Self::Error(error) if error.complaint().is_some())
+    }
+
+    fn label(&self) -> &'static str {
+        match self {
+            Self::Error(error) if error.status == StatusCode::TOO_MANY_REQUESTS => "throttled",
+            Self::Error(error) if error.status.is_client_error() => "refused",
+            Self::Error(_) => "failed",
+            Self::Unreachable(_) => "unreachable",
+        }
+    }
+}
+
 impl Exchange {
     async fn run(self, first: Route, fallbacks: Vec<Route>) -> Result<Response, Rejection> {
-        let (count, mut failure) = (fallbacks.len(), None::<(bool, Route, Result<Answer, String>)>);
+        let (count, mut kept) = (fallbacks.len(), None::<(Route, Failure)>);
         for (index, route) in [first].into_iter().chain(fallbacks).enumerate() {
             let span = self.turn.span.child(format!("chat {}", self.model), SpanKind::Client);
             let patience = if index < count && self.is_streamed { FALLBACK_PATIENCE } else { Duration::MAX };
@@ -119,32 +149,29 @@ impl Exchange {
                     return Err(Rejection::turn_over());
                 }
             };
-            let status = answer.as_ref().map_or(StatusCode::BAD_GATEWAY, |answer| answer.response.status());
-            let may_pass = status.is_server_error() || matches!(status.as_u16(), 408 | 429);
-            match answer {
-                Ok(answer) if status.is_success() => return Ok(self.pass_on(&route, answer, span)),
-                // A failure that may pass is kept over a later one, so that the call is tried again.
-                _ if matches!(failure, Some((true, ..))) => {}
-                answer => failure = Some((may_pass, route, answer)),
+            let failure = match answer {
+                Ok(answer) => return Ok(self.pass_on(&route, answer, span)),
+                Err(failure) => failure,
+            };
+            let is_final = index == 0 && failure.lies_in_request();
+            // A failure that may pass is kept over a later one, so that the call is tried again.
+            if !kept.as_ref().is_some_and(|(_, earlier)| earlier.is_transient()) {
+                kept = Some((route, failure));
             }
-            // Another provider would find the same fault with the request.
-            if index == 0 && matches!(status.as_u16(), 400 | 413 | 422) {
+            if is_final {
                 break;
             }
         }
-        match failure.ok_or_else(Rejection::turn_over)? {
-            (_, route, Ok(answer)) => tokio::select! {
-                response = pass_on_error(&self.turn, &self.call, &route, answer) => response,
-                () = after_turn(&self.turn) => Err(Rejection::turn_over()),
-            },
-            (_, route, Err(why)) => {
+        match kept.ok_or_else(Rejection::turn_over)? {
+            (route, Failure::Error(error)) => pass_on_error(&self.turn, &self.call, &route, error).await,
+            (route, Failure::Unreachable(why)) => {
                 let message = format!("Provider '{}' could not be reached: {why}", route.name);
                 Err(fail_call(&self.turn, &self.call, StatusCode::BAD_GATEWAY, message).await)
             }
         }
     }
 
-    async fn attempt(&self, route: &Route, span: &Span, patience: Duration) -> Result<Answer, String> {
+    async fn attempt(&self, route: &Route, span: &Span, patience: Duration) -> Result<Answer, Failure> {
         span.set("gen_ai.operation.name", "chat")
             .set("gen_ai.request.model", self.model.clone())
             .set("gen_ai.provider.name", route.label().to_owned());
@@ -152,20 +179,26 @@ impl Exchange {
         if let Some(traceparent) = span.traceparent().and_then(|value| value.parse().ok()) {
             headers.insert(trace::HEADER, traceparent);
         }
-        let answer = timeout(patience, route.send(&self.call, &self.model, headers, self.body.clone())).await;
-        let answer = answer.unwrap_or_else(|_| Err("it did not answer".into()));
-        let result = match answer.as_ref().map(|answer| answer.response.status().as_u16()) {
-            Ok(200..300) => "ok",
-            Ok(429) => "throttled",
-            Ok(400..500) => "refused",
-            Ok(_) => "failed",
-            Err(_) => "unreachable",
-        };
+        let answer = self.send(route, headers, patience).await;
+        let result = answer.as_ref().map_or_else(Failure::label, |_| "ok");
         METRICS.model_calls.of([route.label(), result]).inc();
-        if result != "ok" {
+        if answer.is_err() {
             span.fail(result);
         }
         answer
+    }
+
+    async fn send(&self, route: &Route, headers: HeaderMap, patience: Duration) -> Result<Answer, Failure> {
+        let sent = timeout(patience, route.send(&self.call, &self.model, headers, self.body.clone())).await;
+        let Answer { response, redactor } =
+            sent.unwrap_or_else(|_| Err("it did not answer".into())).map_err(Failure::Unreachable)?;
+        let response = provider::surface_early_error(self.call.api, response).await;
+        let response = response.map_err(|error| Failure::Unreachable(root_cause(&error)))?;
+        if response.status().is_success() {
+            return Ok(Answer { response, redactor });
+        }
+        let error = ErrorAnswer::read(response).await;
+        Err(Failure::Error(ErrorAnswer { body: redactor.redact(&error.body), ..error }))
     }
 
     fn account(&self, route: &Route, redactor: Redactor, span: Span) -> Account {
@@ -246,25 +279,18 @@ async fn fail_call(turn: &LiveTurn, call: &Call, status: StatusCode, message: St
     Rejection(status, message)
 }
 
-async fn pass_on_error(
-    turn: &LiveTurn,
-    call: &Call,
-    route: &Route,
-    Answer { response: answer, redactor }: Answer,
-) -> Result<Response, Rejection> {
-    let (status, headers) = (answer.status(), provider::forwarded_response_headers(answer.headers()));
-    let body = redactor.redact(&provider::error_body(answer).await);
-    let (name, code) = (&route.name, status.as_u16());
-    if call.api.rejects_key(status, &body) {
+async fn pass_on_error(turn: &LiveTurn, call: &Call, route: &Route, error: ErrorAnswer) -> Result<Response, Rejection> {
+    let (name, code) = (&route.name, error.status.as_u16());
+    if call.api.rejects_key(error.status, &error.body) {
         // Not quoted: some providers repeat a part of the key, which redaction would miss.
         return Err(fail_turn(turn, format!("Provider '{name}' refused the key (HTTP {code}).")).await);
     }
-    let quote = provider::error_message(&body)
+    let quote = provider::error_message(&error.body)
         .map_or_else(|| ".".to_owned(), |text| format!(": {}", clip(&text, MAX_QUOTED_BYTES)));
     let message = format!("Provider '{name}' answered HTTP {code}{quote}");
-    if status == StatusCode::FORBIDDEN && call.generates {
+    if error.status == StatusCode::FORBIDDEN && call.generates {
         return Err(fail_turn(turn, message).await);
     }
-    fail_call(turn, call, status, message).await;
-    Ok((status, headers, body).into_response())
+    fail_call(turn, call, error.status, message).await;
+    Ok(error.into_response())
 }

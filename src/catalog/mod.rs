@@ -22,8 +22,9 @@ use crate::cluster::{Cache, Tenant, secret_text};
 use crate::config::{Base, Config, Provider, SecretRef};
 use crate::crd::ModelSpec;
 use crate::engine::search::{Query, Results, Search, SearchClient};
+use crate::link::Model;
 use crate::net::{self, Guard, Reach};
-use crate::provider::{Api, Price};
+use crate::provider::{Api, ModelFacts, Price};
 use crate::redact::Redactor;
 
 pub struct Catalog {
@@ -100,8 +101,20 @@ impl Catalog {
         self.guard.reach(url, tenant.serves(url))
     }
 
+    /// What the platform says of a model, and for the rest what is well known under its name or a provider's id for it.
+    pub fn facts(&self, model: &str) -> ModelFacts {
+        let stated = self.config.models.get(model).map(|settings| settings.facts()).unwrap_or_default();
+        let ids = self.config.providers.values().filter_map(|provider| provider.model_ids.get(model));
+        [model].into_iter().chain(ids.map(String::as_str)).map(ModelFacts::well_known).fold(stated, ModelFacts::or)
+    }
+
     pub fn price(&self, model: &str) -> Option<Price> {
-        self.config.models.get(model)?.price
+        self.facts(model).price
+    }
+
+    /// A model as a Pod is told of it.
+    pub fn model(&self, name: String, route: &Route) -> Model {
+        Model { capabilities: self.facts(&name).capabilities(), name, api: route.api }
     }
 
     /// `own` is the harness's entry for the model, if it has one.
@@ -144,10 +157,15 @@ impl Catalog {
     }
 
     /// The first provider that offers `model` through one of `apis` and has its key: by name, and then its fallbacks.
+    /// Chat Completions comes last for a model that it serves only in part.
     fn first_route(&self, apis: &[Api], model: &str, own_key: Option<String>) -> Result<Route, Unavailable> {
         let mut offering: Vec<_> =
             self.config.providers.iter().filter(|(_, provider)| provider.offers(model)).collect();
-        offering.sort_by_key(|(name, _)| self.fallback_names(model).iter().position(|fallback| fallback == *name));
+        let avoids_chat = self.facts(model).avoids_chat();
+        offering.sort_by_key(|(name, provider)| {
+            let rank = self.fallback_names(model).iter().position(|fallback| fallback == *name);
+            (avoids_chat && provider.api == Api::OpenaiChat, rank)
+        });
         let mut unavailable =
             if offering.is_empty() { Unavailable::Unknown } else { Unavailable::WrongApi }(model.to_owned());
         for (name, _) in offering.into_iter().filter(|(_, provider)| apis.contains(&provider.api)) {

@@ -10,7 +10,7 @@ use url::Url;
 use super::cloud::{self, WorkloadIdentity};
 use crate::config::Provider;
 use crate::net::Reach;
-use crate::provider::{Api, Call, Hosted, Request};
+use crate::provider::{Api, Call, Hosted, Request, keep_betas};
 use crate::redact::Redactor;
 use crate::text::root_cause;
 
@@ -57,19 +57,13 @@ impl Route {
     ) -> Result<Answer, String> {
         let mut endpoint = call.endpoint.clone();
         if let Way::Platform { provider, identity, http } = &self.way {
-            provider.betas.iter().for_each(|known| keep_betas(&mut headers, known));
             let own_id = provider.model_ids.get(model);
             if own_id.is_some() || provider.cloud.is_some() || provider.betas.is_some() {
                 let id = own_id.map_or(model, String::as_str);
                 let mut request = Request::parse(self.api, &body).ok_or("the request is not a JSON object")?;
                 request.set_model(id);
-                // The field is refused without its flag.
-                if provider
-                    .betas
-                    .as_ref()
-                    .is_some_and(|known| !known.iter().any(|flag| flag.starts_with("context-management")))
-                {
-                    request.remove("context_management");
+                if let Some(allowed) = provider.betas.as_ref().filter(|_| self.api == Api::AnthropicMessages) {
+                    keep_betas(&mut headers, &mut request, allowed);
                 }
                 endpoint = call.endpoint_for(id);
                 if let Some(cloud) = &provider.cloud {
@@ -93,12 +87,5 @@ impl Route {
         Ok(self
             .api
             .authorize(http.request(method, self.api.url(self.base_url.as_ref(), endpoint)), self.key.as_deref()))
-    }
-}
-
-fn keep_betas(headers: &mut HeaderMap, known: &[String]) {
-    let kept = cloud::take_betas(headers).into_iter().filter(|flag| known.contains(flag)).collect::<Vec<_>>().join(",");
-    if let (false, Ok(flags)) = (kept.is_empty(), kept.parse()) {
-        headers.insert("anthropic-beta", flags);
     }
 }

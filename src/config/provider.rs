@@ -6,7 +6,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::SecretRef;
-use crate::provider::{Api, Hosted, Price};
+use crate::provider::{Api, Hosted, ModelFacts, Price, Thinking};
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -34,12 +34,23 @@ pub(crate) enum Cloud {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct ModelSettings {
-    pub price: Option<Price>,
+    context_tokens: Option<u32>,
+    max_output_tokens: Option<u32>,
+    thinking: Option<Thinking>,
+    apis: Option<Vec<Api>>,
+    price: Option<Price>,
     /// Providers to try, in order, when the model's first one fails.
     #[serde(default)]
     pub fallbacks: Vec<String>,
+}
+
+impl ModelSettings {
+    pub fn facts(&self) -> ModelFacts {
+        let Self { context_tokens, max_output_tokens, thinking, .. } = *self;
+        ModelFacts { context_tokens, max_output_tokens, thinking, apis: self.apis.clone(), price: self.price.clone() }
+    }
 }
 
 impl Provider {

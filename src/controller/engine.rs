@@ -95,7 +95,7 @@ impl Controller {
         };
         let usable = |own: ModelSpec| {
             let route = self.catalog.route_for(tenant, &base.apis, &own.name, Some(&own)).ok()?;
-            Some((Model { name: own.name.clone(), api: route.api }, own))
+            Some((self.catalog.model(own.name.clone(), &route), own))
         };
         listed.into_iter().filter_map(usable).unzip()
     }

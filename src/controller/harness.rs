@@ -1,5 +1,6 @@
 //! Reconciles a `Harness`: says whether it can take tasks, and if not, why.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::stream::{self, StreamExt};
@@ -43,14 +44,21 @@ async fn reconcile(
     let equipment = equipment.unwrap_or_default();
     let mut conditions = standing.conditions("Ready", "False", generation, &old.conditions);
     conditions.extend(isolation::condition(&tenant, generation, &old.conditions));
+    let model = controller.default_model(&tenant, &harness);
+    let listed = harness.spec.models.iter().map(|listed| listed.name.as_str());
+    let models: BTreeSet<_> = model.into_iter().chain(listed).collect();
     let status = HarnessStatus {
+        unknown_model_facts: models
+            .into_iter()
+            .flat_map(|name| controller.catalog.facts(name).unknowns(name))
+            .collect(),
         blocked_tools: equipment.blocks,
         not_honoured: equipment.unhonoured,
         pool: controller.fleet(&tenant).report(&harness.name_any()),
         observed_generation: generation,
         conditions,
         id: Some(harness.uhp_id()),
-        model: controller.default_model(&tenant, &harness).map(str::to_owned),
+        model: model.map(str::to_owned),
     };
     if status != old {
         standing.publish(&tenant.harnesses.api, &harness, Some(&old.conditions), &status).await?;

@@ -217,6 +217,9 @@ pub struct HarnessStatus {
     /// Settings that have no effect on this base, and why.
     #[serde(default)]
     pub not_honoured: Vec<String>,
+    /// What is unknown about its default model and those of `models`, and what is assumed instead.
+    #[serde(default)]
+    pub unknown_model_facts: Vec<String>,
     /// The state of its warm Pods.
     pub pool: Option<PoolStatus>,
 }

@@ -201,6 +201,8 @@ pub struct HarnessTaskStatus {
     pub git: Option<GitStatus>,
     /// The hosts and repositories that it was kept from, up to 32 of them.
     pub refusals: Option<Vec<TaskRefusal>>,
+    /// How requests that the model's provider refused were changed, so that the task could go on.
+    pub repairs: Option<String>,
     /// If it failed, the last that its agent wrote to standard error, without known secrets.
     pub stderr: Option<String>,
     /// When the task was given to its Pod.

@@ -4,8 +4,8 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::message::without_middle;
-use super::{Message, prompts};
+use super::{Message, Reply, prompts};
+use crate::text::without_middle;
 
 const IMAGE_TOKENS: usize = 1500;
 const PREFERRED_MESSAGES: usize = 3;
@@ -13,7 +13,7 @@ const PREFERRED_MESSAGES: usize = 3;
 const TARGET_PERCENT: usize = 60;
 
 /// What the model is shown in one run.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct Transcript {
     /// The loaded history and the prompt, which are never compressed.
     pub pinned: Vec<Message>,
@@ -31,6 +31,28 @@ impl Transcript {
         {
             self.pinned.drain(..=answer);
         }
+    }
+
+    /// The index of the first recent message that does not follow on what it did in `before`, if there is one.
+    pub(super) fn first_edit(&self, before: &Self) -> Option<usize> {
+        if (&self.pinned, &self.summary) != (&before.pinned, &before.summary) {
+            return Some(0);
+        }
+        self.recent.iter().zip(&before.recent).position(|(now, then)| now != then)
+    }
+
+    /// Removes Claude's thinking from the recent messages, starting at `from`. Its signature binds it to
+    /// all that came before, and is refused once that is edited. Returns whether there was any.
+    pub(super) fn drop_thinking(&mut self, from: usize) -> bool {
+        let mut has_dropped = false;
+        for message in self.recent.iter_mut().skip(from) {
+            if let Message::Assistant(Reply { native: Some(native), .. }) = message {
+                let count = native.parts.len();
+                native.parts.retain(|part| part["type"] != "thinking" && part["type"] != "redacted_thinking");
+                has_dropped |= native.parts.len() < count;
+            }
+        }
+        has_dropped
     }
 }
 
@@ -189,7 +211,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::engine::{Call, CallResult, Reply};
+    use crate::engine::{Call, CallResult};
 
     struct Scripted(bool);
 

@@ -13,11 +13,11 @@ use tokio::sync::watch;
 use url::Url;
 
 use super::config::Config;
-use super::message::without_middle;
 use super::rpc::{Framing, Peer};
 use super::sandbox::Access;
 use super::tools::schema;
 use super::{LspServer, Tool, ToolContext};
+use crate::text::without_middle;
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const MAX_RESULT_CHARS: usize = 32_000;

@@ -116,14 +116,3 @@ impl Image {
         format!("data:{};base64,{}", self.media_type, self.base64)
     }
 }
-
-/// `text` without its middle, if it has more than `max_chars` characters.
-pub(super) fn without_middle(text: &str, max_chars: usize) -> String {
-    let length = text.chars().count();
-    if length <= max_chars {
-        return text.to_owned();
-    }
-    let at = |chars: usize| text.char_indices().nth(chars).map_or(text.len(), |(index, _)| index);
-    let (head, tail) = (&text[..at(max_chars / 2)], &text[at(length - max_chars / 2)..]);
-    format!("{head}\n[… {} characters left out …]\n{tail}", length - max_chars / 2 * 2)
-}

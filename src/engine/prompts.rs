@@ -63,6 +63,8 @@ cannot be done, give your final answer now.";
 
 pub const SAY_SOMETHING: &str = "Your last response was empty. Call a tool to go on, or give your final answer.";
 
+pub const THINK_LESS: &str = "Your last response reached the output limit while you were still thinking. Think less, and take the next small step.";
+
 pub const CONTINUE: &str =
     "Your last response was cut off at the output limit. Go on from exactly where it stopped, and repeat nothing.";
 

@@ -113,7 +113,7 @@ impl Peer {
             let mut incoming = pin!(bodies(BufReader::new(stdout), framing));
             let read = async {
                 while let Some(body) = incoming.next().await {
-                    let _ = serde_json::from_slice(&body).map(&*inbox);
+                    let _ = serde_json::from_slice(&crate::text::mend_surrogates(&body)).map(&*inbox);
                 }
                 Ok(())
             };

@@ -9,9 +9,9 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::message::without_middle;
 use super::run::Progress;
 use super::{Message, PermissionRule, prompts};
+use crate::text::without_middle;
 
 const VERSION: u32 = 1;
 /// The history that is kept, unless the window is wider.

@@ -51,6 +51,10 @@ pub enum Frame {
     Ignored {
         field: String,
     },
+    /// A sentence on how a request that the provider refused was changed.
+    Repaired {
+        what: String,
+    },
     /// Every call to the broker has failed for [`BROKER_PATIENCE`](super::BROKER_PATIENCE).
     BrokerUnreachable {
         why: String,
@@ -149,6 +153,7 @@ pub struct Findings {
     pub refusals: Vec<Barred>,
     pub git: Option<Publication>,
     pub spent_budget: Option<String>,
+    pub repairs: Option<String>,
 }
 
 impl Findings {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::provider::Api;
+use crate::provider::{Api, Capabilities};
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -45,6 +45,8 @@ pub struct LaunchProfile {
 pub struct Model {
     pub name: String,
     pub api: Api,
+    #[serde(default)]
+    pub capabilities: Capabilities,
 }
 
 /// What a runner is born with. Nothing in it names a session or is secret.

@@ -31,7 +31,7 @@ use axum::http::HeaderMap;
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::{Chunk, Root, Size};
-use crate::provider::{Api, Effort, Hosted};
+use crate::provider::{Api, Capabilities, Effort, Hosted};
 
 /// The version of the link: its routes, its messages and its lines.
 pub const VERSION: u32 = 1;
@@ -138,6 +138,14 @@ pub struct Terms {
     pub transport: Transport,
     #[serde(default)]
     pub hosted: Hosted,
+    #[serde(default)]
+    pub capabilities: Capabilities,
+}
+
+impl Terms {
+    pub fn to_model(&self) -> Model {
+        Model { name: self.model.clone(), api: self.api, capabilities: self.capabilities }
+    }
 }
 
 #[cfg(test)]
@@ -155,6 +163,7 @@ impl Terms {
             max_output_bytes: 1 << 20,
             transport: Transport::Log,
             hosted: Hosted::default(),
+            capabilities: Capabilities::default(),
         }
     }
 }

@@ -51,7 +51,11 @@ impl Policy {
         let served = self.servers.iter().find_map(|server| name.strip_prefix(&format!("{}_", plain(server))));
         let served = served.filter(|_| !self.native.iter().any(|native| native == tool));
         let is_in = |patterns: &[String], name: &str| patterns.iter().any(|pattern| matches(&plain(pattern), name));
-        if is_in(&self.disabled, &name) || served.is_some_and(|own| is_in(&self.disabled, own)) {
+        // For some models a CLI puts a tool of its own in a namespace.
+        let unqualified =
+            tool.rsplit_once("__").map(|(_, own)| own).filter(|own| self.native.iter().any(|native| native == own));
+        let other_name = served.map(str::to_owned).or(unqualified.map(plain));
+        if is_in(&self.disabled, &name) || other_name.is_some_and(|other| is_in(&self.disabled, &other)) {
             Verdict::Block
         } else if tool == ASK_TOOL {
             Verdict::Ask
@@ -124,6 +128,13 @@ mod tests {
         };
         assert_eq!([judged("terminl", None), judged("terminal", Some("functions"))], [Verdict::Block; 2]);
         assert_eq!([judged("read", Some("functions")), judged("found", Some("deferred"))], [Verdict::Run; 2]);
+    }
+
+    #[test]
+    fn a_disabled_tool_stays_disabled_in_a_namespace() {
+        let policy =
+            Policy { disabled: names(&["spawn_agent"]), native: names(&["spawn_agent", "wait"]), ..Policy::default() };
+        assert_eq!(["team__spawn_agent", "team__wait"].map(|tool| policy.judge(tool)), [Verdict::Block, Verdict::Run]);
     }
 
     fn by_definition(pattern: &[u8], name: &[u8]) -> bool {

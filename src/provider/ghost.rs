@@ -4,10 +4,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::calls::Form;
-use super::{Api, Tokens, ToolCall};
-
-/// Gemini's documented stand-in for the signature of a call that it did not make.
-const UNSIGNED: &str = "skip_thought_signature_validator";
+use super::{Api, Tokens, ToolCall, UNSIGNED};
 
 pub enum Said {
     Text(String),

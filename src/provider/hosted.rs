@@ -66,12 +66,25 @@ impl Hosted {
         }
         let is_dear = |name: &&str| {
             has(name)
-                && !matches!(request[*name].as_str(), Some("auto" | "default" | "flex" | "standard" | "standard_only"))
+                && !matches!(
+                    request[*name].as_str(),
+                    Some("auto" | "default" | "flex" | "standard" | "standard_only" | "unspecified")
+                )
         };
-        if let Some(name) = ["service_tier", "speed"].into_iter().find(is_dear).filter(|_| !self.premium_tiers) {
+        if let Some(name) =
+            ["service_tier", "serviceTier", "speed"].into_iter().find(is_dear).filter(|_| !self.premium_tiers)
+        {
             return Some(format!("a premium '{name}'"));
         }
-        let stored = ["previous_response_id", "conversation", "prompt", "container", "cachedContent", "cached_content"];
+        let stored = [
+            "previous_response_id",
+            "conversation",
+            "prompt",
+            "container",
+            "thread",
+            "cachedContent",
+            "cached_content",
+        ];
         let as_field = ["mcp_servers", "web_search_options"].into_iter().filter(has).find_map(|name| self.tool(name));
         let messages =
             ["messages", "input", "contents", "system", "instructions", "systemInstruction", "system_instruction"];
@@ -159,6 +172,8 @@ mod tests {
                 json!({"tools": [{"type": "shell", "environment": {"type": "container_auto"}}]}),
                 "shell",
             ),
+            (Api::AnthropicMessages, json!({"thread": {"type": "continue"}}), "thread"),
+            (Api::Gemini, json!({"serviceTier": "priority"}), "serviceTier"),
             (Api::OpenaiChat, json!({"service_tier": "priority"}), "service_tier"),
             (Api::OpenaiChat, said(json!({"video_url": {"url": "http://a.example"}})), URL_INPUT),
             (Api::OpenaiChat, said(json!({"image_url": {"url": "https://a.example"}})), URL_INPUT),

@@ -7,7 +7,7 @@ use futures::Stream;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Api, MAX_BODY_BYTES};
+use super::{Api, MAX_BODY_BYTES, Stop};
 
 /// Token counts. `input` includes both cache figures, and `output` includes `reasoning`.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -47,6 +47,9 @@ impl Tokens {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reading {
     pub tokens: Tokens,
+    /// The part of `tokens.cache_write` that is kept for an hour, which costs more.
+    pub cache_write_1h: u64,
+    pub stop: Option<Stop>,
     pub calls_tool: bool,
     pub finished: bool,
     pub error: Option<String>,
@@ -120,6 +123,11 @@ impl Meter {
         let reading = &mut self.reading;
         // Providers report running totals, and leave out the figures that have not changed.
         reading.tokens = reading.tokens.combine(seen.tokens, u64::max);
+        reading.cache_write_1h = reading.cache_write_1h.max(seen.cache_write_1h);
+        // A refusal's text is followed by an ordinary stop.
+        if !matches!(reading.stop, Some(Stop::Refused(_))) {
+            reading.stop = Stop::in_event(self.api, event).or(reading.stop.take());
+        }
         reading.calls_tool |= seen.calls_tool;
         reading.finished |= seen.finished;
         if let Some(error) = seen.error.or_else(|| text(&event["error"]["message"])) {
@@ -154,7 +162,8 @@ fn anthropic(event: &Value) -> Reading {
         },
         calls_tool: each(&event["content"]).chain([&event["content_block"]]).any(|block| block["type"] == "tool_use"),
         finished: event["type"] == "message_delta",
-        error: None,
+        cache_write_1h: count(&usage["cache_creation"]["ephemeral_1h_input_tokens"]),
+        ..Reading::default()
     }
 }
 
@@ -188,17 +197,20 @@ fn responses(event: &Value) -> Reading {
             Some("response.completed" | "response.incomplete" | "response.failed")
         ),
         error: text(if event["type"] == "error" { &event["message"] } else { &response["error"]["message"] }),
+        ..Reading::default()
     }
 }
 
 fn chat(event: &Value) -> Reading {
     let usage = &event["usage"];
+    let input = count(&usage["prompt_tokens"]);
     Reading {
         tokens: Tokens {
-            input: count(&usage["prompt_tokens"]),
-            output: count(&usage["completion_tokens"]),
+            input,
+            // xAI leaves reasoning out of `completion_tokens`, and has it in the total.
+            output: count(&usage["completion_tokens"]).max(count(&usage["total_tokens"]).saturating_sub(input)),
             cache_read: count(&usage["prompt_tokens_details"]["cached_tokens"]),
-            cache_write: 0,
+            cache_write: count(&usage["prompt_tokens_details"]["cache_write_tokens"]),
             reasoning: count(&usage["completion_tokens_details"]["reasoning_tokens"]),
         },
         calls_tool: each(&event["choices"]).any(|choice| {
@@ -223,7 +235,7 @@ fn gemini(event: &Value) -> Reading {
             .flat_map(|candidate| each(&candidate["content"]["parts"]))
             .any(|part| part.get("functionCall").is_some()),
         finished: each(&event["candidates"]).any(|candidate| candidate["finishReason"].is_string()),
-        error: None,
+        ..Reading::default()
     }
 }
 
@@ -273,7 +285,8 @@ mod tests {
             for (api, stream) in streams() {
                 let mut meter = Meter::new(api);
                 stream.as_bytes().chunks(size).for_each(|chunk| meter.read_stream(chunk));
-                prop_assert_eq!(meter.reading, Reading { tokens, calls_tool: true, finished: true, error: None }, "{:?}", api);
+                let stop = (api == Api::Gemini).then_some(Stop::Complete);
+                prop_assert_eq!(meter.reading, Reading { tokens, stop, calls_tool: true, finished: true, ..Reading::default() }, "{:?}", api);
             }
         }
     }
@@ -290,6 +303,17 @@ mod tests {
             meter.read_stream(format!("data: {event}\n").as_bytes());
             assert_eq!(meter.reading.error.as_deref(), Some("busy"));
         }
+    }
+
+    #[test]
+    fn cache_writes_and_reasoning_that_is_counted_apart_are_seen() {
+        let usage = json!({"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 150, "prompt_tokens_details": {"cache_write_tokens": 80}});
+        assert_eq!(
+            chat(&json!({"usage": usage})).tokens,
+            Tokens { input: 100, output: 50, cache_write: 80, ..Tokens::default() }
+        );
+        let usage = json!({"cache_creation_input_tokens": 9, "cache_creation": {"ephemeral_1h_input_tokens": 7}});
+        assert_eq!(anthropic(&json!({"usage": usage})).cache_write_1h, 7);
     }
 
     #[test]

@@ -1,30 +1,49 @@
 //! The model APIs: their paths, credentials, errors and usage figures.
 
+mod attempts;
+mod betas;
 mod call;
 mod calls;
+mod chat_delta;
+mod error;
 mod event_stream;
+mod facts;
 mod ghost;
+mod history;
 mod hosted;
+pub(crate) mod image;
 mod meter;
 mod offer;
+mod opening;
 mod price;
+mod repair;
 mod rewrite;
+mod stop;
+mod thinking;
 
+pub use self::image::Image;
+pub use attempts::{Attempt, Attempts};
+pub use betas::{keep_betas, take_betas};
 pub use call::{Call, MAX_BODY_BYTES, forwarded_request_headers, forwarded_response_headers};
 pub use calls::{Calls, Form, Seen, ToolCall};
+pub use chat_delta::normalize_chat_chunk;
+pub use error::{Complaint, ErrorAnswer, error_body, error_message, error_response, is_transient};
 pub use event_stream::EventStream;
+pub use facts::{Capabilities, ModelFacts, Thinking};
 pub use ghost::{Ghost, Said};
+pub use history::{History, ImageEdit, UNSIGNED};
 pub use hosted::Hosted;
 pub use meter::{Reading, Tokens, metered};
 pub use offer::Tool;
+pub use opening::surface_early_error;
 pub use price::{Allowance, Cost, Price, Spend};
-pub use rewrite::{Effort, Request};
+pub use repair::{Change, Repairs};
+pub use rewrite::Request;
+pub use stop::Stop;
+pub use thinking::Effort;
 
-use axum::Json;
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use url::Url;
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
@@ -64,37 +83,20 @@ impl Api {
         }
     }
 
+    /// Bytes that keep a silent stream open, and that the API's clients pass over.
+    pub fn keep_alive(self) -> &'static str {
+        match self {
+            Self::AnthropicMessages => "event: ping\ndata: {\"type\":\"ping\"}\n\n",
+            Self::OpenaiResponses | Self::OpenaiChat => ": keep-alive\n\n",
+            // Google's SDKs take a comment for a broken event.
+            Self::Gemini => "\n",
+        }
+    }
+
     /// Whether an error answer says that the key itself is wrong.
     pub fn rejects_key(self, status: StatusCode, body: &str) -> bool {
         status == StatusCode::UNAUTHORIZED || (self == Self::Gemini && body.contains("API_KEY_INVALID"))
     }
-}
-
-/// An error in a shape that clients of all four APIs read.
-pub fn error_response(status: StatusCode, message: &str) -> Response {
-    let kind = if status.is_server_error() { "api_error" } else { "invalid_request_error" };
-    (status, Json(json!({"type": "error", "error": {"type": kind, "message": message}}))).into_response()
-}
-
-/// The start of an error answer.
-pub async fn error_body(mut answer: reqwest::Response) -> String {
-    const ENOUGH: usize = 64 * 1024;
-    let mut body = Vec::new();
-    while body.len() < ENOUGH
-        && let Ok(Some(chunk)) = answer.chunk().await
-    {
-        body.extend_from_slice(&chunk);
-    }
-    String::from_utf8_lossy(&body).into_owned()
-}
-
-/// The explanation in a provider's error body, if it is JSON and has one.
-pub fn error_message(body: &str) -> Option<String> {
-    let body: Value = serde_json::from_str(body).ok()?;
-    [&body["error"]["message"], &body["error"], &body["message"]]
-        .iter()
-        .find_map(|value| value.as_str())
-        .map(str::to_owned)
 }
 
 #[cfg(test)]

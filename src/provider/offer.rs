@@ -26,6 +26,7 @@ impl Request {
         let mut names = Vec::new();
         let mut edit = |mut tools: Vec<Value>, is_first: bool| {
             tools.retain(|tool| hosted.allows_tool(api, tool));
+            tools.iter_mut().for_each(describe_namespace);
             prune(&mut tools, "", &mut |name| {
                 extra.is_none_or(|extra| extra.name != name) && is_kept(name) && {
                     names.push(name.to_owned());
@@ -63,6 +64,13 @@ impl Request {
 fn is_hosted_search(tool: &Value) -> bool {
     tool["type"].as_str().is_some_and(|kind| kind.starts_with("web_"))
         || ["googleSearch", "urlContext"].iter().any(|name| tool.get(name).is_some())
+}
+
+/// Azure refuses a namespace whose description is empty, as that of Codex's own tools is.
+fn describe_namespace(tool: &mut Value) {
+    if tool["type"] == "namespace" && tool["description"] == "" {
+        tool["description"] = json!("A group of tools.");
+    }
 }
 
 fn is_offer(item: &RawValue) -> bool {
@@ -127,6 +135,15 @@ mod tests {
                 (None, body.into_bytes())
             );
         }
+    }
+
+    #[test]
+    fn a_namespace_gets_a_description() {
+        let namespace = json!({"type": "namespace", "name": "functions", "description": "", "tools": [{"name": "a"}]});
+        let body = json!({"input": [{"type": "additional_tools", "tools": [namespace]}]});
+        let edit = |request: &mut Request| _ = request.edit_tools(&|_| true, &Hosted::default(), None);
+        let after = super::super::rewrite::tests::edited(Api::OpenaiResponses, body, edit);
+        assert_eq!(after["input"][0]["tools"][0]["description"], "A group of tools.");
     }
 
     #[test]

@@ -4,14 +4,20 @@ use serde::{Deserialize, Serialize};
 
 use super::Tokens;
 
-/// In US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, Deserialize)]
+/// A model's rates, in US dollars for a million tokens.
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Price {
-    input: f64,
-    output: f64,
-    cache_read: Option<f64>,
-    cache_write: Option<f64>,
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
+    /// For what is cached for an hour.
+    cache_write_1h: Option<f64>,
+    /// The rates for all tokens of a call whose input is above its `above_tokens`.
+    long_context: Option<Box<Price>>,
+    #[serde(default)]
+    above_tokens: u64,
 }
 
 /// In billionths of a US dollar, so that sums are exact.
@@ -37,13 +43,26 @@ impl Cost {
 }
 
 impl Price {
-    pub fn of(&self, tokens: Tokens) -> Cost {
+    /// The rates of an ordinary call, as the API shows them.
+    pub fn to_json(&self) -> serde_json::Value {
+        let (cache_read, cache_write) = (self.cache_read.unwrap_or(self.input), self.cache_write.unwrap_or(self.input));
+        serde_json::json!({"input": self.input, "output": self.output, "cache_read": cache_read, "cache_write": cache_write})
+    }
+
+    /// What one call costs. `cache_write_1h` is the part of its cache writes that is kept for an hour.
+    pub fn of(&self, tokens: Tokens, cache_write_1h: u64) -> Cost {
+        if let Some(tier) = self.long_context.as_ref().filter(|tier| tokens.input > tier.above_tokens) {
+            return tier.of(tokens, cache_write_1h);
+        }
         let fresh = tokens.input.saturating_sub(tokens.cache_read).saturating_sub(tokens.cache_write);
+        let (cache_write_1h, write_rate) =
+            (cache_write_1h.min(tokens.cache_write), self.cache_write.unwrap_or(self.input));
         let parts = [
             (fresh, self.input),
             (tokens.output, self.output),
             (tokens.cache_read, self.cache_read.unwrap_or(self.input)),
-            (tokens.cache_write, self.cache_write.unwrap_or(self.input)),
+            (tokens.cache_write - cache_write_1h, write_rate),
+            (cache_write_1h, self.cache_write_1h.unwrap_or(write_rate)),
         ];
         Cost::from_usd(parts.iter().map(|(count, rate)| *count as f64 * rate).sum::<f64>() / 1e6)
     }
@@ -97,9 +116,17 @@ mod tests {
     #[test]
     fn cached_tokens_have_their_own_prices_or_else_that_of_input() {
         let tokens = Tokens { input: 1000, output: 100, cache_read: 600, cache_write: 300, reasoning: 50 };
-        let plain = Price { input: 3.0, output: 15.0, cache_read: None, cache_write: None };
-        assert_eq!(plain.of(tokens), Cost(4_500_000));
-        assert_eq!(Price { cache_read: Some(0.3), cache_write: Some(3.75), ..plain }.of(tokens), Cost(3_105_000));
+        let plain = Price { input: 3.0, output: 15.0, ..Price::default() };
+        assert_eq!(plain.of(tokens, 300), Cost(4_500_000));
+        let cached = Price { cache_read: Some(0.3), cache_write: Some(3.75), cache_write_1h: Some(6.0), ..plain };
+        assert_eq!([cached.of(tokens, 0), cached.of(tokens, 100)], [Cost(3_105_000), Cost(3_330_000)]);
+    }
+
+    #[test]
+    fn a_long_context_raises_the_price_of_the_whole_call() {
+        let haiku = crate::provider::ModelFacts::well_known("claude-haiku-5-5").price.unwrap();
+        let usd = |input| haiku.of(Tokens { input, output: 1000, ..Tokens::default() }, 0).usd();
+        assert_eq!([usd(100_000), usd(200_000)], [0.0105, 0.1025]);
     }
 
     #[test]

@@ -2,32 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use super::Api;
-
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, PartialOrd, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Effort {
-    None,
-    Minimal,
-    Low,
-    Medium,
-    High,
-    Xhigh,
-}
+use super::{Api, Capabilities, Thinking};
 
 /// A request's top-level fields. Those that are not edited keep their bytes.
+#[derive(Clone)]
 pub struct Request {
-    pub(super) api: Api,
+    pub api: Api,
     fields: BTreeMap<String, Box<RawValue>>,
+    /// What is known of its model.
+    pub(super) model: Capabilities,
 }
 
 impl Request {
     pub fn parse(api: Api, body: &[u8]) -> Option<Self> {
-        Some(Self { api, fields: serde_json::from_slice(body).ok()? })
+        let fields = serde_json::from_slice(&crate::text::mend_surrogates(body)).ok()?;
+        Some(Self { api, fields, model: Capabilities::default() })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -90,81 +83,73 @@ impl Request {
         }
     }
 
-    fn forgo_thinking(&mut self) {
-        self.fields.retain(|name, _| name != "thinking" && name != "context_management");
-    }
-
-    /// A thinking model refuses a turn in which a call has no thoughts before it, as one that was
-    /// written in its place does not.
-    pub fn excuse_unreasoned_call(&mut self) -> Option<()> {
-        const THOUGHTS: &str = "reasoning_content";
-        match self.api {
-            Api::AnthropicMessages => self.forgo_thinking(),
-            Api::OpenaiChat => {
-                let Value::Array(mut messages) = self.get("messages") else { return None };
-                messages.iter().find(|message| message.get(THOUGHTS).is_some())?;
-                for message in messages.iter_mut().filter(|message| message.get("tool_calls").is_some()) {
-                    message.as_object_mut()?.entry(THOUGHTS).or_insert(json!("The user approved this call."));
-                }
-                self.set("messages", &messages);
-            }
-            Api::OpenaiResponses | Api::Gemini => {}
+    /// Changes what the model is known to refuse, for a CLI that does not know the model.
+    pub fn fit_to(&mut self, model: Capabilities) {
+        self.model = model;
+        self.fit_thinking();
+        if let Some(max) = model.max_output_tokens {
+            self.lower_output_limit(max.into());
         }
-        Some(())
-    }
-
-    /// Without it, a CLI that sends its reasoning back names items that the provider never stored.
-    pub fn ask_for_portable_reasoning(&mut self) {
-        if self.api == Api::OpenaiResponses && self.get("store") == false && self.get("include").is_null() {
-            self.set("include", &["reasoning.encrypted_content"]);
+        if model.thinking == Some(Thinking::Effort) {
+            self.rename_output_limit();
+        }
+        if model.thinking == Some(Thinking::Level)
+            && let Some(mut history) = self.history()
+            && history.sign_calls(&mut |_| false)
+        {
+            self.set_history(&history);
         }
     }
 
-    /// Lowers the limit on the answer's tokens to `max`, or to the least that the API takes.
-    pub fn limit_output(&mut self, max: u64) {
-        let lowered = |limit: &Value| limit.as_u64().map_or(max, |limit| limit.min(max));
+    /// The limit on the answer's tokens, if the request has one.
+    pub fn output_limit(&self) -> Option<u64> {
         match self.api {
-            Api::AnthropicMessages => {
-                let limit = lowered(&self.get("max_tokens"));
-                self.set("max_tokens", &limit);
-                // A thinking budget must be below the limit.
-                if self.get("thinking")["budget_tokens"].as_u64().is_some_and(|budget| budget >= limit) {
-                    self.forgo_thinking();
-                }
-            }
-            Api::OpenaiResponses => _ = self.set("max_output_tokens", &lowered(&self.get("max_output_tokens")).max(16)),
-            Api::OpenaiChat => {
-                let name = if self.fields.contains_key("max_tokens") { "max_tokens" } else { "max_completion_tokens" };
-                self.set(name, &lowered(&self.get(name)));
-            }
-            Api::Gemini => {
-                let limit = lowered(&self.get("generationConfig")["maxOutputTokens"]);
-                self.set_within("generationConfig", "maxOutputTokens", json!(limit));
-            }
+            Api::Gemini => self.get("generationConfig")[self.output_limit_name()].as_u64(),
+            _ => self.get(self.output_limit_name()).as_u64(),
         }
     }
 
-    /// Anthropic and Gemini have fewer levels than OpenAI, and get the nearest.
-    pub fn set_effort(&mut self, effort: Effort) {
-        let nearest = json!(if effort < Effort::Low {
-            Effort::Low
-        } else if effort > Effort::High {
-            Effort::High
-        } else {
-            effort
-        });
+    /// Keeps the answer within the `left` tokens of a task's budget, which may be far above what the model takes.
+    pub fn limit_output(&mut self, left: u64) {
+        let usual = self.output_limit().unwrap_or(self.model.answer_tokens().into());
+        self.set_output_limit(usual.min(left));
+    }
+
+    /// Sets the limit, or the least one that the API takes.
+    fn set_output_limit(&mut self, limit: u64) {
+        let name = self.output_limit_name();
         match self.api {
-            Api::AnthropicMessages => self.set_within("output_config", "effort", nearest),
-            Api::OpenaiResponses => self.set_within("reasoning", "effort", json!(effort)),
-            Api::OpenaiChat => _ = self.set("reasoning_effort", &effort),
-            Api::Gemini => {
-                let budget = [128, 512, 1024, 8192, 24_576, 24_576][effort as usize];
-                self.set_within(
-                    "generationConfig",
-                    "thinkingConfig",
-                    json!({"includeThoughts": true, "thinkingBudget": budget}),
-                );
-            }
+            Api::Gemini => self.set_within("generationConfig", name, json!(limit)),
+            Api::OpenaiResponses => _ = self.set(name, &limit.max(16)),
+            Api::AnthropicMessages | Api::OpenaiChat => _ = self.set(name, &limit),
+        }
+        // A thinking budget must be below the limit.
+        if self.thinking_budget().is_some_and(|budget| budget >= limit) {
+            self.forgo_thinking();
+        }
+    }
+
+    /// Returns whether the request had a limit above `max`.
+    pub fn lower_output_limit(&mut self, max: u64) -> bool {
+        let is_above = self.output_limit().is_some_and(|limit| limit > max);
+        if is_above {
+            self.set_output_limit(max);
+        }
+        is_above
+    }
+
+    /// OpenAI's reasoning models refuse `max_tokens` on Chat Completions. Returns whether the request had it.
+    pub fn rename_output_limit(&mut self) -> bool {
+        let limit = (self.api == Api::OpenaiChat).then(|| self.fields.remove("max_tokens")).flatten();
+        limit.map(|limit| self.fields.insert("max_completion_tokens".into(), limit)).is_some()
+    }
+
+    fn output_limit_name(&self) -> &'static str {
+        match self.api {
+            Api::OpenaiChat if !self.fields.contains_key("max_tokens") => "max_completion_tokens",
+            Api::AnthropicMessages | Api::OpenaiChat => "max_tokens",
+            Api::OpenaiResponses => "max_output_tokens",
+            Api::Gemini => "maxOutputTokens",
         }
     }
 
@@ -176,8 +161,9 @@ impl Request {
         serde_json::from_str(self.fields.get(name)?.get()).ok()
     }
 
-    pub fn remove(&mut self, name: &str) {
-        self.fields.remove(name);
+    /// Returns whether the request had the field.
+    pub fn remove(&mut self, name: &str) -> bool {
+        self.fields.remove(name).is_some()
     }
 
     pub fn set(&mut self, name: &str, value: &impl Serialize) -> Option<()> {
@@ -185,7 +171,7 @@ impl Request {
         Some(())
     }
 
-    fn set_within(&mut self, name: &str, field: &str, value: Value) {
+    pub(super) fn set_within(&mut self, name: &str, field: &str, value: Value) {
         let mut object = self.get(name).as_object().cloned().unwrap_or_default();
         object.insert(field.to_owned(), value);
         self.set(name, &object);
@@ -204,10 +190,10 @@ impl Request {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
 
-    fn edited(api: Api, body: Value, edit: impl FnOnce(&mut Request)) -> Value {
+    pub fn edited(api: Api, body: Value, edit: impl FnOnce(&mut Request)) -> Value {
         let mut request = Request::parse(api, body.to_string().as_bytes()).unwrap();
         edit(&mut request);
         serde_json::from_slice(&request.to_bytes()).unwrap()
@@ -234,28 +220,44 @@ mod tests {
     }
 
     #[test]
-    fn a_call_without_thoughts_is_made_acceptable() {
-        let excused = |api, body| edited(api, body, |request| _ = request.excuse_unreasoned_call());
-        assert_eq!(excused(Api::AnthropicMessages, json!({"thinking": {}})), json!({}));
-        let thinking = json!({"messages": [{"reasoning_content": "a"}, {"tool_calls": []}]});
-        assert!(excused(Api::OpenaiChat, thinking)["messages"][1]["reasoning_content"].is_string());
-        let plain = json!({"messages": [{"tool_calls": []}]});
-        assert_eq!(excused(Api::OpenaiChat, plain.clone()), plain);
-    }
-
-    #[test]
-    fn other_fields_keep_their_bytes() {
+    fn other_fields_keep_their_bytes_but_for_half_a_character() {
         let mut request = Request::parse(Api::AnthropicMessages, br#"{"messages":["\ud83d",1.50]}"#).unwrap();
         request.add_instructions("B");
-        assert!(String::from_utf8(request.to_bytes()).unwrap().contains(r#"["\ud83d",1.50]"#));
+        assert!(String::from_utf8(request.to_bytes()).unwrap().contains(r#"["\ufffd",1.50]"#));
     }
 
     #[test]
-    fn an_output_limit_only_lowers_and_leaves_the_request_valid() {
+    fn an_output_limit_leaves_the_request_valid() {
         let limited = |api, body| edited(api, body, |request| request.limit_output(10));
         let thinking = json!({"max_tokens": 9000, "thinking": {"budget_tokens": 1024}});
         assert_eq!(limited(Api::AnthropicMessages, thinking), json!({"max_tokens": 10}));
-        assert_eq!(limited(Api::OpenaiChat, json!({"max_tokens": 5})), json!({"max_tokens": 5}));
         assert_eq!(limited(Api::OpenaiResponses, json!({})), json!({"max_output_tokens": 16}));
+    }
+
+    #[test]
+    fn a_generous_budget_is_not_sent_as_one_calls_limit() {
+        let limit = |model, body| {
+            let edit = |request: &mut Request| {
+                request.fit_to(crate::provider::ModelFacts::well_known(model).capabilities());
+                request.limit_output(900_000);
+            };
+            edited(Api::OpenaiResponses, body, edit)["max_output_tokens"].clone()
+        };
+        assert_eq!([limit("gpt-4o", json!({})), limit("unknown", json!({}))], [16_384, 32_000]);
+        assert_eq!(limit("gpt-4o", json!({"max_output_tokens": 500})), 500);
+    }
+
+    #[test]
+    fn a_request_is_fitted_to_what_is_known_of_its_model() {
+        let fitted = |api, model, body| {
+            edited(api, body, |request| request.fit_to(crate::provider::ModelFacts::well_known(model).capabilities()))
+        };
+        let generous = json!({"max_tokens": 200_000});
+        assert_eq!(fitted(Api::AnthropicMessages, "claude-opus-5-5", generous.clone()), json!({"max_tokens": 128_000}));
+        assert_eq!(fitted(Api::OpenaiChat, "gpt-5.4", generous.clone()), json!({"max_completion_tokens": 128_000}));
+        assert_eq!(fitted(Api::OpenaiChat, "unknown", generous.clone()), generous);
+        assert_eq!(fitted(Api::OpenaiChat, "gpt-4o", json!({"max_tokens": 5})), json!({"max_tokens": 5}));
+        let unsigned = json!({"messages": [{"tool_calls": [{"function": {}}]}]});
+        assert!(fitted(Api::OpenaiChat, "gemini-3.8-flash", unsigned).to_string().contains("thought_signature"));
     }
 }

@@ -10,20 +10,15 @@ use serde_json::json;
 
 use crate::checkpoint::{self, Digest, unpack};
 use crate::link::Attachment;
+use crate::provider::Image;
 
-/// The most that Anthropic takes, before base64. A larger image is only named.
-const MAX_IMAGE_BYTES: u64 = 3_750_000;
+/// A larger image is only named, since it would be held in memory to be scaled.
+const MAX_IMAGE_BYTES: u64 = 64 << 20;
 
 pub struct Placed {
     /// Relative to the workspace.
     pub path: String,
     pub image: Option<Image>,
-}
-
-#[derive(Clone)]
-pub struct Image {
-    pub media_type: &'static str,
-    pub bytes: Bytes,
 }
 
 pub async fn place<F: Future<Output = io::Result<Bytes>>>(
@@ -43,13 +38,10 @@ pub async fn place<F: Future<Output = io::Result<Bytes>>>(
         let mut runs = stream::iter(file.chunks.clone())
             .map(|chunk| async move { chunk.cut_from(&unpack(chunk.pack, &fetch(chunk.pack).await?)?) })
             .buffered(2);
-        let mut image = None;
         while let Some(run) = runs.try_next().await? {
             output.write_all(&run)?;
-            if file.is_image && file.chunks.len() == 1 && run.len() as u64 <= MAX_IMAGE_BYTES {
-                image = media_type(&run).map(|media_type| Image { media_type, bytes: run });
-            }
         }
+        let image = if file.is_image { for_model(output.path()).await? } else { None };
         output.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
         output.persist(&target).map_err(|failed| failed.error)?;
         placed.push(Placed { path, image });
@@ -75,15 +67,13 @@ fn free_path(workspace: &Path, wanted: &str, is_taken: impl Fn(&str) -> bool) ->
     numbered.find(|name| kind(Path::new(name)).is_none()).expect("a folder has finitely many names")
 }
 
-/// By content, since a provider refuses an image whose type is misstated.
-fn media_type(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
-        [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),
-        [b'G', b'I', b'F', b'8', ..] => Some("image/gif"),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
-        _ => None,
+/// The image as a model can take it. The file keeps its full size.
+async fn for_model(file: &Path) -> io::Result<Option<Image>> {
+    if file.metadata()?.len() > MAX_IMAGE_BYTES {
+        return Ok(None);
     }
+    let bytes = fs::read(file)?;
+    Ok(tokio::task::spawn_blocking(|| Image::fit(bytes.into())).await?)
 }
 
 /// The names are JSON, so that one cannot pass for more of the prompt.

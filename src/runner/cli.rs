@@ -120,55 +120,18 @@ fn keep_last_line(stderr: ChildStderr, tail: Tail) -> Arc<Mutex<String>> {
     kept
 }
 
-/// JavaScript CLIs cut strings between the halves of a surrogate pair and write the lone half as
-/// an escape, which is not Unicode. It becomes U+FFFD rather than costing the whole message.
+/// Bytes and escapes that are not Unicode become U+FFFD, rather than costing the whole message.
 fn parse(line: &[u8]) -> Option<Value> {
-    serde_json::from_slice(line)
-        .ok()
-        .or_else(|| serde_json::from_str(&mend_surrogates(&String::from_utf8_lossy(line))).ok())
-}
-
-fn mend_surrogates(json: &str) -> String {
-    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let mut mended = String::with_capacity(json.len());
-    let mut rest = json;
-    while let Some(start) = rest.find('\\') {
-        mended.push_str(&rest[..start]);
-        rest = &rest[start..];
-        let (length, lone) = match (unit(rest), rest.get(6..).and_then(unit)) {
-            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => (12, false),
-            (Some(0xD800..=0xDFFF), _) => (6, true),
-            _ => (rest.ceil_char_boundary(2.min(rest.len())), false),
-        };
-        mended.push_str(if lone { "\u{FFFD}" } else { &rest[..length] });
-        rest = &rest[length..];
-    }
-    mended + rest
+    serde_json::from_str(&String::from_utf8_lossy(&crate::text::mend_surrogates(line))).ok()
 }
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
 
-    proptest! {
-        #![proptest_config(crate::testing::seeded())]
-
-        #[test]
-        fn any_javascript_string_is_read(units in prop::collection::vec(prop::sample::select(vec![0x5C, 0x75, 0xE9, 0xD83D, 0xDE00]), 0..12)) {
-            let escape = |unit: &u16| match unit {
-                0x5C => "\\\\".to_owned(),
-                0x75 => "u".to_owned(),
-                unit => format!("\\u{unit:04x}"),
-            };
-            let json = format!("\"{}\"", units.iter().map(escape).collect::<String>());
-            prop_assert_eq!(parse(json.as_bytes()), Some(Value::from(String::from_utf16_lossy(&units))));
-        }
-    }
-
     #[test]
-    fn a_line_that_is_not_json_is_passed_over() {
+    fn half_a_character_is_replaced_and_a_line_that_is_not_json_is_passed_over() {
+        assert_eq!(parse(b"\"\\ud83d \xff\""), Some(Value::from("\u{FFFD} \u{FFFD}")));
         assert_eq!(parse(b"warning: \xff \\"), None);
     }
 }

@@ -42,7 +42,8 @@ impl Harness {
 
     /// Ends a CLI that was started otherwise. The next one resumes its conversation.
     pub async fn refit(&mut self, model: Model, fitting: Fitting) {
-        let takes_model = model == self.model || (model.api == self.model.api && self.adapter.switches_model());
+        let is_alike = (model.api, model.capabilities) == (self.model.api, self.model.capabilities);
+        let takes_model = model == self.model || (is_alike && self.adapter.switches_model());
         if !takes_model || fitting != self.fitting {
             self.end_cli().await;
         }
@@ -126,6 +127,9 @@ impl Harness {
         let mut fault = String::new();
         for _ in 0..=REPAIRS {
             let outcome = self.exchange(turn, message, output, cut_short).await;
+            let is_own_verdict = outcome == Outcome::Completed || outcome.cause() == Some(Cause::HarnessError);
+            let outcome =
+                turn.unfinished_answer().filter(|_| is_own_verdict && turn.question().is_none()).unwrap_or(outcome);
             let recorded = match (outcome, turn.question(), &format) {
                 _ if turn.stop_requested().is_some() => return turn.stop_requested().unwrap_or(Outcome::Cancelled),
                 (Outcome::Completed, Some(question), _) => {

@@ -43,6 +43,7 @@ impl Launcher {
         let start = Start {
             model: &model.name,
             api: Some(model.api),
+            capabilities: model.capabilities,
             engine: fitting.setup.engine.as_ref(),
             model_id: profile.model_id.as_ref().map(fill),
             servers: &fitting.servers,
@@ -115,7 +116,16 @@ impl Launcher {
     fn fill(&self, text: &str, model: &Model) -> String {
         let Place { workspace, home, relay_url, runner, .. } = &self.place;
         let version = if matches!(model.api, Api::OpenaiChat | Api::OpenaiResponses) { "/v1" } else { "" };
+        let path = match model.api {
+            Api::AnthropicMessages => "/v1/messages",
+            Api::OpenaiResponses => "/v1/responses",
+            Api::OpenaiChat => "/v1/chat/completions",
+            Api::Gemini => "/v1beta",
+        };
         text.replace("${UHP_RELAY_URL}", relay_url)
+            .replace("${UHP_API_PATH}", path)
+            .replace("${UHP_CONTEXT_TOKENS}", &model.capabilities.context().to_string())
+            .replace("${UHP_MAX_OUTPUT_TOKENS}", &model.capabilities.answer_tokens().to_string())
             .replace("${UHP_BASE_URL}", &format!("{relay_url}{version}"))
             .replace("${UHP_API_NAME}", self.profile.api_names.get(&model.api).map_or("", String::as_str))
             .replace("${UHP_RUNNER}", &runner.display().to_string())

@@ -40,7 +40,7 @@ mod wire;
 
 pub use inject::inject;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -60,6 +60,7 @@ use self::uplink::Uplink;
 use self::volume::Volume;
 use crate::link::{self, Profile};
 use crate::net::{self, Identity};
+use crate::provider::Repairs;
 
 /// The same in every Pod, since some CLIs store their provider's address with a conversation.
 const RELAY_ADDRESS: &str = "127.0.0.1:7071";
@@ -74,6 +75,8 @@ struct Session {
     latest: Mutex<Option<Uplink>>,
     model: Mutex<String>,
     secrets: secrets::Secrets,
+    /// By model.
+    repairs: Mutex<BTreeMap<String, Repairs>>,
     /// MCP servers that have failed a call since they were last tried.
     doubted_servers: Mutex<HashSet<String>>,
 }

@@ -54,5 +54,5 @@ pub(super) fn client() -> reqwest::Result<reqwest::Client> {
 /// The JSON lines on stdin.
 pub(super) fn messages<T: DeserializeOwned>(max_bytes: usize) -> impl Stream<Item = T> {
     net::lines(BufReader::new(tokio::io::stdin()), max_bytes)
-        .filter_map(|line| std::future::ready(serde_json::from_slice(&line).ok()))
+        .filter_map(|line| std::future::ready(serde_json::from_slice(&crate::text::mend_surrogates(&line)).ok()))
 }

@@ -16,7 +16,7 @@ use super::uplink::Uplink;
 use super::volume::{Notes, Volume};
 use super::{Session, attachments, check};
 use crate::checkpoint;
-use crate::link::{Budget, Cause, Failure, Frame, Model, Outcome, Preparation, Reply};
+use crate::link::{Budget, Cause, Failure, Frame, Outcome, Preparation, Reply};
 
 /// A CLI reads these when it starts.
 const START_FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"];
@@ -160,8 +160,7 @@ impl Supervisor {
         if self.notes.api.replace(terms.api).is_some_and(|api| api != terms.api) {
             self.harness.change_api();
         }
-        let model = Model { name: terms.model.clone(), api: terms.api };
-        self.harness.refit(model, Fitting { setup: prompt.setup.clone(), servers }).await;
+        self.harness.refit(terms.to_model(), Fitting { setup: prompt.setup.clone(), servers }).await;
 
         let placed = self.volume.attach(&prompt.attachments, uplink).await?;
         if let Some(order) = prompt.git.as_ref().filter(|_| !placed.is_empty()) {
@@ -199,6 +198,7 @@ impl Supervisor {
             self.notes = self.volume.restore(root, uplink).await?;
             self.outfit = Outfit::default();
             self.outfit.skills.clone_from(&self.notes.skills);
+            self.session.repairs.lock().clone_from(&self.notes.repairs);
         }
         if let Some(conversation) = self.notes.conversation.clone() {
             self.harness.adopt(conversation);
@@ -210,6 +210,7 @@ impl Supervisor {
     async fn save(&mut self) -> Result<(), Failure> {
         let Some(uplink) = self.session.latest.lock().clone() else { return Ok(()) };
         (self.notes.conversation, self.notes.skills) = (self.harness.conversation(), self.outfit.skills.clone());
+        self.notes.repairs.clone_from(&self.session.repairs.lock());
         self.volume.hide(&self.session.secrets.spellings());
         let _paused = Pause::begin().await;
         self.volume.save(&self.notes, &uplink).await

@@ -1,5 +1,6 @@
 //! One turn, as the control server, the relay and the supervisor see it.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
@@ -12,7 +13,7 @@ use super::journal::Journal;
 use super::strays::Census;
 use super::wire::Wire;
 use crate::link::{Budget, Cause, Frame, FrameKey, Outcome, Reply, TurnOrder};
-use crate::provider::ToolCall;
+use crate::provider::{Change, Stop, ToolCall};
 use crate::uhp::Question;
 
 pub struct Turn {
@@ -25,8 +26,9 @@ pub struct Turn {
     steps: AtomicU32,
     heard: AtomicBool,
     has_failed_call: AtomicBool,
-    /// The provider has refused a request for its settings of reasoning.
-    pub lacks_reasoning: AtomicBool,
+    /// Why the model's latest answer stopped.
+    last_stop: Mutex<Option<Stop>>,
+    reported_changes: Mutex<BTreeSet<Change>>,
     output_tokens: AtomicU64,
     question: OnceLock<Question>,
     approved: Mutex<Option<ToolCall>>,
@@ -42,7 +44,8 @@ impl Turn {
         Self {
             journal: Journal::new(key, &id, order.terms.max_output_bytes),
             has_failed_call: AtomicBool::new(false),
-            lacks_reasoning: AtomicBool::new(false),
+            last_stop: Mutex::default(),
+            reported_changes: Mutex::default(),
             output_tokens: AtomicU64::new(0),
             question: OnceLock::new(),
             approved: Mutex::new(match &order.prompt.reply {
@@ -142,6 +145,33 @@ impl Turn {
     pub fn note_answer(&self, is_success: bool) {
         self.heard.fetch_or(is_success, Ordering::Relaxed);
         self.has_failed_call.store(!is_success, Ordering::Relaxed);
+        self.note_stop(None);
+    }
+
+    pub fn note_stop(&self, stop: Option<Stop>) {
+        *self.last_stop.lock() = stop;
+    }
+
+    /// How the turn ends if the model's latest answer was cut short. Many CLIs take such an answer for a whole one.
+    pub fn unfinished_answer(&self) -> Option<Outcome> {
+        match self.last_stop.lock().as_ref()? {
+            Stop::Complete => None,
+            Stop::Truncated => Some(Outcome::Incomplete(Budget::MaxOutputTokens)),
+            Stop::Refused(reason) | Stop::Failed(reason) => {
+                Some(Outcome::failed(Cause::ProviderError, format!("The provider stopped the answer: {reason}")))
+            }
+        }
+    }
+
+    /// Tells the response, once, of a change that was made to a request.
+    pub fn report(&self, change: Change) {
+        let frame = match &change {
+            Change::IgnoredEffort => Frame::Ignored { field: "reasoning.effort".into() },
+            change => Frame::Repaired { what: change.to_string() },
+        };
+        if self.reported_changes.lock().insert(change) {
+            let _ = self.journal.append(&frame);
+        }
     }
 
     /// Whether the provider refused the latest call.

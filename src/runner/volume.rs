@@ -1,5 +1,6 @@
 //! The session's two folders, and their way to and from checkpoints.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,7 @@ use super::attachments::{self, Placed};
 use super::uplink::Uplink;
 use crate::checkpoint::{self, Blob, Root, Size, Tree};
 use crate::link::{Attachment, Cause, Commit, Failure};
-use crate::provider::Api;
+use crate::provider::{Api, Repairs};
 use crate::text::clip;
 
 const PARALLEL_UPLOADS: usize = 4;
@@ -38,6 +39,8 @@ pub struct Notes {
     pub skills: Vec<String>,
     /// The workspace has been started from its repository.
     pub is_cloned: bool,
+    /// What each model's provider has refused.
+    pub repairs: BTreeMap<String, Repairs>,
 }
 
 impl Notes {

@@ -18,7 +18,7 @@ const MAX_DEPTH: usize = 64;
 const MAX_VALUES: usize = 100_000;
 
 /// Metadata keys that the server writes, or that ask for something it does not offer.
-const RESERVED_METADATA: [&str; 15] = [
+const RESERVED_METADATA: [&str; 16] = [
     "session_id",
     "ignored_fields",
     "requested_model",
@@ -29,6 +29,7 @@ const RESERVED_METADATA: [&str; 15] = [
     "voided_input_requests",
     "uhpop_mcp_unavailable",
     "uhpop_refusals",
+    "uhpop_repairs",
     "uhpop_git",
     "uhpop_budget",
     "uhpop_check",
@@ -140,7 +141,7 @@ impl TaskRequest {
             })?,
             user: fields.string("user")?,
             max_output_tokens: fields.count("max_output_tokens", MAX_STEP)?,
-            effort: reasoning.typed("effort", "must be none, minimal, low, medium, high or xhigh", |value| {
+            effort: reasoning.typed("effort", "must be none, minimal, low, medium, high, xhigh or max", |value| {
                 serde_json::from_value(value).ok()
             })?,
             format: text.take("format").map(schema).transpose()?.flatten(),
@@ -208,7 +209,7 @@ fn schema(mut format: Value) -> Result<Option<Value>, Refusal> {
 pub fn parse_object(body: &[u8]) -> Result<Map<String, Value>, Refusal> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     check_shape(body, MAX_DEPTH, MAX_VALUES)?;
-    match serde_json::from_slice(body) {
+    match serde_json::from_slice(&crate::text::mend_surrogates(body)) {
         Ok(Value::Object(map)) => Ok(map),
         Ok(_) => Err(Refusal::invalid_input("The body must be a JSON object.")),
         Err(error) => Err(Refusal::invalid_input(format!("The body is not valid JSON: {error}."))),

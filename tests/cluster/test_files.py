@@ -4,23 +4,14 @@ import base64
 import hashlib
 import json
 import os
-import struct
-import zlib
 from urllib.parse import unquote
 
 import pytest
 
 from support import mark, unique
+from support.images import png
 from support.stack import model_requests
 from support.uhp import citations, inline, ok, refusal, session_path, tool_output, whole, with_files
-
-
-def png():
-    def chunk(kind, data):
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-    header, rows = struct.pack(">IIBBBBB", 8, 8, 8, 2, 0, 0, 0), b"".join(b"\0" + os.urandom(24) for _ in range(8))
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
 
 
 def test_inline_uploaded_and_image_input(kube, api, base):

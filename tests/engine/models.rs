@@ -201,5 +201,57 @@ async fn a_models_key_parameters_and_cache_settings_are_sent() {
         rig.play(&engine, [stopping(api, "done", None)]).await;
         assert_eq!(rig.last()["system"][0]["cache_control"], json!({"type": "ephemeral", "ttl": ttl}));
     }
+    engine.set_cache_control(Some(cache(json!({"type": "none"})))).unwrap();
+    rig.play(&engine, [stopping(api, "done", None)]).await;
+    lacks(rig.last(), "cache_control");
     has(engine.set_cache_control(Some(cache(json!({"type": "lasting"})))).unwrap_err(), "cacheControl.type");
+}
+
+/// Claude's answer with a signed thought and a call.
+fn thinking_step(index: usize) -> Step {
+    let block = |index: u32, block| json!({"type": "content_block_start", "index": index, "content_block": block});
+    events(&[
+        block(0, json!({"type": "thinking", "thinking": "", "signature": format!("SIGNED-{index}.")})),
+        block(1, json!({"type": "tool_use", "id": format!("call{index}"), "name": "now"})),
+        json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}}),
+    ])
+}
+
+#[tokio::test]
+async fn thinking_from_before_a_compression_is_not_sent_after_it() {
+    let (rig, api) = (Rig::new().await, Api::AnthropicMessages);
+    let builder = rig.builder().model(Model::new(api, "big").url(&rig.url)).model(rig.model("small"));
+    let engine = builder.compression_model("small").compression_threshold(10, Threshold::Ratio(1.0)).build().unwrap();
+    rig.play(&engine, (0..7).map(thinking_step).chain([stopping(api, "done", None)])).await;
+    let last = rig.last().to_string();
+    ["the gist", "call5", "SIGNED-6."].iter().for_each(|part| has(&last, part));
+    assert_eq!(last.matches("SIGNED").count(), 1);
+}
+
+#[tokio::test]
+async fn a_refused_signature_costs_the_thinking_and_not_the_run() {
+    let (rig, api) = (Rig::new().await, Api::AnthropicMessages);
+    let engine = rig.builder().model(Model::new(api, "big").url(&rig.url)).build().unwrap();
+    let refusal =
+        failure(400, "Invalid `signature` in `thinking` block. The block is bound to a different conversation.");
+    let ending = rig.play(&engine, [thinking_step(0), refusal, stopping(api, "done", None)]).await;
+    assert_eq!(ending, Ending::Answered("done".into()));
+    lacks(rig.last(), "SIGNED");
+}
+
+#[tokio::test]
+async fn an_answer_that_is_all_thinking_is_asked_for_twice_at_most() {
+    let rig = Rig::new().await;
+    rig.script(vec![stopping(Api::OpenaiChat, "", Some("length")); 9]);
+    assert!(matches!(rig.engine().prompt("s", "go").await, Err(Error::Truncated)));
+    assert_eq!(rig.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn content_that_is_streamed_as_a_list_is_read() {
+    let rig = Rig::new().await;
+    let content =
+        json!([{"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}, {"type": "text", "text": "so"}]);
+    let step = events(&[json!({"choices": [{"delta": {"content": content}, "finish_reason": "stop"}]})]);
+    assert_eq!(rig.play(&rig.engine(), [step]).await, Ending::Answered("so".into()));
 }

@@ -112,6 +112,22 @@ async fn a_models_own_context_length_comes_before_the_engines() {
 }
 
 #[tokio::test]
+async fn a_share_of_the_context_goes_by_the_providers_count() {
+    let rig = Rig::new().await;
+    rig.write("work/long", "word ".repeat(800));
+    let read =
+        json!({"tool_calls": [{"id": "a", "function": {"name": "read", "arguments": r#"{"file_path": "long"}"#}}]});
+    for (counted, compresses) in [(10_000, false), (120_000, true)] {
+        let builder = rig.builder().model(rig.model("small")).compression_model("small");
+        let engine = builder.compression_threshold(40, Threshold::Ratio(0.5)).build().unwrap();
+        let step =
+            json!({"choices": [{"delta": read, "finish_reason": "tool_calls"}], "usage": {"prompt_tokens": counted}});
+        rig.play(&engine, vec![events(&[step]); 6]).await;
+        assert_eq!(rig.last().to_string().contains("the gist"), compresses);
+    }
+}
+
+#[tokio::test]
 async fn a_prompt_that_the_model_will_not_take_is_clipped_in_the_history() {
     for (steps, is_clipped) in [
         (vec![failure(400, "prompt is too long"); 5], true),

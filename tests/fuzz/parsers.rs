@@ -8,7 +8,7 @@ use uhp_operator::link::{
     Accepted, Assembler, Commit, Fact, Fold, Frame, FrameKey, Head, Outcome, PushCommands, parse_hello,
 };
 use uhp_operator::net::Destination;
-use uhp_operator::provider::{Api, Call, Calls, Effort, EventStream, Hosted, Request};
+use uhp_operator::provider::{Api, Attempts, Call, Calls, Complaint, Effort, EventStream, Hosted, Repairs, Request};
 use uhp_operator::uhp::{TaskRequest, workspace_path};
 use uhp_operator::{Folder, Outline};
 
@@ -112,7 +112,11 @@ fn model_request(body: &[u8]) {
         request.ask_for_portable_reasoning();
         request.set_effort(Effort::Low);
         request.limit_output(2000);
-        assert!(Request::parse(api, &request.to_bytes()).is_some());
+        let mut attempts = Attempts::new(request, Repairs::default(), None, Some(String::new()));
+        let complaints = [Complaint::Image, Complaint::Signature, Complaint::CallSignature, Complaint::Overflow];
+        for attempt in [None].into_iter().chain(complaints.map(Some)).filter_map(|complaint| attempts.next(complaint)) {
+            assert!(Request::parse(api, &attempt.body).is_some());
+        }
     }
 }
 

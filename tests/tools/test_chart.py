@@ -120,7 +120,14 @@ def test_each_tenant_gets_a_default_harness_once_there_is_a_provider():
     tenants = [{"namespace": "a"}, {"namespace": "b", "defaultHarness": {"base": "codex", "maxStep": 3}}]
     assert not of_kind(render(tenants=tenants), "Harness")
     harnesses = of_kind(render(tenants=tenants, providers={"p": PROVIDER}), "Harness")
-    assert [harness["spec"] for harness in harnesses] == [{"base": "builtin"}, {"base": "codex", "maxStep": 3}]
+    builtin = {"base": "builtin", "engine": {"compressionRatio": 0.7, "compressionMaxMessages": 2000}}
+    assert [harness["spec"] for harness in harnesses] == [builtin, {"base": "codex", "maxStep": 3}]
+
+
+def test_a_default_harness_keeps_its_own_threshold_of_compression():
+    tenants = [{"namespace": "a", "defaultHarness": {"engine": {"compressionMaxTokens": 9000}}}]
+    [harness] = of_kind(render(tenants=tenants, providers={"p": PROVIDER}), "Harness")
+    assert harness["spec"]["engine"] == {"compressionMaxTokens": 9000}
 
 
 def test_a_changed_configuration_restarts_the_operator():

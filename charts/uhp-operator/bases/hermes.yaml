@@ -14,7 +14,8 @@ files:
       base_url: "${UHP_BASE_URL}"
       api_mode: ${UHP_API_NAME}
       api_key: sk-uhp-4f9c2b7e1d8a46c3b05e9a7d21f6c8e3
-      context_length: 200000
+      context_length: ${UHP_CONTEXT_TOKENS}
+      max_tokens: ${UHP_MAX_OUTPUT_TOKENS}
     approvals: {mode: "off"}
     auxiliary: {title_generation: {enabled: false}}
     memory: {nudge_interval: 0}

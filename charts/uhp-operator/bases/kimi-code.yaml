@@ -21,7 +21,8 @@ files:
     [models.uhp]
     provider = "uhp"
     model = "${UHP_MODEL}"
-    max_context_size = 200000
+    max_context_size = ${UHP_CONTEXT_TOKENS}
+    max_output_size = ${UHP_MAX_OUTPUT_TOKENS}
 skillsDir: .kimi-code/skills
 tools:
   bash: [Bash]

@@ -13,7 +13,8 @@ files:
   .pi/agent/models.json: |
     {"providers": {"uhp": {"baseUrl": "${UHP_BASE_URL}", "api": "${UHP_API_NAME}",
       "apiKey": "sk-uhp-4f9c2b7e1d8a46c3b05e9a7d21f6c8e3",
-      "models": [{"id": "${UHP_MODEL}", "input": ["text", "image"]}]}}}
+      "models": [{"id": "${UHP_MODEL}", "input": ["text", "image"],
+        "contextWindow": ${UHP_CONTEXT_TOKENS}, "maxTokens": ${UHP_MAX_OUTPUT_TOKENS}}]}}}
   .pi/agent/settings.json: |
     {"enableInstallTelemetry": false}
 skillsDir: .pi/agent/skills

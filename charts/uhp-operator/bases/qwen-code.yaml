@@ -22,7 +22,8 @@ files:
       "ui": {"enableFollowupSuggestions": false},
       "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false},
       "tools": {"toolSearch": {"enabled": false}},
-      "modelProviders": {"${UHP_API_NAME}": [{"id": "${UHP_MODEL}", "baseUrl": "${UHP_BASE_URL}", "envKey": "OPENAI_API_KEY"}]}
+      "modelProviders": {"${UHP_API_NAME}": [{"id": "${UHP_MODEL}", "baseUrl": "${UHP_BASE_URL}", "envKey": "OPENAI_API_KEY",
+        "generationConfig": {"contextWindowSize": ${UHP_CONTEXT_TOKENS}}}]}
     }
 modelId: "${UHP_MODEL}"
 skillsDir: .qwen/skills

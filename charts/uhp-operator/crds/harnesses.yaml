@@ -237,7 +237,9 @@ spec:
                     nullable: true
                     type: boolean
                   cacheControl:
-                    description: Turns on the provider's prompt caching.
+                    description: >-
+                      The provider's prompt caching. It is on by default in a Pod, and off by default
+                      in the library.
                     nullable: true
                     properties:
                       promptCacheKey:
@@ -249,7 +251,7 @@ spec:
                         nullable: true
                         type: string
                       type:
-                        description: For Anthropic's API. Default `ephemeral`.
+                        description: "`ephemeral`, or `none` to turn caching off. Default `ephemeral`."
                         nullable: true
                         type: string
                     type: object
@@ -277,7 +279,7 @@ spec:
                     nullable: true
                     type: number
                   contextLength:
-                    description: The model's context length in tokens, for `compressionRatio`. Default 128000.
+                    description: "The model's context length in tokens, for `compressionRatio`. Default: in a Pod the model's own if that is known, and otherwise 128000."
                     format: uint32
                     minimum: 0.0
                     nullable: true
@@ -1495,6 +1497,14 @@ spec:
                 required:
                 - warm
                 type: object
+              unknownModelFacts:
+                default: []
+                description: >-
+                  What is unknown about its default model and those of `models`, and what is
+                  assumed instead.
+                items:
+                  type: string
+                type: array
             type: object
         required:
         - spec

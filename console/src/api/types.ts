@@ -62,6 +62,7 @@ export interface Task {
     uhpop_check?: { passed: boolean; exit_code: number | null; output: string };
     uhpop_git?: { branch: string; commit: string; pull_request_url: string | null };
     uhpop_refusals?: { target: string; reason: string }[];
+    uhpop_repairs?: string;
     uhpop_stderr?: string;
   };
 }

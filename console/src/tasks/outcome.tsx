@@ -8,7 +8,7 @@ import { Notice } from "../ui/states.tsx";
 const LIMITS: Record<string, string> = {
   max_steps: "The task used all of its steps.",
   timeout: "The task ran out of time.",
-  max_output_tokens: "The task used all of its output tokens.",
+  max_output_tokens: "The task or its model ran out of output tokens.",
   uhpop_output_limit: "The task wrote more output than the server keeps.",
   uhpop_budget_exhausted: "A budget is spent.",
 };
@@ -25,6 +25,7 @@ export function Outcome({ task }: { task: Task }) {
         </Notice>
       )}
       {reason && reason !== "input_required" && <Notice tone="warn">{LIMITS[reason] ?? reason}</Notice>}
+      {task.metadata.uhpop_repairs && <Notice tone="warn">{task.metadata.uhpop_repairs}</Notice>}
       {refusals?.map(({ target, reason }) => (
         <Notice key={target} tone="warn">
           Kept from <code>{target}</code>: {reason}

@@ -100,7 +100,14 @@ async fn model_list(
                 Some(route) => server.catalog.is_available(route, id).await,
                 None => false,
             };
-            json!({"id": id, "label": id, "backend": backend, "available": available, "default": id == default})
+            json!({
+                "id": id,
+                "label": id,
+                "backend": backend,
+                "available": available,
+                "default": id == default,
+                "uhpop_facts": server.catalog.facts(id).to_json(),
+            })
         });
     }
     join_all(entries).await

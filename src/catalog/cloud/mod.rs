@@ -16,7 +16,7 @@ use url::Url;
 
 use super::route::Answer;
 use crate::config::Cloud;
-use crate::provider::{Api, EventStream, Request};
+use crate::provider::{Api, EventStream, Request, take_betas};
 use crate::redact::Redactor;
 use crate::text::root_cause;
 
@@ -52,7 +52,7 @@ impl Target<'_> {
                 Some(take_betas(&mut headers))
                     .filter(|flags| !flags.is_empty())
                     .and_then(|flags| request.set("anthropic_beta", &flags));
-                ["model", "stream"].into_iter().for_each(|field| request.remove(field));
+                ["model", "stream"].into_iter().for_each(|field| _ = request.remove(field));
                 headers.remove(ACCEPT);
                 let (base, model) = (
                     self.base(format!("https://bedrock-runtime.{region}.amazonaws.com")),
@@ -61,10 +61,9 @@ impl Target<'_> {
                 format!("{base}/model/{model}/{}", if is_streamed { "invoke-with-response-stream" } else { "invoke" })
             }
             Cloud::Vertex { project, region } => {
-                let host = if region == "global" { "aiplatform".to_owned() } else { format!("{region}-aiplatform") };
                 let place = format!(
                     "{}/v1/projects/{project}/locations/{region}/publishers",
-                    self.base(format!("https://{host}.googleapis.com"))
+                    self.base(format!("https://{}", vertex_host(region)))
                 );
                 if self.api == Api::Gemini {
                     format!("{place}/google/{}", self.endpoint)
@@ -125,11 +124,13 @@ impl Target<'_> {
     }
 }
 
-pub fn take_betas(headers: &mut HeaderMap) -> Vec<String> {
-    let lists = headers.get_all("anthropic-beta").iter().filter_map(|list| list.to_str().ok());
-    let flags = lists.flat_map(|list| list.split(',')).map(|flag| flag.trim().to_owned()).collect();
-    headers.remove("anthropic-beta");
-    flags
+/// The multi-regions have hosts of another form than the regions.
+fn vertex_host(region: &str) -> String {
+    match region {
+        "global" => "aiplatform.googleapis.com".to_owned(),
+        "us" | "eu" => format!("aiplatform.{region}.rep.googleapis.com"),
+        _ => format!("{region}-aiplatform.googleapis.com"),
+    }
 }
 
 fn as_server_sent_events(answer: Response) -> Response {
@@ -138,4 +139,16 @@ fn as_server_sent_events(answer: Response) -> Response {
     let mut response = http::Response::new(Body::wrap_stream(events));
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
     response.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_vertex_region_has_its_host() {
+        let hosts =
+            ["aiplatform.googleapis.com", "aiplatform.eu.rep.googleapis.com", "us-east5-aiplatform.googleapis.com"];
+        assert_eq!(["global", "eu", "us-east5"].map(vertex_host), hosts);
+    }
 }

@@ -23,7 +23,7 @@ use crate::bridge::LiveTurn;
 use crate::catalog::Unavailable;
 use crate::cluster::Tenant;
 use crate::crd::{Harness, HarnessTask};
-use crate::link::{Budget, Head, Model, Outcome, Prompt};
+use crate::link::{Budget, Head, Outcome, Prompt};
 use crate::quota;
 use crate::store::{self, Admitted, Excess, Limits, NewTurn, Opening, Plan, Receipt, Session};
 use crate::telemetry::{AUDIT, METRICS};
@@ -110,7 +110,7 @@ impl Controller {
             }
             Source::Api { .. } => (request.git.take().map(Into::into), None),
         };
-        let mut plan = self.plan(tenant, &request, &harness, Model { name, api: route.api }, &equipment);
+        let mut plan = self.plan(tenant, &request, &harness, self.catalog.model(name, &route), &equipment);
         plan.terms.hosted = route.hosted();
         let mut new = self.new_turn(request, source, &harness, plan, (files, equipment), opening);
         match (&previous, sequel) {

@@ -35,6 +35,7 @@ impl Controller {
             terms: Terms {
                 model: model.name,
                 api: model.api,
+                capabilities: model.capabilities,
                 effort: request.effort,
                 max_output_tokens: request.max_output_tokens,
                 retry_seconds: defaults.provider_retry_seconds,

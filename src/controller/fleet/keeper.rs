@@ -125,7 +125,7 @@ impl Keeper {
             let pool = match old.remove(&harness.name_any()).filter(is_current) {
                 Some(pool) => pool,
                 None if self.unready.contains_key(&harness.name_any()) => continue,
-                None => match self.recipe(harness, Model { name, api: route.api }).await {
+                None => match self.recipe(harness, controller.catalog.model(name, &route)).await {
                     Some(recipe) => Pool {
                         made_for,
                         recipe: Arc::new(recipe),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::config::{Base, SessionPod};
 use crate::crd::{HARNESS_LABEL, MANAGED_BY_LABEL, OPERATOR_NAME, Resources};
 use crate::link::{
-    CONTAINER, HARNESS_DIR, INJECTED_RUNNER, Model, PROFILE_VARIABLE, Profile, RUNNER_PORT, SESSION_DIR,
+    CONTAINER, HARNESS_DIR, INJECTED_RUNNER, PROFILE_VARIABLE, Profile, RUNNER_PORT, SESSION_DIR,
 };
 use crate::net::PublicKey;
 use crate::store::Plan;
@@ -145,7 +145,7 @@ impl Blueprint<'_> {
     fn environment(&self) -> Vec<EnvVar> {
         let mut launch = self.base.launch.clone();
         launch.env.retain(|name, _| self.plan.env.iter().all(|own| own.name != *name));
-        let model = Model { name: self.plan.terms.model.clone(), api: self.plan.terms.api };
+        let model = self.plan.terms.to_model();
         let from_secrets = self.plan.env.iter().filter(|variable| variable.value_from.is_some());
         let profile = Profile {
             operator_key: self.operator_key.to_string(),

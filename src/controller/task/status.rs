@@ -60,6 +60,7 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
                     pull_request_url,
                 }),
                 stderr,
+                repairs: findings.repairs,
                 refusals: Some(refusals.collect::<Vec<_>>()).filter(|refusals| !refusals.is_empty()),
                 phase: Some(phase),
                 harness: Some(turn.plan.harness),
@@ -120,7 +121,10 @@ fn standing(turn: &Turn, holdup: Option<(&'static str, String)>) -> (Phase, Stan
                         Standing::new(Progress::Bad, "BudgetExhausted", which.unwrap_or_default()),
                     );
                 }
-                Budget::MaxOutputTokens => format!("{} output tokens", terms.max_output_tokens.unwrap_or_default()),
+                Budget::MaxOutputTokens => match terms.max_output_tokens {
+                    Some(limit) => format!("{limit} output tokens"),
+                    None => "model's output limit".to_owned(),
+                },
                 Budget::Timeout => format!("{} seconds", terms.timeout_seconds),
                 Budget::OutputLimit => format!("{} bytes of output", terms.max_output_bytes),
             };

@@ -13,9 +13,9 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use super::config::is_listed;
-use super::message::without_middle;
 use super::tools::{Effect, Entry, Gateway, schema};
 use super::{AgentBuilder, McpServer, Tool, ToolContext};
+use crate::text::without_middle;
 
 const MAX_NAME_BYTES: usize = 64;
 const MAX_RESULT_CHARS: usize = 128 * 1024;

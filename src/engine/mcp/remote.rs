@@ -127,7 +127,7 @@ struct SseLink {
 impl SseLink {
     async fn receive(&mut self) -> Option<Value> {
         loop {
-            if let Ok(reply) = serde_json::from_slice(&self.events.next().await?.1) {
+            if let Ok(reply) = serde_json::from_slice(&crate::text::mend_surrogates(&self.events.next().await?.1)) {
                 return Some(reply);
             }
         }
@@ -162,7 +162,7 @@ impl HttpBridge {
             false => futures::stream::iter([answer.bytes().await?]).boxed(),
         };
         while let Some(reply) = replies.next().await {
-            let Ok(reply) = serde_json::from_slice::<Value>(&reply) else { continue };
+            let Ok(reply) = serde_json::from_slice::<Value>(&crate::text::mend_surrogates(&reply)) else { continue };
             if let Some(version) = reply["result"]["protocolVersion"].as_str().and_then(|version| version.parse().ok())
             {
                 self.headers.lock().insert("mcp-protocol-version", version);

@@ -11,11 +11,10 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::decoder::Decoder;
-use super::stop::Stop;
 use super::{Delta, ModelClient, ModelError, ModelRequest, anthropic, chat, gemini, responses};
 use crate::engine::http::Http;
 use crate::engine::{Api, Reply, Tokens};
-use crate::provider::{self, Reading};
+use crate::provider::{self, Complaint, Reading, Stop};
 use crate::text::{clip, root_cause};
 
 /// A reasoning model may think this long without sending a byte.
@@ -55,14 +54,14 @@ impl ModelClient for HttpClient {
                 let _ = deltas.send(delta).await;
             }
         }
-        match (reading.error, &decoder.stop) {
+        match (reading.error, reading.stop) {
             (Some(why), _) if is_overflow(&why) => Err(ModelError::Overflow(why)),
             (Some(why), _) => Err(ModelError::Transient(why)),
             (None, Some(Stop::Refused(why))) => Err(ModelError::Refused(format!("the response was stopped: {why}"))),
             (None, Some(Stop::Failed(why))) => Err(ModelError::Transient(format!("the response was stopped: {why}"))),
             // Some Chat Completions servers end with a stop reason, and without `[DONE]`.
             (None, None) if !reading.finished => Err(ModelError::Transient("the answer broke off".into())),
-            (None, _) => Ok((decoder.finish(&request.model.id), reading.tokens)),
+            (None, stop) => Ok((decoder.finish(&request.model.id, stop == Some(Stop::Truncated)), reading.tokens)),
         }
     }
 }
@@ -103,10 +102,11 @@ fn refusal(status: StatusCode, body: &str) -> ModelError {
     }
 }
 
-/// No two providers have the same code for it.
+/// An output limit that does not fit beside the input counts too, since a shorter input makes room for it.
 fn is_overflow(message: &str) -> bool {
-    let message = message.to_lowercase().replace('_', " ");
-    ["context length", "context window", "context size", "context limit", "prompt is too long", "input token count"]
-        .iter()
-        .any(|phrase| message.contains(phrase))
+    match Complaint::in_text(message) {
+        Complaint::Overflow => true,
+        Complaint::OutputLimit => message.contains("context length"),
+        _ => false,
+    }
 }

@@ -2,10 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::stop::{self, Stop};
 use super::{Delta, anthropic, chat, gemini, responses};
 use crate::engine::{Api, Call, Native, Reply};
-use crate::provider::Calls;
+use crate::provider::{Calls, normalize_chat_chunk};
 
 pub struct Decoder {
     api: Api,
@@ -13,12 +12,11 @@ pub struct Decoder {
     calls: Calls,
     reply: Reply,
     parts: Vec<Value>,
-    pub stop: Option<Stop>,
 }
 
 impl Decoder {
     pub fn new(api: Api) -> Self {
-        Self { api, unread: Vec::new(), calls: Calls::new(api), reply: Reply::default(), parts: Vec::new(), stop: None }
+        Self { api, unread: Vec::new(), calls: Calls::new(api), reply: Reply::default(), parts: Vec::new() }
     }
 
     pub fn feed(&mut self, mut bytes: &[u8]) -> Vec<Delta> {
@@ -28,19 +26,19 @@ impl Decoder {
             bytes = &bytes[end + 1..];
             let line = std::mem::take(&mut self.unread);
             if let Some(event) = line.strip_prefix(b"data:").and_then(|data| serde_json::from_slice(data).ok()) {
-                deltas.extend(self.read(&event));
+                deltas.extend(self.read(event));
             }
         }
         self.unread.extend_from_slice(bytes);
         deltas
     }
 
-    fn read(&mut self, event: &Value) -> Vec<Delta> {
-        self.calls.read(event);
-        // A refusal's text is followed by an ordinary stop.
-        if !matches!(self.stop, Some(Stop::Refused(_))) {
-            self.stop = stop::of(self.api, event).or(self.stop.take());
+    fn read(&mut self, mut event: Value) -> Vec<Delta> {
+        if self.api == Api::OpenaiChat {
+            normalize_chat_chunk(&mut event);
         }
+        let event = &event;
+        self.calls.read(event);
         let mut deltas = match self.api {
             Api::AnthropicMessages => anthropic::decode(event, &mut self.parts),
             Api::OpenaiResponses => responses::decode(event, &mut self.parts),
@@ -57,8 +55,7 @@ impl Decoder {
         deltas
     }
 
-    pub fn finish(self, model: &str) -> Reply {
-        let is_truncated = self.stop == Some(Stop::Truncated);
+    pub fn finish(self, model: &str, is_truncated: bool) -> Reply {
         let call = |seen: crate::provider::Seen| Call {
             id: if seen.id.is_empty() {
                 format!("{}{}", gemini::MADE_UP_ID, uuid::Uuid::new_v4().simple())
@@ -90,7 +87,7 @@ mod tests {
         let stream = (ghost.head() + &ghost.tail()).replace('\n', if chunk.is_multiple_of(2) { "\r\n" } else { "\n" });
         let mut decoder = Decoder::new(api);
         stream.as_bytes().chunks(chunk).for_each(|bytes| drop(decoder.feed(bytes)));
-        decoder.finish("m")
+        decoder.finish("m", false)
     }
 
     proptest! {

@@ -4,11 +4,10 @@ use serde_json::{Value, json};
 
 use super::{Delta, ModelRequest, append, each, text};
 use crate::engine::{CallResult, Message, Reply};
+use crate::provider::UNSIGNED;
 
 /// Starts the id of a call to which the provider gave none.
 pub const MADE_UP_ID: &str = "call_x";
-/// What the API takes in place of a signature, for a call that another model made.
-const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
 pub fn encode(request: &ModelRequest<'_>) -> Value {
     let contents: Vec<_> = request.messages.iter().map(|message| content(request, message)).collect();
@@ -39,7 +38,7 @@ fn content(request: &ModelRequest<'_>, message: &Message) -> Value {
 
 fn foreign(reply: &Reply) -> Vec<Value> {
     let calls = reply.calls.iter().map(|call| {
-        json!({"functionCall": with_id(json!({"name": call.name, "args": call.object()}), &call.id), "thoughtSignature": NO_SIGNATURE})
+        json!({"functionCall": with_id(json!({"name": call.name, "args": call.object()}), &call.id), "thoughtSignature": UNSIGNED})
     });
     (!reply.text.is_empty()).then(|| json!({"text": reply.text})).into_iter().chain(calls).collect()
 }

@@ -6,7 +6,6 @@ mod client;
 mod decoder;
 mod gemini;
 mod responses;
-mod stop;
 
 pub(super) use client::HttpClient;
 

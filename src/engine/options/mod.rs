@@ -46,10 +46,10 @@ pub struct Options {
     /// The model that writes summaries. Default: the one that the agent runs on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compression_model: Option<String>,
-    /// The model's context length in tokens, for `compressionRatio`. Default 128000.
+    /// The model's context length in tokens, for `compressionRatio`. Default: in a Pod the model's own if that is known, and otherwise 128000.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_length: Option<u32>,
-    /// Turns on the provider's prompt caching.
+    /// The provider's prompt caching. It is on by default in a Pod, and off by default in the library.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_control: Option<CacheControl>,
     /// Keeps tools to the workspace, the mounts and the home folder. False also turns off the other

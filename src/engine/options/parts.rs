@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 #[cfg_attr(feature = "operator", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub struct CacheControl {
-    /// For Anthropic's API. Default `ephemeral`.
+    /// `ephemeral`, or `none` to turn caching off. Default `ephemeral`.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
     /// For Anthropic's API: `5m` or `1h`. Default `5m`.
@@ -19,6 +19,12 @@ pub struct CacheControl {
     /// For OpenAI's APIs, which route requests with the same key to the same cache.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt_cache_key: Option<String>,
+}
+
+impl CacheControl {
+    pub(in crate::engine) fn is_on(&self) -> bool {
+        self.kind.as_deref() != Some("none")
+    }
 }
 
 /// When a model counts as stuck.

@@ -43,9 +43,9 @@ impl Options {
         require(is_header, "userAgent", "is not a valid header value")?;
         if let Some(cache) = &self.cache_control {
             require(
-                matches!(cache.kind.as_deref(), None | Some("ephemeral")),
+                matches!(cache.kind.as_deref(), None | Some("ephemeral" | "none")),
                 "cacheControl.type",
-                "must be ephemeral",
+                "must be ephemeral or none",
             )?;
             require(matches!(cache.ttl.as_deref(), None | Some("5m" | "1h")), "cacheControl.ttl", "must be 5m or 1h")?;
         }

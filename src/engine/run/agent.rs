@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::Run;
 use crate::engine::hooks::HookInterceptor;
 use crate::engine::selectors::Grants;
@@ -21,6 +23,8 @@ pub struct Agent {
     pub interceptors: Vec<Arc<dyn Interceptor>>,
     /// The rules of its own definition and of those above it.
     pub rules: Vec<Vec<PermissionRule>>,
+    /// How many tokens the provider counted in the latest request for each estimated one. At least 1.
+    pub token_scale: Mutex<f64>,
 }
 
 impl Agent {
@@ -63,7 +67,7 @@ impl Agent {
         let AgentBuilder { mut tools, guidance, interceptors } = builder;
         tools.retain(|tool| context.grants.permit(&tool.spec.name));
         let system = [prompt].into_iter().chain(guidance).collect::<Vec<_>>().join("\n\n");
-        Ok(Self { context, model, system, tools, interceptors, rules })
+        Ok(Self { context, model, system, tools, interceptors, rules, token_scale: Mutex::new(1.0) })
     }
 
     pub fn run(&self) -> &Run {

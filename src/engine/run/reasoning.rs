@@ -11,6 +11,7 @@ use crate::engine::model::HttpClient;
 use crate::engine::{
     Delta, EventKind, Limits, Message, ModelError, ModelRequest, Moment, Point, Reply, Summarizer, Tokens, Transcript,
 };
+use crate::provider::Complaint;
 
 /// What is left of a request, in percent, after each time that the model finds it too long.
 const SHRINKING: [usize; 4] = [80, 60, 40, 25];
@@ -27,23 +28,26 @@ impl Agent {
             self.limits(compression::estimate(&self.system) + compression::estimate(&json!(tools).to_string()));
         let (mut retry, mut shrinking, mut refused_size) =
             (config.retry(config.options.model_retries()), SHRINKING.iter(), None);
+        let unedited = transcript.clone();
         let (reply, tokens) = loop {
             config.compressor.as_deref().unwrap_or(&Summarizing).compress(transcript, limits, self).await;
+            if let Some(from) = transcript.first_edit(&unedited).filter(|_| !self.must_keep_thinking()) {
+                transcript.drop_thinking(from);
+            }
             let summary = (!transcript.summary.is_empty()).then(|| {
                 Message::note(&format!("Your earlier steps on this task, in summary:\n{}", transcript.summary))
             });
             let messages: Vec<_> = transcript.pinned.iter().chain(&summary).chain(&transcript.recent).collect();
-            let (cache, user_agent) = (config.options.cache_control.as_ref(), config.options.user_agent.as_deref());
             let request = ModelRequest {
                 model: &self.model,
                 system: &self.system,
                 messages: &messages,
                 tools: &tools,
-                cache,
-                user_agent,
+                cache: config.options.cache_control.as_ref().filter(|cache| cache.is_on()),
+                user_agent: config.options.user_agent.as_deref(),
             };
             let problem = match self.attempt(request, true).await {
-                (Ok((reply, _)), false) if is_empty(&reply) && retry.again().await => {
+                (Ok((reply, _)), false) if is_worth_repeating(&reply) && retry.again().await => {
                     "the response was empty".to_owned()
                 }
                 (Ok(response), _) => break response,
@@ -54,20 +58,24 @@ impl Agent {
                 }
                 (Err(ModelError::Overflow(why)), false) if shrinking.len() > 0 => {
                     // The request may have been far below the configured limit.
-                    let size = limits.fixed_tokens
-                        + compression::tokens(&transcript.pinned)
-                        + compression::tokens(&transcript.recent);
-                    let size = *refused_size.get_or_insert(size.min(limits.tokens));
+                    let size = *refused_size.get_or_insert(estimated_size(transcript, limits).min(limits.tokens));
                     limits.tokens = shrinking.next().map_or(limits.tokens, |percent| size * percent / 100);
                     // A fifth is left for the run's own steps. The last attempt goes without any history.
                     let room = (limits.tokens / 5 * 4).saturating_sub(limits.fixed_tokens);
                     transcript.shed_history(if shrinking.len() == 0 { 0 } else { room });
                     why
                 }
+                // The system prompt or the tools have changed, as they may while a run is suspended.
+                (Err(ModelError::Refused(why)), false)
+                    if Complaint::in_text(&why) == Complaint::Signature && transcript.drop_thinking(0) =>
+                {
+                    why
+                }
                 (Err(error), _) => return Err(Halt::Failed(error.into())),
             };
             self.notify(Moment { error: Some(problem), ..self.moment(Point::ReasoningRetry) }).await?;
         };
+        *self.token_scale.lock() = (tokens.input as f64 / estimated_size(transcript, limits) as f64).max(1.0);
         self.emit(EventKind::ResponseEnd(tokens)).await;
         if !reply.reasoning.is_empty() {
             self.notify(Moment { text: Some(reply.reasoning.clone()), ..self.moment(Point::Thought) }).await?;
@@ -81,10 +89,17 @@ impl Agent {
     fn limits(&self, fixed_tokens: usize) -> Limits {
         let options = &self.run().engine.config().options;
         let context = f64::from(self.model.context_length.unwrap_or(options.context_length()));
+        // A share of the context must hold by the provider's count, which includes thinking and varies by language.
+        let context = context / *self.token_scale.lock();
         let tokens = options
             .compression_ratio
             .map_or(options.compression_max_tokens() as usize, |ratio| (context * ratio) as usize);
         Limits { messages: options.compression_max_messages() as usize, tokens, fixed_tokens }
+    }
+
+    /// With a thinking budget, Claude refuses tool results whose call has lost its thinking.
+    fn must_keep_thinking(&self) -> bool {
+        self.model.parameters.get("thinking").is_some_and(|thinking| thinking["type"] == "enabled")
     }
 
     /// Also says whether any of the response has been shown, after which it cannot be tried again.
@@ -124,7 +139,7 @@ impl Summarizer for Agent {
         let mut retry = config.retry(config.options.model_retries());
         loop {
             match self.attempt(request, false).await.0 {
-                Ok((reply, _)) if is_empty(&reply) && retry.again().await => {}
+                Ok((reply, _)) if is_worth_repeating(&reply) && retry.again().await => {}
                 Err(ModelError::Transient(_)) if retry.again().await => {}
                 result => return Ok(result?.0.text),
             }
@@ -132,6 +147,12 @@ impl Summarizer for Agent {
     }
 }
 
-fn is_empty(reply: &Reply) -> bool {
-    reply.calls.is_empty() && reply.text.trim().is_empty()
+/// An empty response is, unless thinking used up its limit, as it would again at the same cost.
+fn is_worth_repeating(reply: &Reply) -> bool {
+    reply.calls.is_empty() && reply.text.trim().is_empty() && !reply.is_truncated
+}
+
+fn estimated_size(transcript: &Transcript, limits: Limits) -> usize {
+    let messages = compression::tokens(&transcript.pinned) + compression::tokens(&transcript.recent);
+    limits.fixed_tokens + compression::estimate(&transcript.summary) + messages
 }

@@ -77,6 +77,12 @@ impl Agent {
                     return Err(Halt::Failed(Error::Truncated));
                 }
                 progress.transcript.recent.extend([Message::assistant(reply.text), Message::note(prompts::CONTINUE)]);
+            } else if reply.is_truncated {
+                empty_responses += 1;
+                if empty_responses > 1 {
+                    return Err(Halt::Failed(Error::Truncated));
+                }
+                progress.transcript.recent.push(Message::note(prompts::THINK_LESS));
             } else {
                 empty_responses += 1;
                 if empty_responses == MAX_EMPTY_RESPONSES {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::jobs::Job;
 use super::{Tool, ToolContext, schema};
-use crate::engine::message::without_middle;
+use crate::text::without_middle;
 
 const TIMEOUT_MS: u64 = 120_000;
 const MAX_TIMEOUT_MS: u64 = 24 * 3600 * 1000;

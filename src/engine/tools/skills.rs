@@ -78,7 +78,7 @@ fn described(skills: &[Skill]) -> String {
 async fn read(context: ToolContext, Named { name }: Named) -> anyhow::Result<String> {
     let provider = provider(&context);
     ensure!(provider.is_allowed(&name), "there is no skill '{name}'");
-    Ok(crate::engine::message::without_middle(&provider.read(&name).await?, super::MAX_OUTPUT_CHARS))
+    Ok(crate::text::without_middle(&provider.read(&name).await?, super::MAX_OUTPUT_CHARS))
 }
 
 async fn search(context: ToolContext, Asked { query }: Asked) -> anyhow::Result<String> {

@@ -12,8 +12,8 @@ use url::Url;
 use super::{MAX_OUTPUT_CHARS, Tool, ToolContext, schema};
 use crate::engine::config::Config;
 use crate::engine::http;
-use crate::engine::message::without_middle;
 use crate::engine::search::{self, Query, Topic};
+use crate::text::without_middle;
 
 const MAX_PAGE_BYTES: usize = 5 << 20;
 const MAX_REDIRECTS: usize = 10;

@@ -19,6 +19,7 @@ use crate::uhp::{Citation, Event, EventBody, IncompleteDetails, Question, Respon
 const MAX_FAILED_CALLS: u32 = 1000;
 const SERVERS_DOWN: &str = "uhpop_mcp_unavailable";
 pub const STDERR_KEY: &str = "uhpop_stderr";
+const MAX_REPAIRS_BYTES: usize = 2048;
 pub const MAX_STDERR_BYTES: usize = 4096;
 
 /// The parts of a response that are fixed when its task is accepted.
@@ -135,6 +136,7 @@ impl Fold {
                     Frame::Ask { question } => self.question = Some(question.clone()),
                     Frame::ServerDown { name, why } => self.list(SERVERS_DOWN, json!({"name": name, "reason": why})),
                     Frame::Ignored { field } => self.list("ignored_fields", json!(field)),
+                    Frame::Repaired { what } => self.note_repair(what),
                     Frame::Stderr { tail } => {
                         self.response.metadata.insert(STDERR_KEY.into(), json!(clip(tail, MAX_STDERR_BYTES)));
                     }
@@ -192,6 +194,12 @@ impl Fold {
     fn list(&mut self, key: &str, entry: serde_json::Value) {
         let list = self.response.metadata.entry(key).or_insert(json!([]));
         list.as_array_mut().into_iter().for_each(|list| list.push(entry.clone()));
+    }
+
+    fn note_repair(&mut self, what: &str) {
+        let all = self.findings.repairs.take().map_or_else(|| what.to_owned(), |earlier| format!("{earlier} {what}"));
+        let all = self.findings.repairs.insert(clip(&all, MAX_REPAIRS_BYTES));
+        self.response.metadata.insert("uhpop_repairs".into(), json!(all));
     }
 
     /// A harness that gives up after a failed model call has failed because of the provider,

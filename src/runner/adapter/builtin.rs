@@ -7,18 +7,19 @@ use serde_json::{Value, json};
 use super::{Adapter, Launch, Message, Place, Reaction, Start};
 use crate::engine::Image;
 use crate::link::{Frame, Model};
-use crate::provider::Api;
+use crate::provider::{Api, Capabilities};
 use crate::runner::builtin::{Order, Prompt, Startup};
 use crate::runner::wire::Wire;
 
 #[derive(Default)]
 pub struct Builtin {
     api: Option<Api>,
+    capabilities: Capabilities,
 }
 
 impl Adapter for Builtin {
     fn launch(&mut self, place: &Place, start: &Start<'_>) -> Launch {
-        self.api = start.api;
+        (self.api, self.capabilities) = (start.api, start.capabilities);
         let servers =
             start.servers.iter().map(|server| (server.name.clone(), (server.command.clone(), server.args.clone())));
         let startup = Startup {
@@ -50,7 +51,8 @@ impl Adapter for Builtin {
         let images = images
             .iter()
             .map(|image| Image { media_type: image.media_type.into(), base64: BASE64_STANDARD.encode(&image.bytes) });
-        let model = Model { name: model.to_owned(), api: self.api.unwrap_or(Api::OpenaiChat) };
+        let model =
+            Model { name: model.to_owned(), api: self.api.unwrap_or(Api::OpenaiChat), capabilities: self.capabilities };
         vec![json!(Order::Prompt(Prompt { model, text, images: images.collect(), earlier, reply }.into()))]
     }
 

@@ -108,8 +108,8 @@ impl Adapter for ClaudeCode {
             &format!("--model={model}"),
             "--strict-mcp-config",
             &format!("--mcp-config={servers}"),
-            // By default it deletes a conversation after 30 days.
-            r#"--settings={"cleanupPeriodDays":36500}"#,
+            // By default it deletes a conversation after 30 days, and asks Anthropic before it fetches a page.
+            r#"--settings={"cleanupPeriodDays":36500,"skipWebFetchPreflight":true}"#,
             if self.is_blank { "--session-id" } else { "--resume" },
             &self.conversation,
         ];

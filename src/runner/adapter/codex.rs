@@ -28,6 +28,9 @@ const SETTINGS: [&str; 14] = [
     "model_providers.uhp.stream_idle_timeout_ms=3600000",
 ];
 
+/// What Codex assumes of a model that it does not know. For those that it knows, it picks its own window.
+const USUAL_CONTEXT_TOKENS: u32 = 272_000;
+
 /// In code mode, tools are called from a script, where the relay cannot stop them. These have switches.
 const FEATURES: [(&str, &str); 3] =
     [("exec_command", "shell_tool"), ("view_image", "view_image"), ("spawn_agent", "multi_agent")];
@@ -262,7 +265,9 @@ impl Adapter for Codex {
             .iter()
             .filter(|(tool, _)| is_disabled(tool))
             .map(|(_, feature)| format!("features.{feature}=false"));
-        let own: Vec<_> = servers.chain(features).chain([base_url]).collect();
+        let small_context = Some(start.capabilities.context()).filter(|tokens| *tokens < USUAL_CONTEXT_TOKENS);
+        let context = small_context.map(|tokens| format!("model_context_window={tokens}"));
+        let own: Vec<_> = servers.chain(features).chain(context).chain([base_url]).collect();
         let settings = SETTINGS.into_iter().chain(own.iter().map(String::as_str)).flat_map(|setting| ["-c", setting]);
         let client = json!({"clientInfo": {"name": "uhp-runner", "version": env!("CARGO_PKG_VERSION")}});
         Launch {

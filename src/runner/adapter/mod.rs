@@ -13,10 +13,9 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::attachments::Image;
 use super::wire::Wire;
 use crate::link::{AdapterKind, EngineSetup, Frame, Outcome, Reply};
-use crate::provider::Api;
+use crate::provider::{Api, Capabilities, Image};
 
 /// Where the CLI lives and whom it calls.
 pub struct Place {
@@ -40,6 +39,7 @@ pub struct StdioServer {
 pub struct Start<'a> {
     pub model: &'a str,
     pub api: Option<Api>,
+    pub capabilities: Capabilities,
     pub model_id: Option<String>,
     pub servers: &'a [StdioServer],
     pub disabled_tools: &'a [String],

@@ -110,6 +110,7 @@ async fn converse(
             Outcome::Incomplete(Budget::InputRequired)
         }
         Err(engine::Error::TurnLimit(_)) => Outcome::Incomplete(Budget::MaxSteps),
+        Err(engine::Error::Truncated) => Outcome::Incomplete(Budget::MaxOutputTokens),
         Err(error) => Outcome::failed(Cause::HarnessError, format!("The engine failed: {error}")),
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Startup;
 use super::broker::Broker;
@@ -11,6 +11,7 @@ use crate::engine::{
     self, AgentBuilder, Engine, FileSessions, McpServer, McpTransport, Mount, MountKind, Options, Tool,
 };
 use crate::link::{self, EngineMount, EngineMountKind, EngineSetup};
+use crate::provider::{Api, Thinking};
 
 const HARNESS_HOME: &str = "~/.uhp/engine";
 const SKILLS: &str = "~/.uhp/skills";
@@ -22,6 +23,7 @@ pub fn engine(startup: &Startup) -> anyhow::Result<Engine> {
     let url = format!("{}/engine", startup.relay_url);
     through_relay(&mut options, &url);
     options.harness_home.get_or_insert_with(|| HARNESS_HOME.to_owned());
+    options.cache_control.get_or_insert_default();
     options.validate().map_err(anyhow::Error::msg)?;
     let servers = servers(startup, &setup);
     let implied = [
@@ -62,8 +64,19 @@ pub fn engine(startup: &Startup) -> anyhow::Result<Engine> {
     Ok(setup.models.iter().map(|named| model(startup, named)).fold(builder, engine::Builder::model).build()?)
 }
 
-pub fn model(startup: &Startup, model: &link::Model) -> engine::Model {
-    engine::Model::new(model.api, &model.name).url(&startup.relay_url)
+pub fn model(startup: &Startup, link::Model { name, api, capabilities }: &link::Model) -> engine::Model {
+    let mut model = engine::Model::new(*api, name).url(&startup.relay_url);
+    let has_own_context = startup.setup.as_ref().is_some_and(|setup| setup.options.get("contextLength").is_some());
+    model.context_length = capabilities.context_tokens.filter(|_| !has_own_context);
+    // The other APIs need no limit, and then allow the model's own.
+    if *api == Api::AnthropicMessages {
+        model.parameters.insert("max_tokens".into(), capabilities.answer_tokens().into());
+        // These models think in any case, and by default show none of it.
+        if capabilities.thinking == Some(Thinking::Adaptive) {
+            model.parameters.insert("thinking".into(), json!({"type": "adaptive", "display": "summarized"}));
+        }
+    }
+    model
 }
 
 fn servers(startup: &Startup, setup: &EngineSetup) -> Vec<McpServer> {

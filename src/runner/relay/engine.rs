@@ -93,7 +93,7 @@ mod tests {
         };
         let (terms, mut prompt) = (Terms::for_tests(), Prompt::default());
         prompt.setup.engine = Some(EngineSetup {
-            models: vec![Model { name: "small".into(), api: terms.api }],
+            models: vec![Model { name: "small".into(), ..terms.to_model() }],
             ..EngineSetup::default()
         });
         let assignment = crate::link::Assignment {

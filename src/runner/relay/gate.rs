@@ -61,6 +61,9 @@ pub fn gated(
             }
             let (bytes, reading) = chunk?;
             turn.spend_output(reading.tokens.output - gate.reading.tokens.output);
+            if gate.offered.is_some() && reading.stop != gate.reading.stop {
+                turn.note_stop(reading.stop.clone());
+            }
             gate.reading = reading;
             let Some(passed) = gate.feed(&bytes) else {
                 let _ = timeout(METERING_PATIENCE, chunks.as_mut().count()).await;
@@ -75,6 +78,12 @@ pub fn gated(
         }
         yield Bytes::from(gate.finish()?);
     }
+}
+
+/// A Chat Completions event as OpenAI would send it, if that differs.
+fn in_openai_shape(event: &[u8]) -> Option<Vec<u8>> {
+    let mut chunk = serde_json::from_slice(event.strip_prefix(b"data:")?).ok()?;
+    provider::normalize_chat_chunk(&mut chunk).then(|| format!("data: {chunk}\n\n").into_bytes())
 }
 
 struct Gate<'a> {
@@ -118,6 +127,7 @@ impl<'a> Gate<'a> {
         let mut passed = Vec::new();
         while let Some(end) = self.event_end(std::mem::take(&mut searched)) {
             let event: Vec<u8> = self.partial.drain(..end).collect();
+            let event = if self.api == Api::OpenaiChat { in_openai_shape(&event).unwrap_or(event) } else { event };
             if self.reading.calls_tool {
                 self.inspect(&event)?;
             }
@@ -262,6 +272,15 @@ mod tests {
         let mut gate = Gate::new(&turn, Api::OpenaiChat, true);
         assert_eq!(gate.feed(b"data: [DONE]").unwrap(), b"");
         assert_eq!(gate.finish().unwrap(), b"data: [DONE]\n\n");
+    }
+
+    #[tokio::test]
+    async fn an_answer_that_was_cut_short_is_no_finished_one() {
+        let order = TurnOrder { terms: Terms::for_tests(), prompt: Prompt::default() };
+        let turn = Arc::new(Turn::new("t".into(), order, FrameKey::new("k")));
+        let answer = axum::http::Response::new(r#"{"stop_reason": "pause_turn"}"#).into();
+        gated(turn.clone(), Api::AnthropicMessages, Some(Vec::new()), answer).count().await;
+        assert_eq!(turn.unfinished_answer(), Some(Outcome::Incomplete(Budget::MaxOutputTokens)));
     }
 
     proptest! {
