@@ -21,7 +21,7 @@ spec:
       containers:
         - name: mock-model
           image: MOCK_MODEL_IMAGE
-          command: [python3, -m, mock_model, --host, 0.0.0.0, "8080"]
+          command: [/opt/mcp/bin/python, -m, mock_model, --host, 0.0.0.0, "8080"]
           workingDir: /opt
           env: &env
             - name: MOCK_MODEL_KEY

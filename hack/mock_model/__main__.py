@@ -1,6 +1,7 @@
 """The command line. The key comes from MOCK_MODEL_KEY."""
 
 import argparse
+import gc
 import os
 
 import mock_model
@@ -18,6 +19,7 @@ def main() -> None:
     if not key:
         parser.error("set MOCK_MODEL_KEY to the key that clients must send")
     server = Server((args.host, args.port), key)
+    gc.freeze()  # or every full collection walks the SDKs' types
     print("listening on", server.server_port, flush=True)
     server.serve_forever()
 

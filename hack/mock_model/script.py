@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from mock_model.conversation import Conversation, Json
+from mock_model.errors import SPEND_LIMIT, OverloadError, RefusalError
+from mock_model.long_task import LongTask, find_long_task
+from mock_model.request import Request
 
 SHELLS = ["Bash", "bash", "exec_command", "shell_command", "shell", "run_shell_command", "terminal", "exec"]
 ANSWER = ["Hello ", "from ", "the ", "mock."]
@@ -14,6 +17,7 @@ WRITE = "echo hello > out.txt; echo wrote"
 BIG_PATTERN = '0123456789é😀"\\\n'
 LOOP_STEPS = 12
 BROKEN_OFF: set[str] = set()
+FAILED_ONCE: set[str] = set()
 
 DIRECTIVE = re.compile(r"MOCK:(\w+)(?:<<(.*?)>>)?", re.DOTALL)
 MARK = re.compile(r"MARK-[A-Za-z0-9]+")
@@ -35,7 +39,17 @@ class Call:
     """The input of a free-form tool, in place of arguments."""
 
 
-Reply = Call | Iterator[str]
+@dataclass(frozen=True)
+class Reply:
+    content: Call | Iterator[str] | None
+    """None if thinking uses up the output limit."""
+    stop: str | None = None
+    """A stop reason in the API's own words, in place of the usual one."""
+    early_error: OverloadError | None = None
+    """Ends the answer before its first content."""
+    extra_tokens: int = 0
+    """Counted as input, besides what the request holds."""
+    is_summary: bool = False
 
 
 def read_directive(prompt: str) -> Directive:
@@ -61,18 +75,61 @@ def read_directive(prompt: str) -> Directive:
     return Directive("text")
 
 
-def choose_reply(directive: Directive, conversation: Conversation, model: str, body: Json) -> Reply:
-    """Raises ValueError if the directive needs a number and has none."""
-    return (
+def choose_reply(directive: Directive, conversation: Conversation, request: Request) -> Reply:
+    """Raises ValueError if the directive's argument is not what it needs."""
+    match directive.word:
+        case "steps" if task := find_long_task(request, directive.argument):
+            return long_task_reply(task, conversation, request)
+        case "text" if task := find_long_task(request, None):
+            return long_task_reply(task, conversation, request)
+        case "stream_error":
+            return stream_error(directive.argument)
+        case "stop":
+            return Reply(iter(ANSWER), stop=directive.argument)
+        case "only_thinking":
+            return Reply(None)
+        case "spend_limit" if directive.argument in ("", request.model_name):
+            raise RefusalError(SPEND_LIMIT)
+    return Reply(
         choose_call(directive, conversation)
         or (paced_text(directive) if conversation.tools else None)
-        or plain_text(directive, model, body)
+        or plain_text(directive, request.model_name, request.body)
     )
+
+
+def long_task_reply(task: LongTask, conversation: Conversation, request: Request) -> Reply:
+    if task.is_asked_to_summarize(conversation):
+        return Reply(iter([task.summary()]), is_summary=True)
+    if not (shell := offered_shell(conversation)):
+        return Reply(iter(ANSWER))
+    content = shell_call(shell, task.next_command()) if task.done < task.total else iter([task.last_words()])
+    return Reply(content, extra_tokens=task.extra_tokens(request.model.context_tokens))
+
+
+def stream_error(argument: str) -> Reply:
+    if not (match := re.fullmatch(r"(rate_limit|overloaded) (before|after)(?: (\S+))?", argument)):
+        raise ValueError("stream_error takes rate_limit or overloaded, then before or after, then perhaps a word")
+    kind, when, word = match.groups()
+    if word in FAILED_ONCE:
+        return Reply(iter(ANSWER))
+    if word:
+        FAILED_ONCE.add(word)
+    error = OverloadError(is_rate_limit=kind == "rate_limit")
+    return Reply(failing(error), early_error=error if when == "before" else None)
+
+
+def failing(error: OverloadError) -> Iterator[str]:
+    yield from ANSWER[:2]
+    raise error
+
+
+def offered_shell(conversation: Conversation) -> str | None:
+    return next((name for name in SHELLS if name in conversation.tools), None)
 
 
 def choose_call(directive: Directive, conversation: Conversation) -> Call | None:
     tools, results = conversation.tools, conversation.results
-    shell = next((name for name in SHELLS if name in tools), None)
+    shell = offered_shell(conversation)
     match directive.word:
         case "loop" if shell and results < LOOP_STEPS:
             return shell_call(shell, f"echo step{results}")
@@ -111,9 +168,17 @@ def paced_text(directive: Directive) -> Iterator[str] | None:
             return paced((f"{i:07d} {'x' * 991}\n" for i in range(int(directive.argument))), 0.002)
         case "break":
             return broken_off_once(directive.argument)
+        case "silence":
+            return with_silence(float(directive.argument))
         case "slowly":
             return paced((f"{i + 1}\n" for i in range(int(directive.argument))), 0.15)
     return None
+
+
+def with_silence(seconds: float) -> Iterator[str]:
+    yield from ANSWER[:2]
+    time.sleep(seconds)
+    yield from ANSWER[2:]
 
 
 def broken_off_once(word: str) -> Iterator[str]:

@@ -51,7 +51,7 @@ def test_a_providers_own_tools_and_objects_are_refused(api):
 def test_a_pod_gets_no_model_but_its_turns(api):
     word = mark()
     # Spelled apart, so that only the call itself has the word.
-    body = json.dumps({"model": "claude-opus-4-6", "messages": [{"role": "user", "content": word}]})
+    body = json.dumps({"model": "claude-opus-4-6", "max_tokens": 100, "messages": [{"role": "user", "content": word}]})
     command = shlex.join(["python3", "-c", CALL_RELAY, "/v1/messages", body.replace("MARK", r"\u004dARK")])
     response = api.shell(command, harness="claude-code")
     assert [request["model"] for request in model_requests(word)] == [response["model"]]

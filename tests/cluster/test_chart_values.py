@@ -60,7 +60,8 @@ def test_availability_follows_the_provider_and_its_key(api):
         models = ok(api.get("/v1/models"))["backends"]["claude-code"]["models"]
         return {model["id"] for model in models if model["available"]}
 
-    assert available() == {"claude-sonnet-4-6", "claude-opus-4-6", "claude-haiku-4-5"}
+    current = {"claude-opus-5-5", "claude-sonnet-5-5", "claude-haiku-5-5"}
+    assert available() == {"claude-sonnet-4-6", "claude-opus-4-6", "claude-haiku-4-5", *current}
     assert "no key" in refusal(api.submit(model="late"), 422, "model_unavailable")["message"]
 
     SYSTEM.secret(SECRET, use=None, key=os.environ["UHP_PROVIDER_KEY"] + "\n")

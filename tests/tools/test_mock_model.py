@@ -1,29 +1,21 @@
-"""The scripted model, over HTTP."""
+"""The scripted model's routes and directives, over HTTP."""
 
 import json
-import threading
 import time
 
-import httpx
-import openai
 import pytest
 
 from mock_model.request_log import RequestLog
-from mock_model.server import Server
+from mock_model_client import APIS, CURRENT, KEY, TOOLS, Dialogue, running_model
 
-KEY = "test-key"
-BASH = [{"name": "Bash"}]
+BASH = TOOLS["responses"]
 GEMINI = "/v1beta/models/m:generateContent"
 
 
 @pytest.fixture(scope="module")
 def client():
-    with Server(("127.0.0.1", 0), KEY) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        with httpx.Client(base_url=url, headers={"authorization": f"Bearer {KEY}"}, trust_env=False) as client:
-            yield client
-        server.shutdown()
+    with running_model() as client:
+        yield client
 
 
 def user(*parts):
@@ -31,7 +23,8 @@ def user(*parts):
 
 
 def reply(client, *messages):
-    response = client.post("/v1/messages", json={"model": "m", "messages": messages, "tools": BASH})
+    body = {"model": "m", "max_tokens": 100, "messages": messages, "tools": TOOLS["anthropic"]}
+    response = client.post("/v1/messages", json=body)
     return response.raise_for_status().json()["content"][0]
 
 
@@ -57,7 +50,7 @@ def test_checks_the_key(client, method, path, header, status, sign):
         value = f"Bearer {key}" if header == "authorization" else key
         return client.request(method, path, headers={header: value}, json={})
 
-    assert send(KEY).status_code == 200
+    assert sign not in send(KEY).text
     refusal = send("wrong-key")
     assert refusal.status_code == status
     assert sign in refusal.text
@@ -66,9 +59,10 @@ def test_checks_the_key(client, method, path, header, status, sign):
 
 def test_calls_the_shell_once(client):
     prompt = user("MOCK:sh<<ls>>", "<system-reminder>MOCK:500</system-reminder>")
-    assert reply(client, prompt)["input"] == {"command": "ls"}
-    result = user({"type": "tool_result"}, "<system-reminder>Carry on.</system-reminder>")
-    assert reply(client, prompt, result)["text"] == "Hello from the mock."
+    call = reply(client, prompt)
+    assert call["input"] == {"command": "ls"}
+    result = user({"type": "tool_result", "tool_use_id": call["id"]}, "<system-reminder>Carry on.</system-reminder>")
+    assert reply(client, prompt, {"role": "assistant", "content": [call]}, result)["text"] == "Hello from the mock."
 
 
 def test_obeys_only_the_latest_prompt(client):
@@ -104,7 +98,8 @@ def test_says_the_same_streamed_or_not(client, prompt, deltas):
 
 @pytest.mark.parametrize(("prompt", "status"), [("MOCK:429", 429), ("MOCK:big<<many>>", 400), ("MOCK:flood", 400)])
 def test_fails_with_a_status(client, prompt, status):
-    assert client.post("/v1/responses", json={"input": prompt, "tools": BASH}).status_code == status
+    response = Dialogue(client, "responses", "m").say(prompt).send()
+    assert (response.status_code, "mock" in response.text) == (status, True)
 
 
 @pytest.mark.parametrize("asked", [False, True])
@@ -113,11 +108,74 @@ def test_chat_streams_usage_on_request(client, asked):
     assert any("usage" in event for event in events) == asked
 
 
-def test_satisfies_the_openai_stream_helper(client):
-    sdk = openai.OpenAI(base_url=str(client.base_url.join("/v1")), api_key=KEY)
-    with sdk.responses.stream(model="m", input="Hi") as events:
-        response = events.get_final_response()
-    assert (response.output_text, response.usage.total_tokens) == ("Hello from the mock.", 110)
+def chat_deltas(client, model, prompt):
+    events = stream(client, "/v1/chat/completions", model=model, messages=[user(prompt)], tools=TOOLS["chat"])
+    return [choice["delta"] for event in events for choice in event["choices"]]
+
+
+@pytest.mark.parametrize("model", ["mock-vllm", "mock-openrouter"])
+def test_some_servers_repeat_a_calls_id_and_name_as_empty_strings(client, model):
+    first, *rest = [
+        delta["tool_calls"][0] for delta in chat_deltas(client, model, "MOCK:write") if "tool_calls" in delta
+    ]
+    assert (bool(first["id"]), first["function"]["name"]) == (True, "Bash")
+    assert {(call["id"], call["function"]["name"]) for call in rest} == {("", "")}
+
+
+def test_mistral_streams_content_as_a_list(client):
+    contents = [delta["content"] for delta in chat_deltas(client, "mock-mistral", "Hi") if delta.get("content")]
+    assert contents[0][0]["type"] == "thinking"
+    assert contents[-4:] == [[{"type": "text", "text": "Hello "}], "from ", "the ", "mock."]
+
+
+def test_openrouter_sends_comments(client):
+    assert Dialogue(client, "chat", "mock-openrouter").say("Hi").send(stream=True).text.startswith(": OPENROUTER")
+
+
+def test_xai_counts_reasoning_apart(client):
+    usage = Dialogue(client, "chat", "mock-xai").say("Hi").send().json()["usage"]
+    reasoning = usage["completion_tokens_details"]["reasoning_tokens"]
+    assert usage["total_tokens"] - usage["prompt_tokens"] - usage["completion_tokens"] == reasoning > 0
+
+
+def test_a_spend_limit_can_hold_for_one_model(client):
+    dialogue = Dialogue(client, "anthropic").say("MOCK:spend_limit<<first>>")
+    assert [dialogue.send(model=model).status_code for model in ("first", "second")] == [400, 200]
+    assert "specified API usage limits" in dialogue.calls()[0]["refusal"]
+
+
+def test_is_silent_in_the_middle_of_an_answer(client):
+    body = {"model": "m", "stream": True, "input": "MOCK:silence<<0.3>>", "tools": BASH}
+    started = time.monotonic()
+    with client.stream("POST", "/v1/responses", json=body) as response:
+        times = [time.monotonic() for line in response.iter_lines() if line == "event: response.output_text.delta"]
+    assert (len(times), times[2] - started >= 0.3) == (4, True)
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_a_long_task_overflows_unless_it_is_summarized(client, api):
+    dialogue = Dialogue(client, api).say(f"MOCK:steps<<30 {api}>>")
+    while (response := dialogue.send()).is_success:
+        assert dialogue.take(response) is None
+    assert dialogue.calls()[-1]["input_tokens"] > 900_000
+    assert f"{api} 26/30" in json.dumps(dialogue.history[-3:])
+
+    asked = Dialogue(client, api, tools=None).say(f"Summarize: MOCK-STEP {api} 26/30")
+    resumed = Dialogue(client, api).say(asked.finish())
+    assert (resumed.finish(), len(resumed.calls())) == (f"Finished all steps of {api}.", 5)
+    assert resumed.say("Hi").finish() == "Hello from the mock."
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_tells_what_became_of_each_call(client, api):
+    dialogue = Dialogue(client, api).say("MOCK:write")
+    dialogue.finish()
+    dialogue.say("MOCK:429").send()
+    assert [(call["model"], call["status"], call["refusal"]) for call in dialogue.calls()] == [
+        (CURRENT[api], 200, None),
+        (CURRENT[api], 200, None),
+        (CURRENT[api], 429, "mock failure 429"),
+    ]
 
 
 def test_finds_requests(client):

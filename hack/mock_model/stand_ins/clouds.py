@@ -20,13 +20,15 @@ from botocore.eventstream import EventStreamBuffer
 
 from mock_model.stand_ins.web import KEY, TOKEN_SECONDS, Reply, Request, Route, is_live, issue
 
+MODEL_URL = "http://127.0.0.1:8080"
 AWS_SECRET = "stand-in-secret-access-key"
-BEDROCK_BETAS = {"interleaved-thinking-2025-05-14"}
+BEDROCK_BETAS = {"interleaved-thinking-2025-05-14", "thinking-binding-controls-2026-08-01"}
 REFUSED = Reply({"message": "The credential is wrong or has expired."}, 403)
 
 
-def ask_model(path: str, body: dict[str, Any]) -> Reply:
-    request = urllib.request.Request(f"http://127.0.0.1:8080{path}", json.dumps(body).encode(), {"x-api-key": KEY})
+def ask_model(path: str, body: dict[str, Any], betas: str = "") -> Reply:
+    headers = {"x-api-key": KEY, "anthropic-beta": betas}
+    request = urllib.request.Request(f"{MODEL_URL}{path}", json.dumps(body).encode(), headers)
     try:
         answer = urllib.request.urlopen(request)
     except urllib.error.HTTPError as error:
@@ -94,13 +96,21 @@ def bedrock(request: Request) -> Reply:
         return REFUSED
     if body.pop("anthropic_version") != "bedrock-2023-05-31" or {"model", "stream", "context_management"} & body.keys():
         return Reply({"message": "Malformed input request"}, 400)
-    if set(body.pop("anthropic_beta", [])) - BEDROCK_BETAS:
+    if set(betas := body.pop("anthropic_beta", [])) - BEDROCK_BETAS:
         return Reply({"message": "invalid beta flag"}, 400)
-    reply = ask_model("/v1/messages", {**body, "model": unquote(request.parts[0]), "stream": is_streamed})
-    if not is_streamed or reply.status != 200 or not isinstance(reply.body, bytes):
+    body |= {"model": unquote(request.parts[0]), "stream": is_streamed}
+    reply = ask_model("/v1/messages", body, ",".join(betas))
+    assert isinstance(reply.body, bytes)
+    if reply.status != 200:
+        message = json.loads(reply.body)["error"]["message"]
+        is_overflow = message.startswith("prompt is too long")
+        return Reply({"message": "Input is too long for requested model." if is_overflow else message}, reply.status)
+    if not is_streamed:
         return reply
     events = (line.removeprefix(b"data: ") for line in reply.body.splitlines() if line.startswith(b"data: "))
-    return Reply(b"".join(map(event_message, events)), headers={"content-type": "application/vnd.amazon.eventstream"})
+    # Bedrock sends no pings.
+    messages = (event_message(event) for event in events if json.loads(event)["type"] != "ping")
+    return Reply(b"".join(messages), headers={"content-type": "application/vnd.amazon.eventstream"})
 
 
 def oauth(kind: str, is_entitled: bool) -> Reply:
@@ -112,14 +122,18 @@ def vertex(request: Request) -> Reply:
     if not is_live("google", request.bearer):
         return REFUSED
     if publisher == "google":
-        return ask_model(f"/v1beta/models/{model}:{verb}", body)
+        reply = ask_model(f"/v1beta/models/{model}:{verb}", body)
+        assert isinstance(reply.body, bytes)
+        # Google wraps the error of a streaming method in an array.
+        return Reply([json.loads(reply.body)], reply.status) if reply.status != 200 and "stream" in verb else reply
     if (
         body.pop("anthropic_version") != "vertex-2023-10-16"
         or "model" in body
         or bool(body.get("stream")) != ("stream" in verb)
     ):
         return Reply({"error": {"message": "Extra inputs are not permitted"}}, 400)
-    return ask_model("/v1/messages", {**body, "model": model})
+    betas = ",".join([*request.headers.get_all("anthropic-beta", []), *body.pop("anthropic_beta", [])])
+    return ask_model("/v1/messages", {**body, "model": model}, betas)
 
 
 def entra(request: Request) -> Reply:
@@ -130,8 +144,24 @@ def entra(request: Request) -> Reply:
 
 
 def azure(request: Request) -> Reply:
-    is_known = request.headers.get("api-key") == KEY or is_live("azure", request.bearer)
-    return ask_model(f"/v1/{request.parts[0]}", request.json()) if is_known else REFUSED
+    if request.headers.get("api-key") != KEY and not is_live("azure", request.bearer):
+        return REFUSED
+    body = request.json()
+    if place := undescribed_namespace(body):
+        expected = "Expected a string with minimum length 1, but got an empty string instead."
+        error = {"message": f"Invalid '{place}': empty string. {expected}", "param": place, "code": "empty_string"}
+        return Reply({"error": {**error, "type": "invalid_request_error"}}, 400)
+    return ask_model(f"/v1/{request.parts[0]}", body)
+
+
+def undescribed_namespace(body: dict[str, Any]) -> str | None:
+    """The place of an empty description of a namespace, which OpenAI takes and Azure does not."""
+    items = body["input"] if isinstance(body.get("input"), list) else []
+    for place, holder in [("", body), *((f"input[{index}].", item) for index, item in enumerate(items))]:
+        for index, tool in enumerate(holder.get("tools") or []):
+            if tool.get("type") == "namespace" and tool.get("description") == "":
+                return f"{place}tools[{index}].description"
+    return None
 
 
 ROUTES: list[Route] = [

@@ -21,13 +21,22 @@ sys.stdout.buffer.write(urllib.request.urlopen(request).read())
 """
 
 
-def mock_requests(containing):
-    """The requests that mention a word, oldest first."""
-    url = f"http://127.0.0.1:8080/requests?contains={containing}"
+def mock_log(route, containing):
+    url = f"http://127.0.0.1:8080/{route}?contains={containing}"
     found = Kube("uhp-mock")(
         "exec", "deployment/mock-model", "-c", "mock-model", "--", "python3", "-c", READ_REQUESTS, url
     )
     return json.loads(found.stdout)
+
+
+def mock_requests(containing):
+    """The requests that mention a word, oldest first."""
+    return mock_log("requests", containing)
+
+
+def model_calls(containing):
+    """What the model refused, cached and reported for each call that mentions a word, oldest first."""
+    return mock_log("calls", containing)
 
 
 def model_requests(containing):
