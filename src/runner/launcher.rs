@@ -125,6 +125,7 @@ impl Launcher {
         text.replace("${UHP_RELAY_URL}", relay_url)
             .replace("${UHP_API_PATH}", path)
             .replace("${UHP_CONTEXT_TOKENS}", &model.capabilities.context().to_string())
+            .replace("${UHP_COMPRESSION_TOKENS}", &(model.capabilities.context() / 4 * 3).to_string())
             .replace("${UHP_MAX_OUTPUT_TOKENS}", &model.capabilities.answer_tokens().to_string())
             .replace("${UHP_BASE_URL}", &format!("{relay_url}{version}"))
             .replace("${UHP_API_NAME}", self.profile.api_names.get(&model.api).map_or("", String::as_str))

@@ -110,6 +110,12 @@ def test_a_model_falls_back_in_order_but_not_for_a_fault_of_the_request(api):
         assert [request["model"] for request in model_requests(word)][:2] == asked
 
 
+def test_a_spent_account_moves_to_the_fallback(api):
+    word = mark()
+    api.run(f"{word} MOCK:spend_limit<<steady>>", model="steady")
+    assert [request["model"] for request in model_requests(word)] == ["steady", "third"]
+
+
 def test_a_hosted_tool_works_where_the_platform_allows_it(api):
     body = json.dumps({"input": "hi", "tools": [{"type": "web_search"}]})
     command = shlex.join(["python3", "-c", CALL_RELAY, "/v1/responses", body])
