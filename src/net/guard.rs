@@ -124,6 +124,8 @@ fn scope(address: IpAddr) -> Scope {
                 Scope::Local
             }
             [10, ..] | [172, 16..=31, ..] | [192, 168, ..] | [100, 64..=127, ..] | [198, 18..=19, ..] => Scope::Private,
+            // GKE's default range for Services, 34.118.224.0/20.
+            [34, 118, 224..=239, _] => Scope::Private,
             _ => Scope::Public,
         },
         IpAddr::V6(v6) => match v6.segments() {
@@ -131,7 +133,8 @@ fn scope(address: IpAddr) -> Scope {
             [0x64, 0xff9b, .., high, low] | [0x2002, high, low, ..] => {
                 scope((u32::from(high) << 16 | u32::from(low)).to_be_bytes().into())
             }
-            [0xfd00, 0xec2, ..] => Scope::Local,
+            // The metadata services of AWS and Google Cloud.
+            [0xfd00, 0xec2, ..] | [0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254] => Scope::Local,
             [0xfc00..=0xfdff, ..] => Scope::Private,
             [0x2000..=0x3fff, ..] => Scope::Public,
             _ => Scope::Local,
@@ -176,10 +179,14 @@ mod tests {
                     "fe80::1",
                     "64:ff9b::a9fe:a9fe",
                     "fd00:ec2::254",
+                    "fd20:ce::254",
                 ][..],
             ),
-            (Scope::Private, &["10.0.0.1", "172.31.0.1", "192.168.1.1", "100.64.0.1", "fd12::1", "2002:a00:1::"]),
-            (Scope::Public, &["8.8.8.8", "172.32.0.1", "2606:4700::1"]),
+            (
+                Scope::Private,
+                &["10.0.0.1", "172.31.0.1", "192.168.1.1", "100.64.0.1", "34.118.224.10", "fd12::1", "2002:a00:1::"],
+            ),
+            (Scope::Public, &["8.8.8.8", "172.32.0.1", "34.118.240.1", "2606:4700::1"]),
         ] {
             addresses.iter().for_each(|address| assert_eq!(scope(address.parse().unwrap()), expected, "{address}"));
         }

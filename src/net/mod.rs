@@ -30,6 +30,8 @@ use axum::http::{HeaderMap, header};
 /// and that notices a peer which vanished without closing its connection.
 pub fn client() -> reqwest::ClientBuilder {
     reqwest::Client::builder()
+        // Web application firewalls refuse a request that has none.
+        .user_agent(concat!("uhp-operator/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(Duration::from_secs(10))
         .pool_idle_timeout(Duration::from_secs(50))
