@@ -59,6 +59,8 @@ def redeem(request: Request) -> Reply:
     if request.headers.get("authorization") != f"Basic {base64.b64encode(f'{CLIENT}:{KEY}'.encode()).decode()}":
         return Reply({"error": "invalid_client"}, 401)
     form = dict(parse_qsl(request.body.decode()))
+    if "client_id" in form:  # as Okta does
+        return Reply({"error": "invalid_request", "error_description": "Cannot supply multiple client credentials."}, 400)
     asked = CODES.pop(form["code"], {})
     challenge = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest()).decode().rstrip("=")
     if (asked.get("code_challenge"), asked.get("redirect_uri")) != (challenge, form["redirect_uri"]):

@@ -126,17 +126,19 @@ async fn arrive(server: &Server, witness: &Witness, back: Return, headers: &Head
 /// The ID token that `code` stands for.
 async fn redeem(server: &Server, issuer: &Issuer, code: &str, verifier: &str) -> anyhow::Result<String> {
     let client_id = issuer.config.audience.as_str();
+    let secret = std::env::var(SECRET_VARIABLE).ok();
     let form = form_urlencoded::Serializer::new(String::new())
         .extend_pairs([
             ("grant_type", "authorization_code"),
             ("code", code),
             ("code_verifier", verifier),
-            ("client_id", client_id),
             ("redirect_uri", &return_url(server)),
         ])
+        // Okta takes it beside Basic authentication for a second credential, and refuses both.
+        .extend_pairs(secret.is_none().then_some(("client_id", client_id)))
         .finish();
     let mut request = issuer.http.post(endpoint(&issuer.discover().await?, "token_endpoint")?).timeout(TIMEOUT);
-    if let Ok(secret) = std::env::var(SECRET_VARIABLE) {
+    if let Some(secret) = secret {
         // OAuth encodes both before HTTP does.
         let encoded = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
         request = request.basic_auth(encoded(client_id), Some(encoded(secret.trim())));
@@ -144,7 +146,9 @@ async fn redeem(server: &Server, issuer: &Issuer, code: &str, verifier: &str) ->
     let request = request.header(header::CONTENT_TYPE, "application/x-www-form-urlencoded").body(form);
     let answer: Value = request.send().await?.json().await?;
     let token = answer["id_token"].as_str().map(str::to_owned);
-    token.with_context(|| format!("it gave no ID token, and the error {}", answer["error"]))
+    token.with_context(|| {
+        format!("it gave no ID token, and the error {}: {}", answer["error"], answer["error_description"])
+    })
 }
 
 fn issuer(server: &Server) -> anyhow::Result<&Issuer> {
