@@ -1,14 +1,15 @@
 //! Logging.
 
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
 
 /// The target of the audit log's lines, which no filter silences.
 pub const AUDIT: &str = "audit";
 
 /// Writes JSON logs to stderr, filtered by `UHP_LOG`.
 pub fn init() {
-    let filter = EnvFilter::try_from_env("UHP_LOG").unwrap_or_else(|_| EnvFilter::new("info"));
-    let filter = filter.add_directive(format!("{AUDIT}=info").parse().expect("that is a directive"));
+    let filter = filter(&std::env::var("UHP_LOG").unwrap_or_default())
+        .add_directive(format!("{AUDIT}=info").parse().expect("that is a directive"));
     tracing_subscriber::fmt()
         .json()
         .flatten_event(true)
@@ -16,4 +17,23 @@ pub fn init() {
         .with_env_filter(filter)
         .with_writer(std::io::stderr)
         .init();
+}
+
+/// To `EnvFilter` an unknown level is the name of the only module to log, so here it means `info`.
+fn filter(setting: &str) -> EnvFilter {
+    let sets_level =
+        setting.contains('=') || setting.split(',').any(|word| !word.is_empty() && word.parse::<LevelFilter>().is_ok());
+    let directives = if sets_level { setting.to_owned() } else { format!("info,{setting}") };
+    EnvFilter::try_new(directives).unwrap_or_else(|_| EnvFilter::new("info"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_level_means_info() {
+        let has_info = |setting| filter(setting).to_string().split(',').any(|directive| directive == "info");
+        assert_eq!(["verbose", "", "a=b=c", "warn", "kube=debug"].map(has_info), [true, true, true, false, false]);
+    }
 }
