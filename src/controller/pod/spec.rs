@@ -7,9 +7,7 @@ use serde_json::{Value, json};
 
 use crate::config::{Base, SessionPod};
 use crate::crd::{HARNESS_LABEL, MANAGED_BY_LABEL, OPERATOR_NAME, Resources};
-use crate::link::{
-    CONTAINER, HARNESS_DIR, INJECTED_RUNNER, PROFILE_VARIABLE, Profile, RUNNER_PORT, SESSION_DIR,
-};
+use crate::link::{CONTAINER, HARNESS_DIR, INJECTED_RUNNER, PROFILE_VARIABLE, Profile, RUNNER_PORT, SESSION_DIR};
 use crate::net::PublicKey;
 use crate::store::Plan;
 

@@ -9,8 +9,8 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::{gate, keep_alive};
 use super::upstream::{Answer, Upstream};
+use super::{gate, keep_alive};
 use crate::link::{ASK_TOOL, Budget, Model, Outcome, Verdict, ask_tool};
 use crate::provider::{self, Api, Call, Ghost, Request, Said, Tokens};
 use crate::runner::Session;
