@@ -112,3 +112,8 @@ def test_known_facts_are_listed_and_unknown_ones_are_in_the_status(kube, api):
     unknown = kube.get("uhph", kube.harness(defaultModel="mock-chat-2"))["status"]["unknownModelFacts"]
     assert [sentence.split()[1] for sentence in unknown] == ["context", "output", "price"]
     assert kube.get("uhph", "builtin")["status"]["unknownModelFacts"] == []
+
+
+def test_every_base_waits_through_a_silence_with_pings_in_it(api):
+    running = [api.start("MOCK:silence<<31>>", harness=base) for base in APIS]
+    assert [answer(api.finish(response)).strip() for response in running] == [GREETING] * len(APIS)

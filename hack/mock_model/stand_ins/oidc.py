@@ -60,7 +60,9 @@ def redeem(request: Request) -> Reply:
         return Reply({"error": "invalid_client"}, 401)
     form = dict(parse_qsl(request.body.decode()))
     if "client_id" in form:  # as Okta does
-        return Reply({"error": "invalid_request", "error_description": "Cannot supply multiple client credentials."}, 400)
+        return Reply(
+            {"error": "invalid_request", "error_description": "Cannot supply multiple client credentials."}, 400
+        )
     asked = CODES.pop(form["code"], {})
     challenge = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest()).decode().rstrip("=")
     if (asked.get("code_challenge"), asked.get("redirect_uri")) != (challenge, form["redirect_uri"]):
