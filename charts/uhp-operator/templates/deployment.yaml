@@ -70,7 +70,9 @@ spec:
             {{- with .Values.proxy.url }}
             - {name: HTTPS_PROXY, value: {{ quote . }}}
             - {name: HTTP_PROXY, value: {{ quote . }}}
-            - {name: NO_PROXY, value: {{ quote $.Values.proxy.noProxy }}}
+            {{- /* A workload identity's tokens must not go to the proxy. */}}
+            {{- $identityHosts := "169.254.169.254,169.254.170.2,169.254.170.23,fd00:ec2::23,metadata.google.internal" }}
+            - {name: NO_PROXY, value: {{ list $.Values.proxy.noProxy $identityHosts | compact | join "," | quote }}}
             {{- end }}
             {{- if .Values.trustedCA }}
             - {name: SSL_CERT_DIR, value: "/etc/ssl/certs:/etc/uhp-operator"}
