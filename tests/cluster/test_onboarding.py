@@ -68,3 +68,17 @@ def test_one_entry_onboards_a_tenant_with_its_limits_and_disturbs_no_turn(api):
     eventually(lambda: not kube.get("namespace", name))
     assert answer(whole(events + list(stream))).split() == [str(number) for number in range(60)]
     assert SYSTEM.items("pods", *OPERATOR)[0]["status"]["containerStatuses"] == operator["status"]["containerStatuses"]
+
+
+def test_an_admin_reads_pods_and_events_and_mistakes_in_the_values_are_named():
+    [first, second] = helm_values()["tenants"]
+    notes = upgrade({"tenants": [first]}, "--reuse-values", "--dry-run=server")
+    assert f"WARNING: '{second['namespace']}' is no longer a tenant" in notes
+
+    access = {"admin": [{"kind": "Group", "name": "leads"}], "runner": [{"kind": "Group", "name": "staff"}]}
+    with chart_values({"tenants": [first | {"access": access, "allowedHosts": ["*", "https://a.test"]}, second]}):
+        for group, allowed in {"leads": "yes", "staff": "no"}.items():
+            ask = ("auth", "can-i", "--as=x", f"--as-group={group}", "get")
+            for what in (["pods"], ["pods", "--subresource=log"], ["events"]):
+                assert Kube(first["namespace"])(*ask, *what, check=False).stdout.strip() == allowed
+        assert "'https://a.test' in allowedHosts" in run("uhpctl", "doctor", check=False).stdout

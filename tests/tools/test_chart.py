@@ -188,3 +188,39 @@ def test_the_kustomization_mounts_its_configuration():
     [config_map] = [each for each in of_kind(objects, "ConfigMap") if "config.yaml" in each["data"]]
     [deployment] = of_kind(objects, "Deployment")
     assert deployment["spec"]["template"]["spec"]["volumes"][0]["configMap"]["name"] == config_map["metadata"]["name"]
+
+
+def warnings(**values):
+    [tenants] = [each["data"] for each in of_kind(render(**values), "ConfigMap") if "tenants.yaml" in each["data"]]
+    return yaml.safe_load(tenants.get("warnings.yaml", "warnings: []"))["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ({"logLevel": "verbose"}, "logLevel is 'verbose'"),
+        ({"models": {"misspelt": {"price": {"input": 1, "output": 1}}}}, "'misspelt', which no provider offers"),
+        ({"bases": {"claudecode": {"enabled": False}}}, "'claudecode', which is no included base"),
+        ({"tenants": [{"namespace": "a"}, {"namespace": "a", "maxPods": 3}]}, "'a' is listed twice"),
+        ({"tenants": [{"namespace": "a", "defaultHarness": {"spec": {"base": "codex"}}}]}, "defaultHarness.spec"),
+        ({"tenants": [{"namespace": "a", "access": {"admin": [{"kind": "group", "name": "x"}]}}]}, "kind 'group'"),
+        ({"tenants": [{"namespace": "a", "allowedHosts": ["https://github.com"]}]}, "'https://github.com'"),
+        ({"tenantDefaults": {"allowedHosts": ["github.com/acme"]}}, "tenantDefaults has 'github.com/acme'"),
+    ],
+)
+def test_a_probable_mistake_installs_with_a_warning(values, named):
+    [warning] = warnings(**values)
+    assert named in warning
+
+
+def test_the_dev_stacks_values_bring_no_warning():
+    files = (yaml.safe_load((ROOT / "hack/dev" / name).read_text()) for name in ("values.yaml", "providers/mock.yaml"))
+    assert warnings(logLevel="warn,kube=debug", **{key: value for file in files for key, value in file.items()}) == []
+
+
+def test_a_workload_identity_is_not_sent_to_the_proxy():
+    [operator] = of_kind(render(proxy={"url": "http://proxy:3128", "noProxy": ".corp"}), "Deployment")
+    variables = {
+        each["name"]: each.get("value") for each in operator["spec"]["template"]["spec"]["containers"][0]["env"]
+    }
+    assert {".corp", "169.254.170.23", "metadata.google.internal"} <= set(variables["NO_PROXY"].split(","))

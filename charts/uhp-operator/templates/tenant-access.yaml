@@ -28,6 +28,15 @@ rules:
     resources: {{ toJson . }}
     verbs: {{ toJson $write }}
   {{- end }}
+  {{- if eq $role "admin" }}
+  # To find out why a session's Pod does not start.
+  - apiGroups: [""]
+    resources: [pods, pods/log]
+    verbs: [get, list, watch]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [get, list, watch]
+  {{- end }}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

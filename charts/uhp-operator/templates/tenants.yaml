@@ -27,3 +27,8 @@ metadata:
 data:
   tenants.yaml: |
     {{- dict "version" 1 "tenants" $tenants | toYaml | nindent 4 }}
+  {{- with include "uhp.warnings" . | fromYamlArray }}
+  # For `uhpctl doctor`.
+  warnings.yaml: |
+    {{- dict "version" 1 "warnings" . | toYaml | nindent 4 }}
+  {{- end }}

@@ -96,6 +96,11 @@ async fn settings(installation: &Installation, report: &mut Report) -> anyhow::R
             "Add one to the chart's providers.",
         );
     }
+    // The chart writes this key only if it has something to say.
+    let suspect = installation.document(text(&config["tenantsConfigMap"]), "warnings.yaml").await.unwrap_or_default();
+    for warning in items(&suspect["warnings"]) {
+        report.warning(text(warning), "Correct the chart's values.");
+    }
     report.archive.add_json("operator/config.json", config);
     report.archive.add_json("operator/tenants.json", policies);
     Ok(tenants)

@@ -146,8 +146,9 @@ def upgrade(values, *options):
     # Helm 4 applies on the server, where the replica count that a test changed would be a conflict.
     force = [] if run("helm", "version", "--short").stdout.startswith("v3") else ["--force-conflicts"]
     command = ["helm", "upgrade", "uhp-operator", chart, "-n", "uhp-system", "--history-max", "3", *force, *options]
-    run(*command, "-f", "-", stdin=json.dumps(values))
+    notes = run(*command, "-f", "-", stdin=json.dumps(values)).stdout
     await_operator()
+    return notes
 
 
 def helm_values():
