@@ -141,10 +141,18 @@ def choose_call(directive: Directive, conversation: Conversation) -> Call | None
             return shell_call(directive.argument, WRITE)
         case "call":
             part, _, arguments = directive.argument.partition(" ")
-            return next(
-                (Call(name, json.loads(arguments or "{}"), tools[name]) for name in tools if part in name), None
-            )
+            return named_call(tools, part, json.loads(arguments or "{}")) if tools else None
     return None
+
+
+def named_call(tools: dict[str, str | None], part: str, arguments: Json) -> Call | None:
+    if name := next((name for name in tools if part in name), None):
+        return Call(name, arguments, tools[name])
+    if "exec" not in tools:
+        return None
+    # In Codex's code mode, only a script can reach the tools of an MCP server.
+    found = f"ALL_TOOLS.find(tool => tool.name.includes({json.dumps(part)}))"
+    return Call("exec", script=f"text(await tools[{found}.name]({json.dumps(arguments)}))")
 
 
 def shell_call(name: str, command: str) -> Call:

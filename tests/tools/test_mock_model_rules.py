@@ -180,10 +180,11 @@ def test_reasoning_that_was_not_stored_needs_its_content(client):
     assert "Items are not persisted" in refusal(dialogue.send(), 404)
 
 
-def test_what_codex_sends_beyond_the_sdks_types_is_taken(client):
+def test_what_clis_send_beyond_the_sdks_types_is_taken(client):
     dialogue = Dialogue(client, "responses").say("MOCK:write").step()
     dialogue.history[0] |= {"type": "message", "id": "msg_1"}
     dialogue.history[1]["content"] = None
+    dialogue.history.insert(1, {"role": "assistant", "content": [{"type": "output_text", "text": "Hello."}]})
     assert dialogue.send(client_metadata={"a": "b"}).status_code == 200
 
 

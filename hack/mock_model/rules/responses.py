@@ -18,7 +18,7 @@ TYPE = RequestType(
     r"null input\.\d+\.content",
     # The SDK demands these, though the API has defaults for them, and the CLIs leave them out.
     r"missing (input\.\d+\.)?tools\.\d+\.(strict|parameters)",
-    r"missing input\.\d+\.(id|status|(content|output)\.\d+\.(annotations|detail))",
+    r"missing input\.\d+\.(type|id|status|(content|output)\.\d+\.(annotations|detail))",
 )
 INVALID_JSON, unreadable_image = openai.INVALID_JSON, openai.unreadable_image
 ID_PREFIXES = {"message": "msg", "reasoning": "rs", "function_call": "fc", "custom_tool_call": "ctc"}
