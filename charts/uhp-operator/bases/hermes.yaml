@@ -16,6 +16,7 @@ files:
       api_key: sk-uhp-4f9c2b7e1d8a46c3b05e9a7d21f6c8e3
       context_length: ${UHP_CONTEXT_TOKENS}
       max_tokens: ${UHP_MAX_OUTPUT_TOKENS}
+      supports_vision: true
     approvals: {mode: "off"}
     auxiliary: {title_generation: {enabled: false}}
     memory: {nudge_interval: 0}

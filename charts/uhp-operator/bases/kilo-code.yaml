@@ -27,7 +27,8 @@ files:
       "enabled_providers": ["uhp"],
       "agent": {"title": {"disable": true}},
       "provider": {"uhp": {"npm": "${UHP_API_NAME}",
-        "models": {"${UHP_MODEL}": {"limit": {"context": ${UHP_CONTEXT_TOKENS}, "output": ${UHP_MAX_OUTPUT_TOKENS}}}},
+        "models": {"${UHP_MODEL}": {"modalities": {"input": ["text", "image"], "output": ["text"]},
+          "limit": {"context": ${UHP_CONTEXT_TOKENS}, "output": ${UHP_MAX_OUTPUT_TOKENS}}}},
         "options": {"baseURL": "${UHP_RELAY_URL}/v1", "apiKey": "sk-uhp-4f9c2b7e1d8a46c3b05e9a7d21f6c8e3"}}}
     }
 modelId: "uhp/${UHP_MODEL}"

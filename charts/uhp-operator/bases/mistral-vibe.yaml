@@ -27,6 +27,8 @@ files:
     alias = "uhp"
     provider = "uhp"
     name = "${UHP_MODEL}"
+    supports_images = true
+    auto_compact_threshold = ${UHP_COMPRESSION_TOKENS}
 skillsDir: .vibe/skills
 tools:
   bash: [bash]

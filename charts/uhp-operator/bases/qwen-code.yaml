@@ -10,6 +10,7 @@ env:
   ANTHROPIC_BASE_URL: "${UHP_BASE_URL}"
   ANTHROPIC_API_KEY: sk-uhp-4f9c2b7e1d8a46c3b05e9a7d21f6c8e3
   ANTHROPIC_MODEL: "${UHP_MODEL}"
+  QWEN_CODE_MAX_OUTPUT_TOKENS: "${UHP_MAX_OUTPUT_TOKENS}"
   QWEN_CODE_NO_RELAUNCH: "1"
   QWEN_CODE_DISABLE_PRECONNECT: "1"
   QWEN_CODE_LEGACY_MCP_BLOCKING: "1" # or the first request goes out before the servers have answered
@@ -23,7 +24,7 @@ files:
       "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false},
       "tools": {"toolSearch": {"enabled": false}},
       "modelProviders": {"${UHP_API_NAME}": [{"id": "${UHP_MODEL}", "baseUrl": "${UHP_BASE_URL}", "envKey": "OPENAI_API_KEY",
-        "generationConfig": {"contextWindowSize": ${UHP_CONTEXT_TOKENS}}}]}
+        "generationConfig": {"modalities": {"image": true}, "contextWindowSize": ${UHP_CONTEXT_TOKENS}}}]}
     }
 modelId: "${UHP_MODEL}"
 skillsDir: .qwen/skills
