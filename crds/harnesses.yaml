@@ -122,6 +122,79 @@ spec:
                 description: While it is suspended, cancels the tasks that were accepted too.
                 nullable: true
                 type: boolean
+              check:
+                description: >-
+                  Judges the work of each task that has no check of its own, before anything is
+                  pushed.
+                nullable: true
+                properties:
+                  command:
+                    description: >-
+                      A script for `sh`, which runs in the workspace once the agent has finished, and
+                      passes with exit code 0. It has as long as the task has. A failure fails the
+                      task only with `git.requireCheck`.
+                    maxLength: 65536
+                    type: string
+                    x-kubernetes-validations:
+                    - message: command must not be blank
+                      rule: self.trim() != ''
+                  files:
+                    description: >-
+                      Files that are in the workspace only while the command runs, so that the agent
+                      can neither read nor alter them. Together they can have 4 MiB.
+                    items:
+                      properties:
+                        configMap:
+                          description: >-
+                            A ConfigMap in this namespace, in place of `content`. It is read when the task
+                            is accepted.
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                          type: string
+                        content:
+                          description: The file's text.
+                          maxLength: 262144
+                          nullable: true
+                          type: string
+                        key:
+                          description: The one key to take. Without it, every key becomes a file.
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        path:
+                          description: >-
+                            Where in the workspace to put the file, or for a whole ConfigMap the folder.
+                            Defaults to the keys' own names.
+                          maxLength: 255
+                          minLength: 1
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: path must stay inside the workspace
+                            rule: "!self.startsWith('/') && !('/' + self + '/').contains('/../')"
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set either content or configMap
+                        rule: has(self.content) != has(self.configMap)
+                      - message: content needs path, and takes no key
+                        rule: "!has(self.content) || (has(self.path) && !has(self.key))"
+                    maxItems: 32
+                    type: array
+                  retries:
+                    description: >-
+                      How often the output of a failed check goes back to the agent, for another try
+                      within the task's time, steps and budget. Default 0.
+                    format: uint32
+                    maximum: 10.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                required:
+                - command
+                type: object
               defaultModel:
                 description: The model of tasks that name none. Defaults to the base's default.
                 maxLength: 256
@@ -735,6 +808,12 @@ spec:
                     minLength: 1
                     nullable: true
                     type: string
+                  requireCheck:
+                    description: >-
+                      Pushes nothing, and fails the task, unless its check passes. A task cannot turn
+                      its harness's off.
+                    nullable: true
+                    type: boolean
                   secretRef:
                     description: "An access token, from a Secret that has the label `uhp-operator.dev/use: harness`. It never enters a Pod."
                     nullable: true
@@ -1187,6 +1266,258 @@ spec:
                     description: A RuntimeClass in place of the platform's.
                     nullable: true
                     type: string
+                  services:
+                    description: >-
+                      Containers such as a database, which the agent reaches at 127.0.0.1. They start
+                      in this order, and are ready before a task starts.
+                    items:
+                      properties:
+                        args:
+                          description: In place of the image's arguments, and as literal as `command`.
+                          items:
+                            type: string
+                          maxItems: 64
+                          type: array
+                        command:
+                          description: "In place of the image's entrypoint. It is taken literally: `$(NAME)` is not expanded."
+                          items:
+                            type: string
+                          maxItems: 64
+                          type: array
+                        env:
+                          description: Its environment variables. It gets none of the harness's.
+                          items:
+                            properties:
+                              name:
+                                description: The variable's name. Names that start with `UHP_RUNNER_` are reserved.
+                                maxLength: 256
+                                pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                type: string
+                                x-kubernetes-validations:
+                                - message: names that start with UHP_RUNNER_ are reserved
+                                  rule: "!self.startsWith('UHP_RUNNER_')"
+                              value:
+                                description: "The value, taken literally: `$(NAME)` is not expanded."
+                                nullable: true
+                                type: string
+                              valueFrom:
+                                description: Where to read the value from.
+                                nullable: true
+                                properties:
+                                  secretKeyRef:
+                                    description: "A key of a Secret in this namespace that has the label `uhp-operator.dev/use: harness`."
+                                    properties:
+                                      key:
+                                        description: The key in its data.
+                                        type: string
+                                      name:
+                                        description: The Secret's name.
+                                        type: string
+                                    required:
+                                    - key
+                                    - name
+                                    type: object
+                                required:
+                                - secretKeyRef
+                                type: object
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set either value or valueFrom
+                              rule: has(self.value) != has(self.valueFrom)
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        image:
+                          description: An image that can run as any user but root, on a read-only root file system.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        name:
+                          description: Its container is called `service-<name>`.
+                          maxLength: 40
+                          pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                          type: string
+                        readinessProbe:
+                          description: >-
+                            Tried every second until it succeeds, and no task starts before that. Without
+                            it, a service is ready once it has started.
+                          nullable: true
+                          properties:
+                            exec:
+                              description: A command in the service's container, which must exit with 0.
+                              nullable: true
+                              properties:
+                                command:
+                                  description: The program and its arguments.
+                                  items:
+                                    type: string
+                                  maxItems: 64
+                                  minItems: 1
+                                  type: array
+                              required:
+                              - command
+                              type: object
+                            httpGet:
+                              description: A request to the Pod's address, which must get a status below 400.
+                              nullable: true
+                              properties:
+                                path:
+                                  description: Defaults to `/`.
+                                  maxLength: 1024
+                                  nullable: true
+                                  pattern: ^/
+                                  type: string
+                                port:
+                                  description: The port's number.
+                                  format: int32
+                                  maximum: 65535.0
+                                  minimum: 1.0
+                                  type: integer
+                              required:
+                              - port
+                              type: object
+                            tcpSocket:
+                              description: >-
+                                A port that must take a connection at the Pod's address, and not only at
+                                127.0.0.1.
+                              nullable: true
+                              properties:
+                                port:
+                                  description: The port's number.
+                                  format: int32
+                                  maximum: 65535.0
+                                  minimum: 1.0
+                                  type: integer
+                              required:
+                              - port
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set one of exec, tcpSocket and httpGet
+                            rule: "[has(self.exec), has(self.tcpSocket), has(self.httpGet)].exists_one(given, given)"
+                        resources:
+                          description: >-
+                            Requests and limits, each in place of the platform's default. The platform's
+                            limits bound their sum with the agent's.
+                          nullable: true
+                          properties:
+                            limits:
+                              additionalProperties:
+                                description: |-
+                                  Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors.
+
+                                  The serialization format is:
+
+                                  ``` <quantity>        ::= <signedNumber><suffix>
+
+                                  	(Note that <suffix> may be empty, from the "" case in <decimalSI>.)
+
+                                  <digit>           ::= 0 | 1 | ... | 9 <digits>          ::= <digit> | <digit><digits> <number>          ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign>            ::= "+" | "-" <signedNumber>    ::= <number> | <sign><number> <suffix>          ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI>        ::= Ki | Mi | Gi | Ti | Pi | Ei
+
+                                  	(International System of units; See: http://physics.nist.gov/cuu/Units/binary.html)
+
+                                  <decimalSI>       ::= m | "" | k | M | G | T | P | E
+
+                                  	(Note that 1024 = 1Ki but 1000 = 1k; I didn't choose the capitalization.)
+
+                                  <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ```
+
+                                  No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities.
+
+                                  When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized.
+
+                                  Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that:
+
+                                  - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible.
+
+                                  The sign will be omitted unless the number is negative.
+
+                                  Examples:
+
+                                  - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi"
+
+                                  Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise.
+
+                                  Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don't diff.)
+
+                                  This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.
+                                x-kubernetes-int-or-string: true
+                              description: What the Pod may use.
+                              type: object
+                            requests:
+                              additionalProperties:
+                                description: |-
+                                  Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors.
+
+                                  The serialization format is:
+
+                                  ``` <quantity>        ::= <signedNumber><suffix>
+
+                                  	(Note that <suffix> may be empty, from the "" case in <decimalSI>.)
+
+                                  <digit>           ::= 0 | 1 | ... | 9 <digits>          ::= <digit> | <digit><digits> <number>          ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign>            ::= "+" | "-" <signedNumber>    ::= <number> | <sign><number> <suffix>          ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI>        ::= Ki | Mi | Gi | Ti | Pi | Ei
+
+                                  	(International System of units; See: http://physics.nist.gov/cuu/Units/binary.html)
+
+                                  <decimalSI>       ::= m | "" | k | M | G | T | P | E
+
+                                  	(Note that 1024 = 1Ki but 1000 = 1k; I didn't choose the capitalization.)
+
+                                  <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ```
+
+                                  No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities.
+
+                                  When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized.
+
+                                  Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that:
+
+                                  - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible.
+
+                                  The sign will be omitted unless the number is negative.
+
+                                  Examples:
+
+                                  - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi"
+
+                                  Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise.
+
+                                  Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don't diff.)
+
+                                  This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.
+                                x-kubernetes-int-or-string: true
+                              description: What the scheduler sets aside.
+                              type: object
+                          type: object
+                        runAsUser:
+                          description: For an image that needs a certain user. Defaults to the agent's.
+                          format: int64
+                          maximum: 2147483647.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                        writablePaths:
+                          description: >-
+                            Folders that it may write to besides `/tmp`. They start empty in each Pod, and
+                            no checkpoint has them.
+                          items:
+                            maxLength: 256
+                            pattern: ^(/[^/:]+)+/?$
+                            type: string
+                          maxItems: 16
+                          type: array
+                      required:
+                      - image
+                      - name
+                      type: object
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                   tolerations:
                     description: Tolerations, added to the platform's.
                     items:
@@ -1255,6 +1586,25 @@ spec:
                 x-kubernetes-validations:
                 - message: max must be at least warm
                   rule: "!has(self.max) || !has(self.warm) || self.max >= self.warm"
+              setup:
+                description: >-
+                  Makes a new session's workspace fit for work. It runs once, after the clone and
+                  before the agent, and not again when the session wakes.
+                nullable: true
+                properties:
+                  command:
+                    description: >-
+                      A script for `sh -e`, which runs in the workspace with the harness's `env` and
+                      `egress`. It has as long as the task has. If it fails, so does the task, and the
+                      session's next task runs it again.
+                    maxLength: 65536
+                    type: string
+                    x-kubernetes-validations:
+                    - message: command must not be blank
+                      rule: self.trim() != ''
+                required:
+                - command
+                type: object
               skills:
                 description: Skills, each a folder with a SKILL.md.
                 items:

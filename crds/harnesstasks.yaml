@@ -109,6 +109,79 @@ spec:
                   kept, and its session can be continued.
                 nullable: true
                 type: boolean
+              check:
+                description: >-
+                  Judges the task's work, in place of the harness's check. A harness refuses it
+                  if it withholds or reviews the shell, or requires its own check.
+                nullable: true
+                properties:
+                  command:
+                    description: >-
+                      A script for `sh`, which runs in the workspace once the agent has finished, and
+                      passes with exit code 0. It has as long as the task has. A failure fails the
+                      task only with `git.requireCheck`.
+                    maxLength: 65536
+                    type: string
+                    x-kubernetes-validations:
+                    - message: command must not be blank
+                      rule: self.trim() != ''
+                  files:
+                    description: >-
+                      Files that are in the workspace only while the command runs, so that the agent
+                      can neither read nor alter them. Together they can have 4 MiB.
+                    items:
+                      properties:
+                        configMap:
+                          description: >-
+                            A ConfigMap in this namespace, in place of `content`. It is read when the task
+                            is accepted.
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                          type: string
+                        content:
+                          description: The file's text.
+                          maxLength: 262144
+                          nullable: true
+                          type: string
+                        key:
+                          description: The one key to take. Without it, every key becomes a file.
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        path:
+                          description: >-
+                            Where in the workspace to put the file, or for a whole ConfigMap the folder.
+                            Defaults to the keys' own names.
+                          maxLength: 255
+                          minLength: 1
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: path must stay inside the workspace
+                            rule: "!self.startsWith('/') && !('/' + self + '/').contains('/../')"
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set either content or configMap
+                        rule: has(self.content) != has(self.configMap)
+                      - message: content needs path, and takes no key
+                        rule: "!has(self.content) || (has(self.path) && !has(self.key))"
+                    maxItems: 32
+                    type: array
+                  retries:
+                    description: >-
+                      How often the output of a failed check goes back to the agent, for another try
+                      within the task's time, steps and budget. Default 0.
+                    format: uint32
+                    maximum: 10.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                required:
+                - command
+                type: object
               continues:
                 description: >-
                   The name of a task, or the id of a response, whose session this task carries
@@ -273,6 +346,12 @@ spec:
                     minLength: 1
                     nullable: true
                     type: string
+                  requireCheck:
+                    description: >-
+                      Pushes nothing, and fails the task, unless its check passes. A task cannot turn
+                      its harness's off.
+                    nullable: true
+                    type: boolean
                   secretRef:
                     description: "An access token, from a Secret that has the label `uhp-operator.dev/use: harness`. It never enters a Pod."
                     nullable: true
@@ -423,6 +502,8 @@ spec:
               rule: "has(self.answerSecretRef) ? has(oldSelf.answerSecretRef) && self.answerSecretRef == oldSelf.answerSecretRef : !has(oldSelf.answerSecretRef)"
             - message: budget is immutable; create a new task instead
               rule: "has(self.budget) ? has(oldSelf.budget) && self.budget == oldSelf.budget : !has(oldSelf.budget)"
+            - message: check is immutable; create a new task instead
+              rule: "has(self.check) ? has(oldSelf.check) && self.check == oldSelf.check : !has(oldSelf.check)"
             - message: continues is immutable; create a new task instead
               rule: "has(self.continues) ? has(oldSelf.continues) && self.continues == oldSelf.continues : !has(oldSelf.continues)"
             - message: files is immutable; create a new task instead
@@ -483,6 +564,32 @@ spec:
                   type: object
                 nullable: true
                 type: array
+              check:
+                description: >-
+                  How the last run of its check ended. Absent on the tasks that the UHP server
+                  creates.
+                nullable: true
+                properties:
+                  exitCode:
+                    description: Absent if it did not start, or was killed.
+                    format: int32
+                    nullable: true
+                    type: integer
+                  output:
+                    description: The last 4 KiB that it printed, without known secrets.
+                    type: string
+                  passed:
+                    description: Whether it ended with exit code 0.
+                    type: boolean
+                  retries:
+                    description: For a check, how many failures went back to the agent before this run.
+                    format: int32
+                    nullable: true
+                    type: integer
+                required:
+                - output
+                - passed
+                type: object
               completionTime:
                 description: When it ended.
                 format: date-time
@@ -651,6 +758,32 @@ spec:
                 description: The id of its session.
                 nullable: true
                 type: string
+              setup:
+                description: >-
+                  How the harness's setup command ended, if it ran in this task. Absent on the
+                  tasks that the UHP server creates.
+                nullable: true
+                properties:
+                  exitCode:
+                    description: Absent if it did not start, or was killed.
+                    format: int32
+                    nullable: true
+                    type: integer
+                  output:
+                    description: The last 4 KiB that it printed, without known secrets.
+                    type: string
+                  passed:
+                    description: Whether it ended with exit code 0.
+                    type: boolean
+                  retries:
+                    description: For a check, how many failures went back to the agent before this run.
+                    format: int32
+                    nullable: true
+                    type: integer
+                required:
+                - output
+                - passed
+                type: object
               startTime:
                 description: When the task was given to its Pod.
                 format: date-time

@@ -175,7 +175,7 @@ sessions:
     runAsUser: 10001
     # The time that an evicted Pod has for saving its session.
     terminationGracePeriodSeconds: 60
-    # The limit of each of the Pod's two emptyDirs, /session and /tmp. Keep it above maxBytes.
+    # The limit of each of the Pod's emptyDirs, such as /session and /tmp. Keep it above maxBytes.
     diskSize: 10Gi
     imagePullPolicy: IfNotPresent
     # [{name: …}], in the tenant's namespace.

@@ -87,7 +87,9 @@ impl From<Denial> for Refusal {
             Denial::NothingAsked => (StatusCode::CONFLICT, "input_not_pending", "input"),
             Denial::WrongAnswer(_) => (StatusCode::UNPROCESSABLE_ENTITY, "input_response_invalid", "input"),
             Denial::Repeat => (StatusCode::CONFLICT, "idempotency_key_reused", "Idempotency-Key"),
-            Denial::CheckNotAllowed => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", "uhpop_check"),
+            Denial::CheckNotAllowed | Denial::Check(_) => {
+                (StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", "uhpop_check")
+            }
             Denial::Git(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", "uhpop_git"),
             Denial::QuotaExhausted(_) => return Self::new(StatusCode::TOO_MANY_REQUESTS, "quota_exhausted", message),
             Denial::RateLimited(wait) => {

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::admission::LoadedCheck;
 use super::{Controller, Denial, tools};
 use crate::cluster::Tenant;
 use crate::config::Base;
@@ -23,6 +24,7 @@ pub struct Equipment {
     pub unhonoured: Vec<String>,
     /// The agent may run any command unreviewed, so a caller's check gets round no tool policy.
     pub has_free_shell: bool,
+    pub check: Option<LoadedCheck>,
 }
 
 impl Controller {
@@ -67,6 +69,14 @@ impl Controller {
                 equipment.restrict(base, spec);
                 equipment.has_free_shell = tools::has_free_shell(base, spec, &equipment.policy);
             }
+        }
+        if let Some(check) = &spec.check {
+            equipment.check = Some(self.load_check(tenant, check, Denial::Misconfigured).await?);
+        }
+        let services = spec.pod.iter().flat_map(|pod| &pod.services);
+        let services: Vec<_> = services.map(|service| json!({"name": service.name, "image": service.image})).collect();
+        if !services.is_empty() {
+            equipment.instructions.push(format!("These services are running, at 127.0.0.1: {}", json!(services)));
         }
         let hosts = spec.egress.iter().flat_map(|egress| &egress.hosts);
         if hosts.clone().next().is_some() {

@@ -59,6 +59,9 @@ pub struct GitSpec {
     /// Pushes, and opens a pull request unless the branch has an open one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<PullRequest>,
+    /// Pushes nothing, and fails the task, unless its check passes. A task cannot turn its harness's off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub require_check: Option<bool>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BudgetSpec, Bundle, EgressSpec, EngineSpec, GitSpec, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer, ModelSpec, Mount,
-    PoolSpec, PoolStatus,
+    BudgetSpec, Bundle, CheckSpec, EgressSpec, EngineSpec, GitSpec, MAX_BUNDLES, MAX_MCP_SERVERS, MAX_SERVICES,
+    McpServer, ModelSpec, Mount, PoolSpec, PoolStatus, Service, SetupSpec,
 };
 use crate::uhp::{MAX_TIMEOUT_SECONDS, id};
 
@@ -106,6 +106,12 @@ pub struct HarnessSpec {
     /// The repository that each session's workspace starts from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub git: Option<GitSpec>,
+    /// Makes a new session's workspace fit for work. It runs once, after the clone and before the agent, and not again when the session wakes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setup: Option<SetupSpec>,
+    /// Judges the work of each task that has no check of its own, before anything is pushed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<CheckSpec>,
     /// Changes to the session Pod, within the limits that the platform sets.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<PodOptions>,
@@ -167,6 +173,10 @@ pub struct PodOptions {
     /// Requests and limits. Each replaces the platform's default for that resource.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<Resources>,
+    /// Containers such as a database, which the agent reaches at 127.0.0.1. They start in this order, and are ready before a task starts.
+    #[schemars(length(max = MAX_SERVICES), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub services: Vec<Service>,
     /// Node labels that the Pod needs, added to the platform's.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub node_selector: BTreeMap<String, String>,
@@ -250,6 +260,12 @@ impl HarnessSpec {
     /// The handles of the folders that are stored outside the resource.
     pub fn bundles(&self) -> impl Iterator<Item = &str> {
         self.skills.iter().chain(&self.plugins).filter_map(|bundle| bundle.blob.as_deref())
+    }
+}
+
+impl PodOptions {
+    pub fn service_variables(&self) -> impl Iterator<Item = &EnvVar> {
+        self.services.iter().flat_map(|service| &service.env)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod budget;
+mod commands;
 mod egress;
 mod engine;
 mod git;
@@ -9,12 +10,16 @@ mod git;
 #[allow(clippy::duplicated_attributes)]
 mod harness;
 mod pool;
+mod service;
 #[allow(clippy::duplicated_attributes)]
 mod task;
 mod toolbox;
 
 pub use access::{ModelSpec, Mount, MountType};
 pub use budget::BudgetSpec;
+pub use commands::{
+    CheckFile, CheckSpec, CommandStatus, MAX_CHECK_FILES, MAX_CHECK_RETRIES, MAX_COMMAND_BYTES, SetupSpec,
+};
 pub use egress::EgressSpec;
 pub use engine::EngineSpec;
 pub use git::{Forge, GitHubApp, GitSpec, GitStatus, PullRequest};
@@ -23,6 +28,7 @@ pub use harness::{
     SecretKeyRef,
 };
 pub use pool::{PoolSpec, PoolStatus};
+pub use service::{ExecProbe, HttpProbe, MAX_SERVICES, Probe, Service, TcpProbe};
 pub use task::{
     HarnessTask, HarnessTaskSpec, HarnessTaskStatus, Mode, Phase, TaskArtifact, TaskFiles, TaskQuestion, TaskRefusal,
     TaskUsage,

@@ -3,7 +3,7 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{GitSpec, GitStatus};
+use super::{CheckSpec, CommandStatus, GitSpec, GitStatus};
 use crate::provider::Allowance;
 use crate::uhp::MAX_TIMEOUT_SECONDS;
 
@@ -112,6 +112,9 @@ pub struct HarnessTaskSpec {
     /// The repository of a new session, and what to do with the task's changes. It is laid over the harness's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub git: Option<GitSpec>,
+    /// Judges the task's work, in place of the harness's check. A harness refuses it if it withholds or reviews the shell, or requires its own check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<CheckSpec>,
     /// Deletes this resource that long after the task ends. Leave it unset under GitOps, which would create the task again and so rerun it.
     #[schemars(range(max = i32::MAX))]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -197,6 +200,10 @@ pub struct HarnessTaskStatus {
     pub artifacts: Option<Vec<TaskArtifact>>,
     /// How many files it made or changed in all.
     pub artifact_count: Option<i64>,
+    /// How the harness's setup command ended, if it ran in this task. Absent on the tasks that the UHP server creates.
+    pub setup: Option<CommandStatus>,
+    /// How the last run of its check ended. Absent on the tasks that the UHP server creates.
+    pub check: Option<CommandStatus>,
     /// Where its changes were pushed.
     pub git: Option<GitStatus>,
     /// The hosts and repositories that it was kept from, up to 32 of them.

@@ -62,6 +62,7 @@ pub use options::{
 pub use review::{Decision, Pending, Reviewer};
 pub use selectors::{GrantSource, ToolLists, tool_kinds, tool_names};
 pub use session::{FileSessions, InMemorySessions, Session, SessionStore};
+pub(crate) use skills::REPOSITORY_SKILLS;
 pub use skills::{Skill, SkillProvider};
 pub use stop_loop::{LoopGuard, ToolFailure};
 pub use tools::{Tool, ToolContext, ToolSpec};

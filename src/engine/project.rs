@@ -1,8 +1,12 @@
-//! Finds out how the workspace's projects are built and tested, for the grant `code`.
+//! What the workspace's projects tell an agent, and for the grant `code` how they are built and tested.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use super::config::Config;
+use super::sandbox::{Access, resolve};
+use crate::text::{clip, from_saved};
 
 struct Stack {
     name: &'static str,
@@ -58,6 +62,24 @@ const STACKS: [Stack; 11] = [
 ];
 const MAX_FOLDERS: usize = 64;
 
+/// The first of these that says anything is the project's instructions.
+const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+const MAX_INSTRUCTION_BYTES: usize = 64 * 1024;
+
+/// The part of the system prompt that holds the project's instructions, if it has any.
+pub fn instructions(config: &Config) -> Option<String> {
+    INSTRUCTION_FILES.into_iter().find_map(|name| {
+        // A link must not bring in what the tools could not read, and a pipe would never end.
+        let (path, mut bytes) = (resolve(config, name, Access::Read).ok().filter(|path| path.is_file())?, Vec::new());
+        File::open(path).ok()?.take(MAX_INSTRUCTION_BYTES as u64 + 1).read_to_end(&mut bytes).ok()?;
+        let rest = if bytes.len() > MAX_INSTRUCTION_BYTES { "\n[The file goes on. Read the rest of it.]" } else { "" };
+        let text = from_saved(&bytes);
+        let advice = "Follow them, unless the user or the instructions above say otherwise.";
+        (!text.trim().is_empty())
+            .then(|| format!("# The project's instructions\nThese are from {name}. {advice}\n\n{}{rest}", text.trim()))
+    })
+}
+
 /// Rewrites `CODE.md` and returns what the system prompt says of it, if the workspace has a project.
 pub fn survey(config: &Config) -> Option<String> {
     let folders =
@@ -72,7 +94,7 @@ pub fn survey(config: &Config) -> Option<String> {
     let is_there = std::fs::read(&path).is_ok_and(|old| old == text.as_bytes())
         || super::session::replace_file(&path, text.as_bytes()).is_ok();
     let name = format!("{}/CODE.md", config.harness_home_name());
-    let is_readable = is_there && super::sandbox::resolve(config, &name, super::sandbox::Access::Read).is_ok();
+    let is_readable = is_there && resolve(config, &name, Access::Read).is_ok();
     let advice = "The project's own instructions, scripts and lock files come first.";
     Some(if is_readable {
         format!("# Project\nRead {name} before you build or test: it has the usual commands and the versions. {advice}")
@@ -96,8 +118,7 @@ fn describe(workspace: &Path, folder: &str) -> String {
         let path = Some(workspace.join(folder).join(file)).filter(|path| path.is_file())?;
         let manifest = std::fs::read_to_string(path).unwrap_or_default();
         let versions = manifest.lines().filter(|line| stack.versions.iter().any(|sign| line.contains(sign))).take(4);
-        let versions: String =
-            versions.map(|line| format!("- Version: `{}`\n", crate::text::clip(line.trim(), 120))).collect();
+        let versions: String = versions.map(|line| format!("- Version: `{}`\n", clip(line.trim(), 120))).collect();
         Some(format!(
             "\n## {} in {folder} ({file})\n- Build: `{}`\n- Test: `{}`\n{versions}",
             stack.name, stack.build, stack.test

@@ -9,9 +9,13 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
+use super::config::Config;
+use super::sandbox::{Access, resolve};
 use super::{Engine, MountKind, front_matter};
 use crate::text::{clip, from_saved};
 
+/// The folders in which a repository keeps its own skills.
+pub(crate) const REPOSITORY_SKILLS: [&str; 2] = [".agents/skills", ".claude/skills"];
 const MAX_HITS: usize = 15;
 const MAX_BUNDLED_FILES: usize = 200;
 
@@ -72,6 +76,7 @@ impl Index {
     }
 }
 
+/// The skills of the mounts, and then those of the workspace.
 pub(super) struct Mounted(pub Engine);
 
 impl Mounted {
@@ -82,8 +87,24 @@ impl Mounted {
             let skills = index.entry(mount.alias.clone()).or_insert_with(|| Arc::new(scan(&root, "", 2))).clone();
             (mount.alias.clone(), root, skills)
         });
-        mounts.collect()
+        mounts.chain(of_repository(&config)).collect()
     }
+}
+
+pub(super) fn has_source(config: &Config) -> bool {
+    config.skills.is_some()
+        || config.mounts().any(|mount| mount.kind == MountKind::Skills)
+        || REPOSITORY_SKILLS.iter().any(|folder| config.workspace.join(folder).is_dir())
+}
+
+/// They are not cached, since a checkout changes them. A link must not bring in what the tools could not read.
+fn of_repository(config: &Config) -> [(String, PathBuf, Arc<Vec<Skill>>); 2] {
+    REPOSITORY_SKILLS.map(|folder| {
+        let root = config.workspace.join(folder);
+        let mut skills = scan(&root, "", 1);
+        skills.retain(|skill| resolve(config, &format!("{folder}/{}/SKILL.md", skill.name), Access::Read).is_ok());
+        (folder.to_owned(), root, Arc::new(skills))
+    })
 }
 
 #[async_trait]
@@ -120,15 +141,19 @@ fn scan(folder: &Path, prefix: &str, levels: u32) -> Vec<Skill> {
     for entry in folder.read_dir().into_iter().flatten().flatten() {
         let Some(own) = entry.file_name().into_string().ok().filter(|own| !own.starts_with('.')) else { continue };
         let name = format!("{prefix}{own}");
-        match std::fs::read(entry.path().join("SKILL.md")) {
-            Ok(document) => {
+        // Reading a pipe or a device would never end.
+        match Some(entry.path().join("SKILL.md"))
+            .filter(|file| file.is_file())
+            .and_then(|file| std::fs::read(file).ok())
+        {
+            Some(document) => {
                 let document = from_saved(&document);
                 let skill = front_matter::parse(&document).map_or_else(|_| by_its_line(&document), |(skill, _)| skill);
                 let description = clip(&skill.description.split_whitespace().collect::<Vec<_>>().join(" "), 1024);
                 skills.push(Skill { name, description, ..skill });
             }
-            Err(_) if levels > 1 => skills.extend(scan(&entry.path(), &format!("{name}/"), levels - 1)),
-            Err(_) => {}
+            None if levels > 1 => skills.extend(scan(&entry.path(), &format!("{name}/"), levels - 1)),
+            None => {}
         }
     }
     skills

@@ -63,6 +63,10 @@ pub enum Frame {
     Stderr {
         tail: String,
     },
+    /// The session's setup command has ended.
+    SetUp {
+        result: Check,
+    },
     Checked {
         check: Check,
     },

@@ -11,9 +11,9 @@ mod policy;
 mod question;
 mod setup;
 
-pub use check::Check;
+pub use check::{Check, CheckOptions, end_of};
 pub use fact::{Barred, Binding, Dispatch, Fact, Findings, Frame};
-pub use fold::{Fold, Head, MAX_STDERR_BYTES, STDERR_KEY};
+pub use fold::{CHECK_KEY, Fold, Head, MAX_STDERR_BYTES, SETUP_KEY, STDERR_KEY};
 pub use git::{GitOrder, Publication, PushCommands, Pushed, is_object_id, is_ref_name, repository_stem};
 pub use launch::{AdapterKind, LaunchProfile, Model, Profile};
 pub use line::{Accepted, Assembler, FrameKey, MAX_LINE_BYTES, hello_line, parse_hello};
@@ -185,6 +185,11 @@ pub struct Prompt {
     /// A shell command to run in the workspace once the turn has completed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub check: Option<String>,
+    #[serde(default)]
+    pub check_options: CheckOptions,
+    /// A shell command to run in the workspace before the session's agent first does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setup_command: Option<String>,
 }
 
 /// A file to put in the workspace before the turn.

@@ -84,6 +84,8 @@ pub enum Cause {
     PodStartFailed,
     BrokerUnreachable,
     GitFailed,
+    SetupFailed,
+    CheckFailed,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -109,6 +111,8 @@ impl Failure {
             Cause::ProviderError => (Harness, "provider_error", own),
             Cause::InvalidOutput => (Harness, "uhpop_invalid_output", own),
             Cause::GitFailed => (Harness, "uhpop_git_failed", own),
+            Cause::SetupFailed => (Harness, "uhpop_setup_failed", own),
+            Cause::CheckFailed => (Harness, "uhpop_check_failed", own),
             Cause::Stalled => (Harness, "uhpop_stalled", own),
             Cause::OOMKilled => (Harness, "uhpop_oom_killed", own),
             Cause::WorkspaceTooLarge => (Harness, "uhpop_workspace_too_large", own),

@@ -1,46 +1,65 @@
-//! Runs the command by which a caller judges a turn's work.
+//! Runs the command by which a turn's work is judged.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::process::Stdio;
-
-use rustix::process::{Pid, Signal, kill_process_group};
+use std::io;
 
 use super::launcher::Launcher;
+use super::leftovers::Snapshot;
+use super::originals::Originals;
+use super::outfit;
+use super::script::{self, Finished};
 use super::secrets::Secrets;
 use super::turn::Turn;
-use crate::link::Check;
+use crate::link::{BundleFile, Cause, Outcome, end_of};
 
-/// More than is kept, so that the cut which is kept falls after secrets are hidden.
-const READ_BYTES: u64 = 16 * Check::MAX_OUTPUT_BYTES as u64;
+const FEEDBACK_BYTES: usize = 16 * 1024;
 
-/// It has as long as the turn had, and fails if the turn is stopped.
-pub async fn run(command: &str, launcher: &Launcher, turn: &Turn, secrets: &Secrets) -> Check {
-    let (exit_code, output) = execute(command, launcher, turn)
-        .await
-        .unwrap_or_else(|error| (None, format!("The check could not be run: {error}")));
-    Check::new(exit_code, &secrets.hide(output))
-}
-
-async fn execute(script: &str, launcher: &Launcher, turn: &Turn) -> io::Result<(Option<i32>, String)> {
-    let output = tempfile::tempfile()?;
-    let mut command = launcher.command("sh");
-    command.args(["-c", script]).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
-    let (child, mut exit) = launcher.reaper.spawn(&mut command)?;
-    turn.touch();
-    let (exit_code, remark) = tokio::select! {
-        status = async { exit.wait_for(Option::is_some).await.ok().and_then(|status| *status) } => {
-            (status.and_then(|status| status.exit_status()), "")
-        }
-        _ = turn.cut_short() => (None, "\nThe check was stopped before it ended."),
+/// Afterwards the check's own files are gone, and a repository has only the agent's changes to commit.
+/// If that cannot be brought about, the turn fails.
+pub async fn run(command: &str, launcher: &Launcher, turn: &Turn, secrets: &Secrets) -> Result<Finished, Outcome> {
+    let failed = |error: io::Error| {
+        Outcome::failed(Cause::CheckFailed, format!("The workspace was not put back after the check: {error}"))
     };
-    let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-    Ok((exit_code, end_of(output)? + remark))
+    let files = &turn.order.prompt.check_options.files;
+    let snapshot = match turn.order.prompt.git {
+        // An agent that has wrecked the repository still gets its check, and a push says what is wrong.
+        Some(_) => Snapshot::take(launcher).await.ok(),
+        None => None,
+    };
+    let mut displaced = match Originals::new(&launcher.place.workspace) {
+        Ok(originals) => originals,
+        Err(error) => return Ok(Finished::not_started(&error)),
+    };
+    let finished = match lay(files, &mut displaced, launcher) {
+        Ok(()) => {
+            let mut shell = script::shell(launcher, "-c", command);
+            // Python would leave a compiled copy of each.
+            shell.envs((!files.is_empty()).then_some(("PYTHONDONTWRITEBYTECODE", "1")));
+            script::run(shell, launcher, turn, secrets).await
+        }
+        Err(error) => Finished::not_started(&error),
+    };
+    displaced.restore().map_err(failed)?;
+    if let Some(snapshot) = snapshot {
+        snapshot.restore(launcher).await.map_err(failed)?;
+    }
+    turn.touch();
+    Ok(finished)
 }
 
-fn end_of(mut file: File) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(READ_BYTES)))?;
-    file.take(READ_BYTES).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+fn lay(files: &[BundleFile], displaced: &mut Originals, launcher: &Launcher) -> io::Result<()> {
+    files.chunks(1).try_for_each(|file| {
+        let path = &file[0].path;
+        let laid = displaced.make_room(path.as_ref()).and_then(|()| outfit::write(&launcher.place.workspace, "", file));
+        laid.map_err(|error| io::Error::other(format!("'{path}' cannot be written: {error}")))
+    })
+}
+
+/// What the agent is told of a failure.
+pub fn feedback(finished: &Finished) -> String {
+    let code = finished.exit_code.map(|code| format!(" with exit code {code}")).unwrap_or_default();
+    format!(
+        "A check of your work failed{code}. Fix the cause, and then give your final answer again, for the whole \
+         task. The check runs again after that. This is the end of its output:\n\n{}",
+        end_of(&finished.output, FEEDBACK_BYTES)
+    )
 }

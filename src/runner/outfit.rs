@@ -11,9 +11,12 @@ use serde_json::json;
 
 use super::adapter::{Place, StdioServer};
 use super::launcher::Launcher;
+use super::skill_prompt::{self, Source};
 use super::uplink::Uplink;
 use crate::checkpoint::{self, unpack};
-use crate::link::{BundleFile, Frame, Kit, KitFiles, ServerKind, Setup, StoredFolder, ToolServer};
+use crate::link::{
+    AdapterKind, BundleFile, EngineMountKind, Frame, Kit, KitFiles, ServerKind, Setup, StoredFolder, ToolServer,
+};
 use crate::text::from_saved;
 
 /// For a CLI that has no folder of its own for skills.
@@ -97,6 +100,20 @@ impl Outfit {
     }
 }
 
+/// Where `/name` looks for a skill: among the harness's, and then among the repository's.
+pub fn skill_sources(launcher: &Launcher, setup: &Setup) -> Vec<Source> {
+    let source = |folder: PathBuf, shown: String| Source { boundary: folder.clone(), folder, shown };
+    // The built-in engine's tools take no absolute paths.
+    let is_builtin = launcher.profile.adapter == AdapterKind::Builtin;
+    let shown = if is_builtin { "@skills".to_owned() } else { skills_dir(launcher).display().to_string() };
+    let mounts =
+        setup.engine.iter().flat_map(|engine| &engine.mounts).filter(|mount| mount.kind == EngineMountKind::Skills);
+    let mounted =
+        mounts.map(|mount| source(mount.path.clone().into(), format!("@{}", mount.alias.trim_start_matches('@'))));
+    let installed = source(skills_dir(launcher), shown);
+    [installed].into_iter().chain(mounted).chain(skill_prompt::of_repository(&launcher.place.workspace)).collect()
+}
+
 fn skills_dir(launcher: &Launcher) -> PathBuf {
     launcher.place.home.join(launcher.profile.skills_dir.as_deref().unwrap_or(SKILLS_DIR))
 }
@@ -115,7 +132,7 @@ async fn files(kit: &Kit, uplink: Option<&Uplink>) -> Result<Vec<BundleFile>, ch
 }
 
 /// Writes the files under `prefix`. A package carries no modes, so programs are told by their start.
-fn write(folder: &Path, prefix: &str, files: &[BundleFile]) -> io::Result<()> {
+pub fn write(folder: &Path, prefix: &str, files: &[BundleFile]) -> io::Result<()> {
     for file in files {
         let Some(path) = file.path.strip_prefix(prefix).map(|path| folder.join(path)) else { continue };
         let bytes = for_unix(&path, file.bytes().unwrap_or_default());

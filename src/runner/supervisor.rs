@@ -1,22 +1,23 @@
-//! Takes the session through one job after another: restore, fit, attach, converse, save.
+//! Takes the session through one job after another: restore, attach, set up, fit, converse, check, save.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep};
 
 use super::adapter::Message;
 use super::git::Git;
 use super::harness::Harness;
 use super::launcher::Fitting;
-use super::outfit::Outfit;
+use super::outfit::{Outfit, skill_sources};
 use super::output::Output;
 use super::pause::Pause;
 use super::uplink::Uplink;
 use super::volume::{Notes, Volume};
-use super::{Session, attachments, check};
+use super::{Session, attachments, check, setup_command, skill_prompt};
 use crate::checkpoint;
-use crate::link::{Budget, Cause, Failure, Frame, Outcome, Preparation, Reply};
+use crate::link::{Budget, Cause, Check, Failure, Frame, Outcome, Preparation, Reply};
 
 /// A CLI reads these when it starts.
 const START_FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"];
@@ -82,7 +83,6 @@ impl Supervisor {
     }
 
     async fn run_turn(&mut self, uplink: &Uplink) -> Outcome {
-        let not_fetched = |error| Outcome::failed(Cause::RestoreFailed, format!("The files were not fetched: {error}"));
         let is_restored = self.session.latest.lock().is_some();
         if !is_restored && let Err(error) = self.restore(uplink).await {
             return not_fetched(error);
@@ -90,17 +90,11 @@ impl Supervisor {
         *self.session.latest.lock() = Some(uplink.clone());
         let work = async {
             self.check_out(uplink).await?;
-            let outcome = self.converse(uplink).await.unwrap_or_else(not_fetched);
+            let (outcome, _check) = match self.get_ready(uplink).await {
+                Ok(message) => self.work(uplink, message).await,
+                Err(outcome) => (outcome, None),
+            };
             self.check_in(uplink, &outcome).await?;
-            // After the push, so that this turn's commit lacks what the check leaves behind.
-            if let (Some(command), Outcome::Completed) = (&uplink.turn.order.prompt.check, &outcome) {
-                let check = check::run(command, &self.harness.launcher, &uplink.turn, &self.session.secrets).await;
-                uplink
-                    .turn
-                    .journal
-                    .append(&Frame::Checked { check })
-                    .map_err(|_| Outcome::Incomplete(Budget::OutputLimit))?;
-            }
             Ok(outcome)
         };
         let outcome = match work.await.unwrap_or_else(|early| early) {
@@ -148,48 +142,119 @@ impl Supervisor {
         unless_cut_short(uplink, work).await
     }
 
-    async fn converse(&mut self, uplink: &Uplink) -> Result<Outcome, checkpoint::Error> {
-        let (turn, session) = (&uplink.turn, &self.session);
-        let (terms, prompt) = (&turn.order.terms, &turn.order.prompt);
+    /// Readies the workspace and the CLI for the turn, and returns its first message.
+    async fn get_ready(&mut self, uplink: &Uplink) -> Result<Message, Outcome> {
+        let (terms, prompt) = (&uplink.turn.order.terms, &uplink.turn.order.prompt);
         if let Some(Reply::Secret { file, value }) = &prompt.reply {
-            session.secrets.keep(file, value)?;
+            self.session.secrets.keep(file, value).map_err(|error| not_fetched(error.into()))?;
         }
-        let doubted = std::mem::take(&mut *session.doubted_servers.lock());
-        let servers = self.outfit.fit(&self.harness.launcher, uplink, doubted).await?;
-        session.model.lock().clone_from(&terms.model);
+        let placed = self.volume.attach(&prompt.attachments, uplink).await.map_err(not_fetched)?;
+        self.keep_out_of_commits(uplink, placed.iter().map(|file| file.path.as_str()).collect());
+        if placed.iter().any(|file| START_FILES.contains(&file.path.as_str())) {
+            self.harness.end_cli().await;
+        }
+        // Before the MCP servers are tried, since it may install what they need.
+        self.set_up(uplink).await?;
+
+        let doubted = std::mem::take(&mut *self.session.doubted_servers.lock());
+        let servers = self.outfit.fit(&self.harness.launcher, uplink, doubted).await.map_err(not_fetched)?;
+        self.session.model.lock().clone_from(&terms.model);
         if self.notes.api.replace(terms.api).is_some_and(|api| api != terms.api) {
             self.harness.change_api();
         }
         self.harness.refit(terms.to_model(), Fitting { setup: prompt.setup.clone(), servers }).await;
 
-        let placed = self.volume.attach(&prompt.attachments, uplink).await?;
-        if let Some(order) = prompt.git.as_ref().filter(|_| !placed.is_empty()) {
-            let _ =
-                Git { launcher: &self.harness.launcher, order }.keep_out(placed.iter().map(|file| file.path.as_str()));
-        }
-        if placed.iter().any(|file| START_FILES.contains(&file.path.as_str())) {
-            self.harness.end_cli().await;
-        }
-        let parts = [Some(self.notes.recap.clone()), Some(prompt.text.clone()), attachments::notice(&placed)];
+        let with_skill = skill_prompt::expand(&prompt.text, skill_sources(&self.harness.launcher, &prompt.setup));
+        let said = with_skill.unwrap_or_else(|| prompt.text.clone());
+        let parts = [Some(self.notes.recap.clone()), Some(said), attachments::notice(&placed)];
         let text = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
         let images = placed.into_iter().filter_map(|file| file.image).collect();
         let reply = prompt.reply.clone().filter(|reply| matches!(reply, Reply::Decided { .. }));
         if reply.is_some() {
             // The decided call runs before the model is heard from.
-            turn.begin_work();
+            uplink.turn.begin_work();
         }
-        let message = Message { text: text.clone(), images, earlier: self.notes.earlier(), reply };
+        Ok(Message { text, images, earlier: self.notes.earlier(), reply })
+    }
 
+    fn keep_out_of_commits(&self, uplink: &Uplink, paths: Vec<&str>) {
+        if let Some(order) = uplink.turn.order.prompt.git.as_ref().filter(|_| !paths.is_empty()) {
+            let _ = Git { launcher: &self.harness.launcher, order }.keep_out(paths);
+        }
+    }
+
+    /// A command that the harness gains later does not run over an agent's work.
+    async fn set_up(&mut self, uplink: &Uplink) -> Result<(), Outcome> {
+        let (turn, is_due) = (&uplink.turn, !self.notes.is_set_up && self.notes.transcript.is_empty());
+        let Some(command) = turn.order.prompt.setup_command.as_ref().filter(|_| is_due) else { return Ok(()) };
+        // It reads a project's settings only when it starts, and the command may write some.
+        self.harness.end_cli().await;
+        let set_up = setup_command::run(command, &self.harness.launcher, turn, &self.session.secrets).await;
+        self.keep_out_of_commits(uplink, set_up.untracked.iter().map(String::as_str).collect());
+        // At worst, a file counts as an artifact.
+        let _ = self.volume.note_inputs(set_up.written).await;
+        let result = set_up.finished.result();
+        self.notes.is_set_up = result.passed();
+        record(uplink, &Frame::SetUp { result })?;
+        match self.notes.is_set_up {
+            true => Ok(()),
+            false => Err(Outcome::failed(Cause::SetupFailed, set_up.finished.failure("The setup command"))),
+        }
+    }
+
+    /// Lets the agent work, and again for as long as its check fails and has retries left.
+    async fn work(&mut self, uplink: &Uplink, mut message: Message) -> (Outcome, Option<Check>) {
+        let (turn, prompt) = (&uplink.turn, &uplink.turn.order.prompt);
+        let (mut time_left, mut last) = (Duration::from_secs(turn.order.terms.timeout_seconds.into()), None);
+        let mut retries = 0;
+        let outcome = loop {
+            let began = Instant::now();
+            let outcome = self.converse(uplink, message, time_left).await;
+            time_left = time_left.saturating_sub(began.elapsed());
+            let (Some(command), Outcome::Completed) = (&prompt.check, &outcome) else { break outcome };
+            if !prompt.check_options.files.is_empty() {
+                // What the agent has left running could read or alter them.
+                self.harness.clear().await;
+            }
+            let finished = match check::run(command, &self.harness.launcher, turn, &self.session.secrets).await {
+                Ok(finished) => finished,
+                Err(outcome) => break outcome,
+            };
+            let check = last.insert(finished.result().after_retries(retries));
+            match record(uplink, &Frame::Checked { check: check.clone() }) {
+                Err(outcome) => break outcome,
+                Ok(()) if check.passed() => break Outcome::Completed,
+                Ok(()) if retries < prompt.check_options.retries => retries += 1,
+                Ok(()) if prompt.check_options.is_required => {
+                    break Outcome::failed(Cause::CheckFailed, finished.failure("The check"));
+                }
+                Ok(()) => break Outcome::Completed,
+            }
+            message = Message { text: check::feedback(&finished), earlier: self.notes.earlier(), ..Message::default() };
+        };
+        (outcome, last)
+    }
+
+    async fn converse(&mut self, uplink: &Uplink, message: Message, time_left: Duration) -> Outcome {
+        let (turn, session, text) = (&uplink.turn, &self.session, message.text.clone());
         let mut output = Output::new(turn, &session.secrets);
+        let deadline = async {
+            sleep(time_left).await;
+            turn.stop(Outcome::Incomplete(Budget::Timeout));
+            std::future::pending().await
+        };
         *session.running.lock() = Some(uplink.clone());
-        let outcome = self.harness.converse(turn, message, &mut output).await;
+        let outcome = tokio::select! {
+            outcome = self.harness.converse(turn, message, &mut output) => outcome,
+            never = deadline => never,
+        };
         *session.running.lock() = None;
         // Telling it the recap twice does less harm than never telling it.
         if turn.was_heard() {
             self.notes.recap.clear();
             self.notes.remember(&text, &output.answer);
         }
-        Ok(outcome)
+        outcome
     }
 
     async fn restore(&mut self, uplink: &Uplink) -> Result<(), checkpoint::Error> {
@@ -222,4 +287,14 @@ async fn unless_cut_short<T>(uplink: &Uplink, git: impl Future<Output = anyhow::
         done = git => done.map_err(|error| Outcome::failed(Cause::GitFailed, format!("{error:#}"))),
         outcome = uplink.turn.cut_short() => Err(outcome),
     }
+}
+
+fn not_fetched(error: checkpoint::Error) -> Outcome {
+    Outcome::failed(Cause::RestoreFailed, format!("The files were not fetched: {error}"))
+}
+
+/// Records how a command ended. It fails if the turn cannot go on.
+fn record(uplink: &Uplink, frame: &Frame) -> Result<(), Outcome> {
+    uplink.turn.journal.append(frame).map_err(|_| Outcome::Incomplete(Budget::OutputLimit))?;
+    uplink.turn.stop_requested().map_or(Ok(()), Err)
 }

@@ -73,6 +73,11 @@ impl Turn {
         self.stop.borrow().clone()
     }
 
+    /// Resolves when the turn is asked to end early.
+    pub async fn stopped(&self) {
+        let _ = self.stop.subscribe().wait_for(Option::is_some).await;
+    }
+
     /// Resolves when the turn must end early: on request, out of time, or stalled.
     pub async fn cut_short(&self) -> Outcome {
         let terms = &self.order.terms;

@@ -39,6 +39,8 @@ pub struct Notes {
     pub skills: Vec<String>,
     /// The workspace has been started from its repository.
     pub is_cloned: bool,
+    /// The harness's setup command has succeeded.
+    pub is_set_up: bool,
     /// What each model's provider has refused.
     pub repairs: BTreeMap<String, Repairs>,
 }

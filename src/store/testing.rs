@@ -80,6 +80,8 @@ pub fn plan() -> Plan {
         egress: Vec::new(),
         is_proxied: false,
         has_check: false,
+        check_retries: 0,
+        has_setup: false,
         git: None,
     }
 }

@@ -10,6 +10,9 @@ use crate::engine::{ApiServer, Hook};
 use crate::link::{Findings, Outcome, Prompt, Terms};
 use crate::provider::{Allowance, Tokens};
 
+/// Raised when a turn must not run in the Pods of an earlier release, whose runner would pass over a part of it.
+const POD_REVISION: u32 = 2;
+
 /// What a turn needs from its harness, copied at admission so that an edit or a deletion of the
 /// harness cannot reach it.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -37,6 +40,11 @@ pub struct Plan {
     /// A check has a timeout of its own, as long as the turn's.
     #[serde(default)]
     pub has_check: bool,
+    #[serde(default)]
+    pub check_retries: u32,
+    /// So has a setup command.
+    #[serde(default)]
+    pub has_setup: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -60,8 +68,14 @@ pub struct EnginePlan {
 impl Plan {
     /// Differs between plans that cannot run in the same Pod.
     pub fn pod_shape(&self) -> String {
-        let shape = serde_json::json!([self.env, self.mounts, self.pod, self.is_proxied]).to_string();
+        let shape = serde_json::json!([self.env, self.mounts, self.pod, self.is_proxied, POD_REVISION]).to_string();
         crate::checkpoint::Digest::of(shape.as_bytes()).to_string()[..32].to_owned()
+    }
+
+    /// The most that the agent, the setup command and every run of the check can take together.
+    pub fn time_limit(&self) -> std::time::Duration {
+        let checks = if self.has_check { 1 + self.check_retries } else { 0 };
+        std::time::Duration::from_secs(self.terms.timeout_seconds.into()) * (1 + u32::from(self.has_setup) + checks)
     }
 
     /// For a turn that never runs.

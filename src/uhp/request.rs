@@ -18,7 +18,7 @@ const MAX_DEPTH: usize = 64;
 const MAX_VALUES: usize = 100_000;
 
 /// Metadata keys that the server writes, or that ask for something it does not offer.
-const RESERVED_METADATA: [&str; 16] = [
+const RESERVED_METADATA: [&str; 17] = [
     "session_id",
     "ignored_fields",
     "requested_model",
@@ -32,6 +32,7 @@ const RESERVED_METADATA: [&str; 16] = [
     "uhpop_repairs",
     "uhpop_git",
     "uhpop_budget",
+    "uhpop_setup",
     "uhpop_check",
     "environment",
     "memory",

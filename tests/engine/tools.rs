@@ -71,3 +71,38 @@ async fn each_kind_of_project_is_surveyed() {
     projects.iter().for_each(|(_, version, test)| has(&survey, &format!("`{test}`\n- Version: `{version}`")));
     lacks(survey, "node_modules");
 }
+
+#[tokio::test]
+async fn a_projects_instructions_are_in_the_prompt_as_they_are_now() {
+    let rig = Rig::new().await;
+    let engine = rig.engine();
+    rig.write("work/CLAUDE.md", "\u{feff}Indent\r\nwith tabs.\r\n");
+    rig.write("outside/AGENTS.md", "Not the project's.");
+    std::os::unix::fs::symlink(rig.path("outside/AGENTS.md"), rig.path("work/AGENTS.md")).unwrap();
+    rig.play(&engine, []).await;
+    has(rig.last(), "from CLAUDE.md");
+    has(rig.last(), "Indent\\nwith tabs.");
+    lacks(rig.last(), "Not the project");
+
+    std::fs::remove_file(rig.path("work/AGENTS.md")).unwrap();
+    rig.write("work/AGENTS.md", format!("Use spaces.{}The end.", " ".repeat(70_000)));
+    rig.play(&engine, []).await;
+    has(rig.last(), "Use spaces.\\n[The file goes on.");
+    lacks(rig.last(), "with tabs");
+}
+
+#[tokio::test]
+async fn a_projects_skills_come_after_those_that_are_mounted() {
+    let rig = Rig::new().await;
+    for folder in ["outside/both", "work/.agents/skills/both", "work/.agents/skills/one", "work/.claude/skills/two"] {
+        rig.write(&format!("{folder}/SKILL.md"), format!("---\ndescription: in {folder}\n---\nFrom {folder}"));
+    }
+    rig.write("work/.claude/skills/two/go.sh", "");
+    std::os::unix::fs::symlink(rig.path("outside/both"), rig.path("work/.claude/skills/linked")).unwrap();
+    has(rig.call(&rig.engine(), "skillread", json!({"name": "two"})).await, "\n.claude/skills/two/go.sh");
+    has(rig.last(), "one: in work/.agents/skills/one");
+    lacks(rig.last(), "linked");
+
+    let engine = rig.builder().mount(Mount::new("@kit", rig.path("outside"), MountKind::Skills)).build().unwrap();
+    has(rig.call(&engine, "skillread", json!({"name": "both"})).await, "From outside/both");
+}

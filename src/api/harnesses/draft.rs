@@ -6,6 +6,7 @@ use axum::http::{HeaderValue, StatusCode};
 use serde_json::json;
 
 use super::strict::Strict;
+use super::workspace;
 use crate::api::Server;
 use crate::catalog::Unavailable;
 use crate::cluster::{Tenant, is_sealed};
@@ -43,6 +44,7 @@ impl Drafter<'_> {
         let servers = fields.objects("mcp_servers", MAX_MCP_SERVERS)?;
         let (skills, plugins) = (fields.objects("skills", MAX_BUNDLES)?, fields.objects("plugins", MAX_BUNDLES)?);
         let environment = fields.text("environment", 256)?;
+        workspace::read(&mut fields, self.old, &mut spec)?;
         fields.finish()?;
 
         spec.base = match (named_base, base) {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::draft::Drafter;
-use super::{entity_tag, find, respond};
+use super::{entity_tag, find, respond, workspace};
 use crate::api::auth::Caller;
 use crate::api::managers::other_manager;
 use crate::api::{Server, Shared, body, repeats};
@@ -124,7 +124,11 @@ fn merge(server: &Server, tenant: &Tenant, old: &Harness, mut draft: HarnessSpec
         skill.config_map =
             old.spec.skills.iter().find(|old| old.name == skill.name).and_then(|old| old.config_map.clone());
     }
+    let mut kept = old.spec.clone();
+    workspace::set_services(&mut kept, workspace::services_of(&draft).to_vec());
     HarnessSpec {
+        setup: draft.setup,
+        check: draft.check,
         display_name: draft.display_name,
         default_model: draft.default_model,
         system_prompt: draft.system_prompt,
@@ -134,7 +138,7 @@ fn merge(server: &Server, tenant: &Tenant, old: &Harness, mut draft: HarnessSpec
         mcp_servers: draft.mcp_servers,
         skills: draft.skills,
         plugins: draft.plugins,
-        ..old.spec.clone()
+        ..kept
     }
 }
 

@@ -6,6 +6,7 @@ pub mod manifest;
 pub mod packages;
 mod strict;
 mod view;
+mod workspace;
 
 use axum::Json;
 use axum::extract::{Path, State};

@@ -52,6 +52,20 @@ impl Strict {
         }
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.fields.contains_key(name)
+    }
+
+    /// The fields that have not been taken.
+    pub fn rest(&self) -> Value {
+        Value::Object(self.fields.clone())
+    }
+
+    pub fn object(&mut self, name: &'static str) -> Result<Option<Self>, Refusal> {
+        let fields = self.take(name, "an object")?;
+        Ok(fields.map(|fields| Self { path: format!("{}.", self.param(name)), ..Self::new(fields) }))
+    }
+
     pub fn objects(&mut self, name: &'static str, max: usize) -> Result<Vec<Self>, Refusal> {
         let objects: Vec<Map<String, Value>> = self.take(name, "an array of objects")?.unwrap_or_default();
         if objects.len() > max {
@@ -68,6 +82,11 @@ impl Strict {
     /// A value of the right type that cannot be kept.
     pub fn unusable(&self, name: &str, problem: &str) -> Refusal {
         Refusal { status: StatusCode::UNPROCESSABLE_ENTITY, ..Refusal::invalid_field(&self.param(name), problem) }
+    }
+
+    /// The same for this object itself.
+    pub fn unusable_whole(&self, problem: &str) -> Refusal {
+        Self::new(Map::new()).unusable(self.path.trim_end_matches('.'), problem)
     }
 
     /// Refuses a field that was not taken.

@@ -17,7 +17,7 @@ pub async fn view(server: &Server, tenant: &Tenant, harness: &Harness) -> Result
     for bundle in &spec.plugins {
         plugins.push(plugin(bundle, &shelf.outline(bundle).await?.unwrap_or_default()));
     }
-    Ok(json!({
+    let mut view = json!({
         "id": harness.uhp_id(),
         "object": "harness",
         "name": harness.uhp_name(),
@@ -35,7 +35,9 @@ pub async fn view(server: &Server, tenant: &Tenant, harness: &Harness) -> Result
         "uhpop_resource": harness.name_any(),
         "uhpop_writable": other_manager(harness).is_none(),
         "uhpop_status": status(tenant, harness),
-    }))
+    });
+    super::workspace::show(spec, &mut view);
+    Ok(view)
 }
 
 fn status(tenant: &Tenant, harness: &Harness) -> Value {

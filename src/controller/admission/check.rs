@@ -7,7 +7,7 @@ use crate::catalog::{Route, Unavailable};
 use crate::cluster::Tenant;
 use crate::config::Base;
 use crate::controller::{Controller, pod};
-use crate::crd::Harness;
+use crate::crd::{Harness, PodOptions};
 use crate::quota;
 
 impl Controller {
@@ -46,7 +46,8 @@ impl Controller {
         if own.is_none() && !spec.models.is_empty() {
             return Err(Unavailable::NotListed(model.to_owned()).into());
         }
-        let variables = spec.env.iter().filter_map(|variable| Some(&variable.value_from.as_ref()?.secret_key_ref));
+        let variables = spec.env.iter().chain(spec.pod.iter().flat_map(PodOptions::service_variables));
+        let variables = variables.filter_map(|variable| Some(&variable.value_from.as_ref()?.secret_key_ref));
         let tokens = spec
             .mcp_servers
             .iter()

@@ -43,7 +43,7 @@ pub enum Denial {
     WrongAnswer(String),
     #[error("{0}")]
     Misconfigured(String),
-    #[error("ConfigMap '{0}' does not exist, or lacks a key that the harness names.")]
+    #[error("ConfigMap '{0}' does not exist, or lacks a key that is asked for.")]
     ConfigMapNotFound(String),
     #[error("PersistentVolumeClaim '{0}' does not exist, or lacks the label {USE_LABEL}=harness.")]
     ClaimNotFound(String),
@@ -61,6 +61,8 @@ pub enum Denial {
     Suspended(&'static str),
     #[error("The harness withholds the shell or reviews its use, so it cannot run a check command.")]
     CheckNotAllowed,
+    #[error("{0}")]
+    Check(String),
     #[error("The idempotency key has been used.")]
     Repeat,
     #[error(transparent)]
@@ -94,6 +96,7 @@ impl Denial {
             Self::QueueFull => "QueueFull",
             Self::NotAllowed(_) | Self::CheckNotAllowed => "NotAllowed",
             Self::Git(_) => "InvalidGit",
+            Self::Check(_) => "InvalidCheck",
             Self::QuotaExhausted(_) => "QuotaExhausted",
             Self::RateLimited(_) => "RateLimited",
             Self::Suspended(_) => "Suspended",

@@ -4,11 +4,13 @@ mod answer;
 mod check;
 mod denial;
 mod files;
+mod gate;
 mod git;
 mod plan;
 mod sequel;
 
 pub use denial::Denial;
+pub(super) use gate::LoadedCheck;
 
 use std::sync::Arc;
 
@@ -22,8 +24,8 @@ use super::{Controller, recap};
 use crate::bridge::LiveTurn;
 use crate::catalog::Unavailable;
 use crate::cluster::Tenant;
-use crate::crd::{Harness, HarnessTask};
-use crate::link::{Budget, Head, Outcome, Prompt};
+use crate::crd::{CheckSpec, Harness, HarnessTask};
+use crate::link::{Budget, CheckOptions, Head, Outcome, Prompt};
 use crate::quota;
 use crate::store::{self, Admitted, Excess, Limits, NewTurn, Opening, Plan, Receipt, Session};
 use crate::telemetry::{AUDIT, METRICS};
@@ -79,10 +81,13 @@ impl Controller {
         let model = request.model.as_deref().or(resumed.map(|turn| turn.plan.terms.model.as_str()));
         let (name, route) = self.check_harness(tenant, &harness, model)?;
         let base = self.base(&harness)?;
-        let equipment = self.equip(tenant, &harness, base).await?;
-        if request.check.is_some() && !equipment.has_free_shell {
-            return Err(Denial::CheckNotAllowed);
-        }
+        let mut equipment = self.equip(tenant, &harness, base).await?;
+        let asked_check = match &source {
+            Source::Applied(task) => task.spec.check.clone(),
+            Source::Api { .. } => request.check.take().map(|command| CheckSpec { command, ..CheckSpec::default() }),
+        };
+        let own_check = self.own_check(tenant, asked_check, &harness.spec, equipment.has_free_shell).await?;
+        let harness_check = equipment.check.take();
         if base.text_tool_calls && request.max_step.is_some() {
             request.ignored_fields.push("max_step".into());
         }
@@ -113,6 +118,9 @@ impl Controller {
         let mut plan = self.plan(tenant, &request, &harness, self.catalog.model(name, &route), &equipment);
         plan.terms.hosted = route.hosted();
         let mut new = self.new_turn(request, source, &harness, plan, (files, equipment), opening);
+        if let Some(check) = own_check {
+            check.add_to(&mut new.prompt);
+        }
         match (&previous, sequel) {
             (None, _) => {}
             (Some(previous), Sequel::Continue) => {
@@ -136,6 +144,7 @@ impl Controller {
                 new.head.metadata.insert(key.into(), json!(previous.turn.id));
             }
         }
+        gate::apply(&mut new, harness_check);
         new.head.metadata.insert("session_id".into(), json!(new.session_id));
         // A session's repository is that of its latest turn, whichever response is named.
         let latest = match &previous {
@@ -151,6 +160,8 @@ impl Controller {
         let (is_same_session, is_unfinished) = (new.opening.is_none(), resumed.is_some());
         let earlier =
             last.and_then(|last| last.plan.git.as_ref()).map(|plan| Earlier { plan, is_same_session, is_unfinished });
+        new.prompt.check_options.is_required =
+            harness.spec.git.iter().chain(&asked_git).any(|git| git.require_check == Some(true));
         git::apply(&mut new, tenant, harness.spec.git.as_ref(), asked_git, earlier)?;
 
         match self.ledger.admit(new, limits(tenant)).await? {
@@ -229,7 +240,9 @@ impl Controller {
                 format: request.format,
                 reply: None,
                 git: None,
-                check: request.check,
+                check: None,
+                check_options: CheckOptions::default(),
+                setup_command: harness.spec.setup.as_ref().map(|setup| setup.command.clone()),
                 attachments: files.attachments,
             },
             secret: None,

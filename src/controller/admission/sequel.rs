@@ -115,6 +115,9 @@ impl Controller {
             new.prompt.instructions.clone_from(&prompt.instructions);
         }
         new.prompt.format = new.prompt.format.take().or(prompt.format.clone());
+        if new.prompt.check.is_none() {
+            (new.prompt.check, new.prompt.check_options) = (prompt.check.clone(), prompt.check_options.clone());
+        }
         // It is the same person's task, unless it names another.
         if let (Some(engine), Some(EnginePlan { memory: user @ Some(Rememberer::User(_)), .. })) =
             (&mut new.plan.engine, &unfinished.plan.engine)

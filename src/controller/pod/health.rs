@@ -2,9 +2,13 @@
 
 use std::net::IpAddr;
 
-use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStateWaiting, Pod, PodStatus};
+use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStateWaiting, ContainerStatus, Pod, PodStatus};
 
-use crate::link::{CONTAINER, Cause, Failure};
+use super::services;
+use crate::link::{CONTAINER, Cause, Failure, end_of};
+
+/// Leaves room for a sentence in a failure's message.
+const QUOTED_LOG_BYTES: usize = 768;
 
 #[derive(Debug, PartialEq)]
 pub enum Health {
@@ -58,9 +62,35 @@ pub fn health(pod: &Pod) -> Health {
         .waiting
         .as_ref()
         .and_then(stuck)
+        .or_else(|| service_statuses(status).find_map(|(name, container)| failed_service(name, container)))
         .map(Health::Stuck)
         .or_else(|| unschedulable(status))
         .unwrap_or(Health::Starting)
+}
+
+/// The service that a starting Pod waits for.
+pub fn awaited_service(pod: &Pod) -> Option<&str> {
+    let is_probed = |container: &ContainerStatus| {
+        container.started != Some(true) && container.state.as_ref().is_some_and(|state| state.running.is_some())
+    };
+    service_statuses(pod.status.as_ref()?).find(|(_, container)| is_probed(container)).map(|(name, _)| name)
+}
+
+fn service_statuses(status: &PodStatus) -> impl Iterator<Item = (&str, &ContainerStatus)> {
+    let containers = status.init_container_statuses.iter().flatten();
+    containers.filter_map(|container| Some((container.name.strip_prefix(services::PREFIX)?, container)))
+}
+
+/// For a Pod whose runner has yet to start. After that, the kubelet restarts a service and the session goes on.
+fn failed_service(name: &str, container: &ContainerStatus) -> Option<Failure> {
+    let states = || [&container.state, &container.last_state].into_iter().flatten();
+    let Some(ended) = states().find_map(|state| state.terminated.as_ref()) else {
+        let failure = stuck(container.state.as_ref()?.waiting.as_ref()?)?;
+        return Some(Failure::new(failure.cause, format!("Service '{name}' cannot start. {}", failure.message)));
+    };
+    let (code, reason, log) =
+        (ended.exit_code, text(&ended.reason), end_of(text(&ended.message).trim(), QUOTED_LOG_BYTES));
+    Some(Failure::new(Cause::PodStartFailed, format!("Service '{name}' ended with exit code {code} ({reason}). {log}")))
 }
 
 fn text(field: &Option<String>) -> &str {
@@ -144,6 +174,19 @@ mod tests {
             Cause::WorkspaceTooLarge
         );
         assert_eq!(evicted("The node was low on resource: memory."), Cause::Interrupted);
+    }
+
+    #[test]
+    fn a_service_that_ends_fails_only_a_pod_that_is_starting() {
+        let ended = json!({"terminated": {"exitCode": 1, "reason": "Error", "message": "no such folder\n"}});
+        let service =
+            json!({"name": "service-db", "state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": ended});
+        let mut status = json!({"initContainerStatuses": [service], "podIP": "127.0.0.1"});
+        let failure =
+            Failure::new(Cause::PodStartFailed, "Service 'db' ended with exit code 1 (Error). no such folder");
+        assert_eq!(of_status(status.clone()), Health::Stuck(failure));
+        status["containerStatuses"] = json!([{"name": CONTAINER, "state": {"running": {}}}]);
+        assert_eq!(of_status(status), Health::Running([127, 0, 0, 1].into()));
     }
 
     #[test]

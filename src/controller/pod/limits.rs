@@ -1,8 +1,8 @@
 //! Whether a harness's `spec.pod` stays within what the platform allows its tenant.
 
-use super::spec::amount;
+use super::spec::{amount, resources};
 use crate::config::{PodLimits, SessionPod};
-use crate::crd::PodOptions;
+use crate::crd::{PodOptions, Resources};
 use crate::text::{Patterns, matches};
 
 /// The operator's own, those that its NetworkPolicy selects by, and those that change a Pod's confinement.
@@ -27,19 +27,19 @@ pub fn excess(options: &PodOptions, limits: &PodLimits, platform: &SessionPod) -
     let mut tolerated = options.tolerations.iter().map(|toleration| toleration.key.as_deref().unwrap_or_default());
     let mut keys = options.labels.keys().chain(options.annotations.keys());
     let reserved = keys.find(|key| RESERVED_KEYS.iter().any(|pattern| matches(pattern, key)));
-    let mut resources =
-        options.resources.iter().flat_map(|resources| resources.requests.iter().chain(&resources.limits));
-    let too_much = resources.find_map(|(name, asked)| match limits.max_resources.get(name) {
-        Some(most) if (f64::MIN_POSITIVE..=amount(&most.0)).contains(&amount(&asked.0)) => None,
-        // A limit of zero is none.
-        Some(most) => {
-            Some(format!("pod.resources has {name}: {}, which must be above 0 and at most {}.", asked.0, most.0))
-        }
-        None => Some(format!("pod.resources has {name}, which the platform does not offer.")),
+    let too_much = excess_of_one("pod.resources", options.resources.as_ref(), limits).or_else(|| {
+        let mut services = options.services.iter();
+        services.find_map(|service| {
+            excess_of_one(&format!("Service '{}'", service.name), service.resources.as_ref(), limits)
+        })
     });
     reserved
         .map(|key| format!("The Pod's label or annotation '{key}' is reserved."))
         .or(too_much)
+        .or_else(|| excess_of_sum(options, limits, platform))
+        .or_else(|| {
+            refused("services", &limits.images, &mut options.services.iter().map(|service| service.image.as_str()))
+        })
         .or_else(|| refused("image", &limits.images, &mut options.image.as_deref().into_iter()))
         .or_else(|| refused("runtimeClassName", &limits.runtime_classes, &mut runtime.into_iter()))
         .or_else(|| {
@@ -55,6 +55,41 @@ pub fn excess(options: &PodOptions, limits: &PodLimits, platform: &SessionPod) -
         .or_else(|| refused("tolerations", &limits.tolerations, &mut tolerated))
         .or_else(|| refused("labels", &limits.labels, &mut options.labels.keys().map(String::as_str)))
         .or_else(|| refused("annotations", &limits.annotations, &mut options.annotations.keys().map(String::as_str)))
+}
+
+fn excess_of_one(field: &str, resources: Option<&Resources>, limits: &PodLimits) -> Option<String> {
+    let Resources { requests, limits: ceilings } = resources?;
+    requests.iter().chain(ceilings).find_map(|(name, asked)| match limits.max_resources.get(name) {
+        Some(most) if (f64::MIN_POSITIVE..=amount(&most.0)).contains(&amount(&asked.0)) => None,
+        Some(_) if amount(&asked.0).is_nan() => {
+            Some(format!("{field} has {name}: {}, which is no quantity. Units are such as m, M, Mi and Gi.", asked.0))
+        }
+        // A limit of zero is none.
+        Some(most) => Some(format!("{field} has {name}: {}, which must be above 0 and at most {}.", asked.0, most.0)),
+        None => Some(format!("{field} has {name}, which the platform does not offer.")),
+    })
+}
+
+/// Each container counts with its limit, or else its request, whether the harness or the platform has set that.
+fn excess_of_sum(options: &PodOptions, limits: &PodLimits, platform: &SessionPod) -> Option<String> {
+    if options.services.is_empty() {
+        return None;
+    }
+    let asked = options.services.iter().map(|service| &service.resources).chain([&options.resources]);
+    let containers: Vec<_> = asked.map(|asked| resources(&platform.resources, asked.as_ref())).collect();
+    limits.max_resources.iter().find_map(|(name, most)| {
+        let shares = containers.iter().filter_map(|container| {
+            [&container.limits, &container.requests].into_iter().find_map(|amounts| amounts.as_ref()?.get(name))
+        });
+        let shares: Vec<_> = shares.map(|share| share.0.as_str()).collect();
+        // Tenths of a core do not add up exactly.
+        (shares.iter().map(|share| amount(share)).sum::<f64>() > amount(&most.0) + 1e-6).then(|| {
+            let (sum, most) = (shares.join(" + "), &most.0);
+            format!(
+                "The services and the agent have {name}: {sum}, and the platform allows {most}. Lower their resources."
+            )
+        })
+    })
 }
 
 #[cfg(test)]
@@ -75,9 +110,15 @@ mod tests {
             None
         );
         assert_eq!(check(memory("4096Mi")), None);
+        let service = |image: &str, size: &str| json!({"services": [{"name": "db", "image": image, "resources": {"limits": {"memory": size}}}]});
+        assert_eq!(check(service("corp.example/db", "2Gi")), None);
         for (options, named) in [
             (json!({"image": "corp.example.evil/a"}), "pod.image"),
             (memory("4097Mi"), "at most 4Gi"),
+            (service("other/db", "1Gi"), "pod.services has 'other/db'"),
+            (service("corp.example/db", "0"), "Service 'db' has memory"),
+            (service("corp.example/db", "2049Mi"), "memory: 2049Mi + 2Gi"),
+            (memory("4GB"), "no quantity"),
             (memory("0"), "above 0"),
             (memory("lots"), "lots"),
             (json!({"resources": {"requests": {"nvidia.com/gpu": "1"}}}), "nvidia.com/gpu"),

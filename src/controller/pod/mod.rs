@@ -2,6 +2,7 @@
 
 mod health;
 mod limits;
+mod services;
 mod spec;
 mod start;
 
@@ -76,8 +77,9 @@ pub fn fits(tenant: &Tenant, binding: &Binding, plan: &store::Plan) -> bool {
 
 /// Equal for plans that could use the same warm Pod. A Pod reads its Secrets when it starts.
 pub fn fit(controller: &Controller, tenant: &Tenant, plan: &store::Plan) -> String {
+    let variables = plan.env.iter().chain(plan.pod.service_variables());
     let secrets =
-        plan.env.iter().filter_map(|variable| tenant.secrets.get(&variable.value_from.as_ref()?.secret_key_ref.name));
+        variables.filter_map(|variable| tenant.secrets.get(&variable.value_from.as_ref()?.secret_key_ref.name));
     let versions: Vec<_> = secrets.map(|secret| secret.resource_version()).collect();
     let (config, key) = (&controller.config, controller.keyring.identity.public_key().to_string());
     let platform = format!(

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::{EnvVar, Pod, ResourceRequirements};
 use serde_json::{Value, json};
 
+use super::services;
 use crate::config::{Base, SessionPod};
-use crate::crd::{HARNESS_LABEL, MANAGED_BY_LABEL, OPERATOR_NAME, Resources};
+use crate::crd::{self, HARNESS_LABEL, MANAGED_BY_LABEL, OPERATOR_NAME, Resources};
 use crate::link::{CONTAINER, HARNESS_DIR, INJECTED_RUNNER, PROFILE_VARIABLE, Profile, RUNNER_PORT, SESSION_DIR};
 use crate::net::PublicKey;
 use crate::store::Plan;
@@ -19,6 +20,9 @@ const RUNNER: &str = "/usr/local/bin/uhp-runner";
 /// A mount's variable must not take the place of one that programs rely on.
 const VITAL_VARIABLES: [&str; 8] = ["ENV", "HOME", "IFS", "LANG", "PATH", "SHELL", "TMPDIR", "USER"];
 const MAX_LABEL_BYTES: usize = 63;
+pub const SHARED_MEMORY: &str = "/dev/shm";
+/// For a runner's container that has no memory limit.
+const DEFAULT_SHARED_MEMORY_BYTES: u64 = 1 << 30;
 
 pub struct Blueprint<'a> {
     pub name: &'a str,
@@ -40,9 +44,16 @@ impl Blueprint<'_> {
             plan.harness[..plan.harness.floor_char_boundary(MAX_LABEL_BYTES)].trim_end_matches(['-', '.']);
         // The platform's selector comes last, so a harness cannot leave the nodes meant for it.
         let node_selector: BTreeMap<_, _> = plan.pod.node_selector.iter().chain(&platform.node_selector).collect();
-        let mut volumes = vec![scratch("session"), scratch("tmp")];
-        let mut mounts =
-            vec![json!({"name": "session", "mountPath": SESSION_DIR}), json!({"name": "tmp", "mountPath": "/tmp"})];
+        let resources = resources(&platform.resources, plan.pod.resources.as_ref());
+        let shared_memory = json!({"medium": "Memory", "sizeLimit": shared_memory_bytes(&resources).to_string()});
+        let mut volumes = vec![
+            scratch("session"),
+            scratch("tmp"),
+            scratch("var-tmp"),
+            json!({"name": "shm", "emptyDir": shared_memory}),
+        ];
+        let folders = [("session", SESSION_DIR), ("tmp", "/tmp"), ("var-tmp", "/var/tmp"), ("shm", SHARED_MEMORY)];
+        let mut mounts = folders.map(|(name, path)| json!({"name": name, "mountPath": path})).to_vec();
         for mount in &plan.mounts {
             let (name, is_read_only) = (format!("mount-{}", mount.name()), !mount.is_writeable());
             volumes.push(match &mount.claim {
@@ -64,6 +75,11 @@ impl Blueprint<'_> {
             volumes.push(scratch("cli"));
             mounts.push(json!({"name": "cli", "mountPath": HARNESS_DIR, "readOnly": true}));
         }
+        if !plan.pod.services.is_empty() {
+            volumes.push(scratch(services::VOLUME));
+        }
+        let sidecars = plan.pod.services.iter().map(|service| services::container(service, platform));
+        let init_containers: Vec<_> = injectors.iter().cloned().chain(sidecars).collect();
         let with_own = |asked: &BTreeMap<String, String>, own: &[(&str, &str)]| -> BTreeMap<_, _> {
             asked
                 .clone()
@@ -102,7 +118,7 @@ impl Blueprint<'_> {
                     "seccompProfile": {"type": "RuntimeDefault"},
                 },
                 "volumes": volumes,
-                "initContainers": injectors,
+                "initContainers": init_containers,
                 "containers": [{
                     "name": CONTAINER,
                     "image": plan.pod.image.as_ref().unwrap_or(&base.image),
@@ -112,7 +128,7 @@ impl Blueprint<'_> {
                     "workingDir": SESSION_DIR,
                     "env": self.environment(),
                     "ports": [{"name": "runner", "containerPort": RUNNER_PORT}],
-                    "resources": resources(&platform.resources, plan.pod.resources.as_ref()),
+                    "resources": resources,
                     "volumeMounts": mounts,
                     "securityContext": confinement(),
                 }],
@@ -153,34 +169,42 @@ impl Blueprint<'_> {
             is_proxied: self.plan.is_proxied,
             trusted_ca: self.trusted_ca.to_owned(),
         };
-        // The kubelet would expand `$(NAME)`.
-        let literal = |value: &str| json!({"value": value.replace('$', "$$")});
-        let of_mounts = self
-            .plan
-            .mounts
-            .iter()
-            .map(|mount| (mount.name().replace('-', "_").to_uppercase(), literal(&mount.path())));
-        let mut variables: BTreeMap<_, _> =
-            of_mounts.filter(|(name, _)| !VITAL_VARIABLES.contains(&name.as_str())).collect();
-        for variable in &self.plan.env {
-            let source = variable.value.as_deref().map_or_else(|| json!({"valueFrom": variable.value_from}), literal);
-            variables.insert(variable.name.clone(), source);
-        }
-        variables.insert(PROFILE_VARIABLE.into(), literal(&json!(profile).to_string()));
-        let named = |(name, mut source): (String, Value)| {
-            source["name"] = json!(name);
-            serde_json::from_value(source).expect("a name with a value or a source is a variable")
-        };
-        variables.into_iter().map(named).collect()
+        let plain =
+            |name: &str, value: &str| EnvVar { name: name.to_owned(), value: Some(literal(value)), value_from: None };
+        let of_mounts =
+            self.plan.mounts.iter().map(|mount| plain(&mount.name().replace('-', "_").to_uppercase(), &mount.path()));
+        let variables = of_mounts
+            .filter(|variable| !VITAL_VARIABLES.contains(&variable.name.as_str()))
+            .chain(self.plan.env.iter().map(variable))
+            .chain([plain(PROFILE_VARIABLE, &json!(profile).to_string())]);
+        // Of two with one name, the later stays.
+        let by_name: BTreeMap<_, _> = variables.map(|variable| (variable.name.clone(), variable)).collect();
+        by_name.into_values().collect()
     }
 }
 
-fn confinement() -> Value {
+/// The kubelet would expand `$(NAME)`.
+pub fn literal(text: &str) -> String {
+    text.replace('$', "$$")
+}
+
+pub fn variable(own: &crd::EnvVar) -> EnvVar {
+    let variable = json!({"name": own.name, "value": own.value.as_deref().map(literal), "valueFrom": own.value_from});
+    serde_json::from_value(variable).expect("a name with a value or a source is a variable")
+}
+
+/// What is written there counts as the container's memory. With half, a write fails before the container is killed.
+fn shared_memory_bytes(resources: &ResourceRequirements) -> u64 {
+    let limit = resources.limits.as_ref().and_then(|limits| limits.get("memory")).map(|limit| amount(&limit.0));
+    limit.filter(|bytes| *bytes >= 2.0).map_or(DEFAULT_SHARED_MEMORY_BYTES, |bytes| (bytes / 2.0) as u64)
+}
+
+pub fn confinement() -> Value {
     json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}})
 }
 
 /// The platform's resources, with the harness's in place of those that it names.
-fn resources(platform: &ResourceRequirements, harness: Option<&Resources>) -> ResourceRequirements {
+pub fn resources(platform: &ResourceRequirements, harness: Option<&Resources>) -> ResourceRequirements {
     let mut merged = platform.clone();
     if let Some(harness) = harness {
         merged.requests.get_or_insert_default().extend(harness.requests.clone());
@@ -254,6 +278,31 @@ mod tests {
         assert!(!spec.to_string().contains("hsess1"));
         assert_eq!(spec["containers"][0]["env"][0], json!({"name": "A", "value": "$$(B)"}));
         assert_eq!(spec["nodeSelector"], json!({"gpu": "yes", "pool": "agents"}));
+    }
+
+    #[test]
+    fn shared_memory_is_half_of_the_memory_limit() {
+        let spec = spec(json!([]), json!({"resources": {"limits": {"memory": "3Gi"}}}));
+        assert_eq!(spec["volumes"][3]["emptyDir"], json!({"medium": "Memory", "sizeLimit": "1610612736"}));
+    }
+
+    #[test]
+    fn a_service_is_a_confined_sidecar_that_sees_nothing_of_the_session() {
+        let service = json!({
+            "name": "db", "image": "i", "args": ["$(A)"], "writablePaths": ["/data/", "/tmp", "/dev/shm"],
+            "readinessProbe": {"tcpSocket": {"port": 5432}},
+        });
+        let spec = spec(json!([{"name": "A", "value": "b"}]), json!({"image": "own", "services": [service]}));
+        let sidecar = spec["initContainers"].as_array().unwrap().last().unwrap();
+        assert_eq!(
+            [&sidecar["name"], &sidecar["restartPolicy"], &sidecar["args"][0]],
+            ["service-db", "Always", "$$(A)"]
+        );
+        assert_eq!([&sidecar["securityContext"], &sidecar["env"]], [&confinement(), &json!([])]);
+        assert_eq!(sidecar["startupProbe"]["tcpSocket"], json!({"port": 5432}));
+        let mounts =
+            sidecar["volumeMounts"].as_array().unwrap().iter().map(|mount| [&mount["name"], &mount["mountPath"]]);
+        assert_eq!(mounts.collect::<Vec<_>>(), [["services", "/data"], ["services", "/tmp"], ["shm", "/dev/shm"]]);
     }
 
     #[test]

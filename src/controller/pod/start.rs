@@ -9,7 +9,7 @@ use kube::api::{ListParams, PostParams};
 use kube::{Api, ResourceExt};
 use tokio::time::{Instant, timeout};
 
-use super::health::{Health, health};
+use super::health::{Health, awaited_service, health};
 use super::spec::Blueprint;
 use crate::bridge::{LiveTurn, Runner, read_hello};
 use crate::cluster::{Tenant, call, call_confirmed, lasting_refusal, status_code};
@@ -122,6 +122,9 @@ impl<'a> Start<'a> {
                 Some(Health::Starting) => {
                     self.unschedulable_since = None;
                     self.hold_up(None);
+                    if let Some(service) = pod.as_deref().and_then(awaited_service) {
+                        self.obstacle = format!("Service '{service}' has not passed its readiness probe.");
+                    }
                 }
                 Some(Health::Unschedulable(message)) => self.await_node(&uid, message).await?,
                 Some(Health::Ended(failure)) if failure.cause == Cause::Interrupted => {

@@ -16,14 +16,14 @@ use kube::runtime::controller::Action;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use self::status::Observed;
+use self::status::{Observed, Printed};
 use super::reconciler::{self, Error};
 use super::report::{Progress, Standing};
 use super::{Controller, Denial, Source};
 use crate::catalog::Unavailable;
 use crate::cluster::{Tenant, call};
 use crate::crd::{HarnessTask, Mode, Phase, TaskArtifact};
-use crate::link::{Outcome, STDERR_KEY};
+use crate::link::{CHECK_KEY, Outcome, SETUP_KEY, STDERR_KEY};
 use crate::store::{self, Turn};
 use crate::uhp::{Answer, Input, Sequel, TaskRequest};
 
@@ -129,17 +129,20 @@ impl Reconciler {
             if turn.applied && turn.outcome.is_some() { self.controller.ledger.answer(&turn.id).await? } else { None };
         let artifacts = self.artifacts(&turn).await?;
         let question = if turn.applied { self.controller.question(&turn).await?.map(Box::new) } else { None };
-        let stderr = self.stderr(&turn).await?;
-        Ok(Observed::Admitted { turn: Box::new(turn), holdup, answer, artifacts, question, stderr })
+        let printed = Box::new(self.printed(&turn).await?);
+        Ok(Observed::Admitted { turn: Box::new(turn), holdup, answer, artifacts, question, printed })
     }
 
-    async fn stderr(&self, turn: &Turn) -> store::Result<Option<String>> {
-        if !turn.applied || turn.deleted || !matches!(turn.outcome, Some(Outcome::Failed(_))) {
-            return Ok(None);
+    async fn printed(&self, turn: &Turn) -> store::Result<Printed> {
+        let has_any = turn.plan.has_setup || turn.plan.has_check || matches!(turn.outcome, Some(Outcome::Failed(_)));
+        if !turn.applied || turn.deleted || turn.outcome.is_none() || !has_any {
+            return Ok(Printed::default());
         }
         let response = self.controller.ledger.response(&turn.id).await?;
         let response: Value = response.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
-        Ok(response["metadata"][STDERR_KEY].as_str().map(str::to_owned))
+        let metadata = &response["metadata"];
+        let [setup, check] = [SETUP_KEY, CHECK_KEY].map(|key| serde_json::from_value(metadata[key].clone()).ok());
+        Ok(Printed { stderr: metadata[STDERR_KEY].as_str().map(str::to_owned), setup, check })
     }
 
     async fn admit(&self, task: &HarnessTask) -> Result<Observed, Error> {
@@ -233,6 +236,7 @@ impl Reconciler {
             Denial::SessionBusy | Denial::StillRunning | Denial::QueueFull | Denial::RateLimited(_) => {
                 Progress::Working
             }
+            Denial::Check(_) => Progress::Bad,
             Denial::Git(_) if spec.git.is_some() => Progress::Bad,
             Denial::Model(Unavailable::Unpriced(_)) if spec.budget.is_some() => Progress::Bad,
             Denial::ResponseNotFound(_)

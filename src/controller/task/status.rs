@@ -2,7 +2,7 @@
 
 use crate::controller::report::{Progress, Standing, time};
 use crate::crd::{
-    GitStatus, HarnessTask, HarnessTaskStatus, Phase, TaskArtifact, TaskQuestion, TaskRefusal, TaskUsage,
+    CommandStatus, GitStatus, HarnessTask, HarnessTaskStatus, Phase, TaskArtifact, TaskQuestion, TaskRefusal, TaskUsage,
 };
 use crate::link::{Barred, Budget, Outcome, Publication};
 use crate::provider::{Cost, Tokens};
@@ -20,8 +20,16 @@ pub enum Observed {
         answer: Option<String>,
         artifacts: Option<(Vec<TaskArtifact>, i64)>,
         question: Option<Box<Question>>,
-        stderr: Option<String>,
+        printed: Box<Printed>,
     },
+}
+
+/// What the turn's programs printed, as its response has it.
+#[derive(Default)]
+pub struct Printed {
+    pub stderr: Option<String>,
+    pub setup: Option<CommandStatus>,
+    pub check: Option<CommandStatus>,
 }
 
 pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatus) {
@@ -41,7 +49,8 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
             };
             (standing, status)
         }
-        Observed::Admitted { turn, holdup, answer, artifacts, question, stderr } => {
+        Observed::Admitted { turn, holdup, answer, artifacts, question, printed } => {
+            let Printed { stderr, setup, check } = *printed;
             let input_request = question.map(|question| TaskQuestion {
                 id: id::input_request(&turn.id),
                 kind: serde_json::json!(question.kind).as_str().unwrap_or_default().to_owned(),
@@ -60,6 +69,8 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
                     pull_request_url,
                 }),
                 stderr,
+                setup,
+                check,
                 repairs: findings.repairs,
                 refusals: Some(refusals.collect::<Vec<_>>()).filter(|refusals| !refusals.is_empty()),
                 phase: Some(phase),

@@ -41,9 +41,7 @@ impl Driver<'_> {
             Err(failure) => return Fact::PodLost(failure),
         };
         // The runner keeps the deadline. This one is for a runner that does not.
-        let plan = &self.live.turn.plan;
-        let budget = Duration::from_secs(plan.terms.timeout_seconds.into()) * (1 + u32::from(plan.has_check))
-            + TRANSFER_ALLOWANCE;
+        let budget = self.live.turn.plan.time_limit() + TRANSFER_ALLOWANCE;
         let spent = Duration::from_millis(u64::try_from(store::now() - dispatch.at).unwrap_or(0));
         let time_left = if state.dispatch.is_some() { budget.saturating_sub(spent).max(CATCH_UP) } else { budget };
         let label = async {

@@ -192,6 +192,7 @@ pub(super) async fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
     skills::equip(context, agent).await;
     mcp::equip(context, agent).await;
     openapi::equip(context, agent).await;
+    agent.guidance.extend(project::instructions(config));
     if context.grants.permit("code") {
         agent.guidance.extend(project::survey(config));
     }

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::{Tool, ToolContext, schema};
-use crate::engine::skills::Mounted;
-use crate::engine::{AgentBuilder, MountKind, Skill, SkillProvider};
+use crate::engine::skills::{Mounted, has_source};
+use crate::engine::{AgentBuilder, Skill, SkillProvider};
 
 #[derive(Deserialize)]
 struct Named {
@@ -21,9 +21,7 @@ struct Asked {
 }
 
 pub async fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
-    let config = &context.run.config;
-    let has_source = config.skills.is_some() || config.mounts().any(|mount| mount.kind == MountKind::Skills);
-    if !has_source || !context.grants.permit("skillread") {
+    if !has_source(&context.run.config) || !context.grants.permit("skillread") {
         return;
     }
     let skills = allowed(context)

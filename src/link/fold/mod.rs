@@ -18,6 +18,8 @@ use crate::uhp::{Citation, Event, EventBody, IncompleteDetails, Question, Respon
 /// Each is a fact, and costs a Pod nothing, so they need a bound of their own.
 const MAX_FAILED_CALLS: u32 = 1000;
 const SERVERS_DOWN: &str = "uhpop_mcp_unavailable";
+pub const SETUP_KEY: &str = "uhpop_setup";
+pub const CHECK_KEY: &str = "uhpop_check";
 pub const STDERR_KEY: &str = "uhpop_stderr";
 const MAX_REPAIRS_BYTES: usize = 2048;
 pub const MAX_STDERR_BYTES: usize = 4096;
@@ -140,8 +142,11 @@ impl Fold {
                     Frame::Stderr { tail } => {
                         self.response.metadata.insert(STDERR_KEY.into(), json!(clip(tail, MAX_STDERR_BYTES)));
                     }
+                    Frame::SetUp { result } => {
+                        self.response.metadata.insert(SETUP_KEY.into(), result.to_metadata());
+                    }
                     Frame::Checked { check } => {
-                        self.response.metadata.insert("uhpop_check".into(), check.to_metadata());
+                        self.response.metadata.insert(CHECK_KEY.into(), check.to_metadata());
                     }
                     frame => self.open.apply(frame, &mut self.response, &mut self.stream),
                 }
