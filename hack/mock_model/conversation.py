@@ -12,6 +12,8 @@ REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
 INJECTED = re.compile(r"\A(<[a-z]+[-_][\w-]+[ >].*</[\w-]+>\Z|# AGENTS\.md instructions)", re.DOTALL)
 # What Claude Code says in the user's name after an interrupt and after a broken stream.
 INTERRUPTED = ("[Request interrupted by user", "Your response above was cut off")
+# LiteLLM turns a system message within a conversation into a user message that opens with this.
+RELAYED_SYSTEM_MESSAGE = "Operator note (not from the user)"
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ def user_text(parts: list[Json]) -> str:
 
     Claude Code joins a prompt that got no answer to the next one, with a note of its own between.
     """
+    if parts and str(parts[0].get("text")).startswith(RELAYED_SYSTEM_MESSAGE):
+        return ""
     texts = (REMINDER.sub("", part["text"]).strip() for part in parts if part.get("text"))
     runs = ["\n".join(run) for is_users, run in groupby(texts, key=written_by_user) if is_users]
     return runs[-1] if runs else ""

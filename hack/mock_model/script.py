@@ -10,6 +10,7 @@ from mock_model.conversation import Conversation, Json
 from mock_model.errors import SPEND_LIMIT, OverloadError, RefusalError
 from mock_model.long_task import LongTask, find_long_task
 from mock_model.request import Request
+from mock_model.verification import Command, follow_verification
 
 SHELLS = ["Bash", "bash", "exec_command", "shell_command", "shell", "run_shell_command", "terminal", "exec"]
 ANSWER = ["Hello ", "from ", "the ", "mock."]
@@ -82,6 +83,8 @@ def choose_reply(directive: Directive, conversation: Conversation, request: Requ
             return long_task_reply(task, conversation, request)
         case "text" if task := find_long_task(request, None):
             return long_task_reply(task, conversation, request)
+        case "text" if step := follow_verification(conversation, request):
+            return verification_reply(step, conversation)
         case "stream_error":
             return stream_error(directive.argument)
         case "stop":
@@ -104,6 +107,13 @@ def long_task_reply(task: LongTask, conversation: Conversation, request: Request
         return Reply(iter(ANSWER))
     content = shell_call(shell, task.next_command()) if task.done < task.total else iter([task.last_words()])
     return Reply(content, extra_tokens=task.extra_tokens(request.model.context_tokens))
+
+
+def verification_reply(step: Command | str, conversation: Conversation) -> Reply:
+    if isinstance(step, str):
+        return Reply(iter([step]))
+    shell = offered_shell(conversation)
+    return Reply(shell_call(shell, step.line) if shell else iter(ANSWER))
 
 
 def stream_error(argument: str) -> Reply:

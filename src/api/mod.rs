@@ -13,6 +13,7 @@ mod lifecycle;
 mod lists;
 mod managers;
 mod observe;
+mod providers;
 mod repeats;
 mod sessions;
 mod sharing;
@@ -95,6 +96,7 @@ pub fn router(server: Server) -> Router {
         .route("/v1/harnesses/{id}/manifest", get(harnesses::manifest::read))
         .route("/v1/bases", get(bases::list))
         .route("/v1/models", get(harnesses::catalog))
+        .route("/v1/providers", get(providers::list))
         .route("/v1/usage", get(usage::report))
         .route("/v1/responses", post(tasks::create))
         .route("/v1/responses/{id}", get(tasks::read).delete(tasks::delete))

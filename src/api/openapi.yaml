@@ -280,6 +280,16 @@ paths:
           description: Every base that a harness can name.
           content: {application/json: {schema: {$ref: '#/components/schemas/BaseList'}}}
         default: {$ref: '#/components/responses/Error'}
+  /v1/providers:
+    parameters: [{$ref: '#/components/parameters/Version'}]
+    get:
+      operationId: listProviders
+      summary: List the platform's providers, and try each one's key
+      responses:
+        '200':
+          description: Every provider, fallbacks included.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ProviderList'}}}
+        default: {$ref: '#/components/responses/Error'}
   /v1/usage:
     parameters: [{$ref: '#/components/parameters/Version'}]
     get:
@@ -1257,6 +1267,23 @@ components:
           properties: {cached_tokens: {type: integer}, cache_write_tokens: {type: integer}}
         output_tokens_details: {type: object, properties: {reasoning_tokens: {type: integer}}}
         uhpop_cost_usd: {type: [number, 'null'], description: Null unless the platform has a price for the model.}
+    ProviderList:
+      type: object
+      required: [providers]
+      properties:
+        providers:
+          type: array
+          items:
+            type: object
+            required: [id, object, api, models, status]
+            properties:
+              id: {type: string}
+              object: {const: uhpop_provider}
+              api: {enum: [anthropic-messages, openai-responses, openai-chat, gemini]}
+              models: {type: array, items: {type: string}}
+              status:
+                description: It is unverified if it gives no list of models to try the key on.
+                enum: [ok, unverified, no_key, key_refused, unreachable]
     UsageReport:
       type: object
       required: [object, tenant, from, to, data, budget]

@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use reqwest::Method;
 use serde_json::Value;
 
-use super::client::Client;
+use super::client::{Client, TIMEOUT};
 use super::output::{self, Format, Formatting, cell, dollars};
 use super::{items, task, text};
 
@@ -35,6 +35,12 @@ pub struct UsageOptions {
 /// The name that `--harness` takes.
 pub fn name_of(harness: &Value) -> &str {
     harness["uhpop_resource"].as_str().unwrap_or(text(&harness["name"]))
+}
+
+/// A harness's resource, without its credentials.
+pub async fn manifest(client: &Client, harness: &Value) -> anyhow::Result<Value> {
+    let request = client.request(Method::GET, &["harnesses", text(&harness["id"]), "manifest"], &[]);
+    Ok(serde_saphyr::from_str(&client.send(request.timeout(TIMEOUT)).await?.text().await?)?)
 }
 
 pub async fn harnesses(client: &Client, options: HarnessOptions) -> anyhow::Result<()> {

@@ -104,7 +104,7 @@ async fn listen(question: Option<&Value>, is_attended: bool) -> io::Result<Optio
     }
 }
 
-fn read_line() -> io::Result<Option<String>> {
+pub fn read_line() -> io::Result<Option<String>> {
     let mut bytes = Vec::new();
     io::BufRead::read_until(&mut io::stdin().lock(), b'\n', &mut bytes)?;
     Ok((!bytes.is_empty()).then(|| from_saved(&bytes).trim_end_matches('\n').to_owned()))

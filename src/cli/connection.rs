@@ -21,8 +21,8 @@ pub const HELP: &str = "\
 The credential comes from UHP_API_KEY, or from the file that UHP_API_KEY_FILE names. Without UHP_URL, uhpctl finds the
 operator through your kubeconfig. If there is no credential either, it makes a key there for the time of the command.";
 
-/// Starts the name of a key that was made for one command, and is the value of its `managed-by` label.
-const MAKER: &str = "uhpctl";
+/// Starts the name of a key that was made for one command, and is the `managed-by` label of all that a command makes.
+pub const MAKER: &str = "uhpctl";
 /// Bounds a key that its command could not delete. Nobody knows such a key any more.
 const KEY_LIFETIME: SignedDuration = SignedDuration::from_hours(24);
 const WATCH_LAG: Duration = Duration::from_secs(5);

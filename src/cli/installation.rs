@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use anyhow::{Context, bail};
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{ConfigMap, Pod};
-use kube::api::ListParams;
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
 use kube::{Api, ResourceExt};
 use reqwest::ClientBuilder;
 use serde_json::Value;
@@ -116,6 +116,13 @@ impl Installation {
         forwarder.abort();
         Some(())
     }
+}
+
+/// Untyped, so that a resource of another version than this client's is read whole.
+pub fn custom_resources(cluster: &kube::Client, namespace: &str, kind: &str, plural: &str) -> Api<DynamicObject> {
+    let resource =
+        ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk("uhp-operator.dev", "v1alpha1", kind), plural);
+    Api::namespaced_with(cluster.clone(), namespace, &resource)
 }
 
 pub fn is_ready(pod: &Pod) -> bool {

@@ -17,6 +17,7 @@ mod response;
 mod run;
 mod sessions;
 mod task;
+mod verify;
 
 use std::io;
 use std::process::ExitCode;
@@ -75,6 +76,8 @@ enum ApiCommand {
     Usage(catalog::UsageOptions),
     /// Run one task on several harnesses, and compare the results
     Arena(arena::Options),
+    /// Check that harnesses work with their real providers. It says first what that may cost
+    Verify(verify::Options),
 }
 
 pub fn main() -> ExitCode {
@@ -106,9 +109,12 @@ async fn execute(command: Command, target: &Target) -> anyhow::Result<ExitCode> 
         }
         Command::Api(command) => {
             let connection = Connection::open(target).await?;
-            let handles_ctrl_c = matches!(command, ApiCommand::Run(_) | ApiCommand::Chat(_) | ApiCommand::Arena(_));
+            let handles_ctrl_c = matches!(
+                command,
+                ApiCommand::Run(_) | ApiCommand::Chat(_) | ApiCommand::Arena(_) | ApiCommand::Verify(_)
+            );
             let done = tokio::select! {
-                done = call(command, &connection.client) => done,
+                done = call(command, &connection.client, target) => done,
                 _ = tokio::signal::ctrl_c(), if !handles_ctrl_c => Ok(INTERRUPTED.into()),
             };
             connection.close().await;
@@ -117,10 +123,11 @@ async fn execute(command: Command, target: &Target) -> anyhow::Result<ExitCode> 
     }
 }
 
-async fn call(command: ApiCommand, client: &Client) -> anyhow::Result<ExitCode> {
+async fn call(command: ApiCommand, client: &Client, target: &Target) -> anyhow::Result<ExitCode> {
     match command {
         ApiCommand::Run(options) => return run::run(client, options).await,
         ApiCommand::Arena(options) => return arena::compare(client, options).await,
+        ApiCommand::Verify(options) => return verify::verify(client, target, options).await,
         ApiCommand::Chat(options) => return chat::converse(client, options).await,
         ApiCommand::Logs(options) => sessions::logs(client, options).await,
         ApiCommand::Cancel { id } => sessions::cancel(client, &id).await,

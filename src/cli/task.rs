@@ -93,6 +93,11 @@ pub fn reply(question: &Value, answer: &str) -> Value {
     json!({"type": "input_response", "input_request_id": question["id"], "answer": answer})
 }
 
+/// Splits `NAME[:MODEL]`. A model's name may hold colons.
+pub fn split_model(entry: &str) -> (&str, Option<&str>) {
+    entry.split_once(':').map_or((entry, None), |(name, model)| (name, Some(model)))
+}
+
 /// Other servers take only ids, so a name is looked up.
 pub async fn harness_id(client: &Client, name: Option<&str>) -> anyhow::Result<Option<String>> {
     let Some(name) = name else { return Ok(None) };

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import os
 import re
 import signal
@@ -10,36 +9,14 @@ import socket
 import subprocess
 import zipfile
 
-import pexpect
 import pytest
 import yaml
 
 from support import GREETING, eventually, mark, unique
-from support.stack import operator_killed
-from support.tools import call
+from support.stack import SYSTEM, chart_values, operator_killed
+from support.tools import MOCK, call
 from support.uhp import ok
-
-
-def environment(**changes):
-    """None removes a variable."""
-    wanted = os.environ | {"NO_PROXY": "127.0.0.1", "NO_COLOR": None, "TERM": "xterm"} | changes
-    return {name: value for name, value in wanted.items() if value is not None}
-
-
-def uhpctl(*arguments, stdin=b"", code=0, program=("uhpctl",), **variables):
-    """Its standard output and its standard error."""
-    command = [*program, *map(str, arguments)]
-    done = subprocess.run(command, input=stdin, capture_output=True, env=environment(**variables), timeout=90)
-    assert done.returncode == code, done
-    return done.stdout.decode(), done.stderr.decode()
-
-
-def as_json(*arguments, **options):
-    return json.loads(uhpctl(*arguments, "-o", "json", **options)[0])
-
-
-def at_terminal(*arguments, **variables):
-    return pexpect.spawn("uhpctl", list(arguments), env=environment(**variables), encoding="utf-8", timeout=60)
+from support.uhpctl import as_json, at_terminal, environment, uhpctl
 
 
 def test_a_pipe_gets_the_answer_alone_and_a_terminal_no_escape_of_the_agents():
@@ -215,6 +192,43 @@ def test_doctor_names_a_fault_and_its_archive_keeps_secrets(kube, api, tmp_path)
     kube("delete", "uhph", harness)
     eventually(lambda: api.get(f"/v1/harnesses/{harness}").status_code == 404)
     assert "The credential is accepted." in uhpctl("doctor", "-n", kube.namespace, UHP_URL=None, UHP_API_KEY=None)[0]
+
+
+@pytest.mark.alone
+def test_doctor_tries_providers_that_no_default_model_uses(kube):
+    def provider(models, secret, key="key"):
+        return {
+            "api": "openai-chat",
+            "baseUrl": f"{MOCK}/v1",
+            "models": models,
+            "secretRef": {"name": secret, "key": key},
+        }
+
+    wrong = SYSTEM.secret(unique("wrong"), use=None, key="wrong")
+    providers = {
+        "spare": provider(["mock-chat"], wrong),
+        "keyless": provider(["mock-chat"], wrong, "absent"),
+        "chat-only": provider(["openai/gpt-6-sol"], "mock-provider"),
+    }
+    own_key = {"name": kube.secret("own", use="harness", key="wrong"), "key": "key"}
+    harness = kube.harness(models=[{"name": "mock-chat-2"}, {"name": "gpt-5.4", "secretRef": own_key}])
+    try:
+        with chart_values({"providers": providers, "models": {"mock-chat": {"fallbacks": ["spare", "keyless"]}}}):
+            findings = as_json("doctor", "-n", kube.namespace, code=1)
+    finally:
+        SYSTEM("delete", "secret", wrong)
+
+    def finding(words):
+        found = [each for each in findings if words in each["message"]]
+        assert len(found) == 1, (words, findings)
+        return found[0]
+
+    for words in ["spare refuses its key", "keyless has no key", f"{harness} lists gpt-5.4"]:
+        assert finding(words)["level"] == "problem"
+    assert all(name in finding("take their keys")["message"] for name in ["chat-only", "mock-gemini"])
+    assert finding("only through api: openai-chat")["message"].startswith("Model openai/gpt-6-sol")
+    unknown = finding("Facts are missing")
+    assert (harness in unknown["message"], "models.mock-chat-2.price" in unknown["remedy"]) == (True, True)
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])

@@ -51,8 +51,7 @@ pub async fn compare(client: &Client, options: Options) -> anyhow::Result<ExitCo
     let prompt = task::prompt(&options.prompt)?;
     let mut entrants = Vec::new();
     for entrant in &options.entrants {
-        let (name, model) =
-            entrant.split_once(':').map_or((entrant.as_str(), None), |(name, model)| (name, Some(model)));
+        let (name, model) = task::split_model(entrant);
         entrants.push((name, options.settings.request(task::harness_id(client, Some(name)).await?.as_deref(), model)));
     }
     let input = json!([task::message(&prompt, &options.settings.upload(client).await?)]);

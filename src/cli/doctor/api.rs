@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use reqwest::StatusCode;
 
-use super::Report;
-use crate::cli::catalog::name_of;
+use super::{Report, providers};
+use crate::cli::catalog::{manifest, name_of};
 use crate::cli::client::{Client, has_status};
 use crate::cli::connection::{Connection, Target};
 use crate::cli::{items, text};
@@ -36,6 +36,13 @@ async fn try_out(client: &Client, report: &mut Report) -> anyhow::Result<()> {
 
     let listing = client.get(&["harnesses"]).await?;
     report.ok("The credential is accepted.");
+    match client.get(&["providers"]).await {
+        Ok(listing) => providers::judge_platform(items(&listing["providers"]), report),
+        Err(error) => report.warning(
+            format!("Only the providers that harnesses name were tried: {error:#}"),
+            "Trying all needs an operator of this client's version.",
+        ),
+    }
     let mut working = BTreeSet::new();
     for harness in items(&listing["harnesses"]) {
         let (name, model, status) = (name_of(harness), text(&harness["defaultModel"]), &harness["uhpop_status"]);
@@ -47,6 +54,8 @@ async fn try_out(client: &Client, report: &mut Report) -> anyhow::Result<()> {
             continue;
         }
         let Ok(models) = client.get(&["harnesses", text(&harness["id"]), "models"]).await else { continue };
+        let spec = &manifest(client, harness).await.unwrap_or_default()["spec"];
+        providers::judge_own(harness, spec, items(&models["models"]), report);
         match items(&models["models"]).iter().find(|each| each["id"] == model).map(|each| each["available"] == true) {
             Some(true) => _ = working.insert(model),
             Some(false) => report.problem(

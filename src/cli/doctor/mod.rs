@@ -3,6 +3,7 @@
 mod api;
 mod archive;
 mod operator;
+mod providers;
 mod tenants;
 
 use std::path::PathBuf;
@@ -70,7 +71,9 @@ impl Report {
             };
             Stream::Out.show(tone, label)?;
             Stream::Out.show(Tone::Plain, &format!("{}\n", output::one_line(message)))?;
-            remedy.iter().try_for_each(|remedy| Stream::Out.show(Tone::Faint, &format!("         {remedy}\n")))?;
+            for line in remedy.iter().flat_map(|remedy| remedy.lines()) {
+                Stream::Out.show(Tone::Faint, &format!("         {line}\n"))?;
+            }
         }
         Ok(())
     }

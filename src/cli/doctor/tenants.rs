@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use kube::Api;
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
+use kube::api::ListParams;
 use serde_json::{Value, json};
 
 use super::Report;
-use crate::cli::installation::explain;
+use crate::cli::installation::{custom_resources, explain};
 use crate::cli::{items, text};
 
 /// A task that waits for less is on its way.
@@ -17,16 +16,13 @@ const RECENT: SignedDuration = SignedDuration::from_hours(1);
 
 pub async fn examine(cluster: &kube::Client, namespace: &str, report: &mut Report) {
     let list = async |kind, plural| {
-        let resource =
-            ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk("uhp-operator.dev", "v1alpha1", kind), plural);
-        let found = Api::<DynamicObject>::namespaced_with(cluster.clone(), namespace, &resource)
-            .list(&ListParams::default())
-            .await;
+        let found = custom_resources(cluster, namespace, kind, plural).list(&ListParams::default()).await;
         found.map(|found| found.iter().map(|object| json!(object)).collect::<Vec<_>>())
     };
     match tokio::try_join!(list("Harness", "harnesses"), list("HarnessTask", "harnesstasks")) {
         Ok((harnesses, tasks)) => {
             judge_harnesses(namespace, &harnesses, report);
+            judge_model_facts(namespace, &harnesses, report);
             judge_tasks(namespace, &tasks, report);
             report
                 .archive
@@ -80,6 +76,22 @@ fn judge_harnesses(namespace: &str, harnesses: &[Value], report: &mut Report) {
             format!("Agents in {namespace} can reach the whole network."),
             "Enable the chart's networkPolicy, on a network plugin that enforces policies.",
         );
+    }
+}
+
+/// One finding for the harnesses that lack the same facts.
+fn judge_model_facts(namespace: &str, harnesses: &[Value], report: &mut Report) {
+    let mut lacking = BTreeMap::<Vec<&str>, Vec<&str>>::new();
+    for harness in harnesses {
+        let unknown: Vec<_> = items(&harness["status"]["unknownModelFacts"]).iter().map(text).collect();
+        if !unknown.is_empty() {
+            lacking.entry(unknown).or_default().push(text(&harness["metadata"]["name"]));
+        }
+    }
+    for (unknown, names) in lacking {
+        let message =
+            format!("Facts are missing about the model of these harnesses in {namespace}: {}.", names.join(", "));
+        report.warning(message, unknown.join("\n"));
     }
 }
 
