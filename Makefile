@@ -12,7 +12,7 @@ endif
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-demo: ## Start a cluster, install the operator and stream one task [PROVIDER=anthropic|openai]
+demo: ## Start a cluster, install the operator and stream one task [PROVIDER=local|anthropic|openai]
 	@hack/demo $(PROVIDER)
 
 test: lint test-unit test-cluster ## Run every check, installing the tools they need
