@@ -81,7 +81,7 @@ def server(port: int, routes: list[Route]) -> ThreadingHTTPServer:
             self.end_headers()
             self.wfile.write(raw)
 
-        do_GET = do_POST = answer  # noqa: N815
+        do_GET = do_POST = do_PUT = answer  # noqa: N815
 
         def read_body(self) -> bytes:
             if "chunked" not in self.headers.get("transfer-encoding", ""):
