@@ -693,6 +693,24 @@ spec:
                 description: The repository that each session's workspace starts from.
                 nullable: true
                 properties:
+                  author:
+                    description: The author of the session's commits.
+                    nullable: true
+                    properties:
+                      email:
+                        description: The email address in each commit.
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The name in each commit.
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                    required:
+                    - email
+                    - name
+                    type: object
                   branch:
                     description: The branch to push to. Defaults to the prefix and the session's id.
                     maxLength: 255
@@ -720,11 +738,13 @@ spec:
                     type: integer
                   forge:
                     description: >-
-                      GitHub or GitLab, for pull requests at a host other than github.com and
-                      gitlab.com.
+                      The kind of server, for pull requests at a host other than github.com,
+                      gitlab.com, gitea.com and codeberg.org.
                     enum:
                     - GitHub
                     - GitLab
+                    - Gitea
+                    - Forgejo
                     - null
                     nullable: true
                     type: string
@@ -758,6 +778,12 @@ spec:
                     - installationId
                     - privateKeyRef
                     type: object
+                  hooks:
+                    description: >-
+                      Runs the repository's hooks when the changes are committed and pushed. Defaults
+                      to true.
+                    nullable: true
+                    type: boolean
                   pullRequest:
                     description: Pushes, and opens a pull request unless the branch has an open one.
                     nullable: true
@@ -771,7 +797,9 @@ spec:
                         nullable: true
                         type: string
                       body:
-                        description: Its description.
+                        description: >-
+                          Its description. Defaults to the agent's last message, the check's result and a
+                          link to the session.
                         maxLength: 65536
                         nullable: true
                         type: string
@@ -796,7 +824,8 @@ spec:
                       credential.
                     items:
                       maxLength: 2048
-                      pattern: ^https?://[^/?#@\s]+/[^?#\s]+$
+                      pattern: >-
+                        ^(https?://[^/?#@\s]+/|(ssh|git|git\+ssh)://([^/@:\s]+@)?[^/@\s]+/|[^/@:\s]+@[^/@:\s]+:)[^?#\s]+$
                       type: string
                     maxItems: 32
                     type: array
@@ -808,6 +837,18 @@ spec:
                     minLength: 1
                     nullable: true
                     type: string
+                  repositories:
+                    description: >-
+                      The repositories that the credential serves, such as `https://host/acme/*`,
+                      where `*` stands for any part of one name. A task may name one as its `url`, and its
+                      agent may read all.
+                    items:
+                      maxLength: 2048
+                      pattern: >-
+                        ^(https?://[^/?#@\s]+/|(ssh|git|git\+ssh)://([^/@:\s]+@)?[^/@\s]+/|[^/@:\s]+@[^/@:\s]+:)[^?#\s]+$
+                      type: string
+                    maxItems: 32
+                    type: array
                   requireCheck:
                     description: >-
                       Pushes nothing, and fails the task, unless its check passes. A task cannot turn
@@ -828,13 +869,18 @@ spec:
                     - key
                     - name
                     type: object
+                  submodules:
+                    description: Checks out the submodules. Defaults to true.
+                    nullable: true
+                    type: boolean
                   url:
                     description: >-
-                      The repository, over HTTP(S). A task that names another than its harness's does
-                      not get the harness's credential.
+                      The repository, over HTTP(S). A task that names another than its harness's gets
+                      the harness's credential only if it is among `repositories`.
                     maxLength: 2048
                     nullable: true
-                    pattern: ^https?://[^/?#@\s]+/[^?#\s]+$
+                    pattern: >-
+                      ^(https?://[^/?#@\s]+/|(ssh|git|git\+ssh)://([^/@:\s]+@)?[^/@\s]+/|[^/@:\s]+@[^/@:\s]+:)[^?#\s]+$
                     type: string
                   username:
                     description: The user name that goes with the token. Defaults to `x-access-token`.
@@ -846,10 +892,10 @@ spec:
                 x-kubernetes-validations:
                 - message: set secretRef or githubApp, not both
                   rule: "!(has(self.secretRef) && has(self.githubApp))"
-                - message: secretRef, githubApp, readOnly and branchPrefix need url
+                - message: secretRef, githubApp, readOnly and branchPrefix need url or repositories
                   rule: >-
-                    has(self.url) || !(has(self.secretRef) || has(self.githubApp) ||
-                    has(self.readOnly) || has(self.branchPrefix))
+                    has(self.url) || has(self.repositories) || !(has(self.secretRef) ||
+                    has(self.githubApp) || has(self.readOnly) || has(self.branchPrefix))
               hitlEnabled:
                 description: Makes every tool call that could change something wait for a person's approval.
                 nullable: true

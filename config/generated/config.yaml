@@ -107,12 +107,20 @@ bases:
     - exec
     - wait
     - tool_search
+    - clock__sleep
+    - collaboration__spawn_agent
+    - collaboration__followup_task
+    - collaboration__interrupt_agent
+    - collaboration__list_agents
+    - collaboration__send_message
+    - collaboration__wait_agent
     image: registry.example.com/uhp-codex:0.1.0
     label: Codex
     skillsDir: .codex/skills
     tools:
       ask:
       - request_user_input
+      - request_user_input_async
       bash:
       - exec_command
       - write_stdin
@@ -122,6 +130,7 @@ bases:
       - create_goal
       - get_goal
       - update_goal
+      - clock__sleep
       read:
       - view_image
       runtime:
@@ -136,6 +145,12 @@ bases:
       - resume_agent
       - send_input
       - wait_agent
+      - collaboration__spawn_agent
+      - collaboration__followup_task
+      - collaboration__interrupt_agent
+      - collaboration__list_agents
+      - collaboration__send_message
+      - collaboration__wait_agent
 events:
   transport: log
 retention:

@@ -1063,7 +1063,7 @@ components:
           maxLength: 65536
         uhpop_git:
           type: [object, 'null']
-          description: Laid over the harness's git. Another url than the harness's gets no credential.
+          description: Laid over the harness's git. A url that the harness does not serve gets no credential.
           additionalProperties: false
           properties:
             url: {type: [string, 'null']}
@@ -1071,6 +1071,14 @@ components:
             push: {type: [boolean, 'null']}
             branch: {type: [string, 'null']}
             commit_message: {type: [string, 'null']}
+            submodules: {type: [boolean, 'null']}
+            hooks: {type: [boolean, 'null']}
+            require_check: {type: [boolean, 'null']}
+            author:
+              type: [object, 'null']
+              additionalProperties: false
+              required: [name, email]
+              properties: {name: {type: string}, email: {type: string}}
             pull_request:
               type: [object, 'null']
               additionalProperties: false
@@ -1250,6 +1258,7 @@ components:
           type: object
           required: [branch, commit, pull_request_url]
           properties: {branch: {type: string}, commit: {type: string}, pull_request_url: {type: [string, 'null']}}
+        uhpop_git_note: {type: string, description: 'What else happened in the repository, such as that nothing was pushed.'}
     Usage:
       type: object
       description: Input includes what was read from and written to the cache.

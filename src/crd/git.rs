@@ -3,17 +3,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::SecretKeyRef;
+use crate::link::{matches_repository, repository_stem};
+
+/// An SSH URL passes, so that the operator can answer it with its HTTPS form.
+const URL_PATTERN: &str =
+    r"^(https?://[^/?#@\s]+/|(ssh|git|git\+ssh)://([^/@:\s]+@)?[^/@\s]+/|[^/@:\s]+@[^/@:\s]+:)[^?#\s]+$";
 
 #[derive(Clone, Debug, Default, Deserialize, KubeSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[x_kube(
     validation = Rule::new("!(has(self.secretRef) && has(self.githubApp))").message("set secretRef or githubApp, not both"),
-    validation = Rule::new("has(self.url) || !(has(self.secretRef) || has(self.githubApp) || has(self.readOnly) || has(self.branchPrefix))")
-        .message("secretRef, githubApp, readOnly and branchPrefix need url")
+    validation = Rule::new("has(self.url) || has(self.repositories) || !(has(self.secretRef) || has(self.githubApp) || has(self.readOnly) || has(self.branchPrefix))")
+        .message("secretRef, githubApp, readOnly and branchPrefix need url or repositories")
 )]
 pub struct GitSpec {
-    /// The repository, over HTTP(S). A task that names another than its harness's does not get the harness's credential.
-    #[schemars(length(max = 2048), regex(pattern = r"^https?://[^/?#@\s]+/[^?#\s]+$"))]
+    /// The repository, over HTTP(S). A task that names another than its harness's gets the harness's credential only if it is among `repositories`.
+    #[schemars(length(max = 2048), regex(pattern = URL_PATTERN))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
     /// The branch, tag or commit that a new session starts from. Defaults to the repository's default branch.
@@ -34,7 +39,7 @@ pub struct GitSpec {
     /// A GitHub App whose tokens are used instead.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub github_app: Option<GitHubApp>,
-    /// GitHub or GitLab, for pull requests at a host other than github.com and gitlab.com.
+    /// The kind of server, for pull requests at a host other than github.com, gitlab.com, gitea.com and codeberg.org.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forge: Option<Forge>,
     /// What every pushed branch must start with. Defaults to `uhp/`.
@@ -42,9 +47,25 @@ pub struct GitSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub branch_prefix: Option<String>,
     /// More repositories that the agent may clone. Those at the same host get the credential.
-    #[schemars(length(max = 32), inner(length(max = 2048), regex(pattern = r"^https?://[^/?#@\s]+/[^?#\s]+$")))]
+    #[schemars(length(max = 32), inner(length(max = 2048), regex(pattern = URL_PATTERN)))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub read_only: Vec<String>,
+    /// The repositories that the credential serves, such as `https://host/acme/*`, where `*` stands for any part of one name. A task may name one as its `url`, and its agent may read all.
+    #[schemars(length(max = 32), inner(length(max = 2048), regex(pattern = URL_PATTERN)))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repositories: Vec<String>,
+    /// Checks out the submodules. Defaults to true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub submodules: Option<bool>,
+    /// The author of the session's commits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<GitAuthor>,
+    /// Runs the repository's hooks when the changes are committed and pushed. Defaults to true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hooks: Option<bool>,
+    /// Pushes nothing, and fails the task, unless its check passes. A task cannot turn its harness's off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub require_check: Option<bool>,
     /// Commits and pushes the changes when a task completes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub push: Option<bool>,
@@ -59,9 +80,6 @@ pub struct GitSpec {
     /// Pushes, and opens a pull request unless the branch has an open one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<PullRequest>,
-    /// Pushes nothing, and fails the task, unless its check passes. A task cannot turn its harness's off.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub require_check: Option<bool>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -75,10 +93,22 @@ pub struct GitHubApp {
     pub private_key_ref: SecretKeyRef,
 }
 
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct GitAuthor {
+    /// The name in each commit.
+    #[schemars(length(min = 1, max = 256))]
+    pub name: String,
+    /// The email address in each commit.
+    #[schemars(length(min = 1, max = 256))]
+    pub email: String,
+}
+
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub enum Forge {
     GitHub,
     GitLab,
+    Gitea,
+    Forgejo,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
@@ -87,7 +117,7 @@ pub struct PullRequest {
     #[schemars(length(min = 1, max = 250))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// Its description.
+    /// Its description. Defaults to the agent's last message, the check's result and a link to the session.
     #[schemars(length(max = 65_536))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub body: Option<String>,
@@ -125,11 +155,21 @@ impl GitSpec {
         self.url.iter().chain(&self.read_only)
     }
 
+    pub fn has_url(&self, url: &str) -> bool {
+        self.url.as_deref().is_some_and(|own| repository_stem(own) == repository_stem(url))
+    }
+
+    pub fn has_pattern_for(&self, url: &str) -> bool {
+        self.repositories.iter().any(|pattern| matches_repository(pattern, url))
+    }
+
     pub fn forge(&self) -> Option<Forge> {
-        let url = url::Url::parse(self.url.as_ref()?).ok()?;
+        let url = url::Url::parse(self.url.as_ref().or(self.repositories.first())?).ok()?;
         self.forge.or(self.github_app.as_ref().map(|_| Forge::GitHub)).or(match url.host_str()? {
             "github.com" => Some(Forge::GitHub),
             "gitlab.com" => Some(Forge::GitLab),
+            "gitea.com" => Some(Forge::Gitea),
+            "codeberg.org" => Some(Forge::Forgejo),
             _ => None,
         })
     }

@@ -22,7 +22,7 @@ pub use commands::{
 };
 pub use egress::EgressSpec;
 pub use engine::EngineSpec;
-pub use git::{Forge, GitHubApp, GitSpec, GitStatus, PullRequest};
+pub use git::{Forge, GitAuthor, GitHubApp, GitSpec, GitStatus, PullRequest};
 pub use harness::{
     BlockedTool, Enforcement, EnvSource, EnvVar, Harness, HarnessSpec, HarnessStatus, PodOptions, Resources,
     SecretKeyRef,

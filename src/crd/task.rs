@@ -28,6 +28,7 @@ use crate::uhp::MAX_TIMEOUT_SECONDS;
     printcolumn(name = "Pod", type_ = "string", json_path = ".status.podName", priority = 1),
     printcolumn(name = "Response", type_ = "string", json_path = ".status.responseId", priority = 1),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(name = "Pull request", type_ = "string", json_path = ".status.git.pullRequestUrl"),
     validation = Rule::new("!has(self.spec.continues) || self.spec.continues != self.metadata.name")
         .message("a task cannot continue itself"),
     validation = Rule::new("!has(self.spec.handoffFrom) || self.spec.handoffFrom != self.metadata.name")
@@ -206,6 +207,8 @@ pub struct HarnessTaskStatus {
     pub check: Option<CommandStatus>,
     /// Where its changes were pushed.
     pub git: Option<GitStatus>,
+    /// What else happened in its repository, such as that it changed nothing, or changed files and pushed nothing.
+    pub git_note: Option<String>,
     /// The hosts and repositories that it was kept from, up to 32 of them.
     pub refusals: Option<Vec<TaskRefusal>>,
     /// How requests that the model's provider refused were changed, so that the task could go on.

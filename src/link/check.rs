@@ -13,8 +13,6 @@ pub struct CheckOptions {
     pub files: Vec<BundleFile>,
     /// How often the agent is given a failure to mend.
     pub retries: u32,
-    /// A failure fails the turn, so that nothing is pushed.
-    pub is_required: bool,
 }
 
 /// How a check ended. A setup command is reported in the same form.

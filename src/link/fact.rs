@@ -70,6 +70,10 @@ pub enum Frame {
     Checked {
         check: Check,
     },
+    /// What the task's owner should know of its repository, such as that nothing was pushed.
+    GitNote {
+        text: String,
+    },
     End {
         outcome: Outcome,
     },
@@ -156,6 +160,7 @@ pub struct Findings {
     pub cost: Option<Cost>,
     pub refusals: Vec<Barred>,
     pub git: Option<Publication>,
+    pub git_note: Option<String>,
     pub spent_budget: Option<String>,
     pub repairs: Option<String>,
 }

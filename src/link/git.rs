@@ -2,6 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Check;
+use crate::text::{clip, matches};
+
+/// Names the repository of a request to the broker, for those that only a pattern allows.
+pub const REPOSITORY_HEADER: &str = "uhp-repository";
+/// Where in the Pod Git LFS is to send the transfers of a batch.
+pub const LFS_URL_HEADER: &str = "uhp-lfs-url";
+/// What the LFS server said about one transfer, sealed by the broker.
+pub const LFS_ACTION_HEADER: &str = "uhp-lfs-action";
+pub const LFS_BATCH_ROUTE: &str = "info/lfs/objects/batch";
+pub const LFS_TRANSFER_ROUTE: &str = "info/lfs/transfer";
+pub const PUSH_RESULT_TYPE: &str = "application/x-git-receive-pack-result";
+
 /// Enough for thousands of refs.
 const MAX_COMMAND_BYTES: usize = 1024 * 1024;
 
@@ -15,12 +28,54 @@ pub struct GitOrder {
     pub branch: String,
     /// Set if the changes are to be committed and pushed.
     pub commit_message: Option<String>,
+    /// The patterns of more repositories that may be read.
+    #[serde(default)]
+    pub patterns: Vec<String>,
+    #[serde(default)]
+    pub branch_prefix: String,
+    /// The branch that its pull request is for, if one is named.
+    #[serde(default)]
+    pub base: Option<String>,
+    /// The id of the session, which may rewrite only its own commits.
+    #[serde(default)]
+    pub session: String,
+    #[serde(default)]
+    pub author: Option<Author>,
+    #[serde(default)]
+    pub hooks: bool,
+    #[serde(default)]
+    pub submodules: bool,
+    /// Only the runner pushes, once the check has passed.
+    #[serde(default)]
+    pub require_check: bool,
+}
+
+impl GitOrder {
+    /// The URLs and patterns whose requests go to the relay, which knows each by its position.
+    pub fn routes(&self) -> impl Iterator<Item = &String> {
+        self.urls.iter().chain(&self.patterns)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Author {
+    pub name: String,
+    pub email: String,
 }
 
 /// The body of the broker's `POST /uhp/v1/pushed`.
-#[derive(Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize)]
 pub struct Pushed {
     pub commit: String,
+    /// The agent's last message, for the pull request's body.
+    #[serde(default)]
+    pub summary: String,
+    #[serde(default)]
+    pub check: Option<Check>,
+}
+
+impl Pushed {
+    pub const MAX_SUMMARY_BYTES: usize = 32 * 1024;
 }
 
 /// Where a task's changes went.
@@ -35,7 +90,26 @@ pub struct Publication {
 #[derive(Debug, Default, PartialEq)]
 pub struct PushCommands {
     pub refs: Vec<String>,
+    /// What becomes of each.
+    pub updates: Vec<RefUpdate>,
+    /// Their bytes, after which the pack begins.
+    pub length: usize,
     capabilities: Vec<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct RefUpdate {
+    pub name: String,
+    /// `None` for a ref that the push creates.
+    pub old: Option<String>,
+    /// `None` for one that it deletes.
+    pub new: Option<String>,
+}
+
+impl RefUpdate {
+    pub fn branch(&self) -> &str {
+        self.name.strip_prefix("refs/heads/").unwrap_or(&self.name)
+    }
 }
 
 impl PushCommands {
@@ -48,7 +122,7 @@ impl PushCommands {
             let digits = str::from_utf8(head).ok().filter(|_| head.iter().all(u8::is_ascii_hexdigit));
             let length = digits.and_then(|digits| usize::from_str_radix(digits, 16).ok()).ok_or(MALFORMED)?;
             if length == 0 {
-                return Ok(Some(commands));
+                return Ok(Some(Self { length: whole - rest.len(), ..commands }));
             }
             let Some((line, rest)) = rest.split_at_checked(length.checked_sub(4).ok_or(MALFORMED)?) else { break };
             let line = str::from_utf8(line).map_err(|_| MALFORMED)?;
@@ -57,7 +131,11 @@ impl PushCommands {
             commands.capabilities.extend(capabilities.split_whitespace().map(str::to_owned));
             match command.split(' ').collect::<Vec<_>>()[..] {
                 ["shallow", id] if is_object_id(id) => {}
-                [old, new, name] if is_object_id(old) && is_object_id(new) => commands.refs.push(name.to_owned()),
+                [old, new, name] if is_object_id(old) && is_object_id(new) => {
+                    let [old, new] = [old, new].map(|id| id.contains(|digit| digit != '0').then(|| id.to_owned()));
+                    commands.refs.push(name.to_owned());
+                    commands.updates.push(RefUpdate { name: name.to_owned(), old, new });
+                }
                 _ => return Err(MALFORMED),
             }
             body = rest;
@@ -81,7 +159,9 @@ impl PushCommands {
     /// The answer of a server that refuses every ref.
     pub fn report(&self, why: &str) -> String {
         let line = |text: &str| format!("{:04x}{text}", text.len() + 4);
-        let refused = self.refs.iter().map(|name| line(&format!("ng {} {why}\n", crate::text::clip(name, 512))));
+        // Without side-band-64k, a line has at most 1,000 bytes.
+        let why = clip(&why.replace(char::is_control, " "), 700);
+        let refused = self.refs.iter().map(|name| line(&format!("ng {} {why}\n", clip(name, 266))));
         let lines = [line("unpack ok\n")].into_iter().chain(refused).chain(["0000".to_owned()]);
         if self.has("side-band-64k") || self.has("side-band") {
             lines.map(|inner| line(&format!("\x01{inner}"))).chain(["0000".to_owned()]).collect()
@@ -98,6 +178,40 @@ impl PushCommands {
 /// What the spellings of a repository's URL have in common.
 pub fn repository_stem(url: &str) -> &str {
     url.trim_end_matches('/').trim_end_matches(".git")
+}
+
+/// What every URL starts with that is a spelling of this one, or that matches this pattern.
+pub fn route_stem(url: &str) -> &str {
+    url.split_once('*').map_or(repository_stem(url), |(start, _)| start)
+}
+
+/// Whether the URL fits the pattern, in whose path `*` stands for any part of one name. A path that
+/// a server might read as another, such as one with `..` or `%2F`, fits none.
+pub fn matches_repository(pattern: &str, url: &str) -> bool {
+    let is_name = |name: &str| {
+        name.contains(|letter| letter != '.')
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-~+".contains(letter))
+    };
+    let [pattern, url] = [pattern, url].map(|text| repository_stem(text).split('/').collect::<Vec<_>>());
+    // The scheme, the nothing between two slashes, and the host.
+    let (Some((site, pattern)), Some((asked_site, path))) = (pattern.split_at_checked(3), url.split_at_checked(3))
+    else {
+        return false;
+    };
+    site == asked_site
+        && pattern.len() == path.len()
+        && pattern.iter().zip(path).all(|(pattern, name)| is_name(name) && matches(pattern, name))
+}
+
+/// The HTTPS form of a URL such as `git@host:path` or `ssh://git@host:22/path`.
+pub fn https_form(url: &str) -> Option<String> {
+    let (authority, path) = match url.split_once("://") {
+        Some(("ssh" | "git" | "git+ssh" | "ssh+git", rest)) => rest.split_once('/')?,
+        Some(_) => return None,
+        None => url.split_once('@')?.1.split_once(':')?,
+    };
+    let host = authority.rsplit('@').next()?.split(':').next()?;
+    (!host.is_empty() && !host.contains('/')).then(|| format!("https://{host}/{}", path.trim_start_matches('/')))
 }
 
 pub fn is_object_id(text: &str) -> bool {
@@ -148,8 +262,52 @@ mod tests {
         }
     }
 
+    #[test]
+    fn a_pattern_fits_plain_names_at_its_own_host() {
+        let fits = |url: &str| matches_repository("https://a.example/acme/*", &format!("https://{url}"));
+        assert!(["a.example/acme/shop", "a.example/acme/shop.git/", "a.example/acme/.github"].into_iter().all(fits));
+        for other in [
+            "a.example/acme",
+            "a.example/acme/",
+            "a.example/acme/..",
+            "a.example/acme/...git",
+            "a.example/acme/../other/shop",
+            "a.example/acme/..%2Fother%2Fshop",
+            "a.example/acme/..\\other",
+            "a.example/acme/shop?x",
+            "a.example/acme/team/shop",
+            "a.example/acme2/shop",
+            "a.example:8443/acme/shop",
+            "a.example@b.example/acme/shop",
+        ] {
+            assert!(!fits(other), "{other}");
+        }
+        assert!(!matches_repository("https://a.example/acme/*", "http://a.example/acme/shop"));
+        assert!(!matches_repository("https://*/acme/*", "https://a.example/acme/shop"));
+        assert!(matches_repository("https://a.example/*/shop-*.git", "https://a.example/acme/shop-api"));
+    }
+
+    #[test]
+    fn an_ssh_url_has_an_https_form() {
+        for url in
+            ["git@a.example:acme/shop.git", "ssh://git@a.example:22/acme/shop.git", "git://a.example/acme/shop.git"]
+        {
+            assert_eq!(https_form(url).as_deref(), Some("https://a.example/acme/shop.git"));
+        }
+        assert_eq!(https_form("https://user:password@a.example/shop"), None);
+    }
+
     proptest! {
         #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_url_that_fits_a_pattern_stays_under_it(path in r"([a-z./\\?#@;]|%2[eEfF]|\.git){0,8}") {
+            let url = format!("https://a.example/acme/{path}");
+            if matches_repository("https://a.example/acme/*", &url) {
+                let asked = url::Url::parse(&format!("{}/info/refs", repository_stem(&url))).unwrap();
+                prop_assert!(asked.path().starts_with("/acme/") && asked.path().split('/').count() == 5, "{asked}");
+            }
+        }
 
         #[test]
         fn a_part_of_the_commands_is_never_taken_for_all(cut in 0usize..208) {

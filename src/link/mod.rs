@@ -14,7 +14,11 @@ mod setup;
 pub use check::{Check, CheckOptions, end_of};
 pub use fact::{Barred, Binding, Dispatch, Fact, Findings, Frame};
 pub use fold::{CHECK_KEY, Fold, Head, MAX_STDERR_BYTES, SETUP_KEY, STDERR_KEY};
-pub use git::{GitOrder, Publication, PushCommands, Pushed, is_object_id, is_ref_name, repository_stem};
+pub use git::{
+    Author, GitOrder, LFS_ACTION_HEADER, LFS_BATCH_ROUTE, LFS_TRANSFER_ROUTE, LFS_URL_HEADER, PUSH_RESULT_TYPE,
+    Publication, PushCommands, Pushed, REPOSITORY_HEADER, RefUpdate, https_form, is_object_id, is_ref_name,
+    matches_repository, repository_stem, route_stem,
+};
 pub use launch::{AdapterKind, LaunchProfile, Model, Profile};
 pub use line::{Accepted, Assembler, FrameKey, MAX_LINE_BYTES, hello_line, parse_hello};
 pub use outcome::{Budget, Cause, Failure, Outcome};

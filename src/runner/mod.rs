@@ -80,6 +80,7 @@ struct Session {
     latest: Mutex<Option<Uplink>>,
     model: Mutex<String>,
     secrets: secrets::Secrets,
+    git: git::Interceptor,
     /// By model.
     repairs: Mutex<BTreeMap<String, Repairs>>,
     /// MCP servers that have failed a call since they were last tried.

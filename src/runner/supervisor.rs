@@ -7,7 +7,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
 use super::adapter::Message;
-use super::git::Git;
+use super::git::{self, Ending, Git};
 use super::harness::Harness;
 use super::launcher::Fitting;
 use super::outfit::{Outfit, skill_sources};
@@ -21,10 +21,6 @@ use crate::link::{Budget, Cause, Check, Failure, Frame, Outcome, Preparation, Re
 
 /// A CLI reads these when it starts.
 const START_FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"];
-
-const PATIENT_DIFF: Duration = Duration::from_secs(120);
-/// An evicted Pod needs its grace period for the checkpoint.
-const HURRIED_DIFF: Duration = Duration::from_secs(5);
 
 pub enum Job {
     Prepare(Box<Preparation>, oneshot::Sender<()>),
@@ -90,11 +86,11 @@ impl Supervisor {
         *self.session.latest.lock() = Some(uplink.clone());
         let work = async {
             self.check_out(uplink).await?;
-            let (outcome, _check) = match self.get_ready(uplink).await {
+            let (outcome, check) = match self.get_ready(uplink).await {
                 Ok(message) => self.work(uplink, message).await,
                 Err(outcome) => (outcome, None),
             };
-            self.check_in(uplink, &outcome).await?;
+            self.check_in(uplink, &outcome, check.as_ref()).await?;
             Ok(outcome)
         };
         let outcome = match work.await.unwrap_or_else(|early| early) {
@@ -111,35 +107,20 @@ impl Supervisor {
     }
 
     async fn check_out(&mut self, uplink: &Uplink) -> Result<(), Outcome> {
-        let Some(order) = &uplink.turn.order.prompt.git else { return Ok(()) };
-        let git = Git { launcher: &self.harness.launcher, order };
-        let files = unless_cut_short(uplink, git.prepare(self.notes.is_cloned)).await?;
-        self.notes.is_cloned = true;
-        if !files.is_empty() {
-            self.volume
-                .note_inputs(files)
-                .await
-                .map_err(|error| Outcome::failed(Cause::GitFailed, error.to_string()))?;
+        let launcher = &self.harness.launcher;
+        let has_files = git::check_out(launcher, &self.session, &mut self.volume, uplink, self.notes.is_cloned).await?;
+        self.notes.is_cloned |= uplink.turn.order.prompt.git.is_some();
+        if has_files {
             // It has looked at an empty folder, and reads a project's settings only when it starts.
             self.harness.end_cli().await;
         }
         Ok(())
     }
 
-    async fn check_in(&self, uplink: &Uplink, outcome: &Outcome) -> Result<(), Outcome> {
-        let Some(order) = &uplink.turn.order.prompt.git else { return Ok(()) };
-        let (git, secrets) = (Git { launcher: &self.harness.launcher, order }, self.session.secrets.spellings());
-        let Some(message) = order.commit_message.as_ref().filter(|_| *outcome == Outcome::Completed) else {
-            // A task that pushes nothing does not fail for what its agent did to the repository.
-            let patience = if uplink.turn.stop_requested().is_some() { HURRIED_DIFF } else { PATIENT_DIFF };
-            let _ = tokio::time::timeout(patience, git.write_diff(&secrets)).await;
-            return Ok(());
-        };
-        let work = async {
-            git.write_diff(&secrets).await?;
-            git.publish(message, uplink).await
-        };
-        unless_cut_short(uplink, work).await
+    async fn check_in(&mut self, uplink: &Uplink, outcome: &Outcome, check: Option<&Check>) -> Result<(), Outcome> {
+        let summary = self.notes.transcript.last().map_or("", |[_, answer]| answer);
+        let ending = Ending { outcome, summary, check };
+        git::check_in(&self.harness.launcher, &self.session, &mut self.volume, uplink, ending).await
     }
 
     /// Readies the workspace and the CLI for the turn, and returns its first message.
@@ -179,7 +160,7 @@ impl Supervisor {
 
     fn keep_out_of_commits(&self, uplink: &Uplink, paths: Vec<&str>) {
         if let Some(order) = uplink.turn.order.prompt.git.as_ref().filter(|_| !paths.is_empty()) {
-            let _ = Git { launcher: &self.harness.launcher, order }.keep_out(paths);
+            let _ = Git::new(&self.harness.launcher, order).keep_out(paths);
         }
     }
 
@@ -225,7 +206,7 @@ impl Supervisor {
                 Err(outcome) => break outcome,
                 Ok(()) if check.passed() => break Outcome::Completed,
                 Ok(()) if retries < prompt.check_options.retries => retries += 1,
-                Ok(()) if prompt.check_options.is_required => {
+                Ok(()) if prompt.git.as_ref().is_some_and(|git| git.require_check) => {
                     break Outcome::failed(Cause::CheckFailed, finished.failure("The check"));
                 }
                 Ok(()) => break Outcome::Completed,
@@ -279,13 +260,6 @@ impl Supervisor {
         self.volume.hide(&self.session.secrets.spellings());
         let _paused = Pause::begin().await;
         self.volume.save(&self.notes, &uplink).await
-    }
-}
-
-async fn unless_cut_short<T>(uplink: &Uplink, git: impl Future<Output = anyhow::Result<T>>) -> Result<T, Outcome> {
-    tokio::select! {
-        done = git => done.map_err(|error| Outcome::failed(Cause::GitFailed, format!("{error:#}"))),
-        outcome = uplink.turn.cut_short() => Err(outcome),
     }
 }
 

@@ -7,7 +7,7 @@ use sqlx::types::Json;
 use super::{Ledger, Rememberer, Result, Signal, sql};
 use crate::crd::{EnvVar, GitSpec, McpServer, ModelSpec, Mount, PodOptions};
 use crate::engine::{ApiServer, Hook};
-use crate::link::{Findings, Outcome, Prompt, Terms};
+use crate::link::{Findings, Outcome, Prompt, Publication, Terms};
 use crate::provider::{Allowance, Tokens};
 
 /// Raised when a turn must not run in the Pods of an earlier release, whose runner would pass over a part of it.
@@ -52,6 +52,9 @@ pub struct GitPlan {
     pub spec: GitSpec,
     /// Its repository and credential came with a task, and not from the harness.
     pub is_tasks_own: bool,
+    /// The latest that an earlier turn reported of the same branch.
+    #[serde(default)]
+    pub published: Option<Publication>,
 }
 
 /// What the broker does for the built-in engine.

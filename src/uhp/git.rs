@@ -12,6 +12,17 @@ pub struct GitRequest {
     pub branch: Option<String>,
     pub commit_message: Option<String>,
     pub pull_request: Option<PullRequestAsked>,
+    pub author: Option<AuthorAsked>,
+    pub hooks: Option<bool>,
+    pub submodules: Option<bool>,
+    pub require_check: Option<bool>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AuthorAsked {
+    pub name: String,
+    pub email: String,
 }
 
 #[derive(Debug, Deserialize)]

@@ -61,6 +61,7 @@ export interface Task {
     arena_check?: unknown;
     uhpop_check?: { passed: boolean; exit_code: number | null; output: string };
     uhpop_git?: { branch: string; commit: string; pull_request_url: string | null };
+    uhpop_git_note?: string;
     uhpop_refusals?: { target: string; reason: string }[];
     uhpop_repairs?: string;
     uhpop_stderr?: string;

@@ -31,9 +31,10 @@ export function Outcome({ task }: { task: Task }) {
           Kept from <code>{target}</code>: {reason}
         </Notice>
       ))}
+      {task.metadata.uhpop_git_note && <Notice tone="warn">{task.metadata.uhpop_git_note}</Notice>}
       {git && (
         <Notice tone="good">
-          Pushed <code>{git.commit.slice(0, 8)}</code> to <code>{git.branch}</code>.{" "}
+          The branch <code>{git.branch}</code> is at <code>{git.commit.slice(0, 8)}</code>.{" "}
           {git.pull_request_url && <ExternalLink href={git.pull_request_url}>Open the pull request</ExternalLink>}
         </Notice>
       )}

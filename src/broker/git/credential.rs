@@ -26,9 +26,14 @@ type AppToken = (Instant, Arc<Renewed<String>>);
 #[derive(Default)]
 pub struct AppTokens(Mutex<HashMap<Digest, AppToken>>);
 
-/// The token for `url`, which has one only at the origin of the workspace's repository.
+/// The token for a repository, which has one only at the origin of the workspace's, or if it fits a pattern.
 pub async fn token(broker: &Broker, tenant: &Tenant, spec: &GitSpec, url: &Url) -> Result<Option<String>, String> {
-    let urls: Vec<Url> = spec.urls().filter_map(|url| url.parse().ok()).collect();
+    let mut urls: Vec<Url> = spec.urls().filter_map(|url| url.parse().ok()).collect();
+    let is_listed = |listed: &Url| listed.origin() == url.origin() && project(listed) == project(url);
+    // An App's token names its repositories, so each that a pattern allows has a token of its own.
+    if spec.has_pattern_for(url.as_str()) && !urls.first().is_some_and(is_listed) {
+        urls = vec![url.clone()];
+    }
     let (Some(reference), Some(home)) = (spec.secret(), urls.first().filter(|home| home.origin() == url.origin()))
     else {
         return Ok(None);

@@ -1,22 +1,21 @@
-//! Pull requests at GitHub and GitLab.
+//! Calls to the API of GitHub, GitLab, Gitea or Forgejo.
 
 use std::time::Duration;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::Value;
 use url::Url;
 
-use super::credential;
 use crate::broker::Broker;
 use crate::cluster::Tenant;
-use crate::crd::{Forge, GitSpec, PullRequest};
+use crate::crd::Forge;
+use crate::link::repository_stem;
 use crate::redact::Redactor;
 use crate::text::{clip, root_cause};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_ANSWER_BYTES: usize = 1024 * 1024;
-const MAX_LINK_BYTES: usize = 2048;
+/// Enough for a page of pull requests with long descriptions.
+const MAX_ANSWER_BYTES: usize = 4 * 1024 * 1024;
 
 /// Its address follows from the repository's, so that no setting can send the token elsewhere.
 pub struct ForgeApi<'a> {
@@ -32,6 +31,24 @@ pub fn project(repository: &Url) -> &str {
     repository.path().trim_matches('/').trim_end_matches(".git")
 }
 
+/// The path under which Gitea or Forgejo is served, such as `/git`, and the repository's `owner/name`.
+pub fn split_gitea_path(repository: &Url) -> (&str, &str) {
+    let path = repository_stem(repository.path());
+    let owner = path.rmatch_indices('/').nth(1).map_or(0, |(start, _)| start);
+    (&path[..owner], path[owner..].trim_start_matches('/'))
+}
+
+/// The start of a body, up to about `max_bytes`.
+pub async fn read(mut answer: reqwest::Response, max_bytes: usize) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    while bytes.len() < max_bytes
+        && let Some(chunk) = answer.chunk().await.map_err(|error| root_cause(&error))?
+    {
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
+}
+
 impl ForgeApi<'_> {
     pub async fn call(
         &self,
@@ -45,6 +62,7 @@ impl ForgeApi<'_> {
             Forge::GitHub if origin == "https://github.com" => "https://api.github.com".to_owned(),
             Forge::GitHub => format!("{origin}/api/v3"),
             Forge::GitLab => format!("{origin}/api/v4"),
+            Forge::Gitea | Forge::Forgejo => format!("{origin}{}/api/v1", split_gitea_path(self.repository).0),
         };
         let mut url = Url::parse(&format!("{root}/{path}")).map_err(|error| error.to_string())?;
         for (name, value) in query {
@@ -54,97 +72,23 @@ impl ForgeApi<'_> {
         let request =
             reach.client().await?.request(method, url).bearer_auth(&self.token).header("user-agent", "uhp-operator");
         let request = body.iter().fold(request, |request, body| request.json(body));
-        let mut answer = request.timeout(TIMEOUT).send().await.map_err(|error| root_cause(&error))?;
-        let mut bytes = Vec::new();
-        while bytes.len() < MAX_ANSWER_BYTES
-            && let Some(chunk) = answer.chunk().await.map_err(|error| root_cause(&error))?
-        {
-            bytes.extend_from_slice(&chunk);
-        }
-        if !answer.status().is_success() {
+        let answer = request.timeout(TIMEOUT).send().await.map_err(|error| root_cause(&error))?;
+        let status = answer.status();
+        let bytes = read(answer, MAX_ANSWER_BYTES).await?;
+        if !status.is_success() {
             let said = Redactor::new([self.token.clone()]).redact(&String::from_utf8_lossy(&bytes));
-            return Err(format!("{:?} answered HTTP {}: {}", self.forge, answer.status().as_u16(), clip(&said, 400)));
+            return Err(format!("{:?} answered HTTP {}: {}", self.forge, status.as_u16(), clip(&said, 400)));
         }
         serde_json::from_slice(&bytes).map_err(|_| format!("{:?} did not answer in JSON", self.forge))
     }
 }
 
-/// The link to the branch's open pull request, which is made if there is none.
-pub async fn open_pull_request(
-    broker: &Broker,
-    tenant: &Tenant,
-    spec: &GitSpec,
-    asked: &PullRequest,
-) -> Result<String, String> {
-    let repository: Url =
-        spec.url.as_ref().and_then(|url| url.parse().ok()).ok_or("the repository's URL is malformed")?;
-    let token = credential::token(broker, tenant, spec, &repository).await?.ok_or("there is no credential")?;
-    let api =
-        ForgeApi { broker, tenant, forge: spec.forge().ok_or("git.forge is not set")?, repository: &repository, token };
-    let (project, branch) = (project(&repository), spec.branch.as_deref().unwrap_or_default());
-    let head = format!("{}:{branch}", project.split('/').next().unwrap_or_default());
-    let (home, list, filter, link) = match api.forge {
-        Forge::GitHub => (format!("repos/{project}"), "pulls", [("state", "open"), ("head", &head)], "html_url"),
-        Forge::GitLab => (
-            format!("projects/{}", utf8_percent_encode(project, NON_ALPHANUMERIC)),
-            "merge_requests",
-            [("state", "opened"), ("source_branch", branch)],
-            "web_url",
-        ),
-    };
-    let path = format!("{home}/{list}");
-    let is_from_fork = |open: &&Value| open["source_project_id"] != open["target_project_id"];
-    let open = api.call(Method::GET, &path, &filter, None).await?;
-    let opened = match open.as_array().into_iter().flatten().find(|open| !is_from_fork(open)) {
-        Some(open) => open.clone(),
-        None => {
-            let mut base = asked.base.as_ref();
-            // A session may also start from a tag or a commit.
-            if let Some(start) = spec.start.as_ref().filter(|start| base.is_none() && *start != branch) {
-                let branches = if api.forge == Forge::GitHub { "branches" } else { "repository/branches" };
-                let path = format!("{home}/{branches}/{}", utf8_percent_encode(start, NON_ALPHANUMERIC));
-                base = match api.call(Method::GET, &path, &[], None).await {
-                    Err(why) if why.contains("HTTP 404") => None,
-                    found => found.map(|_| Some(start))?,
-                };
-            }
-            let base = match base {
-                Some(base) => json!(base),
-                None => api.call(Method::GET, &home, &[], None).await?["default_branch"].take(),
-            };
-            let title =
-                asked.title.as_deref().or(spec.commit_message.as_ref().and_then(|message| message.lines().next()));
-            let (title, text, is_draft) = (
-                clip(title.unwrap_or(branch), 240),
-                asked.body.as_deref().unwrap_or_default(),
-                asked.draft == Some(true),
-            );
-            let body = match api.forge {
-                Forge::GitHub => json!({"head": branch, "base": base, "title": title, "body": text, "draft": is_draft}),
-                Forge::GitLab => {
-                    let title = if is_draft { format!("Draft: {title}") } else { title };
-                    json!({"source_branch": branch, "target_branch": base, "title": title, "description": without_quick_actions(text)})
-                }
-            };
-            api.call(Method::POST, &path, &[], Some(body)).await?
-        }
-    };
-    let is_link =
-        |link: &&str| link.len() <= MAX_LINK_BYTES && (link.starts_with("https://") || link.starts_with("http://"));
-    opened[link].as_str().filter(is_link).map(str::to_owned).ok_or_else(|| "the answer has no link".to_owned())
-}
-
-/// GitLab carries out a line such as `/merge`, with the token's rights. It drops carriage returns before it looks.
-fn without_quick_actions(text: &str) -> String {
-    let escaped =
-        |line: &str| if line.trim_start().starts_with('/') { line.replacen('/', "\\/", 1) } else { line.to_owned() };
-    text.replace('\r', "").split('\n').map(escaped).collect::<Vec<_>>().join("\n")
-}
-
 #[cfg(test)]
 mod tests {
     #[test]
-    fn a_description_stays_text() {
-        assert_eq!(super::without_quick_actions("/merge\r\na/b\n\r/approve"), "\\/merge\na/b\n\\/approve");
+    fn gitea_may_be_served_under_a_path() {
+        for (url, root) in [("https://a.example/acme/shop.git", ""), ("https://a.example/x/git/acme/shop/", "/x/git")] {
+            assert_eq!(super::split_gitea_path(&url.parse().unwrap()), (root, "acme/shop"));
+        }
     }
 }

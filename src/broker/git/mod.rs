@@ -1,32 +1,51 @@
-//! Git's HTTP protocol between a running turn and its repositories. The broker adds the credential,
-//! and lets a push through only to the workspace's repository and under its branch prefix.
+//! Git's HTTP protocol and Git LFS, between a running turn and its repositories. The broker adds the
+//! credential, and lets a push through only to the workspace's repository and under its branch prefix.
 
 mod credential;
+mod description;
 mod forge;
+mod lfs;
+mod pull_request;
 
 pub use credential::AppTokens;
+pub use pull_request::pushed;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, BodyDataStream, Bytes};
 use axum::extract::{Path, Request, State};
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
+use reqwest::RequestBuilder;
 use tokio::time::timeout;
 use url::Url;
 
-use super::storage::receive;
 use super::{Broker, Rejection};
 use crate::bridge::LiveTurn;
-use crate::link::{Fact, Publication, PushCommands, Pushed, git_headers, is_object_id};
+use crate::cluster::Tenant;
+use crate::crd::GitSpec;
+use crate::link::{
+    LFS_BATCH_ROUTE, LFS_TRANSFER_ROUTE, PUSH_RESULT_TYPE, PushCommands, REPOSITORY_HEADER, git_headers,
+};
 use crate::text::root_cause;
 
 const CALLS_PER_TURN: u32 = 8;
 const COMMANDS_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Git shows a refusal's body if it is plain text.
+/// One of a turn's repositories.
+struct Remote<'a> {
+    broker: &'a Broker,
+    turn: &'a LiveTurn,
+    tenant: Arc<Tenant>,
+    spec: &'a GitSpec,
+    url: Url,
+    /// It is the workspace's own.
+    is_writable: bool,
+}
+
 pub async fn forward(
     State(broker): State<Arc<Broker>>,
     Path((position, route)): Path<(usize, String)>,
@@ -39,7 +58,12 @@ pub async fn forward(
             () = turn.ended() => Err(Rejection::turn_over()),
         }
     };
-    exchange.await.unwrap_or_else(|Rejection(status, message)| (status, message).into_response())
+    match exchange.await {
+        Ok(response) => response,
+        Err(rejection) if route.starts_with("info/lfs/") => lfs::refusal(rejection),
+        // Git shows a refusal's body if it is plain text.
+        Err(Rejection(status, message)) => (status, message).into_response(),
+    }
 }
 
 async fn exchange(
@@ -49,78 +73,131 @@ async fn exchange(
     route: &str,
     request: Request,
 ) -> Result<Response, Rejection> {
-    let unknown = || {
-        Rejection(
-            StatusCode::NOT_FOUND,
-            "The task has no such repository, or it is not asked in git's smart protocol.".into(),
-        )
-    };
-    let spec = &turn.turn.plan.git.as_ref().ok_or_else(unknown)?.spec;
-    let repository = spec.urls().nth(position).ok_or_else(unknown)?.trim_end_matches('/');
     let (head, body) = request.into_parts();
-    let (path, is_push) = match (&head.method, route, head.uri.query()) {
+    let remote = Remote::find(broker, turn, position, &head.headers)?;
+    let lane = broker.lanes.enter(&format!("git {}", turn.turn.id), CALLS_PER_TURN, 1).await;
+    let answer = match (&head.method, route, head.uri.query()) {
+        (&Method::POST, LFS_BATCH_ROUTE, None) => return lfs::batch(&remote, &head.headers, body).await,
+        (_, LFS_TRANSFER_ROUTE, None) => match lfs::transfer(&remote, &head.headers, body).await? {
+            Some(download) => download,
+            None => return Ok(StatusCode::OK.into_response()),
+        },
         (&Method::GET, "info/refs", Some(query @ ("service=git-upload-pack" | "service=git-receive-pack"))) => {
-            (format!("{route}?{query}"), query.contains("receive"))
+            if query.contains("receive") {
+                remote.refuse_unless_writable().await?;
+            }
+            remote.send(&head, &format!("{route}?{query}"), None).await?
         }
-        (&Method::POST, "git-upload-pack" | "git-receive-pack", None) => (route.to_owned(), route.contains("receive")),
+        (&Method::POST, "git-upload-pack", None) => {
+            remote.send(&head, route, Some(reqwest::Body::wrap_stream(body.into_data_stream()))).await?
+        }
+        (&Method::POST, "git-receive-pack", None) => match remote.check_push(&head.headers, body).await? {
+            Ok(body) => remote.send(&head, route, Some(body)).await?,
+            Err(report) => return Ok(([(header::CONTENT_TYPE, PUSH_RESULT_TYPE)], report).into_response()),
+        },
         _ => return Err(unknown()),
     };
-    if is_push && position != 0 {
-        turn.note_refusal(repository.to_owned(), "the repository is read-only").await;
-        return Err(Rejection(StatusCode::FORBIDDEN, "This repository is read-only.".into()));
-    }
-
-    let lane = broker.lanes.enter(&format!("git {}", turn.turn.id), CALLS_PER_TURN, 1).await;
-    let (mut chunks, mut start) = (body.into_data_stream(), Vec::new());
-    if is_push && head.method == Method::POST {
-        let commands = timeout(COMMANDS_TIMEOUT, read_commands(&head.headers, &mut chunks, &mut start)).await;
-        let commands = commands
-            .unwrap_or(Err("the push is too slow"))
-            .map_err(|why| Rejection(StatusCode::BAD_REQUEST, why.into()))?;
-        if let Some(why) = commands.refusal(spec.branch_prefix()) {
-            turn.note_refusal(repository.to_owned(), &why).await;
-            // Git reads no answer until it has sent its pack.
-            while let Some(Ok(_)) = chunks.next().await {}
-            return Ok(([(header::CONTENT_TYPE, "application/x-git-receive-pack-result")], commands.report(&why))
-                .into_response());
-        }
-    }
-
-    // The runner tries again after a 502 alone.
-    let failed = |why: &str| Rejection(StatusCode::FORBIDDEN, format!("The repository cannot be used: {why}."));
-    let down = |why: &str| Rejection(StatusCode::BAD_GATEWAY, format!("The repository cannot be reached: {why}."));
-    let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(Rejection::turn_over)?;
-    let url = Url::parse(&format!("{repository}/{path}")).map_err(|_| failed("its URL is malformed"))?;
-    let reach = broker.catalog.reach(&tenant, &url).map_err(failed)?;
-    let mut sent = reach
-        .client()
-        .await
-        .map_err(failed)?
-        .request(head.method.clone(), url.clone())
-        .headers(git_headers(&head.headers));
-    if let Some(token) = credential::token(broker, &tenant, spec, &url).await.map_err(|why| failed(&why))? {
-        sent = sent.basic_auth(spec.username.as_deref().unwrap_or("x-access-token"), Some(token));
-    }
-    if head.method == Method::POST {
-        sent = sent.body(reqwest::Body::wrap_stream(stream::iter([Ok(Bytes::from(start))]).chain(chunks)));
-    }
-    let answer = sent.send().await.map_err(|error| down(&root_cause(&error)))?;
-    // Not quoted, since it may repeat the credential. Nor is a 401 passed on, at which git would ask for one.
-    match answer.status().as_u16() {
-        200 => {}
-        status @ (401 | 403) => {
-            return Err(failed(&format!("it refused the credential, or needs one (HTTP {status})")));
-        }
-        301..=308 => return Err(failed("it has moved, or its URL must end in .git")),
-        status @ (429 | 500..) => return Err(down(&format!("it answered HTTP {status}"))),
-        status => return Err(failed(&format!("it answered HTTP {status}"))),
-    }
     let (turn, headers) = (turn.clone(), git_headers(answer.headers()));
     let cut_off = async move {
         turn.ended().await;
         drop(lane);
     };
     Ok((headers, Body::from_stream(answer.bytes_stream().take_until(cut_off))).into_response())
+}
+
+impl<'a> Remote<'a> {
+    /// By its position in the turn's list, or after the list by a name that fits one of its patterns.
+    fn find(broker: &'a Broker, turn: &'a LiveTurn, position: usize, headers: &HeaderMap) -> Result<Self, Rejection> {
+        let spec = &turn.turn.plan.git.as_ref().ok_or_else(unknown)?.spec;
+        let named =
+            headers.get(REPOSITORY_HEADER).and_then(|url| url.to_str().ok()).filter(|url| spec.has_pattern_for(url));
+        let url = spec.urls().nth(position).map(String::as_str).or(named).ok_or_else(unknown)?;
+        let url = url.trim_end_matches('/').parse().map_err(|_| failed("its URL is malformed"))?;
+        let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(Rejection::turn_over)?;
+        Ok(Self { broker, turn, tenant, spec, url, is_writable: position == 0 })
+    }
+
+    async fn refuse_unless_writable(&self) -> Result<(), Rejection> {
+        if self.is_writable {
+            return Ok(());
+        }
+        self.turn.note_refusal(self.url.to_string(), "the repository is read-only").await;
+        Err(Rejection(StatusCode::FORBIDDEN, "This repository is read-only.".into()))
+    }
+
+    /// The push's body again, or git's form of a refusal.
+    async fn check_push(&self, headers: &HeaderMap, body: Body) -> Result<Result<reqwest::Body, String>, Rejection> {
+        self.refuse_unless_writable().await?;
+        let (mut chunks, mut start) = (body.into_data_stream(), Vec::new());
+        let commands = timeout(COMMANDS_TIMEOUT, read_commands(headers, &mut chunks, &mut start)).await;
+        let commands = commands
+            .unwrap_or(Err("the push is too slow"))
+            .map_err(|why| Rejection(StatusCode::BAD_REQUEST, why.into()))?;
+        let Some(why) = commands.refusal(self.spec.branch_prefix()) else {
+            return Ok(Ok(reqwest::Body::wrap_stream(stream::iter([Ok(Bytes::from(start))]).chain(chunks))));
+        };
+        self.turn.note_refusal(self.url.to_string(), &why).await;
+        // Git reads no answer until it has sent its pack.
+        while let Some(Ok(_)) = chunks.next().await {}
+        Ok(Err(commands.report(&why)))
+    }
+
+    async fn send(
+        &self,
+        head: &Parts,
+        path: &str,
+        body: Option<reqwest::Body>,
+    ) -> Result<reqwest::Response, Rejection> {
+        let url = format!("{}/{path}", self.url).parse().map_err(|_| failed("its URL is malformed"))?;
+        let request = self.request(head.method.clone(), &url).await?.headers(git_headers(&head.headers));
+        let request = body.into_iter().fold(self.with_credential(request).await?, RequestBuilder::body);
+        successful(request.send().await.map_err(|error| down(&root_cause(&error)))?)
+    }
+
+    /// For a host that the platform allows the tenant.
+    async fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder, Rejection> {
+        let barred = |why: &str| failed(&format!("{why} ({})", url.host_str().unwrap_or_default()));
+        let reach = self.broker.catalog.reach(&self.tenant, url).map_err(barred)?;
+        Ok(reach.client().await.map_err(barred)?.request(method, url.clone()))
+    }
+
+    async fn with_credential(&self, request: RequestBuilder) -> Result<RequestBuilder, Rejection> {
+        let token =
+            credential::token(self.broker, &self.tenant, self.spec, &self.url).await.map_err(|why| failed(&why))?;
+        let username = self.spec.username.as_deref().unwrap_or("x-access-token");
+        Ok(token.into_iter().fold(request, |request, token| request.basic_auth(username, Some(token))))
+    }
+}
+
+/// A failure is not quoted, since it may repeat the credential. Nor is a 401 passed on, at which git would ask for one.
+fn successful(answer: reqwest::Response) -> Result<reqwest::Response, Rejection> {
+    match answer.status().as_u16() {
+        200..=299 => Ok(answer),
+        status @ (401 | 403) => Err(failed(&format!("it refused the credential, or needs one (HTTP {status})"))),
+        404 => Err(Rejection(
+            StatusCode::NOT_FOUND,
+            "The repository does not exist, or the credential cannot see it.".into(),
+        )),
+        301..=308 => Err(failed("it has moved, or its URL must end in .git")),
+        status @ (429 | 500..) => Err(down(&format!("it answered HTTP {status}"))),
+        status => Err(failed(&format!("it answered HTTP {status}"))),
+    }
+}
+
+fn unknown() -> Rejection {
+    Rejection(
+        StatusCode::NOT_FOUND,
+        "The task has no such repository, or it is not asked in git's smart protocol.".into(),
+    )
+}
+
+fn failed(why: &str) -> Rejection {
+    Rejection(StatusCode::FORBIDDEN, format!("The repository cannot be used: {why}."))
+}
+
+/// The runner tries again after a 502 alone.
+fn down(why: &str) -> Rejection {
+    Rejection(StatusCode::BAD_GATEWAY, format!("The repository cannot be reached: {why}."))
 }
 
 /// `start` gets what was read.
@@ -140,38 +217,4 @@ async fn read_commands(
         }
     }
     Err("the push names too many refs")
-}
-
-/// Records the runner's push, and opens the pull request if the task asks for one.
-pub async fn pushed(State(broker): State<Arc<Broker>>, headers: HeaderMap, body: Body) -> Result<(), Rejection> {
-    let turn = broker.authorize(&headers).await?;
-    let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(Rejection::turn_over)?;
-    let pushed = serde_json::from_slice::<Pushed>(&receive(body, 1024).await?)
-        .ok()
-        .filter(|pushed| is_object_id(&pushed.commit));
-    let (Pushed { commit }, plan) = pushed
-        .zip(turn.turn.plan.git.as_ref().filter(|plan| plan.spec.push == Some(true)))
-        .ok_or_else(|| Rejection(StatusCode::BAD_REQUEST, "The task has no such push.".into()))?;
-    let _alone = broker.lanes.enter(&format!("pushed {}", turn.turn.id), 1, 1).await;
-    let known = turn.state().await.findings.git;
-    let mut publication = known.clone().unwrap_or(Publication {
-        branch: plan.spec.branch.clone().unwrap_or_default(),
-        commit,
-        pull_request_url: None,
-    });
-    if known.is_none() {
-        turn.commit(Fact::Published(publication.clone())).await;
-    }
-    if let (Some(asked), None) = (&plan.spec.pull_request, &publication.pull_request_url) {
-        let opened = forge::open_pull_request(&broker, &tenant, &plan.spec, asked).await;
-        let refused = |why| {
-            Rejection(
-                StatusCode::UNPROCESSABLE_ENTITY,
-                format!("The branch was pushed, but no pull request was opened: {why}"),
-            )
-        };
-        publication.pull_request_url = Some(opened.map_err(refused)?);
-        turn.commit(Fact::Published(publication)).await;
-    }
-    Ok(())
 }

@@ -43,7 +43,7 @@ impl Controller {
         if let Some((path, fault)) = folder.fault() {
             return Err(invalid(format!("In check.files, '{path}' {fault}.")));
         }
-        let options = CheckOptions { files: folder.0, retries: spec.retries.unwrap_or(0), is_required: false };
+        let options = CheckOptions { files: folder.0, retries: spec.retries.unwrap_or(0) };
         Ok(LoadedCheck { command: spec.command.clone(), options })
     }
 

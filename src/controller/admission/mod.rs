@@ -158,10 +158,13 @@ impl Controller {
             return Err(Denial::SessionBusy);
         }
         let (is_same_session, is_unfinished) = (new.opening.is_none(), resumed.is_some());
-        let earlier =
-            last.and_then(|last| last.plan.git.as_ref()).map(|plan| Earlier { plan, is_same_session, is_unfinished });
-        new.prompt.check_options.is_required =
-            harness.spec.git.iter().chain(&asked_git).any(|git| git.require_check == Some(true));
+        let published = last.and_then(|last| last.findings.as_ref()?.git.as_ref());
+        let earlier = last.and_then(|last| last.plan.git.as_ref()).map(|plan| Earlier {
+            plan,
+            published,
+            is_same_session,
+            is_unfinished,
+        });
         git::apply(&mut new, tenant, harness.spec.git.as_ref(), asked_git, earlier)?;
 
         match self.ledger.admit(new, limits(tenant)).await? {

@@ -68,6 +68,7 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
                     commit,
                     pull_request_url,
                 }),
+                git_note: findings.git_note,
                 stderr,
                 setup,
                 check,
@@ -110,7 +111,11 @@ fn standing(turn: &Turn, holdup: Option<(&'static str, String)>) -> (Phase, Stan
             (Phase::Running, Standing::new(Progress::Working, "Running", format!("Running in Pod '{pod}'.")))
         }
         (Some(Outcome::Completed), ..) => {
-            (Phase::Completed, Standing::new(Progress::Good, "Completed", "The task completed."))
+            let note = turn.findings.as_ref().and_then(|findings| findings.git_note.as_deref()).unwrap_or_default();
+            (
+                Phase::Completed,
+                Standing::new(Progress::Good, "Completed", format!("The task completed. {note}").trim_end()),
+            )
         }
         (Some(Outcome::Cancelled), ..) => {
             (Phase::Cancelled, Standing::new(Progress::Withdrawn, "Cancelled", "The task was cancelled."))

@@ -17,6 +17,7 @@ use crate::uhp::{Citation, Event, EventBody, IncompleteDetails, Question, Respon
 
 /// Each is a fact, and costs a Pod nothing, so they need a bound of their own.
 const MAX_FAILED_CALLS: u32 = 1000;
+const MAX_GIT_NOTE_BYTES: usize = 2048;
 const SERVERS_DOWN: &str = "uhpop_mcp_unavailable";
 pub const SETUP_KEY: &str = "uhpop_setup";
 pub const CHECK_KEY: &str = "uhpop_check";
@@ -147,6 +148,11 @@ impl Fold {
                     }
                     Frame::Checked { check } => {
                         self.response.metadata.insert(CHECK_KEY.into(), check.to_metadata());
+                    }
+                    Frame::GitNote { text } => {
+                        let note = format!("{} {text}", self.findings.git_note.as_deref().unwrap_or_default());
+                        let note = self.findings.git_note.insert(clip(note.trim(), MAX_GIT_NOTE_BYTES));
+                        self.response.metadata.insert("uhpop_git_note".into(), json!(note));
                     }
                     frame => self.open.apply(frame, &mut self.response, &mut self.stream),
                 }

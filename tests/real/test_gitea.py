@@ -1,0 +1,219 @@
+"""From a task to a pull request on a real Gitea, which also serves the project's LFS files and Python packages."""
+
+import contextlib
+import hashlib
+import os
+import secrets
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from support import BASES, ROOT, eventually, unique
+from support.kube import run
+from support.postgres import postgres_service
+from support.stack import chart_values
+from support.uhp import answer, tool_output
+
+DIFF = "uhp-changes.diff"
+DRIVER = "pg8000==1.31.2"
+SETTINGS = """
+I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
+[server]
+HTTP_ADDR = {server.address}
+HTTP_PORT = {server.port}
+ROOT_URL = {server.url}/
+DISABLE_SSH = true
+LFS_START_SERVER = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+[security]
+INSTALL_LOCK = true
+[api]
+; So that a second pull request is enough to need a second page.
+MAX_RESPONSE_ITEMS = 1
+[cron.update_checker]
+ENABLED = false
+"""
+# It passes once the agent has written total.sql.
+TEST = """
+import pathlib, sys, unittest
+import pg8000.native
+sys.path.append("vendor/money")
+import money
+
+class Totals(unittest.TestCase):
+    def test_total(self):
+        database = pg8000.native.Connection("postgres", host="127.0.0.1")
+        database.run("create temporary table prices (cents int)")
+        for cents in pathlib.Path("prices.bin").read_text().split():
+            database.run("insert into prices values (:cents)", cents=int(cents))
+        [[total]] = database.run(pathlib.Path("total.sql").read_text())
+        self.assertEqual(money.show(total), "3.50")
+"""
+
+# The first run installs Gitea and builds PostgreSQL's image.
+pytestmark = pytest.mark.timeout(1200)
+
+
+class Gitea:
+    """The server, as its one user `acme` sees it."""
+
+    def __init__(self, server, token):
+        self.server, self.token = server, token
+        headers = {"Authorization": f"Bearer {token}"}
+        self.http = httpx.Client(base_url=server.url, headers=headers, timeout=60, trust_env=False)
+
+    def call(self, method, path, body=None):
+        reply = self.http.request(method, f"/api/v1/{path}", json=body)
+        assert reply.is_success, reply.text
+        return reply.json() if reply.content else None
+
+    def url(self, name):
+        return f"{self.server.url}/acme/{name}.git"
+
+    def create(self, name, script):
+        self.call("POST", "user/repos", {"name": name, "private": True, "auto_init": True, "default_branch": "main"})
+        self.review(name, "main", script)
+
+    def review(self, name, branch, script):
+        """A reviewer runs the script in a fresh clone, and pushes what it changes. Returns its output."""
+        home = self.server.folder / unique("reviewer")
+        home.mkdir()
+        (home / ".git-credentials").write_text(self.server.url.replace("://", f"://acme:{self.token}@"))
+        script = f"""
+            git config --global user.name Reviewer; git config --global user.email reviewer@example.com
+            git config --global credential.helper store; git lfs install >&2
+            git clone -q --recurse-submodules -b {branch} {self.url(name)} clone; cd clone
+            {script}
+            git add -A; git diff --cached --quiet || {{ git commit -qm 'Reviewer fix'; git push -q >&2; }}"""
+        variables = {"PATH": os.environ["PATH"], "HOME": str(home), "TEST": TEST, "GIT_TERMINAL_PROMPT": "0"}
+        done = subprocess.run(["sh", "-ec", script], cwd=home, env=variables, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def branches(self, name):
+        listed = self.review(name, "main", "git for-each-ref --format='%(refname:lstrip=3) %(objectname)' refs/remotes")
+        return dict(line.split() for line in listed.splitlines())
+
+    def publish(self, wheel):
+        name, version = wheel.name.split("-")[:2]
+        fields = {"name": name, "version": version, "sha256_digest": hashlib.sha256(wheel.read_bytes()).hexdigest()}
+        files = {"content": (wheel.name, wheel.read_bytes())}
+        self.http.post("/api/packages/acme/pypi", data=fields, files=files).raise_for_status()
+
+
+@pytest.fixture(scope="module")
+def gitea(host_server):
+    run(ROOT / "hack/install-tools", "gitea", seconds=900)
+    server = host_server("gitea")
+    (server.folder / "app.ini").write_text(SETTINGS.format(server=server))
+    program = ["gitea", "--work-path", server.folder, "--config", server.folder / "app.ini"]
+    server.start([*program, "web"], ready_path="/api/healthz")
+    user = ["--username", "acme", "--email", "acme@example.com", "--password", secrets.token_urlsafe()]
+    options = ["--must-change-password=false", "--access-token", "--access-token-scopes", "all"]
+    alone = ["env", "-i", f"PATH={os.environ['PATH']}", f"HOME={server.folder}"]
+    said = run(*alone, *program, "admin", "user", "create", *user, *options).stdout
+    gitea = Gitea(server, next(line.split()[-1] for line in said.splitlines() if "Access token" in line))
+
+    run(sys.executable, "-m", "pip", "download", "--only-binary", ":all:", "--dest", server.folder / "wheels", DRIVER)
+    for wheel in (server.folder / "wheels").iterdir():
+        gitea.publish(wheel)
+    gitea.create("money", "echo 'def show(cents): return f\"{cents / 100:.2f}\"' > money.py")
+    with contextlib.closing(gitea.http), chart_values({"privateHosts": ["*.uhp-mock.svc", server.address]}):
+        yield gitea
+
+
+@pytest.fixture
+def shop(gitea):
+    """The name of a repository with a dependency, a submodule, an LFS file and a test that needs PostgreSQL."""
+    name = unique("shop")
+    script = f"""
+        git lfs track '*.bin' >&2; echo 100 250 > prices.bin; git submodule -q add ../money.git vendor/money
+        echo {DRIVER} > requirements.txt; printf %s "$TEST" > test_totals.py; echo __pycache__ > .gitignore"""
+    gitea.create(name, script)
+    return name
+
+
+@pytest.fixture
+def git(kube, gitea):
+    secret = {"name": kube.secret(unique(), use="harness", token=gitea.token), "key": "token"}
+    return {"repositories": [f"{gitea.server.url}/acme/*"], "secretRef": secret, "forge": "Gitea"}
+
+
+@pytest.mark.parametrize("base", ["builtin", *BASES])
+def test_a_task_becomes_a_pull_request_through_a_review_and_a_moved_main(kube, api, gitea, shop, git, base):
+    server = gitea.server
+    index = {"PIP_INDEX_URL": f"{server.url}/api/packages/acme/pypi/simple", "PIP_TRUSTED_HOST": server.address}
+    harness = kube.harness(
+        base,
+        git={**git, "requireCheck": True, "author": {"name": "Shop Bot", "email": "bot@example.com"}},
+        setup={"command": "pip install -r requirements.txt"},
+        check={"command": "python3 -m unittest"},
+        pod={"services": [postgres_service()]},
+        egress={"hosts": [f"{server.address}:{server.port}"]},
+        env=[{"name": name, "value": value} for name, value in index.items()],
+    )
+
+    def task(command, wanted="Completed", **spec):
+        return kube.await_task(kube.task(f"MOCK:sh<<{command}>>", **spec), wanted, seconds=240)
+
+    asked = {"url": gitea.url(shop), "pullRequest": {"title": "Total the prices"}}
+    wrong = task("echo 'select max(cents) from prices' > total.sql", "CheckFailed", harness=harness, git=asked)
+    assert "'2.50' != '3.50'" in wrong["status"]["check"]["output"]
+    assert gitea.branches(shop).keys() <= {"HEAD", "main"}
+
+    work = "echo 'select sum(cents) from prices' > total.sql; seq 300000 > report.bin"
+    first = task(work, continues=wrong["metadata"]["name"], git=asked)
+    pushed, response = first["status"]["git"], api.read({"id": first["status"]["responseId"]})
+    pull, branch = gitea.call("GET", f"repos/acme/{shop}/pulls/1"), pushed["branch"]
+    assert (pull["html_url"], pull["head"]["sha"]) == (pushed["pullRequestUrl"], pushed["commit"])
+    assert (pull["title"], pull["base"]["ref"]) == ("Total the prices", "main")
+    for part in (answer(response), "The check passed.", "Ran 1 test", first["status"]["sessionId"]):
+        assert part in pull["body"]
+    assert pull["html_url"] in kube("get", "harnesstask", first["metadata"]["name"]).stdout
+
+    gitea.review(shop, branch, "echo 'Totals are in cents.' > REVIEW.md; echo of the reviewer > review.bin")
+    gitea.review(shop, "main", "echo moved > CHANGES.md; echo 150 200 > prices.bin")
+    kube.delete_pod(response)
+    pushing = {"after": response, "uhpop_git": {"push": True}}
+    second = api.shell("cat review.bin; git fetch -q; git rebase -q origin/main; cp REVIEW.md NOTES.md", **pushing)
+    assert "of the reviewer" in tool_output(second)
+    assert second["metadata"]["uhpop_git"]["pull_request_url"] == pull["html_url"]
+    files = api.files(second)
+    assert set(files) == {"total.sql", "report.bin", "NOTES.md", DIFF}
+    assert api.download(files[DIFF]).decode().count("diff --git") == 3
+    look = "git log --format=%an origin/main..; cat CHANGES.md review.bin; tail -1 report.bin; ls vendor/money/*.py"
+    assert gitea.review(shop, branch, look).splitlines() == [
+        *("Shop Bot", "Reviewer", "Shop Bot"),
+        *("moved", "of the reviewer", "300000", "vendor/money/money.py"),
+    ]
+
+    before = gitea.branches(shop)
+    refused = api.shell("git reset -q --hard HEAD~2", **pushing, expect="failed")
+    assert ("'Reviewer fix'" in refused["error"]["message"], gitea.branches(shop)) == (True, before)
+    everything = kube.shell(kube.pod(refused), "grep -rah '' /session /tmp 2>/dev/null | tr -cd '[:print:]'")
+    assert gitea.token not in everything
+    eventually(lambda: gitea.call("POST", f"repos/acme/{shop}/pulls/1/merge", {"Do": "merge"}) is None)
+    assert gitea.review(shop, "main", "cat total.sql NOTES.md").splitlines()[1] == "Totals are in cents."
+
+
+def test_a_draft_is_found_again_among_other_pull_requests(kube, api, gitea, shop, git):
+    """Forgejo has Gitea's API, so its setting is tried here too."""
+    harness = kube.harness(git={**git, "forge": "Forgejo"})
+    asked = {"url": gitea.url(shop), "ref": "main", "pull_request": {"title": "A draft", "draft": True}}
+    first, other = (api.run("MOCK:write", harness=harness, uhpop_git=asked) for _ in range(2))
+    assert gitea.call("GET", f"repos/acme/{shop}/pulls/1")["draft"]
+    links = [response["metadata"]["uhpop_git"]["pull_request_url"] for response in (first, other)]
+    assert [link.rsplit("/", 1)[1] for link in links] == ["1", "2"]
+
+    own_push = "echo mine > own.bin; git add .; git commit -qm Own; git push --no-verify origin HEAD"
+    again = api.shell(own_push, after=first, uhpop_git={"pull_request": {}})["metadata"]["uhpop_git"]
+    assert again["pull_request_url"] == links[0]
+    assert gitea.review(shop, again["branch"], "cat own.bin") == "mine\n"
+
+    gitea.call("PATCH", f"repos/acme/{shop}/pulls/1", {"state": "closed"})
+    closed = api.shell("echo more > more", after=first, uhpop_git={"push": True})
+    assert closed["metadata"]["uhpop_git"]["pull_request_url"] is None
