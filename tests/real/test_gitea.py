@@ -166,7 +166,7 @@ def test_a_task_becomes_a_pull_request_through_a_review_and_a_moved_main(kube, a
     assert gitea.branches(shop).keys() <= {"HEAD", "main"}
 
     work = "echo 'select sum(cents) from prices' > total.sql; seq 300000 > report.bin"
-    first = task(work, continues=wrong["metadata"]["name"], git=asked)
+    first = task(work, continues=wrong["status"]["responseId"], git=asked)
     pushed, response = first["status"]["git"], api.read({"id": first["status"]["responseId"]})
     pull, branch = gitea.call("GET", f"repos/acme/{shop}/pulls/1"), pushed["branch"]
     assert (pull["html_url"], pull["head"]["sha"]) == (pushed["pullRequestUrl"], pushed["commit"])

@@ -78,18 +78,25 @@ impl Git<'_> {
         Ok(tree)
     }
 
-    /// Oldest first. They are recorded, since a rebase replaces them with copies.
-    async fn added_by_others(&self, bases: &[String]) -> anyhow::Result<Vec<Commit>> {
-        let mut record = self.record();
-        if let Some(tip) = self.resolve(&tracking(&self.order.branch)).await? {
-            for Commit { id, parents, .. } in self.commits(&tip, bases).await?.into_iter().rev() {
+    /// Remembers the commits that others have added to the branch, before a rebase replaces them with copies.
+    pub(super) async fn record_others(&self, tip: &str, known: &[String]) -> anyhow::Result<()> {
+        let commits = self.commits(tip, known).await?;
+        self.update_record(|record| {
+            for Commit { id, parents, .. } in commits.into_iter().rev() {
                 let is_new = !record.pushed.contains_key(&id) && !record.added_by_others.contains(&id);
                 if is_new && parents.len() == 1 && record.added_by_others.len() < MAX_COMMITS_OF_OTHERS {
                     record.added_by_others.push(id);
                 }
             }
-            self.update_record(|stored| stored.added_by_others.clone_from(&record.added_by_others))?;
+        })
+    }
+
+    /// Oldest first.
+    async fn added_by_others(&self, bases: &[String]) -> anyhow::Result<Vec<Commit>> {
+        if let Some(tip) = self.resolve(&tracking(&self.order.branch)).await? {
+            self.record_others(&tip, bases).await?;
         }
+        let record = self.record();
         let mut commits = Vec::new();
         for id in &record.added_by_others {
             commits.extend(self.commits(id, &[bases, &[format!("{id}^")]].concat()).await.unwrap_or_default());

@@ -64,6 +64,9 @@ impl Git<'_> {
         }
         let holders = self.refuse_loss(&record, update).await?;
         let mut known = self.upstream(&record, branch).await?;
+        if let Some(old) = update.old.as_ref().filter(|_| branch == self.order.branch) {
+            self.record_others(old, &known).await?;
+        }
         known.extend(update.old.clone());
         self.refuse_broken_submodules(new, &known).await?;
 

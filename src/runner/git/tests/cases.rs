@@ -292,6 +292,16 @@ async fn the_diff_has_only_the_sessions_changes() {
 }
 
 #[tokio::test]
+async fn a_reviewers_commit_that_one_turn_takes_in_and_rebases_is_not_in_the_diff() {
+    let world = World::new().await;
+    world.turn("echo a > a").await.unwrap();
+    world.review(BRANCH, "echo fix > fix").await;
+    world.review("main", "echo m > m").await;
+    world.turn("git fetch -q; git rebase -q origin/main").await.unwrap();
+    assert_eq!(world.changes().await, (vec!["a".to_owned()], vec!["fix".into(), "m".into()]));
+}
+
+#[tokio::test]
 async fn a_turn_that_changes_nothing_pushes_nothing() {
     let world = World::new().await;
     world.review("main", "echo m > m").await;
