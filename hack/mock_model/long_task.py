@@ -1,8 +1,8 @@
 """`MOCK:steps<<N WORD>>`: a task of N shell calls that cannot be finished without compression.
 
 Each command names its step, and so does the summary, so the progress is read from the request alone.
-Sending a whole context would be slow. Instead, from two thirds of the way, one early step counts as
-most of the context, and as more with each step, for as long as the request still holds it.
+Sending a whole context would be slow. Instead, from two thirds of the way, one early step's output
+counts as most of the context, and as more with each step, for as long as the request holds it whole.
 """
 
 import re
@@ -18,21 +18,20 @@ ASKS_FOR_SUMMARY = re.compile(r"summar|compact|snapshot", re.IGNORECASE)
 HEAVY_STEP = 5
 # About 1,000 tokens for each step, since CLIs keep up to 20,000 of the latest as they are.
 FILLER = "printf 'Some output of this step, which takes up room. %.0s' $(seq 85)"
+# Prints a mark that the command itself lacks, where cutting the output short loses it.
+HEAVY_OUTPUT, HEAVY_MARK = f"{FILLER}; printf MOCK-%s HEAVY; {FILLER}", b"MOCK-HEAVY"
 
 
 @dataclass(frozen=True)
 class LongTask:
     word: str
     total: int
-    steps: frozenset[int] = frozenset()
-    """Those that the request holds."""
-
-    @property
-    def done(self) -> int:
-        return max(self.steps, default=0)
+    done: int
+    holds_heavy_output: bool
 
     def next_command(self) -> str:
-        return f"echo MOCK-STEP {self.word} {self.done + 1}/{self.total}; {FILLER}"
+        step = self.done + 1
+        return f"echo MOCK-STEP {self.word} {step}/{self.total}; {HEAVY_OUTPUT if step == HEAVY_STEP else FILLER}"
 
     def summary(self) -> str:
         # Claude Code looks for the outer element, and Gemini CLI and Qwen Code for the inner one.
@@ -49,7 +48,7 @@ class LongTask:
 
     def extra_tokens(self, context_tokens: int) -> int:
         late_steps = self.done - self.total * 2 // 3
-        return context_tokens * (88 + 2 * late_steps) // 100 if late_steps >= 0 and HEAVY_STEP in self.steps else 0
+        return context_tokens * (88 + 2 * late_steps) // 100 if late_steps >= 0 and self.holds_heavy_output else 0
 
 
 def find_long_task(request: Request, argument: str | None) -> LongTask | None:
@@ -62,5 +61,6 @@ def find_long_task(request: Request, argument: str | None) -> LongTask | None:
         word, _, total = found[-1]
     else:
         return None
-    task = LongTask(word, total, frozenset(step for named, step, _ in found if named == word))
+    done = max((step for named, step, _ in found if named == word), default=0)
+    task = LongTask(word, total, done, HEAVY_MARK in request.raw)
     return None if argument is None and task.last_words().encode() in request.raw else task

@@ -1,4 +1,4 @@
-"""What every base must do, with its real CLI in a Pod. It runs on each base that the dev stack has."""
+"""What every base must do, with its real CLI in a Pod and a current model. It runs on each base that is deployed."""
 
 import json
 import os
@@ -6,9 +6,16 @@ import os
 import pytest
 
 from support import GREETING, eventually, mark
-from support.stack import last_request, model_requests
+from support.images import png
+from support.stack import last_request, model_calls, model_requests
 from support.tools import call, mcp_server, question, reply, skill
-from support.uhp import Uhp, answer, citations, items, ok, tool_output, whole
+from support.uhp import Uhp, answer, citations, inline, items, ok, tool_output, whole, with_files
+
+# One for each API. The checks run on the first that the base is offered.
+CURRENT_MODELS = ["claude-opus-5-5", "gpt-6-sol", "gemini-3.8-flash", "mock-vllm"]
+SECOND_MODELS = ["claude-sonnet-5-5", "gpt-6.1-sol", "gemini-3.1-pro-preview"]
+# These do not compress in the middle of a task before the provider refuses a call, and then the relay acts first.
+SHORTENED_BY_THE_RELAY = {"gemini-cli", "goose"}
 
 with Uhp(os.environ["UHP_API_KEY"]) as client:
     INSTALLED = {base["id"]: base for base in ok(client.get("/v1/bases"))["bases"]}
@@ -17,6 +24,31 @@ with Uhp(os.environ["UHP_API_KEY"]) as client:
 @pytest.fixture(params=sorted(INSTALLED))
 def base(request):
     return request.param
+
+
+def offered(api, base, names):
+    models = ok(api.get(f"/v1/harnesses/{base}/models"))["models"]
+    return [name for name in names if any(model["id"] == name and model["available"] for model in models)]
+
+
+class OnOneModel(Uhp):
+    """Names its model in every task, since one that names none runs on the harness's default."""
+
+    model = None
+
+    def submit(self, text="hi", /, **fields):
+        return super().submit(text, **{"model": self.model, **fields})
+
+
+@pytest.fixture
+def api(base):
+    with OnOneModel.of_tenant() as api:
+        api.model = offered(api, base, CURRENT_MODELS)[0]
+        yield api
+
+
+def refusals(calls):
+    return [one["refusal"] for one in calls if one["refusal"]]
 
 
 def shell_tool(base):
@@ -33,7 +65,7 @@ def first(api, base, first_turns):
     """One streamed turn per base, which several checks look at."""
     if base not in first_turns:
         word = mark()
-        events = list(api.run_streamed(f"{word} MOCK:write", harness=base))
+        events = list(api.run_streamed(f"{word} MOCK:write", harness=base, model=api.model))
         first_turns[base] = (events, whole(events), word)
     assert first_turns[base][1]["status"] == "completed", first_turns[base][1]["error"]
     return first_turns[base]
@@ -58,8 +90,12 @@ def test_artifact(api, first):
 
 
 def test_exact_usage(first):
-    usage = first[1]["usage"]
-    assert (usage["input_tokens"], usage["output_tokens"], usage["cache_read_tokens"]) == (200, 20, 40)
+    _, response, word = first
+    reported = [one["usage"] for one in model_calls(word) if one["directive"] == "write"]
+    assert len(reported) == 2
+    for name in ("input", "output", "cache_read", "cache_write"):
+        assert response["usage"][f"{name}_tokens"] == sum(usage[name] for usage in reported), name
+    assert response["usage"]["uhpop_cost_usd"] > 0
 
 
 def test_second_turn_in_a_new_pod(kube, api, first):
@@ -72,14 +108,95 @@ def test_second_turn_in_a_new_pod(kube, api, first):
 
 def test_second_turn_and_model_switch(api, base):
     word = mark()
-    start = api.run(word, harness=base)
+    start = api.run(f"{word} MOCK:write", harness=base)
     assert word in answer(api.run("MOCK:recall", after=start))
-    models = ok(api.get(f"/v1/harnesses/{base}/models"))["models"]
-    others = [model["id"] for model in models if model["available"] and model["id"] != start["model"]]
-    # The two ends of the list are in different APIs, if the base speaks several.
-    for other in dict.fromkeys([others[0], others[-1]]):
+    # Another of the same vendor, and then one of another API if the base speaks several.
+    for other in [offered(api, base, SECOND_MODELS)[0], *offered(api, base, CURRENT_MODELS)[1:2]]:
         assert word in answer(api.run("MOCK:recall", after=start, model=other))
         assert last_request(word)["model"] == other
+
+
+class Session:
+    """Runs tasks in one session, and keeps their responses and model calls in named groups."""
+
+    def __init__(self, api, base):
+        self.api, self.base, self.word = api, base, mark()
+        self.groups, self.latest, self.calls_so_far = {}, None, 0
+
+    def submit(self, text, *files, **fields):
+        prompt = with_files(f"{self.word} {text}", *files)
+        self.latest = ok(self.api.submit(prompt, harness=self.base, after=self.latest, **fields))
+        return self.latest
+
+    def keep(self, group, *responses):
+        calls = model_calls(self.word)
+        self.groups[group], self.calls_so_far = (responses, calls[self.calls_so_far :]), len(calls)
+
+    def completed(self, group):
+        responses, calls = self.groups[group]
+        assert all(one["status"] == "completed" for one in responses), [one["error"] for one in responses]
+        return responses, calls
+
+
+@pytest.fixture(scope="module")
+def sessions():
+    return {}
+
+
+@pytest.fixture
+def session(api, base, sessions):
+    """One session per base, which several checks look at, because starting a CLI takes longer than they do."""
+    if base not in sessions:
+        session = Session(api, base)
+        # The prompt and the tool's result have about 1,000 tokens each.
+        long_prompt = f"MARK-start {'Some context. ' * 300} MOCK:sh<<seq 800>>"
+        session.keep("steady", session.submit(long_prompt), session.submit(long_prompt))
+        session.keep(
+            "instructed",
+            session.submit("MOCK:write", instructions="MARK-earlier"),
+            session.submit("MOCK:recall", instructions="MARK-later"),
+            session.submit("MOCK:write"),
+        )
+        session.keep("image", session.submit("MOCK:refuse_images", inline("a.png", png(64, 64), "input_image")))
+        session.keep("after the image", session.submit("MOCK:refuse_images"))
+        sessions[base] = session
+    return sessions[base]
+
+
+def test_cache_hit_on_every_call_after_the_first(session):
+    _, calls = session.completed("steady")
+    assert (len(calls), refusals(calls)) == (4, [])
+    # `builtin` keeps only the prompt and the answer of an earlier task, so the third call is held against the first.
+    for earlier, later in [(0, 1), (0, 2), (2, 3)]:
+        # Some CLIs end a request with a short note that they leave unmarked.
+        assert calls[later]["cached_tokens"] > calls[earlier]["input_tokens"] - 300
+
+
+def test_instructions_that_change_between_tasks(session):
+    (_, recalled, last), calls = session.completed("instructed")
+    assert {"MARK-start", "MARK-later"} <= set(answer(recalled).split())
+    assert "wrote" in tool_output(last)
+    # Each change may cost one refused call.
+    assert len(refusals(calls)) <= 3
+
+
+def test_image_that_the_provider_refuses(session):
+    (response,), calls = session.completed("image")
+    assert any("image" in refusal for refusal in refusals(calls))
+    assert "image" in response["metadata"]["uhpop_repairs"]
+    (response,), calls = session.completed("after the image")
+    assert (answer(response).strip(), [one["status"] for one in calls]) == (GREETING, [200])
+
+
+def test_60_steps_with_compression(api, base):
+    word = mark()
+    response = api.finish(api.start(f"MOCK:steps<<60 {word}>>", harness=base, max_step=80))
+    assert answer(response).strip() == f"Finished all steps of {word}."
+    assert f"{word} 60/60" in tool_output(response)
+    if base in SHORTENED_BY_THE_RELAY:
+        assert "uhpop_repairs" in response["metadata"]
+    else:
+        assert any(one["is_summary"] for one in model_calls(word))
 
 
 def test_cancel_in_a_tool_call_then_continue(kube, api, base):

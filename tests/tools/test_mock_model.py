@@ -154,11 +154,12 @@ def test_is_silent_in_the_middle_of_an_answer(client):
 
 @pytest.mark.parametrize("api", APIS)
 def test_a_long_task_overflows_unless_it_is_summarized(client, api):
-    dialogue = Dialogue(client, api).say(f"MOCK:steps<<30 {api}>>")
+    dialogue = Dialogue(client, api).say(f"MOCK:steps<<30 {api}>> MOCK-HEAVY")
     while (response := dialogue.send()).is_success:
         assert dialogue.take(response) is None
     assert dialogue.calls()[-1]["input_tokens"] > 900_000
     assert f"{api} 26/30" in json.dumps(dialogue.history[-3:])
+    assert "MOCK-%s HEAVY" in json.dumps(dialogue.history)
 
     asked = Dialogue(client, api, tools=None).say(f"Summarize: MOCK-STEP {api} 26/30")
     resumed = Dialogue(client, api).say(asked.finish())
