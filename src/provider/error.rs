@@ -5,7 +5,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::forwarded_response_headers;
+use super::{Api, forwarded_response_headers};
 
 /// Optional fields that only some models or servers take.
 const OPTIONAL_FIELDS: [&str; 7] =
@@ -42,15 +42,31 @@ impl ErrorAnswer {
     /// The answer to a streamed call of the Responses API. OpenAI reports an overflow inside the
     /// stream, and Codex compacts its conversation only if it finds the error there.
     pub fn into_responses_stream(self) -> Response {
-        let error =
-            serde_json::from_str::<Value>(&self.body).ok().and_then(|mut body| body.get_mut("error").map(Value::take));
-        let Some(error) = error.filter(|error| error["code"] == "context_length_exceeded") else {
+        if self.error()["code"] != "context_length_exceeded" {
             return self.into_response();
-        };
-        let response = json!({"object": "response", "status": "failed", "error": error});
-        let event = json!({"type": "response.failed", "sequence_number": 0, "response": response});
-        let stream = format!("event: response.failed\ndata: {event}\n\n");
-        ([(header::CONTENT_TYPE, "text/event-stream")], stream).into_response()
+        }
+        ([(header::CONTENT_TYPE, "text/event-stream")], self.to_event(Api::OpenaiResponses)).into_response()
+    }
+
+    /// The error as `api` sends one inside a stream.
+    pub fn to_event(&self, api: Api) -> String {
+        let error = self.error();
+        match api {
+            Api::AnthropicMessages => format!("event: error\ndata: {}\n\n", json!({"type": "error", "error": error})),
+            Api::OpenaiResponses => {
+                let response = json!({"object": "response", "status": "failed", "error": error});
+                let event = json!({"type": "response.failed", "sequence_number": 0, "response": response});
+                format!("event: response.failed\ndata: {event}\n\n")
+            }
+            Api::OpenaiChat | Api::Gemini => format!("data: {}\n\n", json!({"error": error})),
+        }
+    }
+
+    fn error(&self) -> Value {
+        let body: Value = serde_json::from_str(&self.body).unwrap_or_default();
+        let message = || error_message(&self.body).unwrap_or_else(|| self.status.to_string());
+        let own = body.get("error").filter(|error| error.is_object()).cloned();
+        own.unwrap_or_else(|| json!({"type": "api_error", "message": message()}))
     }
 }
 

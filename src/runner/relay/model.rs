@@ -15,6 +15,7 @@ use crate::link::{ASK_TOOL, Budget, Model, Outcome, Verdict, ask_tool};
 use crate::provider::{self, Api, Call, Ghost, Request, Said, Tokens};
 use crate::runner::Session;
 use crate::runner::turn::Turn;
+use crate::runner::uplink::Uplink;
 
 pub async fn pass(
     State(session): State<Arc<Session>>,
@@ -53,10 +54,27 @@ pub async fn pass(
             return no_turn();
         }
     }
-    let (is_work, is_streamed) = (offered.is_some(), request.is_streamed());
-    let upstream = Upstream { uplink: &uplink, path: call.path_for(&model.name), headers, is_work };
+    let (api, is_streamed) = (call.api, is_streamed(&call, &request));
+    let response = forward(session, uplink, call, headers, (model.name, request), offered);
+    if is_streamed {
+        keep_alive::with_early_headers(response, api, keep_alive::HEADER_PATIENCE).await
+    } else {
+        response.await
+    }
+}
+
+async fn forward(
+    session: Arc<Session>,
+    uplink: Uplink,
+    call: Call,
+    headers: HeaderMap,
+    (model, request): (String, Request),
+    offered: Option<Vec<String>>,
+) -> Response {
+    let (turn, is_work, is_streamed) = (&uplink.turn, offered.is_some(), request.is_streamed());
+    let upstream = Upstream { uplink: &uplink, path: call.path_for(&model), headers, is_work };
     let answer = if call.generates {
-        upstream.send_with_repairs(&session, &model.name, request).await
+        upstream.send_with_repairs(&session, &model, request).await
     } else {
         upstream.send(request.to_bytes().into()).await
     };
@@ -117,9 +135,13 @@ fn apply_terms(turn: &Turn, request: &mut Request) -> bool {
     turn.output_tokens_left().inspect(|left| request.limit_output(*left)) != Some(0)
 }
 
+fn is_streamed(call: &Call, request: &Request) -> bool {
+    request.is_streamed() || call.endpoint.contains(":streamGenerateContent")
+}
+
 fn ghostwritten(call: &Call, request: &Request, model: &str, said: Said) -> Response {
     let ghost = Ghost { api: call.api, model, said, tokens: Tokens::default(), position: 0, original: Value::Null };
-    if request.is_streamed() || call.endpoint.contains(":streamGenerateContent") {
+    if is_streamed(call, request) {
         ([(header::CONTENT_TYPE, "text/event-stream")], ghost.head() + &ghost.tail()).into_response()
     } else {
         Json(ghost.whole()).into_response()
