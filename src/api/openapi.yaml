@@ -864,6 +864,9 @@ components:
         maxStep: {type: [integer, 'null']}
         timeoutSeconds: {type: [integer, 'null']}
         createdAt: {type: integer, description: Unix milliseconds.}
+        uhpop_setup: {$ref: '#/components/schemas/Setup'}
+        uhpop_check: {$ref: '#/components/schemas/Check'}
+        uhpop_services: {$ref: '#/components/schemas/Services'}
         uhpop_resource: {type: string, description: The name of the Harness resource.}
         uhpop_writable: {type: boolean, description: False if another tool manages the resource.}
         uhpop_status:
@@ -974,6 +977,44 @@ components:
         skills: {type: [array, 'null'], maxItems: 64, items: {$ref: '#/components/schemas/SkillDraft'}}
         plugins: {type: [array, 'null'], maxItems: 64, items: {$ref: '#/components/schemas/PluginDraft'}}
         environment: {type: [string, 'null'], maxLength: 0, description: This server has no environments.}
+        uhpop_setup: {$ref: '#/components/schemas/Setup'}
+        uhpop_check: {$ref: '#/components/schemas/Check'}
+        uhpop_services: {$ref: '#/components/schemas/Services'}
+    Setup:
+      type: [object, 'null']
+      description: Runs once for a new session. A write that leaves it out keeps it, and null removes it.
+      additionalProperties: false
+      required: [command]
+      properties:
+        command: {type: string, minLength: 1, maxLength: 65536}
+    Check:
+      type: [object, 'null']
+      description: Judges each task's work. A write that leaves it out keeps it, and null removes it.
+      additionalProperties: false
+      required: [command]
+      properties:
+        command: {type: string, minLength: 1, maxLength: 65536}
+        retries: {type: [integer, 'null'], minimum: 0, maximum: 10}
+        files:
+          type: [array, 'null']
+          maxItems: 32
+          description: An entry that names a ConfigMap can only be sent back as it was read.
+          items: {type: object, properties: {path: {type: [string, 'null']}, content: {type: [string, 'null']}}}
+    Services:
+      type: [array, 'null']
+      description: >-
+        Containers beside the agent, as in the resource's pod.services. One that names a Secret or has a redacted value
+        can only be sent back as it was read. A write that leaves the list out keeps it, and null removes it.
+      maxItems: 8
+      items: {type: object, required: [name, image], properties: {name: {type: string}, image: {type: string}}}
+    CommandResult:
+      type: object
+      required: [passed, exit_code, output]
+      properties:
+        passed: {type: boolean}
+        exit_code: {type: [integer, 'null']}
+        output: {type: string}
+        retries: {type: integer, description: How many failures of a check went back to the agent. Absent if none did.}
     McpServerDraft:
       type: object
       additionalProperties: false
@@ -1058,7 +1099,7 @@ components:
             usd: {type: [number, 'null'], minimum: 0}
         uhpop_check:
           type: [string, 'null']
-          description: A shell command to run in the workspace once the task has completed.
+          description: A shell command to run in the workspace once the agent has finished, in place of the harness's check.
           minLength: 1
           maxLength: 65536
         uhpop_git:
@@ -1249,10 +1290,8 @@ components:
           type: array
           description: The hosts and repositories that the task was kept from.
           items: {type: object, required: [target, reason], properties: {target: {type: string}, reason: {type: string}}}
-        uhpop_check:
-          type: object
-          required: [passed, exit_code, output]
-          properties: {passed: {type: boolean}, exit_code: {type: [integer, 'null']}, output: {type: string}}
+        uhpop_setup: {$ref: '#/components/schemas/CommandResult'}
+        uhpop_check: {$ref: '#/components/schemas/CommandResult'}
         uhpop_budget: {type: string, description: The budget that ended the task.}
         uhpop_git:
           type: object

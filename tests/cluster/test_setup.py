@@ -29,11 +29,11 @@ def sql(statement):
     return f'python3 -c "$QUERY" "{statement}"'
 
 
-def service(kube, script, **fields):
-    """One that runs a script in the agent's own image."""
-    image = eventually(lambda: kube.get("-n", "team-a", "pods", "-l", "uhp-operator.dev/harness=builtin")["items"][0])
-    image = image["spec"]["containers"][0]["image"]
-    return {"name": "own", "image": image, "command": ["sh", "-ec", script], **fields}
+@pytest.fixture
+def service(kube, api):
+    """Makes one that runs a script in the agent's own image."""
+    image = kube.get("pod", kube.pod(api.run()))["spec"]["containers"][0]["image"]
+    return lambda script, **fields: {"name": "own", "image": image, "command": ["sh", "-ec", script], **fields}
 
 
 def test_setup_runs_once_for_a_session_and_its_files_are_not_the_agents(kube, api):
@@ -88,12 +88,12 @@ def test_postgresql_is_ready_in_a_warm_pod_and_in_a_new_one(kube, api):
     assert tool_output(api.shell(sql("select to_regclass('stock') is null"), after=first)).split() == ["t"]
 
 
-def test_a_service_that_cannot_start_is_named(kube):
-    def failure(service):
-        task = kube.await_task(kube.task(harness=kube.harness(pod={"services": [service]})), "Failed")
+def test_a_service_that_cannot_start_is_named(kube, service):
+    def failure(entry):
+        task = kube.await_task(kube.task(harness=kube.harness(pod={"services": [entry]})), "Failed")
         return "{reason}: {message}".format(**condition(task, "Succeeded"))
 
-    ends = service(kube, "touch /data/a", readinessProbe={"tcpSocket": {"port": 9000}})
+    ends = service("touch /data/a", readinessProbe={"tcpSocket": {"port": 9000}})
     assert failure(ends).startswith("PodStartFailed: Service 'own' ended with exit code 1 (Error). touch: cannot")
     assert failure({"name": "db", "image": "localhost/Not An Image"}).startswith("ImagePullFailed: Service 'db'")
 
@@ -112,9 +112,9 @@ def test_services_stay_within_the_platforms_limits(kube):
             kube.apply(custom("Harness", unique(), spec))
 
 
-def test_the_api_manages_setup_check_and_services(kube, api, create_harness):
+def test_the_api_manages_setup_check_and_services(api, create_harness, service):
     serve = "sleep 2; cd /srv; echo $WORD >index.html; trap exit TERM; python3 -m http.server 9000 & wait"
-    web = service(kube, serve, writablePaths=["/srv"], runAsUser=999, readinessProbe={"httpGet": {"port": 9000}})
+    web = service(serve, writablePaths=["/srv"], runAsUser=999, readinessProbe={"httpGet": {"port": 9000}})
     fields = {
         "uhpop_services": [{**web, "env": [{"name": "WORD", "value": "served"}]}],
         "uhpop_setup": {"command": "curl -sSf 127.0.0.1:9000 >got.txt"},
@@ -133,6 +133,6 @@ def test_the_api_manages_setup_check_and_services(kube, api, create_harness):
 
 
 def test_var_tmp_and_shared_memory_are_usable(api):
-    fill = "head -c 100M /dev/zero >/dev/shm/a && cp /bin/true /var/tmp/a && /var/tmp/a"
-    response = api.python(f"import os; os.system('{fill} && df -BM --output=size /dev/shm')")
+    fill = "head -c 100M /dev/zero >/dev/shm/a && cat /bin/true >/var/tmp/a && chmod +x /var/tmp/a && /var/tmp/a"
+    response = api.shell(f"{fill} && df -BM --output=size /dev/shm")
     assert tool_output(response).split()[-1] == "1024M"
