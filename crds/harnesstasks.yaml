@@ -756,6 +756,10 @@ spec:
                 description: The model that runs the task.
                 nullable: true
                 type: string
+              notEnforced:
+                description: A restriction of the harness that its Pod could not enforce.
+                nullable: true
+                type: string
               observedGeneration:
                 description: The generation of the spec that this status describes.
                 format: int64

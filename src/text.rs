@@ -79,6 +79,21 @@ impl std::fmt::Display for Patterns {
     }
 }
 
+/// A Kubernetes quantity's size, near enough to compare. Not a number if it is malformed.
+pub fn quantity(quantity: &str) -> f64 {
+    let scale =
+        |prefix: char, base: f64| "KMGTPE".find(prefix.to_ascii_uppercase()).map(|index| base.powi(index as i32 + 1));
+    let (number, suffix) = quantity.split_at(quantity.trim_end_matches(char::is_alphabetic).len());
+    let factor = match suffix.chars().collect::<Vec<_>>()[..] {
+        [] => Some(1.0),
+        ['m'] => Some(0.001),
+        [prefix] => scale(prefix, 1000.0),
+        [prefix, 'i'] => scale(prefix, 1024.0),
+        _ => None,
+    };
+    number.parse().unwrap_or(f64::NAN) * factor.unwrap_or(f64::NAN)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -1,6 +1,4 @@
-//! Serves the console's files, which the image holds.
-
-use std::path::Path;
+//! Serves the console's files, which `build.rs` has bundled into the binary.
 
 use axum::Router;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
@@ -12,14 +10,15 @@ use crate::checkpoint::Digest;
 use crate::uhp::Refusal;
 
 pub const HOME: &str = "/console/";
-const FOLDER: &str = "/usr/share/uhp-operator/console";
+/// Empty if the binary was built without npm.
+const SCRIPT: &str = include_str!(concat!(env!("OUT_DIR"), "/console.js"));
 
-/// Each one's path under [`HOME`], its file and its type.
+/// Each one's path under [`HOME`], its content and its type.
 const FILES: [(&str, &str, &str); 4] = [
-    ("", "index.html", "text/html; charset=utf-8"),
-    ("console.js", "console.js", "text/javascript; charset=utf-8"),
-    ("console.css", "console.css", "text/css; charset=utf-8"),
-    ("icon.svg", "icon.svg", "image/svg+xml"),
+    ("", include_str!("../../console/static/index.html"), "text/html; charset=utf-8"),
+    ("console.js", SCRIPT, "text/javascript; charset=utf-8"),
+    ("console.css", include_str!(concat!(env!("OUT_DIR"), "/console.css")), "text/css; charset=utf-8"),
+    ("icon.svg", include_str!("../../console/static/icon.svg"), "image/svg+xml"),
 ];
 
 /// The console shows what agents wrote. Should markup ever slip through, it can neither run nor call out.
@@ -38,21 +37,18 @@ pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
     let go_home = || get(async || Redirect::temporary(HOME));
     FILES.into_iter().fold(
         Router::new().route("/", go_home()).route("/console", go_home()),
-        |router, (path, file, kind)| {
-            router.route(&format!("{HOME}{path}"), get(move |headers| serve(file, kind, headers)))
+        |router, (path, content, kind)| {
+            router.route(&format!("{HOME}{path}"), get(move |headers| serve(content, kind, headers)))
         },
     )
 }
 
-async fn serve(file: &str, kind: &'static str, headers: HeaderMap) -> Result<Response, Refusal> {
-    let content = tokio::fs::read(Path::new(FOLDER).join(file)).await.map_err(|_| {
-        Refusal::new(
-            StatusCode::NOT_FOUND,
-            "uhpop_route_not_found",
-            "The operator's image was built without the console.",
-        )
-    })?;
-    let tag = format!("\"{}\"", Digest::of(&content));
+async fn serve(content: &'static str, kind: &'static str, headers: HeaderMap) -> Result<Response, Refusal> {
+    if SCRIPT.is_empty() {
+        let why = "The operator was built without the console, which needs npm.";
+        return Err(Refusal::new(StatusCode::NOT_FOUND, "uhpop_route_not_found", why));
+    }
+    let tag = format!("\"{}\"", Digest::of(content.as_bytes()));
     Ok(match headers.get(header::IF_NONE_MATCH).is_some_and(|known| *known == tag) {
         true => (StatusCode::NOT_MODIFIED, GUARDS, [(header::ETAG, tag)]).into_response(),
         false => (GUARDS, [(header::CONTENT_TYPE, kind)], [(header::ETAG, tag)], content).into_response(),
@@ -63,5 +59,5 @@ async fn serve(file: &str, kind: &'static str, headers: HeaderMap) -> Result<Res
 pub fn shared_page(share_id: &str, headers: &HeaderMap) -> Option<Redirect> {
     let is_browser = headers.get(header::ACCEPT).is_some_and(|kinds| kinds.as_bytes().starts_with(b"text/html"));
     let id = utf8_percent_encode(share_id, const { &NON_ALPHANUMERIC.remove(b'_') });
-    (is_browser && Path::new(FOLDER).exists()).then(|| Redirect::to(&format!("{HOME}#/shared/{id}")))
+    (is_browser && !SCRIPT.is_empty()).then(|| Redirect::to(&format!("{HOME}#/shared/{id}")))
 }

@@ -1283,6 +1283,7 @@ components:
           type: array
           description: The MCP servers that the task went without.
           items: {type: object, required: [name, reason], properties: {name: {type: string}, reason: {type: string}}}
+        uhpop_not_enforced: {type: string, description: A restriction of the harness that its Pod could not enforce.}
         uhpop_repairs:
           type: string
           description: How requests that the model's provider refused were changed, so that the task could go on.

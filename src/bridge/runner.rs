@@ -58,6 +58,10 @@ impl Runner {
             .await
     }
 
+    pub async fn has_landlock(&self) -> reqwest::Result<bool> {
+        self.http.get(format!("{}/landlock", self.url)).timeout(TIMEOUT).send().await?.error_for_status()?.json().await
+    }
+
     /// False if the Pod has been told to stop.
     pub async fn is_ready(&self) -> reqwest::Result<bool> {
         Ok(self.http.get(format!("{}/ready", self.url)).timeout(TIMEOUT).send().await?.status().is_success())

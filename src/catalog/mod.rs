@@ -77,13 +77,10 @@ impl Catalog {
             secrets.entry(reference.name.clone()).or_insert_with(|| Cache::of_one(client, namespace, &reference.name));
         }
         let standings = config.providers.keys().map(|name| (name.clone(), Default::default())).collect();
-        Ok(Self {
-            guard: Guard::new(config.private_hosts.clone())?,
-            config,
-            secrets,
-            standings,
-            http: net::client().build()?,
-        })
+        let guard = Guard::new(config.private_hosts.clone())?;
+        guard.ranges.set("privateRanges", config.private_ranges.iter().flat_map(|range| range.parse()).collect());
+        crate::cluster::learn_ranges(client, &guard.ranges);
+        Ok(Self { guard, config, secrets, standings, http: net::client().build()? })
     }
 
     pub async fn synced(&self) {

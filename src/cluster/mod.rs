@@ -4,6 +4,7 @@ mod cache;
 mod calls;
 mod election;
 mod keyring;
+mod ranges;
 mod tenant;
 mod tenants;
 
@@ -11,6 +12,7 @@ pub use cache::{Cache, Cached};
 pub use calls::{call, call_confirmed, lasting_refusal, status_code};
 pub use election::Election;
 pub use keyring::{Keyring, is_sealed};
+pub use ranges::learn_ranges;
 pub use tenant::{Guarded, Tenant, is_for};
 pub use tenants::Tenants;
 

@@ -1,5 +1,6 @@
 //! A tenant: one namespace, watched with rights in that namespace alone.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -34,6 +35,8 @@ pub struct Tenant {
     policy: Mutex<Arc<TenantPolicy>>,
     /// Whether its NetworkPolicy was found to be enforced, and when.
     pub isolation: Mutex<Option<(Instant, bool)>>,
+    /// By harness, for the latest Pod of each on base `builtin`.
+    pub has_landlock: Mutex<HashMap<String, bool>>,
     /// It has been taken off the platform's list.
     pub removed: CancellationToken,
 }
@@ -45,6 +48,7 @@ impl Tenant {
             role: policy.role.as_ref().map(|name| Cache::of_one(client, namespace, name)),
             policy: Mutex::new(policy.into()),
             isolation: Mutex::default(),
+            has_landlock: Mutex::default(),
             removed: CancellationToken::new(),
             namespace: namespace.to_owned(),
             harnesses: Cache::start(client, namespace, all()),

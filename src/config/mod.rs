@@ -4,13 +4,14 @@ mod provider;
 mod tenants;
 
 pub(crate) use provider::{Cloud, ModelSettings, Provider};
-pub(crate) use tenants::{ClaimRule, PodLimits, Role, TenantPolicy};
+pub(crate) use tenants::{ClaimRule, DEFAULTS_KEY, OWN_TENANT_KEY, OWN_TENANT_LABEL, PodLimits, Role, TenantPolicy};
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
+use ipnet::IpNet;
 use k8s_openapi::api::core::v1::{LocalObjectReference, ResourceRequirements, Toleration};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use serde::Deserialize;
@@ -33,6 +34,9 @@ pub struct Config {
     pub(crate) runner_image: String,
     /// Hosts with private addresses that a harness's own URLs may name.
     pub(crate) private_hosts: Vec<String>,
+    /// Ranges in CIDR notation that count as private, besides the well-known ones and the cluster's own.
+    #[serde(default)]
+    pub(crate) private_ranges: Vec<String>,
     pub(crate) identity_secret: String,
     pub(crate) ledger_path: PathBuf,
     pub(crate) blobs_path: PathBuf,
@@ -219,6 +223,10 @@ pub(crate) struct SessionPod {
     #[serde(default)]
     pub tolerations: Vec<Toleration>,
     pub runtime_class_name: Option<String>,
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+    #[serde(default)]
+    pub annotations: BTreeMap<String, String>,
 }
 
 impl Config {
@@ -239,6 +247,9 @@ impl Config {
             "it has version {}, and this operator reads version {VERSION}",
             config.version
         );
+        for range in &config.private_ranges {
+            ensure!(range.parse::<IpNet>().is_ok(), "privateRanges has '{range}', which is not like 203.0.113.0/24");
+        }
         for (name, provider) in &config.providers {
             provider.fault().map_or(Ok(()), |fault| Err(anyhow::anyhow!("providers.{name}.{fault}")))?;
         }
@@ -297,6 +308,7 @@ sessions:
             ("fallbacks: []", "fallbacks: [other]", "models.sonnet.fallbacks"),
             ("[sonnet]", "[sonnet], cloud: {kind: azure}", "providers.anthropic.api"),
             ("http://gateway", "gateway:8080", "providers.anthropic.baseUrl"),
+            ("privateHosts: []", "privateHosts: []\nprivateRanges: [10.0.0.0/33]", "privateRanges has '10.0.0.0/33'"),
             ("idleSeconds", "idelSeconds", "idelSeconds"),
         ] {
             let error = Config::parse(&SAMPLE.replace(right, wrong)).unwrap_err().to_string();

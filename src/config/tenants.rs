@@ -3,14 +3,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use crate::crd::BudgetSpec;
 use crate::text::Patterns;
 
 const VERSION: u32 = 1;
+/// In the list's ConfigMap, for the tenants that are not on the list.
+pub(crate) const DEFAULTS_KEY: &str = "defaults.yaml";
+/// In such a tenant's own ConfigMap, whose label names the list's.
+pub(crate) const OWN_TENANT_KEY: &str = "tenant.yaml";
+pub(crate) const OWN_TENANT_LABEL: &str = "uhp-operator.dev/tenant-of";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -88,18 +94,56 @@ impl TenantPolicy {
             tenants: Vec<TenantPolicy>,
         }
         let Document { version, tenants } = serde_saphyr::from_str(yaml)?;
-        ensure!(version == VERSION, "it has version {version}, and this operator reads version {VERSION}");
+        check_version(version)?;
         let mut namespaces = BTreeSet::new();
         for Self { namespace, .. } in &tenants {
             ensure!(namespaces.insert(namespace), "tenant '{namespace}' is listed twice");
         }
         Ok(tenants)
     }
+
+    /// One that has a ConfigMap of its own, with only the fields in which it differs from the platform's defaults.
+    pub fn parse_own(yaml: &str, defaults: &str) -> anyhow::Result<Self> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Document {
+            version: u32,
+            tenant: Map<String, Value>,
+        }
+        let parse = |yaml| {
+            let Document { version, tenant } = serde_saphyr::from_str(yaml)?;
+            check_version(version).map(|()| tenant)
+        };
+        let mut fields = parse(defaults).context("the defaults cannot be read")?;
+        for (name, own) in parse(yaml)? {
+            match (fields.get_mut(&name), own) {
+                (Some(Value::Object(limits)), Value::Object(own)) if name == "podLimits" => limits.extend(own),
+                (_, own) => _ = fields.insert(name, own),
+            }
+        }
+        Ok(serde_json::from_value(fields.into())?)
+    }
+}
+
+fn check_version(version: u32) -> anyhow::Result<()> {
+    ensure!(version == VERSION, "it has version {version}, and this operator reads version {VERSION}");
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_tenants_own_fields_replace_the_defaults_even_with_nothing() {
+        let defaults = "{version: 1, tenant: {maxPods: 9, maxQueuedTasks: 0, tasksPerMinute: 5, models: ['*'], allowedHosts: [], \
+                        podLimits: {images: ['*'], labels: ['*']}}}";
+        let own = "{version: 1, tenant: {namespace: a, tasksPerMinute: 0, models: [], podLimits: {images: []}}}";
+        let policy = TenantPolicy::parse_own(own, defaults).unwrap();
+        assert_eq!((policy.max_pods, policy.tasks_per_minute), (9, 0));
+        let lists = [policy.models, policy.pod_limits.images, policy.pod_limits.labels];
+        assert_eq!(lists.map(|patterns| patterns.matches("x")), [false, false, true]);
+    }
 
     #[test]
     fn a_mistake_is_named() {

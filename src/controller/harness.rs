@@ -8,7 +8,7 @@ use kube::ResourceExt;
 use kube::runtime::controller::Action;
 
 use super::report::{Progress, Standing};
-use super::{Controller, Denial, isolation, reconciler};
+use super::{Controller, Denial, confinement, isolation, reconciler};
 use crate::cluster::Tenant;
 use crate::crd::{Harness, HarnessStatus};
 
@@ -44,6 +44,7 @@ async fn reconcile(
     let equipment = equipment.unwrap_or_default();
     let mut conditions = standing.conditions("Ready", "False", generation, &old.conditions);
     conditions.extend(isolation::condition(&tenant, generation, &old.conditions));
+    conditions.extend(confinement::condition(&tenant, &harness, &old.conditions));
     let model = controller.default_model(&tenant, &harness);
     let listed = harness.spec.models.iter().map(|listed| listed.name.as_str());
     let models: BTreeSet<_> = model.into_iter().chain(listed).collect();

@@ -83,6 +83,7 @@ impl Controller {
             catalog: self.catalog.clone(),
             keyring: self.keyring.clone(),
             tenants: self.tenants.clone(),
+            broker_address: self.broker_address.clone(),
             fleets: Default::default(),
             sweep_wanted: Default::default(),
             room_wanted: Default::default(),

@@ -5,6 +5,8 @@
 //! Every replica admits tasks, and the rest runs on one (`leadership`).
 
 mod admission;
+mod broker_address;
+mod confinement;
 mod engine;
 mod equipment;
 mod fleet;
@@ -22,6 +24,7 @@ mod tools;
 mod turn;
 
 pub use admission::{Denial, Source};
+pub use broker_address::BrokerAddress;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -46,6 +49,7 @@ pub struct Controller {
     pub catalog: Arc<Catalog>,
     pub keyring: Arc<Keyring>,
     pub tenants: Arc<Tenants>,
+    pub broker_address: Arc<BrokerAddress>,
     /// By namespace. One is small, and is kept after its tenant has gone, so that all may borrow it.
     pub fleets: Mutex<HashMap<String, &'static Fleet>>,
     /// Brings the next sweep forward.

@@ -213,6 +213,8 @@ pub struct HarnessTaskStatus {
     pub refusals: Option<Vec<TaskRefusal>>,
     /// How requests that the model's provider refused were changed, so that the task could go on.
     pub repairs: Option<String>,
+    /// A restriction of the harness that its Pod could not enforce.
+    pub not_enforced: Option<String>,
     /// If it failed, the last that its agent wrote to standard error, without known secrets.
     pub stderr: Option<String>,
     /// When the task was given to its Pod.

@@ -60,6 +60,7 @@ pub use options::{
     ApiServer, Behavior, CacheControl, Hook, LspServer, Options, PermissionRule, Point, SecretRef, StopLoop,
 };
 pub use review::{Decision, Pending, Reviewer};
+pub(crate) use sandbox::has_landlock;
 pub use selectors::{GrantSource, ToolLists, tool_kinds, tool_names};
 pub use session::{FileSessions, InMemorySessions, Session, SessionStore};
 pub(crate) use skills::REPOSITORY_SKILLS;

@@ -51,6 +51,10 @@ pub enum Frame {
     Ignored {
         field: String,
     },
+    /// A sentence on a restriction that the Pod cannot enforce.
+    NotEnforced {
+        what: String,
+    },
     /// A sentence on how a request that the provider refused was changed.
     Repaired {
         what: String,
@@ -163,6 +167,7 @@ pub struct Findings {
     pub git_note: Option<String>,
     pub spent_budget: Option<String>,
     pub repairs: Option<String>,
+    pub not_enforced: Option<String>,
 }
 
 impl Findings {

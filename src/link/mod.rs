@@ -60,20 +60,24 @@ pub const HARNESS_DIR: &str = "/opt/harness";
 /// Where the runner is put in an image that lacks it.
 pub const INJECTED_RUNNER: &str = "/uhp/uhp-runner";
 
+/// What a harness's status and its tasks' say where base `builtin` cannot confine its commands.
+pub const NO_LANDLOCK: &str = "sandboxSystemRestrict is not enforced, since the Pod's kernel has no Landlock or one \
+    from before Linux 5.19. Commands can write wherever the Pod can.";
+
 /// The headers that travel with an MCP message, in either direction.
 pub fn mcp_headers(headers: &HeaderMap) -> HeaderMap {
-    keep(headers, &["accept", "content-type", "mcp-protocol-version", "mcp-session-id"])
+    keep(headers, |name| name.starts_with("mcp-") || ["accept", "content-type"].contains(&name))
 }
 
 /// The same for git's.
 pub fn git_headers(headers: &HeaderMap) -> HeaderMap {
-    keep(headers, &["accept", "content-encoding", "content-type", "git-protocol", "user-agent"])
+    keep(headers, |name| ["accept", "content-encoding", "content-type", "git-protocol", "user-agent"].contains(&name))
 }
 
-fn keep(headers: &HeaderMap, names: &[&str]) -> HeaderMap {
+fn keep(headers: &HeaderMap, is_kept: impl Fn(&str) -> bool) -> HeaderMap {
     headers
         .iter()
-        .filter(|(name, _)| names.contains(&name.as_str()))
+        .filter(|(name, _)| is_kept(name.as_str()))
         .map(|(name, value)| (name.clone(), value.clone()))
         .collect()
 }

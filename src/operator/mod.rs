@@ -20,7 +20,7 @@ use crate::broker::{self, Broker};
 use crate::catalog::Catalog;
 use crate::cluster::{Cache, Election, Keyring, Tenants};
 use crate::config::Config;
-use crate::controller::Controller;
+use crate::controller::{BrokerAddress, Controller};
 use crate::net::{self, Drain};
 use crate::store;
 pub use crate::store::Dimension;
@@ -67,6 +67,11 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
         None => (None, Some(store::lock(&config.ledger_path).await?)),
     };
     let (ledger, blobs) = storage::open(&config).await?;
+    if config.blobs_url.is_some() {
+        tokio::spawn(blobs.clone().probe().map(|probed| {
+            probed.inspect_err(|error| tracing::error!(%error, "cannot write to the bucket, so checkpoints will fail"))
+        }));
+    }
     let keyring = Arc::new(Keyring::load(&client, namespace, &config.identity_secret).await?);
     let catalog = Arc::new(Catalog::start(config.clone(), &client, namespace)?);
     let tenants = Arc::new(Tenants::load(&client, namespace, &config.tenants_config_map).await?);
@@ -90,6 +95,7 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
         catalog: catalog.clone(),
         keyring: keyring.clone(),
         tenants: tenants.clone(),
+        broker_address: Arc::new(BrokerAddress::new(&config.broker_url)),
         fleets: Default::default(),
         room_wanted: Default::default(),
         sweep_wanted: Default::default(),

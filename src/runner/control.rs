@@ -59,6 +59,7 @@ impl Control {
             .route("/v1/binding", put(bind))
             .route("/v1/ready", get(ready))
             .route("/v1/isolation", post(is_isolated))
+            .route("/v1/landlock", get(async || Json(crate::engine::has_landlock())))
             .route("/v1/checkpoint", put(save))
             .route("/v1/turns/{id}", put(start).delete(release))
             .route("/v1/turns/{id}/journal", get(journal))

@@ -71,6 +71,13 @@ impl Blobs {
         Self { ledger, ..self.clone() }
     }
 
+    /// Writes and deletes an object, so that wrong credentials show before the first checkpoint.
+    pub async fn probe(self) -> Result<()> {
+        let key = format!("probe-{}", Uuid::new_v4());
+        self.write_object(&key, Bytes::new()).await?;
+        Ok(timeout(CALL_TIMEOUT, self.objects.delete(&key.into())).await??)
+    }
+
     pub(super) async fn write_object(&self, key: &str, bytes: Bytes) -> Result<()> {
         timeout(CALL_TIMEOUT, self.objects.put(&key.into(), bytes.into())).await??;
         Ok(())

@@ -77,6 +77,8 @@ impl Ledger {
         let is_postgres = ["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme));
         anyhow::ensure!(is_postgres, "the ledger's URL must start with postgres://");
         let options: PgConnectOptions = url.parse().context("the ledger's URL is invalid")?;
+        // PgBouncer refuses a connection that sets it, and the binary protocol has no use for it.
+        let options = options.extra_float_digits(None);
         let opened = sql::Writer::on_postgres(&options).await;
         let ledger = Self::start(opened.with_context(|| format!("cannot open the ledger at {}", options.get_host()))?);
         tokio::spawn(signals::relay(options, ledger.writer.signals.downgrade()));

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sqlx::Executor;
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
 use tokio::sync::broadcast;
 use tokio::time::timeout;
 
+use super::sql::primary::ensure_primary;
 use super::{Ledger, Result};
 
 /// After so much silence the connection is tested, since a dead one is silent too.
@@ -69,7 +69,7 @@ async fn listen(options: &PgConnectOptions, signals: &broadcast::WeakSender<Sign
                 // One that a newer replica has added is passed over.
                 heard = serde_json::from_str(notification.payload()).ok();
             }
-            Err(_) => _ = timeout(SILENCE, listener.execute("SELECT 1")).await.map_err(std::io::Error::from)??,
+            Err(_) => timeout(SILENCE, ensure_primary(&mut listener)).await.map_err(std::io::Error::from)??,
         }
     }
     Ok(())

@@ -18,7 +18,7 @@ const MAX_DEPTH: usize = 64;
 const MAX_VALUES: usize = 100_000;
 
 /// Metadata keys that the server writes, or that ask for something it does not offer.
-const RESERVED_METADATA: [&str; 18] = [
+const RESERVED_METADATA: [&str; 19] = [
     "session_id",
     "ignored_fields",
     "requested_model",
@@ -30,6 +30,7 @@ const RESERVED_METADATA: [&str; 18] = [
     "uhpop_mcp_unavailable",
     "uhpop_refusals",
     "uhpop_repairs",
+    "uhpop_not_enforced",
     "uhpop_git",
     "uhpop_git_note",
     "uhpop_budget",

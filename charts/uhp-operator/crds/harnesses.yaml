@@ -590,9 +590,9 @@ spec:
                     nullable: true
                     type: boolean
                   sandboxSystemRestrict:
-                    description: >-
-                      Confines commands' writes with Landlock, and refuses commands on a kernel
-                      without it. Default true.
+                    description: |-
+                      Confines commands' writes with Landlock. Without Landlock, a session runs commands and says so in its
+                      status, and the library refuses them. Default true.
                     nullable: true
                     type: boolean
                   sessionWindowSize:

@@ -84,6 +84,11 @@ impl Issuer {
     /// `claims` must have been verified.
     pub fn member(&self, tenants: &Tenants, claims: &Value) -> Member {
         let name = claims[&self.config.username_claim].as_str().or(claims["sub"].as_str()).unwrap_or_default();
+        if let Some(omitted) = claims["_claim_names"].as_object() {
+            // Entra ID does so with the groups of a user who has over 200.
+            let omitted: Vec<_> = omitted.keys().collect();
+            tracing::warn!(user = name, ?omitted, "the OIDC issuer left claims out of a token, so they give no role");
+        }
         let policies: Vec<_> = tenants.all().iter().map(|tenant| tenant.policy()).collect();
         let rules = policies.iter().flat_map(|policy| &policy.oidc).filter(|rule| applies(rule, claims));
         Member {

@@ -40,25 +40,43 @@ pub async fn token(broker: &Broker, tenant: &Tenant, spec: &GitSpec, url: &Url) 
     };
     let secret = tenant.secret(reference).ok_or("its credential is missing")?;
     let Some(app) = &spec.github_app else { return Ok(Some(secret)) };
+    let source = App { broker, tenant, app, private_key: &secret };
     // An installation has one owner.
-    let owner = |url: &Url| (url.origin(), project(url).split('/').next().map(str::to_lowercase));
-    let names: Vec<_> =
-        urls.iter().filter(|url| owner(url) == owner(home)).filter_map(|url| project(url).rsplit('/').next()).collect();
+    let owner = |url: &Url| project(url).split('/').next().map(str::to_lowercase);
+    if !is_listed(home) && urls.iter().any(is_listed) && owner(url) == owner(home)
+        // GitHub refuses a token for a repository outside the installation, which may yet be public.
+        && let Ok(token) = app_token(&source, url).await
+    {
+        return Ok(Some(token));
+    }
+    app_token(&source, home).await.map(Some)
+}
+
+struct App<'a> {
+    broker: &'a Broker,
+    tenant: &'a Tenant,
+    app: &'a GitHubApp,
+    private_key: &'a str,
+}
+
+/// For that repository alone.
+async fn app_token(&App { broker, tenant, app, private_key }: &App<'_>, repository: &Url) -> Result<String, String> {
     let held = {
-        let key = Digest::of(json!([tenant.namespace, home, app, names, secret]).to_string().as_bytes());
+        let key = Digest::of(json!([tenant.namespace, repository, app, private_key]).to_string().as_bytes());
         let mut tokens = broker.app_tokens.0.lock();
         tokens.retain(|_, (made, _)| made.elapsed() < KEPT_FOR);
         tokens.entry(key).or_insert_with(|| (Instant::now(), Arc::default())).1.clone()
     };
     let fetch = async {
-        let api = ForgeApi { broker, tenant, forge: Forge::GitHub, repository: home, token: app_jwt(app, &secret)? };
+        let (token, names) = (app_jwt(app, private_key)?, [project(repository).rsplit('/').next()]);
+        let api = ForgeApi { broker, tenant, forge: Forge::GitHub, repository, token, prefix: "" };
         let path = format!("app/installations/{}/access_tokens", app.installation_id);
         let answer = api.call(Method::POST, &path, &[], Some(json!({"repositories": names}))).await?;
         let expiry = answer["expires_at"].as_str().and_then(|time| time.parse().ok());
         let life = expiry.and_then(|expiry| Timestamp::now().duration_until(expiry).try_into().ok());
         answer["token"].as_str().map(str::to_owned).zip(life).ok_or_else(|| "GitHub gave the App no token".to_owned())
     };
-    held.get(fetch).await.map(Some)
+    held.get(fetch).await
 }
 
 fn app_jwt(app: &GitHubApp, private_key: &str) -> Result<String, String> {

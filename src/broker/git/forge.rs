@@ -24,6 +24,8 @@ pub struct ForgeApi<'a> {
     pub forge: Forge,
     pub repository: &'a Url,
     pub token: String,
+    /// The path under which the forge is served, such as `/git`.
+    pub prefix: &'a str,
 }
 
 /// Such as `owner/name`.
@@ -36,6 +38,28 @@ pub fn split_gitea_path(repository: &Url) -> (&str, &str) {
     let path = repository_stem(repository.path());
     let owner = path.rmatch_indices('/').nth(1).map_or(0, |(start, _)| start);
     (&path[..owner], path[owner..].trim_start_matches('/'))
+}
+
+/// Each way to read a GitLab repository's path as a prefix and a project. Groups nest, so only GitLab can tell.
+pub fn gitlab_splits(repository: &Url) -> Vec<(&str, &str)> {
+    const MAX_PREFIX_SEGMENTS: usize = 2;
+    let path = repository_stem(repository.path());
+    let splits = path.match_indices('/').map(|(start, _)| (&path[..start], &path[start + 1..]));
+    splits.filter(|(_, project)| project.contains('/')).take(MAX_PREFIX_SEGMENTS + 1).collect()
+}
+
+fn api_root(forge: Forge, repository: &Url, prefix: &str) -> String {
+    let (origin, host) = (repository.origin().ascii_serialization(), repository.host_str().unwrap_or_default());
+    match forge {
+        Forge::GitHub
+            if origin == "https://github.com" || (origin.starts_with("https://") && origin.ends_with(".ghe.com")) =>
+        {
+            format!("https://api.{host}")
+        }
+        Forge::GitHub => format!("{origin}/api/v3"),
+        Forge::GitLab => format!("{origin}{prefix}/api/v4"),
+        Forge::Gitea | Forge::Forgejo => format!("{origin}{prefix}/api/v1"),
+    }
 }
 
 /// The start of a body, up to about `max_bytes`.
@@ -57,20 +81,13 @@ impl ForgeApi<'_> {
         query: &[(&str, &str)],
         body: Option<Value>,
     ) -> Result<Value, String> {
-        let origin = self.repository.origin().ascii_serialization();
-        let root = match self.forge {
-            Forge::GitHub if origin == "https://github.com" => "https://api.github.com".to_owned(),
-            Forge::GitHub => format!("{origin}/api/v3"),
-            Forge::GitLab => format!("{origin}/api/v4"),
-            Forge::Gitea | Forge::Forgejo => format!("{origin}{}/api/v1", split_gitea_path(self.repository).0),
-        };
+        let root = api_root(self.forge, self.repository, self.prefix);
         let mut url = Url::parse(&format!("{root}/{path}")).map_err(|error| error.to_string())?;
         for (name, value) in query {
             url.query_pairs_mut().append_pair(name, value);
         }
         let reach = self.broker.catalog.reach(self.tenant, &url)?;
-        let request =
-            reach.client().await?.request(method, url).bearer_auth(&self.token).header("user-agent", "uhp-operator");
+        let request = reach.client().await?.request(method, url).bearer_auth(&self.token);
         let request = body.iter().fold(request, |request, body| request.json(body));
         let answer = request.timeout(TIMEOUT).send().await.map_err(|error| root_cause(&error))?;
         let status = answer.status();
@@ -85,10 +102,31 @@ impl ForgeApi<'_> {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_github_has_its_api() {
+        for (host, root) in [
+            ("github.com", "https://api.github.com"),
+            ("acme.ghe.com", "https://api.acme.ghe.com"),
+            ("git.example", "https://git.example/api/v3"),
+        ] {
+            assert_eq!(api_root(Forge::GitHub, &format!("https://{host}/a/b").parse().unwrap(), ""), root);
+        }
+    }
+
+    #[test]
+    fn a_gitlab_path_may_start_with_a_prefix_or_a_group() {
+        let [short, long] =
+            ["https://a.example/acme/shop", "https://a.example/x/acme/shop.git"].map(|url| url.parse().unwrap());
+        assert_eq!(gitlab_splits(&short), [("", "acme/shop")]);
+        assert_eq!(gitlab_splits(&long), [("", "x/acme/shop"), ("/x", "acme/shop")]);
+    }
+
     #[test]
     fn gitea_may_be_served_under_a_path() {
         for (url, root) in [("https://a.example/acme/shop.git", ""), ("https://a.example/x/git/acme/shop/", "/x/git")] {
-            assert_eq!(super::split_gitea_path(&url.parse().unwrap()), (root, "acme/shop"));
+            assert_eq!(split_gitea_path(&url.parse().unwrap()), (root, "acme/shop"));
         }
     }
 }

@@ -11,7 +11,7 @@ use url::Url;
 
 use super::credential;
 use super::description::{default_body, without_quick_actions};
-use super::forge::{ForgeApi, project, split_gitea_path};
+use super::forge::{ForgeApi, gitlab_splits, project, split_gitea_path};
 use crate::broker::storage::receive;
 use crate::broker::{Broker, Rejection};
 use crate::cluster::Tenant;
@@ -75,6 +75,22 @@ pub async fn pushed(State(broker): State<Arc<Broker>>, headers: HeaderMap, body:
     Ok(())
 }
 
+/// Sets the prefix under which GitLab knows the repository, and returns the repository's path in the API.
+async fn locate_on_gitlab(api: &mut ForgeApi<'_>) -> String {
+    let home = |project: &str| format!("projects/{}", utf8_percent_encode(project, NON_ALPHANUMERIC));
+    let splits = gitlab_splits(api.repository);
+    if splits.len() > 1 {
+        for (prefix, project) in splits {
+            api.prefix = prefix;
+            if api.call(Method::GET, &home(project), &[], None).await.is_ok() {
+                return home(project);
+            }
+        }
+    }
+    api.prefix = "";
+    home(project(api.repository))
+}
+
 /// Those of one branch.
 struct PullRequests<'a> {
     api: ForgeApi<'a>,
@@ -93,13 +109,17 @@ impl<'a> PullRequests<'a> {
     ) -> Result<Self, String> {
         let forge = spec.forge().ok_or("git.forge is not set")?;
         let token = credential::token(broker, tenant, spec, repository).await?.ok_or("there is no credential")?;
+        let mut api = ForgeApi { broker, tenant, forge, repository, token, prefix: "" };
         let home = match forge {
             Forge::GitHub => format!("repos/{}", project(repository)),
-            Forge::GitLab => format!("projects/{}", utf8_percent_encode(project(repository), NON_ALPHANUMERIC)),
-            Forge::Gitea | Forge::Forgejo => format!("repos/{}", split_gitea_path(repository).1),
+            Forge::GitLab => locate_on_gitlab(&mut api).await,
+            Forge::Gitea | Forge::Forgejo => {
+                let (prefix, project) = split_gitea_path(repository);
+                api.prefix = prefix;
+                format!("repos/{project}")
+            }
         };
-        let branch = spec.branch.as_deref().unwrap_or_default();
-        Ok(Self { api: ForgeApi { broker, tenant, forge, repository, token }, spec, branch, home })
+        Ok(Self { api, spec, branch: spec.branch.as_deref().unwrap_or_default(), home })
     }
 
     /// The link to the open one.

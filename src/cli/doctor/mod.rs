@@ -2,6 +2,7 @@
 
 mod api;
 mod archive;
+mod cluster;
 mod operator;
 mod providers;
 mod tenants;
@@ -91,6 +92,7 @@ pub async fn examine(target: &Target, options: Options) -> anyhow::Result<ExitCo
             for namespace in &chosen {
                 tenants::examine(&installation.cluster, namespace, &mut report).await;
             }
+            cluster::examine(&installation, &chosen, &mut report).await;
             default_tenant = chosen.into_iter().next();
         }
         Err(error) if target.url().is_some() => {

@@ -1,13 +1,14 @@
 //! Checks the operator's own Pods and settings.
 
-use k8s_openapi::api::core::v1::Pod;
-use kube::ResourceExt;
-use kube::api::LogParams;
+use k8s_openapi::api::core::v1::{ConfigMap, Pod};
+use kube::api::{ListParams, LogParams};
+use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
 use super::Report;
 use crate::cli::installation::{Installation, explain, is_ready};
 use crate::cli::{items, text};
+use crate::config::{DEFAULTS_KEY, OWN_TENANT_KEY, OWN_TENANT_LABEL, TenantPolicy};
 
 const LOG_LINES: i64 = 5000;
 
@@ -85,8 +86,9 @@ fn diagnose(status: &Value) -> (String, &'static str) {
 async fn settings(installation: &Installation, report: &mut Report) -> anyhow::Result<Vec<String>> {
     let config = installation.config().await?;
     let policies = installation.document(text(&config["tenantsConfigMap"]), "tenants.yaml").await?;
-    let tenants: Vec<_> =
+    let mut tenants: Vec<_> =
         items(&policies["tenants"]).iter().map(|tenant| text(&tenant["namespace"]).to_owned()).collect();
+    add_own_tenants(installation, text(&config["tenantsConfigMap"]), &mut tenants, report).await;
     if tenants.is_empty() {
         report.problem("No namespace is a tenant, so no task can run.", "Add one to the chart's tenants.");
     }
@@ -104,6 +106,28 @@ async fn settings(installation: &Installation, report: &mut Report) -> anyhow::R
     report.archive.add_json("operator/config.json", config);
     report.archive.add_json("operator/tenants.json", policies);
     Ok(tenants)
+}
+
+/// Those that have their own releases, read as the operator reads them.
+async fn add_own_tenants(installation: &Installation, list: &str, tenants: &mut Vec<String>, report: &mut Report) {
+    let api = Api::<ConfigMap>::namespaced(installation.cluster.clone(), installation.namespace());
+    let defaults = installation.document(list, DEFAULTS_KEY).await.unwrap_or_default().to_string();
+    for map in
+        api.list(&ListParams::default().labels(&format!("{OWN_TENANT_LABEL}={list}"))).await.into_iter().flatten()
+    {
+        let (name, own) = (map.name_any(), map.data.unwrap_or_default().remove(OWN_TENANT_KEY).unwrap_or_default());
+        match TenantPolicy::parse_own(&own, &defaults) {
+            Ok(policy) if tenants.contains(&policy.namespace) => report.warning(
+                format!("ConfigMap {name} has no effect, since {} is a tenant already.", policy.namespace),
+                "Keep either its release or its entry in the chart's tenants.",
+            ),
+            Ok(policy) => tenants.push(policy.namespace),
+            Err(error) => report.problem(
+                format!("The tenant in ConfigMap {name} cannot be read: {error:#}"),
+                "Install its release from the same version as the operator's.",
+            ),
+        }
+    }
 }
 
 async fn collect_logs(installation: &Installation, pod: &str, report: &mut Report) {

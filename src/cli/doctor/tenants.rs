@@ -23,6 +23,12 @@ pub async fn examine(cluster: &kube::Client, namespace: &str, report: &mut Repor
         Ok((harnesses, tasks)) => {
             judge_harnesses(namespace, &harnesses, report);
             judge_model_facts(namespace, &harnesses, report);
+            for harness in &harnesses {
+                if let Some(class) = harness["spec"]["pod"]["runtimeClassName"].as_str() {
+                    let named_by = format!("Harness {namespace}/{}", text(&harness["metadata"]["name"]));
+                    super::cluster::examine_runtime_class(cluster, class, &named_by, report).await;
+                }
+            }
             judge_tasks(namespace, &tasks, report);
             report
                 .archive
@@ -56,6 +62,12 @@ fn judge_harnesses(namespace: &str, harnesses: &[Value], report: &mut Report) {
                 format!("Check that the operator runs, and that {namespace} is among the chart's tenants."),
             ),
             reason => report.problem(message, remedy(reason)),
+        }
+        if let Some(message) = condition(harness, "LandlockAvailable")["message"].as_str() {
+            report.warning(
+                format!("Harness {name}: {message}"),
+                "That is expected under gVisor. Otherwise, use nodes with a newer kernel.",
+            );
         }
         if let Some(problem) = harness["status"]["pool"]["problem"].as_str() {
             report.problem(

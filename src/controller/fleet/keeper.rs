@@ -279,6 +279,7 @@ impl Keeper {
         // Waiting work comes first, and stirs the fleet when it is done.
         if !missing.is_empty()
             && fleet.state.lock().queue.is_empty()
+            && fleet.state.lock().quota_full_at.is_none_or(|at| at.elapsed() > PERIOD)
             && let Ok(_counting) = fleet.counting.try_lock()
         {
             missing.sort_by_key(|(rank, _)| *rank);

@@ -12,6 +12,7 @@ use std::collections::{BTreeSet, HashMap};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
+use tokio::time::Instant;
 
 use self::demand::Demand;
 use crate::bridge::Runner;
@@ -24,6 +25,8 @@ pub struct Fleet {
     counting: tokio::sync::Mutex<()>,
     /// Fires when there may be room for a Pod, or a pool may need attention.
     changed: watch::Sender<()>,
+    /// Turns that a ResourceQuota has refused hold it one after another, between their tries.
+    quota_line: tokio::sync::Mutex<()>,
     state: Mutex<State>,
 }
 
@@ -33,6 +36,10 @@ struct State {
     queue: BTreeSet<String>,
     /// The first of them has found no room.
     is_full: bool,
+    /// When a ResourceQuota last had no room for a turn's Pod.
+    quota_full_at: Option<Instant>,
+    /// An idle session is to yield its Pod for that.
+    wants_quota: bool,
     /// By name. Empty until the Pods of an earlier operator have been looked at.
     warm: HashMap<String, WarmPod>,
     is_surveyed: bool,
@@ -63,7 +70,7 @@ struct WarmPod {
     fit: String,
     /// Changes with all that the Pod was prepared for.
     recipe: String,
-    born: tokio::time::Instant,
+    born: Instant,
     warmth: Warmth,
 }
 

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, timeout};
+use k8s_openapi::api::core::v1::Pod;
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{Fleet, Shortage, State, Warmth};
 use crate::bridge::{LiveTurn, Runner};
@@ -10,11 +11,14 @@ use crate::cluster::Tenant;
 use crate::controller::{Controller, pod};
 use crate::link::Binding;
 use crate::net::insist;
-use crate::store::Turn;
+use crate::store::{self, Turn};
 use crate::telemetry::METRICS;
 
 /// For room that came without a word, such as when a session expired.
 const RECHECK: Duration = Duration::from_secs(2);
+
+/// Bounds the calls to the API server, however many turns wait for a ResourceQuota.
+const BETWEEN_QUOTA_TRIES: Duration = Duration::from_millis(300);
 
 /// A Pod that the ledger has given to the turn's session.
 pub struct Allotted {
@@ -107,11 +111,28 @@ impl Controller {
     pub(in crate::controller) async fn shortage(&self, tenant: &Tenant) -> Option<Shortage> {
         // First, since a task that gets room meanwhile must not count as still waiting for it.
         let room = self.room(tenant).await;
-        let state = self.fleet(tenant).state.lock();
+        let mut state = self.fleet(tenant).state.lock();
+        let for_quota = usize::from(std::mem::take(&mut state.wants_quota));
         let waiting = if state.is_full { state.queue.len() } else { 0 };
         let (for_tasks, for_pools) =
-            (waiting.saturating_sub(room), state.deficit.saturating_sub(room.saturating_sub(waiting)));
+            (waiting.saturating_sub(room) + for_quota, state.deficit.saturating_sub(room.saturating_sub(waiting)));
         (for_tasks + for_pools > 0).then_some(Shortage { for_tasks, for_pools })
+    }
+
+    /// Has one warm or idle Pod make way for a turn that a ResourceQuota has refused. Returns when to try again.
+    pub(in crate::controller) async fn make_room_in_quota(&self, tenant: &Tenant) {
+        let fleet = self.fleet(tenant);
+        let _in_line = fleet.quota_line.lock().await;
+        fleet.state.lock().quota_full_at = Some(Instant::now());
+        // A Pod counts against a quota until it is gone, or its grace period is over.
+        let is_leaving = |pod: &Pod| {
+            pod.metadata.deletion_timestamp.as_ref().is_some_and(|end| end.0.as_millisecond() > store::now())
+        };
+        if tenant.pods.store.find(is_leaving).is_none() && !self.spare_warm_pod(tenant).await {
+            fleet.state.lock().wants_quota = true;
+            self.room_wanted.notify_one();
+        }
+        sleep(BETWEEN_QUOTA_TRIES).await;
     }
 
     /// Gives up a warm Pod that the first task in the queue cannot use.

@@ -10,11 +10,34 @@ use crate::link::{CONTAINER, Cause, Failure, end_of};
 /// Leaves room for a sentence in a failure's message.
 const QUOTED_LOG_BYTES: usize = 768;
 
+/// How the kubelet words an eviction for a volume's limit, a Pod's and a container's.
+const FULL_DISK: [&str; 3] =
+    ["EmptyDir volume", "ephemeral local storage usage exceeds", "local ephemeral storage limit"];
+/// A registry's answers and the network's failures that pass by themselves, in lower case.
+const PASSING_PULL_ERRORS: [&str; 14] = [
+    "too many requests",
+    "toomanyrequests",
+    "quota exceeded",
+    "internal server error",
+    "bad gateway",
+    "service unavailable",
+    "gateway timeout",
+    "gateway time-out",
+    "i/o timeout",
+    "handshake timeout",
+    "deadline exceeded",
+    "connection reset",
+    "unexpected eof",
+    "server misbehaving",
+];
+
 #[derive(Debug, PartialEq)]
 pub enum Health {
     Starting,
     /// The scheduler's message.
     Unschedulable(String),
+    /// The registry is overloaded or out of reach, and the kubelet will try it again.
+    PullDelayed(String),
     /// It will not start without someone's help.
     Stuck(Failure),
     Running(IpAddr),
@@ -26,7 +49,7 @@ pub fn health(pod: &Pod) -> Health {
     // Set by the kubelet when it evicts or refuses a Pod, and more telling than the container's exit.
     if let (Some("Failed"), Some(reason)) = (status.phase.as_deref(), &status.reason) {
         let message = text(&status.message);
-        if message.contains("EmptyDir volume") {
+        if FULL_DISK.iter().any(|sign| message.contains(sign)) {
             return Health::Ended(Failure::new(
                 Cause::WorkspaceTooLarge,
                 format!("The session filled its disk. {message}"),
@@ -43,7 +66,7 @@ pub fn health(pod: &Pod) -> Health {
             Failure::new(Cause::PodStartFailed, format!("{} failed: {}", injector.name, text(&ended.message)))
         });
         if let Some(failure) = failed.or_else(|| state.waiting.as_ref().and_then(stuck)) {
-            return Health::Stuck(failure);
+            return held_up(failure);
         }
     }
     // Only the runner's container counts: an injected sidecar is not the session.
@@ -63,9 +86,22 @@ pub fn health(pod: &Pod) -> Health {
         .as_ref()
         .and_then(stuck)
         .or_else(|| service_statuses(status).find_map(|(name, container)| failed_service(name, container)))
-        .map(Health::Stuck)
+        .map(held_up)
         .or_else(|| unschedulable(status))
         .unwrap_or(Health::Starting)
+}
+
+fn held_up(failure: Failure) -> Health {
+    let message = failure.message.to_lowercase();
+    match failure.cause == Cause::ImagePullFailed && PASSING_PULL_ERRORS.iter().any(|sign| message.contains(sign)) {
+        true => Health::PullDelayed(failure.message),
+        false => Health::Stuck(failure),
+    }
+}
+
+/// Before Kubernetes 1.32, a back-off does not repeat the error that caused it.
+pub fn is_unexplained_back_off(failure: &Failure) -> bool {
+    failure.message.contains("ImagePullBackOff") && !failure.message.contains("ErrImagePull")
 }
 
 /// The service that a starting Pod waits for.
@@ -156,6 +192,12 @@ mod tests {
         assert_eq!(waiting("ContainerCreating", ""), None);
         assert_eq!(waiting("ErrImagePull", "not found"), Some(Cause::ImagePullFailed));
         assert_eq!(waiting("ErrImagePull", "pull QPS exceeded"), None);
+        for answer in ["429 Too Many Requests", "503 Service Unavailable", "toomanyrequests: rate limit", "i/o timeout"]
+        {
+            assert_eq!(waiting("ErrImagePull", answer), None);
+        }
+        assert_eq!(waiting("ImagePullBackOff", "Back-off pulling image: ErrImagePull: 502 Bad Gateway"), None);
+        assert_eq!(waiting("ErrImagePull", "app:429-503: 401 Unauthorized"), Some(Cause::ImagePullFailed));
         assert_eq!(waiting("CreateContainerConfigError", "secret \"x\" not found"), Some(Cause::SecretNotFound));
         assert_eq!(waiting("CreateContainerConfigError", "failed to sync secret cache"), None);
         assert_eq!(waiting("CreateContainerConfigError", "image will run as root"), Some(Cause::PodStartFailed));
@@ -173,6 +215,13 @@ mod tests {
             evicted(r#"Usage of EmptyDir volume "session" exceeds the limit "1Gi". "#),
             Cause::WorkspaceTooLarge
         );
+        for message in [
+            "Pod ephemeral local storage usage exceeds the total limit of containers 1Gi. ",
+            r#"Container session exceeded its local ephemeral storage limit "1Gi". "#,
+        ] {
+            assert_eq!(evicted(message), Cause::WorkspaceTooLarge);
+        }
+        assert_eq!(evicted("The node was low on resource: ephemeral-storage."), Cause::Interrupted);
         assert_eq!(evicted("The node was low on resource: memory."), Cause::Interrupted);
     }
 

@@ -1,9 +1,9 @@
 //! Whether a harness's `spec.pod` stays within what the platform allows its tenant.
 
-use super::spec::{amount, resources};
+use super::spec::resources;
 use crate::config::{PodLimits, SessionPod};
 use crate::crd::{PodOptions, Resources};
-use crate::text::{Patterns, matches};
+use crate::text::{Patterns, matches, quantity};
 
 /// The operator's own, those that its NetworkPolicy selects by, and those that change a Pod's confinement.
 const RESERVED_KEYS: [&str; 6] = [
@@ -59,9 +59,16 @@ pub fn excess(options: &PodOptions, limits: &PodLimits, platform: &SessionPod) -
 
 fn excess_of_one(field: &str, resources: Option<&Resources>, limits: &PodLimits) -> Option<String> {
     let Resources { requests, limits: ceilings } = resources?;
+    // A likely slip, since m means millicores beside it. The API server takes it, and no container starts.
+    if let Some(limit) = ceilings.get("memory").filter(|limit| (f64::MIN_POSITIVE..1e6).contains(&quantity(&limit.0))) {
+        return Some(format!(
+            "{field} has memory: {}, which is under a megabyte. m means thousandths of a byte: write Mi or Gi.",
+            limit.0
+        ));
+    }
     requests.iter().chain(ceilings).find_map(|(name, asked)| match limits.max_resources.get(name) {
-        Some(most) if (f64::MIN_POSITIVE..=amount(&most.0)).contains(&amount(&asked.0)) => None,
-        Some(_) if amount(&asked.0).is_nan() => {
+        Some(most) if (f64::MIN_POSITIVE..=quantity(&most.0)).contains(&quantity(&asked.0)) => None,
+        Some(_) if quantity(&asked.0).is_nan() => {
             Some(format!("{field} has {name}: {}, which is no quantity. Units are such as m, M, Mi and Gi.", asked.0))
         }
         // A limit of zero is none.
@@ -83,7 +90,7 @@ fn excess_of_sum(options: &PodOptions, limits: &PodLimits, platform: &SessionPod
         });
         let shares: Vec<_> = shares.map(|share| share.0.as_str()).collect();
         // Tenths of a core do not add up exactly.
-        (shares.iter().map(|share| amount(share)).sum::<f64>() > amount(&most.0) + 1e-6).then(|| {
+        (shares.iter().map(|share| quantity(share)).sum::<f64>() > quantity(&most.0) + 1e-6).then(|| {
             let (sum, most) = (shares.join(" + "), &most.0);
             format!(
                 "The services and the agent have {name}: {sum}, and the platform allows {most}. Lower their resources."
@@ -120,6 +127,8 @@ mod tests {
             (service("corp.example/db", "2049Mi"), "memory: 2049Mi + 2Gi"),
             (memory("4GB"), "no quantity"),
             (memory("0"), "above 0"),
+            (memory("4m"), "write Mi or Gi"),
+            (memory("512"), "under a megabyte"),
             (memory("lots"), "lots"),
             (json!({"resources": {"requests": {"nvidia.com/gpu": "1"}}}), "nvidia.com/gpu"),
             (json!({"tolerations": [{"operator": "Exists"}]}), "pod.tolerations"),

@@ -1,7 +1,9 @@
 //! Session Pods: their spec, their health, and getting one ready for a first turn.
 
+mod events;
 mod health;
 mod limits;
+mod quota;
 mod services;
 mod spec;
 mod start;

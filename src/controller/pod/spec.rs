@@ -11,11 +11,20 @@ use crate::crd::{self, HARNESS_LABEL, MANAGED_BY_LABEL, OPERATOR_NAME, Resources
 use crate::link::{CONTAINER, HARNESS_DIR, INJECTED_RUNNER, PROFILE_VARIABLE, Profile, RUNNER_PORT, SESSION_DIR};
 use crate::net::PublicKey;
 use crate::store::Plan;
+use crate::text::quantity;
 
 pub const SHAPE_ANNOTATION: &str = "uhp-operator.dev/shape";
 /// Without it, the Cluster Autoscaler keeps a node for a Pod that has no controller.
 pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 pub const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
+/// A mesh's proxy cannot reach its control plane under the NetworkPolicy, and the link has TLS of its own.
+const NO_MESH_LABELS: [(&str, &str); 3] = [
+    ("sidecar.istio.io/inject", "false"),
+    ("istio.io/dataplane-mode", "none"),
+    ("kuma.io/sidecar-injection", "disabled"),
+];
+const NO_MESH_ANNOTATIONS: [(&str, &str); 2] =
+    [("linkerd.io/inject", "disabled"), ("consul.hashicorp.com/connect-inject", "false")];
 const RUNNER: &str = "/usr/local/bin/uhp-runner";
 /// A mount's variable must not take the place of one that programs rely on.
 const VITAL_VARIABLES: [&str; 8] = ["ENV", "HOME", "IFS", "LANG", "PATH", "SHELL", "TMPDIR", "USER"];
@@ -80,24 +89,19 @@ impl Blueprint<'_> {
         }
         let sidecars = plan.pod.services.iter().map(|service| services::container(service, platform));
         let init_containers: Vec<_> = injectors.iter().cloned().chain(sidecars).collect();
-        let with_own = |asked: &BTreeMap<String, String>, own: &[(&str, &str)]| -> BTreeMap<_, _> {
-            asked
-                .clone()
-                .into_iter()
-                .chain(own.iter().map(|(key, value)| (key.to_string(), value.to_string())))
-                .collect()
-        };
         let labels = [
             ("app.kubernetes.io/name", "uhp-session"),
             (MANAGED_BY_LABEL, OPERATOR_NAME),
             (HARNESS_LABEL, harness_label),
             self.owner,
         ];
+        let shape = plan.pod_shape();
+        let annotations = [(SHAPE_ANNOTATION, shape.as_str()), (SAFE_TO_EVICT, "true")];
         let pod = json!({
             "metadata": {
                 "name": self.name,
-                "annotations": with_own(&plan.pod.annotations, &[(SHAPE_ANNOTATION, &plan.pod_shape()), (SAFE_TO_EVICT, "true")]),
-                "labels": with_own(&plan.pod.labels, &labels),
+                "annotations": layered(&NO_MESH_ANNOTATIONS, &plan.pod.annotations, &platform.annotations, &annotations),
+                "labels": layered(&NO_MESH_LABELS, &plan.pod.labels, &platform.labels, &labels),
             },
             "spec": {
                 "restartPolicy": "Never",
@@ -183,6 +187,17 @@ impl Blueprint<'_> {
     }
 }
 
+/// Labels or annotations, of which each argument's replace those before it.
+fn layered<'a>(
+    defaults: &[(&'a str, &'a str)],
+    harness: &'a BTreeMap<String, String>,
+    platform: &'a BTreeMap<String, String>,
+    operator: &[(&'a str, &'a str)],
+) -> BTreeMap<&'a str, &'a str> {
+    let configured = harness.iter().chain(platform).map(|(key, value)| (key.as_str(), value.as_str()));
+    defaults.iter().copied().chain(configured).chain(operator.iter().copied()).collect()
+}
+
 /// The kubelet would expand `$(NAME)`.
 pub fn literal(text: &str) -> String {
     text.replace('$', "$$")
@@ -195,7 +210,7 @@ pub fn variable(own: &crd::EnvVar) -> EnvVar {
 
 /// What is written there counts as the container's memory. With half, a write fails before the container is killed.
 fn shared_memory_bytes(resources: &ResourceRequirements) -> u64 {
-    let limit = resources.limits.as_ref().and_then(|limits| limits.get("memory")).map(|limit| amount(&limit.0));
+    let limit = resources.limits.as_ref().and_then(|limits| limits.get("memory")).map(|limit| quantity(&limit.0));
     limit.filter(|bytes| *bytes >= 2.0).map_or(DEFAULT_SHARED_MEMORY_BYTES, |bytes| (bytes / 2.0) as u64)
 }
 
@@ -215,7 +230,9 @@ pub fn resources(platform: &ResourceRequirements, harness: Option<&Resources>) -
         return merged;
     };
     for (name, request) in requests {
-        let Some(limit) = limits.get_mut(name).filter(|limit| amount(&request.0) > amount(&limit.0)) else { continue };
+        let Some(limit) = limits.get_mut(name).filter(|limit| quantity(&request.0) > quantity(&limit.0)) else {
+            continue;
+        };
         if !harness.requests.contains_key(name) {
             request.clone_from(limit);
         } else if !harness.limits.contains_key(name) {
@@ -223,21 +240,6 @@ pub fn resources(platform: &ResourceRequirements, harness: Option<&Resources>) -
         }
     }
     merged
-}
-
-/// A quantity's size, near enough to compare. Not a number if it is malformed.
-pub fn amount(quantity: &str) -> f64 {
-    let scale =
-        |prefix: char, base: f64| "KMGTPE".find(prefix.to_ascii_uppercase()).map(|index| base.powi(index as i32 + 1));
-    let (number, suffix) = quantity.split_at(quantity.trim_end_matches(char::is_alphabetic).len());
-    let factor = match suffix.chars().collect::<Vec<_>>()[..] {
-        [] => Some(1.0),
-        ['m'] => Some(0.001),
-        [prefix] => scale(prefix, 1000.0),
-        [prefix, 'i'] => scale(prefix, 1024.0),
-        _ => None,
-    };
-    number.parse().unwrap_or(f64::NAN) * factor.unwrap_or(f64::NAN)
 }
 
 #[cfg(test)]

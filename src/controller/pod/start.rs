@@ -9,22 +9,25 @@ use kube::api::{ListParams, PostParams};
 use kube::{Api, ResourceExt};
 use tokio::time::{Instant, timeout};
 
-use super::health::{Health, awaited_service, health};
+use super::events::{self, ScaleUp, SetupError};
+use super::health::{Health, awaited_service, health, is_unexplained_back_off};
+use super::quota::{self, Quota};
 use super::spec::Blueprint;
 use crate::bridge::{LiveTurn, Runner, read_hello};
 use crate::cluster::{Tenant, call, call_confirmed, lasting_refusal, status_code};
 use crate::controller::fleet::keeper::Recipe;
-use crate::controller::{Controller, isolation, recap};
+use crate::controller::{Controller, confinement, isolation, recap};
 use crate::crd::{POOL_LABEL, SESSION_LABEL};
 use crate::link::{self, Binding, Cause, Failure};
+use crate::store::Plan;
 use crate::text::root_cause;
 
 /// The watch drives each step. This is for a step that failed, and for the scheduling deadline.
 const RETRY: Duration = Duration::from_secs(1);
-const QUOTA_LAG: Duration = Duration::from_secs(2);
 const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
-/// What the Cluster Autoscaler and Karpenter say of a Pod that they are finding a node for.
-const SCALE_UP_REASONS: [&str; 2] = ["TriggeredScaleUp", "Nominated"];
+/// Most Pods run sooner. The Events of one that does not are read after this, and then ever more rarely.
+const FIRST_LOOK: Duration = Duration::from_secs(3);
+const LONGEST_BETWEEN_LOOKS: Duration = Duration::from_secs(30);
 
 pub async fn start(
     controller: &Controller,
@@ -32,7 +35,7 @@ pub async fn start(
     live: &LiveTurn,
     name: &str,
 ) -> Result<(Binding, Runner), Failure> {
-    Start::new(controller, tenant, Purpose::Turn(live), name).within_deadline().await
+    Start::new(controller, tenant, Purpose::Turn(live), name).run().await
 }
 
 pub async fn start_warm(
@@ -41,7 +44,7 @@ pub async fn start_warm(
     recipe: &Recipe,
     name: &str,
 ) -> Result<(Binding, Runner), Failure> {
-    Start::new(controller, tenant, Purpose::Pool(recipe), name).within_deadline().await
+    Start::new(controller, tenant, Purpose::Pool(recipe), name).run().await
 }
 
 /// Gives a runner its session.
@@ -55,7 +58,7 @@ pub async fn bind(controller: &Controller, session_id: &str, pod_uid: &str, runn
         size_limit: controller.config.sessions.size_limit(),
         checkpoint,
         recap,
-        broker_url: controller.config.broker_url.clone(),
+        broker_url: controller.broker_address.url().await,
         token: keyring.token(pod_uid),
         frame_key: keyring.frame_key(pod_uid),
     };
@@ -72,17 +75,30 @@ enum Purpose<'a> {
     Pool(&'a Recipe),
 }
 
+impl<'a> Purpose<'a> {
+    fn plan(self) -> &'a Plan {
+        match self {
+            Self::Turn(live) => &live.turn.plan,
+            Self::Pool(recipe) => &recipe.plan,
+        }
+    }
+}
+
 struct Start<'a> {
     controller: &'a Controller,
     tenant: &'a Tenant,
     purpose: Purpose<'a>,
     name: &'a str,
+    /// The deadline counts from here. A wait for room in a quota moves it.
+    began: Instant,
     unschedulable_since: Option<Instant>,
-    node_is_coming: bool,
-    /// When the last Pod was seen leaving, or else when this start began.
-    room_since: Instant,
-    /// What held it up last.
+    next_look: Instant,
+    scale_up: ScaleUp,
+    setup_error: Option<SetupError>,
+    is_pull_delayed: bool,
+    /// What held it up last, and the cause that it fails with if that lasts.
     obstacle: String,
+    cause: Cause,
 }
 
 impl<'a> Start<'a> {
@@ -92,54 +108,64 @@ impl<'a> Start<'a> {
             tenant,
             purpose,
             name,
+            began: Instant::now(),
             unschedulable_since: None,
-            node_is_coming: false,
-            room_since: Instant::now(),
+            next_look: Instant::now() + FIRST_LOOK,
+            scale_up: ScaleUp::Unknown,
+            setup_error: None,
+            is_pull_delayed: false,
             obstacle: String::new(),
+            cause: Cause::PodStartFailed,
         }
     }
 
-    async fn within_deadline(mut self) -> Result<(Binding, Runner), Failure> {
+    async fn run(mut self) -> Result<(Binding, Runner), Failure> {
         let (name, seconds) = (self.name, self.controller.config.sessions.start_seconds);
-        let started = timeout(Duration::from_secs(seconds.into()), self.run()).await;
-        started.unwrap_or_else(|_| {
-            let cause = if self.unschedulable_since.is_some() { Cause::Unschedulable } else { Cause::PodStartFailed };
-            Err(Failure::new(cause, format!("Pod '{name}' was not ready after {seconds} seconds. {}", self.obstacle)))
-        })
-    }
-
-    async fn run(&mut self) -> Result<(Binding, Runner), Failure> {
-        let name = self.name;
         let mut changes = self.tenant.pods.watch(name);
-        loop {
-            let pod = self.tenant.pods.get(name);
-            let uid = pod.as_ref().and_then(|pod| pod.uid()).unwrap_or_default();
-            // A deleted Pod is waited out, and then created again.
-            let health =
-                |pod: &Pod| if pod.metadata.deletion_timestamp.is_some() { Health::Starting } else { health(pod) };
-            match pod.as_deref().map(health) {
+        while self.began.elapsed().as_secs() < seconds.into() {
+            self.cause = Cause::PodStartFailed;
+            match self.tenant.pods.get(name) {
                 None => self.create().await?,
-                Some(Health::Starting) => {
-                    self.unschedulable_since = None;
-                    self.hold_up(None);
-                    if let Some(service) = pod.as_deref().and_then(awaited_service) {
-                        self.obstacle = format!("Service '{service}' has not passed its readiness probe.");
+                // A deleted Pod is waited out, and then created again.
+                Some(pod) if pod.metadata.deletion_timestamp.is_some() => self.hold_up(None),
+                Some(pod) => {
+                    if let Some(ready) = self.examine(&pod).await? {
+                        return Ok(ready);
                     }
                 }
-                Some(Health::Unschedulable(message)) => self.await_node(&uid, message).await?,
-                Some(Health::Ended(failure)) if failure.cause == Cause::Interrupted => {
-                    return Err(Failure { cause: Cause::PodStartFailed, ..failure });
-                }
-                Some(Health::Stuck(failure) | Health::Ended(failure)) => return Err(failure),
-                Some(Health::Running(address)) => match timeout(GREETING_TIMEOUT, self.greet(uid, address)).await {
-                    Ok(Ok(ready)) => return ready,
-                    Ok(Err(why)) => self.hold_up(Some(("RunnerUnreachable", format!("The Pod is running, but {why}")))),
-                    Err(_) => self
-                        .hold_up(Some(("RunnerUnreachable", "The Pod is running, but its runner is silent.".into()))),
-                },
             }
             let _ = timeout(RETRY, changes.changed()).await;
         }
+        Err(Failure::new(self.cause, format!("Pod '{name}' was not ready after {seconds} seconds. {}", self.obstacle)))
+    }
+
+    /// `None` while it may yet become ready.
+    async fn examine(&mut self, pod: &Pod) -> Result<Option<(Binding, Runner)>, Failure> {
+        let uid = pod.uid().unwrap_or_default();
+        match health(pod) {
+            Health::Starting => self.await_kubelet(pod, &uid).await?,
+            Health::Unschedulable(message) => self.await_node(&uid, message).await?,
+            Health::PullDelayed(message) => {
+                (self.is_pull_delayed, self.cause) = (true, Cause::ImagePullFailed);
+                self.hold_up(Some(("ImagePullDelayed", message)));
+            }
+            Health::Stuck(failure) if self.is_pull_delayed && is_unexplained_back_off(&failure) => {
+                self.cause = Cause::ImagePullFailed;
+            }
+            Health::Ended(failure) if failure.cause == Cause::Interrupted => {
+                return Err(Failure { cause: Cause::PodStartFailed, ..failure });
+            }
+            Health::Stuck(failure) | Health::Ended(failure) => return Err(failure),
+            Health::Running(address) => {
+                let why = match timeout(GREETING_TIMEOUT, self.greet(uid, address)).await {
+                    Ok(Ok(ready)) => return ready.map(Some),
+                    Ok(Err(why)) => why,
+                    Err(_) => "its runner is silent.".into(),
+                };
+                self.hold_up(Some(("RunnerUnreachable", format!("The Pod is running, but {why}"))));
+            }
+        }
+        Ok(None)
     }
 
     fn hold_up(&mut self, holdup: Option<(&'static str, String)>) {
@@ -152,10 +178,10 @@ impl<'a> Start<'a> {
     }
 
     async fn create(&mut self) -> Result<(), Failure> {
-        let config = &self.controller.config;
-        let (plan, owner) = match self.purpose {
-            Purpose::Turn(LiveTurn { turn, .. }) => (&turn.plan, (SESSION_LABEL, turn.session_id.as_str())),
-            Purpose::Pool(recipe) => (&recipe.plan, (POOL_LABEL, recipe.id.as_str())),
+        let (config, plan) = (&self.controller.config, self.purpose.plan());
+        let owner = match self.purpose {
+            Purpose::Turn(live) => (SESSION_LABEL, live.turn.session_id.as_str()),
+            Purpose::Pool(recipe) => (POOL_LABEL, recipe.id.as_str()),
         };
         let base = (config.bases.get(&plan.base)).ok_or_else(|| {
             Failure::new(Cause::PodStartFailed, format!("Base '{}' is no longer installed.", plan.base))
@@ -176,35 +202,76 @@ impl<'a> Start<'a> {
         let Err(error) = call_confirmed(&self.controller.client, || pods.create(&options, &pod)).await else {
             return Ok(());
         };
-        // A Pod that has made room for this one counts against a quota until it is gone.
-        if self.tenant.pods.store.find(|pod| pod.metadata.deletion_timestamp.is_some()).is_some() {
-            self.room_since = Instant::now();
+        match lasting_refusal(&error).map(|message| (quota::of_refusal(message), message)) {
+            Some((Some(quota), message)) => self.await_quota(quota, message).await,
+            Some((None, message)) => Err(Failure::new(Cause::AdmissionRefused, message)),
+            None => {
+                if status_code(&error) != Some(409) {
+                    self.hold_up(Some(("PodNotCreated", format!("The Pod cannot be created yet: {error}"))));
+                }
+                Ok(())
+            }
         }
-        let may_pass = |message: &&str| message.contains("exceeded quota") && self.room_since.elapsed() < QUOTA_LAG;
-        if let Some(message) = lasting_refusal(&error).filter(|message| !may_pass(message)) {
+    }
+
+    async fn await_quota(&mut self, quota: Quota, message: &str) -> Result<(), Failure> {
+        // A pool has its own pauses between tries, and must not compete with tasks.
+        if let Purpose::Pool(_) = self.purpose {
             return Err(Failure::new(Cause::AdmissionRefused, message));
         }
-        if status_code(&error) != Some(409) {
-            self.hold_up(Some(("PodNotCreated", format!("The Pod cannot be created yet: {error}"))));
+        self.cause = Cause::AdmissionRefused;
+        self.hold_up(Some(("QuotaExceeded", message.to_owned())));
+        if quota == Quota::Full {
+            self.controller.make_room_in_quota(self.tenant).await;
+            (self.began, self.next_look) = (Instant::now(), Instant::now() + FIRST_LOOK);
         }
         Ok(())
     }
 
     async fn await_node(&mut self, pod_uid: &str, message: String) -> Result<(), Failure> {
         let since = *self.unschedulable_since.get_or_insert_with(Instant::now);
+        let is_overdue = since.elapsed().as_secs() >= self.controller.config.sessions.unschedulable_seconds.into();
+        self.cause = Cause::Unschedulable;
         self.hold_up(Some(("Unschedulable", message.clone())));
-        if self.node_is_coming
-            || since.elapsed().as_secs() < self.controller.config.sessions.unschedulable_seconds.into()
-        {
-            return Ok(());
+        if is_overdue && self.scale_up == ScaleUp::Unknown {
+            self.next_look = Instant::now();
         }
-        let events = Api::<Event>::namespaced(self.controller.client.clone(), &self.tenant.namespace);
-        let events = call(events.list(&ListParams::default().fields(&format!("involvedObject.uid={pod_uid}")))).await;
-        self.node_is_coming = events
-            .iter()
-            .flatten()
-            .any(|event| SCALE_UP_REASONS.contains(&event.reason.as_deref().unwrap_or_default()));
-        if self.node_is_coming { Ok(()) } else { Err(Failure::new(Cause::Unschedulable, message)) }
+        self.read_events(pod_uid).await;
+        match &self.scale_up {
+            ScaleUp::Refused(why) => {
+                Err(Failure::new(Cause::Unschedulable, format!("{message} The autoscaler says: {why}")))
+            }
+            ScaleUp::Unknown if is_overdue => Err(Failure::new(Cause::Unschedulable, message)),
+            _ => Ok(()),
+        }
+    }
+
+    async fn await_kubelet(&mut self, pod: &Pod, pod_uid: &str) -> Result<(), Failure> {
+        if self.unschedulable_since.take().is_some() {
+            self.next_look = Instant::now() + FIRST_LOOK;
+        }
+        self.read_events(pod_uid).await;
+        match &self.setup_error {
+            Some(error) if error.is_lasting => return Err(Failure::new(Cause::PodStartFailed, &error.message)),
+            error => self.hold_up(error.as_ref().map(|error| ("PodNotStarted", error.message.clone()))),
+        }
+        if let Some(service) = awaited_service(pod) {
+            self.obstacle = format!("Service '{service}' has not passed its readiness probe.");
+        }
+        Ok(())
+    }
+
+    /// Does nothing until a look is due. Events cannot be watched by Pod without a watch for each.
+    async fn read_events(&mut self, pod_uid: &str) {
+        if Instant::now() < self.next_look {
+            return;
+        }
+        self.next_look = Instant::now() + (self.began.elapsed() / 2).clamp(FIRST_LOOK, LONGEST_BETWEEN_LOOKS);
+        let api = Api::<Event>::namespaced(self.controller.client.clone(), &self.tenant.namespace);
+        if let Ok(found) = call(api.list(&ListParams::default().fields(&format!("involvedObject.uid={pod_uid}")))).await
+        {
+            (self.scale_up, self.setup_error) = (events::scale_up(&found.items), events::setup_error(&found.items));
+        }
     }
 
     /// The outer error is worth another try.
@@ -225,7 +292,8 @@ impl<'a> Start<'a> {
             Purpose::Pool(_) => return Ok(Err(Failure::new(Cause::PodStartFailed, "The Pod has had a session."))),
         }
         if let Some(tenant) = self.controller.tenants.get(&self.tenant.namespace) {
-            isolation::probe(tenant, runner.clone(), &self.controller.config.broker_url);
+            confinement::probe(self.controller, tenant.clone(), runner.clone(), self.purpose.plan());
+            isolation::probe(tenant, runner.clone(), &self.controller.broker_address.url().await);
         }
         Ok(Ok((Binding { pod_name, pod_uid, runner_key: key.to_string() }, runner)))
     }

@@ -73,6 +73,7 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
                 setup,
                 check,
                 repairs: findings.repairs,
+                not_enforced: findings.not_enforced,
                 refusals: Some(refusals.collect::<Vec<_>>()).filter(|refusals| !refusals.is_empty()),
                 phase: Some(phase),
                 harness: Some(turn.plan.harness),

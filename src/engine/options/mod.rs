@@ -59,7 +59,8 @@ pub struct Options {
     /// Lets tools use the home folder. Default true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sandbox_allow_user_home: Option<bool>,
-    /// Confines commands' writes with Landlock, and refuses commands on a kernel without it. Default true.
+    /// Confines commands' writes with Landlock. Without Landlock, a session runs commands and says so in its
+    /// status, and the library refuses them. Default true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sandbox_system_restrict: Option<bool>,
     /// False hides the tools `task`, `multitask` and `generate`. Default true.

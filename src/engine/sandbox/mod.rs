@@ -7,4 +7,4 @@ pub mod shell;
 
 pub use command::prepare;
 pub use paths::{Access, resolve};
-pub use process::{Tree, spawn};
+pub use process::{Tree, has_landlock, spawn};

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, ensure};
-use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, path_beneath_rules};
+use landlock::{
+    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, path_beneath_rules,
+};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 use tokio::process::{Child, Command};
 
@@ -32,6 +34,11 @@ pub fn spawn(config: &Config, command: &mut Command) -> anyhow::Result<Child> {
         command.spawn().context("cannot start the shell")
     };
     std::thread::scope(|scope| scope.spawn(confined).join()).map_err(|_| anyhow!("cannot set up the sandbox"))?
+}
+
+/// Landlock's first version does not count. It forbids every move between folders, which breaks package managers.
+pub fn has_landlock() -> bool {
+    Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::Refer).is_ok()
 }
 
 fn restrict_thread(folders: Vec<PathBuf>) -> anyhow::Result<()> {

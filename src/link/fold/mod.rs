@@ -22,6 +22,7 @@ const SERVERS_DOWN: &str = "uhpop_mcp_unavailable";
 pub const SETUP_KEY: &str = "uhpop_setup";
 pub const CHECK_KEY: &str = "uhpop_check";
 pub const STDERR_KEY: &str = "uhpop_stderr";
+const MAX_NOT_ENFORCED_BYTES: usize = 1024;
 const MAX_REPAIRS_BYTES: usize = 2048;
 pub const MAX_STDERR_BYTES: usize = 4096;
 
@@ -140,6 +141,10 @@ impl Fold {
                     Frame::ServerDown { name, why } => self.list(SERVERS_DOWN, json!({"name": name, "reason": why})),
                     Frame::Ignored { field } => self.list("ignored_fields", json!(field)),
                     Frame::Repaired { what } => self.note_repair(what),
+                    Frame::NotEnforced { what } => {
+                        let what = self.findings.not_enforced.insert(clip(what, MAX_NOT_ENFORCED_BYTES));
+                        self.response.metadata.insert("uhpop_not_enforced".into(), json!(what));
+                    }
                     Frame::Stderr { tail } => {
                         self.response.metadata.insert(STDERR_KEY.into(), json!(clip(tail, MAX_STDERR_BYTES)));
                     }

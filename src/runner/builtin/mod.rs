@@ -17,7 +17,7 @@ use tokio::sync::mpsc;
 
 use self::narrator::Narrator;
 use crate::engine::{self, Decision, Ending, Engine, Image, Input};
-use crate::link::{Budget, Cause, EngineSetup, Model, Outcome, Reply, Ruling};
+use crate::link::{Budget, Cause, EngineSetup, Model, NO_LANDLOCK, Outcome, Reply, Ruling};
 
 /// A home folder holds one session, and a branch gets a copy of it.
 const SESSION: &str = "main";
@@ -65,6 +65,9 @@ pub async fn serve() -> anyhow::Result<()> {
     while let Some(order) = orders.next().await {
         let Order::Prompt(prompt) = order.context("an order is not understood")? else { continue };
         let mut narrator = Narrator::default();
+        if setup::lacks_landlock(&startup) {
+            narrator.not_enforced(NO_LANDLOCK);
+        }
         let outcome = match &engine {
             Ok(engine) => converse(engine, &startup, *prompt, &mut narrator, &mut orders).await,
             Err(error) => Outcome::failed(Cause::HarnessError, format!("{error:#}")),

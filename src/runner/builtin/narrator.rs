@@ -63,6 +63,10 @@ impl Narrator {
         write(&Frame::Ask { question });
     }
 
+    pub fn not_enforced(&self, what: &str) {
+        write(&Frame::NotEnforced { what: what.to_owned() });
+    }
+
     pub fn end(self, outcome: Outcome) {
         write(&Frame::End { outcome });
     }

@@ -24,6 +24,9 @@ pub fn engine(startup: &Startup) -> anyhow::Result<Engine> {
     through_relay(&mut options, &url);
     options.harness_home.get_or_insert_with(|| HARNESS_HOME.to_owned());
     options.cache_control.get_or_insert_default();
+    if lacks_landlock(startup) {
+        options.sandbox_system_restrict = Some(false);
+    }
     options.validate().map_err(anyhow::Error::msg)?;
     let servers = servers(startup, &setup);
     let implied = [
@@ -62,6 +65,12 @@ pub fn engine(startup: &Startup) -> anyhow::Result<Engine> {
     builder = servers.into_iter().fold(builder, engine::Builder::mcp_server);
     builder = setup.mounts.into_iter().map(mount).fold(builder, engine::Builder::mount);
     Ok(setup.models.iter().map(|named| model(startup, named)).fold(builder, engine::Builder::model).build()?)
+}
+
+/// Whether commands are to be confined and cannot be. They run all the same, since the Pod is the boundary.
+pub fn lacks_landlock(startup: &Startup) -> bool {
+    let is_off = |option| startup.setup.as_ref().is_some_and(|setup| setup.options[option] == false);
+    !is_off("sandboxEnabled") && !is_off("sandboxSystemRestrict") && !engine::has_landlock()
 }
 
 pub fn model(startup: &Startup, link::Model { name, api, capabilities }: &link::Model) -> engine::Model {

@@ -10,6 +10,7 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, S
 use sqlx::{Connection, Either, PgConnection, PgPool, Postgres, Sqlite, SqlitePool};
 use tokio::sync::broadcast;
 
+use super::primary::{Demotion, ensure_primary};
 use super::query;
 use crate::store::{Result, Signal};
 
@@ -19,7 +20,7 @@ const SQLITE_ACQUIRE_TIMEOUT: Duration = Duration::from_secs(20);
 const POSTGRES_ACQUIRE_TIMEOUT: Duration = Duration::from_secs(10);
 /// For one statement on PostgreSQL.
 pub const PATIENCE: Duration = Duration::from_secs(30);
-/// A connection that has been idle for longer may have died with its server.
+/// A connection that has been idle for longer may have died with its server, or be on a former primary.
 const TRUSTED_IDLE: Duration = Duration::from_secs(1);
 /// A replica that freezes in a transaction holds up all others until the server ends it.
 const BEGIN_WRITE: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'";
@@ -37,6 +38,7 @@ pub struct Writer {
     /// A leader's. Its writes are refused once another term has begun.
     pub(in crate::store) term: Option<i64>,
     pub(in crate::store) signals: broadcast::Sender<Signal>,
+    demotion: Demotion,
 }
 
 pub struct Transaction {
@@ -78,21 +80,28 @@ impl Writer {
         let mut connection = within(PATIENCE, PgConnection::connect_with(options)).await?;
         explain(sqlx::migrate!("migrations/postgres").run_direct(None, &mut connection, false).await)?;
         connection.close().await?;
+        let demotion = Demotion::default();
         let pool = |size| {
+            let demotion = demotion.clone();
             let pool = PgPoolOptions::new()
                 .max_connections(size)
                 .acquire_timeout(POSTGRES_ACQUIRE_TIMEOUT)
                 .test_before_acquire(false)
-                .before_acquire(|connection, about| {
-                    Box::pin(async move { Ok(about.idle_for < TRUSTED_IDLE || connection.ping().await.is_ok()) })
+                .after_connect(|connection, _| Box::pin(ensure_primary(connection)))
+                .before_acquire(move |connection, about| {
+                    let (is_outdated, is_trusted) = (demotion.outdates(about.age), about.idle_for < TRUSTED_IDLE);
+                    Box::pin(
+                        async move { Ok(!is_outdated && (is_trusted || ensure_primary(connection).await.is_ok())) },
+                    )
                 });
             Pool::Postgres(pool.connect_lazy_with(options.clone()))
         };
-        Ok((Self::new(pool(1)), pool(POSTGRES_READERS)))
+        let (writer, readers) = (pool(1), pool(POSTGRES_READERS));
+        Ok((Self { demotion, ..Self::new(writer) }, readers))
     }
 
     fn new(pool: Pool) -> Self {
-        Self { pool, term: None, signals: broadcast::Sender::new(Signal::BACKLOG) }
+        Self { pool, term: None, signals: broadcast::Sender::new(Signal::BACKLOG), demotion: Demotion::default() }
     }
 
     pub async fn begin(&self) -> Result<Box<Transaction>> {
@@ -111,7 +120,10 @@ impl Writer {
         if let Some(lock) = lock {
             let current: i64 = match &mut transaction.open {
                 Either::Left(open) => sqlx::query_scalar(lock).fetch_one(&mut **open).await?,
-                Either::Right(open) => within(PATIENCE, sqlx::query_scalar(lock).fetch_one(&mut **open)).await?,
+                Either::Right(open) => {
+                    let locked = within(PATIENCE, sqlx::query_scalar(lock).fetch_one(&mut **open)).await;
+                    locked.inspect_err(|error| self.demotion.note(error))?
+                }
             };
             if self.term.is_some_and(|term| term != current) {
                 return Err(io::Error::other("another replica has taken the lead").into());

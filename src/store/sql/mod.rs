@@ -1,6 +1,7 @@
 //! Queries that run on SQLite and on PostgreSQL. sqlx's own `Any` driver has neither JSON nor SQLite's booleans.
 
 mod database;
+pub(super) mod primary;
 mod value;
 
 pub use database::{Pool, Transaction, Writer};
