@@ -11,7 +11,8 @@ image:
   pullSecrets: []
 
 # The namespaces whose Harnesses and HarnessTasks the operator serves. They must exist. A change
-# to this list, to `capacity` or to `tenantDefaults` applies without a restart.
+# to this list, to `capacity` or to `tenantDefaults` applies without a restart. A tenant can also be
+# a release of the chart uhp-tenant.
 #   - namespace: team-a
 #     maxPods: 200               # or any other field of `capacity` and `tenantDefaults`
 #     access: {admin: [{kind: Group, name: team-a}]}   # RBAC subjects by role, for kubectl and the API
@@ -100,14 +101,18 @@ defaultHarness:
 # Hosts with private addresses that a harness's egress and URLs may name, such as
 # "*.corp.example" or "10.0.0.5". A tenant's own Services need no entry.
 privateHosts: []
+# Ranges that look public and are yours, such as "203.0.113.0/24". The operator learns the cluster's own.
+privateRanges: []
 
 # Lets session Pods reach only the broker and DNS, and only the operator reach them.
 networkPolicy:
   enabled: true
+  # Session Pods need DNS only for the direct connections that extraEgress allows.
+  allowDns: true
   dns:
     - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
       podSelector: {matchLabels: {k8s-app: kube-dns}}
-  # More egress rules, such as for a node-local DNS cache.
+  # More egress rules.
   extraEgress: []
 
 # An http:// proxy for all that the operator reaches outside the cluster, on its own or for a Pod.
@@ -167,9 +172,9 @@ sessions:
   maxHistoryBytes: 21474836480
   # The longest wait for a Pod to start.
   startSeconds: 600
-  # The longest wait for a Pod that fits no node, unless an autoscaler is adding one.
-  unschedulableSeconds: 15
-  # Also takes `runtimeClassName`.
+  # The longest wait for a node that no autoscaler has announced. Lower it on a cluster that never grows.
+  unschedulableSeconds: 600
+  # Also takes `runtimeClassName`, `labels` and `annotations`.
   pod:
     # null leaves the UID to the cluster, as OpenShift needs.
     runAsUser: 10001
@@ -230,13 +235,16 @@ service:
   tlsPort: 443
   annotations: {}
 
-# Either exposes the API, without buffering or cutting its streams.
-ingress: {enabled: false, className: "", host: "", tlsSecretName: "", annotations: {}}
+# Either exposes the API, without buffering or cutting its streams. GKE's own Ingress needs gkeBackendConfig for that.
+ingress: {enabled: false, className: "", host: "", tlsSecretName: "", annotations: {}, gkeBackendConfig: false}
 httpRoute: {enabled: false, host: "", parentRefs: []}
 
 rbac:
   # Adds Harnesses and HarnessTasks to the built-in view, edit and admin roles.
   aggregateToDefaultRoles: true
+  # Lets the operator read Nodes and ServiceCIDRs. Unless it is set, it follows auth.serviceAccounts.enabled,
+  # which needs a ClusterRole too.
+  readClusterRanges: null
 
 crds:
   # A hook updates them before each upgrade. It needs the right to make a ClusterRole for them.

@@ -189,4 +189,4 @@ sessions:
     terminationGracePeriodSeconds: 60
     tolerations: []
   startSeconds: 600
-  unschedulableSeconds: 15
+  unschedulableSeconds: 600

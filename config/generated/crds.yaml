@@ -592,9 +592,9 @@ spec:
                     nullable: true
                     type: boolean
                   sandboxSystemRestrict:
-                    description: >-
-                      Confines commands' writes with Landlock, and refuses commands on a kernel
-                      without it. Default true.
+                    description: |-
+                      Confines commands' writes with Landlock. Without Landlock, a session runs commands and says so in its
+                      status, and the library refuses them. Default true.
                     nullable: true
                     type: boolean
                   sessionWindowSize:
@@ -2669,6 +2669,10 @@ spec:
                 type: object
               model:
                 description: The model that runs the task.
+                nullable: true
+                type: string
+              notEnforced:
+                description: A restriction of the harness that its Pod could not enforce.
                 nullable: true
                 type: string
               observedGeneration:

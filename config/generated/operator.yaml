@@ -20,9 +20,9 @@ metadata:
     app.kubernetes.io/instance: "uhp-operator"
     app.kubernetes.io/version: "0.1.0"
 rules:
+  # For the tenants. RBAC cannot limit a watch by label.
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [uhp-operator-tenants]
     verbs: [list, watch]
   # For the identity Secret. RBAC cannot limit creation by name.
   - apiGroups: [""]
@@ -87,7 +87,7 @@ rules:
     resources: [harnesses, harnesstasks]
     verbs: [create, update, patch, delete, deletecollection]
 ---
-# The operator's only rights outside its tenants: to ask whose a token is, and what that one may do.
+# The operator's only rights outside its own namespace and its tenants'.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -97,12 +97,20 @@ metadata:
     app.kubernetes.io/instance: "uhp-operator"
     app.kubernetes.io/version: "0.1.0"
 rules:
+  # To ask whose a token is, and what that one may do.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  # To learn which addresses are the cluster's own.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [servicecidrs]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -200,6 +208,11 @@ spec:
         app.kubernetes.io/name: uhp-operator
         app.kubernetes.io/instance: "uhp-operator"
         app.kubernetes.io/version: "0.1.0"
+      annotations:
+        config.linkerd.io/skip-inbound-ports: "8443"
+        config.linkerd.io/skip-outbound-ports: "7070"
+        traffic.sidecar.istio.io/excludeInboundPorts: "8443"
+        traffic.sidecar.istio.io/excludeOutboundPorts: "7070"
     spec:
       serviceAccountName: uhp-operator
       # Their variables would start with UHP_, like the operator's own.
@@ -223,6 +236,7 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+            - {name: POD_IPS, valueFrom: {fieldRef: {fieldPath: status.podIPs}}}
             - name: UHP_LOG
               value: "info"
           ports:

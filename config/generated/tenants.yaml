@@ -38,6 +38,33 @@ data:
       role: uhp-operator-tenant
       tasksPerMinute: 0
     version: 1
+  # For the tenants that have their own releases.
+  defaults.yaml: |
+    tenant:
+      allowedHosts:
+      - '*'
+      budget: {}
+      maxPods: 100
+      maxQueuedTasks: 200
+      models:
+      - '*'
+      podLimits:
+        annotations: []
+        images:
+        - '*'
+        labels: []
+        maxResources:
+          cpu: "8"
+          ephemeral-storage: 50Gi
+          memory: 16Gi
+        nodeSelectors:
+        - '*'
+        priorityClasses: []
+        runtimeClasses: []
+        tolerations: []
+      role: uhp-operator-tenant
+      tasksPerMinute: 0
+    version: 1
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -11,14 +11,14 @@ PROVIDER = {"api": "openai-chat", "models": ["m"]}
 SHARED = {"postgres": {"secretRef": {"name": "s", "key": "k"}}, "blobs": {"url": "s3://bucket"}}
 
 
-def helm(**values):
-    command = ["helm", "template", "uhp-operator", ROOT / "charts/uhp-operator", "-n", "uhp-system", "-f", "-"]
+def helm(*options, **values):
+    command = ["helm", "template", "uhp-operator", ROOT / "charts/uhp-operator", "-n", "uhp-system", *options]
     values = yaml.safe_dump({"image": {"registry": "example.com/team"}, **values})
-    return subprocess.run(command, input=values, capture_output=True, text=True, check=False)
+    return subprocess.run([*command, "-f", "-"], input=values, capture_output=True, text=True, check=False)
 
 
-def render(hooks=False, **values):
-    result = helm(**values)
+def render(*options, hooks=False, **values):
+    result = helm(*options, **values)
     assert result.returncode == 0, result.stderr
     objects = [document for document in yaml.safe_load_all(result.stdout) if document]
     return [each for each in objects if ("helm.sh/hook" in each["metadata"].get("annotations", {})) == hooks]
@@ -46,6 +46,7 @@ def config(**values):
         ({"ingress": {"enabled": True}}, "ingress.host"),
         ({"httpRoute": {"enabled": True, "host": "h"}}, "parentRefs"),
         ({"sessions": {"pod": {"runAsUser": 0}}}, "runAsUser"),
+        ({"privateRanges": ["10.0.0.1"]}, "privateRanges"),
         ({"replicas": 2}, "cannot share SQLite"),
         ({"replicas": 2, "postgres": SHARED["postgres"]}, "blobs.url"),
         ({"postgres": {"secretRef": {"name": "s"}}}, "key"),
@@ -64,13 +65,19 @@ def test_holds_no_credential_and_is_deterministic():
     assert objects == render()
 
 
-def test_grants_only_namespaced_rights_and_the_review_of_tokens():
+def test_grants_only_namespaced_rights_the_review_of_tokens_and_the_reading_of_ranges():
     objects = render(tenants=[{"namespace": "a"}, {"namespace": "b"}])
     [binding] = of_kind(objects, "ClusterRoleBinding")
     [role] = [
         each for each in of_kind(objects, "ClusterRole") if each["metadata"]["name"] == binding["roleRef"]["name"]
     ]
-    assert [rule["resources"] for rule in role["rules"]] == [["tokenreviews"], ["subjectaccessreviews"]]
+    assert {rule["resources"][0]: rule["verbs"] for rule in role["rules"]} == {
+        "tokenreviews": ["create"],
+        "subjectaccessreviews": ["create"],
+        "nodes": ["list", "watch"],
+        "servicecidrs": ["list", "watch"],
+    }
+    assert "nodes" not in str(render(rbac={"readClusterRanges": False}))
     assert not of_kind(render(auth={"serviceAccounts": {"enabled": False}}), "ClusterRoleBinding")
     bindings = {(each["metadata"]["namespace"], each["roleRef"]["kind"]) for each in of_kind(objects, "RoleBinding")}
     assert bindings == {("uhp-system", "Role"), ("a", "Role"), ("b", "Role")}

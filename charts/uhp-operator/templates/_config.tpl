@@ -45,6 +45,9 @@ brokerUrl: https://{{ include "uhp.name" . }}-broker.{{ .Release.Namespace }}.sv
 identitySecret: {{ include "uhp.identitySecret" . }}
 runnerImage: {{ include "uhp.operatorImage" . }}
 privateHosts: {{ .Values.privateHosts | default list | toJson }}
+{{- with .Values.privateRanges }}
+privateRanges: {{ toJson . }}
+{{- end }}
 ledgerPath: /var/lib/uhp-operator/ledger.db
 blobsPath: /var/lib/uhp-operator/blobs
 {{- if .Values.postgres.secretRef }}

@@ -1,6 +1,21 @@
-{{/* Short enough for the longest suffix to fit a Service's name. */}}
 {{- define "uhp.name" -}}
-{{- ternary .Release.Name (printf "%s-uhp-operator" .Release.Name) (contains "uhp-operator" .Release.Name) | trunc 54 | trimSuffix "-" -}}
+{{- include "uhp.nameOfRelease" .Release.Name -}}
+{{- end -}}
+
+{{/* What the templates in _tenant.tpl take, for each tenant, as a YAML list. Of two entries for one namespace, the first counts. */}}
+{{- define "uhp.tenants" -}}
+{{- $shared := dict
+  "release" .Release.Name "name" (include "uhp.name" .) "namespace" .Release.Namespace "labels" (include "uhp.labels" .)
+  "networkPolicy" .Values.networkPolicy "manageKeys" .Values.auth.manageKeys "defaultHarness" .Values.defaultHarness.spec -}}
+{{- $tenants := list -}}
+{{- $seen := dict -}}
+{{- range .Values.tenants -}}
+  {{- if not (hasKey $seen .namespace) -}}
+    {{- $_ := set $seen .namespace true -}}
+    {{- $tenants = append $tenants (set (deepCopy $shared) "tenant" .) -}}
+  {{- end -}}
+{{- end -}}
+{{- toYaml $tenants -}}
 {{- end -}}
 
 {{- define "uhp.identitySecret" -}}

@@ -24,38 +24,18 @@ complaint, so they still do, and the notes and `uhpctl doctor` name them.
   {{- end -}}
 {{- end -}}
 
+{{- $defaultHosts := dict "where" "tenantDefaults" "hosts" .Values.tenantDefaults.allowedHosts -}}
+{{- $warnings = concat $warnings (include "uhp.hostWarnings" $defaultHosts | fromYamlArray) -}}
 {{- $seen := list -}}
-{{- $hostLists := dict "tenantDefaults" .Values.tenantDefaults.allowedHosts -}}
-{{- range $tenant := .Values.tenants -}}
-  {{- $where := printf "The tenant '%s'" $tenant.namespace -}}
-  {{- if has $tenant.namespace $seen -}}
-    {{- $warnings = append $warnings (printf "%s is listed twice, so its objects are rendered twice. Merge the entries." $where) -}}
+{{- range .Values.tenants -}}
+  {{- if has .namespace $seen -}}
+    {{- $warnings = append $warnings (printf "The tenant '%s' is listed twice, and only its first entry counts. Merge the entries." .namespace) -}}
   {{- end -}}
-  {{- $seen = append $seen $tenant.namespace -}}
-  {{- $_ := set $hostLists $where $tenant.allowedHosts -}}
-  {{- if hasKey ($tenant.defaultHarness | default dict) "spec" -}}
-    {{- $warnings = append $warnings (printf "%s has defaultHarness.spec, which has no effect. Its fields go directly under defaultHarness." $where) -}}
-  {{- end -}}
-  {{- range $roles := pick $tenant "access" "apiAccess" -}}
-    {{- range $subjects := $roles -}}
-      {{- range $subjects -}}
-        {{- if not (has .kind (list "User" "Group" "ServiceAccount")) -}}
-          {{- $warnings = append $warnings (printf "%s has a subject of kind '%v', and Kubernetes knows only User, Group and ServiceAccount." $where .kind) -}}
-        {{- end -}}
-      {{- end -}}
-    {{- end -}}
-  {{- end -}}
+  {{- $seen = append $seen .namespace -}}
+  {{- $warnings = concat $warnings (include "uhp.tenant.warnings" . | fromYamlArray) -}}
 {{- end -}}
 
-{{- range $where, $hosts := $hostLists -}}
-  {{- range $hosts -}}
-    {{- if contains "/" . -}}
-      {{- $warnings = append $warnings (printf "%s has '%s' in allowedHosts, which matches nothing. Name the host alone, without a scheme or a path." $where .) -}}
-    {{- end -}}
-  {{- end -}}
-{{- end -}}
-
-{{- toYaml $warnings -}}
+{{- $warnings | default list | toYaml -}}
 {{- end -}}
 
 {{/* The tenants that the installed release has and these values lack, as a YAML list. */}}

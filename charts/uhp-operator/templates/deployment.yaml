@@ -31,9 +31,11 @@ spec:
         {{- end }}
       annotations:
         checksum/config: {{ include "uhp.config" . | sha256sum | quote }}
-        {{- with .Values.podAnnotations }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+        {{- /* A mesh's proxy may carry the API. Session Pods are outside the mesh, and are told apart by their addresses. */}}
+        {{- $pastMesh := dict
+          "traffic.sidecar.istio.io/excludeInboundPorts" "8443" "traffic.sidecar.istio.io/excludeOutboundPorts" "7070"
+          "config.linkerd.io/skip-inbound-ports" "8443" "config.linkerd.io/skip-outbound-ports" "7070" }}
+        {{- mergeOverwrite $pastMesh (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "uhp.name" . }}
       # Their variables would start with UHP_, like the operator's own.
@@ -50,6 +52,7 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+            - {name: POD_IPS, valueFrom: {fieldRef: {fieldPath: status.podIPs}}}
             {{- with .Values.postgres.secretRef }}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: UHP_POSTGRES_URL, valueFrom: {secretKeyRef: {{ toJson . }}}}

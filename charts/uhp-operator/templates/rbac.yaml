@@ -24,9 +24,9 @@ metadata:
   labels:
     {{- include "uhp.labels" . | nindent 4 }}
 rules:
+  # For the tenants. RBAC cannot limit a watch by label.
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [{{ include "uhp.name" . }}-tenants]
     verbs: [list, watch]
   # For the identity Secret. RBAC cannot limit creation by name.
   - apiGroups: [""]

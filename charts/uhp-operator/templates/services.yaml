@@ -1,3 +1,7 @@
+{{- $annotations := deepCopy (.Values.service.annotations | default dict) -}}
+{{- if and .Values.ingress.enabled .Values.ingress.gkeBackendConfig -}}
+  {{- $annotations = merge $annotations (dict "cloud.google.com/backend-config" (dict "default" (include "uhp.name" .) | toJson)) -}}
+{{- end -}}
 apiVersion: v1
 kind: Service
 metadata:
@@ -5,7 +9,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "uhp.labels" . | nindent 4 }}
-  {{- with .Values.service.annotations }}
+  {{- with $annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}

@@ -1,19 +1,16 @@
+{{- $defaults := dict "name" (include "uhp.name" .) "tenant" (merge (deepCopy .Values.capacity) (deepCopy .Values.tenantDefaults)) -}}
+{{- $defaults = include "uhp.tenant.policy" $defaults | fromYaml -}}
 {{- $tenants := list -}}
-{{- range $entry := .Values.tenants -}}
-  {{- $policy := merge (deepCopy $.Values.capacity) (deepCopy $.Values.tenantDefaults) -}}
+{{- range include "uhp.tenants" . | fromYamlArray -}}
+  {{- $own := include "uhp.tenant.policy" . | fromYaml -}}
+  {{- $policy := deepCopy $defaults -}}
   {{- /* Field by field, since merging would pass over an empty list or a zero. */ -}}
-  {{- range $field, $value := omit $entry "defaultHarness" "access" "apiAccess" "apiKeys" "podLimits" -}}
+  {{- range $field, $value := omit $own "podLimits" -}}
     {{- $_ := set $policy $field $value -}}
   {{- end -}}
-  {{- range $field, $value := $entry.podLimits -}}
+  {{- range $field, $value := $own.podLimits -}}
     {{- $_ := set $policy.podLimits $field $value -}}
   {{- end -}}
-  {{- $_ := set $policy "role" (printf "%s-tenant" (include "uhp.name" $)) -}}
-  {{- $most := dict -}}
-  {{- range $resource, $quantity := $policy.podLimits.maxResources -}}
-    {{- $_ := set $most $resource (toJson $quantity | trimAll "\"") -}}
-  {{- end -}}
-  {{- $_ := set $policy.podLimits "maxResources" $most -}}
   {{- $tenants = append $tenants $policy -}}
 {{- end -}}
 # The operator watches it, so a change here needs no restart.
@@ -27,6 +24,9 @@ metadata:
 data:
   tenants.yaml: |
     {{- dict "version" 1 "tenants" $tenants | toYaml | nindent 4 }}
+  # For the tenants that have their own releases.
+  defaults.yaml: |
+    {{- dict "version" 1 "tenant" $defaults | toYaml | nindent 4 }}
   {{- with include "uhp.warnings" . | fromYamlArray }}
   # For `uhpctl doctor`.
   warnings.yaml: |

@@ -38,6 +38,10 @@ metadata:
 spec:
   backoffLimit: 2
   template:
+    metadata:
+      # A mesh's proxy would never exit, and so neither would the Job.
+      labels: {sidecar.istio.io/inject: "false"}
+      annotations: {linkerd.io/inject: disabled}
     spec:
       serviceAccountName: {{ $name }}
       restartPolicy: Never
