@@ -48,7 +48,7 @@ chaos: ## Run tasks under faults, on both kinds of storage [CHAOS_ARGS=--help]
 generate: ## Regenerate crds/, the chart's copy of it, config/ and the field reference
 	@hack/generate
 
-images: ## Build release images: REGISTRY=... [TAG=...] [BASES=...] [PUSH=1]
+images: ## Build release images: REGISTRY=... [TAG=...] [BASES=...] [PLATFORM=...] [PUSH=1]
 	@hack/build-images
 
 dev-up: ## Start the dev stack, or redeploy what changed [BASES=all] [PROFILE=release]

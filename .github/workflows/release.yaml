@@ -34,6 +34,7 @@ jobs:
           version=${GITHUB_REF_NAME#v}
           grep -Fx "version = \"$version\"" Cargo.toml
           grep -Fx "version: $version" charts/uhp-operator/Chart.yaml
+          grep -Fx "version: $version" charts/uhp-tenant/Chart.yaml
           grep -Fx "appVersion: $version" charts/uhp-operator/Chart.yaml
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
@@ -54,7 +55,6 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - name: Install the tools
         run: |
-          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
           export UHP_CACHE=$RUNNER_TEMP/uhp
           hack/install-tools cluster
           echo "$UHP_CACHE/tools/bin" >>"$GITHUB_PATH"
@@ -65,7 +65,7 @@ jobs:
 
       # Before the login, so that no dependency's build script runs beside the token.
       - name: Build the images
-        run: make images BASES="$PUBLISHED_BASES"
+        run: make images BASES="$PUBLISHED_BASES" BINARIES="$RUNNER_TEMP/binaries"
 
       - name: Package the chart and the binaries
         run: |
@@ -76,10 +76,11 @@ jobs:
           helm package "$chart" --destination "$dist"
           helm template "$dist"/*.tgz >"$RUNNER_TEMP/rendered.yaml"
           if grep uhp-claude-code "$RUNNER_TEMP/rendered.yaml"; then exit 1; fi
+          helm package charts/uhp-tenant --destination "$dist"
 
-          target=$(rustc --print host-tuple)
+          target=x86_64-unknown-linux-gnu
           tar -czf "$dist/uhp-operator-${GITHUB_REF_NAME#v}-$target.tar.gz" --owner 0 --group 0 LICENSE \
-            -C "$UHP_CACHE/target/$target/release" uhp-operator uhp-runner uhpctl
+            -C "$RUNNER_TEMP/binaries" uhp-operator uhp-runner uhpctl licenses
           cd "$dist"
           sha256sum -- *gz >SHA256SUMS
 
@@ -92,7 +93,7 @@ jobs:
           for name in ${PUBLISHED_BASES//,/ } operator; do
             docker push "$REGISTRY/uhp-$name:${GITHUB_REF_NAME#v}"
           done
-          helm push "$RUNNER_TEMP"/dist/*.tgz "oci://$REGISTRY/charts"
+          for chart in "$RUNNER_TEMP"/dist/*.tgz; do helm push "$chart" "oci://$REGISTRY/charts"; done
 
       - uses: actions/upload-artifact@v4
         with:

@@ -1,10 +1,10 @@
-# Building the images in images/, with Docker or Buildah.
+# Building the images in images/, with Docker or Buildah. As portable as portable.sh.
 # shellcheck shell=bash
 
 if docker_answers; then ENGINE=docker; else ENGINE=buildah; fi
 
 # Every folder of images/ but these is a base.
-all_bases() { find "$ROOT/images" -mindepth 1 -maxdepth 1 -type d ! -name mock-model ! -name postgres ! -name toolbox ! -name uhp-operator -printf '%f\n' | sort; }
+all_bases() { (cd "$ROOT/images" && printf '%s\n' * | grep -vxE 'binaries|mock-model|postgres|toolbox|uhp-operator'); }
 
 # Prints the bases that $1 selects: "all", or names separated by commas or spaces.
 select_bases() {
@@ -19,9 +19,10 @@ select_bases() {
 # build_image FOLDER TAG [OPTION...]
 build_image() {
   local options=(--file "$ROOT/images/$1/Dockerfile" --tag "$2" "${@:3}") arg
-  for arg in DEBIAN_IMAGE NODE_IMAGE; do
+  for arg in DEBIAN_IMAGE NODE_IMAGE RUST_IMAGE; do
     [[ ! ${!arg:-} ]] || options+=(--build-arg "$arg=${!arg}")
   done
+  [[ ! ${PLATFORM:-} ]] || options+=(--platform "$PLATFORM")
   # For a package mirror with a private CA. A build secret is in no layer.
   [[ ! -s ${SSL_CERT_FILE:-} ]] || options+=(--secret "id=ca-bundle,src=$SSL_CERT_FILE")
   if [[ $ENGINE == docker ]]; then

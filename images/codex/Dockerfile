@@ -8,6 +8,7 @@ RUN --mount=type=secret,id=ca-bundle \
  && npm pack --loglevel=error --cache /tmp/npm "@openai/codex@$CODEX_VERSION-linux-$(node -p process.arch)" \
  && tar -xzf ./*.tgz --no-same-owner \
  && mv package/vendor/* codex \
+ && find package -maxdepth 1 -type f -exec install -D -m 644 -t codex/doc {} + \
  && rm -r ./*.tgz /tmp/npm
 
 FROM $TOOLBOX_IMAGE AS stem
@@ -18,3 +19,4 @@ ENTRYPOINT ["/usr/local/bin/uhp-runner"]
 
 FROM stem
 COPY --from=binaries uhp-runner /usr/local/bin/uhp-runner
+COPY --from=binaries licenses /usr/share/doc/uhp-operator

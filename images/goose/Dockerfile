@@ -8,6 +8,7 @@ RUN --mount=type=secret,id=ca-bundle \
  && npm pack --loglevel=error --cache /tmp/npm "@aaif/goose-binary-linux-$(node -p process.arch)@$GOOSE_VERSION" \
  && tar -xzf ./*.tgz --no-same-owner \
  && install -D package/bin/goose /opt/harness/bin/goose \
+ && find package -maxdepth 1 -type f -exec install -D -m 644 -t /opt/harness/doc {} + \
  && rm -r ./*.tgz /tmp/npm
 
 FROM $TOOLBOX_IMAGE AS stem
@@ -17,3 +18,4 @@ ENTRYPOINT ["/usr/local/bin/uhp-runner"]
 
 FROM stem
 COPY --from=binaries uhp-runner /usr/local/bin/uhp-runner
+COPY --from=binaries licenses /usr/share/doc/uhp-operator

@@ -6,6 +6,8 @@ ARG KIMI_CODE_VERSION=2.1.0
 RUN apt-get update -qq \
  && apt-get install -qq --no-install-recommends ripgrep \
  && install -D /usr/bin/rg /opt/harness/tools/rg \
+ && apt-get download -qq ripgrep \
+ && dpkg-deb --fsys-tarfile ripgrep_*.deb | tar -xO ./usr/share/doc/ripgrep/copyright >/opt/harness/tools/rg.copyright \
  && mkdir -p /opt/harness/bin \
  && printf '#!/bin/sh\nPATH=$PATH:/opt/harness/tools exec /opt/harness/kimi/bin/kimi "$@"\n' >/opt/harness/bin/kimi \
  && chmod 755 /opt/harness/bin/kimi
@@ -23,3 +25,4 @@ ENTRYPOINT ["/usr/local/bin/uhp-runner"]
 
 FROM stem
 COPY --from=binaries uhp-runner /usr/local/bin/uhp-runner
+COPY --from=binaries licenses /usr/share/doc/uhp-operator

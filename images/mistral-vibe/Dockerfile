@@ -27,3 +27,4 @@ ENTRYPOINT ["/usr/local/bin/uhp-runner"]
 
 FROM stem
 COPY --from=binaries uhp-runner /usr/local/bin/uhp-runner
+COPY --from=binaries licenses /usr/share/doc/uhp-operator

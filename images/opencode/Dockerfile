@@ -7,6 +7,8 @@ WORKDIR /download
 RUN apt-get update -qq \
  && apt-get install -qq --no-install-recommends ripgrep \
  && install -D /usr/bin/rg /opt/harness/tools/rg \
+ && apt-get download -qq ripgrep \
+ && dpkg-deb --fsys-tarfile ripgrep_*.deb | tar -xO ./usr/share/doc/ripgrep/copyright >/opt/harness/tools/rg.copyright \
  && mkdir -p /opt/harness/bin \
  && printf '#!/bin/sh\nPATH=$PATH:/opt/harness/tools exec /opt/harness/opencode/bin/opencode "$@"\n' >/opt/harness/bin/opencode \
  && chmod 755 /opt/harness/bin/opencode
@@ -25,3 +27,4 @@ ENTRYPOINT ["/usr/local/bin/uhp-runner"]
 
 FROM stem
 COPY --from=binaries uhp-runner /usr/local/bin/uhp-runner
+COPY --from=binaries licenses /usr/share/doc/uhp-operator

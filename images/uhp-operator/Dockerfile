@@ -17,4 +17,4 @@ COPY --from=binaries uhp-operator /usr/local/bin/uhp-operator
 # For bases whose own image lacks it.
 COPY --from=binaries uhp-runner /usr/local/bin/uhp-runner
 COPY --from=binaries uhpctl /usr/local/bin/uhpctl
-COPY --from=binaries console /usr/share/uhp-operator/console
+COPY --from=binaries licenses /usr/share/doc/uhp-operator
