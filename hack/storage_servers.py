@@ -40,17 +40,22 @@ class Server:
 
 
 class Postgres(Server):
-    def __init__(self, folder: Path, address: str) -> None:
-        password, (port,) = secrets.token_hex(16), free_ports(1)
-        self.url = f"postgres://uhp:{password}@{address}:{port}/postgres"
+    def __init__(self, folder: Path, address: str, standby_of: "Postgres | None" = None) -> None:
+        self.password: str = standby_of.password if standby_of else secrets.token_hex(16)
+        (port,) = free_ports(1)
+        self.port = port
+        self.url: str = f"postgres://uhp:{self.password}@{address}:{port}/postgres"
         # It refuses to run as root, so root appears to it as someone else.
         user = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
         programs = Path(shutil.which("postgres") or "postgres").resolve().parent
-        (folder / "password").write_text(password)
-        options = ["-D", "data", "-U", "uhp", "--pwfile", "password", "-A", "scram-sha-256", "-E", "UTF8", "--no-sync"]
-        subprocess.run([*user, programs / "initdb", *options], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        if standby_of:
+            create = [f"{programs}/pg_basebackup", "-d", standby_of.url, "--write-recovery-conf", "--checkpoint=fast"]
+        else:
+            (folder / "password").write_text(self.password)
+            create = [f"{programs}/initdb", "-U", "uhp", "--pwfile", "password", "-A", "scram-sha-256", "-E", "UTF8"]
+        subprocess.run([*user, *create, "-D", "data", "--no-sync"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
         with (folder / "data/pg_hba.conf").open("a") as rules:
-            rules.write("host all all all scram-sha-256\n")
+            rules.write("host all,replication all all scram-sha-256\n")
         command = [*user, str(programs / "postgres"), "-D", "data", "-h", address, "-p", str(port), "-k", ""]
         super().__init__(folder, command, {})
 

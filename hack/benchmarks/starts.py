@@ -15,11 +15,11 @@ from benchmarks.probes import Json, Rows, await_calm, await_warm_pods, forget, m
 from support import eventually, mark, unique
 from support.kube import Kube
 from support.stack import model_requests, operator_metric
+from support.stand_ins import address
 from support.uhp import Uhp
 
 ROUNDS = 7
 BUILTIN_ROUNDS = 50
-MODEL_URL = "http://mock-model.uhp-mock.svc:8080"
 
 
 def measure(api: Uhp, kube: Kube) -> Rows:
@@ -97,11 +97,12 @@ def bare_pod_start(kube: Kube, spec: Json) -> float:
 def as_bare_process(kube: Kube, base: str) -> dict[str, float]:
     """In a Pod of its own, since it is given the scripted provider's key."""
     harness = kube.harness(base, pool={"warm": 1})
+    kube.open_egress(harness, "uhp-mock", 8080)
     (pod,) = kube.await_pool(harness, 1)
     await_warm_pods(kube)
     script, order = (
         Path(__file__).with_name("bare_cli.py").read_text(),
-        f"{MODEL_URL} {os.environ['UHP_PROVIDER_KEY']} {ROUNDS}",
+        f"http://{address()}:8080 {os.environ['UHP_PROVIDER_KEY']} {ROUNDS}",
     )
     rounds = json.loads(kube("exec", "-i", pod, "--", "python3", "-c", script, stdin=order).stdout)
     kube.clear()

@@ -17,7 +17,6 @@ from typing import Any
 
 CLUSTER = Path(__file__).resolve().parents[1] / "cluster"
 PREFIX = "localhost/uhp-"
-DATA_FOLDER = "/usr/share/uhp-operator"
 OCI = "application/vnd.oci.image"
 
 
@@ -102,10 +101,9 @@ def stem_name(archive: Path) -> str:
     return "localhost/" + archive.stem.replace("@", ":")
 
 
-def load(name: str, stem_archive: Path, sources: list[Path], folder: str, data: list[Path]) -> str:
+def load(name: str, stem_archive: Path, sources: list[Path], folder: str) -> str:
     stem = stem_name(stem_archive)
-    placed = [(source, folder) for source in sources] + [(source, DATA_FOLDER) for source in data]
-    layer = pack({name: content for source, place in placed for name, content in files_of(source, place).items()})
+    layer = pack({name: content for source in sources for name, content in files_of(source, folder).items()})
     image = f"{PREFIX}{name}:{sha256(stem.encode() + layer)[:16]}"
     present = images()
     if stem not in present:
@@ -133,12 +131,11 @@ def main() -> None:
     loader.add_argument("stem", type=Path, help="an archive from build-stem")
     loader.add_argument("folder")
     loader.add_argument("sources", type=Path, nargs="+")
-    loader.add_argument("--data", type=Path, action="append", default=[], help=f"a folder for {DATA_FOLDER}")
     pruner = commands.add_parser("prune", help="remove the dev images other than these")
     pruner.add_argument("keep", nargs="+", help="names of images, and archives of stems")
     args = parser.parse_args()
     if args.command == "load":
-        print(load(args.name, args.stem, args.sources, args.folder, args.data))
+        print(load(args.name, args.stem, args.sources, args.folder))
     else:
         prune([stem_name(Path(item)) if item.endswith(".tar") else item for item in args.keep])
 

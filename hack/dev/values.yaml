@@ -12,7 +12,7 @@ tenantDefaults:
   podLimits:
     # More than a node has, for the tests of scheduling.
     maxResources: {cpu: "4000"}
-    runtimeClasses: [sandboxed]
+    runtimeClasses: [gvisor, sandboxed]
     tolerations: [example.com/*]
     labels: [example.com/*]
     annotations: [example.com/*]
@@ -20,11 +20,6 @@ auth:
   oidc:
     issuer: http://mock-model.uhp-mock.svc:8082/oidc
     console: {enabled: true, clientSecretRef: {name: mock-provider, key: key}}
-networkPolicy:
-  # For the benchmark's bare CLIs, on a cluster that enforces the policy.
-  extraEgress:
-    - to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: uhp-mock}}}]
-      ports: [{port: 8080}]
 bases:
   builtin:
     defaultModel: claude-sonnet-4-6

@@ -2,7 +2,7 @@
 #
 # The node has PID, mount, network, IPC, UTS and cgroup namespaces of its own, so ending its init
 # process ends everything. Its only link is a veth pair to the host, with no default route. That
-# keeps tests tidy but is no security boundary. NetworkPolicy is accepted and never enforced.
+# keeps tests tidy but is no security boundary. hack/network_policy enforces NetworkPolicy.
 # shellcheck shell=bash
 
 source "$ROOT/hack/lib/native-settings.sh"
@@ -10,7 +10,7 @@ source "$ROOT/hack/lib/native-configure.sh"
 
 # Kubernetes 1.35 and later refuse cgroup v1 by default.
 CONDA_PACKAGES=(kubernetes-server=1.34 coredns)
-DEBIAN_PACKAGES=(containerd runc containernetworking-plugins catatonit etcd-server)
+DEBIAN_PACKAGES=(containerd runc runsc containernetworking-plugins catatonit etcd-server)
 NODE_TOOLS=$TOOLS/node-$(digest <<<"${CONDA_PACKAGES[*]} ${DEBIAN_PACKAGES[*]}")
 
 check_requirements() {
@@ -40,7 +40,7 @@ pack_pause_image() (
 backend_prepare() {
   local package
   check_requirements
-  apt_install iproute2 iptables libseccomp2 openssl procps socat
+  apt_install iproute2 iptables jq libseccomp2 openssl procps python3 socat
   [[ ! -e $NODE_TOOLS/.complete ]] || return 0
   say "Installing Kubernetes and containerd"
   rm -rf "$NODE_TOOLS"
@@ -52,7 +52,7 @@ backend_prepare() {
   quietly micromamba create -y --root-prefix "$UHP_CACHE/mamba" -p "$NODE_TOOLS/conda" \
     --override-channels -c conda-forge "${CONDA_PACKAGES[@]}"
   ln -s "$NODE_TOOLS"/conda/bin/{kube*,coredns} "$NODE_TOOLS"/deb/usr/sbin/runc \
-    "$NODE_TOOLS"/deb/usr/bin/{containerd,containerd-shim-runc-v2,ctr,catatonit,etcd} "$NODE_TOOLS/bin/"
+    "$NODE_TOOLS"/deb/usr/bin/{containerd,containerd-shim-runc-v2,ctr,catatonit,etcd,runsc} "$NODE_TOOLS/bin/"
   pack_pause_image
   rm -r "$NODE_TOOLS/tmp"
   touch "$NODE_TOOLS/.complete"
@@ -99,7 +99,7 @@ backend_start() {
   addresses_free || die "$NET.0.0/16, port $API_PORT or port $UHP_PORT is in use: set UHP_CLUSTER_ID to another digit"
   (
     cd "$CLUSTER_DIR" || exit
-    mkdir -p log cni var/lib var/log
+    mkdir -p log cni plugins var/lib var/log
     configure_node
     # A bare environment keeps proxy settings and credentials out of the node.
     env -i PATH="$NODE_TOOLS/bin:/usr/bin:/bin" HOME="$CLUSTER_DIR" UHP_CACHE="$UHP_CACHE" UHP_CLUSTER_ID="$CLUSTER_ID" \

@@ -20,15 +20,9 @@ UHP_PORT=$((18080 + CLUSTER_ID))
 export KUBECONFIG=$CLUSTER_DIR/kubeconfig KUBECACHEDIR=$CLUSTER_DIR/kubectl-cache
 unset "${!HELM_KUBE@}"
 
-say() { echo "==> $*" >&2; }
-die() { echo "${0##*/}: $*" >&2; exit 1; }
-have() { command -v "$1" >/dev/null; }
+source "$ROOT/hack/lib/portable.sh"
 require() { local program; for program; do have "$program" || die "needs $program on PATH"; done; }
-docker_answers() { have docker && timeout 10 docker info &>/dev/null; }
 digest() { sha256sum | cut -c-16; }
-
-# Prints the comment that opens the running script, and fails.
-usage() { sed -n '2,/^[^#]/s/^# \?//p' "$0" >&2; exit 2; }
 
 # await WHAT COMMAND...: retries COMMAND until it succeeds.
 await() {

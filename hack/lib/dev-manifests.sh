@@ -66,3 +66,14 @@ metadata:
 spec: {base: $2$pool}
 END
 }
+
+# runtime_class NAME HANDLER
+runtime_class() {
+  cat <<END
+---
+apiVersion: node.k8s.io/v1
+kind: RuntimeClass
+metadata: {name: $1}
+handler: $2
+END
+}

@@ -37,11 +37,17 @@ disabled_plugins = ["io.containerd.internal.v1.opt"] # it would create /opt/cont
 [plugins."io.containerd.grpc.v1.cri"]
   sandbox_image = "localhost/pause:1"
   restrict_oom_score_adj = true # lowering it takes CAP_SYS_RESOURCE, which root may lack
-  cni = { bin_dir = "$NODE_TOOLS/deb/usr/lib/cni", conf_dir = "$CLUSTER_DIR/cni" }
+  cni = { bin_dir = "$CLUSTER_DIR/plugins", conf_dir = "$CLUSTER_DIR/cni" }
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes]
+  runc = { runtime_type = "io.containerd.runc.v2" }
+  runsc = { runtime_type = "io.containerd.runc.v2", options = { BinaryName = "$ROOT/hack/dev/runsc-runtime" } }
 END
+  ln -s "$NODE_TOOLS"/deb/usr/lib/cni/* plugins/
+  ln -s "$ROOT/hack/network_policy/cni-plugin" plugins/network-policy
   cat >cni/pods.conflist <<END
 {"cniVersion": "1.0.0", "name": "pods", "plugins": [{"type": "bridge", "bridge": "cni0",
-  "isDefaultGateway": true, "hairpinMode": true, "ipam": {"type": "host-local", "subnet": "$PODS"}}]}
+  "isDefaultGateway": true, "hairpinMode": true, "ipam": {"type": "host-local", "subnet": "$PODS"}},
+  {"type": "network-policy", "folder": "$CLUSTER_DIR"}]}
 END
   cat >kubelet.yaml <<END
 apiVersion: kubelet.config.k8s.io/v1beta1

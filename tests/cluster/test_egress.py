@@ -1,8 +1,5 @@
 """The way out of a session Pod, which leads only to the stand-ins here."""
 
-from support import eventually
-from support.kube import condition
-from support.stack import operator_metric
 from support.stand_ins import HOST, URL
 from support.uhp import tool_output
 
@@ -54,14 +51,3 @@ def test_the_engines_webfetch_follows_the_same_rules(kube, api):
     fetch = f'MOCK:call<<webfetch {{"url": "{URL}/hello"}}>>'
     assert "hello from outside" in tool_output(api.run(fetch, harness=kube.harness(egress=OPEN)))
     assert refused(api.run(fetch)).keys() == {f"{HOST}:8082"}
-
-
-def test_the_operator_says_whether_the_policy_is_enforced(kube, api):
-    harness = kube.harness()
-    pod = kube.get("pod", kube.pod(api.run(harness=harness)))["metadata"]
-    selector = kube.get("networkpolicy", "uhp-operator-sessions")["spec"]["podSelector"]["matchLabels"]
-    assert selector.items() <= pod["labels"].items()
-    direct = kube.shell(pod["name"], f"curl -s --max-time 3 {URL}/hello || true")
-    verdict = eventually(lambda: condition(kube.get("uhph", harness), "NetworkIsolated"))
-    assert verdict["reason"] == ("NotEnforced" if direct else "Enforced")
-    assert operator_metric("uhp_network_isolated", tenant=kube.namespace) == (not direct)

@@ -1,10 +1,11 @@
 """Tenants that are added, limited and removed by the chart's values while the operator runs."""
 
 import hashlib
+import json
 
 import pytest
 
-from support import eventually, unique
+from support import ROOT, eventually, unique
 from support.kube import Kube, condition, run
 from support.stack import OPERATOR, SYSTEM, chart_values, helm_values, upgrade
 from support.stand_ins import HOST, URL
@@ -82,3 +83,49 @@ def test_an_admin_reads_pods_and_events_and_mistakes_in_the_values_are_named():
             for what in (["pods"], ["pods", "--subresource=log"], ["events"]):
                 assert Kube(first["namespace"])(*ask, *what, check=False).stdout.strip() == allowed
         assert "'https://a.test' in allowedHosts" in run("uhpctl", "doctor", check=False).stdout
+
+
+def test_a_tenant_is_a_release_of_its_own_that_only_the_platform_can_change(api):
+    name, key = unique("team"), unique("key")
+    kube, newcomer, grant = Kube(name), Uhp(key), f"uhp-operator-tenants-{name}"
+    tenant = {
+        "namespace": name,
+        "models": ["gpt-*"],
+        "access": {"admin": [{"kind": "Group", "name": "leads"}]},
+        "apiKeys": [{"name": "ci", "sha256": hashlib.sha256(key.encode()).hexdigest(), "role": "runner"}],
+    }
+
+    def release(**changes):
+        values = json.dumps({"tenant": tenant | changes})
+        run("helm", "upgrade", "-i", name, ROOT / "charts/uhp-tenant", "-n", "uhp-system", "-f", "-", stdin=values)
+
+    run("kubectl", "create", "namespace", name)
+    try:
+        release()
+        eventually(lambda: newcomer.get("/v1/harnesses/builtin").is_success)
+        first = newcomer.run()
+        assert first["model"] == "gpt-5.4"
+        assert f"Tenant {name} has 1 of 1 harnesses ready" in run("uhpctl", "doctor", check=False).stdout
+        # What its release leaves out comes from the operator's tenantDefaults.
+        limited = kube.harness(pod={"resources": {"limits": {"memory": "1Ti"}}})
+        assert "at most 16Gi" in condition(kube.get("uhph", limited), "Ready")["message"]
+
+        ask = ("auth", "can-i", "--as=x", "--as-group=leads")
+        assert SYSTEM(*ask, "update", f"configmap/{grant}", check=False).stdout.strip() == "no"
+        forged = SYSTEM.get("configmap", grant)
+        forged["data"]["tenant.yaml"] = forged["data"]["tenant.yaml"].replace("gpt-*", "'*'")
+        kube.apply(forged | {"metadata": {"name": grant, "labels": forged["metadata"]["labels"]}})
+        # Neither that copy nor a mistake in the real one changes its limits, or anyone else's.
+        SYSTEM("patch", "configmap", grant, "-p", '{"data": {"tenant.yaml": "version: 9"}}')
+        assert f"ConfigMap {grant} cannot be read" in run("uhpctl", "doctor", check=False).stdout
+        refusal(newcomer.submit(model="mock-chat"), 422, "model_unavailable")
+        api.run()
+
+        SYSTEM("delete", "configmap", grant)
+        release(models=["*"])
+        eventually(lambda: newcomer.submit(model="mock-chat", after=first).is_success)
+        run("helm", "uninstall", name, "-n", "uhp-system")
+        eventually(lambda: newcomer.get("/v1/sessions").status_code == 401 and not kube.items("pods"), 90)
+    finally:
+        run("helm", "uninstall", name, "-n", "uhp-system", "--ignore-not-found")
+        run("kubectl", "delete", "namespace", name, "--wait=false")

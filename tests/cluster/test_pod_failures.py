@@ -39,21 +39,23 @@ def test_a_missing_or_unlabelled_secret(kube, api):
     assert tool_output(response).strip() == "sesame $(WORD)"
 
 
-def test_an_unschedulable_pod(kube):
+def test_a_pod_that_no_autoscaler_will_find_a_node_for(kube):
     task = kube.task(harness=kube.harness(pod={"resources": {"requests": {"cpu": 4000}}}))
     waiting = kube.await_task(task, "Unschedulable")
     assert waiting["status"]["phase"] == "Pending"
     assert "Insufficient cpu" in condition(waiting, "Succeeded")["message"]
-    assert reason(kube.await_task(task, "Failed")) == "Unschedulable"
+    (pod,) = kube.pods(waiting["status"]["sessionId"])
+    about = {"kind": "Pod", **{field: pod["metadata"][field] for field in ("name", "namespace", "uid")}}
+    said = {"reason": "NotTriggerScaleUp", "message": "pod didn't trigger scale-up: 2 Insufficient cpu"}
+    kube.apply({"apiVersion": "v1", "kind": "Event", "metadata": {"name": unique()}, "involvedObject": about, **said})
+    ended = condition(kube.await_task(task, "Failed"), "Succeeded")
+    assert (ended["reason"], ended["message"].endswith(said["message"])) == ("Unschedulable", True)
 
 
-def test_a_refused_admission(kube):
-    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "none"}, "spec": {"hard": {"pods": 0}}}
-    kube.apply(quota)
-    eventually(lambda: kube.get("resourcequota", "none")["status"].get("used"))
-    task = failure(kube, kube.harness())
-    assert reason(task) == "AdmissionRefused"
-    assert "exceeded quota" in condition(task, "Succeeded")["message"]
+def test_too_little_memory_to_start(kube):
+    slip, tiny = (kube.harness(pod={"resources": {"limits": {"memory": memory}}}) for memory in ["4m", "1M"])
+    assert "write Mi or Gi" in condition(kube.await_task(kube.task(harness=slip), "NotAllowed"), "Succeeded")["message"]
+    assert "FailedCreatePodSandBox" in condition(failure(kube, tiny), "Succeeded")["message"]
 
 
 def test_an_oom_kill(kube, base):

@@ -3,14 +3,14 @@
 import contextlib
 import hashlib
 import os
-import secrets
 import subprocess
 import sys
 
 import httpx
 import pytest
 
-from support import BASES, ROOT, eventually, unique
+from gitea_server import start_gitea
+from support import BASES, eventually, unique
 from support.kube import run
 from support.postgres import postgres_service
 from support.stack import chart_values
@@ -18,25 +18,6 @@ from support.uhp import answer, tool_output
 
 DIFF = "uhp-changes.diff"
 DRIVER = "pg8000==1.31.2"
-SETTINGS = """
-I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
-[server]
-HTTP_ADDR = {server.address}
-HTTP_PORT = {server.port}
-ROOT_URL = {server.url}/
-DISABLE_SSH = true
-LFS_START_SERVER = true
-OFFLINE_MODE = true
-[database]
-DB_TYPE = sqlite3
-[security]
-INSTALL_LOCK = true
-[api]
-; So that a second pull request is enough to need a second page.
-MAX_RESPONSE_ITEMS = 1
-[cron.update_checker]
-ENABLED = false
-"""
 # It passes once the agent has written total.sql.
 TEST = """
 import pathlib, sys, unittest
@@ -107,16 +88,8 @@ class Gitea:
 
 @pytest.fixture(scope="module")
 def gitea(host_server):
-    run(ROOT / "hack/install-tools", "gitea", seconds=900)
     server = host_server("gitea")
-    (server.folder / "app.ini").write_text(SETTINGS.format(server=server))
-    program = ["gitea", "--work-path", server.folder, "--config", server.folder / "app.ini"]
-    server.start([*program, "web"], ready_path="/api/healthz")
-    user = ["--username", "acme", "--email", "acme@example.com", "--password", secrets.token_urlsafe()]
-    options = ["--must-change-password=false", "--access-token", "--access-token-scopes", "all"]
-    alone = ["env", "-i", f"PATH={os.environ['PATH']}", f"HOME={server.folder}"]
-    said = run(*alone, *program, "admin", "user", "create", *user, *options).stdout
-    gitea = Gitea(server, next(line.split()[-1] for line in said.splitlines() if "Access token" in line))
+    gitea = Gitea(server, start_gitea(server)[1])
 
     run(sys.executable, "-m", "pip", "download", "--only-binary", ":all:", "--dest", server.folder / "wheels", DRIVER)
     for wheel in (server.folder / "wheels").iterdir():

@@ -14,7 +14,7 @@ def anchors(page):
 
 
 def test_every_link_has_its_page_and_heading():
-    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]:
+    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]:
         prose = re.sub(r"`[^`\n]+`", "", page.read_text())
         for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", prose):
             target = page.parent / path if path else page

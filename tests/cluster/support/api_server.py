@@ -21,6 +21,7 @@ GROUPS = {
         "serviceaccounts",
     ],
     "apis/rbac.authorization.k8s.io/v1": ["roles", "rolebindings"],
+    "apis/networking.k8s.io/v1": ["networkpolicies"],
 }
 GROUP_OF = {resource: group for group, resources in GROUPS.items() for resource in resources}
 

@@ -68,6 +68,16 @@ class Kube:
         metadata = {"name": name or unique("map")}
         return self.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})
 
+    def open_egress(self, harness, namespace, port):
+        """Lets the harness's Pods connect directly to a port in another namespace."""
+        peer = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}}}
+        spec = {
+            "podSelector": {"matchLabels": {"uhp-operator.dev/harness": harness}},
+            "egress": [{"to": [peer], "ports": [{"port": port}]}],
+        }
+        kind = {"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy"}
+        return self.apply({**kind, "metadata": {"name": unique("open")}, "spec": spec})
+
     def harness(self, base="builtin", name=None, **spec):
         """Returns once the operator has seen it."""
         name = self.apply(custom("Harness", name or unique("h"), {"base": base, **spec}))

@@ -90,9 +90,9 @@ def task_body(text, /, harness=None, after=None, **fields):
 
 
 class Uhp(httpx.Client):
-    def __init__(self, key=None):
+    def __init__(self, key=None, **options):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        super().__init__(base_url=os.environ["UHP_URL"], headers=headers, timeout=120, trust_env=False)
+        super().__init__(base_url=os.environ["UHP_URL"], headers=headers, timeout=120, trust_env=False, **options)
 
     @classmethod
     def of_tenant(cls):

@@ -1,0 +1,1 @@
+"""Enforces NetworkPolicy on the native cluster, for IPv4, with iptables."""

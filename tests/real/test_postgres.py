@@ -1,0 +1,106 @@
+"""The ledger behind PgBouncer, and through a failover to a standby."""
+
+import contextlib
+import os
+import signal
+import subprocess
+
+import pytest
+
+from chaos import setups
+from storage_servers import Postgres, free_ports
+from support import ROOT, eventually, unique
+from support.kube import run
+from support.stack import OPERATOR, SYSTEM, chart_values
+from support.uhp import answer, tool_output
+
+# All else is PgBouncer's default, which is session pooling and no startup parameter that it does not know.
+SETTINGS = """
+[databases]
+postgres = host={address} port={target}
+[pgbouncer]
+listen_addr = {address}
+listen_port = {port}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users.txt
+"""
+
+pytestmark = pytest.mark.timeout(600)
+
+
+class Bouncer:
+    def __init__(self, folder, primary):
+        self.folder, self.address, (self.port,) = folder, setups.host_address(), free_ports(1)
+        self.url = primary.url.replace(f":{primary.port}/", f":{self.port}/")
+        (folder / "users.txt").write_text(f'"uhp" "{primary.password}"\n')
+        self.write_settings(primary)
+        # It refuses to run as root.
+        user = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
+        self.process = subprocess.Popen([*user, "pgbouncer", "pgbouncer.ini"], cwd=folder)
+        eventually(lambda: run("psql", "-Xc", "SELECT 1", self.url, check=False).returncode == 0)
+
+    def write_settings(self, target):
+        settings = SETTINGS.format(address=self.address, port=self.port, target=target.port)
+        (self.folder / "pgbouncer.ini").write_text(settings)
+
+    def point_at(self, target):
+        """Connections that are in use stay with the old server, as they do when a name in DNS moves."""
+        self.write_settings(target)
+        self.process.send_signal(signal.SIGHUP)
+
+
+@pytest.fixture
+def servers(tmp_path):
+    run(ROOT / "hack/install-tools", "storage", "pgbouncer", seconds=600)
+    with setups.shared() as shared, contextlib.ExitStack() as cleanup:
+        primary = shared.postgres
+        standby = Postgres(tmp_path, setups.host_address(), standby_of=primary)
+        standby.start()
+        cleanup.callback(standby.crash)
+        bouncer = Bouncer(tmp_path, primary)
+        cleanup.enter_context(bouncer.process)
+        cleanup.callback(bouncer.process.kill)
+        secret = {"name": SYSTEM.secret(unique("bouncer"), None, url=bouncer.url), "key": "url"}
+        with chart_values(shared.values | {"postgres": {"secretRef": secret}}):
+            yield primary, standby, bouncer
+
+
+def sql(server, statement):
+    done = server.run(statement)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def restarts():
+    return {
+        pod["metadata"]["name"]: pod["status"]["containerStatuses"][0]["restartCount"]
+        for pod in SYSTEM.items("pods", *OPERATOR)
+    }
+
+
+@pytest.mark.parametrize("old_primary", ["crashes", "stays up read-only"])
+def test_a_running_task_and_its_session_outlast_a_failover(servers, api, old_primary):
+    primary, standby, bouncer = servers
+    # Without synchronous replication, a failover loses the last commits of any program.
+    sql(primary, "ALTER SYSTEM SET synchronous_standby_names = '*'")
+    sql(primary, "SELECT pg_reload_conf()")
+    first, before = api.shell("echo kept > a.txt"), restarts()
+    running = api.start("MOCK:count<<100>>", after=first)
+    api.await_event(running)
+
+    if old_primary == "crashes":
+        primary.crash()
+    else:
+        sql(primary, "ALTER SYSTEM SET default_transaction_read_only = on")
+        sql(primary, "SELECT pg_reload_conf()")
+        eventually(lambda: sql(primary, "SELECT count(*) FROM pg_stat_activity WHERE backend_xid IS NOT NULL") == "0")
+    assert sql(standby, "SELECT pg_promote()") == "t"
+    bouncer.point_at(standby)
+
+    eventually(lambda: api.get(f"/v1/responses/{running['id']}").json().get("status") == "completed", 90)
+    assert answer(api.finish(running)).split() == [str(number) for number in range(100)]
+    last = api.shell("cat a.txt", after=running)
+    assert tool_output(last).strip() == "kept"
+    assert sql(standby, f"SELECT count(*) FROM responses WHERE id = '{last['id']}'") == "1"
+    assert restarts() == before
