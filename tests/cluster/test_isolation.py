@@ -60,10 +60,12 @@ def test_under_gvisor_builtin_runs_commands_and_says_what_is_not_enforced(kube, 
     assert status["notEnforced"] == response["metadata"]["uhpop_not_enforced"] == verdict["message"]
     assert f"{harness}: {verdict['message']}" in run("uhpctl", "-n", kube.namespace, "doctor", check=False).stdout
 
+    under_gvisor = kube.pod(response)
     kube.harness(name=harness)
     on_runc = api.shell("cat kernel.txt", after=response)
     assert ("gVisor" in tool_output(on_runc), "uhpop_not_enforced" in on_runc["metadata"]) == (True, False)
     eventually(lambda: not condition(kube.get("uhph", harness), "LandlockAvailable"))
+    eventually(lambda: under_gvisor not in [pod["metadata"]["name"] for pod in kube.items("pods")])
 
 
 @pytest.mark.alone
