@@ -81,7 +81,7 @@ impl Ledger {
         let options = options.extra_float_digits(None);
         let opened = sql::Writer::on_postgres(&options).await;
         let ledger = Self::start(opened.with_context(|| format!("cannot open the ledger at {}", options.get_host()))?);
-        tokio::spawn(signals::relay(options, ledger.writer.signals.downgrade()));
+        tokio::spawn(signals::relay(options, ledger.writer.signals.downgrade(), ledger.writer.demotion.clone()));
         Ok(ledger)
     }
 

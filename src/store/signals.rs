@@ -7,7 +7,7 @@ use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
 use tokio::sync::broadcast;
 use tokio::time::timeout;
 
-use super::sql::primary::ensure_primary;
+use super::sql::primary::{Demotion, ensure_primary};
 use super::{Ledger, Result};
 
 /// After so much silence the connection is tested, since a dead one is silent too.
@@ -44,8 +44,8 @@ impl Ledger {
 }
 
 /// Passes PostgreSQL's notifications on, for as long as the ledger is open.
-pub(super) async fn relay(options: PgConnectOptions, signals: broadcast::WeakSender<Signal>) {
-    while let Err(error) = listen(&options, &signals).await {
+pub(super) async fn relay(options: PgConnectOptions, signals: broadcast::WeakSender<Signal>, demotion: Demotion) {
+    while let Err(error) = listen(&options, &signals, &demotion).await {
         tracing::warn!(%error, "cannot listen to the ledger; trying again");
         tokio::time::sleep(RECONNECT_PAUSE).await;
         if signals.strong_count() == 0 {
@@ -54,11 +54,17 @@ pub(super) async fn relay(options: PgConnectOptions, signals: broadcast::WeakSen
     }
 }
 
-async fn listen(options: &PgConnectOptions, signals: &broadcast::WeakSender<Signal>) -> Result<()> {
+async fn listen(
+    options: &PgConnectOptions,
+    signals: &broadcast::WeakSender<Signal>,
+    demotion: &Demotion,
+) -> Result<()> {
     let pool = PgPoolOptions::new().max_connections(1).acquire_timeout(SILENCE).connect_lazy_with(options.clone());
     let mut listener = PgListener::connect_with(&pool).await?;
     listener.eager_reconnect(false);
     timeout(SILENCE, listener.listen(Signal::CHANNEL)).await.map_err(std::io::Error::from)??;
+    // Whoever hears a signal reads once, and a busy connection to a former primary would answer with old rows.
+    demotion.suspect();
     let mut heard = Some(Signal::Missed);
     while let Some(signals) = signals.upgrade() {
         heard.take().map(|signal| signals.send(signal));
@@ -73,4 +79,26 @@ async fn listen(options: &PgConnectOptions, signals: &broadcast::WeakSender<Sign
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::sql;
+    use crate::store::testing::Rig;
+
+    #[tokio::test]
+    async fn a_read_after_missed_signals_is_on_a_new_connection() {
+        let ledger = Rig::on_postgres().await.ledger;
+        let reader = async || -> i64 {
+            sql::query_scalar("SELECT pg_backend_pid()::bigint").fetch_one(&ledger.readers).await.unwrap()
+        };
+        let before = reader().await;
+
+        let (signals, mut heard) = broadcast::channel(Signal::BACKLOG);
+        let options = std::env::var("UHP_TEST_POSTGRES").unwrap().parse().unwrap();
+        tokio::spawn(relay(options, signals.downgrade(), ledger.writer.demotion.clone()));
+        assert_eq!(heard.recv().await.unwrap(), Signal::Missed);
+        assert_ne!(reader().await, before);
+    }
 }

@@ -72,6 +72,10 @@ def sql(server, statement):
     return done.stdout.strip()
 
 
+def operator_logs():
+    return SYSTEM("logs", *OPERATOR, "--tail", "30").stdout
+
+
 def restarts():
     return {
         pod["metadata"]["name"]: pod["status"]["containerStatuses"][0]["restartCount"]
@@ -98,7 +102,12 @@ def test_a_running_task_and_its_session_outlast_a_failover(servers, api, old_pri
     assert sql(standby, "SELECT pg_promote()") == "t"
     bouncer.point_at(standby)
 
-    eventually(lambda: api.get(f"/v1/responses/{running['id']}").json().get("status") == "completed", 90)
+    def has_completed():
+        reply = api.get(f"/v1/responses/{running['id']}").json()
+        assert reply.get("status") == "completed", (reply.get("status"), reply.get("error"), operator_logs())
+        return True
+
+    eventually(has_completed, 90)
     assert answer(api.finish(running)).split() == [str(number) for number in range(100)]
     last = api.shell("cat a.txt", after=running)
     assert tool_output(last).strip() == "kept"

@@ -38,7 +38,7 @@ pub struct Writer {
     /// A leader's. Its writes are refused once another term has begun.
     pub(in crate::store) term: Option<i64>,
     pub(in crate::store) signals: broadcast::Sender<Signal>,
-    demotion: Demotion,
+    pub(in crate::store) demotion: Demotion,
 }
 
 pub struct Transaction {

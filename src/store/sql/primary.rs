@@ -21,15 +21,19 @@ pub async fn ensure_primary(connection: impl Executor<'_, Database = Postgres>) 
     }
 }
 
-/// When the server last refused a write as read-only. No connection from before then is used again.
+/// When the primary last may have changed. No connection from before then is used again.
 #[derive(Clone, Default)]
 pub struct Demotion(Arc<Mutex<Option<Instant>>>);
 
 impl Demotion {
     pub fn note(&self, error: &sqlx::Error) {
         if error.as_database_error().and_then(|error| error.code()).as_deref() == Some(READ_ONLY) {
-            *self.0.lock() = Some(Instant::now());
+            self.suspect();
         }
+    }
+
+    pub fn suspect(&self) {
+        *self.0.lock() = Some(Instant::now());
     }
 
     pub fn outdates(&self, connection_age: Duration) -> bool {
