@@ -11,6 +11,8 @@ use crate::link::Outcome;
 use crate::store::{self, Ledger};
 use crate::uhp::id::RESPONSE_PREFIX;
 
+const WAITING: &str = "WaitingForTask";
+
 /// The response to continue, if any, or else why the task waits or fails.
 pub type Resolution = Result<Option<String>, Standing>;
 
@@ -21,11 +23,10 @@ pub async fn resolve(ledger: &Ledger, tenant: &Tenant, task: &HarnessTask) -> st
         return Ok(by_name(task, previous, |name| tenant.tasks.get(name)?.0.clone().ok()));
     }
     let Some(turn) = ledger.turn(&tenant.namespace, previous).await? else { return Ok(Ok(Some(previous.clone()))) };
-    // Naming a response that had already failed is a choice to carry on from the failure.
-    let created = task.creation_timestamp().map(|time| time.0.as_millisecond());
     Ok(match turn.outcome {
         None => Err(running(previous)),
-        Some(Outcome::Failed(_)) if needs_success(task) && turn.finished_at >= created => {
+        // Naming a response that had already failed is a choice to carry on from the failure.
+        Some(Outcome::Failed(_)) if needs_success(task) && predates(task, turn.finished_at) => {
             Err(failed(previous, "failed"))
         }
         Some(_) => Ok(Some(turn.id)),
@@ -52,6 +53,14 @@ fn needs_success(task: &HarnessTask) -> bool {
     task.spec.handoff_from.is_none() && task.spec.mode != Some(Mode::Resume)
 }
 
+/// Whether the task was there before its predecessor ended. A creation time has whole seconds, so within the
+/// same second only having waited shows that.
+fn predates(task: &HarnessTask, ended_at: Option<i64>) -> bool {
+    let created_by = task.creation_timestamp().map(|time| time.0.as_millisecond() + 1000);
+    let mut conditions = task.status.iter().flat_map(|status| &status.conditions);
+    ended_at >= created_by || conditions.any(|condition| condition.reason == WAITING)
+}
+
 fn leads_back(task: &HarnessTask, find: impl Fn(&str) -> Option<HarnessTask>) -> bool {
     let mut seen = HashSet::new();
     let waits_for = |name: &String| find(name).filter(|task| task.response_id().is_none())?.predecessor().cloned();
@@ -61,7 +70,7 @@ fn leads_back(task: &HarnessTask, find: impl Fn(&str) -> Option<HarnessTask>) ->
 }
 
 fn running(previous: &str) -> Standing {
-    Standing::new(Progress::Working, "WaitingForTask", format!("Waiting for '{previous}' to end."))
+    Standing::new(Progress::Working, WAITING, format!("Waiting for '{previous}' to end."))
 }
 
 fn failed(previous: &str, how: &str) -> Standing {
@@ -98,6 +107,19 @@ mod tests {
         ] {
             assert_eq!(verdict(&[task("a", None, json!({"phase": phase, "responseId": response_id}))]), expected);
         }
+    }
+
+    #[test]
+    fn a_task_created_in_the_second_of_a_failure_came_after_it_unless_it_waited() {
+        let created_at_10_s = |conditions| {
+            let mut task = task("this", Some("resp_1"), json!({"conditions": conditions}));
+            task.metadata.creation_timestamp = Some(crate::controller::report::time(10_900));
+            task
+        };
+        let (new, waiting) = (Vec::new(), running("resp_1").conditions("Succeeded", "Unknown", None, &[]));
+        assert!(!predates(&created_at_10_s(&new), Some(10_500)));
+        assert!(predates(&created_at_10_s(&new), Some(11_000)));
+        assert!(predates(&created_at_10_s(&waiting), Some(10_950)));
     }
 
     #[test]
