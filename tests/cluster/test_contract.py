@@ -233,7 +233,8 @@ def test_provider_401_429_and_500_fail(api, base):
 def test_skill_and_system_prompt(kube, api, base):
     word, standing = mark(), mark()
     harness = kube.harness(base, systemPrompt=standing, skills=[skill("tide-tables", word)])
-    response = api.shell("find /session/home -path '*tide-tables/scripts/go' -exec sh {} +", harness=harness)
+    # Claude Code replaces `find` with a function, which fails under the dev cluster's gVisor.
+    response = api.shell("env find /session/home -path '*tide-tables/scripts/go' -exec sh {} +", harness=harness)
     assert "skill tide-tables ran" in tool_output(response)
     assert word in json.dumps(last_request(standing)["body"])
 
