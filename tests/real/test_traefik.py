@@ -28,6 +28,8 @@ def proxied(host_server):
     options = [
         f"--entryPoints.traefik.address={server.address}:{server.port}",
         f"--entryPoints.secure.address=127.0.0.1:{port}",
+        # As in Traefik's own chart.
+        "--entryPoints.secure.http.tls",
         "--providers.kubernetesIngress",
         "--ping",
         "--global.checkNewVersion=false",
