@@ -43,7 +43,8 @@ class OnOneModel(Uhp):
 @pytest.fixture
 def api(base):
     with OnOneModel.of_tenant() as api:
-        api.model = offered(api, base, CURRENT_MODELS)[0]
+        # One failed probe of a provider marks its models unavailable for 15 s.
+        api.model = eventually(lambda: offered(api, base, CURRENT_MODELS))[0]
         yield api
 
 
