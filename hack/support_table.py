@@ -26,8 +26,9 @@ def render(report: ElementTree.Element) -> str:
             gaps.append(f"- `{base}`, {check.lower()}: {why}")
     bases = sorted({base for row in results.values() for base in row})
     rows = [["Check", *(f"`{base}`" for base in bases)], ["---"] * (len(bases) + 1)]
-    rows += [[check, *(row.get(base, "not run") for base in bases)] for check, row in results.items()]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows) + "\n\n" + ("\n".join(gaps) or "No check has a gap.")
+    # Sorted, because parallel tests end in a different order each time.
+    rows += [[check, *(row.get(base, "not run") for base in bases)] for check, row in sorted(results.items())]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows) + "\n\n" + ("\n".join(sorted(gaps)) or "No check has a gap.")
 
 
 def main() -> None:
