@@ -28,7 +28,9 @@ def render(report: ElementTree.Element) -> str:
     rows = [["Check", *(f"`{base}`" for base in bases)], ["---"] * (len(bases) + 1)]
     # Sorted, because parallel tests end in a different order each time.
     rows += [[check, *(row.get(base, "not run") for base in bases)] for check, row in sorted(results.items())]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows) + "\n\n" + ("\n".join(sorted(gaps)) or "No check has a gap.")
+    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    notes = "\n".join(sorted(gaps)) or "No check has a gap."
+    return f"{table}\n\n{notes}"
 
 
 def main() -> None:
