@@ -14,7 +14,10 @@ mod broker;
 mod controller;
 
 #[cfg(feature = "operator")]
-mod bridge;
+mod admission;
+#[cfg(feature = "operator")]
+mod turn;
+
 #[cfg(feature = "operator")]
 mod catalog;
 #[cfg(feature = "operator")]
@@ -25,6 +28,8 @@ pub mod config;
 pub mod crd;
 #[cfg(feature = "operator")]
 mod package;
+#[cfg(feature = "operator")]
+mod pod;
 #[cfg(feature = "operator")]
 mod quota;
 #[cfg(feature = "operator")]

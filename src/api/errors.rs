@@ -6,8 +6,9 @@ use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use crate::controller::Denial;
-use crate::store::BlobError;
+use crate::admission::Denial;
+use crate::package;
+use crate::store::{self, BlobError};
 use crate::uhp::Refusal;
 
 /// Rewrites the framework's own refusals, which are plain text or empty.
@@ -51,9 +52,15 @@ impl From<BlobError> for Refusal {
     }
 }
 
-impl From<sqlx::Error> for Refusal {
-    fn from(error: sqlx::Error) -> Self {
+impl From<store::Error> for Refusal {
+    fn from(error: store::Error) -> Self {
         BlobError::from(error).into()
+    }
+}
+
+impl From<package::Error> for Refusal {
+    fn from(error: package::Error) -> Self {
+        Denial::from(error).into()
     }
 }
 
@@ -107,7 +114,18 @@ impl From<Denial> for Refusal {
                 return Self::too_large("The sum of the input files", max_bytes).param("input");
             }
             Denial::Storage(error) => return error.into(),
+            Denial::Cluster(error) => {
+                tracing::warn!(%error, "the API server failed a request");
+                return cluster_unavailable();
+            }
         };
         Self::new(status, code, message).param(param)
     }
+}
+
+/// For a request that needs something of Kubernetes which cannot be had now.
+pub fn cluster_unavailable() -> Refusal {
+    let message = "The cluster's API server is not answering. Try again.";
+    let refusal = Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "uhpop_cluster_unavailable", message);
+    Refusal { retry_after_seconds: Some(2), ..refusal }
 }

@@ -51,7 +51,7 @@ pub async fn create(State(server): Shared, Caller(tenant): Caller, body: Body) -
     }
     let key = format!("uhp_{}", random_token());
     let (secret, options) = (secret_for(wanted, &key)?, PostParams::default());
-    let created = call_confirmed(&server.controller.client, || tenant.secrets.api.create(&options, &secret)).await;
+    let created = call_confirmed(&server.client, || tenant.secrets.api.create(&options, &secret)).await;
     let created = created.map_err(refusal)?;
     tenant.secrets.catch_up(&created.name_any(), |cached| cached.is_some()).await;
     let mut view = view(&created);
@@ -71,7 +71,7 @@ pub async fn revoke(
         return Err(Refusal::new(StatusCode::CONFLICT, "uhpop_key_read_only", message));
     }
     let options = DeleteParams::default().preconditions(Preconditions { uid: secret.uid(), resource_version: None });
-    match call_confirmed(&server.controller.client, || tenant.secrets.api.delete(&name, &options)).await {
+    match call_confirmed(&server.client, || tenant.secrets.api.delete(&name, &options)).await {
         Err(error) if matches!(status_code(&error), Some(404 | 409)) => return Err(missing()),
         deleted => deleted.map_err(refusal)?,
     };

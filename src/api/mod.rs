@@ -30,13 +30,13 @@ use axum::http::StatusCode;
 use axum::routing::{delete, get, post};
 use axum::{Router, middleware};
 
-use crate::bridge::Hub;
+use crate::admission::Admission;
 use crate::catalog::Catalog;
 use crate::cluster::{Keyring, Tenant, Tenants};
 use crate::config::Config;
-use crate::controller::Controller;
 use crate::package::Shelf;
 use crate::store::{Blobs, Ledger};
+use crate::turn::Hub;
 use crate::uhp::Refusal;
 
 pub struct Server {
@@ -47,14 +47,15 @@ pub struct Server {
     pub hub: Arc<Hub>,
     pub catalog: Arc<Catalog>,
     pub tenants: Arc<Tenants>,
-    pub controller: Arc<Controller>,
+    pub admission: Arc<Admission>,
+    pub client: kube::Client,
     pub authenticator: Authenticator,
     pub callers: repeats::Callers,
 }
 
 impl Server {
     fn shelf<'a>(&'a self, tenant: &'a Tenant) -> Shelf<'a> {
-        self.controller.shelf(tenant)
+        self.admission.shelf(tenant)
     }
 }
 

@@ -96,7 +96,7 @@ pub async fn delete(
 ) -> Result<Json<Value>, Refusal> {
     find(&server, &tenant, &id).await?;
     let deleted = json!({"id": id, "object": "session", "deleted": true});
-    super::to_the_end(async move { server.controller.delete_session(&tenant, &id).await }).await??;
+    super::to_the_end(async move { server.hub.delete_session(&tenant.namespace, &id).await }).await??;
     Ok(Json(deleted))
 }
 

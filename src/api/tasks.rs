@@ -12,9 +12,8 @@ use serde_json::{Value, json};
 
 use super::auth::Caller;
 use super::{Server, Shared, body, repeats, streaming};
+use crate::admission::Source;
 use crate::cluster::Tenant;
-use crate::controller::Source;
-use crate::net::insist;
 use crate::store::Receipt;
 use crate::telemetry::trace;
 use crate::uhp::{Refusal, TaskRequest, id};
@@ -69,12 +68,13 @@ async fn run(
         None => {
             let attendance = server.callers.attend(id::new_response());
             let source = Source::Api { response_id: attendance.id.clone(), receipt: receipt.clone() };
-            let (controller, tenant) = (server.controller.clone(), tenant.clone());
-            let admission = async move {
+            let admission = server.admission.clone();
+            let tenant = tenant.clone();
+            let admitted = async move {
                 let _admitting = admitting;
-                controller.admit(&tenant, request, source).await
+                admission.admit(&tenant, request, source).await
             };
-            match super::to_the_end(admission).await? {
+            match super::to_the_end(admitted).await? {
                 Ok(_) => (attendance, false),
                 // The cause may be a twin of this request that was admitted meanwhile.
                 Err(denial) => (first().await?.ok_or(denial)?, true),
@@ -90,8 +90,8 @@ async fn run(
     let response = if stream {
         streaming::stream(&server, id, after(seen))
     } else {
-        if !background && let Some(live) = insist("find a turn", || server.hub.find(&id)).await {
-            live.ended().await;
+        if !background {
+            server.hub.ended(&id).await;
         }
         // From here on the task exists, and a retry would run it twice.
         ([("x-should-retry", "false")], stored_response(&server, &id).await).into_response()

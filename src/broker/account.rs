@@ -9,7 +9,6 @@ use futures::{Stream, StreamExt};
 use tokio::sync::mpsc;
 
 use super::model_call::{MAX_QUOTED_BYTES, after_turn};
-use crate::bridge::LiveTurn;
 use crate::link::Fact;
 use crate::net::insist;
 use crate::provider::{Cost, Price, Reading, Spend, Tokens};
@@ -18,6 +17,7 @@ use crate::store::Ledger;
 use crate::telemetry::METRICS;
 use crate::telemetry::trace::Span;
 use crate::text::{clip, root_cause};
+use crate::turn::LiveTurn;
 
 const BYTES_PER_TOKEN: usize = 4;
 

@@ -19,12 +19,12 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post, put};
 
-use crate::bridge::{Hub, LiveTurn};
 use crate::catalog::Catalog;
 use crate::cluster::{Keyring, Tenants};
 use crate::config::Config;
 use crate::link::TURN_HEADER;
 use crate::store::{Blobs, Ledger};
+use crate::turn::{Hub, LiveTurn};
 use crate::{net, provider};
 
 const DISPATCH_LAG: std::time::Duration = std::time::Duration::from_secs(10);
@@ -86,6 +86,12 @@ impl Broker {
         let pod_uid = self.pod_uid(headers)?;
         let id = headers.get(TURN_HEADER).and_then(|id| id.to_str().ok()).ok_or_else(Rejection::turn_over)?;
         let turn = self.hub.find(id).await?.ok_or_else(Rejection::turn_over)?;
+        // Or its Secrets would seem to be missing, which fails the turn.
+        if let Some(tenant) = self.tenants.get(&turn.turn.tenant)
+            && !tenant.loads_soon().await
+        {
+            return Err(Rejection(StatusCode::SERVICE_UNAVAILABLE, "the operator is still starting".into()));
+        }
         // A Pod can hear of its turn's dispatch before this replica does.
         let state = tokio::time::timeout(DISPATCH_LAG, turn.begun()).await.map_err(|_| Rejection::unavailable())?;
         let is_running_there =

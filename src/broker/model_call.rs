@@ -14,7 +14,6 @@ use tokio::time::{sleep, timeout};
 use super::account::Account;
 use super::vetting::vet;
 use super::{Broker, Rejection};
-use crate::bridge::LiveTurn;
 use crate::catalog::{Answer, Route, Unavailable};
 use crate::cluster::Tenant;
 use crate::link::{Budget, Cause, Fact, Outcome};
@@ -24,6 +23,7 @@ use crate::redact::Redactor;
 use crate::telemetry::METRICS;
 use crate::telemetry::trace::{self, Span, SpanKind};
 use crate::text::{clip, root_cause};
+use crate::turn::LiveTurn;
 
 /// The least that a call takes of its turn's allowance, which bounds their number too.
 const MIN_CHARGE_BYTES: usize = 2 * 1024 * 1024;

@@ -127,8 +127,8 @@ impl From<BlobError> for Rejection {
     }
 }
 
-impl From<sqlx::Error> for Rejection {
-    fn from(error: sqlx::Error) -> Self {
+impl From<crate::store::Error> for Rejection {
+    fn from(error: crate::store::Error) -> Self {
         BlobError::from(error).into()
     }
 }

@@ -83,8 +83,11 @@ impl Catalog {
         Ok(Self { guard, config, secrets, standings, http: net::client().build()? })
     }
 
-    pub async fn synced(&self) {
-        futures::future::join_all(self.secrets.values().map(Cache::synced)).await;
+    /// Resolves once a provider's key that is not known can be taken to be missing.
+    pub async fn loaded(&self) {
+        for secret in self.secrets.values() {
+            secret.loaded().cancelled().await;
+        }
     }
 
     /// Fires when a provider's Secret changes.

@@ -13,6 +13,8 @@ use serde::de::DeserializeOwned;
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::lasting_refusal;
+
 pub trait Cached:
     Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>
     + Clone
@@ -40,6 +42,8 @@ pub struct Cache<K: Cached> {
     pub store: Store<K>,
     namespace: String,
     listeners: Arc<Listeners>,
+    /// Set once the first list has arrived or been refused.
+    loaded: CancellationToken,
     /// The watch ends with the cache.
     _watching: DropGuard,
 }
@@ -84,9 +88,12 @@ impl<K: Cached> Cache<K> {
             store: store.clone(),
             namespace: namespace.to_owned(),
             listeners: Arc::default(),
+            loaded: CancellationToken::new(),
             _watching: dropped.clone().drop_guard(),
         };
-        let (listeners, namespace) = (cache.listeners.clone(), namespace.to_owned());
+        let listeners = cache.listeners.clone();
+        let loaded = cache.loaded.clone();
+        let namespace = namespace.to_owned();
         tokio::spawn(async move {
             let events =
                 watcher(api, config).default_backoff().modify(drop_field_lists).take_until(dropped.cancelled());
@@ -96,6 +103,10 @@ impl<K: Cached> Cache<K> {
                     Ok(event) => event,
                     Err(error) => {
                         tracing::warn!(kind = %K::kind(&()), namespace, %error, "cannot watch");
+                        if matches!(&error, watcher::Error::InitialListFailed(cause) if lasting_refusal(cause).is_some())
+                        {
+                            loaded.cancel();
+                        }
                         continue;
                     }
                 };
@@ -106,6 +117,7 @@ impl<K: Cached> Cache<K> {
                     listeners.tell(&object.name_any());
                 }
                 if let Some(old) = replaced {
+                    loaded.cancel();
                     old.iter().chain(&store.state()).for_each(|object| listeners.tell(&object.name_any()));
                 }
             }
@@ -122,6 +134,12 @@ impl<K: Cached> Cache<K> {
     pub async fn synced(&self) {
         // The writer lives as long as the cache, so this cannot fail.
         let _ = self.store.wait_until_ready().await;
+    }
+
+    /// Set once an object that the cache lacks can be taken not to exist for the operator: it is
+    /// synced, or the API server has refused to list.
+    pub fn loaded(&self) -> &CancellationToken {
+        &self.loaded
     }
 
     pub fn namespace(&self) -> &str {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures::future::OptionFuture;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Secret, Service};
@@ -12,12 +12,16 @@ use kube::core::DeserializeGuard;
 use kube::runtime::watcher;
 use kube::{Client, Resource, ResourceExt};
 use parking_lot::Mutex;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::{Cache, secret_text};
 use crate::config::TenantPolicy;
 use crate::crd::{DEFAULT_ANNOTATION, Harness, HarnessTask, MANAGED_BY_LABEL, OPERATOR_NAME, SecretKeyRef, USE_LABEL};
 use crate::uhp::id;
+
+/// How long a request waits for a tenant whose caches are still being filled.
+const LOAD_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Without the guard, one object that does not decode would stop the whole watch.
 pub type Guarded<K> = DeserializeGuard<K>;
@@ -97,6 +101,27 @@ impl Tenant {
             self.services.synced(),
             OptionFuture::from(self.role.as_ref().map(Cache::synced)),
         );
+    }
+
+    /// Whether its caches have been filled, as far as the API server allows that.
+    pub fn is_loaded(&self) -> bool {
+        self.load_signals().into_iter().all(CancellationToken::is_cancelled)
+    }
+
+    /// [`Self::is_loaded`], after a short wait if need be.
+    pub async fn loads_soon(&self) -> bool {
+        self.is_loaded() || timeout(LOAD_TIMEOUT, self.loaded()).await.is_ok()
+    }
+
+    pub async fn loaded(&self) {
+        for signal in self.load_signals() {
+            signal.cancelled().await;
+        }
+    }
+
+    /// Those of the caches from which requests are answered.
+    fn load_signals(&self) -> [&CancellationToken; 4] {
+        [self.harnesses.loaded(), self.secrets.loaded(), self.claims.loaded(), self.services.loaded()]
     }
 
     /// The harnesses that decode, oldest first.

@@ -7,10 +7,10 @@ use kube::ResourceExt;
 
 use super::Controller;
 use super::report::{Progress, Standing};
-use crate::bridge::Runner;
 use crate::cluster::Tenant;
 use crate::crd::Harness;
 use crate::link::NO_LANDLOCK;
+use crate::pod::Runner;
 use crate::store::Plan;
 
 const CONDITION: &str = "LandlockAvailable";

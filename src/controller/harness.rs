@@ -28,9 +28,12 @@ async fn reconcile(
     tenant: Arc<Tenant>,
     harness: Harness,
 ) -> Result<Action, reconciler::Error> {
-    let equipment = async { controller.equip(&tenant, &harness, controller.base(&harness)?).await }.await;
-    let checked =
-        controller.check_harness(&tenant, &harness, None).and_then(|_| controller.check_git(&tenant, &harness));
+    let equipment =
+        async { controller.admission.equip(&tenant, &harness, controller.admission.base(&harness)?).await }.await;
+    let checked = controller
+        .admission
+        .check_harness(&tenant, &harness, None)
+        .and_then(|_| controller.admission.check_git(&tenant, &harness));
     let standing = match checked.as_ref().and(equipment.as_ref()) {
         Ok(_) => Standing::new(Progress::Good, "Ready", "The harness can take tasks."),
         Err(denial @ Denial::Suspended(_)) => Standing::new(Progress::Withdrawn, denial.reason(), denial.to_string()),
@@ -45,7 +48,7 @@ async fn reconcile(
     let mut conditions = standing.conditions("Ready", "False", generation, &old.conditions);
     conditions.extend(isolation::condition(&tenant, generation, &old.conditions));
     conditions.extend(confinement::condition(&tenant, &harness, &old.conditions));
-    let model = controller.default_model(&tenant, &harness);
+    let model = controller.admission.default_model(&tenant, &harness);
     let listed = harness.spec.models.iter().map(|listed| listed.name.as_str());
     let models: BTreeSet<_> = model.into_iter().chain(listed).collect();
     let status = HarnessStatus {

@@ -37,22 +37,6 @@ pub async fn run(controller: Arc<Controller>) {
     }
 }
 
-impl Controller {
-    /// Returns once the session is unreadable and its task has ended. Its rows and blobs follow.
-    pub async fn delete_session(&self, tenant: &Tenant, id: &str) -> store::Result<()> {
-        let cancel_latest = async || {
-            if let Some(turn) = self.ledger.latest_turn(&tenant.namespace, id).await? {
-                self.hub.cancel(turn).await;
-            }
-            store::Result::Ok(())
-        };
-        // Twice: before, so that it does not fail for want of its Pod, and after, for one that slipped in.
-        cancel_latest().await?;
-        self.ledger.delete_session(id).await?;
-        cancel_latest().await
-    }
-}
-
 async fn expire(controller: &Controller) -> store::Result<()> {
     let (ledger, retention) = (&controller.ledger, &controller.config.retention);
     let ago = |seconds: u32| store::now() - i64::from(seconds) * 1000;

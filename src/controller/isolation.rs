@@ -7,9 +7,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::ResourceExt;
 
 use super::report::{Progress, Standing};
-use crate::bridge::Runner;
 use crate::cluster::Tenant;
 use crate::link::IsolationProbe;
+use crate::pod::Runner;
 use crate::telemetry::{METRICS, METRICS_PORT};
 
 const CONDITION: &str = "NetworkIsolated";

@@ -75,6 +75,15 @@ impl Controller {
     /// It knows nothing of an earlier term's pools and queues.
     fn for_term(&self, ledger: Ledger) -> Self {
         Self {
+            admission: Arc::new(crate::admission::Admission {
+                config: self.config.clone(),
+                client: self.client.clone(),
+                ledger: ledger.clone(),
+                blobs: self.blobs.with_ledger(ledger.clone()),
+                hub: self.hub.clone(),
+                catalog: self.catalog.clone(),
+                keyring: self.keyring.clone(),
+            }),
             config: self.config.clone(),
             client: self.client.clone(),
             blobs: self.blobs.with_ledger(ledger.clone()),

@@ -4,26 +4,20 @@
 //! belongs to its driver (`turn`), which starts as `admission` opens the turn, without waiting for a watch.
 //! Every replica admits tasks, and the rest runs on one (`leadership`).
 
-mod admission;
 mod broker_address;
 mod confinement;
-mod engine;
-mod equipment;
 mod fleet;
 mod harness;
 mod housekeeping;
 mod isolation;
 mod leadership;
-mod pod;
-mod recap;
 mod reconciler;
 mod report;
+mod start;
 mod suspension;
 mod task;
-mod tools;
 mod turn;
 
-pub use admission::{Denial, Source};
 pub use broker_address::BrokerAddress;
 
 use std::collections::HashMap;
@@ -34,14 +28,17 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
 use self::fleet::Fleet;
-use crate::bridge::Hub;
+use crate::admission::{Admission, Denial};
 use crate::catalog::Catalog;
 use crate::cluster::{Keyring, Tenant, Tenants};
 use crate::config::Config;
+use crate::pod;
 use crate::store::{Blobs, Ledger};
+use crate::turn::Hub;
 
 pub struct Controller {
     pub config: Arc<Config>,
+    pub admission: Arc<Admission>,
     pub client: kube::Client,
     pub ledger: Ledger,
     pub blobs: Blobs,

@@ -18,7 +18,7 @@ pub enum Error {
     #[error("Kubernetes: {0}")]
     Kubernetes(#[from] kube::Error),
     #[error("ledger: {0}")]
-    Ledger(#[from] sqlx::Error),
+    Ledger(#[from] crate::store::Error),
     #[error(transparent)]
     Blobs(#[from] crate::store::BlobError),
     #[error("the cached object is out of date")]

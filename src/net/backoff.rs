@@ -31,3 +31,8 @@ pub async fn insist<T, E: Display, F: Future<Output = Result<T, E>>>(what: &str,
         backoff.pause().await;
     }
 }
+
+/// An error that knows whether the call which caused it is worth repeating.
+pub trait Transient {
+    fn is_transient(&self) -> bool;
+}

@@ -12,7 +12,7 @@ mod sse;
 mod tls;
 mod tunnel;
 
-pub use backoff::{Backoff, insist};
+pub use backoff::{Backoff, Transient, insist};
 pub use certificate::Certificate;
 pub use guard::{Guard, Reach};
 pub use hosts::Destination;

@@ -14,8 +14,8 @@ use futures::FutureExt;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use crate::admission::Admission;
 use crate::api::{self, Authenticator, Server};
-use crate::bridge::Hub;
 use crate::broker::{self, Broker};
 use crate::catalog::Catalog;
 use crate::cluster::{Cache, Election, Keyring, Tenants};
@@ -25,12 +25,13 @@ use crate::net::{self, Drain};
 use crate::store;
 pub use crate::store::Dimension;
 use crate::telemetry::{self, METRICS, METRICS_PORT};
+use crate::turn::Hub;
 
 const API_PORT: u16 = 8080;
 const BROKER_PORT: u16 = 8443;
 const TLS_PORT: u16 = 8444;
-/// One tenant or provider that cannot be watched must not keep the others from being served.
-const SYNC_PATIENCE: Duration = Duration::from_secs(10);
+/// One tenant that is slow to list must not keep the others from being served.
+const TENANTS_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a Service may still send connections to a Pod that is terminating.
 const ROUTING_LAG: Duration = Duration::from_secs(3);
 
@@ -75,18 +76,24 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
     let keyring = Arc::new(Keyring::load(&client, namespace, &config.identity_secret).await?);
     let catalog = Arc::new(Catalog::start(config.clone(), &client, namespace)?);
     let tenants = Arc::new(Tenants::load(&client, namespace, &config.tenants_config_map).await?);
-    let tenants_synced = futures::future::join_all(tenants.all().into_iter().map(async |tenant| tenant.synced().await));
-    let (providers_read, tenants_read) =
-        tokio::join!(timeout(SYNC_PATIENCE, catalog.synced()), timeout(SYNC_PATIENCE, tenants_synced));
-    if providers_read.is_err() {
-        tracing::warn!("starting without some provider keys; may the operator list and watch their Secrets?");
-    }
-    if tenants_read.is_err() {
-        tracing::warn!("starting without some tenants; are the CRDs installed, and do all tenant namespaces exist?");
+    catalog.loaded().await;
+    let tenants_loaded = futures::future::join_all(tenants.all().into_iter().map(async |tenant| tenant.loaded().await));
+    if timeout(TENANTS_TIMEOUT, tenants_loaded).await.is_err() {
+        tracing::warn!("starting without some tenants, whose requests get 503 until they have been read");
     }
 
     let hub = Hub::start(ledger.clone());
+    let admission = Arc::new(Admission {
+        config: config.clone(),
+        client: client.clone(),
+        ledger: ledger.clone(),
+        blobs: blobs.clone(),
+        hub: hub.clone(),
+        catalog: catalog.clone(),
+        keyring: keyring.clone(),
+    });
     let controller = Arc::new(Controller {
+        admission: admission.clone(),
         config: config.clone(),
         client: client.clone(),
         ledger: ledger.clone(),
@@ -126,7 +133,8 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
         catalog,
         keyring,
         tenants: tenants.clone(),
-        controller: controller.clone(),
+        admission,
+        client: client.clone(),
         callers: Default::default(),
     });
     let (plain, secure) = match &config.tls {

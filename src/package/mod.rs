@@ -12,4 +12,4 @@ pub use export::export;
 pub use folder::{Folder, SKILL_FILE};
 pub use plugin::{MANIFEST_SCHEMA, Outline, PluginError, find_conflict};
 pub use servers::{Endpoint, Process, Remote};
-pub use shelf::Shelf;
+pub use shelf::{Error, Shelf};

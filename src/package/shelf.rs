@@ -14,6 +14,15 @@ use crate::store::{BlobError, Blobs, Ledger};
 /// The most skills and plugins that a harness can have then fit in etcd.
 const MAX_INLINE_BYTES: usize = 4096;
 
+/// Why a folder could not be read. It may well exist.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Storage(#[from] BlobError),
+    #[error(transparent)]
+    Cluster(#[from] kube::Error),
+}
+
 #[derive(Clone, Copy)]
 pub struct Shelf<'a> {
     pub client: &'a kube::Client,
@@ -39,8 +48,12 @@ impl Shelf<'_> {
     }
 
     /// `None` if the tenant has nothing under the bundle's handle, or lacks its ConfigMap.
-    pub async fn open(self, bundle: &Bundle) -> Result<Option<Folder>, BlobError> {
-        let Some(id) = &bundle.blob else { return Ok(self.gather(bundle).await) };
+    pub async fn open(self, bundle: &Bundle) -> Result<Option<Folder>, Error> {
+        let Some(id) = &bundle.blob else { return Ok(self.gather(bundle).await?) };
+        Ok(self.read_stored(id).await?)
+    }
+
+    async fn read_stored(self, id: &str) -> Result<Option<Folder>, BlobError> {
         let Some(upload) = self.ledger.upload(self.tenant, id).await?.filter(|_| id.starts_with(BUNDLE_PREFIX)) else {
             return Ok(None);
         };
@@ -50,24 +63,23 @@ impl Shelf<'_> {
     }
 
     /// What a plugin declares, without reading its blobs. `None` if it is no valid plugin.
-    pub async fn outline(self, bundle: &Bundle) -> Result<Option<Outline>, BlobError> {
+    pub async fn outline(self, bundle: &Bundle) -> Result<Option<Outline>, Error> {
         let Some(id) = &bundle.blob else {
-            return Ok(self.gather(bundle).await.and_then(|folder| Outline::of(&folder).ok()));
+            return Ok(self.gather(bundle).await?.and_then(|folder| Outline::of(&folder).ok()));
         };
-        Ok(self.ledger.upload(self.tenant, id).await?.and_then(|upload| serde_json::from_value(upload.outline?).ok()))
+        let upload = self.ledger.upload(self.tenant, id).await.map_err(BlobError::from)?;
+        Ok(upload.and_then(|upload| serde_json::from_value(upload.outline?).ok()))
     }
 
-    pub async fn config_map(self, name: &str) -> Option<ConfigMap> {
-        let found = call(kube::Api::<ConfigMap>::namespaced(self.client.clone(), self.tenant).get_opt(name)).await;
-        found.inspect_err(|error| tracing::warn!(name, %error, "cannot read a ConfigMap")).ok().flatten()
+    pub async fn config_map(self, name: &str) -> kube::Result<Option<ConfigMap>> {
+        call(kube::Api::<ConfigMap>::namespaced(self.client.clone(), self.tenant).get_opt(name)).await
     }
 
-    async fn gather(self, bundle: &Bundle) -> Option<Folder> {
-        let mut files = bundle.files.clone();
-        if let Some(source) = &bundle.config_map {
-            files.extend(files_of(self.config_map(&source.name).await?, source)?);
-        }
-        Some(Folder(files))
+    async fn gather(self, bundle: &Bundle) -> kube::Result<Option<Folder>> {
+        let inline = bundle.files.clone();
+        let Some(source) = &bundle.config_map else { return Ok(Some(Folder(inline))) };
+        let mapped = self.config_map(&source.name).await?.and_then(|map| files_of(map, source));
+        Ok(mapped.map(|mapped| Folder([inline, mapped].concat())))
     }
 }
 

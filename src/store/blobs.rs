@@ -29,7 +29,7 @@ const CACHED_PACKS: usize = 4;
 #[derive(Debug, thiserror::Error)]
 pub enum BlobError {
     #[error("ledger: {0}")]
-    Ledger(#[from] sqlx::Error),
+    Ledger(#[from] super::Error),
     #[error("blob store: {0}")]
     Store(#[from] object_store::Error),
     #[error("the blob store did not answer")]

@@ -43,7 +43,7 @@ impl Ledger {
         let (Some(response), Some(input)) = (self.response(id).await?, self.input_items(id).await?) else {
             return Ok(None);
         };
-        let mut response: Value = serde_json::from_str(&response).map_err(|error| sqlx::Error::Decode(error.into()))?;
+        let mut response: Value = serde_json::from_str(&response).map_err(super::Error::invalid)?;
         let output = response["output"].take();
         let items = || output.as_array().into_iter().flatten();
         let assistant = items().filter_map(|item| item["content"][0]["text"].as_str()).rfind(|text| !text.is_empty());

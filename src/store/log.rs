@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sqlx::types::Json;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Connection, Ledger, Result, Signal, Turn, bindings, inbox, now, sql};
+use super::{Connection, Error, Ledger, Result, Signal, Turn, bindings, inbox, now, sql};
 use crate::link::{Dispatch, Fact, Findings, Fold, Head, Outcome};
 use crate::provider::Tokens;
 use crate::text::clip;
@@ -72,8 +72,8 @@ pub(super) type Request = (Arc<Append>, oneshot::Sender<Result<()>>);
 impl Ledger {
     pub async fn append(&self, append: Arc<Append>) -> Result<()> {
         let (done, result) = oneshot::channel();
-        self.appends.send((append, done)).await.map_err(|_| sqlx::Error::WorkerCrashed)?;
-        result.await.map_err(|_| sqlx::Error::WorkerCrashed)?
+        self.appends.send((append, done)).await.map_err(|_| Error::stopped())?;
+        result.await.map_err(|_| Error::stopped())?
     }
 
     /// With the facts from `position` on.

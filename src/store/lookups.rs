@@ -4,7 +4,7 @@
 use sqlx::types::Json;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Ledger, Result, sql};
+use super::{Error, Ledger, Result, sql};
 
 const MAX_GROUP: usize = 64;
 
@@ -21,8 +21,8 @@ impl Ledger {
         }
         let (done, found) = oneshot::channel();
         let lookup = ([id.to_owned(), tenant.to_owned()], done);
-        self.lookups.send(lookup).await.map_err(|_| sqlx::Error::WorkerCrashed)?;
-        found.await.map_err(|_| sqlx::Error::WorkerCrashed)?
+        self.lookups.send(lookup).await.map_err(|_| Error::stopped())?;
+        found.await.map_err(|_| Error::stopped())?
     }
 }
 
@@ -34,9 +34,7 @@ pub(super) fn start(readers: sql::Pool) -> mpsc::Sender<Lookup> {
             let (keys, waiting): (Vec<_>, Vec<_>) = group.drain(..).unzip();
             match find(&readers, &keys).await {
                 Ok(found) => waiting.into_iter().zip(found).for_each(|(done, found)| _ = done.send(Ok(found))),
-                Err(error) => {
-                    waiting.into_iter().for_each(|done| _ = done.send(Err(sqlx::Error::Protocol(error.to_string()))))
-                }
+                Err(error) => waiting.into_iter().for_each(|done| _ = done.send(Err(error.clone()))),
             }
         }
     });

@@ -5,6 +5,7 @@ mod archive;
 mod bindings;
 mod blobs;
 mod checkpoints;
+mod error;
 #[cfg(test)]
 mod fixture_tests;
 mod history;
@@ -35,6 +36,7 @@ pub use archive::Tally;
 pub use bindings::Claim;
 pub use blobs::{BlobError, Blobs};
 pub use checkpoints::Changes;
+pub use error::Error;
 pub use history::{Marker, Record};
 pub use holds::Grant;
 pub use limits::{Excess, Limits};
@@ -55,7 +57,7 @@ use anyhow::Context;
 use sqlx::postgres::PgConnectOptions;
 use tokio::sync::mpsc;
 
-pub type Result<T> = sqlx::Result<T>;
+pub type Result<T> = std::result::Result<T, Error>;
 type Connection = sql::Transaction;
 
 #[derive(Clone)]

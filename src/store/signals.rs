@@ -7,8 +7,8 @@ use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
 use tokio::sync::broadcast;
 use tokio::time::timeout;
 
+use super::Ledger;
 use super::sql::primary::{Demotion, ensure_primary};
-use super::{Ledger, Result};
 
 /// After so much silence the connection is tested, since a dead one is silent too.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -58,7 +58,7 @@ async fn listen(
     options: &PgConnectOptions,
     signals: &broadcast::WeakSender<Signal>,
     demotion: &Demotion,
-) -> Result<()> {
+) -> sqlx::Result<()> {
     let pool = PgPoolOptions::new().max_connections(1).acquire_timeout(SILENCE).connect_lazy_with(options.clone());
     let mut listener = PgListener::connect_with(&pool).await?;
     listener.eager_reconnect(false);

@@ -20,6 +20,7 @@ use self::service_accounts::Reviewer;
 use self::sign_in::Ticket;
 use super::Server;
 use super::audit::Witness;
+use super::errors::cluster_unavailable;
 use crate::cluster::{Tenant, Tenants};
 use crate::config::{Auth, Role};
 use crate::net::bearer_token;
@@ -55,19 +56,31 @@ impl Authenticator {
     }
 
     async fn identify(&self, token: &str, named: Option<&str>) -> Result<Option<Principal>, Refusal> {
+        if let Some(principal) = keys::identify(&self.tenants, token) {
+            return Ok(Some(principal));
+        }
         // They are not verified yet, and only choose who verifies them.
-        let claims = || jsonwebtoken::dangerous::insecure_decode_claims::<Value>(token).ok();
-        match keys::identify(&self.tenants, token).ok_or_else(claims) {
-            Ok(principal) => Ok(Some(principal)),
-            Err(None) => Ok(None),
-            Err(Some(claims)) => match (&self.issuer, &self.reviewer) {
-                (Some(issuer), _) if issuer.is_named_in(&claims) => match issuer.verify(token).await? {
-                    Some(claims) => issuer.member(&self.tenants, &claims).principal(&self.tenants, named),
-                    None => Ok(None),
-                },
-                (_, Some(reviewer)) => reviewer.identify(&self.tenants, token, &claims, named).await,
-                _ => Ok(None),
-            },
+        let Ok(claims) = jsonwebtoken::dangerous::insecure_decode_claims::<Value>(token) else {
+            return self.identify_key_once_loaded(token).await;
+        };
+        if let Some(issuer) = self.issuer.as_ref().filter(|issuer| issuer.is_named_in(&claims)) {
+            let Some(claims) = issuer.verify(token).await? else { return Ok(None) };
+            return issuer.member(&self.tenants, &claims).principal(&self.tenants, named);
+        }
+        match &self.reviewer {
+            Some(reviewer) => reviewer.identify(&self.tenants, token, &claims, named).await,
+            None => Ok(None),
+        }
+    }
+
+    /// A key is unknown only once every tenant's keys have been read.
+    async fn identify_key_once_loaded(&self, token: &str) -> Result<Option<Principal>, Refusal> {
+        let mut loading = self.tenants.all();
+        loading.retain(|tenant| !tenant.is_loaded());
+        let loaded = futures::future::join_all(loading.iter().map(|tenant| tenant.loads_soon())).await;
+        match keys::identify(&self.tenants, token) {
+            None if loaded.contains(&false) => Err(cluster_unavailable()),
+            principal => Ok(principal),
         }
     }
 }
@@ -96,7 +109,12 @@ pub async fn authenticate(
     // One answer for all causes, so that it tells nothing about a token.
     let unknown = "The credential is unknown, expired or revoked, or has no role in the tenant.";
     let principal = principal.filter(|principal| named.is_none_or(|name| name == principal.tenant.namespace));
-    Ok((principal.ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "invalid_credential", unknown))?, credential))
+    let principal = principal.ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "invalid_credential", unknown))?;
+    // Or its harnesses would seem not to exist.
+    if !principal.tenant.loads_soon().await {
+        return Err(cluster_unavailable());
+    }
+    Ok((principal, credential))
 }
 
 fn named_tenant(headers: &HeaderMap) -> Option<&str> {

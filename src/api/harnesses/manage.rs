@@ -46,7 +46,7 @@ async fn create_once(server: &Server, tenant: &Tenant, key: &str, spec: HarnessS
     loop {
         let first = ledger.first_harness_request(namespace, key, &fingerprint, &new_name(&spec)).await?;
         let api = resources(server, tenant);
-        let existing = call_confirmed(&server.controller.client, || api.get_opt(&first.name)).await?;
+        let existing = call_confirmed(&server.client, || api.get_opt(&first.name)).await?;
         if first.created && existing.is_none() {
             ledger.forget_harness_request(namespace, &first.name).await?;
             continue;
@@ -74,7 +74,7 @@ async fn create_named(server: &Server, tenant: &Tenant, name: &str, spec: Harnes
     let mut harness = Harness::new(name, spec);
     harness.labels_mut().insert(MANAGED_BY_LABEL.into(), OPERATOR_NAME.into());
     let (api, options) = (resources(server, tenant), write_options());
-    match call_confirmed(&server.controller.client, || api.create(&options, &harness)).await {
+    match call_confirmed(&server.client, || api.create(&options, &harness)).await {
         Err(error) if status_code(&error) == Some(409) => Ok(call(api.get(name)).await?),
         created => Ok(created?),
     }
@@ -93,7 +93,7 @@ pub async fn replace(
     for _ in 0..ATTEMPTS {
         harness.spec = merge(&server, &tenant, &harness, draft.clone());
         let (api, name, options) = (resources(&server, &tenant), harness.name_any(), write_options());
-        match call_confirmed(&server.controller.client, || api.replace(&name, &options, &harness)).await {
+        match call_confirmed(&server.client, || api.replace(&name, &options, &harness)).await {
             Err(error) if matches!(status_code(&error), Some(404 | 409)) => {
                 harness = writable(&server, &tenant, &id, &headers).await?
             }
@@ -108,7 +108,7 @@ fn merge(server: &Server, tenant: &Tenant, old: &Harness, mut draft: HarnessSpec
     // Sending back a default that was read does not pin it.
     draft.display_name.take_if(|name| old.spec.display_name.is_none() && *name == old.name_any());
     draft.default_model.take_if(|model| {
-        old.spec.default_model.is_none() && Some(model.as_str()) == server.controller.default_model(tenant, old)
+        old.spec.default_model.is_none() && Some(model.as_str()) == server.admission.default_model(tenant, old)
     });
     for server in draft.mcp_servers.iter_mut() {
         let unchanged = old.spec.mcp_servers.iter().find(|old| old.name == server.name && old.url == server.url);
@@ -153,7 +153,7 @@ pub async fn delete(
         let this_one = Preconditions { uid: harness.uid(), resource_version: harness.resource_version() };
         let (api, name) = (resources(&server, &tenant), harness.name_any());
         let options = DeleteParams::default().preconditions(this_one);
-        match call_confirmed(&server.controller.client, || api.delete(&name, &options)).await {
+        match call_confirmed(&server.client, || api.delete(&name, &options)).await {
             Err(error) if matches!(status_code(&error), Some(404 | 409)) => continue,
             deleted => deleted?,
         };
@@ -167,7 +167,7 @@ pub async fn delete(
 async fn writable(server: &Server, tenant: &Tenant, id: &str, headers: &HeaderMap) -> Result<Harness, Refusal> {
     let name = find(tenant, id)?.name_any();
     let api = resources(server, tenant);
-    let found = call_confirmed(&server.controller.client, || api.get_opt(&name)).await?;
+    let found = call_confirmed(&server.client, || api.get_opt(&name)).await?;
     let harness = found.ok_or_else(|| Refusal::not_found("harness", id))?;
     let wanted: Vec<_> =
         headers.get_all(header::IF_MATCH).iter().map(|tags| String::from_utf8_lossy(tags.as_bytes())).collect();
@@ -212,7 +212,7 @@ fn new_name(spec: &HarnessSpec) -> String {
 }
 
 fn resources(server: &Server, tenant: &Tenant) -> Api<Harness> {
-    Api::namespaced(server.controller.client.clone(), &tenant.namespace)
+    Api::namespaced(server.client.clone(), &tenant.namespace)
 }
 
 fn write_options() -> PostParams {

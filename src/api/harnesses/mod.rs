@@ -63,10 +63,10 @@ pub async fn models(
     Path(id): Path<String>,
 ) -> Result<Json<Value>, Refusal> {
     let harness = find(&tenant, &id)?;
-    let default = server.controller.default_model(&tenant, &harness).unwrap_or_default();
+    let default = server.admission.default_model(&tenant, &harness).unwrap_or_default();
     let own: Vec<_> = harness.spec.models.iter().map(|model| model.name.as_str()).collect();
     let route =
-        |model: &str| server.controller.check_harness(&tenant, &harness, Some(model)).ok().map(|(_, route)| route);
+        |model: &str| server.admission.check_harness(&tenant, &harness, Some(model)).ok().map(|(_, route)| route);
     let ids = if own.is_empty() { server.catalog.models() } else { own };
     let models = model_list(&server, &harness.spec.base, default, ids, route).await;
     Ok(Json(

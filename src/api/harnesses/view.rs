@@ -7,11 +7,10 @@ use crate::api::Server;
 use crate::api::managers::other_manager;
 use crate::cluster::{Tenant, is_sealed};
 use crate::crd::{Bundle, Harness, McpServer};
-use crate::package::{Folder, Outline};
+use crate::package::{self, Folder, Outline};
 use crate::redact::{REDACTED, is_sensitive};
-use crate::store::BlobError;
 
-pub async fn view(server: &Server, tenant: &Tenant, harness: &Harness) -> Result<Value, BlobError> {
+pub async fn view(server: &Server, tenant: &Tenant, harness: &Harness) -> Result<Value, package::Error> {
     let (spec, shelf) = (&harness.spec, server.shelf(tenant));
     let mut plugins = Vec::new();
     for bundle in &spec.plugins {
@@ -23,7 +22,7 @@ pub async fn view(server: &Server, tenant: &Tenant, harness: &Harness) -> Result
         "name": harness.uhp_name(),
         "base": spec.base,
         "baseLabel": server.config.bases.get(&spec.base).map_or(&spec.base, |base| &base.label),
-        "defaultModel": server.controller.default_model(tenant, harness).unwrap_or_default(),
+        "defaultModel": server.admission.default_model(tenant, harness).unwrap_or_default(),
         "systemPrompt": spec.system_prompt.as_deref().unwrap_or_default(),
         "mcpServers": spec.mcp_servers.iter().map(mcp_server).collect::<Vec<_>>(),
         "skills": spec.skills.iter().map(bundle).collect::<Vec<_>>(),

@@ -14,12 +14,12 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::storage::receive;
 use super::{Broker, Rejection};
-use crate::bridge::LiveTurn;
 use crate::crd::{Bundle, HarnessSpec, McpServer};
 use crate::engine::ToolLists;
 use crate::engine::memory::{Answer, MAX_FACT_BYTES, MAX_KEY_BYTES, Operation};
 use crate::engine::search::Results;
 use crate::store::{EnginePlan, MAX_MEMORIES, Plan};
+use crate::turn::LiveTurn;
 
 /// Calls that one Pod can have under way.
 const LANES: u32 = 4;

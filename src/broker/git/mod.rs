@@ -24,13 +24,13 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::{Broker, Rejection};
-use crate::bridge::LiveTurn;
 use crate::cluster::Tenant;
 use crate::crd::GitSpec;
 use crate::link::{
     LFS_BATCH_ROUTE, LFS_TRANSFER_ROUTE, PUSH_RESULT_TYPE, PushCommands, REPOSITORY_HEADER, git_headers,
 };
 use crate::text::root_cause;
+use crate::turn::LiveTurn;
 
 const CALLS_PER_TURN: u32 = 8;
 const COMMANDS_TIMEOUT: Duration = Duration::from_secs(60);

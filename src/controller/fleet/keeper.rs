@@ -11,13 +11,13 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use super::{Fleet, WarmPod, Warmth};
-use crate::bridge::Runner;
 use crate::checkpoint::Digest;
 use crate::cluster::Tenant;
 use crate::controller::{Controller, pod};
 use crate::crd::{Harness, POOL_LABEL, PoolStatus};
 use crate::link::{Binding, Cause, Failure, Model, Preparation};
 use crate::net::insist;
+use crate::pod::Runner;
 use crate::store::Plan;
 use crate::telemetry::METRICS;
 use crate::uhp::TaskRequest;
@@ -117,10 +117,11 @@ impl Keeper {
             else {
                 continue;
             };
-            let Ok((name, route)) = controller.check_harness(tenant, harness, None) else { continue };
+            let Ok((name, route)) = controller.admission.check_harness(tenant, harness, None) else { continue };
             let made_for = (harness.uid(), harness.metadata.generation);
             let is_current = |pool: &Pool| {
-                pool.made_for == made_for && pool.recipe.fit == pod::fit(controller, tenant, &pool.recipe.plan)
+                pool.made_for == made_for
+                    && pool.recipe.fit == pod::fit(&controller.config, &controller.keyring, tenant, &pool.recipe.plan)
             };
             let pool = match old.remove(&harness.name_any()).filter(is_current) {
                 Some(pool) => pool,
@@ -146,9 +147,13 @@ impl Keeper {
     /// `None` if the harness is not ready, which its own status explains.
     async fn recipe(&self, harness: &Harness, model: Model) -> Option<Recipe> {
         let (controller, tenant) = (&self.controller, &self.tenant);
-        let equipment = controller.equip(tenant, harness, controller.base(harness).ok()?).await.ok()?;
-        let plan = controller.plan(tenant, &TaskRequest::default(), harness, model.clone(), &equipment);
-        let (fit, preparation) = (pod::fit(controller, tenant, &plan), Preparation { model, setup: equipment.setup });
+        let equipment =
+            controller.admission.equip(tenant, harness, controller.admission.base(harness).ok()?).await.ok()?;
+        let plan = controller.admission.plan(tenant, &TaskRequest::default(), harness, model.clone(), &equipment);
+        let (fit, preparation) = (
+            pod::fit(&controller.config, &controller.keyring, tenant, &plan),
+            Preparation { model, setup: equipment.setup },
+        );
         let id = Digest::of(json!([fit, preparation]).to_string().as_bytes()).to_string()[..32].to_owned();
         Some(Recipe { id, plan, preparation, fit })
     }
@@ -173,7 +178,7 @@ impl Keeper {
         let (controller, tenant, pod_name, made_from) =
             (self.controller.clone(), self.tenant.clone(), name.clone(), recipe.clone());
         let start = self.starts.spawn(async move {
-            let started = pod::start_warm(&controller, &tenant, &made_from, &pod_name).await;
+            let started = crate::controller::start::start_warm(&controller, &tenant, &made_from, &pod_name).await;
             (pod_name, started)
         });
         let (harness, fit) = (recipe.plan.harness.clone(), recipe.fit.clone());

@@ -15,9 +15,9 @@ use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
 use self::demand::Demand;
-use crate::bridge::Runner;
 use crate::crd::PoolStatus;
 use crate::link::Binding;
+use crate::pod::Runner;
 
 #[derive(Default)]
 pub struct Fleet {

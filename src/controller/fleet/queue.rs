@@ -6,13 +6,14 @@ use k8s_openapi::api::core::v1::Pod;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{Fleet, Shortage, State, Warmth};
-use crate::bridge::{LiveTurn, Runner};
 use crate::cluster::Tenant;
 use crate::controller::{Controller, pod};
 use crate::link::Binding;
 use crate::net::insist;
+use crate::pod::Runner;
 use crate::store::{self, Turn};
 use crate::telemetry::METRICS;
+use crate::turn::LiveTurn;
 
 /// For room that came without a word, such as when a session expired.
 const RECHECK: Duration = Duration::from_secs(2);
@@ -84,7 +85,7 @@ impl Controller {
     async fn try_allot(&self, tenant: &Tenant, ticket: &mut Ticket<'_>, has_place: bool) -> Option<Allotted> {
         let (fleet, turn) = (ticket.fleet, ticket.turn);
         let _counting = fleet.counting.lock().await;
-        let allotted = match fleet.take_warm(tenant, &pod::fit(self, tenant, &turn.plan)) {
+        let allotted = match fleet.take_warm(tenant, &pod::fit(&self.config, &self.keyring, tenant, &turn.plan)) {
             Some(warm) => {
                 ticket.taken = Some(warm.name.clone());
                 warm

@@ -17,9 +17,10 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use self::status::{Observed, Printed};
+use super::Controller;
 use super::reconciler::{self, Error};
 use super::report::{Progress, Standing};
-use super::{Controller, Denial, Source};
+use crate::admission::{Denial, Source};
 use crate::catalog::Unavailable;
 use crate::cluster::{Tenant, call};
 use crate::crd::{HarnessTask, Mode, Phase, TaskArtifact};
@@ -128,7 +129,7 @@ impl Reconciler {
         let answer =
             if turn.applied && turn.outcome.is_some() { self.controller.ledger.answer(&turn.id).await? } else { None };
         let artifacts = self.artifacts(&turn).await?;
-        let question = if turn.applied { self.controller.question(&turn).await?.map(Box::new) } else { None };
+        let question = if turn.applied { self.controller.admission.question(&turn).await?.map(Box::new) } else { None };
         let printed = Box::new(self.printed(&turn).await?);
         Ok(Observed::Admitted { turn: Box::new(turn), holdup, answer, artifacts, question, printed })
     }
@@ -158,7 +159,7 @@ impl Reconciler {
                 "The task was cancelled before it started.",
             )));
         }
-        match self.controller.check_room(&self.tenant).await {
+        match self.controller.admission.check_room(&self.tenant).await {
             Ok(()) => {}
             Err(Denial::Storage(error)) => return Err(error.into()),
             Err(full) => {
@@ -226,7 +227,7 @@ impl Reconciler {
             store: true,
             ..TaskRequest::default()
         };
-        let denial = match self.controller.admit(&self.tenant, request, Source::Applied(task)).await {
+        let denial = match self.controller.admission.admit(&self.tenant, request, Source::Applied(task)).await {
             Ok(live) => return Ok(self.observe(live.turn.clone()).await?),
             Err(denial) => denial,
         };

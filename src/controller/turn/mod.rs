@@ -12,12 +12,13 @@ use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{Controller, pod};
-use crate::bridge::{LiveTurn, TRANSFER_ALLOWANCE};
 use crate::cluster::Tenant;
 use crate::link::{Binding, Cause, Fact, Failure, Outcome};
 use crate::net::{Backoff, insist};
+use crate::pod::TRANSFER_ALLOWANCE;
 use crate::store;
 use crate::telemetry::METRICS;
+use crate::turn::LiveTurn;
 
 /// A runner that cannot be told to stop for this long loses its Pod.
 const RELEASE_PATIENCE: Duration = Duration::from_secs(30);

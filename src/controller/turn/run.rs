@@ -6,16 +6,18 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::Driver;
-use crate::bridge::{Ingested, Runner, TRANSFER_ALLOWANCE, follow_log, ingest};
 use crate::controller::pod;
+use crate::controller::start;
 use crate::link::{
     Assembler, Binding, Budget, Cause, Dispatch, Fact, Failure, FrameKey, Outcome, Reply, Transport, TurnOrder,
 };
 use crate::net::{Backoff, insist};
+use crate::pod::{Runner, TRANSFER_ALLOWANCE, follow_log};
 use crate::store;
 use crate::telemetry::METRICS;
 use crate::telemetry::trace::SpanKind;
 use crate::text::root_cause;
+use crate::turn::{Ingested, ingest};
 
 /// After a restart, time to collect a turn that ended while nobody was watching.
 const CATCH_UP: Duration = Duration::from_secs(30);
@@ -90,7 +92,7 @@ impl Driver<'_> {
         let mut claim = insist("read a binding", || ledger.claim_of_session(&turn.session_id)).await;
         if let Some((name, binding)) = claim.as_ref().map(|claim| (claim.pod_name.clone(), claim.binding())) {
             let Some(binding) = binding else {
-                return pod::start(self.controller, self.tenant, self.live, &name).await;
+                return start::start(self.controller, self.tenant, self.live, &name).await;
             };
             match self.rouse(&binding).await {
                 // Or sessions that never pause would keep the queue waiting for ever.
@@ -123,9 +125,10 @@ impl Driver<'_> {
                 self.controller.sweep_wanted.notify_one();
             }
             let Some((binding, runner)) = allotted.ready else {
-                return pod::start(self.controller, self.tenant, self.live, &allotted.name).await;
+                return start::start(self.controller, self.tenant, self.live, &allotted.name).await;
             };
-            match timeout(WARM_PATIENCE, pod::bind(self.controller, &turn.session_id, &binding.pod_uid, &runner)).await
+            match timeout(WARM_PATIENCE, start::bind(self.controller, &turn.session_id, &binding.pod_uid, &runner))
+                .await
             {
                 Ok(Ok(())) => return Ok((binding, runner)),
                 failed => tracing::warn!(pod = binding.pod_name, ?failed, "a warm Pod did not take its session"),

@@ -60,9 +60,9 @@ impl Blobs {
     }
 }
 
-fn write(out: Output<'_>, record: &Record) -> std::io::Result<()> {
-    serde_json::to_writer(&mut *out, record)?;
-    out.write_all(b"\n")
+fn write(out: Output<'_>, record: &Record) -> Result<()> {
+    let written = serde_json::to_writer(&mut *out, record).map_err(std::io::Error::from);
+    Ok(written.and_then(|()| out.write_all(b"\n")).map_err(sqlx::Error::Io)?)
 }
 
 async fn write_table(tx: &mut Connection, table: &str, out: Output<'_>) -> Result<u64> {

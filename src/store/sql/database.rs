@@ -1,6 +1,5 @@
 //! Connections and transactions. On either database one transaction writes at a time, across all replicas.
 
-use std::io;
 use std::path::Path;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use tokio::sync::broadcast;
 
 use super::primary::{Demotion, ensure_primary};
 use super::query;
-use crate::store::{Result, Signal};
+use crate::store::{Error, Result, Signal};
 
 const SQLITE_READERS: u32 = 4;
 const POSTGRES_READERS: u32 = 8;
@@ -48,8 +47,11 @@ pub struct Transaction {
     listeners: Option<broadcast::Sender<Signal>>,
 }
 
-pub async fn within<T>(patience: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::time::timeout(patience, call).await.map_err(io::Error::from)?
+pub async fn within<T, E: From<sqlx::Error>>(
+    patience: Duration,
+    call: impl Future<Output = std::result::Result<T, E>>,
+) -> std::result::Result<T, E> {
+    tokio::time::timeout(patience, call).await.map_err(|elapsed| sqlx::Error::Io(elapsed.into()))?
 }
 
 impl Writer {
@@ -126,7 +128,7 @@ impl Writer {
                 }
             };
             if self.term.is_some_and(|term| term != current) {
-                return Err(io::Error::other("another replica has taken the lead").into());
+                return Err(Error::Fenced);
             }
         }
         Ok(transaction)
@@ -173,8 +175,10 @@ impl Transaction {
         match self.open {
             Either::Left(open) => {
                 open.commit().await?;
-                for (signal, listeners) in self.signals.into_iter().zip(self.listeners.iter().cycle()) {
-                    let _ = listeners.send(signal);
+                if let Some(listeners) = &self.listeners {
+                    for signal in self.signals {
+                        let _ = listeners.send(signal);
+                    }
                 }
                 Ok(())
             }
@@ -187,7 +191,7 @@ impl Transaction {
                     }
                     open.commit().await
                 };
-                within(self.patience, committed).await
+                Ok(within(self.patience, committed).await?)
             }
         }
     }

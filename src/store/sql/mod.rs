@@ -29,8 +29,8 @@ pub enum Row {
 impl Row {
     fn decode<R: Record>(&self) -> Result<R> {
         match self {
-            Self::Sqlite(row) => R::from_row(row),
-            Self::Postgres(row) => R::from_row(row),
+            Self::Sqlite(row) => Ok(R::from_row(row)?),
+            Self::Postgres(row) => Ok(R::from_row(row)?),
         }
     }
 }
@@ -131,7 +131,7 @@ impl<R: Record, T: Send> Query<R, T> {
     }
 
     pub async fn fetch_one<'a>(self, target: impl Into<Target<'a>>) -> Result<T> {
-        self.fetch_optional(target).await?.ok_or(sqlx::Error::RowNotFound)
+        self.fetch_optional(target).await?.ok_or_else(|| sqlx::Error::RowNotFound.into())
     }
 }
 
@@ -151,7 +151,7 @@ macro_rules! run_on {
                     }
                 }
             }
-            Ok(changed)
+            Result::Ok(changed)
         }
     };
 }

@@ -7,12 +7,10 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use sqlx::{Executor, Postgres};
 
-use crate::store::Result;
-
 /// `read_only_sql_transaction`.
 const READ_ONLY: &str = "25006";
 
-pub async fn ensure_primary(connection: impl Executor<'_, Database = Postgres>) -> Result<()> {
+pub async fn ensure_primary(connection: impl Executor<'_, Database = Postgres>) -> sqlx::Result<()> {
     let is_read_only = sqlx::query_scalar("SELECT current_setting('transaction_read_only')::boolean");
     match is_read_only.persistent(false).fetch_one(connection).await? {
         // To a pool, this kind of error means to try again until its timeout.

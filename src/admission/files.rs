@@ -1,7 +1,7 @@
 //! Turns a task's input files into attachments that its session holds.
 
+use super::Admission;
 use super::Denial;
-use crate::controller::Controller;
 use crate::link::Attachment;
 use crate::store::{BlobError, Grant, Upload};
 use crate::uhp::{FileSource, InputFile, id, workspace_path};
@@ -15,7 +15,7 @@ pub struct Files {
     pub grants: Vec<Grant>,
 }
 
-impl Controller {
+impl Admission {
     /// `staged` gets the ids of uploads to delete afterwards, also if this fails.
     pub(super) async fn gather(
         &self,

@@ -2,7 +2,8 @@
 
 use crate::catalog::Unavailable;
 use crate::crd::USE_LABEL;
-use crate::store::{BlobError, Excess};
+use crate::package;
+use crate::store::{self, BlobError, Excess};
 
 /// Why a task was not admitted.
 #[derive(Debug, thiserror::Error)]
@@ -67,6 +68,8 @@ pub enum Denial {
     Repeat,
     #[error(transparent)]
     Storage(#[from] BlobError),
+    #[error("The Kubernetes API server cannot be asked: {0}")]
+    Cluster(#[from] kube::Error),
 }
 
 impl Denial {
@@ -102,6 +105,7 @@ impl Denial {
             Self::Suspended(_) => "Suspended",
             Self::Repeat => "Repeat",
             Self::Storage(_) => "StorageUnavailable",
+            Self::Cluster(_) => "ClusterUnavailable",
         }
     }
 
@@ -117,9 +121,18 @@ impl Denial {
     }
 }
 
-impl From<sqlx::Error> for Denial {
-    fn from(error: sqlx::Error) -> Self {
+impl From<store::Error> for Denial {
+    fn from(error: store::Error) -> Self {
         Self::Storage(error.into())
+    }
+}
+
+impl From<package::Error> for Denial {
+    fn from(error: package::Error) -> Self {
+        match error {
+            package::Error::Storage(error) => error.into(),
+            package::Error::Cluster(error) => error.into(),
+        }
     }
 }
 

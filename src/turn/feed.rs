@@ -23,7 +23,7 @@ impl Hub {
     {
         let attempt = || {
             let reading = tokio::spawn(read(self.clone(), id.to_owned()));
-            async { reading.await.map_err(|_| sqlx::Error::WorkerCrashed)? }
+            async { reading.await.map_err(|error| store::Error::Unavailable(Arc::new(error)))? }
         };
         insist("read a turn's events", attempt).await
     }

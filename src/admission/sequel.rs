@@ -1,8 +1,8 @@
 //! What a task takes over from its previous response, or from the history in its input.
 
 use super::Denial;
+use super::{Admission, recap};
 use crate::checkpoint::Root;
-use crate::controller::{Controller, recap};
 use crate::link::{Cause, Outcome, Prompt};
 use crate::store::{EnginePlan, Grant, Marker, NewTurn, Opening, Origin, Rememberer, Session, Turn};
 use crate::uhp::{Exchange, Input};
@@ -27,7 +27,7 @@ fn size(exchange: &Exchange) -> usize {
     exchange.user.len() + exchange.assistant.len()
 }
 
-impl Controller {
+impl Admission {
     pub(super) async fn previous(&self, tenant: &str, response_id: &str) -> Result<Previous, Denial> {
         if let Some(turn) = self.ledger.turn(tenant, response_id).await?.filter(|turn| turn.stored && !turn.deleted)
             && let Some(session) = self.ledger.session(tenant, &turn.session_id).await?

@@ -1,15 +1,17 @@
 //! Session Pods: their spec, their health, and getting one ready for a first turn.
 
-mod events;
-mod health;
+pub mod events;
+pub mod health;
 mod limits;
-mod quota;
+mod log;
+pub mod quota;
+mod runner;
 mod services;
-mod spec;
-mod start;
+pub mod spec;
 
 pub use limits::excess;
-pub use start::{bind, start, start_warm};
+pub use log::{follow_log, read_hello};
+pub use runner::{Runner, TRANSFER_ALLOWANCE};
 
 use std::net::IpAddr;
 use std::time::Duration;
@@ -22,10 +24,9 @@ use tokio::time::timeout;
 use uuid::Uuid;
 
 use self::health::{Health, health};
-use super::Controller;
-use crate::bridge::Runner;
 use crate::checkpoint::Digest;
 use crate::cluster::{Keyring, Tenant, call, status_code};
+use crate::config::Config;
 use crate::crd::{POOL_LABEL, SESSION_LABEL};
 use crate::link::{Binding, Cause, Failure};
 use crate::store;
@@ -78,12 +79,12 @@ pub fn fits(tenant: &Tenant, binding: &Binding, plan: &store::Plan) -> bool {
 }
 
 /// Equal for plans that could use the same warm Pod. A Pod reads its Secrets when it starts.
-pub fn fit(controller: &Controller, tenant: &Tenant, plan: &store::Plan) -> String {
+pub fn fit(config: &Config, keyring: &Keyring, tenant: &Tenant, plan: &store::Plan) -> String {
     let variables = plan.env.iter().chain(plan.pod.service_variables());
     let secrets =
         variables.filter_map(|variable| tenant.secrets.get(&variable.value_from.as_ref()?.secret_key_ref.name));
     let versions: Vec<_> = secrets.map(|secret| secret.resource_version()).collect();
-    let (config, key) = (&controller.config, controller.keyring.identity.public_key().to_string());
+    let key = keyring.identity.public_key().to_string();
     let platform = format!(
         "{:?}",
         (config.bases.get(&plan.base), &config.sessions.pod, &config.runner_image, &config.trusted_ca, key)

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::admission::LoadedCheck;
-use super::{Controller, Denial, tools};
+use super::check::LoadedCheck;
+use super::{Admission, Denial, tools};
 use crate::cluster::Tenant;
 use crate::config::Base;
 use crate::crd::{BlockedTool, Bundle, Enforcement, Harness, HarnessSpec, McpServer, McpTransport};
@@ -27,12 +27,12 @@ pub struct Equipment {
     pub check: Option<LoadedCheck>,
 }
 
-impl Controller {
+impl Admission {
     pub fn shelf<'a>(&'a self, tenant: &'a Tenant) -> Shelf<'a> {
         Shelf { client: &self.client, ledger: &self.ledger, blobs: &self.blobs, tenant: &tenant.namespace }
     }
 
-    pub(super) async fn equip(&self, tenant: &Tenant, harness: &Harness, base: &Base) -> Result<Equipment, Denial> {
+    pub async fn equip(&self, tenant: &Tenant, harness: &Harness, base: &Base) -> Result<Equipment, Denial> {
         let spec = &harness.spec;
         let mut equipment = Equipment::default();
         spec.mcp_servers
@@ -51,7 +51,7 @@ impl Controller {
             equipment.setup.skills.push(Kit { name: skill.name.clone(), files, skills: Vec::new() });
         }
         for name in spec.enabled_mounts().filter_map(|mount| mount.config_map.as_ref()) {
-            self.shelf(tenant).config_map(name).await.ok_or_else(|| Denial::ConfigMapNotFound(name.clone()))?;
+            self.shelf(tenant).config_map(name).await?.ok_or_else(|| Denial::ConfigMapNotFound(name.clone()))?;
         }
         let mut outlines = Vec::new();
         for plugin in &spec.plugins {

@@ -104,9 +104,9 @@ mod tests {
     use futures::stream;
 
     use super::*;
-    use crate::bridge::Hub;
     use crate::link::{Fact, FrameKey, Outcome};
     use crate::store::testing::{Rig, admitted};
+    use crate::turn::Hub;
 
     /// Ingests "abcd" from a log that has the given journal lines (4 is the end, 5 is foreign).
     /// Returns how often the journal was opened again. Beside a log, it is silent the first time.

@@ -2,18 +2,18 @@
 
 use kube::ResourceExt;
 
+use super::Admission;
+use super::equipment::Equipment;
 use crate::checkpoint::Digest;
 use crate::cluster::Tenant;
-use crate::controller::Controller;
-use crate::controller::equipment::Equipment;
 use crate::crd::Harness;
 use crate::link::{Model, Terms, Transport};
 use crate::provider::{Allowance, Hosted};
 use crate::store::{EnginePlan, Plan, Rememberer};
 use crate::uhp::TaskRequest;
 
-impl Controller {
-    pub(in crate::controller) fn plan(
+impl Admission {
+    pub fn plan(
         &self,
         tenant: &Tenant,
         request: &TaskRequest,

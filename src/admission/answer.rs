@@ -2,14 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
+use super::Admission;
 use super::Denial;
-use crate::controller::Controller;
 use crate::link::{Budget, Outcome, Reply};
 use crate::provider::{Form, ToolCall};
 use crate::store::{NewTurn, Turn};
 use crate::uhp::{Answer, Question, QuestionKind, id};
 
-impl Controller {
+impl Admission {
     /// The question that `turn` ended on, if it did.
     pub async fn question(&self, turn: &Turn) -> crate::store::Result<Option<Question>> {
         #[derive(serde::Deserialize)]

@@ -2,22 +2,23 @@
 
 use kube::ResourceExt;
 
+use super::Admission;
 use super::{Denial, git};
 use crate::catalog::{Route, Unavailable};
 use crate::cluster::Tenant;
 use crate::config::Base;
-use crate::controller::{Controller, pod};
 use crate::crd::{Harness, PodOptions};
+use crate::pod;
 use crate::quota;
 
-impl Controller {
+impl Admission {
     pub fn default_model<'a>(&'a self, tenant: &Tenant, harness: &'a Harness) -> Option<&'a str> {
         let spec = &harness.spec;
         let of_base = || self.catalog.default_model(tenant, self.config.bases.get(&spec.base)?);
         spec.default_model.as_deref().or(spec.models.first().map(|model| model.name.as_str())).or_else(of_base)
     }
 
-    pub(in crate::controller) fn base(&self, harness: &Harness) -> Result<&Base, Denial> {
+    pub fn base(&self, harness: &Harness) -> Result<&Base, Denial> {
         self.config.bases.get(&harness.spec.base).ok_or_else(|| Denial::UnknownBase {
             base: harness.spec.base.clone(),
             installed: self.config.bases.keys().cloned().collect::<Vec<_>>().join(", "),
@@ -73,7 +74,7 @@ impl Controller {
     }
 
     /// A task checks its own, which may replace the harness's.
-    pub(in crate::controller) fn check_git(&self, tenant: &Tenant, harness: &Harness) -> Result<(), Denial> {
+    pub fn check_git(&self, tenant: &Tenant, harness: &Harness) -> Result<(), Denial> {
         harness.spec.git.as_ref().map_or(Ok(()), |spec| git::check(tenant, spec))
     }
 

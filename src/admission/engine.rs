@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::equipment::Equipment;
-use super::{Controller, Denial};
+use super::{Admission, Denial};
 use crate::cluster::Tenant;
 use crate::config::Base;
 use crate::crd::{BlockedTool, Enforcement, HarnessSpec, ModelSpec, Mount, MountType};
@@ -13,7 +13,7 @@ use crate::store::{EnginePlan, Rememberer};
 
 const SEARCH_TOOLS: [&str; 2] = ["websearch", "codesearch"];
 
-impl Controller {
+impl Admission {
     /// The engine applies its tool lists and reviews itself, so the relay's policy is all but empty.
     pub(super) fn equip_engine(
         &self,

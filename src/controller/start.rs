@@ -9,18 +9,20 @@ use kube::api::{ListParams, PostParams};
 use kube::{Api, ResourceExt};
 use tokio::time::{Instant, timeout};
 
-use super::events::{self, ScaleUp, SetupError};
-use super::health::{Health, awaited_service, health, is_unexplained_back_off};
-use super::quota::{self, Quota};
-use super::spec::Blueprint;
-use crate::bridge::{LiveTurn, Runner, read_hello};
+use crate::admission::recap;
 use crate::cluster::{Tenant, call, call_confirmed, lasting_refusal, status_code};
 use crate::controller::fleet::keeper::Recipe;
-use crate::controller::{Controller, confinement, isolation, recap};
+use crate::controller::{Controller, confinement, isolation};
 use crate::crd::{POOL_LABEL, SESSION_LABEL};
 use crate::link::{self, Binding, Cause, Failure};
+use crate::pod::events::{self, ScaleUp, SetupError};
+use crate::pod::health::{Health, awaited_service, health, is_unexplained_back_off};
+use crate::pod::quota::{self, Quota};
+use crate::pod::spec::Blueprint;
+use crate::pod::{Runner, read_hello};
 use crate::store::Plan;
 use crate::text::root_cause;
+use crate::turn::LiveTurn;
 
 /// The watch drives each step. This is for a step that failed, and for the scheduling deadline.
 const RETRY: Duration = Duration::from_secs(1);

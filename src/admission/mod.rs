@@ -3,33 +3,47 @@
 mod answer;
 mod check;
 mod denial;
+mod engine;
+mod equipment;
 mod files;
-mod gate;
 mod git;
 mod plan;
+pub mod recap;
 mod sequel;
+mod tools;
+mod validate;
 
 pub use denial::Denial;
-pub(super) use gate::LoadedCheck;
 
 use std::sync::Arc;
 
 use kube::ResourceExt;
 use serde_json::json;
 
+use self::equipment::Equipment;
 use self::files::Files;
 use self::git::Earlier;
-use super::equipment::Equipment;
-use super::{Controller, recap};
-use crate::bridge::LiveTurn;
-use crate::catalog::Unavailable;
-use crate::cluster::Tenant;
+use crate::catalog::{Catalog, Unavailable};
+use crate::cluster::{Keyring, Tenant};
+use crate::config::Config;
 use crate::crd::{CheckSpec, Harness, HarnessTask};
 use crate::link::{Budget, CheckOptions, Head, Outcome, Prompt};
 use crate::quota;
-use crate::store::{self, Admitted, Excess, Limits, NewTurn, Opening, Plan, Receipt, Session};
+use crate::store::{self, Admitted, Blobs, Excess, Ledger, Limits, NewTurn, Opening, Plan, Receipt, Session};
 use crate::telemetry::{AUDIT, METRICS};
+use crate::turn::{Hub, LiveTurn};
 use crate::uhp::{Sequel, TaskRequest, id};
+
+/// Checks tasks and records them as turns. Every replica has one.
+pub struct Admission {
+    pub config: Arc<Config>,
+    pub client: kube::Client,
+    pub ledger: Ledger,
+    pub blobs: Blobs,
+    pub hub: Arc<Hub>,
+    pub catalog: Arc<Catalog>,
+    pub keyring: Arc<Keyring>,
+}
 
 /// Where a task comes from.
 pub enum Source<'a> {
@@ -37,7 +51,7 @@ pub enum Source<'a> {
     Api { response_id: String, receipt: Receipt },
 }
 
-impl Controller {
+impl Admission {
     /// Records the task and starts its turn.
     pub async fn admit(
         &self,
@@ -55,7 +69,7 @@ impl Controller {
     }
 
     /// Whether the tenant's queue and its rate limit would take a task now.
-    pub(super) async fn check_room(&self, tenant: &Tenant) -> Result<(), Denial> {
+    pub async fn check_room(&self, tenant: &Tenant) -> Result<(), Denial> {
         self.ledger.excess(&tenant.namespace, limits(tenant)).await?.map_or(Ok(()), |excess| Err(excess.into()))
     }
 
@@ -144,7 +158,7 @@ impl Controller {
                 new.head.metadata.insert(key.into(), json!(previous.turn.id));
             }
         }
-        gate::apply(&mut new, harness_check);
+        check::apply(&mut new, harness_check);
         new.head.metadata.insert("session_id".into(), json!(new.session_id));
         // A session's repository is that of its latest turn, whichever response is named.
         let latest = match &previous {

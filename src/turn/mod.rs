@@ -14,15 +14,11 @@ mod hub;
 mod ingest;
 mod live;
 mod mirror;
-mod pod_log;
 mod recorder;
-mod runner;
 
 pub use hub::Hub;
 pub use ingest::{Ingested, ingest};
 pub use live::LiveTurn;
-pub use pod_log::{follow_log, read_hello};
-pub use runner::{Runner, TRANSFER_ALLOWANCE};
 
 #[cfg(test)]
 mod tests;

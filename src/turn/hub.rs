@@ -112,6 +112,28 @@ impl Hub {
         }
     }
 
+    /// Returns once the turn has ended, or at once if there is no such turn.
+    pub async fn ended(self: &Arc<Self>, id: &str) {
+        if let Some(live) = insist("find a turn", || self.find(id)).await {
+            live.ended().await;
+        }
+    }
+
+    /// Returns once the session is unreadable and its task has ended. Its rows and blobs follow.
+    pub async fn delete_session(self: &Arc<Self>, tenant: &str, id: &str) -> store::Result<()> {
+        // Twice: before, so that it does not fail for want of its Pod, and after, for one that slipped in.
+        self.cancel_latest(tenant, id).await?;
+        self.ledger.delete_session(id).await?;
+        self.cancel_latest(tenant, id).await
+    }
+
+    async fn cancel_latest(self: &Arc<Self>, tenant: &str, session_id: &str) -> store::Result<()> {
+        if let Some(turn) = self.ledger.latest_turn(tenant, session_id).await? {
+            self.cancel(turn).await;
+        }
+        Ok(())
+    }
+
     /// Those with a turn that has begun and is not settled. Only the leader knows them all.
     pub fn busy_sessions(&self) -> HashSet<String> {
         self.turns.lock().values().filter(|live| live.has_begun()).map(|live| live.turn.session_id.clone()).collect()

@@ -1,8 +1,8 @@
 //! Which check a turn has, from its task or its harness.
 
+use super::Admission;
 use super::Denial;
 use crate::cluster::Tenant;
-use crate::controller::Controller;
 use crate::crd::{Bundle, CheckFile, CheckSpec, ConfigMapFolder, HarnessSpec};
 use crate::link::{BundleFile, CheckOptions, Prompt};
 use crate::package::Folder;
@@ -24,9 +24,9 @@ impl LoadedCheck {
     }
 }
 
-impl Controller {
+impl Admission {
     /// `invalid` makes the denial for files that cannot be laid down.
-    pub(in crate::controller) async fn load_check(
+    pub async fn load_check(
         &self,
         tenant: &Tenant,
         spec: &CheckSpec,
