@@ -12,6 +12,10 @@ mod api;
 mod broker;
 #[cfg(feature = "operator")]
 mod controller;
+#[cfg(feature = "operator")]
+mod gc;
+#[cfg(feature = "operator")]
+mod scheduler;
 
 #[cfg(feature = "operator")]
 mod admission;

@@ -64,3 +64,10 @@ apt_install() {
 
 # Prints the folder that holds the binaries of Cargo profile $1.
 binaries_dir() { echo "$CARGO_TARGET_DIR/$(rustc --print host-tuple)/$([[ $1 == dev ]] && echo debug || echo "$1")"; }
+
+# Builds the programs with Cargo profile $1. A dev build takes the features of the tests, to share their dependencies.
+build_binaries() {
+  local features=()
+  [[ $1 != dev ]] || features=(--features tokio/test-util)
+  "$ROOT/hack/cargo" build --locked --bins --profile "$1" "${features[@]}"
+}

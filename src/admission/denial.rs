@@ -108,17 +108,6 @@ impl Denial {
             Self::Cluster(_) => "ClusterUnavailable",
         }
     }
-
-    /// Whether another object has yet to be made.
-    pub fn is_missing_object(&self) -> bool {
-        matches!(
-            self,
-            Self::ConfigMapNotFound(_)
-                | Self::ClaimNotFound(_)
-                | Self::SecretNotFound { .. }
-                | Self::Model(Unavailable::NoKey { .. })
-        )
-    }
 }
 
 impl From<store::Error> for Denial {

@@ -7,6 +7,7 @@ mod engine;
 mod equipment;
 mod files;
 mod git;
+mod next_step;
 mod plan;
 pub mod recap;
 mod sequel;
@@ -14,6 +15,7 @@ mod tools;
 mod validate;
 
 pub use denial::Denial;
+pub use next_step::{Awaited, NextStep, Subject};
 
 use std::sync::Arc;
 
@@ -35,6 +37,7 @@ use crate::turn::{Hub, LiveTurn};
 use crate::uhp::{Sequel, TaskRequest, id};
 
 /// Checks tasks and records them as turns. Every replica has one.
+#[derive(Clone)]
 pub struct Admission {
     pub config: Arc<Config>,
     pub client: kube::Client,
@@ -52,6 +55,11 @@ pub enum Source<'a> {
 }
 
 impl Admission {
+    /// The same, but writing through a leader's ledger.
+    pub fn with_ledger(&self, ledger: Ledger) -> Self {
+        Self { blobs: self.blobs.with_ledger(ledger.clone()), ledger, ..self.clone() }
+    }
+
     /// Records the task and starts its turn.
     pub async fn admit(
         &self,

@@ -10,7 +10,6 @@ use tokio::sync::mpsc;
 
 use super::model_call::{MAX_QUOTED_BYTES, after_turn};
 use crate::link::Fact;
-use crate::net::insist;
 use crate::provider::{Cost, Price, Reading, Spend, Tokens};
 use crate::redact::Redactor;
 use crate::store::Ledger;
@@ -97,11 +96,11 @@ impl Account {
         self.tally.cache_write_1h = reading.cache_write_1h;
         if reading.tokens != self.tally.recorded {
             let before = std::mem::replace(&mut self.tally.recorded, reading.tokens);
-            self.turn.submit(Fact::Usage(reading.tokens.minus(before))).await;
+            self.turn.post(Fact::Usage(reading.tokens.minus(before))).await;
             if self.price.is_some() {
                 let cost = self.cost(reading.tokens);
                 let before = std::mem::replace(&mut self.tally.recorded_cost, cost);
-                self.turn.submit(Fact::Cost(cost.minus(before))).await;
+                self.turn.post(Fact::Cost(cost.minus(before))).await;
             }
         }
         if let Some(error) = &reading.error {
@@ -114,7 +113,10 @@ impl Account {
             self.span.set("gen_ai.usage.output_tokens", reading.tokens.output as i64).end();
             // The CLI gets the end of an answer only once its usage is durable.
             let turn = self.turn.clone();
-            tokio::join!(turn.commit(Fact::ModelAnswered { called_tool: reading.calls_tool }), self.book(self.total()));
+            tokio::join!(
+                turn.post_and_wait(Fact::ModelAnswered { called_tool: reading.calls_tool }),
+                self.book(self.total())
+            );
         }
         Ok(bytes)
     }
@@ -124,7 +126,9 @@ impl Account {
             self.span.fail("broken_off");
             let why = clip(&self.redactor.redact(why), MAX_QUOTED_BYTES);
             self.turn
-                .commit(Fact::ModelFailed { message: format!("Provider '{}' failed mid-answer: {why}", self.provider) })
+                .post_and_wait(Fact::ModelFailed {
+                    message: format!("Provider '{}' failed mid-answer: {why}", self.provider),
+                })
                 .await;
         }
     }
@@ -156,7 +160,7 @@ impl Account {
         if unreported.total() > 0 {
             let recorded = self.tally.recorded_cost;
             let cost = total_cost.minus(recorded).minus(cost_before.minus(recorded));
-            self.turn.commit(Fact::Estimate(Spend { tokens: unreported.total(), cost })).await;
+            self.turn.post_and_wait(Fact::Estimate(Spend { tokens: unreported.total(), cost })).await;
         }
         let Tokens { input, output, cache_read, cache_write, .. } = more;
         for (kind, count) in
@@ -165,6 +169,8 @@ impl Account {
             METRICS.tokens.of([&turn.tenant, &self.label, kind]).inc_by(count);
         }
         METRICS.cost.of([&turn.tenant, &self.label]).inc_by(cost.usd());
-        insist("record usage", || self.ledger.add_usage(turn, &self.model, more, cost)).await;
+        if let Err(error) = self.ledger.add_usage(turn, &self.model, more, cost).await {
+            tracing::error!(response = turn.id, %error, "cannot record usage");
+        }
     }
 }

@@ -41,7 +41,7 @@ pub async fn forward(
     body: Body,
 ) -> Result<Response, Rejection> {
     let pod_uid = broker.pod_uid(&headers)?;
-    let claim = broker.ledger.claim_on_pod(pod_uid).await?.ok_or_else(given_up)?;
+    let claim = broker.ledger.pod_with_uid(pod_uid).await?.ok_or_else(given_up)?;
     let tenant = broker.tenants.get(&claim.tenant).ok_or_else(given_up)?;
     // The latest turn's, so that a server which was removed or disabled is out of reach at once.
     let plan = broker.ledger.latest_turn(&claim.tenant, &claim.session_id).await?.ok_or_else(given_up)?.plan;

@@ -3,6 +3,7 @@
 //! and serves each session's checkpoints.
 
 mod account;
+mod body_memory;
 mod egress;
 mod engine;
 mod git;
@@ -38,6 +39,7 @@ pub struct Broker {
     pub catalog: Arc<Catalog>,
     pub tenants: Arc<Tenants>,
     pub lanes: lanes::Lanes,
+    pub body_memory: body_memory::BodyMemory,
     pub app_tokens: git::AppTokens,
 }
 

@@ -12,6 +12,7 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::{sleep, timeout};
 
 use super::account::Account;
+use super::body_memory::Reservation;
 use super::vetting::vet;
 use super::{Broker, Rejection};
 use crate::catalog::{Answer, Route, Unavailable};
@@ -39,10 +40,11 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
     let turn = broker.authorize(&head.headers).await?;
     let call = Call::recognise(&head.method, &head.uri)
         .ok_or_else(|| Rejection(StatusCode::NOT_FOUND, "Only model calls are forwarded.".into()))?;
-    let (body, charge) = receive(&turn, body).await?;
-    let (plan, tenant) = (&turn.turn.plan, broker.tenants.get(&turn.turn.tenant).ok_or_else(Rejection::turn_over)?);
+    let Received { body, charge, memory } = receive(&broker, &turn, body).await?;
+    let plan = &turn.turn.plan;
+    let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(Rejection::turn_over)?;
     if let Some(end) = over_budget(&broker, &tenant, &turn).await? {
-        turn.commit(end).await;
+        turn.post_and_wait(end).await;
         return Err(Rejection::turn_over());
     }
 
@@ -64,8 +66,11 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
         Err(unknown) => return Err(fail_call(&turn, &call, StatusCode::NOT_FOUND, unknown.to_string()).await),
     };
     let mut fallbacks = broker.catalog.fallbacks(&route, &model);
-    let (body, is_streamed) = match vet(&call, &body, &route.hosted(), &mut fallbacks) {
-        Ok(body) => body,
+    let vetted = vet(&call, &body, &route.hosted(), &mut fallbacks);
+    // The reservation is for one copy.
+    drop(body);
+    let (body, is_streamed) = match vetted {
+        Ok(vetted) => vetted,
         Err(why) => return Err(fail_call(&turn, &call, StatusCode::BAD_REQUEST, why).await),
     };
     let exchange = Exchange {
@@ -77,6 +82,7 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
         body,
         is_streamed,
         charge,
+        _memory: memory,
     };
     // On its own, so that a Pod which hangs up is charged all the same.
     tokio::spawn(exchange.run(route, fallbacks)).await.map_err(|_| Rejection::turn_over())?
@@ -84,7 +90,8 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
 
 /// The fact that ends a turn which may make no more calls.
 async fn over_budget(broker: &Broker, tenant: &Tenant, live: &LiveTurn) -> Result<Option<Fact>, Rejection> {
-    let (plan, state) = (&live.turn.plan, live.state().await);
+    let plan = &live.turn.plan;
+    let state = live.committed().await;
     // The runner stops a turn before this. The check is for a Pod that does not play along.
     if plan.terms.max_step.is_some_and(|max| state.steps > max) {
         return Ok(Some(Fact::End(Outcome::Incomplete(Budget::MaxSteps))));
@@ -102,6 +109,8 @@ struct Exchange {
     body: Bytes,
     is_streamed: bool,
     charge: OwnedSemaphorePermit,
+    /// Given back with `body`, as the answer begins.
+    _memory: Reservation,
 }
 
 /// Why one provider gave no answer to pass on.
@@ -136,7 +145,8 @@ impl Failure {
 
 impl Exchange {
     async fn run(self, first: Route, fallbacks: Vec<Route>) -> Result<Response, Rejection> {
-        let (count, mut kept) = (fallbacks.len(), None::<(Route, Failure)>);
+        let count = fallbacks.len();
+        let mut kept: Option<(Route, Failure)> = None;
         for (index, route) in [first].into_iter().chain(fallbacks).enumerate() {
             let span = self.turn.span.child(format!("chat {}", self.model), SpanKind::Client);
             let patience = if index < count && self.is_streamed { FALLBACK_PATIENCE } else { Duration::MAX };
@@ -236,8 +246,15 @@ impl Exchange {
     }
 }
 
-/// Reads a request's body once its turn has room for it.
-async fn receive(turn: &LiveTurn, body: Body) -> Result<(Bytes, OwnedSemaphorePermit), Rejection> {
+/// A request's body, with its shares of the turn's allowance and of the broker's memory.
+struct Received {
+    body: Bytes,
+    charge: OwnedSemaphorePermit,
+    memory: Reservation,
+}
+
+/// Reads a request's body once its turn, its tenant and the broker have room for it.
+async fn receive(broker: &Broker, turn: &LiveTurn, body: Body) -> Result<Received, Rejection> {
     let length = body
         .size_hint()
         .exact()
@@ -247,12 +264,16 @@ async fn receive(turn: &LiveTurn, body: Body) -> Result<(Bytes, OwnedSemaphorePe
         Rejection(StatusCode::PAYLOAD_TOO_LARGE, format!("A request needs a length of at most {MAX_BODY_BYTES} bytes."))
     };
     let length = length.ok_or_else(too_large)?;
-    let charge = tokio::select! {
-        Ok(charge) = turn.call_allowance.clone().acquire_many_owned(length.max(MIN_CHARGE_BYTES) as u32) => charge,
+    let reserve = async {
+        let charge = turn.call_allowance.clone().acquire_many_owned(length.max(MIN_CHARGE_BYTES) as u32).await.ok()?;
+        Some((charge, broker.body_memory.reserve(&turn.turn.tenant, length).await))
+    };
+    let (charge, memory) = tokio::select! {
+        Some(reserved) = reserve => reserved,
         () = turn.ended() => return Err(Rejection::turn_over()),
     };
     match timeout(UPLOAD_TIMEOUT, to_bytes(body, length)).await {
-        Ok(Ok(body)) => Ok((body, charge)),
+        Ok(Ok(body)) => Ok(Received { body, charge, memory }),
         _ => Err(Rejection(StatusCode::REQUEST_TIMEOUT, "The request did not arrive whole.".into())),
     }
 }
@@ -266,7 +287,7 @@ pub async fn after_turn(turn: &LiveTurn) {
 async fn fail_turn(turn: &LiveTurn, message: String) -> Rejection {
     // The rest is the provider's own text, which may quote the prompt.
     tracing::warn!(response = turn.turn.id, "{}", message.split(": ").next().unwrap_or_default());
-    turn.commit(Fact::End(Outcome::failed(Cause::ProviderError, &message))).await;
+    turn.post_and_wait(Fact::End(Outcome::failed(Cause::ProviderError, &message))).await;
     Rejection(StatusCode::BAD_REQUEST, message)
 }
 
@@ -274,7 +295,7 @@ async fn fail_turn(turn: &LiveTurn, message: String) -> Rejection {
 async fn fail_call(turn: &LiveTurn, call: &Call, status: StatusCode, message: String) -> Rejection {
     let message = clip(&message, 2 * MAX_QUOTED_BYTES);
     if call.generates {
-        turn.commit(Fact::ModelFailed { message: message.clone() }).await;
+        turn.post_and_wait(Fact::ModelFailed { message: message.clone() }).await;
     }
     Rejection(status, message)
 }

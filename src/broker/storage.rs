@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use super::{Broker, Rejection};
 use crate::checkpoint::{Blob, Digest, MAX_BLOB_BYTES};
 use crate::link::{Commit, Fact};
-use crate::store::{BlobError, Claim};
+use crate::store::{BlobError, BoundPod};
 use crate::uhp::Citation;
 
 const LANES: u32 = 4;
@@ -22,10 +22,10 @@ const UPLOAD_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_COMMIT_BYTES: usize = 2 * 1024 * 1024;
 
 impl Broker {
-    async fn admit_pod(&self, headers: &HeaderMap, lanes: u32) -> Result<(Claim, OwnedSemaphorePermit), Rejection> {
+    async fn admit_pod(&self, headers: &HeaderMap, lanes: u32) -> Result<(BoundPod, OwnedSemaphorePermit), Rejection> {
         let pod_uid = self.pod_uid(headers)?;
         let permit = self.lanes.enter(pod_uid, LANES, lanes).await;
-        Ok((self.ledger.claim_on_pod(pod_uid).await?.ok_or_else(given_up)?, permit))
+        Ok((self.ledger.pod_with_uid(pod_uid).await?.ok_or_else(given_up)?, permit))
     }
 }
 
@@ -38,8 +38,8 @@ pub async fn get_blob(
     Path(digest): Path<Digest>,
     headers: HeaderMap,
 ) -> Result<Body, Rejection> {
-    let (claim, permit) = broker.admit_pod(&headers, 1).await?;
-    let bytes = broker.blobs.get(&claim.session_id, digest).await?;
+    let (pod, permit) = broker.admit_pod(&headers, 1).await?;
+    let bytes = broker.blobs.get(&pod.session_id, digest).await?;
     // The body keeps the lane until the Pod has taken it.
     let taken = stream::once(async move { drop(permit) }).map(|()| Bytes::new());
     Ok(Body::from_stream(stream::iter([bytes]).chain(taken).map(Ok::<_, std::convert::Infallible>)))
@@ -51,19 +51,19 @@ pub async fn put_blob(
     headers: HeaderMap,
     body: Body,
 ) -> Result<StatusCode, Rejection> {
-    let (claim, _permit) = broker.admit_pod(&headers, 1).await?;
+    let (pod, _permit) = broker.admit_pod(&headers, 1).await?;
     let bytes = receive(body, MAX_BLOB_BYTES).await?;
     if Digest::of(&bytes) != digest {
         return Err(Rejection(StatusCode::BAD_REQUEST, "The blob does not match its hash.".into()));
     }
     let limit = broker.config.sessions.max_history_bytes;
-    if broker.ledger.held_bytes(&claim.session_id).await? + bytes.len() as u64 > limit {
+    if broker.ledger.held_bytes(&pod.session_id).await? + bytes.len() as u64 > limit {
         let message = format!(
             "The session's files were not saved, as its checkpoints would exceed {limit} bytes together. Its next task can delete some."
         );
         return Err(Rejection(StatusCode::PAYLOAD_TOO_LARGE, message));
     }
-    broker.blobs.put(&claim.tenant, &claim.session_id, Blob { digest, bytes }).await?;
+    broker.blobs.put(&pod.tenant, &pod.session_id, Blob { digest, bytes }).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -73,7 +73,7 @@ pub async fn commit(
     body: Body,
 ) -> Result<StatusCode, Rejection> {
     // With every lane, so that the checkpoint it is compared with stays the latest.
-    let (Claim { tenant, session_id, .. }, _permit) = broker.admit_pod(&headers, LANES).await?;
+    let (BoundPod { tenant, session_id, .. }, _permit) = broker.admit_pod(&headers, LANES).await?;
     let Commit { turn, root } = serde_json::from_slice(&receive(body, MAX_COMMIT_BYTES).await?)
         .map_err(|error| Rejection(StatusCode::BAD_REQUEST, format!("The checkpoint is invalid: {error}")))?;
     let turn = broker.ledger.turn(&tenant, &turn).await?;
@@ -99,7 +99,7 @@ pub async fn commit(
         // A repeat of this call finds no changes, so the first one's are read back.
         let named = broker.ledger.changes(&turn.id).await?.unwrap_or_default().named;
         let url = &broker.config.api.public_url;
-        live.commit(Fact::Saved(
+        live.post_and_wait(Fact::Saved(
             named.iter().map(|file| Citation::new(url, &session_id, &file.id, &file.filename)).collect(),
         ))
         .await;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fmt::Debug;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::{Stream, StreamExt};
 use kube::runtime::reflector::{self, ObjectRef, Store};
@@ -14,6 +15,9 @@ use tokio::sync::{Notify, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::lasting_refusal;
+
+/// How long a cache gets to show an object that is known to exist, before the API server is asked again.
+pub const CACHE_LAG: Duration = Duration::from_millis(500);
 
 pub trait Cached:
     Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>
@@ -148,7 +152,7 @@ impl<K: Cached> Cache<K> {
 
     /// Waits a moment for the watch to show a write, so that the writer's next request sees it.
     pub async fn catch_up(&self, name: &str, is_current: impl Fn(Option<&K>) -> bool) {
-        const LAG: std::time::Duration = std::time::Duration::from_secs(5);
+        const LAG: Duration = Duration::from_secs(5);
         let mut changes = self.watch(name);
         let current = async { while !is_current(self.get(name).as_deref()) && changes.changed().await.is_ok() {} };
         let _ = tokio::time::timeout(LAG, current).await;

@@ -5,7 +5,15 @@ use std::time::Duration;
 use axum::http::Request;
 use kube::Client;
 
+use crate::net::Transient;
+
 pub(super) const CALL_TIMEOUT: Duration = Duration::from_secs(15);
+
+impl Transient for kube::Error {
+    fn is_transient(&self) -> bool {
+        lasting_refusal(self).is_none()
+    }
+}
 
 /// Puts a deadline on a call to the API server, which the client itself does not.
 pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {

@@ -7,8 +7,10 @@ mod keyring;
 mod ranges;
 mod tenant;
 mod tenants;
+#[cfg(test)]
+pub mod testing;
 
-pub use cache::{Cache, Cached};
+pub use cache::{CACHE_LAG, Cache, Cached};
 pub use calls::{call, call_confirmed, lasting_refusal, status_code};
 pub use election::Election;
 pub use keyring::{Keyring, is_sealed};

@@ -198,3 +198,24 @@ impl Tenant {
 pub fn is_for(object: &impl ResourceExt, purpose: &str) -> bool {
     object.labels().get(USE_LABEL).is_some_and(|value| value == purpose)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::cluster::testing::{client, empty_list, refusal, tenant};
+
+    #[tokio::test(start_paused = true)]
+    async fn a_tenant_is_not_loaded_while_its_secrets_cannot_be_listed() {
+        for answer in [None, refusal(429, "TooManyRequests")] {
+            let client = client(move |path| if path.ends_with("/secrets") { answer.clone() } else { empty_list() });
+            assert!(!tenant(&client).loads_soon().await);
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_tenant_is_loaded_once_every_list_is_answered_or_forbidden() {
+        for answer in [empty_list(), refusal(403, "Forbidden")] {
+            let client = client(move |path| if path.ends_with("/secrets") { answer.clone() } else { empty_list() });
+            assert!(tenant(&client).loads_soon().await);
+        }
+    }
+}

@@ -13,14 +13,16 @@ use crate::cluster::{Cache, Cached, Guarded, status_code};
 const CONCURRENCY: u16 = 16;
 const RETRY: Duration = Duration::from_secs(2);
 
+/// Why a reconcile is to be retried.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("Kubernetes: {0}")]
     Kubernetes(#[from] kube::Error),
     #[error("ledger: {0}")]
     Ledger(#[from] crate::store::Error),
-    #[error(transparent)]
-    Blobs(#[from] crate::store::BlobError),
+    /// Admission could not tell, since something that it needs is down.
+    #[error("{0}")]
+    Outage(String),
     #[error("the cached object is out of date")]
     Stale,
 }
@@ -38,7 +40,8 @@ pub async fn run<K, F>(
     let namespace = cache.namespace().to_owned();
     let triggers = names.map(move |name| kube::runtime::reflector::ObjectRef::new(&name).within(&namespace));
     let guarded = |object: Arc<Guarded<K>>, _| {
-        let (decoded, client) = (object.0.clone().map(&reconcile), client.clone());
+        let decoded = object.0.clone().map(&reconcile);
+        let client = client.clone();
         async move {
             match decoded {
                 Ok(reconciled) => reconciled.await,
@@ -55,7 +58,7 @@ pub async fn run<K, F>(
         // The object changed or went after it was cached, and the watch is about to say so.
         let is_stale = match error {
             Error::Kubernetes(error) => matches!(status_code(error), Some(404 | 409)),
-            Error::Ledger(_) | Error::Blobs(_) => false,
+            Error::Ledger(_) | Error::Outage(_) => false,
             Error::Stale => true,
         };
         if !is_stale {

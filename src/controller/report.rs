@@ -1,13 +1,18 @@
 //! Conditions, status writes and Events.
 
+use std::time::Duration;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
+use kube::runtime::controller::Action;
 use kube::runtime::events::{Event, EventType, Recorder, Reporter};
 use kube::{Api, Client, Resource, ResourceExt};
 use serde::Serialize;
 use serde_json::json;
 
+use super::reconciler::Error;
+use crate::admission::{Awaited, Denial, NextStep, Subject};
 use crate::cluster::{Cached, Guarded, call};
 use crate::crd::OPERATOR_NAME;
 use crate::store;
@@ -15,13 +20,17 @@ use crate::text::clip;
 
 /// The longest note that an Event may have.
 const MAX_MESSAGE_BYTES: usize = 1024;
+/// How often an object is reconciled while it waits for something that no watch reports.
+const POLL_PERIOD: Duration = Duration::from_secs(3);
 
 /// Where an object stands, from which its conditions and its Event follow.
 #[derive(Debug, PartialEq)]
-pub struct Standing {
+pub struct Summary {
     pub progress: Progress,
     pub reason: String,
     pub message: String,
+    /// It waits for something that no watch reports.
+    is_polled: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,9 +45,36 @@ pub enum Progress {
     Bad,
 }
 
-impl Standing {
+impl Summary {
     pub fn new(progress: Progress, reason: &str, message: impl AsRef<str>) -> Self {
-        Self { progress, reason: reason.to_owned(), message: clip(message.as_ref(), MAX_MESSAGE_BYTES) }
+        Self {
+            progress,
+            reason: reason.to_owned(),
+            message: clip(message.as_ref(), MAX_MESSAGE_BYTES),
+            is_polled: false,
+        }
+    }
+
+    pub fn waiting(awaited: Awaited, reason: &str, message: impl AsRef<str>) -> Self {
+        let progress = match awaited {
+            Awaited::Task | Awaited::Room => Progress::Working,
+            Awaited::ConfigMap | Awaited::Repair => Progress::Blocked,
+            Awaited::Resumption => Progress::Withdrawn,
+        };
+        Self { is_polled: !awaited.is_watched(), ..Self::new(progress, reason, message) }
+    }
+
+    /// Where a denial leaves an object. One that is to be retried is an error, so that the status stays as it is.
+    pub fn of_denial(denial: &Denial, subject: Subject<'_>) -> Result<Self, Error> {
+        match denial.next_step(subject) {
+            NextStep::Retry => Err(Error::Outage(denial.to_string())),
+            NextStep::Wait(awaited) => Ok(Self::waiting(awaited, denial.reason(), denial.to_string())),
+            NextStep::Stall => Ok(Self::new(Progress::Bad, denial.reason(), denial.to_string())),
+        }
+    }
+
+    pub fn next_reconcile(&self) -> Action {
+        if self.is_polled { Action::requeue(POLL_PERIOD) } else { Action::await_change() }
     }
 
     /// The condition `main`, which has `undecided` as its status until the object is good or bad,

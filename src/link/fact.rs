@@ -139,6 +139,8 @@ pub enum Fact {
     End(Outcome),
     /// The operator ends the turn and gives up its Pod.
     PodLost(Failure),
+    /// From a newer replica. It has no effect, and is stored as this, so that the turn folds alike everywhere.
+    Unknown,
 }
 
 impl Fact {

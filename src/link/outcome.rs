@@ -39,6 +39,7 @@ impl Outcome {
     }
 }
 
+/// What a turn ran out of.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Budget {
@@ -52,6 +53,18 @@ pub enum Budget {
 }
 
 impl Budget {
+    /// The reason in a resource's condition, and in metrics.
+    pub fn condition_reason(self) -> &'static str {
+        match self {
+            Self::MaxSteps => "MaxSteps",
+            Self::Timeout => "Timeout",
+            Self::OutputLimit => "OutputLimit",
+            Self::MaxOutputTokens => "MaxOutputTokens",
+            Self::BudgetExhausted => "BudgetExhausted",
+            Self::InputRequired => "InputRequired",
+        }
+    }
+
     /// The value of `incomplete_details.reason`.
     pub fn reason(self) -> &'static str {
         match self {
@@ -65,10 +78,9 @@ impl Budget {
     }
 }
 
-/// Why a turn failed. The variant's name is the reason in a resource's condition.
+/// Why a turn failed.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub enum Cause {
-    HarnessError,
     ProviderError,
     Stalled,
     InvalidOutput,
@@ -86,6 +98,35 @@ pub enum Cause {
     GitFailed,
     SetupFailed,
     CheckFailed,
+    /// Also stands for a cause that only a newer version knows.
+    #[serde(other)]
+    HarnessError,
+}
+
+impl Cause {
+    /// The reason in a resource's condition, and in metrics.
+    pub fn condition_reason(self) -> &'static str {
+        match self {
+            Self::ProviderError => "ProviderError",
+            Self::Stalled => "Stalled",
+            Self::InvalidOutput => "InvalidOutput",
+            Self::OOMKilled => "OOMKilled",
+            Self::Interrupted => "Interrupted",
+            Self::CheckpointFailed => "CheckpointFailed",
+            Self::WorkspaceTooLarge => "WorkspaceTooLarge",
+            Self::RestoreFailed => "RestoreFailed",
+            Self::ImagePullFailed => "ImagePullFailed",
+            Self::SecretNotFound => "SecretNotFound",
+            Self::Unschedulable => "Unschedulable",
+            Self::AdmissionRefused => "AdmissionRefused",
+            Self::PodStartFailed => "PodStartFailed",
+            Self::BrokerUnreachable => "BrokerUnreachable",
+            Self::GitFailed => "GitFailed",
+            Self::SetupFailed => "SetupFailed",
+            Self::CheckFailed => "CheckFailed",
+            Self::HarnessError => "HarnessError",
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]

@@ -1,23 +1,23 @@
 //! Network plumbing shared by the operator and the runner.
 
-mod backoff;
 mod certificate;
 mod guard;
 mod hosts;
 mod lines;
 mod renewed;
+mod retry;
 mod scope;
 mod serve;
 mod sse;
 mod tls;
 mod tunnel;
 
-pub use backoff::{Backoff, Transient, insist};
 pub use certificate::Certificate;
 pub use guard::{Guard, Reach};
 pub use hosts::Destination;
 pub use lines::lines;
 pub use renewed::Renewed;
+pub use retry::{Backoff, Transient, retry};
 pub use scope::PrivateRanges;
 pub use serve::{Drain, listen, serve};
 pub use sse::{events, is_event_stream};

@@ -1,6 +1,7 @@
 //! Starts the operator's parts and wires them together.
 
 mod definitions;
+mod leader;
 mod storage;
 
 pub use definitions::update_definitions;
@@ -14,13 +15,13 @@ use futures::FutureExt;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use self::leader::Candidate;
 use crate::admission::Admission;
 use crate::api::{self, Authenticator, Server};
 use crate::broker::{self, Broker};
 use crate::catalog::Catalog;
 use crate::cluster::{Cache, Election, Keyring, Tenants};
 use crate::config::Config;
-use crate::controller::{BrokerAddress, Controller};
 use crate::net::{self, Drain};
 use crate::store;
 pub use crate::store::Dimension;
@@ -38,7 +39,9 @@ const ROUTING_LAG: Duration = Duration::from_secs(3);
 /// Runs until SIGTERM, and then drains. Running turns carry on in their Pods, and the next leader
 /// picks them up from the ledger.
 pub async fn serve(config: Config, namespace: &str) -> anyhow::Result<()> {
-    let (config, drain, stopping) = (Arc::new(config), Drain::default(), CancellationToken::new());
+    let config = Arc::new(config);
+    let drain = Drain::default();
+    let stopping = CancellationToken::new();
     let mut running = std::pin::pin!(run(config.clone(), namespace, drain.clone(), stopping.clone()));
     tokio::select! {
         result = &mut running => return result,
@@ -92,21 +95,7 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
         catalog: catalog.clone(),
         keyring: keyring.clone(),
     });
-    let controller = Arc::new(Controller {
-        admission: admission.clone(),
-        config: config.clone(),
-        client: client.clone(),
-        ledger: ledger.clone(),
-        blobs: blobs.clone(),
-        hub: hub.clone(),
-        catalog: catalog.clone(),
-        keyring: keyring.clone(),
-        tenants: tenants.clone(),
-        broker_address: Arc::new(BrokerAddress::new(&config.broker_url)),
-        fleets: Default::default(),
-        room_wanted: Default::default(),
-        sweep_wanted: Default::default(),
-    });
+    let candidate = Candidate { admission: admission.clone(), tenants: tenants.clone(), election };
 
     let api_listener = net::listen(API_PORT).await.context("cannot listen for UHP clients")?;
     let broker_listener = net::listen(BROKER_PORT).await.context("cannot listen for session Pods")?;
@@ -121,6 +110,7 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
         catalog: catalog.clone(),
         tenants: tenants.clone(),
         lanes: Default::default(),
+        body_memory: Default::default(),
         app_tokens: Default::default(),
     });
     let authenticator = Authenticator::new(&config.auth, tenants.clone(), client.clone(), catalog.http.clone());
@@ -161,7 +151,7 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
         anyhow::Ok(())
     };
     let tenants_watched = tenants.follow().map(|()| Err::<(), _>(anyhow::anyhow!("the tenants are no longer watched")));
-    tokio::try_join!(servers, tenants_watched, controller.take_turns_leading(election.as_ref(), &stopping)).map(drop)
+    tokio::try_join!(servers, tenants_watched, candidate.run(&stopping)).map(drop)
 }
 
 async fn kubernetes_client() -> anyhow::Result<kube::Client> {

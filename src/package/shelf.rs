@@ -98,3 +98,24 @@ fn files_of(map: ConfigMap, source: &ConfigMapFolder) -> Option<Vec<BundleFile>>
     }
     Some(files)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster::testing::{client, refusal};
+    use crate::store::testing::Rig;
+
+    async fn open_config_map(code: u16, reason: &'static str) -> Result<Option<Folder>, Error> {
+        let rig = Rig::on_sqlite().await;
+        let client = client(move |_| refusal(code, reason));
+        let config_map = Some(ConfigMapFolder { name: "skill".into(), items: Vec::new() });
+        let shelf = Shelf { client: &client, ledger: &rig.ledger, blobs: &rig.blobs, tenant: "a" };
+        shelf.open(&Bundle { config_map, ..Bundle::default() }).await
+    }
+
+    #[tokio::test]
+    async fn a_config_map_is_missing_only_if_the_api_server_says_so() {
+        assert!(matches!(open_config_map(404, "NotFound").await, Ok(None)));
+        assert!(matches!(open_config_map(429, "TooManyRequests").await, Err(Error::Cluster(_))));
+    }
+}

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use sqlx::FromRow;
 
-use super::{Connection, Ledger, Result, Turn, sql};
+use super::{Connection, Ledger, Result, Term, Turn, sql};
 use crate::link::Binding;
 
-#[derive(FromRow)]
-pub struct Claim {
+/// A Pod that belongs to a session.
+#[derive(Clone, FromRow)]
+pub struct BoundPod {
     pub tenant: String,
     pub session_id: String,
     pub pod_name: String,
@@ -16,10 +17,12 @@ pub struct Claim {
     runner_key: Option<String>,
     /// When its session last had a turn.
     pub updated_at: i64,
+    /// Whether all of its session's turns are settled.
+    pub is_idle: bool,
 }
 
-impl Claim {
-    /// `None` until a turn has begun in the Pod.
+impl BoundPod {
+    /// How to reach its runner. `None` until a turn has begun in the Pod.
     pub fn binding(&self) -> Option<Binding> {
         Some(Binding {
             pod_name: self.pod_name.clone(),
@@ -29,10 +32,11 @@ impl Claim {
     }
 }
 
-macro_rules! claims_where {
+macro_rules! bound_pods_where {
     ($condition:literal) => {
         sql::query_as(concat!(
-            "SELECT session_id, pod_name, pod_uid, runner_key, tenant, updated_at
+            "SELECT session_id, pod_name, pod_uid, runner_key, tenant, updated_at,
+                    NOT EXISTS (SELECT 1 FROM turns WHERE session_id = sessions.id AND NOT settled) AS is_idle
              FROM bindings CROSS JOIN sessions WHERE id = session_id AND ",
             $condition
         ))
@@ -40,40 +44,35 @@ macro_rules! claims_where {
 }
 
 impl Ledger {
-    pub async fn claim_of_session(&self, session_id: &str) -> Result<Option<Claim>> {
-        claims_where!("session_id = $1").bind(session_id).fetch_optional(&self.readers).await
+    pub async fn pod_of_session(&self, session_id: &str) -> Result<Option<BoundPod>> {
+        bound_pods_where!("session_id = $1").bind(session_id).fetch_optional(&self.readers).await
     }
 
-    pub async fn claim_on_pod(&self, pod_uid: &str) -> Result<Option<Claim>> {
-        claims_where!("pod_uid = $1").bind(pod_uid).fetch_optional(&self.readers).await
+    pub async fn pod_with_uid(&self, pod_uid: &str) -> Result<Option<BoundPod>> {
+        bound_pods_where!("pod_uid = $1").bind(pod_uid).fetch_optional(&self.readers).await
     }
 
-    /// Those that have been idle longest come first.
-    pub async fn idle_claims(&self) -> Result<Vec<Claim>> {
-        claims_where!(
-            "NOT EXISTS (SELECT 1 FROM turns WHERE session_id = sessions.id AND NOT settled)
-             ORDER BY updated_at"
-        )
-        .fetch_all(&self.readers)
-        .await
+    /// The Pods of a tenant's sessions, in the order of their last turns.
+    pub async fn pods_of_tenant(&self, tenant: &str) -> Result<Vec<BoundPod>> {
+        bound_pods_where!("tenant = $1 ORDER BY updated_at").bind(tenant).fetch_all(&self.readers).await
+    }
+
+    /// The Pods, of any tenant, whose sessions have had no turn since this time.
+    pub async fn pods_unused_since(&self, time: i64) -> Result<Vec<BoundPod>> {
+        bound_pods_where!("updated_at < $1").bind(time).fetch_all(&self.readers).await
     }
 
     /// The session of each Pod that has one, by the Pod's name.
-    pub async fn bound_pods(&self) -> Result<HashMap<String, String>> {
+    pub async fn sessions_by_pod(&self) -> Result<HashMap<String, String>> {
         let rows = sql::query_as("SELECT pod_name, session_id FROM bindings").fetch_all(&self.readers).await?;
         Ok(rows.into_iter().collect())
     }
+}
 
-    pub async fn count_claims(&self, tenant: &str) -> Result<i64> {
-        sql::query_scalar("SELECT COUNT(*) FROM bindings CROSS JOIN sessions WHERE id = session_id AND tenant = $1")
-            .bind(tenant)
-            .fetch_one(&self.readers)
-            .await
-    }
-
-    /// Gives up the session's Pod, if it has one, for a new one in which `turn` is to run.
-    pub async fn claim_new_pod(&self, turn: &Turn, pod_name: &str) -> Result<()> {
-        let mut tx = self.writer.begin().await?;
+impl Term {
+    /// Gives the turn's session this Pod, in the place of any that it has. Does nothing if the turn has ended.
+    pub async fn bind_pod(&self, turn: &Turn, pod_name: &str) -> Result<()> {
+        let mut tx = self.ledger.writer.begin().await?;
         let query = sql::query("UPDATE turns SET pod_name = $2 WHERE id = $1 AND outcome IS NULL");
         if query.bind(&turn.id).bind(pod_name).execute(&mut *tx).await? == 0 {
             return Ok(());
@@ -89,25 +88,25 @@ impl Ledger {
         tx.commit().await
     }
 
-    pub async fn release_pod(&self, pod_name: &str) -> Result<()> {
-        let mut tx = self.writer.begin().await?;
-        release(&mut tx, pod_name).await?;
+    pub async fn unbind_pod(&self, pod_name: &str) -> Result<()> {
+        let mut tx = self.ledger.writer.begin().await?;
+        unbind(&mut tx, pod_name).await?;
         tx.commit().await
     }
 
-    /// False if the session has had another turn since the claim was read.
-    pub async fn release_idle_pod(&self, claim: &Claim) -> Result<bool> {
-        let released = sql::query(
+    /// Unbinds the Pod, unless its session has had another turn since `pod` was read. Returns whether it did.
+    pub async fn unbind_idle_pod(&self, pod: &BoundPod) -> Result<bool> {
+        let unbound = sql::query(
             "DELETE FROM bindings WHERE pod_name = $1 AND (SELECT updated_at FROM sessions WHERE id = session_id) = $2",
         )
-        .bind(&claim.pod_name)
-        .bind(claim.updated_at)
-        .execute(&self.writer)
+        .bind(&pod.pod_name)
+        .bind(pod.updated_at)
+        .execute(&self.ledger.writer)
         .await?;
-        Ok(released > 0)
+        Ok(unbound > 0)
     }
 }
 
-pub(super) async fn release(tx: &mut Connection, pod_name: &str) -> Result<()> {
+pub(super) async fn unbind(tx: &mut Connection, pod_name: &str) -> Result<()> {
     sql::query("DELETE FROM bindings WHERE pod_name = $1").bind(pod_name).execute(tx).await.map(drop)
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use bytes::Bytes;
-use futures::Stream;
+use futures::{Stream, StreamExt, stream};
 use object_store::local::LocalFileSystem;
 use object_store::prefix::PrefixStore;
 use object_store::{ObjectStore, ObjectStoreExt};
@@ -23,6 +23,7 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// The ledger shares the volume, and nothing can end or be deleted once it cannot write.
 const RESERVE_BYTES: u64 = 256 * 1024 * 1024;
 const GARBAGE_BATCH: i64 = 256;
+const CONCURRENT_DELETIONS: usize = 8;
 /// Neighbouring files of a workspace lie in the packs of a few turns.
 const CACHED_PACKS: usize = 4;
 
@@ -66,7 +67,7 @@ impl Blobs {
         Ok(Self { ledger, objects: Arc::new(PrefixStore::new(objects, prefix)), folder: None })
     }
 
-    /// For the same blobs through a leader's ledger.
+    /// The same blobs, through a leader's ledger.
     pub fn with_ledger(&self, ledger: Ledger) -> Self {
         Self { ledger, ..self.clone() }
     }
@@ -129,24 +130,45 @@ impl Blobs {
         }
     }
 
+    /// Deletes the objects that nothing holds. One that cannot be deleted is put off, so that it holds up no other.
     pub async fn collect_garbage(&self) -> Result<()> {
+        let mut after = String::new();
         loop {
-            let keys = self.ledger.garbage(GARBAGE_BATCH).await?;
-            if keys.is_empty() {
-                return Ok(());
-            }
-            for key in &keys {
-                if let Some(folder) = &self.folder {
-                    // What a write that was cut off leaves.
-                    let _ = tokio::fs::remove_file(folder.join(format!("{key}#1"))).await;
+            let keys = self.ledger.garbage(&after, GARBAGE_BATCH).await?;
+            let Some(last) = keys.last() else { return Ok(()) };
+            after.clone_from(last);
+            let deletions = stream::iter(keys).map(|key| self.delete_object(key));
+            let mut deletions = deletions.buffer_unordered(CONCURRENT_DELETIONS);
+            let mut deleted = Vec::new();
+            let mut failed = Vec::new();
+            let mut last_error = None;
+            while let Some((key, result)) = deletions.next().await {
+                match result {
+                    Ok(()) => deleted.push(key),
+                    Err(error) => {
+                        failed.push(key);
+                        last_error = Some(error);
+                    }
                 }
-                match timeout(CALL_TIMEOUT, self.objects.delete(&key.as_str().into())).await? {
-                    Ok(()) | Err(object_store::Error::NotFound { .. }) => {}
-                    Err(error) => return Err(error.into()),
-                }
             }
-            self.ledger.forget_garbage(&keys).await?;
+            self.ledger.settle_garbage(&deleted, &failed).await?;
+            if let Some(error) = last_error {
+                tracing::warn!(count = failed.len(), %error, "cannot delete some blobs");
+            }
         }
+    }
+
+    async fn delete_object(&self, key: String) -> (String, Result<()>) {
+        if let Some(folder) = &self.folder {
+            // What a write that was cut off leaves.
+            let _ = tokio::fs::remove_file(folder.join(format!("{key}#1"))).await;
+        }
+        let result = match timeout(CALL_TIMEOUT, self.objects.delete(&key.as_str().into())).await {
+            Ok(Ok(()) | Err(object_store::Error::NotFound { .. })) => Ok(()),
+            Ok(Err(error)) => Err(error.into()),
+            Err(elapsed) => Err(elapsed.into()),
+        };
+        (key, result)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::link::{Cause, Failure};
 use crate::net::Transient;
 
 type Source = Arc<dyn std::error::Error + Send + Sync>;
@@ -33,6 +34,13 @@ impl Error {
 impl Transient for Error {
     fn is_transient(&self) -> bool {
         matches!(self, Self::Unavailable(_))
+    }
+}
+
+/// A turn cannot go on without the ledger.
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::new(Cause::Interrupted, format!("The ledger refused the task: {error}"))
     }
 }
 

@@ -5,6 +5,7 @@ use crate::checkpoint::Digest;
 
 /// An object whose writer has not reported back for this long is garbage.
 const WRITE_PATIENCE_MS: i64 = 3_600_000;
+const DELETION_RETRY_MS: i64 = 15_000;
 
 /// Blobs that a new turn's session takes a share in.
 #[derive(Debug)]
@@ -67,17 +68,24 @@ impl Ledger {
         tx.commit().await
     }
 
-    pub(super) async fn garbage(&self, limit: i64) -> Result<Vec<String>> {
+    /// The next keys that are due for deletion, in order.
+    pub(super) async fn garbage(&self, after: &str, limit: i64) -> Result<Vec<String>> {
         let query = sql::query_scalar(
-            "SELECT key FROM garbage, leadership WHERE not_before <= $1 AND exporting_until < $1 LIMIT $2",
+            "SELECT key FROM garbage, leadership WHERE not_before <= $1 AND exporting_until < $1 AND key > $2
+             ORDER BY key LIMIT $3",
         );
-        query.bind(now()).bind(limit).fetch_all(&self.readers).await
+        query.bind(now()).bind(after).bind(limit).fetch_all(&self.readers).await
     }
 
-    pub(super) async fn forget_garbage(&self, keys: &[String]) -> Result<()> {
+    /// Forgets the keys whose objects are `deleted`, and puts off those that `failed`.
+    pub(super) async fn settle_garbage(&self, deleted: &[String], failed: &[String]) -> Result<()> {
         let mut tx = self.writer.begin().await?;
-        for key in keys {
+        for key in deleted {
             sql::query("DELETE FROM garbage WHERE key = $1").bind(key).execute(&mut *tx).await?;
+        }
+        for key in failed {
+            let query = sql::query("UPDATE garbage SET not_before = $2 WHERE key = $1");
+            query.bind(key).bind(now() + DELETION_RETRY_MS).execute(&mut *tx).await?;
         }
         tx.commit().await
     }

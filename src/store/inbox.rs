@@ -2,22 +2,33 @@
 
 use sqlx::types::Json;
 
+use super::log::StoredFact;
 use super::{Connection, Ledger, Result, Signal, sql};
 use crate::link::Fact;
 
+/// Some facts in a turn's inbox.
+pub struct Post {
+    pub id: String,
+    pub facts: Vec<Fact>,
+}
+
 impl Ledger {
-    /// `id` orders a replica's posts, and makes a repeat harmless. Nothing is kept for a turn that has ended.
+    /// Adds to the inbox of a turn that has not ended. `id` orders a replica's posts, and makes a repeat harmless.
     pub async fn post(&self, turn_id: &str, id: &str, facts: &[Fact]) -> Result<()> {
         let mut tx = self.writer.begin().await?;
         post(&mut tx, turn_id, id, facts).await?;
         tx.commit().await
     }
 
-    /// The posts that are not in the turn's log yet, by their ids.
-    pub async fn inbox(&self, turn_id: &str) -> Result<Vec<(String, Json<Vec<Fact>>)>> {
+    /// The posts that are not in the turn's log yet.
+    pub async fn inbox(&self, turn_id: &str) -> Result<Vec<Post>> {
         let query =
             sql::query_as("SELECT id, facts FROM inbox WHERE response_id = $1 AND facts IS NOT NULL ORDER BY id");
-        query.bind(turn_id).fetch_all(&self.readers).await
+        let rows: Vec<(String, Json<Vec<StoredFact>>)> = query.bind(turn_id).fetch_all(&self.readers).await?;
+        let posts = rows
+            .into_iter()
+            .map(|(id, Json(facts))| Post { id, facts: facts.into_iter().map(|StoredFact(fact)| fact).collect() });
+        Ok(posts.collect())
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 use sqlx::types::Json;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Connection, Error, Ledger, Result, Signal, Turn, bindings, inbox, now, sql};
+use super::{Connection, Ledger, Result, Signal, Turn, bindings, inbox, now, sql};
 use crate::link::{Dispatch, Fact, Findings, Fold, Head, Outcome};
 use crate::provider::Tokens;
 use crate::text::clip;
@@ -38,6 +40,10 @@ struct Ending {
 }
 
 impl Append {
+    pub(super) fn turn_id(&self) -> &str {
+        &self.id
+    }
+
     /// Advances `fold`, which has seen `first_position` facts, by `facts`.
     pub fn fold(turn: &Turn, fold: &mut Fold, first_position: usize, facts: Vec<Fact>) -> Self {
         let had_begun = fold.dispatch().is_some();
@@ -67,16 +73,20 @@ pub enum Log {
     Ended(Outcome),
 }
 
+/// A fact as any version of the operator stored it. One that this version cannot read is [`Fact::Unknown`].
+pub(super) struct StoredFact(pub Fact);
+
+impl<'de> Deserialize<'de> for StoredFact {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        let json = Box::<RawValue>::deserialize(deserializer)?;
+        Ok(Self(serde_json::from_str(json.get()).unwrap_or(Fact::Unknown)))
+    }
+}
+
 pub(super) type Request = (Arc<Append>, oneshot::Sender<Result<()>>);
 
 impl Ledger {
-    pub async fn append(&self, append: Arc<Append>) -> Result<()> {
-        let (done, result) = oneshot::channel();
-        self.appends.send((append, done)).await.map_err(|_| Error::stopped())?;
-        result.await.map_err(|_| Error::stopped())?
-    }
-
-    /// With the facts from `position` on.
+    /// A turn's log, with the facts from `position` on.
     pub async fn log(&self, id: &str, position: usize) -> Result<Log> {
         // The facts are deleted as the turn ends, so both reads need the same snapshot.
         let mut tx = self.readers.snapshot().await?;
@@ -89,8 +99,8 @@ impl Ledger {
         };
         let query =
             sql::query_scalar("SELECT fact FROM facts WHERE response_id = $1 AND position >= $2 ORDER BY position");
-        let facts: Vec<Json<Fact>> = query.bind(id).bind(position as i64).fetch_all(&mut *tx).await?;
-        Ok(Log::Running { head, facts: facts.into_iter().map(|Json(fact)| fact).collect() })
+        let facts: Vec<Json<StoredFact>> = query.bind(id).bind(position as i64).fetch_all(&mut *tx).await?;
+        Ok(Log::Running { head, facts: facts.into_iter().map(|Json(StoredFact(fact))| fact).collect() })
     }
 }
 
@@ -210,7 +220,7 @@ async fn end(tx: &mut Connection, append: &Append, ending: &Ending) -> Result<()
         .execute(&mut *tx)
         .await?;
     if ending.lost_pod {
-        bindings::release(tx, &pod_name).await?;
+        bindings::unbind(tx, &pod_name).await?;
     }
     Ok(())
 }

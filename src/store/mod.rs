@@ -7,6 +7,8 @@ mod blobs;
 mod checkpoints;
 mod error;
 #[cfg(test)]
+mod fault_tests;
+#[cfg(test)]
 mod fixture_tests;
 mod history;
 mod holds;
@@ -33,18 +35,20 @@ mod usage;
 
 pub use admission::{Admitted, NewTurn, Opening};
 pub use archive::Tally;
-pub use bindings::Claim;
+pub use bindings::BoundPod;
 pub use blobs::{BlobError, Blobs};
 pub use checkpoints::Changes;
 pub use error::Error;
 pub use history::{Marker, Record};
 pub use holds::Grant;
+pub use inbox::Post;
 pub use limits::{Excess, Limits};
 pub use log::{Append, Log};
 pub use memories::{MAX_MEMORIES, Rememberer};
 pub use requests::Receipt;
 pub use sessions::{Origin, Session};
 pub use signals::Signal;
+pub use terms::{Term, TurnLease};
 pub use turns::{EnginePlan, GitPlan, Plan, Turn};
 pub use uploads::Upload;
 pub use usage::{Dimension, UsageQuery, today};
@@ -64,7 +68,6 @@ type Connection = sql::Transaction;
 pub struct Ledger {
     writer: sql::Writer,
     readers: sql::Pool,
-    appends: mpsc::Sender<log::Request>,
     lookups: mpsc::Sender<lookups::Lookup>,
 }
 
@@ -83,12 +86,12 @@ impl Ledger {
         let options = options.extra_float_digits(None);
         let opened = sql::Writer::on_postgres(&options).await;
         let ledger = Self::start(opened.with_context(|| format!("cannot open the ledger at {}", options.get_host()))?);
-        tokio::spawn(signals::relay(options, ledger.writer.signals.downgrade(), ledger.writer.demotion.clone()));
+        tokio::spawn(signals::forward(options, ledger.writer.signals.downgrade(), ledger.writer.demotion.clone()));
         Ok(ledger)
     }
 
     fn start((writer, readers): (sql::Writer, sql::Pool)) -> Self {
-        Self { appends: log::start_appender(writer.clone()), lookups: lookups::start(readers.clone()), writer, readers }
+        Self { lookups: lookups::start(readers.clone()), writer, readers }
     }
 }
 

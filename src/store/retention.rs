@@ -37,6 +37,9 @@ impl Ledger {
             .await?;
             hide(&mut tx, id).await?;
         }
+        if !ids.is_empty() {
+            tx.signal(Signal::SessionDeleted);
+        }
         tx.commit().await
     }
 

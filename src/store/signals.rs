@@ -44,7 +44,7 @@ impl Ledger {
 }
 
 /// Passes PostgreSQL's notifications on, for as long as the ledger is open.
-pub(super) async fn relay(options: PgConnectOptions, signals: broadcast::WeakSender<Signal>, demotion: Demotion) {
+pub(super) async fn forward(options: PgConnectOptions, signals: broadcast::WeakSender<Signal>, demotion: Demotion) {
     while let Err(error) = listen(&options, &signals, &demotion).await {
         tracing::warn!(%error, "cannot listen to the ledger; trying again");
         tokio::time::sleep(RECONNECT_PAUSE).await;
@@ -97,7 +97,7 @@ mod tests {
 
         let (signals, mut heard) = broadcast::channel(Signal::BACKLOG);
         let options = std::env::var("UHP_TEST_POSTGRES").unwrap().parse().unwrap();
-        tokio::spawn(relay(options, signals.downgrade(), ledger.writer.demotion.clone()));
+        tokio::spawn(forward(options, signals.downgrade(), ledger.writer.demotion.clone()));
         assert_eq!(heard.recv().await.unwrap(), Signal::Missed);
         assert_ne!(reader().await, before);
     }

@@ -14,8 +14,8 @@ pub const ROOMY: Limits = Limits { unfinished: 1000, per_minute: 0 };
 pub struct Rig {
     pub ledger: Ledger,
     pub blobs: Blobs,
-    url: Option<String>,
-    folder: TempDir,
+    pub url: Option<String>,
+    pub folder: TempDir,
 }
 
 impl Rig {
@@ -109,11 +109,11 @@ pub async fn admit(ledger: &Ledger, session: &str) -> Admitted {
     ledger.admit(new_turn(ledger, session).await, ROOMY).await.unwrap()
 }
 
-/// With a claim on a Pod.
+/// A new turn, whose session has a Pod.
 pub async fn admitted(ledger: &Ledger, session: &str) -> Turn {
     let Admitted::Turn(turn) = admit(ledger, session).await else { panic!("it was refused") };
     if turn.pod_name.is_empty() {
-        ledger.claim_new_pod(&turn, &format!("pod-{}", turn.id)).await.unwrap();
+        ledger.endless_term().bind_pod(&turn, &format!("pod-{}", turn.id)).await.unwrap();
     }
     ledger.turn("a", &turn.id).await.unwrap().unwrap()
 }
@@ -128,15 +128,19 @@ pub async fn append(ledger: &Ledger, turn: &Turn, facts: Vec<Fact>) {
     let append = Arc::new(Append::fold(turn, &mut Fold::replay(head, &earlier), earlier.len(), facts));
     // As after a commit whose answer was lost.
     for _ in 0..2 {
-        ledger.append(append.clone()).await.unwrap();
+        ledger.endless_term().lease(&turn.id).append(append.clone()).await.unwrap();
     }
+}
+
+pub async fn settle(ledger: &Ledger, id: &str) {
+    ledger.endless_term().lease(id).settle().await.unwrap();
 }
 
 /// A turn that has run and left its Pod idle.
 pub async fn finished(ledger: &Ledger, session: &str) -> Turn {
     let turn = admitted(ledger, session).await;
     append(ledger, &turn, vec![dispatched(&turn), Fact::End(Outcome::Completed)]).await;
-    ledger.settle(&turn.id).await.unwrap();
+    settle(ledger, &turn.id).await;
     turn
 }
 

@@ -20,7 +20,7 @@ async fn a_session_admits_one_turn_at_a_time_and_keeps_its_pod() {
         assert_eq!(attempts.iter().filter(|attempt| matches!(attempt, Admitted::SessionBusy)).count(), 7);
 
         let latest = async || ledger.latest_turn("a", "s").await.unwrap().unwrap();
-        ledger.claim_new_pod(&latest().await, "pod").await.unwrap();
+        ledger.endless_term().bind_pod(&latest().await, "pod").await.unwrap();
         let first = latest().await;
         append(ledger, &first, vec![dispatched(&first), Fact::End(Outcome::Completed)]).await;
         assert_eq!(admitted(ledger, "s").await.pod_name, first.pod_name);
@@ -33,8 +33,8 @@ async fn two_sessions_cannot_claim_one_pod() {
     on_each_database(async |rig| {
         let ledger = &rig.ledger;
         let (first, second) = (admitted(ledger, "s").await, admitted(ledger, "t").await);
-        assert!(ledger.claim_new_pod(&second, &first.pod_name).await.is_err());
-        assert_eq!(ledger.bound_pods().await.unwrap()[&first.pod_name], "s");
+        assert!(ledger.endless_term().bind_pod(&second, &first.pod_name).await.is_err());
+        assert_eq!(ledger.sessions_by_pod().await.unwrap()[&first.pod_name], "s");
     })
     .await;
 }
@@ -50,7 +50,7 @@ async fn a_lost_pod_is_fenced_and_its_session_gets_another() {
 
         append(ledger, &turn, vec![Fact::PodLost(Failure::new(Cause::Interrupted, "gone"))]).await;
         assert_ne!(finished(ledger, "s").await.pod_name, turn.pod_name);
-        assert!(ledger.claim_on_pod(&turn.pod_name).await.unwrap().is_none());
+        assert!(ledger.pod_with_uid(&turn.pod_name).await.unwrap().is_none());
         assert!(!ledger.record_checkpoint(&turn.pod_name, &turn, &root, &changes).await.unwrap());
     })
     .await;
@@ -62,10 +62,11 @@ async fn a_session_that_gets_a_turn_keeps_the_pod_that_was_found_idle() {
         let ledger = &rig.ledger;
         admitted(ledger, "running").await;
         finished(ledger, "s").await;
-        let idle = ledger.idle_claims().await.unwrap();
+        let mut idle = ledger.pods_of_tenant("a").await.unwrap();
+        idle.retain(|pod| pod.is_idle);
         assert_eq!(idle.len(), 1);
         admitted(ledger, "s").await;
-        assert!(!ledger.release_idle_pod(&idle[0]).await.unwrap());
+        assert!(!ledger.endless_term().unbind_idle_pod(&idle[0]).await.unwrap());
     })
     .await;
 }
@@ -205,14 +206,18 @@ async fn a_replaced_leader_can_write_nothing() {
     on_each_database(async |rig| {
         let ledger = &rig.ledger;
         let (turn, old) = (admitted(ledger, "s").await, ledger.begin_term().await.unwrap());
-        append(&old, &turn, vec![dispatched(&turn)]).await;
+        append(old.ledger(), &turn, vec![dispatched(&turn)]).await;
         let new = rig.replica().await.begin_term().await.unwrap();
         assert_eq!((old.is_superseded().await.unwrap(), new.is_superseded().await.unwrap()), (true, false));
 
         let end = Append::fold(&turn, &mut Fold::new(Head::default()), 1, vec![Fact::End(Outcome::Cancelled)]);
-        let refusals = [old.append(end.into()).await, old.release_pod(&turn.pod_name).await, old.unshare("s").await];
-        assert!(refusals.iter().all(|refusal| refusal.as_ref().is_err_and(|error| error.to_string().contains("lead"))));
-        append(&new, &turn, vec![Fact::End(Outcome::Completed)]).await;
+        let refusals = [
+            old.lease(&turn.id).append(end.into()).await,
+            old.unbind_pod(&turn.pod_name).await,
+            old.ledger().unshare("s").await,
+        ];
+        assert!(refusals.iter().all(|refusal| matches!(refusal, Err(Error::Fenced))));
+        append(new.ledger(), &turn, vec![Fact::End(Outcome::Completed)]).await;
         assert_eq!(ledger.turn("a", &turn.id).await.unwrap().unwrap().outcome, Some(Outcome::Completed));
     })
     .await;
@@ -304,7 +309,7 @@ async fn pruning_frees_what_no_kept_checkpoint_names() {
         blobs.put("a", "s", Blob::pack(b"old")).await.unwrap();
         assert_ne!(ledger.held_bytes("s").await.unwrap(), 0);
         blobs.prune(&turn, Root::default(), 0).await.unwrap();
-        assert_eq!((ledger.held_bytes("s").await.unwrap(), ledger.garbage(9).await.unwrap().len()), (0, 1));
+        assert_eq!((ledger.held_bytes("s").await.unwrap(), ledger.garbage("", 9).await.unwrap().len()), (0, 1));
     })
     .await;
 }

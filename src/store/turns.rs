@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use sqlx::types::Json;
 
-use super::{Ledger, Rememberer, Result, Signal, sql};
+use super::{Ledger, Rememberer, Result, sql};
 use crate::crd::{EnvVar, GitSpec, McpServer, ModelSpec, Mount, PodOptions};
 use crate::engine::{ApiServer, Hook};
 use crate::link::{Findings, Outcome, Prompt, Publication, Terms};
@@ -139,7 +139,7 @@ macro_rules! turns_where {
 }
 
 impl Ledger {
-    /// Whichever tenant's it is.
+    /// A turn of any tenant.
     pub async fn any_turn(&self, id: &str) -> Result<Option<Turn>> {
         turns_where!("id = $1").bind(id).fetch_optional(&self.readers).await
     }
@@ -168,9 +168,18 @@ impl Ledger {
         turns_where!("session_id = $1").bind(session_id).fetch_all(&self.readers).await
     }
 
-    /// The turns that are running, or that ended without being tidied up after.
+    /// The ids of the turns that are running, or that ended without being tidied up after.
+    pub async fn unsettled_turn_ids(&self) -> Result<Vec<String>> {
+        sql::query_scalar("SELECT id FROM turns WHERE NOT settled ORDER BY id").fetch_all(&self.readers).await
+    }
+
+    /// The unsettled turns that this version can read.
     pub async fn unsettled_turns(&self) -> Result<Vec<Turn>> {
-        turns_where!("NOT settled ORDER BY id").fetch_all(&self.readers).await
+        turns_where!("NOT settled ORDER BY id").fetch_decodable(&self.readers).await
+    }
+
+    pub async fn task_uid(&self, id: &str) -> Result<Option<String>> {
+        sql::query_scalar("SELECT task_uid FROM turns WHERE id = $1").bind(id).fetch_one(&self.readers).await
     }
 
     pub async fn prompt(&self, id: &str) -> Result<Prompt> {
@@ -181,21 +190,5 @@ impl Ledger {
     /// The turn's secret answer, sealed. It is erased as the turn ends.
     pub async fn secret(&self, id: &str) -> Result<Option<String>> {
         sql::query_scalar("SELECT secret FROM inputs WHERE response_id = $1").bind(id).fetch_one(&self.readers).await
-    }
-
-    pub async fn record_task_uid(&self, id: &str, task_uid: &str) -> Result<()> {
-        sql::query("UPDATE turns SET task_uid = $2 WHERE id = $1")
-            .bind(id)
-            .bind(task_uid)
-            .execute(&self.writer)
-            .await?;
-        Ok(())
-    }
-
-    pub async fn settle(&self, id: &str) -> Result<()> {
-        let mut tx = self.writer.begin().await?;
-        sql::query("UPDATE turns SET settled = TRUE WHERE id = $1").bind(id).execute(&mut *tx).await?;
-        tx.signal(Signal::Advanced(id.to_owned()));
-        tx.commit().await
     }
 }

@@ -49,19 +49,22 @@ pub fn today() -> Date {
 }
 
 impl Ledger {
+    /// Counts one model call, exactly once. It waits out an outage of the ledger.
     pub async fn add_usage(&self, turn: &Turn, model: &str, tokens: Tokens, cost: Cost) -> Result<()> {
-        let query = sql::query(
-            "INSERT INTO usage VALUES ($1, $2, $3, $4, 1, $5, $6, $7, $8, $9) ON CONFLICT (tenant, day, harness, model) DO UPDATE
-             SET calls = usage.calls + 1, input = usage.input + $5, output = usage.output + $6,
-                 cache_read = usage.cache_read + $7, cache_write = usage.cache_write + $8, cost = usage.cost + $9",
-        );
-        let query = query.bind(&turn.tenant).bind(today().to_string()).bind(&turn.plan.harness).bind(model);
-        let figures = [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write, cost.0];
-        let query = figures.into_iter().fold(query, |query, figure| query.bind(figure.min(MAX_FIGURE) as i64));
-        query.execute(&self.writer).await.map(drop)
+        let increment = || {
+            let query = sql::query(
+                "INSERT INTO usage VALUES ($1, $2, $3, $4, 1, $5, $6, $7, $8, $9) ON CONFLICT (tenant, day, harness, model) DO UPDATE
+                 SET calls = usage.calls + 1, input = usage.input + $5, output = usage.output + $6,
+                     cache_read = usage.cache_read + $7, cache_write = usage.cache_write + $8, cost = usage.cost + $9",
+            );
+            let query = query.bind(&turn.tenant).bind(today().to_string()).bind(&turn.plan.harness).bind(model);
+            let figures = [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write, cost.0];
+            figures.into_iter().fold(query, |query, figure| query.bind(figure.min(MAX_FIGURE) as i64))
+        };
+        self.writer.execute_once("record usage", increment).await
     }
 
-    /// Of one harness, or else of the whole tenant.
+    /// What one harness has spent from `day` on, or else the whole tenant.
     pub async fn spend_since(&self, tenant: &str, harness: Option<&str>, day: Date) -> Result<Spend> {
         let query = sql::query_as(
             "SELECT CAST(COALESCE(SUM(input + output), 0) AS BIGINT), CAST(COALESCE(SUM(cost), 0) AS BIGINT) FROM usage

@@ -7,7 +7,7 @@ use futures::stream::SelectAll;
 use futures::{Stream, StreamExt};
 
 use super::Hub;
-use crate::net::insist;
+use crate::net::retry;
 use crate::store::{self, Turn};
 use crate::uhp::Event;
 
@@ -15,9 +15,10 @@ use crate::uhp::Event;
 const MAX_FOLLOWED_TURNS: usize = 4096;
 
 impl Hub {
-    /// In a task of its own, since a feed that its reader stops polling must not keep a connection.
-    /// A stream waits out an outage of the ledger, for as long as its reader does.
-    async fn read<T: Send + 'static, F>(self: &Arc<Self>, id: &str, read: impl Fn(Arc<Self>, String) -> F) -> T
+    /// Reads from the ledger, and waits out an outage for as long as the stream's reader does. `None` ends the stream.
+    ///
+    /// The read has a task of its own, since a feed that its reader stops polling must not keep a connection.
+    async fn read<T: Send + 'static, F>(self: &Arc<Self>, id: &str, read: impl Fn(Arc<Self>, String) -> F) -> Option<T>
     where
         F: Future<Output = store::Result<T>> + Send + 'static,
     {
@@ -25,7 +26,8 @@ impl Hub {
             let reading = tokio::spawn(read(self.clone(), id.to_owned()));
             async { reading.await.map_err(|error| store::Error::Unavailable(Arc::new(error)))? }
         };
-        insist("read a turn's events", attempt).await
+        let result = retry("read a turn's events", attempt).await;
+        result.inspect_err(|error| tracing::error!(%error, "cannot read a turn's events")).ok()
     }
 
     /// The events from number `next` to the terminal one, in batches. A slow reader holds up nobody.
@@ -34,9 +36,10 @@ impl Hub {
             loop {
                 // Subscribing first means that no commit falls between the ledger and the broadcast.
                 let turn = self.read(&id, |hub, id| async move { hub.find(&id).await }).await;
-                let live = turn.and_then(|turn| turn.subscribe());
+                let live = turn.flatten().and_then(|turn| turn.subscribe());
                 loop {
                     let page = self.read(&id, |hub, id| async move { hub.ledger.events(&id, next).await }).await;
+                    let Some(page) = page else { return };
                     let Some(last) = page.last() else { break };
                     let is_terminal = last.is_terminal();
                     next = last.sequence_number + 1;
@@ -73,7 +76,8 @@ impl Hub {
             let follow = |turn: Arc<Turn>| {
                 Box::pin(self.clone().feed(turn.id.clone(), 0).map(move |events| (turn.clone(), events)))
             };
-            let mut running = self.read("", |hub, _| async move { hub.ledger.unsettled_turns().await }).await;
+            let running = self.read("", |hub, _| async move { hub.ledger.unsettled_turns().await }).await;
+            let Some(mut running) = running else { return };
             running.retain(|turn| turn.outcome.is_none() && is_chosen(turn));
             let known: HashSet<_> = running.iter().map(|turn| turn.id.clone()).collect();
             let mut feeds: SelectAll<_> = running.into_iter().map(|turn| follow(turn.into())).collect();

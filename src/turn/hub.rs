@@ -1,41 +1,50 @@
-//! The turns in progress that this replica has to do with. Each has a recorder while the replica leads, and a
+//! The turns in progress that this replica has to do with. Each has a recorder while the replica owns it, and a
 //! mirror while it does not.
 
 use std::collections::{HashMap, HashSet};
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::{Notify, broadcast, mpsc};
+use tokio::sync::{broadcast, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::LiveTurn;
-use super::live::Desk;
+use super::lease::Lease;
+use super::live::Channels;
 use super::mirror::mirror;
 use super::recorder::record;
 use crate::link::{Fact, Outcome};
-use crate::net::insist;
-use crate::store::{self, Ledger, Signal, Turn};
+use crate::net::retry;
+use crate::store::{self, Ledger, Signal, Term, Turn};
 
-const WIND_DOWN: Duration = Duration::from_secs(20);
+const LAST_CHECKPOINT_TIMEOUT: Duration = Duration::from_secs(20);
 const BROADCAST_TURNS: usize = 1024;
 
 pub struct Hub {
     pub(super) ledger: Ledger,
     turns: Mutex<HashMap<String, Arc<LiveTurn>>>,
     role: Mutex<Role>,
-    /// Those of all replicas. `None` stands for any that were missed.
+    /// The turns that any replica admits. `None` stands for any that were missed.
     pub(super) admissions: broadcast::Sender<Option<Arc<Turn>>>,
-    /// A session has been deleted, through any replica.
-    pub deletions: Notify,
+    deletions: watch::Sender<()>,
+    missed_signals: watch::Sender<()>,
 }
 
+/// Whether this replica leads or follows, until that is `over`.
 #[derive(Clone, Default)]
 struct Role {
-    /// The term's ledger, and the way to its drivers.
-    lead: Option<(Ledger, mpsc::UnboundedSender<Arc<LiveTurn>>)>,
+    leader: Option<Leader>,
     over: CancellationToken,
+}
+
+#[derive(Clone)]
+struct Leader {
+    term: Term,
+    supervisor: mpsc::UnboundedSender<Lease>,
 }
 
 impl Hub {
@@ -46,27 +55,28 @@ impl Hub {
             turns: Mutex::default(),
             role: Mutex::default(),
             admissions: broadcast::Sender::new(BROADCAST_TURNS),
-            deletions: Notify::new(),
+            deletions: watch::Sender::default(),
+            missed_signals: watch::Sender::default(),
         });
         let listener = Arc::downgrade(&hub);
         tokio::spawn(async move {
             while let received @ (Ok(_) | Err(RecvError::Lagged(_))) = signals.recv().await
                 && let Some(hub) = listener.upgrade()
             {
-                hub.hear(received.unwrap_or(Signal::Missed));
+                hub.on_signal(received.unwrap_or(Signal::Missed));
             }
         });
         hub
     }
 
-    /// Records turns through `ledger` from now on, and yields each that needs a driver.
-    pub fn lead(&self, ledger: Ledger) -> mpsc::UnboundedReceiver<Arc<LiveTurn>> {
-        let (drivers, turns) = mpsc::unbounded_channel();
-        self.take_role(Role { lead: Some((ledger, drivers)), ..Role::default() });
-        turns
+    /// Owns every open turn from now on, and yields the lease of each.
+    pub fn lead(&self, term: Term) -> mpsc::UnboundedReceiver<Lease> {
+        let (supervisor, leases) = mpsc::unbounded_channel();
+        self.take_role(Role { leader: Some(Leader { term, supervisor }), ..Role::default() });
+        leases
     }
 
-    /// Every driver must have stopped.
+    /// Mirrors every open turn from now on. Facts that drivers have queued, or still queue, are dropped.
     pub fn stop_leading(&self) {
         self.take_role(Role::default());
     }
@@ -75,12 +85,26 @@ impl Hub {
         std::mem::replace(&mut *self.role.lock(), role).over.cancel();
     }
 
-    /// Only if this replica has it open.
+    fn is_leading(&self) -> bool {
+        self.role.lock().leader.is_some()
+    }
+
+    /// Fires when a session may have been deleted, through any replica.
+    pub fn deletions(&self) -> watch::Receiver<()> {
+        self.deletions.subscribe()
+    }
+
+    /// Fires when this replica may have missed any of the ledger's signals.
+    pub(super) fn missed_signals(&self) -> watch::Receiver<()> {
+        self.missed_signals.subscribe()
+    }
+
+    /// The turn, if this replica has it open.
     pub fn get(&self, id: &str) -> Option<Arc<LiveTurn>> {
         self.turns.lock().get(id).cloned()
     }
 
-    /// `None` if there is no such turn, or it has been settled.
+    /// The turn, opened if need be. `None` if there is no such turn, or it has been settled.
     pub async fn find(self: &Arc<Self>, id: &str) -> store::Result<Option<Arc<LiveTurn>>> {
         match self.get(id) {
             Some(live) => Ok(Some(live)),
@@ -90,14 +114,25 @@ impl Hub {
 
     pub fn open(self: &Arc<Self>, turn: Turn) -> Arc<LiveTurn> {
         let start = |turn| {
-            let (live, desk) = LiveTurn::new(turn);
-            tokio::spawn(self.clone().keep(live.clone(), desk));
+            let (live, channels) = LiveTurn::new(turn);
+            tokio::spawn(self.clone().keep_open(live.clone(), channels));
             live
         };
         self.turns.lock().entry(turn.id.clone()).or_insert_with(|| start(turn)).clone()
     }
 
-    pub fn close(&self, id: &str) {
+    /// Opens all unsettled turns. One that cannot be read holds up no other.
+    pub(super) async fn open_unsettled_turns(self: &Arc<Self>) -> store::Result<()> {
+        for id in self.ledger.unsettled_turn_ids().await? {
+            match self.find(&id).await {
+                Err(error @ store::Error::Invalid(_)) => tracing::error!(response = id, %error, "cannot read a turn"),
+                found => _ = found?,
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn close(&self, id: &str) {
         if let Some(live) = self.turns.lock().remove(id) {
             live.closed.cancel();
         }
@@ -107,14 +142,14 @@ impl Hub {
     pub async fn cancel(self: &Arc<Self>, turn: Turn) {
         if turn.outcome.is_none() {
             let live = self.open(turn);
-            live.submit(Fact::End(Outcome::Cancelled)).await;
+            live.post(Fact::End(Outcome::Cancelled)).await;
             live.ended().await;
         }
     }
 
-    /// Returns once the turn has ended, or at once if there is no such turn.
+    /// Returns once the turn has ended, or at once if there is no such turn to be read.
     pub async fn ended(self: &Arc<Self>, id: &str) {
-        if let Some(live) = insist("find a turn", || self.find(id)).await {
+        if let Ok(Some(live)) = retry("find a turn", || self.find(id)).await {
             live.ended().await;
         }
     }
@@ -134,86 +169,98 @@ impl Hub {
         Ok(())
     }
 
-    /// Those with a turn that has begun and is not settled. Only the leader knows them all.
+    /// The sessions with a turn that has begun and is not settled. Only the leader knows them all.
     pub fn busy_sessions(&self) -> HashSet<String> {
-        self.turns.lock().values().filter(|live| live.has_begun()).map(|live| live.turn.session_id.clone()).collect()
+        let turns = self.turns.lock();
+        turns.values().filter(|live| live.may_have_begun()).map(|live| live.turn.session_id.clone()).collect()
     }
 
-    /// A cancel ends a turn before its checkpoint is saved. This waits a while for that.
+    /// Waits a while for the checkpoint of a turn that has ended, since a cancel ends a turn before it is saved.
     pub async fn await_last_checkpoint(self: &Arc<Self>, id: &str) -> store::Result<()> {
         // From the ledger, since a mirror may not show the end yet.
         if let Some(turn) = self.ledger.unsettled_turn(id).await?.filter(|turn| turn.outcome.is_some()) {
-            let _ = tokio::time::timeout(WIND_DOWN, self.open(turn).closed.cancelled()).await;
+            let _ = tokio::time::timeout(LAST_CHECKPOINT_TIMEOUT, self.open(turn).closed.cancelled()).await;
         }
         Ok(())
     }
 
-    fn hear(self: Arc<Self>, signal: Signal) {
-        let is_leading = self.role.lock().lead.is_some();
-        let live = match &signal {
-            Signal::Admitted(id) | Signal::Advanced(id) | Signal::Posted(id) => self.get(id),
-            Signal::SessionDeleted | Signal::Missed => None,
-        };
-        match (signal, live) {
-            (Signal::Admitted(id), live) if (is_leading && live.is_none()) || self.admissions.receiver_count() > 0 => {
-                tokio::spawn(self.announce(id));
+    fn on_signal(self: Arc<Self>, signal: Signal) {
+        match signal {
+            Signal::Admitted(id) => {
+                let needs_owner = self.is_leading() && self.get(&id).is_none();
+                if needs_owner || self.admissions.receiver_count() > 0 {
+                    tokio::spawn(self.on_admission(id));
+                }
             }
-            (Signal::Advanced(_), Some(live)) => live.advanced.notify_one(),
-            (Signal::Posted(_), Some(live)) => live.posted.notify_one(),
-            (Signal::SessionDeleted, _) => self.deletions.notify_one(),
-            (Signal::Missed, _) => {
+            Signal::Advanced(id) => {
+                if let Some(live) = self.get(&id) {
+                    live.advanced.notify_one();
+                }
+            }
+            Signal::Posted(id) => {
+                if let Some(live) = self.get(&id) {
+                    live.posted.notify_one();
+                }
+            }
+            Signal::SessionDeleted => self.deletions.send_replace(()),
+            Signal::Missed => {
                 for live in self.turns.lock().values() {
                     live.advanced.notify_one();
                     live.posted.notify_one();
                 }
                 let _ = self.admissions.send(None);
-                // The sweep that follows opens the turns that were missed.
-                self.deletions.notify_one();
+                self.deletions.send_replace(());
+                self.missed_signals.send_replace(());
             }
-            _ => {}
         }
     }
 
-    async fn announce(self: Arc<Self>, id: String) {
-        if let Some(turn) = insist("read a turn", || self.ledger.any_turn(&id)).await {
+    async fn on_admission(self: Arc<Self>, id: String) {
+        if let Ok(Some(turn)) = retry("read a turn", || self.ledger.any_turn(&id)).await {
             let _ = self.admissions.send(Some(Arc::new(turn.clone())));
-            if turn.outcome.is_none() && self.role.lock().lead.is_some() {
+            if turn.outcome.is_none() && self.is_leading() {
                 self.open(turn);
             }
         }
     }
 
-    /// Takes a turn through this replica's roles until it is settled.
-    async fn keep(self: Arc<Self>, live: Arc<LiveTurn>, desk: Desk) {
-        let mut desk = Some(desk);
+    async fn keep_open(self: Arc<Self>, live: Arc<LiveTurn>, channels: Channels) {
+        if AssertUnwindSafe(self.follow_roles(&live, channels)).catch_unwind().await.is_err() {
+            tracing::error!(response = live.turn.id, "a turn's recorder or mirror panicked, so it is opened anew");
+            self.close(&live.turn.id);
+        }
+    }
+
+    /// Records or mirrors a turn, as this replica's role changes, until the turn is settled.
+    async fn follow_roles(self: &Arc<Self>, live: &Arc<LiveTurn>, channels: Channels) {
+        let mut channels = Some(channels);
         while !live.closed.is_cancelled() {
-            let Role { lead, over } = self.role.lock().clone();
-            if let Some(desk) = &mut desk {
-                desk.clear();
+            let Role { leader, over } = self.role.lock().clone();
+            let lease = leader.map(|Leader { term, supervisor }| {
+                let lease = term.lease(&live.turn.id);
+                let _ = supervisor.send(Lease { live: live.clone(), stored: lease.clone(), hub: self.clone() });
+                lease
+            });
+            match (&mut channels, &lease) {
+                (Some(channels), Some(lease)) => record(lease, live, channels, &over).await,
+                (Some(channels), None) => mirror(&self.ledger, live, channels, &over).await,
+                (None, _) => {}
             }
-            if let Some((_, drivers)) = &lead {
-                let _ = drivers.send(live.clone());
-            }
-            if let Some(open) = &mut desk {
-                match &lead {
-                    Some((ledger, _)) => _ = record(ledger, &live, open, &over).await,
-                    None => mirror(&self.ledger, &live, open, &over).await,
-                }
-                if open.has_ended() {
-                    desk = None;
-                }
+            if live.has_ended() {
+                // That ends the live feeds, and releases whoever waits for a fact to be logged.
+                channels = None;
             }
             tokio::select! {
                 biased;
                 () = over.cancelled() => {}
                 () = live.closed.cancelled() => {}
-                () = self.settled(&live), if lead.is_none() => self.close(&live.turn.id),
+                () = self.settled_elsewhere(live), if lease.is_none() => self.close(&live.turn.id),
             }
         }
     }
 
-    async fn settled(&self, live: &LiveTurn) {
-        while insist("read a turn", || self.ledger.unsettled_turn(&live.turn.id)).await.is_some() {
+    async fn settled_elsewhere(&self, live: &LiveTurn) {
+        while let Ok(Some(_)) = retry("read a turn", || self.ledger.unsettled_turn(&live.turn.id)).await {
             live.advanced.notified().await;
         }
     }

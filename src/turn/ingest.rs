@@ -7,57 +7,52 @@ use futures::stream::BoxStream;
 use futures::{Stream, StreamExt};
 use tokio::time::{Instant, sleep_until};
 
-use super::LiveTurn;
-use crate::link::{Accepted, Assembler, BROKER_PATIENCE, Frame};
+use super::lease::Lease;
+use super::state::Ingested;
+use crate::link::{Accepted, Assembler, BROKER_PATIENCE, Fact, Frame};
 use crate::telemetry::METRICS;
 
 /// A lost line shows as a gap only when another follows it, so a quiet log is checked too.
 const SILENCE: Duration = Duration::from_secs(1);
 /// The journal has a heartbeat, so this much silence means that the runner is out of reach.
-const PATIENCE: Duration = Duration::from_secs(90);
+const UNREACHABLE_AFTER: Duration = Duration::from_secs(90);
 /// Time for a new operator to be ready and for its Service to follow.
 const START_UP: Duration = Duration::from_secs(10);
 const REOPEN_PAUSE: Duration = Duration::from_millis(200);
 
-#[derive(Debug, PartialEq)]
-pub enum Ingested {
-    /// The runner's last frame is queued.
-    Whole,
-    TooMuch,
-    Unreachable,
-    /// The runner could not reach the broker although it was there.
-    CutOff(String),
-}
-
+/// Appends the runner's frames to the turn's log, each once and in order.
+///
 /// `log` is `None` for the direct transport. `open_journal` follows the journal from a line number.
 ///
 /// The journal stays open from the start, a gap or a silence until the log is seen to be level with it.
 pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
-    turn: &LiveTurn,
+    lease: &Lease,
     mut assembler: Assembler,
     mut log: Option<BoxStream<'static, Bytes>>,
     open_journal: impl Fn(u64) -> J,
 ) -> Ingested {
     let mut journal = Some(open_journal(assembler.cursor()).boxed());
     let started = Instant::now();
-    let (mut heard, mut is_first) = (started, assembler.cursor() == 0);
+    let mut is_first = assembler.cursor() == 0;
+    let mut heard = started;
     let mut journal_due = heard;
     loop {
         let (line, from_log) = tokio::select! {
-            Some(line) = next(&mut log) => (line, true),
-            line = next(&mut journal), if journal.is_some() => match line {
-                Some(line) => (line, false),
-                None => {
-                    (journal, journal_due) = (None, Instant::now() + REOPEN_PAUSE);
-                    continue;
-                }
-            },
-            () = sleep_until(journal_due), if journal.is_none() => {
-                journal = Some(open_journal(assembler.cursor()).boxed());
-                continue;
-            }
-            () = sleep_until(heard + PATIENCE) => return Ingested::Unreachable,
-        };
+                   Some(line) = next(&mut log) => (line, true),
+                   line = next(&mut journal), if journal.is_some() => match line {
+                       Some(line) => (line, false),
+                       None => {
+                           journal = None;
+        journal_due = Instant::now() + REOPEN_PAUSE;
+                           continue;
+                       }
+                   },
+                   () = sleep_until(journal_due), if journal.is_none() => {
+                       journal = Some(open_journal(assembler.cursor()).boxed());
+                       continue;
+                   }
+                   () = sleep_until(heard + UNREACHABLE_AFTER) => return Ingested::Unreachable,
+               };
         let is_level = match assembler.accept(&line) {
             // An earlier report may be about the time before this operator started.
             Accepted::Frame(Frame::BrokerUnreachable { why }) if started.elapsed() > BROKER_PATIENCE + START_UP => {
@@ -65,10 +60,10 @@ pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
             }
             Accepted::Frame(frame) => {
                 if std::mem::take(&mut is_first) {
-                    METRICS.stage(&turn.turn.plan.base, "first_output", turn.opened.elapsed());
+                    METRICS.stage(&lease.turn().plan.base, "first_output", lease.live.opened.elapsed());
                 }
                 let is_last = matches!(frame, Frame::End { .. });
-                turn.transcribe(frame, assembler.cursor()).await;
+                lease.append(Fact::Frame { frame, cursor: assembler.cursor() }).await;
                 if is_last {
                     return Ingested::Whole;
                 }
@@ -88,7 +83,8 @@ pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
             heard = Instant::now();
         }
         if is_level && from_log {
-            (journal, journal_due) = (None, heard + SILENCE);
+            journal = None;
+            journal_due = heard + SILENCE;
         }
     }
 }
@@ -104,7 +100,7 @@ mod tests {
     use futures::stream;
 
     use super::*;
-    use crate::link::{Fact, FrameKey, Outcome};
+    use crate::link::{FrameKey, Outcome};
     use crate::store::testing::{Rig, admitted};
     use crate::turn::Hub;
 
@@ -113,9 +109,10 @@ mod tests {
     async fn journal_reads(log: Option<&[usize]>) -> usize {
         let rig = Rig::on_sqlite().await;
         let (ledger, hub) = (&rig.ledger, Hub::start(rig.ledger.clone()));
-        let _drivers = hub.lead(ledger.begin_term().await.unwrap());
+        let mut leases = hub.lead(ledger.begin_term().await.unwrap());
         let live = hub.open(admitted(ledger, "s").await);
-        live.submit(Fact::Saved(Vec::new())).await;
+        let lease = leases.recv().await.unwrap();
+        live.post(Fact::Saved(Vec::new())).await;
         let (key, id) = (FrameKey::new("key"), &live.turn.id);
         let texts = "abcd".chars().map(|delta| Frame::Text { item: "0".into(), delta: delta.into() });
         let frames = texts.chain([Frame::End { outcome: Outcome::Completed }]);
@@ -133,7 +130,7 @@ mod tests {
             0 if has_log => stream::pending().boxed(),
             _ => stream::iter(lines[from as usize..].to_vec()).boxed(),
         };
-        assert_eq!(ingest(&live, Assembler::new(key.clone(), id, 0, 9999), log, journal).await, Ingested::Whole);
+        assert_eq!(ingest(&lease, Assembler::new(key.clone(), id, 0, 9999), log, journal).await, Ingested::Whole);
         live.ended().await;
         assert_eq!(ledger.answer(id).await.unwrap().unwrap(), "abcd");
         reads.into_inner() - 1

@@ -7,70 +7,78 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore, broadcast, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::link::{Barred, Dispatch, Fact, Findings, Fold, Frame, Outcome};
+use crate::link::{Barred, Dispatch, Fact, Findings, Fold, Outcome};
 use crate::provider::{MAX_BODY_BYTES, Spend};
 use crate::store::Turn;
 use crate::telemetry::trace::{Span, SpanKind};
 use crate::uhp::Event;
 
-pub(super) const QUEUED_FACTS: usize = 256;
+const QUEUED_FACTS: usize = 256;
 /// A reader that falls further behind than this many commits reads from the ledger instead.
 const BROADCAST_COMMITS: usize = 32;
 
-/// What is committed of a turn.
+/// A summary of what is in a turn's log.
 #[derive(Clone, Default)]
-pub struct State {
+pub struct Committed {
     pub dispatch: Option<Dispatch>,
     pub cursor: u64,
     pub steps: u32,
     pub spend: Spend,
     pub findings: Findings,
     pub outcome: Option<Outcome>,
-    /// It comes from this replica's recorder, and so cannot be behind the ledger.
-    is_recorded: bool,
+    /// The epoch of the lease whose recorder made this summary. A mirror's has none, and may be behind the ledger.
+    pub(super) epoch: Option<i64>,
 }
 
+/// Why a turn has not begun yet.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Holdup {
+    /// It waits for its tenant to have room for a Pod.
+    Queued { message: String },
+    /// Its Pod does not start, and someone may have to mend that.
+    Blocked { reason: &'static str, message: String },
+}
+
+/// A fact on its way into the log.
 pub(super) struct Entry {
     pub fact: Fact,
-    /// It lapses if this replica stops leading, since the next leader's driver finds out for itself.
-    pub is_drivers: bool,
+    /// The epoch of the lease that it came through, and lapses with. The broker's and the API's facts have none.
+    epoch: Option<i64>,
     /// Dropped once the fact is in the log, or the turn has ended without it.
-    pub _waiter: Option<oneshot::Sender<()>>,
+    _waiter: Option<oneshot::Sender<()>>,
 }
 
 pub struct LiveTurn {
-    /// As it was when the turn was opened.
+    /// The turn's row, as it was when this replica opened it.
     pub turn: Turn,
     pub opened: Instant,
     pub span: Span,
     /// Bytes of model requests that the turn may have in the broker at once.
     pub call_allowance: Arc<Semaphore>,
-    /// The reason and message of whatever holds up its start.
-    pub holdup: Mutex<Option<(&'static str, String)>>,
+    holdup: Mutex<Option<Holdup>>,
     /// Another replica has added to its log.
     pub(super) advanced: Notify,
+    /// Another replica has added to its inbox.
     pub(super) posted: Notify,
+    /// The hub has forgotten the turn, normally because it is settled.
     pub(super) closed: CancellationToken,
-    facts: mpsc::Sender<Entry>,
+    entries: mpsc::Sender<Entry>,
     /// `None` until the log has been read back.
-    state: watch::Receiver<Option<State>>,
+    committed: watch::Sender<Option<Committed>>,
     events: broadcast::WeakSender<Arc<[Event]>>,
 }
 
-/// The other ends of a live turn's channels, for its recorder or its mirror.
-pub(super) struct Desk {
-    pub entries: mpsc::Receiver<Entry>,
+/// The other ends of a live turn's channels, for its recorder or its mirror. They close as the turn ends.
+pub(super) struct Channels {
+    entries: mpsc::Receiver<Entry>,
     /// Taken from `entries`, and not known to be in the ledger.
     pub pending: Vec<Entry>,
-    pub state: watch::Sender<Option<State>>,
-    /// An empty batch sends the readers to the ledger.
-    pub events: broadcast::Sender<Arc<[Event]>>,
+    events: broadcast::Sender<Arc<[Event]>>,
 }
 
 impl LiveTurn {
-    pub(super) fn new(turn: Turn) -> (Arc<Self>, Desk) {
-        let (facts, entries) = mpsc::channel(QUEUED_FACTS);
-        let (publish, state) = watch::channel(None);
+    pub(super) fn new(turn: Turn) -> (Arc<Self>, Channels) {
+        let (sender, receiver) = mpsc::channel(QUEUED_FACTS);
         let events = broadcast::Sender::new(BROADCAST_COMMITS);
         let span = Span::continuing(turn.plan.traceparent.as_deref(), "task".into(), SpanKind::Internal);
         span.set("uhp.response_id", turn.id.clone()).set("uhp.session_id", turn.session_id.clone());
@@ -84,109 +92,128 @@ impl LiveTurn {
             advanced: Notify::new(),
             posted: Notify::new(),
             closed: CancellationToken::new(),
-            facts,
-            state,
+            entries: sender,
+            committed: watch::Sender::new(None),
             events: events.downgrade(),
         };
-        (Arc::new(live), Desk { entries, pending: Vec::new(), state: publish, events })
+        (Arc::new(live), Channels { entries: receiver, pending: Vec::new(), events })
     }
 
-    /// Queues a fact. One that comes after the end is dropped.
-    pub async fn submit(&self, fact: Fact) {
-        let _ = self.facts.send(Entry { fact, is_drivers: false, _waiter: None }).await;
+    /// Queues a fact for the turn's owner, whichever replica that is. One that comes after the end is dropped.
+    pub async fn post(&self, fact: Fact) {
+        self.enqueue(fact, None, None).await;
     }
 
-    /// Returns once the fact is in the log, or the turn has ended without it.
-    pub async fn commit(&self, fact: Fact) {
-        self.enter(fact, false).await;
-    }
-
-    /// [`Self::commit`], for the turn's driver.
-    pub async fn decide(&self, fact: Fact) {
-        self.enter(fact, true).await;
-    }
-
-    /// [`Self::submit`], for the turn's driver.
-    pub async fn transcribe(&self, frame: Frame, cursor: u64) {
-        let _ = self.facts.send(Entry { fact: Fact::Frame { frame, cursor }, is_drivers: true, _waiter: None }).await;
-    }
-
-    async fn enter(&self, fact: Fact, is_drivers: bool) {
+    /// Posts a fact, and returns once it is in the log or the turn has ended without it.
+    pub async fn post_and_wait(&self, fact: Fact) {
         let (waiter, done) = oneshot::channel();
-        let _ = self.facts.send(Entry { fact, is_drivers, _waiter: Some(waiter) }).await;
+        self.enqueue(fact, None, Some(waiter)).await;
         let _ = done.await;
     }
 
-    /// A repeat, or one too many, is not even logged, since it costs a Pod nothing.
+    pub(super) async fn enqueue(&self, fact: Fact, epoch: Option<i64>, waiter: Option<oneshot::Sender<()>>) {
+        let _ = self.entries.send(Entry { fact, epoch, _waiter: waiter }).await;
+    }
+
+    /// Logs that the broker kept the turn from `target`. Repeats are left out, since they cost a Pod nothing.
     pub async fn note_refusal(&self, target: String, reason: &str) {
         let barred = Barred { target, reason: reason.to_owned() };
-        if self.state().await.findings.would_note(&barred) {
-            self.commit(Fact::Refused(barred)).await;
+        if self.committed().await.findings.would_note(&barred) {
+            self.post_and_wait(Fact::Refused(barred)).await;
         }
     }
 
-    pub async fn state(&self) -> State {
+    pub fn holdup(&self) -> Option<Holdup> {
+        self.holdup.lock().clone()
+    }
+
+    /// Returns whether that is a change.
+    pub fn set_holdup(&self, holdup: Option<Holdup>) -> bool {
+        std::mem::replace(&mut *self.holdup.lock(), holdup.clone()) != holdup
+    }
+
+    pub async fn committed(&self) -> Committed {
         self.wait_for(|_| true).await
     }
 
-    /// What a driver has to start from. It does not return for a turn that has ended.
-    pub async fn recorded_state(&self) -> State {
-        self.wait_for(|state| state.is_recorded && state.outcome.is_none()).await
+    /// Waits until the turn has been dispatched, or has ended without that.
+    pub async fn begun(&self) -> Committed {
+        self.wait_for(|committed| committed.dispatch.is_some() || committed.outcome.is_some()).await
     }
 
     pub async fn ended(&self) {
-        self.wait_for(|state| state.outcome.is_some()).await;
+        self.outcome().await;
     }
 
-    pub async fn begun(&self) -> State {
-        self.wait_for(|state| state.dispatch.is_some() || state.outcome.is_some()).await
+    /// Waits for the turn's end.
+    pub(super) async fn outcome(&self) -> Outcome {
+        self.wait_for(|committed| committed.outcome.is_some()).await.outcome.expect("it was waited for")
     }
 
-    pub(super) fn has_begun(&self) -> bool {
-        self.state.borrow().as_ref().is_none_or(|state| state.dispatch.is_some())
+    pub(super) fn has_ended(&self) -> bool {
+        self.committed.borrow().as_ref().is_some_and(|committed| committed.outcome.is_some())
     }
 
-    async fn wait_for(&self, wanted: fn(&State) -> bool) -> State {
-        let mut states = self.state.clone();
-        let state =
-            states.wait_for(|state| state.as_ref().is_some_and(wanted)).await.ok().and_then(|state| state.clone());
-        match state {
-            Some(state) => state,
-            None => std::future::pending().await,
-        }
+    /// Also true while that is not known yet.
+    pub(super) fn may_have_begun(&self) -> bool {
+        self.committed.borrow().as_ref().is_none_or(|committed| committed.dispatch.is_some())
+    }
+
+    pub(super) async fn wait_for(&self, is_wanted: impl Fn(&Committed) -> bool) -> Committed {
+        let mut updates = self.committed.subscribe();
+        let found = updates.wait_for(|committed| committed.as_ref().is_some_and(&is_wanted)).await;
+        found.ok().and_then(|committed| committed.clone()).expect("the sender is a part of `self`")
     }
 
     /// The events of each later commit, or `None` if there will be no more.
     pub(super) fn subscribe(&self) -> Option<broadcast::Receiver<Arc<[Event]>>> {
         Some(self.events.upgrade()?.subscribe())
     }
-}
 
-impl Desk {
-    pub fn publish(&self, fold: &Fold, is_recorded: bool) {
-        self.state.send_replace(Some(State {
+    pub(super) fn publish(&self, fold: &Fold, epoch: Option<i64>) {
+        self.committed.send_replace(Some(Committed {
             dispatch: fold.dispatch().cloned(),
             cursor: fold.cursor(),
             steps: fold.steps(),
             spend: fold.spend(),
             findings: fold.findings().clone(),
             outcome: fold.outcome().cloned(),
-            is_recorded,
+            epoch,
         }));
     }
 
-    pub fn publish_end(&self, outcome: Outcome) {
-        self.state.send_modify(|state| state.get_or_insert_default().outcome = Some(outcome));
+    pub(super) fn publish_end(&self, outcome: Outcome) {
+        self.committed.send_modify(|committed| committed.get_or_insert_default().outcome = Some(outcome));
+    }
+}
+
+impl Channels {
+    /// Waits for facts, and adds them to `pending`.
+    pub async fn receive(&mut self) {
+        self.entries.recv_many(&mut self.pending, QUEUED_FACTS).await;
     }
 
-    pub fn has_ended(&self) -> bool {
-        self.state.borrow().as_ref().is_some_and(|state| state.outcome.is_some())
+    /// Drops the pending facts of any lease but the one with this epoch.
+    pub fn drop_lapsed(&mut self, current: Option<i64>) {
+        self.pending.retain(|entry| entry.epoch.is_none() || entry.epoch == current);
     }
 
-    /// Leaves nothing of a term that is over.
-    pub fn clear(&mut self) {
-        self.pending.extend(std::iter::from_fn(|| self.entries.try_recv().ok()));
-        self.pending.retain(|entry| !entry.is_drivers);
-        self.state.send_modify(|state| state.iter_mut().for_each(|state| state.is_recorded = false));
+    pub fn pending_facts(&self) -> Vec<Fact> {
+        self.pending.iter().map(|entry| entry.fact.clone()).collect()
+    }
+
+    /// Puts one fact in the place of all that are pending.
+    pub fn replace_pending(&mut self, fact: Fact) {
+        self.pending = vec![Entry { fact, epoch: None, _waiter: None }];
+    }
+
+    /// Passes committed events to the turn's readers.
+    pub fn broadcast(&self, events: Arc<[Event]>) {
+        let _ = self.events.send(events);
+    }
+
+    /// Has the turn's readers look in the ledger for events that this replica did not see being committed.
+    pub fn send_readers_to_ledger(&self) {
+        self.broadcast([].into());
     }
 }

@@ -1,53 +1,76 @@
-//! On a replica that does not lead, follows a turn's log in the ledger and posts facts to the leader.
+//! On a replica that does not own a turn: follows its log in the ledger, and posts facts to its owner.
 
+use std::time::Duration;
+
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::LiveTurn;
-use super::live::{Desk, Entry, QUEUED_FACTS};
+use super::live::{Channels, Entry};
 use crate::link::Fold;
-use crate::net::insist;
-use crate::store::{Ledger, Log};
+use crate::net::retry;
+use crate::store::{self, Ledger, Log};
 
-/// Posts that the leader has yet to take, with whoever waits for that.
-type Posted = Vec<(String, Vec<Entry>)>;
+const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(5);
+
+/// Returns when the turn has ended, or this replica's role is `over`.
+pub(super) async fn mirror(ledger: &Ledger, live: &LiveTurn, channels: &mut Channels, over: &CancellationToken) {
+    while !over.is_cancelled() {
+        let mut mirror = Mirror { ledger, live, channels, posted: Vec::new(), fold: None, position: 0, next_event: 0 };
+        let Err(error) = mirror.run(over).await else { return };
+        tracing::error!(response = live.turn.id, %error, "cannot follow a turn");
+        over.run_until_cancelled(sleep(PAUSE_AFTER_REFUSAL)).await;
+    }
+}
 
 struct Mirror<'a> {
     ledger: &'a Ledger,
-    id: &'a str,
+    live: &'a LiveTurn,
+    channels: &'a mut Channels,
+    /// The ids of the posts that the owner has yet to take, with whoever waits for that.
+    posted: Vec<(String, Vec<Entry>)>,
     fold: Option<Fold>,
     position: usize,
     next_event: u64,
 }
 
-/// Returns when the turn has ended or this replica's role is `over`.
-pub(super) async fn mirror(ledger: &Ledger, live: &LiveTurn, desk: &mut Desk, over: &CancellationToken) {
-    let (id, mut posted) = (&live.turn.id, Posted::new());
-    let next_event = insist("count a turn's events", || ledger.count_events(id)).await;
-    let mut mirror = Mirror { ledger, id, fold: None, position: 0, next_event };
-    let _ = desk.events.send([].into());
-    live.advanced.notify_one();
-    while !desk.has_ended() {
-        if !desk.pending.is_empty() {
-            let post = Uuid::now_v7().simple().to_string();
-            let facts: Vec<_> = desk.pending.iter().map(|entry| entry.fact.clone()).collect();
-            insist("post to a turn's inbox", || ledger.post(id, &post, &facts)).await;
-            posted.push((post, std::mem::take(&mut desk.pending)));
-        }
-        tokio::select! {
-            () = over.cancelled() => break,
-            () = live.advanced.notified() => mirror.catch_up(desk, &mut posted).await,
-            _ = desk.entries.recv_many(&mut desk.pending, QUEUED_FACTS) => {}
-        }
-    }
-}
-
 impl Mirror<'_> {
-    async fn catch_up(&mut self, desk: &Desk, posted: &mut Posted) {
-        let (ledger, id) = (self.ledger, self.id);
-        // Before the log, so that whoever stops waiting finds its fact in the state.
-        let untaken = if posted.is_empty() { Vec::new() } else { insist("read an inbox", || ledger.inbox(id)).await };
-        match insist("read a turn's log", || ledger.log(id, self.position)).await {
+    async fn run(&mut self, over: &CancellationToken) -> store::Result<()> {
+        self.next_event = retry("count a turn's events", || self.ledger.count_events(&self.live.turn.id)).await?;
+        self.channels.send_readers_to_ledger();
+        self.live.advanced.notify_one();
+        while !self.live.has_ended() {
+            self.post_pending().await?;
+            tokio::select! {
+                () = over.cancelled() => break,
+                () = self.live.advanced.notified() => self.catch_up().await?,
+                () = self.channels.receive() => {}
+            }
+        }
+        Ok(())
+    }
+
+    async fn post_pending(&mut self) -> store::Result<()> {
+        self.channels.drop_lapsed(None);
+        let facts = self.channels.pending_facts();
+        if !facts.is_empty() {
+            let entries = std::mem::take(&mut self.channels.pending);
+            let post_id = Uuid::now_v7().simple().to_string();
+            retry("post to a turn's inbox", || self.ledger.post(&self.live.turn.id, &post_id, &facts)).await?;
+            self.posted.push((post_id, entries));
+        }
+        Ok(())
+    }
+
+    async fn catch_up(&mut self) -> store::Result<()> {
+        let id = &self.live.turn.id;
+        // The inbox is read before the log, so that whoever stops waiting finds its fact among the committed.
+        let mut untaken = Vec::new();
+        if !self.posted.is_empty() {
+            untaken = retry("read a turn's inbox", || self.ledger.inbox(id)).await?;
+        }
+        match retry("read a turn's log", || self.ledger.log(id, self.position)).await? {
             Log::Running { head, facts } => {
                 let fold = self.fold.get_or_insert_with(|| Fold::new(head));
                 for fact in &facts {
@@ -55,17 +78,20 @@ impl Mirror<'_> {
                     fold.take_events();
                 }
                 self.position += facts.len();
-                desk.publish(fold, false);
+                self.live.publish(fold, None);
             }
-            Log::Ended(outcome) => return desk.publish_end(outcome),
+            Log::Ended(outcome) => {
+                self.live.publish_end(outcome);
+                return Ok(());
+            }
         }
-        posted.retain(|(post, _)| untaken.iter().any(|(waiting, _)| waiting == post));
-        // As they were stored, since the leader may be of another version.
+        self.posted.retain(|(post_id, _)| untaken.iter().any(|post| post.id == *post_id));
+        // Readers get the events as they were stored, since the owner may be of another version.
         loop {
-            let page = insist("read a turn's events", || ledger.events(id, self.next_event)).await;
-            let Some(last) = page.last() else { break };
+            let page = retry("read a turn's events", || self.ledger.events(id, self.next_event)).await?;
+            let Some(last) = page.last() else { return Ok(()) };
             self.next_event = last.sequence_number + 1;
-            let _ = desk.events.send(page.into());
+            self.channels.broadcast(page.into());
         }
     }
 }

@@ -1,24 +1,37 @@
-//! From a Pod's output to a client's stream.
+//! A turn, from its admission until nothing is left to do for it. Start with [`state`], which makes every decision.
+//!
+//! The replica that holds a turn's lease *owns* it, and runs its driver and its recorder:
 //!
 //! ```text
-//! pod log ─┐                       ┌─▶ ledger ──┐
-//!          ├─▶ ingest ─▶ recorder ─┤            ├─▶ feed ─▶ SSE
-//! journal ─┘               ▲       └─▶ broadcast┘
-//!        broker, controller┘
+//! supervisor ─▶ driver ◀─▶ state::step
+//!                 │
+//!                 ▼
+//! Pod ◀───────── jobs ── facts ─▶ recorder ─▶ ledger ─▶ feed ─▶ SSE
+//!                                    ▲
+//! broker, API ─── facts ─────────────┘
 //! ```
 //!
-//! That is the leader. Other replicas have a mirror in the place of the recorder.
+//! Any other replica has a mirror in the place of the recorder. It follows the log in the ledger, and posts the
+//! facts of its own broker and API to the owner. The [`Hub`] switches between the two as the lease moves.
 
+mod driver;
 mod feed;
 mod hub;
 mod ingest;
+mod jobs;
+mod lease;
 mod live;
 mod mirror;
 mod recorder;
+mod state;
+mod supervisor;
 
 pub use hub::Hub;
-pub use ingest::{Ingested, ingest};
-pub use live::LiveTurn;
+pub use jobs::Placer;
+pub use live::{Holdup, LiveTurn};
+pub use supervisor::Supervisor;
 
+#[cfg(test)]
+mod simulation;
 #[cfg(test)]
 mod tests;

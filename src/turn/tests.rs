@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use futures::StreamExt;
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::Hub;
-use crate::link::{Fact, Frame, Outcome};
+use super::lease::Lease;
+use super::supervisor::{recover_turns, supervise};
+use crate::link::{Cause, Fact, Outcome};
 use crate::provider::Tokens;
 use crate::store::testing::{Rig, admitted, dispatched, on_each_database, says};
 
@@ -13,8 +16,8 @@ async fn hubs(rig: &Rig) -> [Arc<Hub>; 2] {
     [Hub::start(rig.ledger.clone()), Hub::start(rig.replica().await)]
 }
 
-async fn lead(hub: &Hub) {
-    hub.lead(hub.ledger.begin_term().await.unwrap());
+async fn lead(hub: &Hub) -> UnboundedReceiver<Lease> {
+    hub.lead(hub.ledger.begin_term().await.unwrap())
 }
 
 fn one_token() -> Fact {
@@ -33,9 +36,9 @@ async fn prompt_stalled_and_late_readers_of_any_replica_get_the_same_events() {
             let mut stalled = feed(0);
             let mut stalled_events = stalled.next().await.unwrap();
             for _ in 0..100 {
-                live.commit(says("x")).await;
+                live.post_and_wait(says("x")).await;
             }
-            live.commit(Fact::End(Outcome::Completed)).await;
+            live.post_and_wait(Fact::End(Outcome::Completed)).await;
             stalled_events.extend(stalled.concat().await);
 
             let replay = feed(0).concat().await;
@@ -53,24 +56,24 @@ async fn prompt_stalled_and_late_readers_of_any_replica_get_the_same_events() {
 async fn what_a_follower_admits_is_driven_announced_and_can_be_cancelled_there() {
     on_each_database(async |rig| {
         let [leader, follower] = hubs(&rig).await;
-        let mut needing_drivers = leader.lead(rig.ledger.begin_term().await.unwrap());
+        let mut leases = leader.lead(rig.ledger.begin_term().await.unwrap());
         // A round trip, after which both are listening.
         let first = admitted(&follower.ledger, "first").await;
         leader.open(first.clone());
         follower.cancel(first).await;
-        needing_drivers.recv().await;
+        leases.recv().await;
 
         let mut all = Box::pin(follower.clone().feed_all(|_| true));
         let turn = admitted(&follower.ledger, "s").await;
-        let driven = needing_drivers.recv().await.unwrap();
-        assert_eq!([&driven.turn.id, &all.next().await.unwrap().0.id], [&turn.id; 2]);
-        driven.decide(dispatched(&turn)).await;
+        let driven = leases.recv().await.unwrap();
+        assert_eq!([&driven.turn().id, &all.next().await.unwrap().0.id], [&turn.id; 2]);
+        driven.append(dispatched(&turn)).await;
         assert!(follower.find(&turn.id).await.unwrap().unwrap().begun().await.dispatch.is_some());
 
         follower.cancel(turn.clone()).await;
         assert_eq!(rig.ledger.turn("a", &turn.id).await.unwrap().unwrap().outcome, Some(Outcome::Cancelled));
         let mirrored = follower.get(&turn.id).unwrap();
-        rig.ledger.settle(&turn.id).await.unwrap();
+        assert!(driven.settle().await);
         mirrored.closed.cancelled().await;
     })
     .await;
@@ -80,19 +83,20 @@ async fn what_a_follower_admits_is_driven_announced_and_can_be_cancelled_there()
 async fn a_deposed_leader_passes_on_the_brokers_facts_and_drops_its_drivers() {
     on_each_database(async |rig| {
         let ([old, new], turn) = (hubs(&rig).await, admitted(&rig.ledger, "s").await);
-        lead(&old).await;
+        let mut leases = lead(&old).await;
         let stale = old.open(turn.clone());
-        stale.commit(says("kept")).await;
+        let lapsed = leases.recv().await.unwrap();
+        stale.post_and_wait(says("kept")).await;
         lead(&new).await;
         let live = new.open(turn.clone());
 
-        stale.transcribe(Frame::Text { item: "0".into(), delta: " twice".into() }, 1).await;
-        stale.submit(one_token()).await;
+        lapsed.append(says(" twice")).await;
+        stale.post(one_token()).await;
         tokio::task::yield_now().await;
         old.stop_leading();
-        stale.commit(one_token()).await;
-        live.decide(Fact::End(Outcome::Completed)).await;
-        assert_eq!(live.state().await.spend.tokens, 2);
+        stale.post_and_wait(one_token()).await;
+        live.post_and_wait(Fact::End(Outcome::Completed)).await;
+        assert_eq!(live.committed().await.spend.tokens, 2);
         assert_eq!(rig.ledger.answer(&turn.id).await.unwrap().unwrap(), "kept");
     })
     .await;
@@ -108,7 +112,7 @@ async fn every_fact_counts_once_however_the_lead_moves() {
         lead(&hubs[leader]).await;
         for _ in 0..200 {
             let live = &lives[random.usize(..2)];
-            live.submit(one_token()).await;
+            live.post(one_token()).await;
             match random.u8(..8) {
                 0 => {
                     let next = random.usize(..2);
@@ -116,14 +120,14 @@ async fn every_fact_counts_once_however_the_lead_moves() {
                     lead(&hubs[next]).await;
                     leader = next;
                 }
-                1 | 2 => live.commit(says("x")).await,
+                1 | 2 => live.post_and_wait(says("x")).await,
                 _ => tokio::task::yield_now().await,
             }
         }
         for live in &lives {
-            live.commit(says("x")).await;
+            live.post_and_wait(says("x")).await;
         }
-        lives[0].commit(Fact::End(Outcome::Completed)).await;
+        lives[0].post_and_wait(Fact::End(Outcome::Completed)).await;
         assert_eq!(rig.ledger.turn("a", &turn.id).await.unwrap().unwrap().tokens.unwrap().output, 200);
         let replay = hubs[0].clone().feed(turn.id.clone(), 0).concat().await;
         for reader in readers {
@@ -131,4 +135,26 @@ async fn every_fact_counts_once_however_the_lead_moves() {
         }
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_new_leader_finds_the_turns_that_no_signal_announced() {
+    let rig = Rig::on_sqlite().await;
+    let turn = admitted(&rig.ledger, "s").await;
+    let hub = Hub::start(rig.ledger.clone());
+    let mut leases = lead(&hub).await;
+    tokio::spawn(recover_turns(hub));
+    assert_eq!(leases.recv().await.unwrap().turn().id, turn.id);
+}
+
+#[tokio::test]
+async fn a_turn_whose_driver_panics_fails_and_is_settled() {
+    let rig = Rig::on_sqlite().await;
+    let hub = Hub::start(rig.ledger.clone());
+    let mut leases = lead(&hub).await;
+    let live = hub.open(admitted(&rig.ledger, "s").await);
+    supervise(&leases.recv().await.unwrap(), || async { panic!("a bug in a driver") }).await;
+
+    assert_eq!(live.outcome().await.cause(), Some(Cause::Interrupted));
+    assert_eq!(rig.ledger.unsettled_turn_ids().await.unwrap(), Vec::<String>::new());
 }

@@ -35,7 +35,7 @@ pub async fn pushed(State(broker): State<Arc<Broker>>, headers: HeaderMap, body:
     let (pushed, plan) = pushed
         .zip(turn.turn.plan.git.as_ref().filter(|plan| plan.spec.push == Some(true) || plan.published.is_some()))
         .ok_or_else(|| Rejection(StatusCode::BAD_REQUEST, "The task has no such push.".into()))?;
-    let (spec, known) = (&plan.spec, turn.state().await.findings.git);
+    let (spec, known) = (&plan.spec, turn.committed().await.findings.git);
     let asked = spec.pull_request.as_ref().filter(|_| spec.push == Some(true));
     if known.as_ref().is_some_and(|known| asked.is_none() || known.pull_request_url.is_some()) {
         return Ok(());
@@ -46,7 +46,7 @@ pub async fn pushed(State(broker): State<Arc<Broker>>, headers: HeaderMap, body:
         pull_request_url: None,
     });
     if asked.is_some() && known.is_none() {
-        turn.commit(Fact::Published(publication.clone())).await;
+        turn.post_and_wait(Fact::Published(publication.clone())).await;
     }
 
     let repository = spec.url.as_ref().and_then(|url| url.parse().ok());
@@ -71,7 +71,7 @@ pub async fn pushed(State(broker): State<Arc<Broker>>, headers: HeaderMap, body:
         }
         Err(_) => plan.published.as_ref().and_then(|earlier| earlier.pull_request_url.clone()),
     };
-    turn.commit(Fact::Published(publication)).await;
+    turn.post_and_wait(Fact::Published(publication)).await;
     Ok(())
 }
 

@@ -5,17 +5,16 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client, ResourceExt};
 
+use crate::admission::Awaited;
 use crate::cluster::call;
-use crate::controller::report::{Progress, Standing};
+use crate::controller::report::Summary;
 use crate::crd::{HarnessTask, TaskFiles};
 use crate::uhp::{FileSource, InputFile};
 
-pub const NOT_FOUND: &str = "ConfigMapNotFound";
-
 /// The files, or else what the task waits for.
-pub async fn read(client: &Client, task: &HarnessTask) -> kube::Result<Result<Vec<InputFile>, Standing>> {
+pub async fn read(client: &Client, task: &HarnessTask) -> kube::Result<Result<Vec<InputFile>, Summary>> {
     let maps = Api::<ConfigMap>::namespaced(client.clone(), &task.namespace().unwrap_or_default());
-    let missing = |message: String| Ok(Err(Standing::new(Progress::Blocked, NOT_FOUND, message)));
+    let missing = |message: String| Ok(Err(Summary::waiting(Awaited::ConfigMap, "ConfigMapNotFound", message)));
     let mut files = Vec::new();
     for TaskFiles { config_map, key, path } in task.spec.files.iter().flatten() {
         let Some(map) = call(maps.get_opt(config_map)).await? else {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use kube::ResourceExt;
 
 use crate::cluster::Tenant;
-use crate::controller::report::{Progress, Standing};
+use crate::controller::report::{Progress, Summary};
 use crate::crd::{HarnessTask, Mode, Phase};
 use crate::link::Outcome;
 use crate::store::{self, Ledger};
@@ -14,7 +14,7 @@ use crate::uhp::id::RESPONSE_PREFIX;
 const WAITING: &str = "WaitingForTask";
 
 /// The response to continue, if any, or else why the task waits or fails.
-pub type Resolution = Result<Option<String>, Standing>;
+pub type Resolution = Result<Option<String>, Summary>;
 
 pub async fn resolve(ledger: &Ledger, tenant: &Tenant, task: &HarnessTask) -> store::Result<Resolution> {
     let Some(previous) = task.predecessor() else { return Ok(Ok(None)) };
@@ -35,11 +35,11 @@ pub async fn resolve(ledger: &Ledger, tenant: &Tenant, task: &HarnessTask) -> st
 
 fn by_name(task: &HarnessTask, name: &str, find: impl Fn(&str) -> Option<HarnessTask>) -> Resolution {
     let Some(previous) = find(name) else {
-        return Err(Standing::new(Progress::Blocked, "TaskNotFound", format!("Waiting for task '{name}' to exist.")));
+        return Err(Summary::new(Progress::Blocked, "TaskNotFound", format!("Waiting for task '{name}' to exist.")));
     };
     match (previous.phase().filter(|phase| phase.is_terminal()), previous.response_id()) {
         (None, _) if leads_back(task, &find) => {
-            Err(Standing::new(Progress::Bad, "ContinuesCycle", format!("Task '{name}' in turn waits for this one.")))
+            Err(Summary::new(Progress::Bad, "ContinuesCycle", format!("Task '{name}' in turn waits for this one.")))
         }
         (None, _) => Err(running(name)),
         (Some(Phase::Failed), _) if needs_success(task) => Err(failed(name, "failed")),
@@ -69,12 +69,12 @@ fn leads_back(task: &HarnessTask, find: impl Fn(&str) -> Option<HarnessTask>) ->
         .any(|name| name == task.name_any())
 }
 
-fn running(previous: &str) -> Standing {
-    Standing::new(Progress::Working, WAITING, format!("Waiting for '{previous}' to end."))
+fn running(previous: &str) -> Summary {
+    Summary::new(Progress::Working, WAITING, format!("Waiting for '{previous}' to end."))
 }
 
-fn failed(previous: &str, how: &str) -> Standing {
-    Standing::new(Progress::Bad, "PreviousTaskFailed", format!("'{previous}', which this task follows, {how}."))
+fn failed(previous: &str, how: &str) -> Summary {
+    Summary::new(Progress::Bad, "PreviousTaskFailed", format!("'{previous}', which this task follows, {how}."))
 }
 
 #[cfg(test)]
@@ -90,8 +90,7 @@ mod tests {
 
     fn verdict(others: &[HarnessTask]) -> String {
         let find = |name: &str| others.iter().find(|task| task.name_any() == name).cloned();
-        by_name(&task("this", Some("a"), Value::Null), "a", find)
-            .map_or_else(|standing| standing.reason, Option::unwrap)
+        by_name(&task("this", Some("a"), Value::Null), "a", find).map_or_else(|summary| summary.reason, Option::unwrap)
     }
 
     #[test]

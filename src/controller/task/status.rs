@@ -1,6 +1,6 @@
 //! A task's status, as a function of what was observed.
 
-use crate::controller::report::{Progress, Standing, time};
+use crate::controller::report::{Progress, Summary, time};
 use crate::crd::{
     CommandStatus, GitStatus, HarnessTask, HarnessTaskStatus, Phase, TaskArtifact, TaskQuestion, TaskRefusal, TaskUsage,
 };
@@ -8,15 +8,16 @@ use crate::link::{Barred, Budget, Outcome, Publication};
 use crate::provider::{Cost, Tokens};
 use crate::store::{self, Changes, Turn};
 use crate::text::clip;
+use crate::turn::Holdup;
 use crate::uhp::{Citation, Question, id};
 
 const MAX_QUESTION_BYTES: usize = 64 * 1024;
 
 pub enum Observed {
-    NotAdmitted(Standing),
+    NotAdmitted(Summary),
     Admitted {
         turn: Box<Turn>,
-        holdup: Option<(&'static str, String)>,
+        holdup: Option<Holdup>,
         answer: Option<String>,
         artifacts: Option<(Vec<TaskArtifact>, i64)>,
         question: Option<Box<Question>>,
@@ -32,11 +33,11 @@ pub struct Printed {
     pub check: Option<CommandStatus>,
 }
 
-pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatus) {
+pub fn of(task: &HarnessTask, observed: Observed) -> (Summary, HarnessTaskStatus) {
     let old = task.status.clone().unwrap_or_default();
-    let (standing, mut status) = match observed {
-        Observed::NotAdmitted(standing) => {
-            let phase = match standing.progress {
+    let (summary, mut status) = match observed {
+        Observed::NotAdmitted(summary) => {
+            let phase = match summary.progress {
                 Progress::Bad => Phase::Failed,
                 Progress::Withdrawn => Phase::Cancelled,
                 _ => Phase::Pending,
@@ -47,7 +48,7 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
                 completion_time: phase.is_terminal().then(|| time(store::now())),
                 ..old.clone()
             };
-            (standing, status)
+            (summary, status)
         }
         Observed::Admitted { turn, holdup, answer, artifacts, question, printed } => {
             let Printed { stderr, setup, check } = *printed;
@@ -58,7 +59,7 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
                 options: question.answers().into_iter().take(64).map(|option| clip(option, 256)).collect(),
             });
             let (artifacts, artifact_count) = artifacts.unzip();
-            let (phase, standing) = standing(&turn, holdup);
+            let (phase, summary) = summarise(&turn, holdup);
             let findings = turn.findings.unwrap_or_default();
             let refusals =
                 findings.refusals.into_iter().map(|Barred { target, reason }| TaskRefusal { target, reason });
@@ -90,52 +91,55 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Standing, HarnessTaskStatu
                 completion_time: turn.finished_at.map(time),
                 ..HarnessTaskStatus::default()
             };
-            (standing, status)
+            (summary, status)
         }
     };
     status.observed_generation = task.metadata.generation;
-    status.conditions = standing.conditions("Succeeded", "Unknown", task.metadata.generation, &old.conditions);
-    (standing, status)
+    status.conditions = summary.conditions("Succeeded", "Unknown", task.metadata.generation, &old.conditions);
+    (summary, status)
 }
 
-fn standing(turn: &Turn, holdup: Option<(&'static str, String)>) -> (Phase, Standing) {
-    let (pod, terms) = (&turn.pod_name, &turn.plan.terms);
+fn summarise(turn: &Turn, holdup: Option<Holdup>) -> (Phase, Summary) {
+    let pod = &turn.pod_name;
+    let terms = &turn.plan.terms;
     match (&turn.outcome, turn.started_at, holdup) {
-        (None, None, Some((reason @ "Queued", message))) => {
-            (Phase::Pending, Standing::new(Progress::Working, reason, message))
+        (None, None, Some(Holdup::Queued { message })) => {
+            (Phase::Pending, Summary::new(Progress::Working, "Queued", message))
         }
-        (None, None, Some((reason, message))) => (Phase::Pending, Standing::new(Progress::Blocked, reason, message)),
+        (None, None, Some(Holdup::Blocked { reason, message })) => {
+            (Phase::Pending, Summary::new(Progress::Blocked, reason, message))
+        }
         (None, None, None) => {
-            (Phase::Pending, Standing::new(Progress::Working, "Starting", "Waiting for the session's Pod."))
+            (Phase::Pending, Summary::new(Progress::Working, "Starting", "Waiting for the session's Pod."))
         }
         (None, Some(_), _) => {
-            (Phase::Running, Standing::new(Progress::Working, "Running", format!("Running in Pod '{pod}'.")))
+            (Phase::Running, Summary::new(Progress::Working, "Running", format!("Running in Pod '{pod}'.")))
         }
         (Some(Outcome::Completed), ..) => {
             let note = turn.findings.as_ref().and_then(|findings| findings.git_note.as_deref()).unwrap_or_default();
             (
                 Phase::Completed,
-                Standing::new(Progress::Good, "Completed", format!("The task completed. {note}").trim_end()),
+                Summary::new(Progress::Good, "Completed", format!("The task completed. {note}").trim_end()),
             )
         }
         (Some(Outcome::Cancelled), ..) => {
-            (Phase::Cancelled, Standing::new(Progress::Withdrawn, "Cancelled", "The task was cancelled."))
+            (Phase::Cancelled, Summary::new(Progress::Withdrawn, "Cancelled", "The task was cancelled."))
         }
         (Some(Outcome::Failed(failure)), ..) => {
-            (Phase::Failed, Standing::new(Progress::Bad, &format!("{:?}", failure.cause), &failure.message))
+            (Phase::Failed, Summary::new(Progress::Bad, failure.cause.condition_reason(), &failure.message))
         }
         (Some(Outcome::Incomplete(budget)), ..) => {
             let spent = match budget {
                 Budget::MaxSteps => format!("{} rounds of tool calls", terms.max_step.unwrap_or_default()),
                 Budget::InputRequired => {
                     let message = "The task ended on a question. A task that continues it can give the answer.";
-                    return (Phase::Incomplete, Standing::new(Progress::Withdrawn, "InputRequired", message));
+                    return (Phase::Incomplete, Summary::new(Progress::Withdrawn, "InputRequired", message));
                 }
                 Budget::BudgetExhausted => {
                     let which = turn.findings.as_ref().and_then(|findings| findings.spent_budget.as_deref());
                     return (
                         Phase::Incomplete,
-                        Standing::new(Progress::Bad, "BudgetExhausted", which.unwrap_or_default()),
+                        Summary::new(Progress::Bad, "BudgetExhausted", which.unwrap_or_default()),
                     );
                 }
                 Budget::MaxOutputTokens => match terms.max_output_tokens {
@@ -147,7 +151,11 @@ fn standing(turn: &Turn, holdup: Option<(&'static str, String)>) -> (Phase, Stan
             };
             (
                 Phase::Incomplete,
-                Standing::new(Progress::Bad, &format!("{budget:?}"), format!("The task needed more than its {spent}.")),
+                Summary::new(
+                    Progress::Bad,
+                    budget.condition_reason(),
+                    format!("The task needed more than its {spent}."),
+                ),
             )
         }
     }

@@ -132,7 +132,7 @@ impl Fold {
                 self.dispatch = Some(dispatch.clone());
                 self.stream.emit("response.in_progress", EventBody::Response { response: &self.response });
             }
-            Fact::Dispatched(_) => {}
+            Fact::Dispatched(_) | Fact::Unknown => {}
             Fact::Frame { frame, cursor } => {
                 self.cursor = *cursor;
                 match frame {

@@ -34,8 +34,8 @@ async fn everything_moves_from_sqlite_to_postgresql_and_back() {
         assert_eq!(to.blobs.get("s", Blob::pack(b"content").digest).await.unwrap(), Blob::pack(b"content").bytes);
         assert_eq!(to.ledger.memory(&turn, &Rememberer::Everyone).search("tide", 9).await.unwrap().len(), 1);
         let posts = to.ledger.inbox(&running.id).await.unwrap();
-        assert!(matches!(&posts[0].1[..], [Fact::PodLost(failure)] if failure.cause == Cause::Interrupted));
-        assert!(to.ledger.bound_pods().await.unwrap().is_empty());
+        assert!(matches!(&posts[0].facts[..], [Fact::PodLost(failure)] if failure.cause == Cause::Interrupted));
+        assert!(to.ledger.sessions_by_pod().await.unwrap().is_empty());
     }
 }
 
@@ -72,7 +72,7 @@ async fn an_export_keeps_blobs_from_being_collected() {
         filled(&rig).await;
         export(&rig).await;
         rig.ledger.delete_owner("s").await.unwrap();
-        assert!(rig.ledger.garbage(9).await.unwrap().is_empty());
+        assert!(rig.ledger.garbage("", 9).await.unwrap().is_empty());
     })
     .await;
 }

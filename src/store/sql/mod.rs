@@ -1,6 +1,7 @@
 //! Queries that run on SQLite and on PostgreSQL. sqlx's own `Any` driver has neither JSON nor SQLite's booleans.
 
 mod database;
+mod once;
 pub(super) mod primary;
 mod value;
 
@@ -124,6 +125,21 @@ impl<R: Record, T: Send> Query<R, T> {
 
     pub async fn fetch_all<'a>(self, target: impl Into<Target<'a>>) -> Result<Vec<T>> {
         self.fetch_while(target, |_| true).await
+    }
+
+    /// All rows but those that do not decode, so that one of them cannot hide the others.
+    pub async fn fetch_decodable<'a>(self, target: impl Into<Target<'a>>) -> Result<Vec<T>> {
+        let convert = self.convert;
+        let mut found = Vec::new();
+        let mut keep = |row: Row| {
+            match row.decode() {
+                Ok(record) => found.push(convert(record)),
+                Err(error) => tracing::error!(%error, "passing over a row of the ledger"),
+            }
+            Ok(true)
+        };
+        self.statement.run(target.into(), &mut keep).await?;
+        Ok(found)
     }
 
     pub async fn fetch_optional<'a>(self, target: impl Into<Target<'a>>) -> Result<Option<T>> {

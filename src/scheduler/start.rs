@@ -2,17 +2,19 @@
 //! may be repeated.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::api::{ListParams, PostParams};
 use kube::{Api, ResourceExt};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
+use super::recipe::Recipe;
+use super::{Scheduler, probes};
 use crate::admission::recap;
 use crate::cluster::{Tenant, call, call_confirmed, lasting_refusal, status_code};
-use crate::controller::fleet::keeper::Recipe;
-use crate::controller::{Controller, confinement, isolation};
+use crate::config::Base;
 use crate::crd::{POOL_LABEL, SESSION_LABEL};
 use crate::link::{self, Binding, Cause, Failure};
 use crate::pod::events::{self, ScaleUp, SetupError};
@@ -20,9 +22,9 @@ use crate::pod::health::{Health, awaited_service, health, is_unexplained_back_of
 use crate::pod::quota::{self, Quota};
 use crate::pod::spec::Blueprint;
 use crate::pod::{Runner, read_hello};
-use crate::store::Plan;
+use crate::store::{self, Plan};
 use crate::text::root_cause;
-use crate::turn::LiveTurn;
+use crate::turn::{Holdup, LiveTurn};
 
 /// The watch drives each step. This is for a step that failed, and for the scheduling deadline.
 const RETRY: Duration = Duration::from_secs(1);
@@ -30,37 +32,42 @@ const GREETING_TIMEOUT: Duration = Duration::from_secs(10);
 /// Most Pods run sooner. The Events of one that does not are read after this, and then ever more rarely.
 const FIRST_LOOK: Duration = Duration::from_secs(3);
 const LONGEST_BETWEEN_LOOKS: Duration = Duration::from_secs(30);
+/// Bounds the calls to the API server, however many turns wait for a ResourceQuota.
+const BETWEEN_QUOTA_TRIES: Duration = Duration::from_millis(300);
 
-pub async fn start(
-    controller: &Controller,
-    tenant: &Tenant,
+/// Starts the Pod that the turn's session has been given.
+pub async fn for_turn(
+    scheduler: &Scheduler,
+    tenant: &Arc<Tenant>,
     live: &LiveTurn,
     name: &str,
 ) -> Result<(Binding, Runner), Failure> {
-    Start::new(controller, tenant, Purpose::Turn(live), name).run().await
+    Start::new(scheduler, tenant, Purpose::Turn(live), name).run().await
 }
 
-pub async fn start_warm(
-    controller: &Controller,
-    tenant: &Tenant,
+/// Starts a warm Pod, or takes over one that is running.
+pub async fn for_pool(
+    scheduler: &Scheduler,
+    tenant: &Arc<Tenant>,
     recipe: &Recipe,
     name: &str,
 ) -> Result<(Binding, Runner), Failure> {
-    Start::new(controller, tenant, Purpose::Pool(recipe), name).run().await
+    Start::new(scheduler, tenant, Purpose::Pool(recipe), name).run().await
 }
 
 /// Gives a runner its session.
-pub async fn bind(controller: &Controller, session_id: &str, pod_uid: &str, runner: &Runner) -> Result<(), String> {
-    let (ledger, keyring) = (&controller.ledger, &controller.keyring);
+pub async fn bind(scheduler: &Scheduler, session_id: &str, pod_uid: &str, runner: &Runner) -> Result<(), String> {
+    let ledger = scheduler.term.ledger();
+    let keyring = &scheduler.keyring;
     let (checkpoint, recap) =
         tokio::try_join!(ledger.latest_checkpoint(session_id), recap::for_new_pod(ledger, session_id))
             .map_err(|error| format!("its session cannot be read: {error}"))?;
     let assignment = link::Assignment {
         session_id: session_id.to_owned(),
-        size_limit: controller.config.sessions.size_limit(),
+        size_limit: scheduler.config.sessions.size_limit(),
         checkpoint,
         recap,
-        broker_url: controller.broker_address.url().await,
+        broker_url: scheduler.broker_address.url().await,
         token: keyring.token(pod_uid),
         frame_key: keyring.frame_key(pod_uid),
     };
@@ -87,8 +94,8 @@ impl<'a> Purpose<'a> {
 }
 
 struct Start<'a> {
-    controller: &'a Controller,
-    tenant: &'a Tenant,
+    scheduler: &'a Scheduler,
+    tenant: &'a Arc<Tenant>,
     purpose: Purpose<'a>,
     name: &'a str,
     /// The deadline counts from here. A wait for room in a quota moves it.
@@ -104,9 +111,9 @@ struct Start<'a> {
 }
 
 impl<'a> Start<'a> {
-    fn new(controller: &'a Controller, tenant: &'a Tenant, purpose: Purpose<'a>, name: &'a str) -> Self {
+    fn new(scheduler: &'a Scheduler, tenant: &'a Arc<Tenant>, purpose: Purpose<'a>, name: &'a str) -> Self {
         Self {
-            controller,
+            scheduler,
             tenant,
             purpose,
             name,
@@ -122,7 +129,8 @@ impl<'a> Start<'a> {
     }
 
     async fn run(mut self) -> Result<(Binding, Runner), Failure> {
-        let (name, seconds) = (self.name, self.controller.config.sessions.start_seconds);
+        let name = self.name;
+        let seconds = self.scheduler.config.sessions.start_seconds;
         let mut changes = self.tenant.pods.watch(name);
         while self.began.elapsed().as_secs() < seconds.into() {
             self.cause = Cause::PodStartFailed;
@@ -141,14 +149,15 @@ impl<'a> Start<'a> {
         Err(Failure::new(self.cause, format!("Pod '{name}' was not ready after {seconds} seconds. {}", self.obstacle)))
     }
 
-    /// `None` while it may yet become ready.
+    /// Returns the Pod once it is ready, and `None` while it may yet become so.
     async fn examine(&mut self, pod: &Pod) -> Result<Option<(Binding, Runner)>, Failure> {
         let uid = pod.uid().unwrap_or_default();
         match health(pod) {
             Health::Starting => self.await_kubelet(pod, &uid).await?,
             Health::Unschedulable(message) => self.await_node(&uid, message).await?,
             Health::PullDelayed(message) => {
-                (self.is_pull_delayed, self.cause) = (true, Cause::ImagePullFailed);
+                self.is_pull_delayed = true;
+                self.cause = Cause::ImagePullFailed;
                 self.hold_up(Some(("ImagePullDelayed", message)));
             }
             Health::Stuck(failure) if self.is_pull_delayed && is_unexplained_back_off(&failure) => {
@@ -160,8 +169,9 @@ impl<'a> Start<'a> {
             Health::Stuck(failure) | Health::Ended(failure) => return Err(failure),
             Health::Running(address) => {
                 let why = match timeout(GREETING_TIMEOUT, self.greet(uid, address)).await {
-                    Ok(Ok(ready)) => return ready.map(Some),
-                    Ok(Err(why)) => why,
+                    Ok(Ok(ready)) => return Ok(Some(ready)),
+                    Ok(Err(GreetingError::Refused(why))) => return Err(Failure::new(Cause::PodStartFailed, why)),
+                    Ok(Err(GreetingError::Unreachable(why))) => why,
                     Err(_) => "its runner is silent.".into(),
                 };
                 self.hold_up(Some(("RunnerUnreachable", format!("The Pod is running, but {why}"))));
@@ -170,38 +180,30 @@ impl<'a> Start<'a> {
         Ok(None)
     }
 
-    fn hold_up(&mut self, holdup: Option<(&'static str, String)>) {
-        self.obstacle = holdup.as_ref().map(|(_, message)| message.clone()).unwrap_or_default();
+    /// Notes the reason and the message of what is in the way, or that nothing is.
+    fn hold_up(&mut self, obstacle: Option<(&'static str, String)>) {
+        self.obstacle = obstacle.as_ref().map(|(_, message)| message.clone()).unwrap_or_default();
         if let Purpose::Turn(live) = self.purpose
-            && std::mem::replace(&mut *live.holdup.lock(), holdup.clone()) != holdup
+            && live.set_holdup(obstacle.map(|(reason, message)| Holdup::Blocked { reason, message }))
         {
             self.tenant.tasks.touch(&live.turn.task_name);
         }
     }
 
     async fn create(&mut self) -> Result<(), Failure> {
-        let (config, plan) = (&self.controller.config, self.purpose.plan());
+        let plan = self.purpose.plan();
         let owner = match self.purpose {
             Purpose::Turn(live) => (SESSION_LABEL, live.turn.session_id.as_str()),
             Purpose::Pool(recipe) => (POOL_LABEL, recipe.id.as_str()),
         };
-        let base = (config.bases.get(&plan.base)).ok_or_else(|| {
+        let base = self.scheduler.config.bases.get(&plan.base).ok_or_else(|| {
             Failure::new(Cause::PodStartFailed, format!("Base '{}' is no longer installed.", plan.base))
         })?;
-        let blueprint = Blueprint {
-            name: self.name,
-            owner,
-            plan,
-            base,
-            runner_image: &config.runner_image,
-            platform: &config.sessions.pod,
-            trusted_ca: &config.trusted_ca,
-            operator_key: self.controller.keyring.identity.public_key(),
-        };
-        let mut pod = blueprint.build();
+        let mut pod = self.scheduler.build_pod(self.name, owner, plan, base);
         pod.owner_references_mut().extend(self.tenant.pod_owner());
-        let (pods, options) = (&self.tenant.pods.api, PostParams::default());
-        let Err(error) = call_confirmed(&self.controller.client, || pods.create(&options, &pod)).await else {
+        let pods = &self.tenant.pods.api;
+        let options = PostParams::default();
+        let Err(error) = call_confirmed(&self.scheduler.client, || pods.create(&options, &pod)).await else {
             return Ok(());
         };
         match lasting_refusal(&error).map(|message| (quota::of_refusal(message), message)) {
@@ -224,15 +226,33 @@ impl<'a> Start<'a> {
         self.cause = Cause::AdmissionRefused;
         self.hold_up(Some(("QuotaExceeded", message.to_owned())));
         if quota == Quota::Full {
-            self.controller.make_room_in_quota(self.tenant).await;
-            (self.began, self.next_look) = (Instant::now(), Instant::now() + FIRST_LOOK);
+            self.make_room_in_quota().await;
+            self.began = Instant::now();
+            self.next_look = self.began + FIRST_LOOK;
         }
         Ok(())
     }
 
+    /// Has one warm or idle Pod make way for this one. Returns when it is time to try again.
+    async fn make_room_in_quota(&self) {
+        let fleet = self.scheduler.fleet(self.tenant);
+        let _in_line = fleet.quota_line.lock().await;
+        // A Pod counts against a quota until it is gone, or its grace period is over.
+        let is_leaving = |pod: &Pod| {
+            pod.metadata.deletion_timestamp.as_ref().is_some_and(|end| end.0.as_millisecond() > store::now())
+        };
+        {
+            let mut shared = fleet.shared.lock();
+            shared.quota_full_at = Some(Instant::now());
+            shared.needs_quota_room |= self.tenant.pods.store.find(is_leaving).is_none();
+        }
+        fleet.wake.notify_one();
+        sleep(BETWEEN_QUOTA_TRIES).await;
+    }
+
     async fn await_node(&mut self, pod_uid: &str, message: String) -> Result<(), Failure> {
         let since = *self.unschedulable_since.get_or_insert_with(Instant::now);
-        let is_overdue = since.elapsed().as_secs() >= self.controller.config.sessions.unschedulable_seconds.into();
+        let is_overdue = since.elapsed().as_secs() >= self.scheduler.config.sessions.unschedulable_seconds.into();
         self.cause = Cause::Unschedulable;
         self.hold_up(Some(("Unschedulable", message.clone())));
         if is_overdue && self.scale_up == ScaleUp::Unknown {
@@ -269,34 +289,67 @@ impl<'a> Start<'a> {
             return;
         }
         self.next_look = Instant::now() + (self.began.elapsed() / 2).clamp(FIRST_LOOK, LONGEST_BETWEEN_LOOKS);
-        let api = Api::<Event>::namespaced(self.controller.client.clone(), &self.tenant.namespace);
+        let api = Api::<Event>::namespaced(self.scheduler.client.clone(), &self.tenant.namespace);
         if let Ok(found) = call(api.list(&ListParams::default().fields(&format!("involvedObject.uid={pod_uid}")))).await
         {
-            (self.scale_up, self.setup_error) = (events::scale_up(&found.items), events::setup_error(&found.items));
+            self.scale_up = events::scale_up(&found.items);
+            self.setup_error = events::setup_error(&found.items);
         }
     }
 
-    /// The outer error is worth another try.
-    async fn greet(&self, pod_uid: String, address: IpAddr) -> Result<Result<(Binding, Runner), Failure>, String> {
+    /// Reads the runner's key, and gives the runner its session or its pool's preparation.
+    async fn greet(&self, pod_uid: String, address: IpAddr) -> Result<(Binding, Runner), GreetingError> {
         let pod_name = self.name.to_owned();
-        let (version, key) = read_hello(&self.tenant.pods.api, &pod_name).await?;
+        let (version, key) = read_hello(&self.tenant.pods.api, &pod_name).await.map_err(GreetingError::Unreachable)?;
         if version != link::VERSION {
-            let message = format!(
+            return Err(GreetingError::Refused(format!(
                 "The image's runner speaks link version {version}, and the operator version {}.",
                 link::VERSION
-            );
-            return Ok(Err(Failure::new(Cause::PodStartFailed, message)));
+            )));
         }
-        let runner = Runner::new(&self.controller.keyring.identity, address, key.clone());
+        let runner = Runner::new(&self.scheduler.keyring.identity, address, key.clone());
         match self.purpose {
-            Purpose::Turn(live) => bind(self.controller, &live.turn.session_id, &pod_uid, &runner).await?,
-            Purpose::Pool(recipe) if runner.prepare(&recipe.preparation).await.map_err(unreachable)? => {}
-            Purpose::Pool(_) => return Ok(Err(Failure::new(Cause::PodStartFailed, "The Pod has had a session."))),
+            Purpose::Turn(live) => {
+                bind(self.scheduler, &live.turn.session_id, &pod_uid, &runner)
+                    .await
+                    .map_err(GreetingError::Unreachable)?;
+            }
+            Purpose::Pool(recipe) => {
+                let prepared = runner.prepare(&recipe.preparation).await;
+                if !prepared.map_err(|error| GreetingError::Unreachable(unreachable(error)))? {
+                    return Err(GreetingError::Refused("The Pod has had a session.".into()));
+                }
+            }
         }
-        if let Some(tenant) = self.controller.tenants.get(&self.tenant.namespace) {
-            confinement::probe(self.controller, tenant.clone(), runner.clone(), self.purpose.plan());
-            isolation::probe(tenant, runner.clone(), &self.controller.broker_address.url().await);
+        let plan = self.purpose.plan();
+        if self.scheduler.config.bases.get(&plan.base).is_some_and(Base::is_builtin) {
+            probes::probe_landlock(self.tenant.clone(), runner.clone(), plan.harness.clone());
         }
-        Ok(Ok((Binding { pod_name, pod_uid, runner_key: key.to_string() }, runner)))
+        probes::probe_isolation(self.tenant.clone(), runner.clone(), self.scheduler.broker_address.url().await);
+        Ok((Binding { pod_name, pod_uid, runner_key: key.to_string() }, runner))
+    }
+}
+
+/// Why a running Pod's runner is not ready for its purpose.
+enum GreetingError {
+    /// It is worth another try.
+    Unreachable(String),
+    Refused(String),
+}
+
+impl Scheduler {
+    /// The Pod for a plan. `owner` is the label that says whose it is, and its value.
+    pub(super) fn build_pod(&self, name: &str, owner: (&str, &str), plan: &Plan, base: &Base) -> Pod {
+        let blueprint = Blueprint {
+            name,
+            owner,
+            plan,
+            base,
+            runner_image: &self.config.runner_image,
+            platform: &self.config.sessions.pod,
+            trusted_ca: &self.config.trusted_ca,
+            operator_key: self.keyring.identity.public_key(),
+        };
+        blueprint.build()
     }
 }

@@ -10,7 +10,7 @@ use crate::net::{Destination, Renewed};
 
 /// A Service keeps its address for as long as it exists.
 const LIFE: Duration = Duration::from_secs(60);
-const PATIENCE: Duration = Duration::from_secs(3);
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct BrokerAddress {
     named: String,
@@ -22,7 +22,7 @@ impl BrokerAddress {
         Self { named: url.to_owned(), resolved: Renewed::default() }
     }
 
-    /// With the name still in it if that cannot be resolved, for the Pod to try.
+    /// The broker's URL. It has the name still in it if that cannot be resolved, for the Pod to try.
     pub async fn url(&self) -> String {
         let resolve = async { with_address(&self.named).await.map(|url| (url, LIFE)).ok_or(()) };
         self.resolved.get(resolve).await.unwrap_or_else(|()| self.named.clone())
@@ -33,7 +33,7 @@ impl BrokerAddress {
 async fn with_address(named: &str) -> Option<String> {
     let mut url = Url::parse(named).ok()?;
     let Destination { host, port } = Destination::of(&url)?;
-    let address = timeout(PATIENCE, lookup_host((host, port))).await.ok()?.ok()?.next()?;
+    let address = timeout(LOOKUP_TIMEOUT, lookup_host((host, port))).await.ok()?.ok()?.next()?;
     url.set_ip_host(address.ip()).ok()?;
     Some(url.as_str().trim_end_matches('/').to_owned())
 }

@@ -1,0 +1,61 @@
+//! Garbage collection: deletes what has expired or is no longer wanted.
+//!
+//! Each kind of garbage has a loop of its own, so that a slow blob store delays no Pod's deletion. No task waits
+//! on any of them.
+
+mod pods;
+mod retention;
+mod sessions;
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use crate::cluster::Tenants;
+use crate::config::Config;
+use crate::scheduler::Scheduler;
+use crate::store::{Blobs, Term};
+use crate::turn::Hub;
+
+const PERIOD: Duration = Duration::from_secs(5);
+
+pub struct Collector {
+    pub config: Arc<Config>,
+    pub term: Term,
+    pub blobs: Blobs,
+    pub hub: Arc<Hub>,
+    pub tenants: Arc<Tenants>,
+    pub scheduler: Arc<Scheduler>,
+}
+
+impl Collector {
+    /// Collects until the future is dropped.
+    pub async fn run(self) {
+        let (purges, purged) = watch::channel(());
+        tokio::join!(
+            repeat("apply retention", None, || self.apply_retention()),
+            repeat("collect Pods", Some(self.hub.deletions()), || self.collect_pods()),
+            repeat("purge sessions", Some(self.hub.deletions()), || self.purge_sessions(&purges)),
+            repeat("collect blobs", Some(purged), || self.blobs.collect_garbage()),
+        );
+    }
+}
+
+/// Runs `job` periodically, and at once when `wake` fires. `what` completes "cannot …" in the log.
+async fn repeat<E: Display, F>(what: &str, mut wake: Option<watch::Receiver<()>>, job: impl Fn() -> F)
+where
+    F: Future<Output = Result<(), E>>,
+{
+    loop {
+        if let Err(error) = job().await {
+            tracing::warn!(%error, "cannot {what}");
+        }
+        match &mut wake {
+            Some(wake) => _ = timeout(PERIOD, wake.changed()).await,
+            None => sleep(PERIOD).await,
+        }
+    }
+}

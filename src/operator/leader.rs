@@ -1,0 +1,177 @@
+//! Runs the leader's parts for as long as this replica leads.
+//!
+//! The Lease picks the leader and the ledger fences the others. So a leader that cannot reach the API server
+//! carries on with its turns until another has really replaced it.
+
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use futures::FutureExt;
+use futures::future::OptionFuture;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::admission::Admission;
+use crate::cluster::{Election, Tenant, Tenants};
+use crate::controller;
+use crate::gc::Collector;
+use crate::link::Cause;
+use crate::net::retry;
+use crate::scheduler::Scheduler;
+use crate::store::{self, Term};
+use crate::telemetry::METRICS;
+use crate::turn::Supervisor;
+
+/// A replica that can lead.
+pub struct Candidate {
+    pub admission: Arc<Admission>,
+    pub tenants: Arc<Tenants>,
+    /// `None` if this is the only replica.
+    pub election: Option<Election>,
+}
+
+impl Candidate {
+    /// Leads whenever it can. Returns once it is `stopping` and has handed over.
+    pub async fn run(&self, stopping: &CancellationToken) -> anyhow::Result<()> {
+        while let Some(term) = stopping.run_until_cancelled(self.win_term()).await {
+            match term {
+                Ok(term) => self.lead(term, stopping).await?,
+                Err(error) => {
+                    tracing::warn!(%error, "cannot begin to lead");
+                    stopping.run_until_cancelled(sleep(Election::RENEWAL)).await;
+                }
+            }
+            if !stopping.is_cancelled() {
+                self.resign().await;
+            }
+        }
+        self.resign().await;
+        Ok(())
+    }
+
+    async fn win_term(&self) -> store::Result<Term> {
+        let ledger = &self.admission.ledger;
+        if let Some(election) = &self.election {
+            // One that cannot reach the ledger would hold the Lease in vain.
+            retry("reach the ledger", || ledger.current_term()).await?;
+            election.win().await;
+        }
+        ledger.begin_term().await
+    }
+
+    async fn resign(&self) {
+        if let Some(election) = &self.election {
+            election.resign().await;
+        }
+    }
+
+    async fn lead(&self, term: Term, stopping: &CancellationToken) -> anyhow::Result<()> {
+        tracing::info!("leading");
+        METRICS.leader.set(1);
+        let mut parts = self.start_parts(&term);
+        let election = self.election.as_ref().map(|election| deposed(election, &term));
+        let result = tokio::select! {
+            () = stopping.cancelled() => Ok(()),
+            Some(()) = OptionFuture::from(election) => Ok(()),
+            _ = parts.join_next() => Err(anyhow!("a part of the leader stopped")),
+        };
+        parts.shutdown().await;
+        self.admission.hub.stop_leading();
+        METRICS.stop_leading();
+        tracing::info!("no longer leading");
+        result
+    }
+
+    /// Each part writes through the term's ledger, and runs until it is aborted.
+    fn start_parts(&self, term: &Term) -> JoinSet<()> {
+        let admission = Arc::new(self.admission.with_ledger(term.ledger().clone()));
+        let scheduler = Arc::new(Scheduler::new(admission.clone(), self.tenants.clone(), term.clone()));
+        let supervisor = Arc::new(Supervisor {
+            config: admission.config.clone(),
+            client: admission.client.clone(),
+            hub: admission.hub.clone(),
+            keyring: admission.keyring.clone(),
+            tenants: self.tenants.clone(),
+            placer: scheduler.clone(),
+        });
+        let collector = Collector {
+            config: admission.config.clone(),
+            term: term.clone(),
+            blobs: admission.blobs.clone(),
+            hub: admission.hub.clone(),
+            tenants: self.tenants.clone(),
+            scheduler: scheduler.clone(),
+        };
+        let mut parts = JoinSet::new();
+        parts.spawn(supervisor.run(admission.hub.lead(term.clone())));
+        parts.spawn(collector.run());
+        parts.spawn(serve_tenants(self.tenants.clone(), admission, scheduler));
+        parts
+    }
+}
+
+/// Runs a scheduling loop and the reconcilers for each tenant. Returns only if one of them has stopped by itself.
+async fn serve_tenants(tenants: Arc<Tenants>, admission: Arc<Admission>, scheduler: Arc<Scheduler>) {
+    let mut changes = tenants.changes();
+    let mut loops = JoinSet::new();
+    let mut served: Vec<Arc<Tenant>> = Vec::new();
+    loop {
+        let current = tenants.all();
+        for tenant in current.iter().filter(|tenant| !served.iter().any(|old| Arc::ptr_eq(old, tenant))) {
+            start_failure_counters(&admission, tenant);
+            let reconciling = controller::run(admission.clone(), tenant.clone(), scheduler.fleet(tenant));
+            for work in [scheduler.clone().run(tenant.clone()).boxed(), reconciling.boxed()] {
+                loops.spawn(tenant.removed.clone().run_until_cancelled_owned(work));
+            }
+        }
+        served = current;
+        tokio::select! {
+            _ = changes.changed() => {}
+            Some(ended) = loops.join_next() => {
+                let was_removed = matches!(ended, Ok(None));
+                if !was_removed {
+                    return;
+                }
+            }
+        }
+    }
+}
+
+/// Starts these series at zero, since an alert on a counter's increase misses the count that a series begins with.
+fn start_failure_counters(admission: &Admission, tenant: &Tenant) {
+    for base in admission.config.bases.keys() {
+        for cause in [Cause::CheckpointFailed, Cause::RestoreFailed] {
+            METRICS.tasks.of([&tenant.namespace, base, "failed", cause.condition_reason()]);
+        }
+    }
+}
+
+/// Renews the Lease until another replica has it or the ledger, or the ledger has been out of reach for a while.
+async fn deposed(election: &Election, term: &Term) {
+    let lost_lease = async {
+        loop {
+            sleep(Election::RENEWAL).await;
+            match timeout(Election::DURATION / 3, election.renew()).await {
+                Ok(Ok(true)) => {}
+                Ok(Ok(false)) => return,
+                failed => tracing::warn!(?failed, "cannot renew the Lease"),
+            }
+        }
+    };
+    let lost_ledger = async {
+        let mut reached = Instant::now();
+        while reached.elapsed() < Election::DURATION {
+            sleep(Election::RENEWAL).await;
+            match timeout(Election::RENEWAL, term.is_superseded()).await {
+                Ok(Ok(true)) => return,
+                Ok(Ok(false)) => reached = Instant::now(),
+                _ => {}
+            }
+        }
+    };
+    tokio::select! {
+        () = lost_lease => {}
+        () = lost_ledger => {}
+    }
+}

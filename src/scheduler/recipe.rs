@@ -1,0 +1,144 @@
+//! What each harness's warm Pods are to be made from, kept current as harnesses and Secrets change.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::stream::{self, StreamExt};
+use kube::ResourceExt;
+use serde_json::json;
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout};
+
+use super::Scheduler;
+use crate::admission::{Denial, NextStep, Subject};
+use crate::checkpoint::Digest;
+use crate::cluster::Tenant;
+use crate::crd::{Harness, POOL_LABEL};
+use crate::link::Preparation;
+use crate::store::Plan;
+use crate::uhp::TaskRequest;
+
+/// How often a harness that is not ready is tried, since that may take a call to the API server.
+const PERIOD: Duration = Duration::from_secs(5);
+
+pub struct Recipe {
+    /// Changes with all that a Pod is prepared for. It is the value of the Pod's pool label.
+    pub id: String,
+    /// See [`fit`].
+    pub fit: String,
+    pub plan: Plan,
+    pub preparation: Preparation,
+    /// The bounds of the pool's size.
+    pub min: usize,
+    pub max: usize,
+    /// The harness's UID and generation.
+    made_for: (Option<String>, Option<i64>),
+}
+
+/// The recipes of the harnesses that have pools and are ready.
+#[derive(Default)]
+pub struct Recipes {
+    pub by_harness: HashMap<String, Arc<Recipe>>,
+    /// An outage has kept a recipe from being made, so a warm Pod that matches none may still be wanted.
+    pub is_partial: bool,
+}
+
+/// A value that is equal for the plans which could use the same warm Pod. A Pod reads its Secrets when it starts.
+pub fn fit(tenant: &Tenant, plan: &Plan) -> String {
+    let variables = plan.env.iter().chain(plan.pod.service_variables());
+    let secrets =
+        variables.filter_map(|variable| tenant.secrets.get(&variable.value_from.as_ref()?.secret_key_ref.name));
+    let versions: Vec<_> = secrets.map(|secret| secret.resource_version()).collect();
+    json!([plan.harness, plan.base, plan.pod_shape(), versions]).to_string()
+}
+
+/// Publishes the tenant's recipes, and again after every change that could affect them.
+pub async fn follow(scheduler: &Scheduler, tenant: &Tenant, publish: watch::Sender<Arc<Recipes>>) {
+    let secrets = stream::select(tenant.secrets.changes(), scheduler.admission.catalog.changes());
+    let mut changes = std::pin::pin!(stream::select(tenant.harnesses.changes(), secrets).ready_chunks(256));
+    let mut maker = Maker { scheduler, tenant, refusals: HashMap::new() };
+    loop {
+        let old = publish.borrow().clone();
+        let recipes = maker.make_all(&old).await;
+        publish.send_replace(Arc::new(recipes));
+        let _ = timeout(PERIOD, changes.next()).await;
+    }
+}
+
+struct Maker<'a> {
+    scheduler: &'a Scheduler,
+    tenant: &'a Tenant,
+    /// The recent failures to make a recipe, by harness.
+    refusals: HashMap<String, Refusal>,
+}
+
+#[derive(Clone, Copy)]
+struct Refusal {
+    at: Instant,
+    is_outage: bool,
+}
+
+impl Maker<'_> {
+    async fn make_all(&mut self, old: &Recipes) -> Recipes {
+        self.refusals.retain(|_, refusal| refusal.at.elapsed() < PERIOD);
+        let mut recipes = Recipes::default();
+        for guarded in self.tenant.harnesses.store.state() {
+            let Ok(harness) = &guarded.0 else { continue };
+            if harness.spec.pool.is_none()
+                || self.scheduler.admission.check_harness(self.tenant, harness, None).is_err()
+            {
+                continue;
+            }
+            let name = harness.name_any();
+            let earlier = old.by_harness.get(&name).cloned();
+            let recipe = match self.renew(harness, earlier.clone()).await {
+                Ok(recipe) => Some(recipe),
+                Err(Refusal { is_outage: true, .. }) => {
+                    recipes.is_partial |= earlier.is_none();
+                    earlier
+                }
+                // The harness's own status says why.
+                Err(_) => None,
+            };
+            recipes.by_harness.extend(recipe.map(|recipe| (name, recipe)));
+        }
+        recipes
+    }
+
+    /// The `earlier` recipe if that is still right, or else a new one.
+    async fn renew(&mut self, harness: &Harness, earlier: Option<Arc<Recipe>>) -> Result<Arc<Recipe>, Refusal> {
+        let is_current = |recipe: &Arc<Recipe>| {
+            recipe.made_for == (harness.uid(), harness.metadata.generation)
+                && recipe.fit == fit(self.tenant, &recipe.plan)
+        };
+        if let Some(recipe) = earlier.filter(is_current) {
+            return Ok(recipe);
+        }
+        if let Some(refusal) = self.refusals.get(&harness.name_any()) {
+            return Err(*refusal);
+        }
+        self.make(harness).await.map(Arc::new).map_err(|denial| {
+            let refusal =
+                Refusal { at: Instant::now(), is_outage: denial.next_step(Subject::Harness) == NextStep::Retry };
+            self.refusals.insert(harness.name_any(), refusal);
+            refusal
+        })
+    }
+
+    async fn make(&self, harness: &Harness) -> Result<Recipe, Denial> {
+        let admission = &self.scheduler.admission;
+        let (model_name, route) = admission.check_harness(self.tenant, harness, None)?;
+        let model = admission.catalog.model(model_name, &route);
+        let base = admission.base(harness)?;
+        let equipment = admission.equip(self.tenant, harness, base).await?;
+        let plan = admission.plan(self.tenant, &TaskRequest::default(), harness, model.clone(), &equipment);
+        let fit = fit(self.tenant, &plan);
+        let preparation = Preparation { model, setup: equipment.setup };
+        // The spec has the platform's settings in it, which can differ from those of an earlier leader.
+        let pod = self.scheduler.build_pod("", (POOL_LABEL, ""), &plan, base);
+        let id = Digest::of(json!([fit, preparation, pod]).to_string().as_bytes()).to_string()[..32].to_owned();
+        let (min, max) = harness.spec.pool.as_ref().map(|pool| pool.bounds()).unwrap_or_default();
+        Ok(Recipe { id, fit, plan, preparation, min, max, made_for: (harness.uid(), harness.metadata.generation) })
+    }
+}

@@ -1,0 +1,128 @@
+//! The jobs of the state machine, carried out on the real ledger, cluster and runner. They decide nothing.
+
+mod pod;
+mod task;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::time::sleep;
+
+use super::driver::Executor;
+use super::lease::Lease;
+use super::state::{Input, Job, Milestone, Settings};
+use super::{LiveTurn, Supervisor};
+use crate::cluster::Tenant;
+use crate::link::{Binding, Failure, Outcome};
+use crate::pod::{Runner, TRANSFER_ALLOWANCE};
+use crate::telemetry::METRICS;
+
+/// What a turn needs of the scheduler.
+#[async_trait]
+pub trait Placer: Send + Sync {
+    /// Finds or starts a Pod for the turn, and binds it to the turn's session.
+    async fn place(&self, tenant: &Arc<Tenant>, live: &Arc<LiveTurn>) -> Result<(Binding, Runner), Failure>;
+
+    /// Says that a turn has been settled, so that its Pod is idle or gone.
+    fn turn_settled(&self, tenant: &Arc<Tenant>);
+}
+
+/// The executor of one turn.
+pub(super) struct Jobs<'a> {
+    supervisor: &'a Supervisor,
+    tenant: &'a Arc<Tenant>,
+    lease: &'a Lease,
+    /// Kept from job to job, so that they share a connection.
+    runner: Mutex<Option<Runner>>,
+}
+
+impl Executor for Jobs<'_> {
+    fn run(&self, job: Job) -> BoxFuture<'_, Input> {
+        match job {
+            Job::Load => self.load().boxed(),
+            Job::Wait(timer, duration) => sleep(duration).map(move |()| Input::Elapsed(timer)).boxed(),
+            Job::AwaitEnd => self.lease.live.outcome().map(Input::Ended).boxed(),
+            Job::End(fact) => self.lease.end(fact).map(Input::Ended).boxed(),
+            Job::CreateTask => self.create_task().boxed(),
+            Job::RecordTask { uid } => self.record_task(uid).boxed(),
+            Job::WatchTask { uid, lag } => self.watch_task(uid, lag).boxed(),
+            Job::LookUpTask { uid } => self.look_up_task(uid).boxed(),
+            Job::WatchSuspension => self.watch_suspension().boxed(),
+            Job::Place => self.place().map(|placed| placed.map_or_else(Input::Failed, Input::Placed)).boxed(),
+            Job::Dispatch(placement) => self.dispatch(placement).boxed(),
+            Job::HandOver(binding) => self.hand_over(binding).boxed(),
+            Job::Ingest { binding, cursor } => self.ingest(binding, cursor).boxed(),
+            Job::MarkPodBusy(binding) => self.mark_pod_busy(binding).boxed(),
+            Job::WatchPod { binding, lag } => self.watch_pod(binding, lag).boxed(),
+            Job::LookUpPod(binding) => self.look_up_pod(binding).boxed(),
+            Job::ReleasePod => self.release_pod().boxed(),
+            Job::DeletePod { name } => self.delete_pod(name).boxed(),
+            Job::Settle => self.settle().boxed(),
+        }
+    }
+
+    fn announce(&self, milestone: Milestone) {
+        let live = &self.lease.live;
+        match milestone {
+            Milestone::Dispatched => METRICS.stage(&live.turn.plan.base, "dispatch", live.opened.elapsed()),
+            Milestone::Ended(outcome) => report_end(live, &outcome),
+        }
+        self.tenant.tasks.touch(&live.turn.task_name);
+    }
+}
+
+impl<'a> Jobs<'a> {
+    pub fn new(supervisor: &'a Supervisor, tenant: &'a Arc<Tenant>, lease: &'a Lease) -> Self {
+        Self { supervisor, tenant, lease, runner: Mutex::default() }
+    }
+
+    pub fn settings(&self) -> Settings {
+        let config = &self.supervisor.config;
+        Settings {
+            create_task_timeout: Duration::from_secs(config.sessions.start_seconds.into()),
+            time_limit: self.lease.turn().plan.time_limit() + TRANSFER_ALLOWANCE,
+            broker_url: config.broker_url.clone(),
+        }
+    }
+
+    async fn load(&self) -> Input {
+        self.tenant.synced().await;
+        Input::Loaded(self.lease.load().await)
+    }
+
+    async fn settle(&self) -> Input {
+        let turn = self.lease.turn();
+        if self.lease.settle().await {
+            self.supervisor.placer.turn_settled(self.tenant);
+            if turn.applied {
+                // For the artifacts of a checkpoint that came after the turn's end.
+                self.tenant.tasks.touch(&turn.task_name);
+            }
+        }
+        Input::Settled
+    }
+}
+
+fn report_end(live: &LiveTurn, outcome: &Outcome) {
+    let LiveTurn { turn, span, opened, .. } = live;
+    let (status, reason) = match outcome {
+        Outcome::Completed => ("completed", ""),
+        Outcome::Cancelled => ("cancelled", ""),
+        Outcome::Incomplete(budget) => ("incomplete", budget.condition_reason()),
+        Outcome::Failed(failure) => ("failed", failure.cause.condition_reason()),
+    };
+    tracing::info!(outcome = status, reason, "the turn ended");
+    // A turn that had ended before this replica opened it was counted by an earlier owner.
+    if turn.outcome.is_none() {
+        METRICS.tasks.of([&turn.tenant, &turn.plan.base, status, reason]).inc();
+        METRICS.stage(&turn.plan.base, "end", opened.elapsed());
+    }
+    if matches!(outcome, Outcome::Failed(_)) {
+        span.fail(reason);
+    }
+    span.set("uhp.outcome", status).end();
+}

@@ -1,0 +1,68 @@
+//! A driver's hold on its turn.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::state::Stored;
+use super::{Hub, LiveTurn};
+use crate::link::{Fact, Outcome};
+use crate::net::retry;
+use crate::store::{self, Turn, TurnLease};
+
+/// The ownership of one turn. What is appended through it counts only while it lasts, since the next owner's
+/// driver finds everything out for itself.
+pub struct Lease {
+    pub(super) live: Arc<LiveTurn>,
+    pub(super) stored: TurnLease,
+    pub(super) hub: Arc<Hub>,
+}
+
+impl Lease {
+    pub fn turn(&self) -> &Turn {
+        &self.live.turn
+    }
+
+    /// What the ledger has of the turn, with all that earlier owners committed.
+    pub async fn load(&self) -> Stored {
+        let epoch = self.stored.epoch();
+        let read_back = self.live.wait_for(|committed| committed.epoch == Some(epoch) || committed.outcome.is_some());
+        let (committed, task_uid) = tokio::join!(read_back, self.task_uid());
+        let running_ms = committed.dispatch.as_ref().map_or(0, |dispatch| store::now() - dispatch.at);
+        Stored {
+            task_uid,
+            binding: committed.dispatch.map(|dispatch| dispatch.binding),
+            running_for: Duration::from_millis(u64::try_from(running_ms).unwrap_or(0)),
+            cursor: committed.cursor,
+            outcome: committed.outcome,
+        }
+    }
+
+    /// An earlier owner may have recorded the UID since this replica opened the turn.
+    async fn task_uid(&self) -> Option<String> {
+        if self.turn().task_uid.is_some() {
+            return self.turn().task_uid.clone();
+        }
+        retry("read a turn", || self.stored.ledger().task_uid(&self.turn().id)).await.ok()?
+    }
+
+    /// Queues a fact for the log.
+    pub async fn append(&self, fact: Fact) {
+        self.live.enqueue(fact, Some(self.stored.epoch()), None).await;
+    }
+
+    /// Appends a terminal fact, and returns the outcome of whichever was the first.
+    pub async fn end(&self, fact: Fact) -> Outcome {
+        self.append(fact).await;
+        self.live.outcome().await
+    }
+
+    /// Records that nothing is left to do for the turn, and forgets it. Returns whether the lease still allowed that.
+    pub async fn settle(&self) -> bool {
+        let settled = retry("settle a turn", || self.stored.settle()).await;
+        match &settled {
+            Ok(()) => self.hub.close(&self.turn().id),
+            Err(error) => tracing::warn!(%error, "cannot settle a turn"),
+        }
+        settled.is_ok()
+    }
+}
