@@ -1,15 +1,19 @@
 //! A Kubernetes operator that runs agent harnesses in one Pod per session and serves them through
-//! the Unified Harness Protocol. `docs/architecture.md` explains how the modules fit together.
+//! the Unified Harness Protocol. `docs/architecture.md` explains how the modules fit together, and
+//! `docs/concepts.md` the words that they use.
 //!
-//! No group below imports from one before it.
+//! A module imports only from those that are declared after it. `tests/tools/test_imports.py` enforces that.
 
 #[cfg(feature = "operator")]
 pub mod operator;
 
+// The servers.
 #[cfg(feature = "operator")]
 mod api;
 #[cfg(feature = "operator")]
 mod broker;
+
+// What only the leader runs.
 #[cfg(feature = "operator")]
 mod controller;
 #[cfg(feature = "operator")]
@@ -17,57 +21,74 @@ mod gc;
 #[cfg(feature = "operator")]
 mod scheduler;
 
+// What every replica runs.
 #[cfg(feature = "operator")]
 mod admission;
 #[cfg(feature = "operator")]
 mod turn;
 
+// The operator's parts.
 #[cfg(feature = "operator")]
 mod catalog;
-#[cfg(feature = "operator")]
-mod cluster;
-#[cfg(feature = "operator")]
-pub mod config;
-#[cfg(feature = "operator")]
-pub mod crd;
 #[cfg(feature = "operator")]
 mod package;
 #[cfg(feature = "operator")]
 mod pod;
 #[cfg(feature = "operator")]
 mod quota;
-#[cfg(feature = "operator")]
-mod store;
 
+// The client, which knows the operator by its API, its resources and its configuration.
 #[cfg(feature = "operator")]
 #[doc(hidden)]
 pub mod cli;
+
+// Kubernetes, and the settings.
+#[cfg(feature = "operator")]
+mod cluster;
+#[cfg(feature = "operator")]
+pub mod config;
+#[cfg(feature = "operator")]
+pub mod crd;
+
+// In the Pod.
 pub mod runner;
 
+// The built-in agent.
 pub mod engine;
 
-// Public for the binaries and their tests, and not a stable interface.
-#[doc(hidden)]
-pub mod checkpoint;
+// The ledger and the blobs.
+#[cfg(feature = "operator")]
+mod store;
+
+// The settings that are stored with a turn.
+#[cfg(feature = "operator")]
+mod spec;
+
+// Shared types and plumbing. What is public here is so for the binaries and their tests, and not a stable interface.
 #[doc(hidden)]
 pub mod link;
-#[doc(hidden)]
-pub mod net;
-#[doc(hidden)]
-pub mod provider;
-#[doc(hidden)]
-pub mod redact;
+mod options;
 #[cfg(feature = "operator")]
 #[doc(hidden)]
 pub mod telemetry;
 #[doc(hidden)]
-pub mod text;
-#[doc(hidden)]
 pub mod uhp;
+
+#[doc(hidden)]
+pub mod checkpoint;
+#[doc(hidden)]
+pub mod provider;
+#[doc(hidden)]
+pub mod redact;
+
+#[doc(hidden)]
+pub mod net;
+#[doc(hidden)]
+pub mod text;
+
+#[cfg(test)]
+mod testing;
 
 #[cfg(feature = "operator")]
 #[doc(hidden)]
 pub use package::{Folder, Outline, PluginError};
-
-#[cfg(test)]
-mod testing;

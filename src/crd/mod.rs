@@ -1,41 +1,32 @@
 //! The custom resources. Doc comments on their fields are what `kubectl explain` prints.
 
-mod access;
 mod budget;
+mod bundle;
 mod commands;
 mod egress;
 mod engine;
-mod git;
 // Clippy takes the printer columns of one type for a repeated attribute.
 #[allow(clippy::duplicated_attributes)]
 mod harness;
 mod pool;
-mod service;
 #[allow(clippy::duplicated_attributes)]
 mod task;
-mod toolbox;
 
-pub use access::{ModelSpec, Mount, MountType};
 pub use budget::BudgetSpec;
+pub use bundle::{BUNDLE_PREFIX, Bundle, ConfigMapFolder, MAX_BUNDLES, MAX_INLINE_FILES};
 pub use commands::{
     CheckFile, CheckSpec, CommandStatus, MAX_CHECK_FILES, MAX_CHECK_RETRIES, MAX_COMMAND_BYTES, SetupSpec,
 };
 pub use egress::EgressSpec;
 pub use engine::EngineSpec;
-pub use git::{Forge, GitAuthor, GitHubApp, GitSpec, GitStatus, PullRequest};
-pub use harness::{
-    BlockedTool, Enforcement, EnvSource, EnvVar, Harness, HarnessSpec, HarnessStatus, PodOptions, Resources,
-    SecretKeyRef,
-};
+pub use harness::{BlockedTool, Enforcement, Harness, HarnessSpec, HarnessStatus};
 pub use pool::{PoolSpec, PoolStatus};
-pub use service::{ExecProbe, HttpProbe, MAX_SERVICES, Probe, Service, TcpProbe};
 pub use task::{
     HarnessTask, HarnessTaskSpec, HarnessTaskStatus, Mode, Phase, TaskArtifact, TaskFiles, TaskQuestion, TaskRefusal,
     TaskUsage,
 };
-pub use toolbox::{
-    BUNDLE_PREFIX, Bundle, ConfigMapFolder, MAX_BUNDLES, MAX_INLINE_FILES, MAX_MCP_SERVERS, McpServer, McpTransport,
-};
+
+pub use crate::spec::*;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, ValidationRule};
 use kube::CustomResourceExt;

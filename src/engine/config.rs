@@ -12,6 +12,7 @@ use super::{
     Compressor, Error, Extension, GrantSource, LoopGuard, Model, ModelClient, Options, Reviewer, SkillProvider,
     ToolLists,
 };
+pub(super) use crate::options::is_name;
 
 /// What a mounted folder holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -192,11 +193,6 @@ impl Config {
             Threshold::Ratio(ratio) => (None, Some(ratio)),
         };
     }
-}
-
-/// Whether `text` is safe as a file name, in a URL and in a tool's name.
-pub(super) fn is_name(text: &str) -> bool {
-    (1..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }
 
 /// Replaces the item with the same key where it stands, or else appends.

@@ -32,7 +32,6 @@ mod message;
 mod model;
 mod mutators;
 mod openapi;
-mod options;
 mod outage;
 mod project;
 mod prompts;
@@ -49,6 +48,9 @@ mod stop_loop;
 mod subagents;
 mod tools;
 
+pub use crate::options::{
+    ApiServer, Behavior, CacheControl, Hook, LspServer, Options, PermissionRule, Point, SecretRef, StopLoop,
+};
 pub use builder::Builder;
 pub use compression::{Compressor, Limits, Summarizer, Transcript};
 pub use config::{Authenticator, McpServer, McpTransport, Mount, MountKind, Threshold};
@@ -56,9 +58,6 @@ pub use event::{Ending, Event, EventKind, Input, Outcome};
 pub use intercept::{AgentBuilder, Amendment, Extension, Interceptor, Moment};
 pub use message::{Call, CallResult, Image, Message, Native, Reply};
 pub use model::{Delta, Model, ModelClient, ModelError, ModelRequest};
-pub use options::{
-    ApiServer, Behavior, CacheControl, Hook, LspServer, Options, PermissionRule, Point, SecretRef, StopLoop,
-};
 pub use review::{Decision, Pending, Reviewer};
 pub(crate) use sandbox::has_landlock;
 pub use selectors::{GrantSource, ToolLists, tool_kinds, tool_names};

@@ -7,7 +7,7 @@ use sqlx::types::Json;
 
 use super::{Ledger, Result, Turn, now, sql};
 use crate::checkpoint::Digest;
-use crate::engine::memory::{Entry, MAX_LIMIT, Scope};
+use crate::options::memory::{Entry, MAX_LIMIT, Scope};
 
 pub const MAX_MEMORIES: i64 = 2000;
 const MAX_SEARCH_WORDS: usize = 64;

@@ -5,10 +5,10 @@ use sqlx::FromRow;
 use sqlx::types::Json;
 
 use super::{Ledger, Rememberer, Result, sql};
-use crate::crd::{EnvVar, GitSpec, McpServer, ModelSpec, Mount, PodOptions};
-use crate::engine::{ApiServer, Hook};
 use crate::link::{Findings, Outcome, Prompt, Publication, Terms};
+use crate::options::{ApiServer, Hook};
 use crate::provider::{Allowance, Tokens};
+use crate::spec::{EnvVar, GitSpec, McpServer, ModelSpec, Mount, PodOptions};
 
 /// Raised when a turn must not run in the Pods of an earlier release, whose runner would pass over a part of it.
 const POD_REVISION: u32 = 2;

@@ -1,6 +1,6 @@
 use crate::checkpoint::Blob;
-use crate::engine::memory::{Entry, Scope};
 use crate::link::{Cause, Fact, Outcome};
+use crate::options::memory::{Entry, Scope};
 use crate::store::testing::*;
 use crate::store::{Rememberer, Turn, sql};
 

@@ -1,3 +1,5 @@
+//! A session's repository.
+
 use kube::KubeSchema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

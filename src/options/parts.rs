@@ -22,7 +22,7 @@ pub struct CacheControl {
 }
 
 impl CacheControl {
-    pub(in crate::engine) fn is_on(&self) -> bool {
+    pub(crate) fn is_on(&self) -> bool {
         self.kind.as_deref() != Some("none")
     }
 }

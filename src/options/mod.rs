@@ -1,9 +1,12 @@
-//! The settings that are plain data, which a `Harness` has under `spec.engine`.
+//! The built-in engine's settings that are plain data, which a `Harness` has under `spec.engine`.
+#![warn(missing_docs)]
 
+pub mod memory;
 mod parts;
 mod validate;
 
 pub use parts::{ApiServer, Behavior, CacheControl, Hook, LspServer, PermissionRule, Point, SecretRef, StopLoop};
+pub(crate) use validate::is_name;
 
 use serde::{Deserialize, Serialize};
 

@@ -13,6 +13,11 @@ fn require(holds: bool, field: &str, rule: &str) -> Checked {
     if holds { Ok(()) } else { Err(format!("{field}: {rule}")) }
 }
 
+/// Whether `text` is safe as a file name, in a URL and in a tool's name.
+pub(crate) fn is_name(text: &str) -> bool {
+    (1..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+}
+
 impl Options {
     /// The message starts with the field's path, as in `apiServers[0].docUrl: …`.
     pub fn validate(&self) -> Result<(), String> {
@@ -69,7 +74,7 @@ fn is_subfolder(path: &str) -> bool {
 fn named<T>(list: &str, items: &[T], name: fn(&T) -> &String, check: fn(&T) -> Checked) -> Checked {
     let mut seen = HashSet::new();
     items.iter().enumerate().try_for_each(|(index, item)| {
-        require(crate::engine::config::is_name(name(item)), "name", "must be 1 to 64 letters, digits, '_' and '-'")
+        require(is_name(name(item)), "name", "must be 1 to 64 letters, digits, '_' and '-'")
             .and_then(|()| require(seen.insert(name(item)), "name", "is used twice"))
             .and_then(|()| check(item))
             .map_err(|problem| format!("{list}[{index}].{problem}"))
