@@ -141,8 +141,7 @@ def operator_killed():
         await_operator()
 
 
-def upgrade(values, *options):
-    chart = ROOT / "charts/uhp-operator"
+def upgrade(values, *options, chart=ROOT / "charts/uhp-operator"):
     # Helm 4 applies on the server, where the replica count that a test changed would be a conflict.
     force = [] if run("helm", "version", "--short").stdout.startswith("v3") else ["--force-conflicts"]
     command = ["helm", "upgrade", "uhp-operator", chart, "-n", "uhp-system", "--history-max", "3", *force, *options]
