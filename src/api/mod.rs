@@ -13,8 +13,10 @@ mod lifecycle;
 mod lists;
 mod managers;
 mod observe;
+mod probes;
 mod providers;
 mod repeats;
+mod routes;
 mod sessions;
 mod sharing;
 mod streaming;
@@ -23,11 +25,11 @@ pub mod tls;
 mod usage;
 
 pub use auth::Authenticator;
+pub use probes::router as probes;
 
 use std::sync::Arc;
 
 use axum::http::StatusCode;
-use axum::routing::{delete, get, post};
 use axum::{Router, middleware};
 
 use crate::admission::Admission;
@@ -68,59 +70,11 @@ async fn to_the_end<T: Send + 'static>(work: impl Future<Output = T> + Send + 's
 
 type Shared = axum::extract::State<Arc<Server>>;
 
-/// All that a port without TLS serves when another has it.
-pub fn probes<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    // The server listens only once it is ready.
-    Router::new().route("/healthz", get(async || "ok")).route("/readyz", get(async || "ok"))
-}
-
 pub fn router(server: Server) -> Router {
-    let routes = probes()
-        .route("/v1/uhp", get(lifecycle::discovery))
-        .route("/v1/openapi.json", get(lifecycle::openapi))
-        .route("/v1/auth", get(auth::sign_in::describe))
-        .route("/v1/auth/session", post(auth::sign_in::begin).delete(auth::sign_in::end))
-        .route("/v1/auth/oidc", get(auth::code_flow::start))
-        .route("/v1/auth/oidc/callback", get(auth::code_flow::finish))
-        .route("/v1/keys", get(keys::list).post(keys::create))
-        .route("/v1/keys/{name}", delete(keys::revoke))
-        .route("/v1/harnesses", get(harnesses::list).post(harnesses::manage::create))
-        .route(
-            "/v1/harnesses/{id}",
-            get(harnesses::read).put(harnesses::manage::replace).delete(harnesses::manage::delete),
-        )
-        .route("/v1/harnesses/{id}/events", get(harnesses::events))
-        .route("/v1/harnesses/{id}/skills/{name}/files", get(harnesses::packages::skill_files))
-        .route("/v1/harnesses/{id}/plugins/{name}/files", get(harnesses::packages::plugin_files))
-        .route("/v1/harnesses/{id}/plugin", get(harnesses::packages::export))
-        .route("/v1/harnesses/{id}/models", get(harnesses::models))
-        .route("/v1/harnesses/{id}/manifest", get(harnesses::manifest::read))
-        .route("/v1/bases", get(bases::list))
-        .route("/v1/models", get(harnesses::catalog))
-        .route("/v1/providers", get(providers::list))
-        .route("/v1/usage", get(usage::report))
-        .route("/v1/responses", post(tasks::create))
-        .route("/v1/responses/{id}", get(tasks::read).delete(tasks::delete))
-        .route("/v1/responses/{id}/input_items", get(tasks::input_items))
-        .route("/v1/responses/{id}/cancel", post(tasks::cancel))
-        .route("/v1/responses/{id}/handoff", post(tasks::hand_off))
-        .route("/v1/sessions", get(sessions::list))
-        .route("/v1/sessions/{id}", get(sessions::read).delete(sessions::delete))
-        .route("/v1/traces/{id}", delete(sessions::delete))
-        .route("/v1/sessions/{id}/turns", get(sessions::turns))
-        .route("/v1/sessions/{id}/cancel", post(sessions::cancel))
-        .route("/v1/sessions/{id}/files", get(files::list))
-        .route("/v1/sessions/{id}/files/archive", get(files::archive::zip))
-        .route("/v1/sessions/{id}/share", post(sharing::publish).get(sharing::read).delete(sharing::revoke))
-        .route("/v1/shares/{id}", get(sharing::open))
-        .route("/v1/shares/{id}/files/{file_id}/content", get(sharing::download))
-        .route("/v1/files", post(files::uploads::create))
-        .route("/v1/files/{id}", get(files::uploads::read).delete(files::uploads::delete))
-        .route("/v1/files/{id}/content", get(files::uploads::content))
-        .route("/v1/containers/{id}/files/{file_id}/content", get(files::content))
-        .route("/v1/containers/{id}/files/{file_id}/pdf", get(files::preview))
+    let server = Arc::new(server);
+    let routes = routes::router(&server)
         .merge(console::router())
-        .with_state(Arc::new(server))
+        .with_state(server)
         .layer(middleware::from_fn(observe::observe));
     // Wrapped as a whole, so that the layers also see the router's own 404s and 405s.
     Router::new()

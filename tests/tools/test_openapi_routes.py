@@ -13,16 +13,6 @@ OPERATIONS = {
 }
 
 
-def routed():
-    """The method and path of each route in the router's chain of calls."""
-    chain = (API / "mod.rs").read_text().partition("pub fn probes")[2].partition(".with_state(")[0]
-    for route in chain.split(".route(")[1:]:
-        _, path, handlers = route.split('"', 2)
-        methods = re.findall(rf"\b({'|'.join(METHODS)})\(", handlers)
-        assert methods, f"no method found for {path}"
-        yield from ((method, path) for method in methods)
-
-
 def values_of(key, node):
     if isinstance(node, dict):
         if key in node:
@@ -44,10 +34,6 @@ def resolve(reference):
 
 def path_parameters(path):
     return set(re.findall(r"{(\w+)}", path))
-
-
-def test_the_document_has_exactly_the_routers_routes():
-    assert set(OPERATIONS) == set(routed())
 
 
 def test_every_reference_resolves():

@@ -9,9 +9,11 @@ pub mod sign_in;
 
 use std::sync::Arc;
 
-use axum::extract::{FromRequestParts, MatchedPath};
+use axum::extract::{FromRequestParts, Request, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderMap, StatusCode};
+use axum::middleware::Next;
+use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -126,35 +128,49 @@ fn cannot_verify(why: impl std::fmt::Display) -> Refusal {
     Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "uhpop_identity_unavailable", "The token cannot be verified now.")
 }
 
-fn needed_role(method: &Method, route: &str) -> Role {
-    match route {
-        // Its answer is a link that needs no credential.
-        "/v1/sessions/{id}/share" => Role::Runner,
-        _ if route.starts_with("/v1/keys") => Role::Admin,
-        _ if method.is_safe() => Role::Viewer,
-        _ if route.starts_with("/v1/harnesses") => Role::Admin,
-        _ => Role::Runner,
+/// Middleware that lets a request through only if its caller has at least the role `needed`.
+pub async fn authorize(
+    State((server, needed)): State<(Arc<Server>, Role)>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
+    let (mut parts, body) = request.into_parts();
+    let (principal, _) = authenticate(&server, &parts.headers, !parts.method.is_safe()).await?;
+    if let Some(witness) = parts.extensions.get::<Witness>() {
+        witness.saw(principal.clone());
     }
+    if principal.role < needed {
+        let message =
+            format!("This needs the role {}, and the credential has {}.", needed.name(), principal.role.name());
+        return Err(Refusal::new(StatusCode::FORBIDDEN, "insufficient_scope", message));
+    }
+    parts.extensions.insert(Caller(principal.tenant));
+    Ok(next.run(Request::from_parts(parts, body)).await)
 }
 
 /// The tenant in which the caller may make this request. Everything that a handler reads is scoped to it.
+#[derive(Clone)]
 pub struct Caller(pub Arc<Tenant>);
 
-impl FromRequestParts<Arc<Server>> for Caller {
+impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refusal> {
-        let (principal, _) = authenticate(server, &parts.headers, !parts.method.is_safe()).await?;
-        let (tenant, role) = (principal.tenant.clone(), principal.role);
-        parts.extensions.get::<Witness>().into_iter().for_each(|witness| witness.saw(principal.clone()));
-        let needed = parts
-            .extensions
-            .get::<MatchedPath>()
-            .map_or(Role::Admin, |route| needed_role(&parts.method, route.as_str()));
-        if role < needed {
-            let message = format!("This needs the role {}, and the credential has {}.", needed.name(), role.name());
-            return Err(Refusal::new(StatusCode::FORBIDDEN, "insufficient_scope", message));
-        }
-        Ok(Self(tenant))
+    /// Fails on a route that was declared open, where nobody was authorized.
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        let unguarded =
+            || Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", "The route states no role.");
+        parts.extensions.remove().ok_or_else(unguarded)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_route_without_a_role_has_no_caller() {
+        let (mut parts, ()) = Request::new(()).into_parts();
+        let error = Caller::from_request_parts(&mut parts, &()).await.err().unwrap();
+        assert_eq!(error.status, StatusCode::INTERNAL_SERVER_ERROR);
     }
 }
