@@ -10,13 +10,13 @@ use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
 use tokio::time::timeout;
 
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
 /// Closing on a client that is still sending resets the connection before it reads the refusal.
 const LINGER: Duration = Duration::from_secs(5);
 
-pub async fn read(body: Body, max_bytes: usize) -> Result<Vec<u8>, Refusal> {
+pub async fn read(body: Body, max_bytes: usize) -> Result<Vec<u8>, ApiError> {
     let mut length = body.size_hint().lower();
     let mut chunks = body.into_data_stream();
     let mut bytes = Vec::new();
@@ -25,19 +25,19 @@ pub async fn read(body: Body, max_bytes: usize) -> Result<Vec<u8>, Refusal> {
         while fits(length)
             && let Some(chunk) = chunks.next().await
         {
-            bytes.extend_from_slice(&chunk.map_err(|_| Refusal::invalid_input("The body did not arrive whole."))?);
+            bytes.extend_from_slice(&chunk.map_err(|_| ApiError::invalid_input("The body did not arrive whole."))?);
             length = length.max(bytes.len() as u64);
         }
-        Ok::<_, Refusal>(())
+        Ok::<_, ApiError>(())
     };
     let too_slow =
-        |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "uhpop_request_timeout", "The body took too long to arrive.");
+        |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "uhpop_request_timeout", "The body took too long to arrive.");
     timeout(READ_TIMEOUT, reading).await.map_err(too_slow)??;
     if fits(length) {
         return Ok(bytes);
     }
     linger(chunks);
-    Err(Refusal::too_large("The body", max_bytes as u64))
+    Err(ApiError::too_large("The body", max_bytes as u64))
 }
 
 /// Discards the rest of a body that was refused.
@@ -54,7 +54,7 @@ pub async fn keep_connection_sound(request: Request, next: Next) -> Response {
         Some(0) => (body, true),
         Some(..=SMALL_BYTES) => match read(body, SMALL_BYTES as usize).await {
             Ok(bytes) => (bytes.into(), true),
-            Err(refusal) => return refusal.into_response(),
+            Err(error) => return error.into_response(),
         },
         _ => (body, false),
     };

@@ -7,7 +7,7 @@ use axum::routing::get;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::checkpoint::Digest;
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
 pub const HOME: &str = "/console/";
 /// Empty if the binary was built without npm.
@@ -43,10 +43,10 @@ pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
     )
 }
 
-async fn serve(content: &'static str, kind: &'static str, headers: HeaderMap) -> Result<Response, Refusal> {
+async fn serve(content: &'static str, kind: &'static str, headers: HeaderMap) -> Result<Response, ApiError> {
     if SCRIPT.is_empty() {
         let why = "The operator was built without the console, which needs npm.";
-        return Err(Refusal::new(StatusCode::NOT_FOUND, "uhpop_route_not_found", why));
+        return Err(ApiError::new(StatusCode::NOT_FOUND, "uhpop_route_not_found", why));
     }
     let tag = format!("\"{}\"", Digest::of(content.as_bytes()));
     Ok(match headers.get(header::IF_NONE_MATCH).is_some_and(|known| *known == tag) {

@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use crate::admission::Denial;
 use crate::package;
 use crate::store::{self, BlobError};
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
 /// Rewrites the framework's own refusals, which are plain text or empty.
 pub async fn envelop(request: Request, next: Next) -> Response {
@@ -21,27 +21,27 @@ pub async fn envelop(request: Request, next: Next) -> Response {
         return response;
     }
     let (head, body) = response.into_parts();
-    let refusal = match status {
+    let error = match status {
         StatusCode::NOT_FOUND => {
-            Refusal::new(status, "uhpop_route_not_found", format!("This server has no route '{}'.", uri.path()))
+            ApiError::new(status, "uhpop_route_not_found", format!("This server has no route '{}'.", uri.path()))
         }
         StatusCode::METHOD_NOT_ALLOWED => {
-            Refusal::new(status, "uhpop_method_not_allowed", format!("'{}' does not take {method}.", uri.path()))
+            ApiError::new(status, "uhpop_method_not_allowed", format!("'{}' does not take {method}.", uri.path()))
         }
-        _ => Refusal::new(
+        _ => ApiError::new(
             status,
             "invalid_input",
             String::from_utf8_lossy(&to_bytes(body, 1 << 20).await.unwrap_or_default()),
         ),
     };
-    let mut response = refusal.into_response();
+    let mut response = error.into_response();
     if let Some(allowed) = head.headers.get(header::ALLOW) {
         response.headers_mut().insert(header::ALLOW, allowed.clone());
     }
     response
 }
 
-impl From<BlobError> for Refusal {
+impl From<BlobError> for ApiError {
     fn from(error: BlobError) -> Self {
         // Its owner was deleted while the request was being served.
         if matches!(error, BlobError::NotHeld(_)) {
@@ -52,19 +52,19 @@ impl From<BlobError> for Refusal {
     }
 }
 
-impl From<store::Error> for Refusal {
+impl From<store::Error> for ApiError {
     fn from(error: store::Error) -> Self {
         BlobError::from(error).into()
     }
 }
 
-impl From<package::Error> for Refusal {
+impl From<package::Error> for ApiError {
     fn from(error: package::Error) -> Self {
         Denial::from(error).into()
     }
 }
 
-impl From<Denial> for Refusal {
+impl From<Denial> for ApiError {
     fn from(denial: Denial) -> Self {
         const HARNESS: &str = "metadata.harness_id";
         const PREVIOUS: &str = "previous_response_id";
@@ -100,15 +100,15 @@ impl From<Denial> for Refusal {
             Denial::Git(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", "uhpop_git"),
             Denial::QuotaExhausted(_) => return Self::new(StatusCode::TOO_MANY_REQUESTS, "quota_exhausted", message),
             Denial::RateLimited(wait) => {
-                let refusal = Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message);
-                return Self { retry_after_seconds: Some(wait.as_secs() as u16 + 1), ..refusal };
+                let error = Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message);
+                return Self { retry_after_seconds: Some(wait.as_secs() as u16 + 1), ..error };
             }
             Denial::FileNotFound { param, .. } => {
                 return Self::new(StatusCode::NOT_FOUND, "file_not_found", message).param(&param);
             }
             Denial::QueueFull => {
-                let refusal = Self::new(StatusCode::SERVICE_UNAVAILABLE, "harness_unavailable", message);
-                return Self { retry_after_seconds: Some(5), ..refusal };
+                let error = Self::new(StatusCode::SERVICE_UNAVAILABLE, "harness_unavailable", message);
+                return Self { retry_after_seconds: Some(5), ..error };
             }
             Denial::FilesTooLarge(max_bytes) => {
                 return Self::too_large("The sum of the input files", max_bytes).param("input");
@@ -124,8 +124,8 @@ impl From<Denial> for Refusal {
 }
 
 /// For a request that needs something of Kubernetes which cannot be had now.
-pub fn cluster_unavailable() -> Refusal {
+pub fn cluster_unavailable() -> ApiError {
     let message = "The cluster's API server is not answering. Try again.";
-    let refusal = Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "uhpop_cluster_unavailable", message);
-    Refusal { retry_after_seconds: Some(2), ..refusal }
+    let error = ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "uhpop_cluster_unavailable", message);
+    ApiError { retry_after_seconds: Some(2), ..error }
 }

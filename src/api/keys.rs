@@ -20,7 +20,7 @@ use crate::cluster::{Tenant, call_confirmed, is_for, lasting_refusal, secret_tex
 use crate::config::Role;
 use crate::crd::{MANAGED_BY_LABEL, OPERATOR_NAME, USE_LABEL};
 use crate::net::{random_token, token_hash};
-use crate::uhp::{Refusal, parse_object};
+use crate::uhp::{ApiError, parse_object};
 
 const MAX_BODY_BYTES: usize = 4096;
 const MAX_NAME_BYTES: usize = 63;
@@ -41,18 +41,18 @@ pub async fn list(Caller(tenant): Caller) -> Json<Value> {
     Json(json!({"keys": secrets.iter().map(|secret| view(secret)).collect::<Vec<_>>()}))
 }
 
-pub async fn create(State(server): Shared, Caller(tenant): Caller, body: Body) -> Result<Json<Value>, Refusal> {
+pub async fn create(State(server): Shared, Caller(tenant): Caller, body: Body) -> Result<Json<Value>, ApiError> {
     let fields = parse_object(&body::read(body, MAX_BODY_BYTES).await?)?;
     let wanted = serde_json::from_value(fields.into())
-        .map_err(|error| Refusal::invalid_input(format!("The key is invalid: {error}.")))?;
+        .map_err(|error| ApiError::invalid_input(format!("The key is invalid: {error}.")))?;
     if stored(&tenant).len() >= MAX_KEYS {
         let message = format!("The tenant has {MAX_KEYS} keys. Revoke some first.");
-        return Err(Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", message));
+        return Err(ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", message));
     }
     let key = format!("uhp_{}", random_token());
     let (secret, options) = (secret_for(wanted, &key)?, PostParams::default());
     let created = call_confirmed(&server.client, || tenant.secrets.api.create(&options, &secret)).await;
-    let created = created.map_err(refusal)?;
+    let created = created.map_err(write_error)?;
     tenant.secrets.catch_up(&created.name_any(), |cached| cached.is_some()).await;
     let mut view = view(&created);
     view["key"] = key.into();
@@ -63,17 +63,17 @@ pub async fn revoke(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(name): Path<String>,
-) -> Result<Json<Value>, Refusal> {
-    let missing = || Refusal::new(StatusCode::NOT_FOUND, "uhpop_key_not_found", format!("No key is called '{name}'."));
+) -> Result<Json<Value>, ApiError> {
+    let missing = || ApiError::new(StatusCode::NOT_FOUND, "uhpop_key_not_found", format!("No key is called '{name}'."));
     let secret = tenant.secrets.get(&name).filter(|secret| is_for(&**secret, keys::PURPOSE)).ok_or_else(missing)?;
     if let Some(owner) = owner(&secret) {
         let message = format!("Key '{name}' is managed with {owner}, which would bring it back. Remove it there.");
-        return Err(Refusal::new(StatusCode::CONFLICT, "uhpop_key_read_only", message));
+        return Err(ApiError::new(StatusCode::CONFLICT, "uhpop_key_read_only", message));
     }
     let options = DeleteParams::default().preconditions(Preconditions { uid: secret.uid(), resource_version: None });
     match call_confirmed(&server.client, || tenant.secrets.api.delete(&name, &options)).await {
         Err(error) if matches!(status_code(&error), Some(404 | 409)) => return Err(missing()),
-        deleted => deleted.map_err(refusal)?,
+        deleted => deleted.map_err(write_error)?,
     };
     tenant.secrets.catch_up(&name, |cached| cached.is_none()).await;
     Ok(Json(json!({"id": name, "object": "uhpop_key", "deleted": true})))
@@ -101,16 +101,16 @@ fn owner(secret: &Secret) -> Option<&str> {
     controller.or(other_manager(secret).filter(|manager| !matches!(*manager, "kubectl" | "uhpctl")))
 }
 
-fn secret_for(NewKey { name, role, expires }: NewKey, key: &str) -> Result<Secret, Refusal> {
+fn secret_for(NewKey { name, role, expires }: NewKey, key: &str) -> Result<Secret, ApiError> {
     let is_word = |word: &str| word.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
     if !(1..=MAX_NAME_BYTES).contains(&name.len()) || name.trim_matches('-') != name || !name.split('-').all(is_word) {
-        return Err(Refusal::invalid_field("name", "must be up to 63 lower-case letters, digits and inner hyphens"));
+        return Err(ApiError::invalid_field("name", "must be up to 63 lower-case letters, digits and inner hyphens"));
     }
     let mut data = vec![("sha256".to_owned(), token_hash(key)), ("role".to_owned(), role.name().to_owned())];
     if let Some(text) = expires {
         let moment = keys::expiry(&text).filter(|moment| *moment > Timestamp::now());
         let moment = moment
-            .ok_or_else(|| Refusal::invalid_field("expires", "must be a date or an RFC 3339 time in the future"))?;
+            .ok_or_else(|| ApiError::invalid_field("expires", "must be a date or an RFC 3339 time in the future"))?;
         data.push(("expires".to_owned(), moment.to_string()));
     }
     let labels = [(USE_LABEL, keys::PURPOSE), (MANAGED_BY_LABEL, OPERATOR_NAME)];
@@ -122,12 +122,12 @@ fn secret_for(NewKey { name, role, expires }: NewKey, key: &str) -> Result<Secre
     })
 }
 
-fn refusal(error: kube::Error) -> Refusal {
+fn write_error(error: kube::Error) -> ApiError {
     if status_code(&error) == Some(409) {
-        return Refusal::new(StatusCode::CONFLICT, "uhpop_key_exists", "The name is taken.").param("name");
+        return ApiError::new(StatusCode::CONFLICT, "uhpop_key_exists", "The name is taken.").param("name");
     }
     let Some(message) = lasting_refusal(&error) else { return error.into() };
     tracing::warn!(message, "the cluster refused a write to an API key");
     let message = "The cluster refused the change. The platform may have turned off managing keys through the API.";
-    Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, "uhpop_admission_refused", message)
+    ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, "uhpop_admission_refused", message)
 }

@@ -9,7 +9,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Map, Value, json};
 
-use crate::uhp::{Refusal, VERSIONS};
+use crate::uhp::{ApiError, VERSIONS};
 
 const VERSION_HEADER: &str = "uhp-version";
 
@@ -42,7 +42,7 @@ pub async fn negotiate(request: Request, next: Next) -> Response {
     };
     let mut response = match version {
         Some(_) => next.run(request).await,
-        None => Refusal::new(
+        None => ApiError::new(
             StatusCode::BAD_REQUEST,
             "unsupported_protocol_version",
             "This server does not serve that UHP-Version.",

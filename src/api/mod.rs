@@ -39,7 +39,7 @@ use crate::config::Config;
 use crate::package::Shelf;
 use crate::store::{Blobs, Ledger};
 use crate::turn::Hub;
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
 pub struct Server {
     pub config: Arc<Config>,
@@ -62,9 +62,9 @@ impl Server {
 }
 
 /// A client that drops cancels its handler. This is for work that must not stop halfway.
-async fn to_the_end<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Result<T, Refusal> {
+async fn to_the_end<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Result<T, ApiError> {
     let failed =
-        |_| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", "The request could not be carried out.");
+        |_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", "The request could not be carried out.");
     tokio::spawn(tracing::Instrument::in_current_span(work)).await.map_err(failed)
 }
 

@@ -13,7 +13,7 @@ use super::{Server, Shared, files, lists};
 use crate::cluster::Tenant;
 use crate::link::Outcome;
 use crate::store::{BlobError, Marker, Record, Session};
-use crate::uhp::{Refusal, Status, id};
+use crate::uhp::{ApiError, Status, id};
 
 const DEFAULT_PAGE: u32 = 20;
 const MAX_PAGE: u32 = 200;
@@ -37,11 +37,11 @@ pub async fn list(
     State(server): Shared,
     Caller(tenant): Caller,
     Query(listing): Query<Listing>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     let limit = listing.limit.map_or(DEFAULT_PAGE, |limit| limit.get().min(MAX_PAGE.into()) as u32);
     let cursor = Some(listing.cursor.as_str()).filter(|cursor| !cursor.is_empty());
     if cursor.is_some_and(|cursor| !id::is_session(cursor)) {
-        return Err(Refusal::invalid_field("cursor", "must be the next_cursor of an earlier page"));
+        return Err(ApiError::invalid_field("cursor", "must be the next_cursor of an earlier page"));
     }
     // No resource's name has an underscore, and every id has one.
     let harness = Some(listing.harness).filter(|harness| !harness.is_empty());
@@ -67,11 +67,15 @@ pub async fn read(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     Ok(Json(view(&find_stored(&server, &tenant, &id).await?)))
 }
 
-pub async fn turns(State(server): Shared, Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, Refusal> {
+pub async fn turns(
+    State(server): Shared,
+    Caller(tenant): Caller,
+    Path(id): Path<String>,
+) -> Result<Response, ApiError> {
     let session = find_stored(&server, &tenant, &id).await?;
     Ok(lists::streamed(json!({"session_id": id}), [("turns", turn_views(&server, &session).boxed())]))
 }
@@ -81,7 +85,7 @@ pub async fn cancel(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     find(&server, &tenant, &id).await?;
     if let Some(latest) = server.ledger.latest_turn(&tenant.namespace, &id).await? {
         server.hub.cancel(latest).await;
@@ -93,7 +97,7 @@ pub async fn delete(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     find(&server, &tenant, &id).await?;
     let deleted = json!({"id": id, "object": "session", "deleted": true});
     super::to_the_end(async move { server.hub.delete_session(&tenant.namespace, &id).await }).await??;
@@ -101,20 +105,20 @@ pub async fn delete(
 }
 
 /// Also a session that is not stored, which lasts long enough for its files to be fetched.
-pub async fn find(server: &Server, tenant: &Tenant, id: &str) -> Result<Session, Refusal> {
+pub async fn find(server: &Server, tenant: &Tenant, id: &str) -> Result<Session, ApiError> {
     match server.ledger.session(&tenant.namespace, id).await? {
         Some(session) => Ok(session),
         None if server.ledger.has_expired(&tenant.namespace, id).await? => {
-            Err(Refusal::new(StatusCode::NOT_FOUND, "session_expired", "The session has expired."))
+            Err(ApiError::new(StatusCode::NOT_FOUND, "session_expired", "The session has expired."))
         }
-        None => Err(Refusal::not_found("session", id)),
+        None => Err(ApiError::not_found("session", id)),
     }
 }
 
-pub async fn find_stored(server: &Server, tenant: &Tenant, id: &str) -> Result<Session, Refusal> {
+pub async fn find_stored(server: &Server, tenant: &Tenant, id: &str) -> Result<Session, ApiError> {
     Some(find(server, tenant, id).await?)
         .filter(|session| session.stored)
-        .ok_or_else(|| Refusal::not_found("session", id))
+        .ok_or_else(|| ApiError::not_found("session", id))
 }
 
 fn status(session: &Session) -> Status {

@@ -13,7 +13,7 @@ use super::{Server, Shared, body, console, files, lists, sessions};
 use crate::redact::Redactor;
 use crate::store::Session;
 use crate::telemetry::AUDIT;
-use crate::uhp::{Refusal, id, parse_object};
+use crate::uhp::{ApiError, id, parse_object};
 
 const MAX_BODY_BYTES: usize = 4096;
 /// A revoked link must stop working, and its address must not leak.
@@ -28,17 +28,17 @@ pub async fn publish(
     Caller(tenant): Caller,
     Path(id): Path<String>,
     body: Body,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     let body = body::read(body, MAX_BODY_BYTES).await?;
     sessions::find_stored(&server, &tenant, &id).await?;
     let enabled = if body.trim_ascii().is_empty() { None } else { parse_object(&body)?.remove("enabled") };
     match enabled {
         None | Some(Value::Null | Value::Bool(true)) => {
             let share_id = server.ledger.share(&id, &id::random("share")).await?;
-            Ok(view(&share_id.ok_or_else(|| Refusal::not_found("session", &id))?, &id))
+            Ok(view(&share_id.ok_or_else(|| ApiError::not_found("session", &id))?, &id))
         }
         Some(Value::Bool(false)) => revoke(State(server), Caller(tenant), Path(id)).await,
-        Some(_) => Err(Refusal::invalid_field("enabled", "must be true or false")),
+        Some(_) => Err(ApiError::invalid_field("enabled", "must be true or false")),
     }
 }
 
@@ -46,7 +46,7 @@ pub async fn read(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     Ok(view(&sessions::find_stored(&server, &tenant, &id).await?.share_id.ok_or_else(not_shared)?, &id))
 }
 
@@ -54,7 +54,7 @@ pub async fn revoke(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     sessions::find_stored(&server, &tenant, &id).await?;
     server.ledger.unshare(&id).await?;
     Ok(Json(json!({"object": "session.share", "session_id": id, "enabled": false, "deleted": true})))
@@ -70,7 +70,7 @@ pub async fn open(
     State(server): Shared,
     Path(share_id): Path<String>,
     headers: HeaderMap,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     if let Some(page) = console::shared_page(&share_id, &headers) {
         return Ok((PRIVATE, page).into_response());
     }
@@ -97,7 +97,7 @@ pub async fn open(
 pub async fn download(
     State(server): Shared,
     Path((share_id, file_id)): Path<(String, String)>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let (session, redactor) = shared(&server, &share_id).await?;
     Ok(in_public(files::serve(&server, &session, &file_id).await?, redactor))
 }
@@ -107,7 +107,7 @@ fn in_public(response: Response, redactor: Redactor) -> Response {
 }
 
 /// A namespace that is no longer a tenant could not revoke its links.
-async fn shared(server: &Server, share_id: &str) -> Result<(Session, Redactor), Refusal> {
+async fn shared(server: &Server, share_id: &str) -> Result<(Session, Redactor), ApiError> {
     let session = server.ledger.shared_session(share_id).await?.ok_or_else(not_shared)?;
     let tenant = server.tenants.get(&session.tenant).ok_or_else(not_shared)?;
     // Not the share's id, which is its credential.
@@ -115,6 +115,6 @@ async fn shared(server: &Server, share_id: &str) -> Result<(Session, Redactor), 
     Ok((session, server.catalog.redactor(&tenant)))
 }
 
-fn not_shared() -> Refusal {
-    Refusal::new(StatusCode::NOT_FOUND, "uhpop_share_not_found", "The session is not shared.")
+fn not_shared() -> ApiError {
+    ApiError::new(StatusCode::NOT_FOUND, "uhpop_share_not_found", "The session is not shared.")
 }

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use super::Server;
 use crate::store::Turn;
-use crate::uhp::{Event, Refusal};
+use crate::uhp::{ApiError, Event};
 
 const LAST_EVENT_ID: &str = "last-event-id";
 
@@ -80,8 +80,8 @@ fn encode(kind: &str, json: &str) -> String {
 }
 
 /// The number of the last event that a reconnecting client saw.
-pub fn last_event_id(headers: &HeaderMap) -> Result<Option<i64>, Refusal> {
+pub fn last_event_id(headers: &HeaderMap) -> Result<Option<i64>, ApiError> {
     let Some(value) = headers.get(LAST_EVENT_ID).filter(|value| !value.is_empty()) else { return Ok(None) };
     let number = value.to_str().ok().and_then(|text| text.parse().ok());
-    number.map(Some).ok_or_else(|| Refusal::invalid_field("Last-Event-ID", "must be an event's sequence_number"))
+    number.map(Some).ok_or_else(|| ApiError::invalid_field("Last-Event-ID", "must be an event's sequence_number"))
 }

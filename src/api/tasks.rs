@@ -16,14 +16,14 @@ use crate::admission::Source;
 use crate::cluster::Tenant;
 use crate::store::Receipt;
 use crate::telemetry::trace;
-use crate::uhp::{Refusal, TaskRequest, id};
+use crate::uhp::{ApiError, TaskRequest, id};
 
 pub async fn create(
     State(server): Shared,
     Caller(tenant): Caller,
     headers: HeaderMap,
     body: Body,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let body = body::read(body, server.config.api.max_body_bytes).await?;
     let (request, receipt) = (TaskRequest::parse(&body)?, repeats::receipt(&headers, "", &body));
     drop(body);
@@ -36,7 +36,7 @@ pub async fn hand_off(
     Path(id): Path<String>,
     headers: HeaderMap,
     body: Body,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let body = body::read(body, server.config.api.max_body_bytes).await?;
     let (request, receipt) = (TaskRequest::parse_handoff(&body, &id)?, repeats::receipt(&headers, &id, &body));
     drop(body);
@@ -49,7 +49,7 @@ async fn run(
     headers: HeaderMap,
     mut request: TaskRequest,
     receipt: Receipt,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     request.traceparent = headers.get(trace::HEADER).and_then(|value| value.to_str().ok()).map(str::to_owned);
     let (stream, background, seen) = (request.stream, request.background, streaming::last_event_id(&headers)?);
     let first = || repeats::first(&server, &tenant.namespace, &headers, &receipt);
@@ -60,7 +60,7 @@ async fn run(
             (first, true)
         }
         None if seen.is_some() => {
-            return Err(Refusal::invalid_field(
+            return Err(ApiError::invalid_field(
                 "Last-Event-ID",
                 "would run the task again here; send it to GET /v1/responses/{id}",
             ));
@@ -85,7 +85,7 @@ async fn run(
     let id = attendance.id.clone();
     if is_repeat {
         let turn = server.ledger.turn(&tenant.namespace, &id).await?.filter(|turn| !turn.deleted);
-        turn.ok_or_else(|| Refusal::not_found("response", &id))?;
+        turn.ok_or_else(|| ApiError::not_found("response", &id))?;
     }
     let response = if stream {
         streaming::stream(&server, id, after(seen))
@@ -118,13 +118,13 @@ pub async fn read(
     Path(id): Path<String>,
     Query(options): Query<ReadOptions>,
     headers: HeaderMap,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let last_event_id = streaming::last_event_id(&headers)?;
     if !options.stream && last_event_id.is_none() {
         return match server.ledger.readable_body(&tenant.namespace, &id).await? {
             Some(Some(json)) => Ok(as_json(json)),
             Some(None) => stored_response(&server, &id).await,
-            None => Err(Refusal::not_found("response", &id)),
+            None => Err(ApiError::not_found("response", &id)),
         };
     }
     require_readable(&server, &tenant, &id).await?;
@@ -151,9 +151,9 @@ pub async fn input_items(
     Caller(tenant): Caller,
     Path(id): Path<String>,
     Query(paging): Query<Paging>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     require_readable(&server, &tenant, &id).await?;
-    let mut items = server.ledger.input_items(&id).await?.ok_or_else(|| Refusal::not_found("response", &id))?;
+    let mut items = server.ledger.input_items(&id).await?.ok_or_else(|| ApiError::not_found("response", &id))?;
     for (index, item) in items.iter_mut().enumerate() {
         item["id"] = id::item("in", &id, index).into();
     }
@@ -162,7 +162,7 @@ pub async fn input_items(
     }
     if let Some(after) = &paging.after {
         let seen = items.iter().position(|item| item["id"] == **after);
-        items.drain(..=seen.ok_or_else(|| Refusal::invalid_field("after", "must be the id of one of the items"))?);
+        items.drain(..=seen.ok_or_else(|| ApiError::invalid_field("after", "must be the id of one of the items"))?);
     }
     let limit = paging.limit.map_or(usize::MAX, usize::from);
     let has_more = items.len() > limit;
@@ -176,9 +176,9 @@ pub async fn cancel(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let turn = server.ledger.turn(&tenant.namespace, &id).await?.filter(|turn| !turn.deleted);
-    server.hub.cancel(turn.ok_or_else(|| Refusal::not_found("response", &id))?).await;
+    server.hub.cancel(turn.ok_or_else(|| ApiError::not_found("response", &id))?).await;
     stored_response(&server, &id).await
 }
 
@@ -186,19 +186,19 @@ pub async fn delete(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     require_readable(&server, &tenant, &id).await?;
     server.ledger.delete_response(&id).await?;
     Ok(Json(json!({"id": id, "object": "response", "deleted": true})))
 }
 
-async fn require_readable(server: &Server, tenant: &Tenant, id: &str) -> Result<(), Refusal> {
+async fn require_readable(server: &Server, tenant: &Tenant, id: &str) -> Result<(), ApiError> {
     let is_readable = server.ledger.is_readable(&tenant.namespace, id).await?;
-    if is_readable { Ok(()) } else { Err(Refusal::not_found("response", id)) }
+    if is_readable { Ok(()) } else { Err(ApiError::not_found("response", id)) }
 }
 
-async fn stored_response(server: &Server, id: &str) -> Result<Response, Refusal> {
-    server.ledger.response(id).await?.map(as_json).ok_or_else(|| Refusal::not_found("response", id))
+async fn stored_response(server: &Server, id: &str) -> Result<Response, ApiError> {
+    server.ledger.response(id).await?.map(as_json).ok_or_else(|| ApiError::not_found("response", id))
 }
 
 fn as_json(json: String) -> Response {

@@ -34,13 +34,13 @@ pub struct ErrorBody {
 
 /// A request that was not carried out.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct ApiError {
     pub status: StatusCode,
     pub error: Box<ErrorBody>,
     pub retry_after_seconds: Option<u16>,
 }
 
-impl Refusal {
+impl ApiError {
     pub fn new(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
         let kind = match status {
             StatusCode::UNAUTHORIZED => ErrorType::AuthenticationError,
@@ -84,7 +84,7 @@ impl Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let mut response = (self.status, Json(json!({"error": self.error}))).into_response();
         let headers = response.headers_mut();

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use data_url::DataUrl;
 use serde_json::Value;
 
-use super::Refusal;
+use super::ApiError;
 
 /// Under Linux's limits of 255 and 4096, with room for a number that tells two files apart.
 const MAX_NAME_BYTES: usize = 240;
@@ -30,13 +30,13 @@ pub enum FileSource {
 
 impl InputFile {
     /// `part` is an `input_file` or an `input_image`.
-    pub(super) fn parse(part: &Value, path: &str) -> Result<Self, Refusal> {
+    pub(super) fn parse(part: &Value, path: &str) -> Result<Self, ApiError> {
         let is_image = part["type"] == "input_image";
         let inline = if is_image && part["file_data"].is_null() { "image_url" } else { "file_data" };
         let text = |field: &str| match part[field].get("url").unwrap_or(&part[field]) {
             Value::Null => Ok(None),
             Value::String(text) => Ok(Some(text.as_str())),
-            _ => Err(Refusal::invalid_field(&format!("{path}.{field}"), "must be a string")),
+            _ => Err(ApiError::invalid_field(&format!("{path}.{field}"), "must be a string")),
         };
         let mut filename = text("filename")?.filter(|name| !name.is_empty()).map(str::to_owned);
         let (source, field) = match (text("file_id")?.filter(|id| !id.is_empty()), text(inline)?) {
@@ -44,13 +44,13 @@ impl InputFile {
             (None, Some(data)) => {
                 let problem = "must be a data URL or base64; this server fetches no other URL";
                 let (bytes, subtype) =
-                    decode(data).ok_or_else(|| Refusal::invalid_field(&format!("{path}.{inline}"), problem))?;
+                    decode(data).ok_or_else(|| ApiError::invalid_field(&format!("{path}.{inline}"), problem))?;
                 filename.get_or_insert_with(|| {
                     format!("{}{}", if is_image { "image" } else { "file" }, extension(&subtype))
                 });
                 (FileSource::Inline(bytes.into()), inline)
             }
-            _ => return Err(Refusal::invalid_field(path, &format!("needs either file_id or {inline}"))),
+            _ => return Err(ApiError::invalid_field(path, &format!("needs either file_id or {inline}"))),
         };
         Ok(Self { filename, source, is_image, param: format!("{path}.{field}") })
     }
@@ -129,8 +129,8 @@ mod tests {
             InputFile::parse(&json!({"type": "input_image", "image_url": "data:image/png;base64,"}), "p").unwrap();
         assert_eq!((image.filename.as_deref(), image.is_image), (Some("image.png"), true));
         for data in ["https://example.com/a.png", "data:,cut#here", "data:;base64,!"] {
-            let refusal = InputFile::parse(&json!({"type": "input_image", "image_url": data}), "p").unwrap_err();
-            assert_eq!(refusal.error.param.as_deref(), Some("p.image_url"));
+            let error = InputFile::parse(&json!({"type": "input_image", "image_url": data}), "p").unwrap_err();
+            assert_eq!(error.error.param.as_deref(), Some("p.image_url"));
         }
     }
 

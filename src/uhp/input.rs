@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, FileSource, InputFile, Refusal};
+use super::{Answer, ApiError, FileSource, InputFile};
 
 const MAX_FILES: usize = 256;
 
@@ -49,36 +49,36 @@ impl Input {
     }
 
     /// History that `opens_session` becomes turns of its own, and so is left out of the items.
-    pub fn parse(input: &Value, opens_session: bool) -> Result<Self, Refusal> {
+    pub fn parse(input: &Value, opens_session: bool) -> Result<Self, ApiError> {
         let parsed = match input {
             Value::String(text) => Self::from_text(text),
             Value::Array(items) if items.iter().any(|item| item["type"] == "resume") => {
                 return match (&items[..], &items[0]["note"]) {
                     ([_], Value::Null) => Ok(Self::resume("")),
                     ([_], Value::String(note)) => Ok(Self::resume(note)),
-                    ([_], _) => Err(Refusal::invalid_field("input[0].note", "must be a string")),
-                    _ => Err(Refusal::invalid_field("input", "can have nothing beside a resume item")),
+                    ([_], _) => Err(ApiError::invalid_field("input[0].note", "must be a string")),
+                    _ => Err(ApiError::invalid_field("input", "can have nothing beside a resume item")),
                 };
             }
             Value::Array(items) => Self::from_items(items, opens_session)?,
-            _ => return Err(Refusal::invalid_field("input", "must be a string or an array of items")),
+            _ => return Err(ApiError::invalid_field("input", "must be a string or an array of items")),
         };
         if parsed.prompt.trim().is_empty() && parsed.files.is_empty() && parsed.answer.is_none() {
-            return Err(Refusal::invalid_field("input", "must end with a user message that has text or a file"));
+            return Err(ApiError::invalid_field("input", "must end with a user message that has text or a file"));
         }
         if parsed.files.len() > MAX_FILES {
-            return Err(Refusal::invalid_field("input", &format!("can have at most {MAX_FILES} files")));
+            return Err(ApiError::invalid_field("input", &format!("can have at most {MAX_FILES} files")));
         }
         Ok(parsed)
     }
 
-    fn from_items(items: &[Value], opens_session: bool) -> Result<Self, Refusal> {
+    fn from_items(items: &[Value], opens_session: bool) -> Result<Self, ApiError> {
         let mut input = Self::default();
         let mut messages: Vec<Message> = Vec::new();
         for (index, item) in items.iter().enumerate() {
             let path = format!("input[{index}]");
             match (item.is_object(), item["type"].as_str()) {
-                (false, _) => return Err(Refusal::invalid_field(&path, "must be an object")),
+                (false, _) => return Err(ApiError::invalid_field(&path, "must be an object")),
                 (_, None | Some("message")) => messages.push(Message::parse(item, &path, &mut input.files)?),
                 // Items of an earlier response's output that a client sent back.
                 (_, Some("reasoning" | "function_call" | "function_call_output")) => input.ignored.push(path),
@@ -86,23 +86,23 @@ impl Input {
                     let text = |field| {
                         item[field]
                             .as_str()
-                            .ok_or_else(|| Refusal::invalid_field(&format!("{path}.{field}"), "must be a string"))
+                            .ok_or_else(|| ApiError::invalid_field(&format!("{path}.{field}"), "must be a string"))
                     };
                     let answer = Answer {
                         request_id: Some(text("input_request_id")?.into()),
                         text: text("answer")?.into(),
                         is_secret: false,
                         arguments: serde_json::from_value(item["uhpop_arguments"].clone()).map_err(|_| {
-                            Refusal::invalid_field(&format!("{path}.uhpop_arguments"), "must be an object")
+                            ApiError::invalid_field(&format!("{path}.uhpop_arguments"), "must be an object")
                         })?,
                         always: serde_json::from_value::<Option<bool>>(item["uhpop_always"].clone())
                             .map_err(|_| {
-                                Refusal::invalid_field(&format!("{path}.uhpop_always"), "must be true or false")
+                                ApiError::invalid_field(&format!("{path}.uhpop_always"), "must be true or false")
                             })?
                             .unwrap_or(false),
                     };
                     if input.answer.replace(answer).is_some() {
-                        return Err(Refusal::invalid_field("input", "can have only one input_response"));
+                        return Err(ApiError::invalid_field("input", "can have only one input_response"));
                     }
                 }
                 // A part on its own belongs to the user's message before it.
@@ -120,7 +120,7 @@ impl Input {
             return Ok(input);
         }
         let last = messages.iter().rposition(Message::is_dialogue).filter(|last| messages[*last].role == "user");
-        let last = last.ok_or_else(|| Refusal::invalid_field("input", "must end with a user message"))?;
+        let last = last.ok_or_else(|| ApiError::invalid_field("input", "must end with a user message"))?;
         for (index, message) in messages.iter().enumerate() {
             let (text, is_history) = (text_of(&message.parts), message.is_dialogue() && index < last);
             match (message.role.as_str(), input.history.last_mut()) {
@@ -158,10 +158,10 @@ pub fn said(items: &[Value]) -> String {
 }
 
 impl Message {
-    fn parse(item: &Value, path: &str, files: &mut Vec<InputFile>) -> Result<Self, Refusal> {
+    fn parse(item: &Value, path: &str, files: &mut Vec<InputFile>) -> Result<Self, ApiError> {
         let Some(role @ ("user" | "assistant" | "system" | "developer")) = item["role"].as_str() else {
             let problem = "must be user, assistant, system or developer";
-            return Err(Refusal::invalid_field(&format!("{path}.role"), problem));
+            return Err(ApiError::invalid_field(&format!("{path}.role"), problem));
         };
         let path = format!("{path}.content");
         let parts = match &item["content"] {
@@ -169,7 +169,7 @@ impl Message {
             Value::Array(parts) => (parts.iter().enumerate())
                 .map(|(index, part)| parse_part(role, part, &format!("{path}[{index}]"), files))
                 .collect::<Result<_, _>>()?,
-            _ => return Err(Refusal::invalid_field(&path, "must be a string or an array of parts")),
+            _ => return Err(ApiError::invalid_field(&path, "must be a string or an array of parts")),
         };
         Ok(Self { role: role.to_owned(), parts })
     }
@@ -194,10 +194,10 @@ fn text_part(role: &str, text: &str) -> Value {
     }
 }
 
-fn parse_part(role: &str, part: &Value, path: &str, files: &mut Vec<InputFile>) -> Result<Value, Refusal> {
+fn parse_part(role: &str, part: &Value, path: &str, files: &mut Vec<InputFile>) -> Result<Value, ApiError> {
     match part["type"].as_str() {
         Some("input_text" | "output_text" | "text") => (part["text"].as_str().map(|text| text_part(role, text)))
-            .ok_or_else(|| Refusal::invalid_field(&format!("{path}.text"), "must be a string")),
+            .ok_or_else(|| ApiError::invalid_field(&format!("{path}.text"), "must be a string")),
         Some(kind @ ("input_file" | "input_image")) => {
             let file = InputFile::parse(part, path)?;
             let mut stored = json!({"type": kind, "filename": file.filename});
@@ -207,7 +207,7 @@ fn parse_part(role: &str, part: &Value, path: &str, files: &mut Vec<InputFile>) 
             files.push(file);
             Ok(stored)
         }
-        _ => Err(Refusal::invalid_field(&format!("{path}.type"), "must be input_text, input_file or input_image")),
+        _ => Err(ApiError::invalid_field(&format!("{path}.type"), "must be input_text, input_file or input_image")),
     }
 }
 

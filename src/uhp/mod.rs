@@ -11,7 +11,7 @@ mod question;
 mod request;
 mod response;
 
-pub use error::{ErrorBody, ErrorType, Refusal};
+pub use error::{ApiError, ErrorBody, ErrorType};
 pub use event::{Event, EventBody, Position};
 pub use file::{FileSource, InputFile, workspace_path};
 pub use format::Format;

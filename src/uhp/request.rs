@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Format, GitRequest, Input, Refusal};
+use super::{ApiError, Format, GitRequest, Input};
 use crate::provider::{Allowance, Effort};
 
 /// Seven days.
@@ -85,46 +85,46 @@ pub struct TaskRequest {
 }
 
 impl TaskRequest {
-    pub fn parse(body: &[u8]) -> Result<Self, Refusal> {
+    pub fn parse(body: &[u8]) -> Result<Self, ApiError> {
         Self::from_fields(Fields { map: parse_object(body)?, prefix: "" })
     }
 
     /// The body of `POST /v1/responses/{id}/handoff`.
-    pub fn parse_handoff(body: &[u8], id: &str) -> Result<Self, Refusal> {
+    pub fn parse_handoff(body: &[u8], id: &str) -> Result<Self, ApiError> {
         let mut map = parse_object(body)?;
         if map.insert("previous_response_id".into(), id.into()).is_some_and(|other| !other.is_null() && other != id) {
-            return Err(Refusal::invalid_field("previous_response_id", "must be left out, since the path gives it"));
+            return Err(ApiError::invalid_field("previous_response_id", "must be left out, since the path gives it"));
         }
         let request = Self::from_fields(Fields { map, prefix: "" })?;
         if request.harness.is_none() {
-            return Err(Refusal::invalid_field("metadata.harness_id", "must name the harness that takes over"));
+            return Err(ApiError::invalid_field("metadata.harness_id", "must name the harness that takes over"));
         }
         match request.sequel {
             Sequel::Continue => Ok(Self { sequel: Sequel::Handoff, ..request }),
-            _ => Err(Refusal::invalid_input("A handoff can not branch, resume or answer.")),
+            _ => Err(ApiError::invalid_input("A handoff can not branch, resume or answer.")),
         }
     }
 
-    fn from_fields(mut fields: Fields) -> Result<Self, Refusal> {
+    fn from_fields(mut fields: Fields) -> Result<Self, ApiError> {
         let mut metadata = Fields { map: fields.metadata()?, prefix: "metadata." };
-        let input = fields.take("input").ok_or_else(|| Refusal::invalid_field("input", "is required"))?;
+        let input = fields.take("input").ok_or_else(|| ApiError::invalid_field("input", "is required"))?;
         let previous_response_id = fields.string("previous_response_id")?;
         let input = Input::parse(&input, previous_response_id.is_none())?;
         let sequel = match (fields.flag("branch")? == Some(true), input.is_resume, &previous_response_id) {
             (false, false, Some(_)) if input.answer.is_some() => Sequel::Answer,
             (false, false, None) if input.answer.is_some() => {
-                return Err(Refusal::invalid_field("previous_response_id", "must name the response that asked"));
+                return Err(ApiError::invalid_field("previous_response_id", "must name the response that asked"));
             }
             (true, ..) if input.answer.is_some() => {
-                return Err(Refusal::invalid_field("branch", "cannot go with an input_response"));
+                return Err(ApiError::invalid_field("branch", "cannot go with an input_response"));
             }
             (false, false, _) => Sequel::Continue,
             (true, false, Some(_)) => Sequel::Branch,
             (false, true, Some(_)) => Sequel::Resume,
-            (true, true, _) => return Err(Refusal::invalid_field("branch", "cannot go with a resume item")),
-            (true, false, None) => return Err(Refusal::invalid_field("branch", "needs previous_response_id")),
+            (true, true, _) => return Err(ApiError::invalid_field("branch", "cannot go with a resume item")),
+            (true, false, None) => return Err(ApiError::invalid_field("branch", "needs previous_response_id")),
             (false, true, None) => {
-                return Err(Refusal::invalid_field("previous_response_id", "must name the response to resume"));
+                return Err(ApiError::invalid_field("previous_response_id", "must name the response to resume"));
             }
         };
         let (mut reasoning, mut text) = (fields.object("reasoning", "reasoning.")?, fields.object("text", "text.")?);
@@ -132,7 +132,7 @@ impl TaskRequest {
         let usd = budget.typed("usd", "must be a number from 0", |value| value.as_f64().filter(|usd| *usd >= 0.0))?;
         let allowance = Allowance { tokens: budget.count("tokens", u32::MAX)?.map(u64::from), usd };
         if let Some(stray) = budget.unused().next() {
-            return Err(Refusal::invalid_field(&stray, "is not a limit; there are tokens and usd"));
+            return Err(ApiError::invalid_field(&stray, "is not a limit; there are tokens and usd"));
         }
         let mut request = Self {
             budget: allowance,
@@ -162,7 +162,7 @@ impl TaskRequest {
             ..Self::default()
         };
         if request.background && !request.store && !request.stream {
-            return Err(Refusal::invalid_field(
+            return Err(ApiError::invalid_field(
                 "store",
                 "must be true for a background task, or its result could not be read",
             ));
@@ -179,8 +179,8 @@ impl TaskRequest {
     }
 }
 
-fn git(fields: Value) -> Result<GitRequest, Refusal> {
-    let refuse = |why: &dyn std::fmt::Display| Refusal::invalid_field("uhpop_git", &format!("is invalid: {why}"));
+fn git(fields: Value) -> Result<GitRequest, ApiError> {
+    let refuse = |why: &dyn std::fmt::Display| ApiError::invalid_field("uhpop_git", &format!("is invalid: {why}"));
     if !fields.is_object() || fields.to_string().len() > MAX_METADATA_BYTES {
         return Err(refuse(&format!("it must be an object of at most {MAX_METADATA_BYTES} bytes")));
     }
@@ -188,16 +188,16 @@ fn git(fields: Value) -> Result<GitRequest, Refusal> {
 }
 
 /// The schema of a `text.format`, or none for plain text.
-fn schema(mut format: Value) -> Result<Option<Value>, Refusal> {
+fn schema(mut format: Value) -> Result<Option<Value>, ApiError> {
     const MAX_SCHEMA_BYTES: usize = 64 * 1024;
     let schema = match format["type"].as_str() {
         Some("text") => return Ok(None),
         Some("json_object") => serde_json::json!({"type": "object"}),
         Some("json_schema") => format["schema"].take(),
-        _ => return Err(Refusal::invalid_field("text.format.type", "must be text, json_object or json_schema")),
+        _ => return Err(ApiError::invalid_field("text.format.type", "must be text, json_object or json_schema")),
     };
     let refuse = |why: String| {
-        Refusal::invalid_field(
+        ApiError::invalid_field(
             "text.format.schema",
             &format!("must be a JSON schema of at most {MAX_SCHEMA_BYTES} bytes{why}"),
         )
@@ -209,18 +209,18 @@ fn schema(mut format: Value) -> Result<Option<Value>, Refusal> {
 }
 
 /// A request body, within the limits on its shape.
-pub fn parse_object(body: &[u8]) -> Result<Map<String, Value>, Refusal> {
+pub fn parse_object(body: &[u8]) -> Result<Map<String, Value>, ApiError> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     check_shape(body, MAX_DEPTH, MAX_VALUES)?;
     match serde_json::from_slice(&crate::text::mend_surrogates(body)) {
         Ok(Value::Object(map)) => Ok(map),
-        Ok(_) => Err(Refusal::invalid_input("The body must be a JSON object.")),
-        Err(error) => Err(Refusal::invalid_input(format!("The body is not valid JSON: {error}."))),
+        Ok(_) => Err(ApiError::invalid_input("The body must be a JSON object.")),
+        Err(error) => Err(ApiError::invalid_input(format!("The body is not valid JSON: {error}."))),
     }
 }
 
 /// Bounds nesting and the number of values before anything is allocated for them.
-pub fn check_shape(body: &[u8], max_depth: usize, max_values: usize) -> Result<(), Refusal> {
+pub fn check_shape(body: &[u8], max_depth: usize, max_values: usize) -> Result<(), ApiError> {
     let (mut depth, mut values) = (0usize, 0usize);
     let (mut in_string, mut escaped) = (false, false);
     for &byte in body {
@@ -235,10 +235,10 @@ pub fn check_shape(body: &[u8], max_depth: usize, max_values: usize) -> Result<(
             _ => {}
         }
         if depth > max_depth {
-            return Err(Refusal::invalid_input(format!("The body nests deeper than {max_depth} levels.")));
+            return Err(ApiError::invalid_input(format!("The body nests deeper than {max_depth} levels.")));
         }
         if values > max_values {
-            return Err(Refusal::invalid_input(format!("The body holds more than {max_values} JSON values.")));
+            return Err(ApiError::invalid_input(format!("The body holds more than {max_values} JSON values.")));
         }
     }
     Ok(())
@@ -255,13 +255,18 @@ impl Fields {
         self.map.shift_remove(name).filter(|value| !value.is_null())
     }
 
-    fn typed<T>(&mut self, name: &str, problem: &str, read: impl Fn(Value) -> Option<T>) -> Result<Option<T>, Refusal> {
+    fn typed<T>(
+        &mut self,
+        name: &str,
+        problem: &str,
+        read: impl Fn(Value) -> Option<T>,
+    ) -> Result<Option<T>, ApiError> {
         let value = self.take(name);
-        let refuse = || Refusal::invalid_field(&format!("{}{name}", self.prefix), problem);
+        let refuse = || ApiError::invalid_field(&format!("{}{name}", self.prefix), problem);
         value.map(|value| read(value).ok_or_else(refuse)).transpose()
     }
 
-    fn object(&mut self, name: &str, prefix: &'static str) -> Result<Self, Refusal> {
+    fn object(&mut self, name: &str, prefix: &'static str) -> Result<Self, ApiError> {
         let map = self.typed(name, "must be an object", |value| serde_json::from_value(value).ok())?;
         Ok(Self { map: map.unwrap_or_default(), prefix })
     }
@@ -274,23 +279,23 @@ impl Fields {
     }
 
     /// Forms and templates send an empty string for "not set".
-    fn string(&mut self, name: &str) -> Result<Option<String>, Refusal> {
+    fn string(&mut self, name: &str) -> Result<Option<String>, ApiError> {
         let text = self.typed(name, "must be a string", |value| value.as_str().map(str::to_owned))?;
         Ok(text.filter(|text| !text.is_empty()))
     }
 
-    fn flag(&mut self, name: &str) -> Result<Option<bool>, Refusal> {
+    fn flag(&mut self, name: &str) -> Result<Option<bool>, ApiError> {
         self.typed(name, "must be true or false", |value| value.as_bool())
     }
 
-    fn count(&mut self, name: &str, max: u32) -> Result<Option<u32>, Refusal> {
+    fn count(&mut self, name: &str, max: u32) -> Result<Option<u32>, ApiError> {
         self.typed(name, &format!("must be an integer from 1 to {max}"), |value| {
             let number = value.as_f64()?;
             (number.fract() == 0.0 && (1.0..=f64::from(max)).contains(&number)).then_some(number as u32)
         })
     }
 
-    fn metadata(&mut self) -> Result<Map<String, Value>, Refusal> {
+    fn metadata(&mut self) -> Result<Map<String, Value>, ApiError> {
         let problem = format!("must be an object of at most {MAX_METADATA_BYTES} bytes");
         let metadata = self.typed("metadata", &problem, |value| {
             let fits = value.to_string().len() <= MAX_METADATA_BYTES;
@@ -310,7 +315,7 @@ mod tests {
 
     use super::*;
 
-    fn parse(body: Value) -> Result<TaskRequest, Refusal> {
+    fn parse(body: Value) -> Result<TaskRequest, ApiError> {
         TaskRequest::parse(body.to_string().as_bytes())
     }
 

@@ -26,7 +26,7 @@ use super::errors::cluster_unavailable;
 use crate::cluster::{Tenant, Tenants};
 use crate::config::{Auth, Role};
 use crate::net::bearer_token;
-use crate::uhp::{Refusal, TENANT_HEADER};
+use crate::uhp::{ApiError, TENANT_HEADER};
 
 #[derive(Clone)]
 pub struct Principal {
@@ -57,7 +57,7 @@ impl Authenticator {
         Self { tenants, reviewer, issuer: config.oidc.clone().map(|oidc| Issuer::new(oidc, http)) }
     }
 
-    async fn identify(&self, token: &str, named: Option<&str>) -> Result<Option<Principal>, Refusal> {
+    async fn identify(&self, token: &str, named: Option<&str>) -> Result<Option<Principal>, ApiError> {
         if let Some(principal) = keys::identify(&self.tenants, token) {
             return Ok(Some(principal));
         }
@@ -76,7 +76,7 @@ impl Authenticator {
     }
 
     /// A key is unknown only once every tenant's keys have been read.
-    async fn identify_key_once_loaded(&self, token: &str) -> Result<Option<Principal>, Refusal> {
+    async fn identify_key_once_loaded(&self, token: &str) -> Result<Option<Principal>, ApiError> {
         let mut loading = self.tenants.all();
         loading.retain(|tenant| !tenant.is_loaded());
         let loaded = futures::future::join_all(loading.iter().map(|tenant| tenant.loads_soon())).await;
@@ -92,13 +92,13 @@ pub async fn authenticate(
     server: &Server,
     headers: &HeaderMap,
     is_write: bool,
-) -> Result<(Principal, Credential), Refusal> {
+) -> Result<(Principal, Credential), ApiError> {
     let (credential, home) = match bearer_token(headers) {
         Some(token) => (Credential::Token(token.to_owned()), None),
         None => {
             let missing = "Send a key or a token as 'Authorization: Bearer <key>'.";
             let (Ticket { credential, tenant }, _) = Ticket::shown(server, headers, is_write)?
-                .ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "missing_credential", missing))?;
+                .ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "missing_credential", missing))?;
             (credential, Some(tenant))
         }
     };
@@ -111,7 +111,7 @@ pub async fn authenticate(
     // One answer for all causes, so that it tells nothing about a token.
     let unknown = "The credential is unknown, expired or revoked, or has no role in the tenant.";
     let principal = principal.filter(|principal| named.is_none_or(|name| name == principal.tenant.namespace));
-    let principal = principal.ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "invalid_credential", unknown))?;
+    let principal = principal.ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "invalid_credential", unknown))?;
     // Or its harnesses would seem not to exist.
     if !principal.tenant.loads_soon().await {
         return Err(cluster_unavailable());
@@ -123,9 +123,9 @@ fn named_tenant(headers: &HeaderMap) -> Option<&str> {
     headers.get(TENANT_HEADER).map(|name| name.to_str().unwrap_or_default())
 }
 
-fn cannot_verify(why: impl std::fmt::Display) -> Refusal {
+fn cannot_verify(why: impl std::fmt::Display) -> ApiError {
     tracing::warn!(%why, "cannot verify a token");
-    Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "uhpop_identity_unavailable", "The token cannot be verified now.")
+    ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "uhpop_identity_unavailable", "The token cannot be verified now.")
 }
 
 /// Middleware that lets a request through only if its caller has at least the role `needed`.
@@ -133,7 +133,7 @@ pub async fn authorize(
     State((server, needed)): State<(Arc<Server>, Role)>,
     request: Request,
     next: Next,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let (mut parts, body) = request.into_parts();
     let (principal, _) = authenticate(&server, &parts.headers, !parts.method.is_safe()).await?;
     if let Some(witness) = parts.extensions.get::<Witness>() {
@@ -142,7 +142,7 @@ pub async fn authorize(
     if principal.role < needed {
         let message =
             format!("This needs the role {}, and the credential has {}.", needed.name(), principal.role.name());
-        return Err(Refusal::new(StatusCode::FORBIDDEN, "insufficient_scope", message));
+        return Err(ApiError::new(StatusCode::FORBIDDEN, "insufficient_scope", message));
     }
     parts.extensions.insert(Caller(principal.tenant));
     Ok(next.run(Request::from_parts(parts, body)).await)
@@ -153,12 +153,12 @@ pub async fn authorize(
 pub struct Caller(pub Arc<Tenant>);
 
 impl<S: Sync> FromRequestParts<S> for Caller {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
     /// Fails on a route that was declared open, where nobody was authorized.
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
         let unguarded =
-            || Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", "The route states no role.");
+            || ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", "The route states no role.");
         parts.extensions.remove().ok_or_else(unguarded)
     }
 }

@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::{Principal, TENANT_HEADER, cannot_verify};
 use crate::cluster::{Tenant, Tenants};
 use crate::config::{ClaimRule, Oidc};
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const FRESH_FOR: Duration = Duration::from_secs(300);
@@ -44,12 +44,12 @@ impl Member {
         tenants.all().into_iter().filter_map(principal).collect()
     }
 
-    pub fn principal(&self, tenants: &Tenants, named: Option<&str>) -> Result<Option<Principal>, Refusal> {
+    pub fn principal(&self, tenants: &Tenants, named: Option<&str>) -> Result<Option<Principal>, ApiError> {
         let mut principals = self.principals(tenants);
         principals.retain(|principal| named.is_none_or(|name| name == principal.tenant.namespace));
         if principals.len() > 1 {
             let names: Vec<_> = principals.iter().map(|principal| principal.tenant.namespace.as_str()).collect();
-            return Err(Refusal::invalid_field(
+            return Err(ApiError::invalid_field(
                 TENANT_HEADER,
                 &format!("must be sent, with one of {}", names.join(", ")),
             ));
@@ -97,7 +97,7 @@ impl Issuer {
         }
     }
 
-    pub async fn verify(&self, token: &str) -> Result<Option<Value>, Refusal> {
+    pub async fn verify(&self, token: &str) -> Result<Option<Value>, ApiError> {
         let Some(header) =
             jsonwebtoken::decode_header(token).ok().filter(|header| header.alg.family() != AlgorithmFamily::Hmac)
         else {
@@ -115,7 +115,7 @@ impl Issuer {
             .map(|decoded| decoded.claims))
     }
 
-    async fn keys_for(&self, wanted: &Option<String>) -> Result<Keys, Refusal> {
+    async fn keys_for(&self, wanted: &Option<String>) -> Result<Keys, ApiError> {
         let held = |age| self.keys.lock().clone().filter(|(at, _)| at.elapsed() < age).map(|(_, keys)| keys);
         let has_wanted = |keys: &Keys| wanted.is_none() || keys.iter().any(|(id, _)| id == wanted);
         if let Some(keys) = held(FRESH_FOR).filter(has_wanted) {

@@ -16,7 +16,7 @@ use super::{Principal, cannot_verify};
 use crate::checkpoint::Digest;
 use crate::cluster::{Tenants, call};
 use crate::config::Role;
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
 const PREFIX: &str = "system:serviceaccount:";
 const FRESH_FOR: Duration = Duration::from_secs(2);
@@ -58,7 +58,7 @@ impl Reviewer {
         token: &str,
         claims: &Value,
         named: Option<&str>,
-    ) -> Result<Option<Principal>, Refusal> {
+    ) -> Result<Option<Principal>, ApiError> {
         let subject = claims["sub"].as_str().unwrap_or_default();
         let home = subject.strip_prefix(PREFIX).and_then(|name| name.split(':').next());
         let Some(tenant) = home.and_then(|home| tenants.get(named.unwrap_or(home))) else { return Ok(None) };

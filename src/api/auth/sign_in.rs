@@ -13,7 +13,7 @@ use super::{Credential, Principal, named_tenant};
 use crate::api::audit::Witness;
 use crate::api::{Server, Shared};
 use crate::net::bearer_token;
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
 const COOKIE: Cookie = Cookie { name: "uhpop_session", path: "/v1", same_site: "Strict" };
 const LIFETIME_SECONDS: i64 = 12 * 3600;
@@ -29,18 +29,18 @@ pub struct Ticket {
 
 impl Ticket {
     /// With its expiry.
-    pub fn shown(server: &Server, headers: &HeaderMap, is_write: bool) -> Result<Option<(Self, i64)>, Refusal> {
+    pub fn shown(server: &Server, headers: &HeaderMap, is_write: bool) -> Result<Option<(Self, i64)>, ApiError> {
         let ticket = COOKIE.read(&server.keyring, headers);
         if ticket.is_some() && is_write && !headers.contains_key(WRITE_HEADER) {
             let message = "A write that relies on the cookie needs the header 'Uhpop-Console: 1'.";
-            return Err(Refusal::new(StatusCode::FORBIDDEN, "insufficient_scope", message));
+            return Err(ApiError::new(StatusCode::FORBIDDEN, "insufficient_scope", message));
         }
         Ok(ticket)
     }
 
-    pub fn cookie(&self, server: &Server, headers: &HeaderMap, until: Option<i64>) -> Result<SetCookie, Refusal> {
+    pub fn cookie(&self, server: &Server, headers: &HeaderMap, until: Option<i64>) -> Result<SetCookie, ApiError> {
         let until = until.unwrap_or(Timestamp::now().as_second() + LIFETIME_SECONDS);
-        let too_long = || Refusal::invalid_input("The credential is too long to keep in a cookie.");
+        let too_long = || ApiError::invalid_input("The credential is too long to keep in a cookie.");
         COOKIE.set(&server.keyring, self, until, is_secure(server, headers)).ok_or_else(too_long)
     }
 }
@@ -52,9 +52,9 @@ pub fn is_secure(server: &Server, headers: &HeaderMap) -> bool {
 }
 
 /// How to sign in, and who the caller is, if anyone.
-pub async fn describe(State(server): Shared, headers: HeaderMap) -> Result<Response, Refusal> {
+pub async fn describe(State(server): Shared, headers: HeaderMap) -> Result<Response, ApiError> {
     let caller = match super::authenticate(&server, &headers, false).await {
-        Err(refusal) if refusal.status == StatusCode::UNAUTHORIZED => None,
+        Err(error) if error.status == StatusCode::UNAUTHORIZED => None,
         caller => Some(caller?),
     };
     Ok(view(&server, caller.as_ref().map(|(principal, credential)| (principal, credential))))
@@ -65,7 +65,7 @@ pub async fn begin(
     State(server): Shared,
     Extension(witness): Extension<Witness>,
     headers: HeaderMap,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let (principal, credential) = super::authenticate(&server, &headers, true).await?;
     witness.saw(principal.clone());
     let until = match bearer_token(&headers) {

@@ -19,13 +19,13 @@ use crate::api::auth::Caller;
 use crate::api::{Shared, sessions};
 use crate::checkpoint::{self, Artifact, Page};
 use crate::store::{BlobError, Blobs};
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
 const FLUSH_BYTES: usize = 256 * 1024;
 /// Short of 4 GiB, since data that does not compress grows a little.
 const LARGE_FILE_BYTES: u64 = 3 << 30;
 
-pub async fn zip(State(server): Shared, Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, Refusal> {
+pub async fn zip(State(server): Shared, Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, ApiError> {
     let pages = workspace(&server, &sessions::find(&server, &tenant, &id).await?).await?;
     download::respond(&format!("{id}.zip"), None, write(server.blobs.clone(), id.clone(), pages)).await
 }

@@ -7,7 +7,7 @@ use futures::{Stream, StreamExt, TryStreamExt, stream};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::store::BlobError;
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
@@ -16,7 +16,7 @@ pub async fn respond(
     path: &str,
     length: Option<u64>,
     chunks: impl Stream<Item = Result<Bytes, BlobError>> + Send + 'static,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let mut chunks = chunks.boxed();
     let first = chunks.try_next().await?;
     let rest = chunks.inspect_err(|error| tracing::error!(%error, "a download broke off"));

@@ -15,9 +15,9 @@ use super::{Server, Shared, lists, sessions};
 use crate::checkpoint::{Artifact, Page};
 use crate::cluster::Tenant;
 use crate::store::{BlobError, Session};
-use crate::uhp::{Citation, Refusal, id};
+use crate::uhp::{ApiError, Citation, id};
 
-pub async fn list(State(server): Shared, Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, Refusal> {
+pub async fn list(State(server): Shared, Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, ApiError> {
     let session = sessions::find(&server, &tenant, &id).await?;
     Ok(lists::streamed(json!({"session_id": id}), [("files", views(&server, &session).await?.boxed())]))
 }
@@ -26,7 +26,7 @@ pub async fn content(
     State(server): Shared,
     Caller(tenant): Caller,
     Path((container_id, file_id)): Path<(String, String)>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     serve(&server, &container(&server, &tenant, &container_id, &file_id).await?, &file_id).await
 }
 
@@ -34,24 +34,24 @@ pub async fn preview(
     State(server): Shared,
     Caller(tenant): Caller,
     Path((container_id, file_id)): Path<(String, String)>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let session = container(&server, &tenant, &container_id, &file_id).await?;
-    server.blobs.find_artifact(&session.id, &file_id).await?.ok_or_else(|| Refusal::not_found("file", &file_id))?;
-    Err(Refusal::new(StatusCode::NOT_IMPLEMENTED, "preview_unavailable", "This server renders no previews."))
+    server.blobs.find_artifact(&session.id, &file_id).await?.ok_or_else(|| ApiError::not_found("file", &file_id))?;
+    Err(ApiError::new(StatusCode::NOT_IMPLEMENTED, "preview_unavailable", "This server renders no previews."))
 }
 
-async fn container(server: &Server, tenant: &Tenant, container_id: &str, file_id: &str) -> Result<Session, Refusal> {
+async fn container(server: &Server, tenant: &Tenant, container_id: &str, file_id: &str) -> Result<Session, ApiError> {
     let session_id = id::session_of_container(container_id).unwrap_or_default();
-    server.ledger.session(&tenant.namespace, &session_id).await?.ok_or_else(|| Refusal::not_found("file", file_id))
+    server.ledger.session(&tenant.namespace, &session_id).await?.ok_or_else(|| ApiError::not_found("file", file_id))
 }
 
-pub async fn serve(server: &Server, session: &Session, file_id: &str) -> Result<Response, Refusal> {
+pub async fn serve(server: &Server, session: &Session, file_id: &str) -> Result<Response, ApiError> {
     let found = server.blobs.find_artifact(&session.id, file_id).await?;
-    let (artifact, chunks) = found.ok_or_else(|| Refusal::not_found("file", file_id))?;
+    let (artifact, chunks) = found.ok_or_else(|| ApiError::not_found("file", file_id))?;
     download::respond(&artifact.filename, Some(artifact.bytes), server.blobs.read(&session.id, chunks)).await
 }
 
-async fn workspace(server: &Server, session: &Session) -> Result<Vec<Page>, Refusal> {
+async fn workspace(server: &Server, session: &Session) -> Result<Vec<Page>, ApiError> {
     if let Some(latest) = server.ledger.latest_turn(&session.tenant, &session.id).await? {
         server.hub.await_last_checkpoint(&latest.id).await?;
     }
@@ -61,7 +61,7 @@ async fn workspace(server: &Server, session: &Session) -> Result<Vec<Page>, Refu
 pub async fn views(
     server: &Server,
     session: &Session,
-) -> Result<impl Stream<Item = Result<Value, BlobError>> + use<>, Refusal> {
+) -> Result<impl Stream<Item = Result<Value, BlobError>> + use<>, ApiError> {
     let links = Links::new(server, session);
     Ok(server
         .blobs

@@ -19,7 +19,7 @@ use crate::api::{Server, Shared, body};
 use crate::cluster::Tenant;
 use crate::store::Upload;
 use crate::text::clip;
-use crate::uhp::{Refusal, id};
+use crate::uhp::{ApiError, id};
 
 const PREFIX: &str = "file";
 /// For the form's other fields and its headers. The parser keeps headers in memory until they end.
@@ -31,13 +31,13 @@ pub async fn create(
     Caller(tenant): Caller,
     headers: HeaderMap,
     body: Body,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     let max_bytes = server.config.api.max_upload_bytes;
     let is_too_large = body.size_hint().lower() > max_bytes + FORM_BYTES;
     let mut chunks = body.into_data_stream();
     let id = id::random(PREFIX);
     let result = match is_too_large {
-        true => Err(Refusal::too_large("The file", max_bytes)),
+        true => Err(ApiError::too_large("The file", max_bytes)),
         false => receive(&server, &tenant, &id, &headers, &mut chunks).await,
     };
     if result.is_err() {
@@ -53,13 +53,13 @@ async fn receive(
     id: &str,
     headers: &HeaderMap,
     chunks: &mut BodyDataStream,
-) -> Result<Upload, Refusal> {
+) -> Result<Upload, ApiError> {
     let max_bytes = server.config.api.max_upload_bytes;
     let refuse = |error| match error {
         multer::Error::FieldSizeExceeded { field_name: Some(name), .. } if name == "file" => {
-            Refusal::too_large("The file", max_bytes)
+            ApiError::too_large("The file", max_bytes)
         }
-        error => Refusal::invalid_input(format!("The body must be a whole multipart/form-data form: {error}.")),
+        error => ApiError::invalid_input(format!("The body must be a whole multipart/form-data form: {error}.")),
     };
     let content_type = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let boundary = multer::parse_boundary(content_type.unwrap_or_default()).map_err(refuse)?;
@@ -84,7 +84,7 @@ async fn receive(
             continue;
         }
         if received.is_some() {
-            return Err(Refusal::invalid_field("file", "must be sent once; upload each file by itself"));
+            return Err(ApiError::invalid_field("file", "must be sent once; upload each file by itself"));
         }
         let filename = clip(field.file_name().filter(|name| !name.is_empty()).unwrap_or("file"), 1024);
         let writer = received.insert(server.blobs.begin_upload(&tenant.namespace, id, &filename).await?);
@@ -93,7 +93,7 @@ async fn receive(
             writer.write(&bytes).await?;
         }
     }
-    let writer = received.ok_or_else(|| Refusal::invalid_field("file", "is required"))?;
+    let writer = received.ok_or_else(|| ApiError::invalid_field("file", "is required"))?;
     Ok(writer.finish(server.config.retention.upload_seconds, None).await?)
 }
 
@@ -101,7 +101,7 @@ pub async fn read(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     Ok(view(&find(&server, &tenant, &id).await?))
 }
 
@@ -109,7 +109,7 @@ pub async fn content(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let upload = find(&server, &tenant, &id).await?;
     download::respond(&upload.filename, Some(upload.bytes()), server.blobs.read(&id, upload.chunks.clone())).await
 }
@@ -119,15 +119,15 @@ pub async fn delete(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     find(&server, &tenant, &id).await?;
     server.ledger.delete_owner(&id).await?;
     Ok(Json(json!({"id": id, "object": "file", "deleted": true})))
 }
 
-async fn find(server: &Server, tenant: &Tenant, id: &str) -> Result<Upload, Refusal> {
+async fn find(server: &Server, tenant: &Tenant, id: &str) -> Result<Upload, ApiError> {
     let upload = server.ledger.upload(&tenant.namespace, id).await?;
-    upload.filter(|_| id.starts_with(PREFIX)).ok_or_else(|| Refusal::not_found("file", id))
+    upload.filter(|_| id.starts_with(PREFIX)).ok_or_else(|| ApiError::not_found("file", id))
 }
 
 fn view(upload: &Upload) -> Json<Value> {

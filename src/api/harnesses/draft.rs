@@ -14,7 +14,7 @@ use crate::crd::{Bundle, HarnessSpec, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer};
 use crate::link::BundleFile;
 use crate::package::{Folder, MANIFEST_SCHEMA, Outline, PluginError, Remote, SKILL_FILE, find_conflict};
 use crate::redact::{REDACTED, is_sensitive};
-use crate::uhp::{MAX_STEP, MAX_TIMEOUT_SECONDS, Refusal, parse_object};
+use crate::uhp::{ApiError, MAX_STEP, MAX_TIMEOUT_SECONDS, parse_object};
 
 const MAX_PROMPT_BYTES: usize = 256 * 1024;
 const MAX_FILES: usize = 5000;
@@ -27,7 +27,7 @@ pub struct Drafter<'a> {
 }
 
 impl Drafter<'_> {
-    pub async fn draft(&self, body: &[u8]) -> Result<HarnessSpec, Refusal> {
+    pub async fn draft(&self, body: &[u8]) -> Result<HarnessSpec, ApiError> {
         let base = self.old.map(|old| old.base.as_str());
         let mut fields = Strict::new(parse_object(body)?);
         fields.ignore(&["id", "object", "baseLabel", "createdAt", "uhpop_resource", "uhpop_writable", "uhpop_status"]);
@@ -52,12 +52,12 @@ impl Drafter<'_> {
                 return Err(fields.unusable("base", "cannot change; create another harness"));
             }
             (named, base) => {
-                named.or(base.map(str::to_owned)).ok_or_else(|| Refusal::invalid_field("base", "is required"))?
+                named.or(base.map(str::to_owned)).ok_or_else(|| ApiError::invalid_field("base", "is required"))?
             }
         };
         self.check_base(&spec)?;
         if let Some(id) = environment {
-            return Err(Refusal::not_found("environment", &id).param("environment"));
+            return Err(ApiError::not_found("environment", &id).param("environment"));
         }
         for server in servers {
             spec.mcp_servers.push(self.mcp_server(server)?);
@@ -74,7 +74,7 @@ impl Drafter<'_> {
         require_distinct(&fields, "mcp_servers", spec.mcp_servers.iter().map(|server| &server.name))?;
         require_distinct(&fields, "skills", spec.skills.iter().map(|skill| &skill.name))?;
         match find_conflict(&spec, &outlines) {
-            Some(conflict) => Err(Refusal::new(StatusCode::CONFLICT, "plugin_conflict", conflict.to_string())
+            Some(conflict) => Err(ApiError::new(StatusCode::CONFLICT, "plugin_conflict", conflict.to_string())
                 .param("plugins")
                 .detail(json!(conflict))),
             None => Ok(spec),
@@ -85,11 +85,11 @@ impl Drafter<'_> {
         self.old.iter().flat_map(|old| &old.skills).any(|old| old.name == skill && old.config_map.is_some())
     }
 
-    fn check_base(&self, spec: &HarnessSpec) -> Result<(), Refusal> {
+    fn check_base(&self, spec: &HarnessSpec) -> Result<(), ApiError> {
         let (bases, status) = (&self.server.config.bases, StatusCode::UNPROCESSABLE_ENTITY);
         let base = bases.get(&spec.base).ok_or_else(|| {
-            let refusal = Refusal::new(status, "unsupported_base", format!("Base '{}' is not installed.", spec.base));
-            refusal.param("base").detail(json!({"supported": bases.keys().collect::<Vec<_>>()}))
+            let error = ApiError::new(status, "unsupported_base", format!("Base '{}' is not installed.", spec.base));
+            error.param("base").detail(json!({"supported": bases.keys().collect::<Vec<_>>()}))
         })?;
         let is_own = |model: &&String| self.old.iter().flat_map(|old| &old.models).any(|own| own.name == **model);
         match spec
@@ -100,12 +100,12 @@ impl Drafter<'_> {
         {
             None | Some(Ok(_) | Err(Unavailable::NoKey { .. })) => Ok(()),
             Some(Err(unavailable)) => {
-                Err(Refusal::new(status, "model_not_available", unavailable.for_clients()).param("default_model"))
+                Err(ApiError::new(status, "model_not_available", unavailable.for_clients()).param("default_model"))
             }
         }
     }
 
-    fn mcp_server(&self, mut fields: Strict) -> Result<McpServer, Refusal> {
+    fn mcp_server(&self, mut fields: Strict) -> Result<McpServer, ApiError> {
         let (name, url) = (fields.text("name", 64)?, fields.text("url", 2048)?.unwrap_or_default());
         let (transport, enabled) = (fields.take("transport", "http or sse")?, fields.take("enabled", "true or false")?);
         let headers: BTreeMap<String, String> = fields.take("headers", "an object of strings")?.unwrap_or_default();
@@ -130,14 +130,14 @@ impl Drafter<'_> {
         };
         let header = |(name, value): (String, String)| {
             let is_secret = value != REDACTED && (is_sensitive(&name) || is_sealed(&value));
-            Ok::<_, Refusal>((name, if is_secret { seal("headers", value)? } else { value }))
+            Ok::<_, ApiError>((name, if is_secret { seal("headers", value)? } else { value }))
         };
         let headers = headers.into_iter().map(header).collect::<Result<_, _>>()?;
         let auth = auth.map(|token| seal("auth", token)).transpose()?;
         Ok(McpServer { name, url, transport, enabled, headers, auth, auth_secret_ref: None })
     }
 
-    async fn skill(&self, mut fields: Strict) -> Result<Bundle, Refusal> {
+    async fn skill(&self, mut fields: Strict) -> Result<Bundle, ApiError> {
         let (name, enabled) = (fields.text("name", 64)?.unwrap_or_default(), fields.take("enabled", "true or false")?);
         let shorthand = fields.text("content", usize::MAX)?;
         let mut folder = self.folder(&mut fields).await?;
@@ -160,7 +160,7 @@ impl Drafter<'_> {
         Ok(Bundle { name, enabled, ..self.keep(folder).await? })
     }
 
-    async fn plugin(&self, mut fields: Strict) -> Result<(Bundle, Outline), Refusal> {
+    async fn plugin(&self, mut fields: Strict) -> Result<(Bundle, Outline), ApiError> {
         fields.ignore(&["object", "manifest", "mcpServers", "skills", "skipped"]);
         let (name, enabled) = (fields.text("name", usize::MAX)?, fields.take("enabled", "true or false")?);
         let folder = self.folder(&mut fields).await?;
@@ -173,7 +173,7 @@ impl Drafter<'_> {
                 self.server.shelf(self.tenant).outline(old).await?.unwrap_or_default(),
             ));
         }
-        let refuse = |error| Refusal::from(error).param(&fields.param("files"));
+        let refuse = |error| ApiError::from(error).param(&fields.param("files"));
         let outline = Outline::of(&folder).map_err(refuse)?;
         if name.is_some_and(|name| name != outline.name()) {
             return Err(refuse(PluginError::invalid("plugin.json#/name", "is not the name that the plugin was given")));
@@ -182,7 +182,7 @@ impl Drafter<'_> {
     }
 
     /// Takes the last of an entry's fields. New `files` win over the `blob` that was read back.
-    async fn folder(&self, fields: &mut Strict) -> Result<Folder, Refusal> {
+    async fn folder(&self, fields: &mut Strict) -> Result<Folder, ApiError> {
         let (files, blob) = (fields.objects("files", MAX_FILES)?, fields.text("blob", 64)?);
         fields.finish()?;
         if files.is_empty() && blob.is_some() {
@@ -197,7 +197,7 @@ impl Drafter<'_> {
         files.into_iter().map(file).collect::<Result<_, _>>().map(Folder)
     }
 
-    async fn keep(&self, folder: Folder) -> Result<Bundle, Refusal> {
+    async fn keep(&self, folder: Folder) -> Result<Bundle, ApiError> {
         Ok(self.server.shelf(self.tenant).keep(folder, self.server.config.retention.upload_seconds).await?)
     }
 }
@@ -206,14 +206,14 @@ fn require_distinct<'a>(
     fields: &Strict,
     list: &str,
     mut names: impl Iterator<Item = &'a String>,
-) -> Result<(), Refusal> {
+) -> Result<(), ApiError> {
     let mut seen = HashSet::new();
     names
         .find(|name| !seen.insert(*name))
         .map_or(Ok(()), |name| Err(fields.unusable(list, &format!("has '{name}' twice"))))
 }
 
-impl From<PluginError> for Refusal {
+impl From<PluginError> for ApiError {
     fn from(error: PluginError) -> Self {
         let (code, detail) = match &error {
             PluginError::Invalid { path, reason } => ("plugin_invalid", json!({"path": path, "reason": reason})),

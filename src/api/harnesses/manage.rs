@@ -19,7 +19,7 @@ use crate::checkpoint::Digest;
 use crate::cluster::{Guarded, Tenant, call, call_confirmed, lasting_refusal, status_code};
 use crate::crd::{Harness, HarnessSpec, MANAGED_BY_LABEL, OPERATOR_NAME};
 use crate::redact::REDACTED;
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
 /// A status write can come between a read and its write.
 const ATTEMPTS: usize = 8;
@@ -29,7 +29,7 @@ pub async fn create(
     Caller(tenant): Caller,
     headers: HeaderMap,
     body: Body,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let body = body::read(body, server.config.api.max_body_bytes).await?;
     let spec = Drafter { server: &server, tenant: &tenant, old: None }.draft(&body).await?;
     let harness = match repeats::idempotency_key(&headers) {
@@ -40,7 +40,7 @@ pub async fn create(
 }
 
 /// The ledger picks the name, so requests that race or follow a crash all create the same resource.
-async fn create_once(server: &Server, tenant: &Tenant, key: &str, spec: HarnessSpec) -> Result<Harness, Refusal> {
+async fn create_once(server: &Server, tenant: &Tenant, key: &str, spec: HarnessSpec) -> Result<Harness, ApiError> {
     let (ledger, namespace) = (&server.ledger, &tenant.namespace);
     let fingerprint = Digest::of(json!(spec).to_string().as_bytes()).to_string();
     loop {
@@ -53,7 +53,7 @@ async fn create_once(server: &Server, tenant: &Tenant, key: &str, spec: HarnessS
         }
         if first.fingerprint != fingerprint {
             let message = "The Idempotency-Key was used for a different harness.";
-            return Err(Refusal::new(StatusCode::CONFLICT, "idempotency_key_reused", message));
+            return Err(ApiError::new(StatusCode::CONFLICT, "idempotency_key_reused", message));
         }
         let created = match existing {
             Some(harness) => Ok(harness),
@@ -61,7 +61,7 @@ async fn create_once(server: &Server, tenant: &Tenant, key: &str, spec: HarnessS
         };
         match &created {
             Ok(_) => ledger.note_harness_created(namespace, &first.name).await?,
-            Err(refusal) if refusal.status.is_client_error() => {
+            Err(error) if error.status.is_client_error() => {
                 ledger.forget_harness_request(namespace, &first.name).await?
             }
             Err(_) => {}
@@ -70,7 +70,7 @@ async fn create_once(server: &Server, tenant: &Tenant, key: &str, spec: HarnessS
     }
 }
 
-async fn create_named(server: &Server, tenant: &Tenant, name: &str, spec: HarnessSpec) -> Result<Harness, Refusal> {
+async fn create_named(server: &Server, tenant: &Tenant, name: &str, spec: HarnessSpec) -> Result<Harness, ApiError> {
     let mut harness = Harness::new(name, spec);
     harness.labels_mut().insert(MANAGED_BY_LABEL.into(), OPERATOR_NAME.into());
     let (api, options) = (resources(server, tenant), write_options());
@@ -86,7 +86,7 @@ pub async fn replace(
     Path(id): Path<String>,
     headers: HeaderMap,
     body: Body,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     let body = body::read(body, server.config.api.max_body_bytes).await;
     let mut harness = writable(&server, &tenant, &id, &headers).await?;
     let draft = Drafter { server: &server, tenant: &tenant, old: Some(&harness.spec) }.draft(&body?).await?;
@@ -147,7 +147,7 @@ pub async fn delete(
     Caller(tenant): Caller,
     Path(id): Path<String>,
     headers: HeaderMap,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     for _ in 0..ATTEMPTS {
         let harness = writable(&server, &tenant, &id, &headers).await?;
         let this_one = Preconditions { uid: harness.uid(), resource_version: harness.resource_version() };
@@ -164,16 +164,16 @@ pub async fn delete(
 }
 
 /// The harness as the API server has it now, if this request may change it.
-async fn writable(server: &Server, tenant: &Tenant, id: &str, headers: &HeaderMap) -> Result<Harness, Refusal> {
+async fn writable(server: &Server, tenant: &Tenant, id: &str, headers: &HeaderMap) -> Result<Harness, ApiError> {
     let name = find(tenant, id)?.name_any();
     let api = resources(server, tenant);
     let found = call_confirmed(&server.client, || api.get_opt(&name)).await?;
-    let harness = found.ok_or_else(|| Refusal::not_found("harness", id))?;
+    let harness = found.ok_or_else(|| ApiError::not_found("harness", id))?;
     let wanted: Vec<_> =
         headers.get_all(header::IF_MATCH).iter().map(|tags| String::from_utf8_lossy(tags.as_bytes())).collect();
     let matches = |tag: &str| tag.trim() == "*" || tag.trim().trim_start_matches("W/") == entity_tag(&harness);
     if !wanted.is_empty() && !wanted.join(",").split(',').any(matches) {
-        return Err(Refusal::new(
+        return Err(ApiError::new(
             StatusCode::PRECONDITION_FAILED,
             "precondition_failed",
             "The harness has changed since it was read.",
@@ -181,7 +181,7 @@ async fn writable(server: &Server, tenant: &Tenant, id: &str, headers: &HeaderMa
     }
     match other_manager(&harness) {
         None => Ok(harness),
-        Some(manager) => Err(Refusal::new(
+        Some(manager) => Err(ApiError::new(
             StatusCode::CONFLICT,
             "uhpop_harness_read_only",
             format!(
@@ -219,15 +219,15 @@ fn write_options() -> PostParams {
     PostParams { field_manager: Some(OPERATOR_NAME.into()), ..PostParams::default() }
 }
 
-fn contended() -> Refusal {
-    Refusal::new(
+fn contended() -> ApiError {
+    ApiError::new(
         StatusCode::CONFLICT,
         "uhpop_harness_contended",
         "Other writes to the harness kept coming first. Try again.",
     )
 }
 
-impl From<kube::Error> for Refusal {
+impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
         let is_too_large = error.to_string().contains("too large") || error.to_string().contains("larger than max");
         match (lasting_refusal(&error), status_code(&error)) {

@@ -10,11 +10,11 @@ use crate::api::auth::Caller;
 use crate::cluster::is_sealed;
 use crate::crd::{DEFAULT_ANNOTATION, Harness};
 use crate::redact::hide_credentials;
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
-pub async fn read(Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, Refusal> {
+pub async fn read(Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, ApiError> {
     let yaml = serde_saphyr::to_string(&manifest(&super::find(&tenant, &id)?)).map_err(|error| {
-        Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", format!("The harness has no YAML: {error}"))
+        ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", format!("The harness has no YAML: {error}"))
     })?;
     Ok(([(header::CONTENT_TYPE, "application/yaml"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")], yaml)
         .into_response())

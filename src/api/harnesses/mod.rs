@@ -23,9 +23,9 @@ use crate::catalog::Route;
 use crate::checkpoint::Digest;
 use crate::cluster::Tenant;
 use crate::crd::Harness;
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
-pub async fn list(State(server): Shared, Caller(tenant): Caller) -> Result<Json<Value>, Refusal> {
+pub async fn list(State(server): Shared, Caller(tenant): Caller) -> Result<Json<Value>, ApiError> {
     let mut harnesses = Vec::new();
     for harness in tenant.list_harnesses() {
         harnesses.push(view(&server, &tenant, &harness).await?);
@@ -33,11 +33,11 @@ pub async fn list(State(server): Shared, Caller(tenant): Caller) -> Result<Json<
     Ok(Json(json!({"harnesses": harnesses})))
 }
 
-pub async fn read(State(server): Shared, Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, Refusal> {
+pub async fn read(State(server): Shared, Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, ApiError> {
     respond(&server, &tenant, &find(&tenant, &id)?).await
 }
 
-async fn respond(server: &Server, tenant: &Tenant, harness: &Harness) -> Result<Response, Refusal> {
+async fn respond(server: &Server, tenant: &Tenant, harness: &Harness) -> Result<Response, ApiError> {
     let view = view(server, tenant, harness).await?;
     Ok(([(header::ETAG, entity_tag(harness))], Json(view)).into_response())
 }
@@ -53,7 +53,7 @@ pub async fn events(
     Caller(tenant): Caller,
     Path(id): Path<String>,
     headers: HeaderMap,
-) -> Result<Response, Refusal> {
+) -> Result<Response, ApiError> {
     Ok(streaming::harness_feed(&server, headers, tenant.namespace.clone(), find(&tenant, &id)?.name_any()))
 }
 
@@ -61,7 +61,7 @@ pub async fn models(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     let harness = find(&tenant, &id)?;
     let default = server.admission.default_model(&tenant, &harness).unwrap_or_default();
     let own: Vec<_> = harness.spec.models.iter().map(|model| model.name.as_str()).collect();
@@ -114,6 +114,6 @@ async fn model_list(
     join_all(entries).await
 }
 
-fn find(tenant: &Tenant, id: &str) -> Result<Harness, Refusal> {
-    tenant.harness(id).and_then(|found| found.0.clone().ok()).ok_or_else(|| Refusal::not_found("harness", id))
+fn find(tenant: &Tenant, id: &str) -> Result<Harness, ApiError> {
+    tenant.harness(id).and_then(|found| found.0.clone().ok()).ok_or_else(|| ApiError::not_found("harness", id))
 }

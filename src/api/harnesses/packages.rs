@@ -10,16 +10,16 @@ use crate::api::Shared;
 use crate::api::auth::Caller;
 use crate::crd::Bundle;
 use crate::package::{self, Folder, Shelf};
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
 pub async fn skill_files(
     State(server): Shared,
     Caller(tenant): Caller,
     Path((id, name)): Path<(String, String)>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     let skill = find(&tenant, &id)?.spec.skills.into_iter().find(|skill| skill.name == name);
     let missing =
-        || Refusal::new(StatusCode::NOT_FOUND, "uhpop_skill_not_found", format!("The harness has no skill '{name}'."));
+        || ApiError::new(StatusCode::NOT_FOUND, "uhpop_skill_not_found", format!("The harness has no skill '{name}'."));
     Ok(Json(json!({"files": open(server.shelf(&tenant), &skill.ok_or_else(missing)?).await?.to_json()})))
 }
 
@@ -27,9 +27,9 @@ pub async fn plugin_files(
     State(server): Shared,
     Caller(tenant): Caller,
     Path((id, name)): Path<(String, String)>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     let plugin = find(&tenant, &id)?.spec.plugins.into_iter().find(|plugin| plugin.name == name);
-    let plugin = plugin.ok_or_else(|| Refusal::not_found("plugin", &name))?;
+    let plugin = plugin.ok_or_else(|| ApiError::not_found("plugin", &name))?;
     Ok(Json(json!({"files": open(server.shelf(&tenant), &plugin).await?.to_json()})))
 }
 
@@ -37,7 +37,7 @@ pub async fn export(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, Refusal> {
+) -> Result<Json<Value>, ApiError> {
     let harness = find(&tenant, &id)?;
     let (mut skills, mut bytes) = (Vec::new(), 0);
     for skill in harness.spec.skills.iter().filter(|skill| skill.is_enabled()) {
@@ -45,7 +45,7 @@ pub async fn export(
         bytes += folder.to_json().to_string().len();
         // A larger package could not be installed either.
         if bytes > server.config.api.max_body_bytes {
-            return Err(Refusal::too_large("The package", server.config.api.max_body_bytes as u64));
+            return Err(ApiError::too_large("The package", server.config.api.max_body_bytes as u64));
         }
         skills.push((skill.name.as_str(), folder));
     }
@@ -54,7 +54,7 @@ pub async fn export(
     Ok(Json(view::plugin(&Bundle { name: outline.name().to_owned(), files, ..Bundle::default() }, &outline)))
 }
 
-async fn open(shelf: Shelf<'_>, bundle: &Bundle) -> Result<Folder, Refusal> {
+async fn open(shelf: Shelf<'_>, bundle: &Bundle) -> Result<Folder, ApiError> {
     let source = bundle.blob.as_ref().or(bundle.config_map.as_ref().map(|map| &map.name));
-    shelf.open(bundle).await?.ok_or_else(|| Refusal::not_found("file", source.map_or("", String::as_str)))
+    shelf.open(bundle).await?.ok_or_else(|| ApiError::not_found("file", source.map_or("", String::as_str)))
 }

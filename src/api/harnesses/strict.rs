@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
 pub struct Strict {
     fields: Map<String, Value>,
@@ -23,18 +23,19 @@ impl Strict {
     }
 
     /// `name` is in snake case. Its camel-case form, in which it is read back, counts if it is absent.
-    pub fn take<T: DeserializeOwned>(&mut self, name: &'static str, kind: &str) -> Result<Option<T>, Refusal> {
+    pub fn take<T: DeserializeOwned>(&mut self, name: &'static str, kind: &str) -> Result<Option<T>, ApiError> {
         self.known.push(name);
         let mut words = name.split('_');
         let first = words.next().unwrap_or_default().to_owned();
         let camel = words.fold(first, |camel, word| camel + &word[..1].to_uppercase() + &word[1..]);
         let (written, read_back) = (self.fields.shift_remove(name), self.fields.shift_remove(&camel));
         let value = written.or(read_back).unwrap_or_default();
-        serde_json::from_value(value).map_err(|_| Refusal::invalid_field(&self.param(name), &format!("must be {kind}")))
+        serde_json::from_value(value)
+            .map_err(|_| ApiError::invalid_field(&self.param(name), &format!("must be {kind}")))
     }
 
     /// An empty string counts as none.
-    pub fn text(&mut self, name: &'static str, max_bytes: usize) -> Result<Option<String>, Refusal> {
+    pub fn text(&mut self, name: &'static str, max_bytes: usize) -> Result<Option<String>, ApiError> {
         match self.take::<String>(name, "a string")? {
             Some(text) if text.len() > max_bytes => {
                 Err(self.unusable(name, &format!("must have at most {max_bytes} bytes")))
@@ -43,7 +44,7 @@ impl Strict {
         }
     }
 
-    pub fn count(&mut self, name: &'static str, max: u32) -> Result<Option<u32>, Refusal> {
+    pub fn count(&mut self, name: &'static str, max: u32) -> Result<Option<u32>, ApiError> {
         match self.take::<f64>(name, "an integer")? {
             Some(number) if number.fract() != 0.0 || !(1.0..=max.into()).contains(&number) => {
                 Err(self.unusable(name, &format!("must be an integer from 1 to {max}")))
@@ -61,12 +62,12 @@ impl Strict {
         Value::Object(self.fields.clone())
     }
 
-    pub fn object(&mut self, name: &'static str) -> Result<Option<Self>, Refusal> {
+    pub fn object(&mut self, name: &'static str) -> Result<Option<Self>, ApiError> {
         let fields = self.take(name, "an object")?;
         Ok(fields.map(|fields| Self { path: format!("{}.", self.param(name)), ..Self::new(fields) }))
     }
 
-    pub fn objects(&mut self, name: &'static str, max: usize) -> Result<Vec<Self>, Refusal> {
+    pub fn objects(&mut self, name: &'static str, max: usize) -> Result<Vec<Self>, ApiError> {
         let objects: Vec<Map<String, Value>> = self.take(name, "an array of objects")?.unwrap_or_default();
         if objects.len() > max {
             return Err(self.unusable(name, &format!("can have at most {max} entries")));
@@ -80,17 +81,17 @@ impl Strict {
     }
 
     /// A value of the right type that cannot be kept.
-    pub fn unusable(&self, name: &str, problem: &str) -> Refusal {
-        Refusal { status: StatusCode::UNPROCESSABLE_ENTITY, ..Refusal::invalid_field(&self.param(name), problem) }
+    pub fn unusable(&self, name: &str, problem: &str) -> ApiError {
+        ApiError { status: StatusCode::UNPROCESSABLE_ENTITY, ..ApiError::invalid_field(&self.param(name), problem) }
     }
 
     /// The same for this object itself.
-    pub fn unusable_whole(&self, problem: &str) -> Refusal {
+    pub fn unusable_whole(&self, problem: &str) -> ApiError {
         Self::new(Map::new()).unusable(self.path.trim_end_matches('.'), problem)
     }
 
     /// Refuses a field that was not taken.
-    pub fn finish(&self) -> Result<(), Refusal> {
+    pub fn finish(&self) -> Result<(), ApiError> {
         let Some(unknown) = self.fields.keys().next() else { return Ok(()) };
         let start = unknown[..unknown.floor_char_boundary(64)].to_lowercase();
         let likeness = |known: &str| strsim::sorensen_dice(&start.replace('_', ""), &known.replace('_', ""));
@@ -107,7 +108,7 @@ mod tests {
 
     use super::*;
 
-    fn read(fields: Value) -> Result<Option<String>, Refusal> {
+    fn read(fields: Value) -> Result<Option<String>, ApiError> {
         let mut strict = Strict::new(fields.as_object().unwrap().clone());
         strict.text("name", 9)?;
         let model = strict.text("default_model", 9)?;

@@ -13,7 +13,7 @@ use crate::crd::{
 use crate::link::BundleFile;
 use crate::package::Folder;
 use crate::redact::{REDACTED, hide_credentials};
-use crate::uhp::Refusal;
+use crate::uhp::ApiError;
 
 const SETUP: &str = "uhpop_setup";
 const CHECK: &str = "uhpop_check";
@@ -31,7 +31,7 @@ pub fn show(spec: &HarnessSpec, view: &mut Value) {
     }
 }
 
-pub fn read(fields: &mut Strict, old: Option<&HarnessSpec>, draft: &mut HarnessSpec) -> Result<(), Refusal> {
+pub fn read(fields: &mut Strict, old: Option<&HarnessSpec>, draft: &mut HarnessSpec) -> Result<(), ApiError> {
     let (old_setup, old_check) = (old.and_then(|old| old.setup.clone()), old.and_then(|old| old.check.clone()));
     let old_services = old.map(services_of).unwrap_or_default();
     let [has_setup, has_check, has_services] = [SETUP, CHECK, SERVICES].map(|name| fields.has(name));
@@ -56,19 +56,19 @@ pub fn set_services(spec: &mut HarnessSpec, services: Vec<Service>) {
     }
 }
 
-fn setup(mut fields: Strict) -> Result<SetupSpec, Refusal> {
+fn setup(mut fields: Strict) -> Result<SetupSpec, ApiError> {
     Ok(SetupSpec { command: command(&mut fields)? })
 }
 
 /// Takes the last of an object's fields.
-fn command(fields: &mut Strict) -> Result<String, Refusal> {
+fn command(fields: &mut Strict) -> Result<String, ApiError> {
     let command = fields.text("command", MAX_COMMAND_BYTES)?;
     fields.finish()?;
     let command = command.filter(|text| !text.trim().is_empty() && !text.contains('\0'));
     command.ok_or_else(|| fields.unusable("command", "must be a shell command"))
 }
 
-fn check(mut fields: Strict, old: Option<&CheckSpec>) -> Result<CheckSpec, Refusal> {
+fn check(mut fields: Strict, old: Option<&CheckSpec>) -> Result<CheckSpec, ApiError> {
     let retries = fields.take::<f64>("retries", "an integer")?;
     if retries.is_some_and(|count| count.fract() != 0.0 || !(0.0..=MAX_CHECK_RETRIES.into()).contains(&count)) {
         return Err(fields.unusable("retries", &format!("must be an integer from 0 to {MAX_CHECK_RETRIES}")));
@@ -85,7 +85,7 @@ fn check(mut fields: Strict, old: Option<&CheckSpec>) -> Result<CheckSpec, Refus
         }
         Ok(CheckFile { path, content: Some(content.unwrap_or_default()), config_map: None, key: None })
     };
-    let files = fields.objects("files", MAX_CHECK_FILES)?.into_iter().map(file).collect::<Result<_, Refusal>>()?;
+    let files = fields.objects("files", MAX_CHECK_FILES)?.into_iter().map(file).collect::<Result<_, ApiError>>()?;
     Ok(CheckSpec { command: command(&mut fields)?, files, retries: retries.map(|count| count as u32) })
 }
 
@@ -96,7 +96,7 @@ fn shown(service: &Service) -> Value {
 }
 
 /// It has the resource's own form, and the API server checks its values.
-fn service(fields: Strict, old: &[Service]) -> Result<Service, Refusal> {
+fn service(fields: Strict, old: &[Service]) -> Result<Service, ApiError> {
     let sent = fields.rest();
     if let Some(same) = old.iter().find(|old| shown(old) == sent) {
         return Ok(same.clone());
@@ -147,7 +147,7 @@ mod tests {
     fn write(body: Value) -> Result<Value, String> {
         let mut draft = HarnessSpec { base: "b".into(), ..HarnessSpec::default() };
         let mut fields = Strict::new(body.as_object().unwrap().clone());
-        read(&mut fields, Some(&old()), &mut draft).map(|()| json!(draft)).map_err(|refusal| refusal.error.message)
+        read(&mut fields, Some(&old()), &mut draft).map(|()| json!(draft)).map_err(|error| error.error.message)
     }
 
     #[test]
