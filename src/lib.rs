@@ -91,4 +91,7 @@ mod testing;
 
 #[cfg(feature = "operator")]
 #[doc(hidden)]
+pub use api::openapi_document;
+#[cfg(feature = "operator")]
+#[doc(hidden)]
 pub use package::{Folder, Outline, PluginError};

@@ -10,10 +10,11 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use kube::api::{DeleteParams, ObjectMeta, PostParams, Preconditions};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::auth::{Caller, keys};
+use super::deleted::{Deleted, Kind};
 use super::managers::other_manager;
 use super::{Shared, body};
 use crate::cluster::{Tenant, call_confirmed, is_for, lasting_refusal, secret_text, status_code};
@@ -27,21 +28,64 @@ const MAX_NAME_BYTES: usize = 63;
 /// Each is a Secret that every replica holds in memory.
 const MAX_KEYS: usize = 1000;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct NewKey {
+    #[schema(pattern = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$")]
     name: String,
     role: Role,
+    /// When it stops working, as a date or an RFC 3339 time.
     expires: Option<String>,
 }
 
-pub async fn list(Caller(tenant): Caller) -> Json<Value> {
-    let mut secrets = stored(&tenant);
-    secrets.sort_by_key(|secret| secret.name_any());
-    Json(json!({"keys": secrets.iter().map(|secret| view(secret)).collect::<Vec<_>>()}))
+#[derive(Serialize, ToSchema)]
+pub struct KeyList {
+    keys: Vec<Key>,
 }
 
-pub async fn create(State(server): Shared, Caller(tenant): Caller, body: Body) -> Result<Json<Value>, ApiError> {
+/// An API key.
+#[derive(Serialize, ToSchema)]
+pub struct Key {
+    name: String,
+    /// The role as the key's Secret spells it.
+    role: String,
+    /// When it stops working, as an RFC 3339 time.
+    #[schema(required)]
+    expires: Option<String>,
+    created_at: i64,
+    /// Whether it can be revoked here. It cannot if another tool would bring it back.
+    revocable: bool,
+    /// Why it does not work.
+    #[schema(required)]
+    problem: Option<&'static str>,
+    /// The key's value, which is shown only when it is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    key: Option<String>,
+}
+
+/// List the tenant's API keys
+#[utoipa::path(
+    get,
+    path = "/v1/keys",
+    operation_id = "listKeys",
+    responses((status = 200, description = "All of them, by name.", body = KeyList)),
+)]
+pub async fn list(Caller(tenant): Caller) -> Json<KeyList> {
+    let mut secrets = stored(&tenant);
+    secrets.sort_by_key(|secret| secret.name_any());
+    Json(KeyList { keys: secrets.iter().map(|secret| view(secret)).collect() })
+}
+
+/// Make an API key
+#[utoipa::path(
+    post,
+    path = "/v1/keys",
+    operation_id = "createKey",
+    request_body = NewKey,
+    responses((status = 200, description = "The new key, with its value.", body = Key)),
+)]
+pub async fn create(State(server): Shared, Caller(tenant): Caller, body: Body) -> Result<Json<Key>, ApiError> {
     let fields = parse_object(&body::read(body, MAX_BODY_BYTES).await?)?;
     let wanted = serde_json::from_value(fields.into())
         .map_err(|error| ApiError::invalid_input(format!("The key is invalid: {error}.")))?;
@@ -54,16 +98,22 @@ pub async fn create(State(server): Shared, Caller(tenant): Caller, body: Body) -
     let created = call_confirmed(&server.client, || tenant.secrets.api.create(&options, &secret)).await;
     let created = created.map_err(write_error)?;
     tenant.secrets.catch_up(&created.name_any(), |cached| cached.is_some()).await;
-    let mut view = view(&created);
-    view["key"] = key.into();
-    Ok(Json(view))
+    Ok(Json(Key { key: Some(key), ..view(&created) }))
 }
 
+/// Revoke an API key
+#[utoipa::path(
+    delete,
+    path = "/v1/keys/{name}",
+    operation_id = "revokeKey",
+    params(("name" = String, Path, description = "A key's name.")),
+    responses((status = 200, description = "It is gone.", body = Deleted)),
+)]
 pub async fn revoke(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(name): Path<String>,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<Deleted>, ApiError> {
     let missing = || ApiError::new(StatusCode::NOT_FOUND, "uhpop_key_not_found", format!("No key is called '{name}'."));
     let secret = tenant.secrets.get(&name).filter(|secret| is_for(&**secret, keys::PURPOSE)).ok_or_else(missing)?;
     if let Some(owner) = owner(&secret) {
@@ -76,23 +126,24 @@ pub async fn revoke(
         deleted => deleted.map_err(write_error)?,
     };
     tenant.secrets.catch_up(&name, |cached| cached.is_none()).await;
-    Ok(Json(json!({"id": name, "object": "uhpop_key", "deleted": true})))
+    Ok(Deleted::new(Kind::UhpopKey, name))
 }
 
 fn stored(tenant: &Tenant) -> Vec<Arc<Secret>> {
     tenant.secrets.store.state().into_iter().filter(|secret| is_for(&**secret, keys::PURPOSE)).collect()
 }
 
-fn view(secret: &Secret) -> Value {
+fn view(secret: &Secret) -> Key {
     let expires = secret_text(secret, "expires").and_then(keys::expiry);
-    json!({
-        "name": secret.name_any(),
-        "role": secret_text(secret, "role").unwrap_or(Role::Admin.name()),
-        "expires": expires.map(|moment| moment.to_string()),
-        "created_at": secret.creation_timestamp().map_or(0, |time| time.0.as_second()),
-        "revocable": owner(secret).is_none(),
-        "problem": keys::role(secret, Timestamp::now()).err(),
-    })
+    Key {
+        name: secret.name_any(),
+        role: secret_text(secret, "role").unwrap_or(Role::Admin.name()).to_owned(),
+        expires: expires.map(|moment| moment.to_string()),
+        created_at: secret.creation_timestamp().map_or(0, |time| time.0.as_second()),
+        revocable: owner(secret).is_none(),
+        problem: keys::role(secret, Timestamp::now()).err(),
+        key: None,
+    }
 }
 
 /// Neither kubectl nor uhpctl comes back by itself.

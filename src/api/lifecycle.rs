@@ -1,14 +1,15 @@
 //! Version negotiation and discovery.
 
-use std::sync::LazyLock;
-
 use axum::Json;
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use serde::Serialize;
 use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
 
+use super::literal::literal;
 use crate::uhp::{ApiError, VERSIONS};
 
 const VERSION_HEADER: &str = "uhp-version";
@@ -54,34 +55,47 @@ pub async fn negotiate(request: Request, next: Next) -> Response {
     response
 }
 
-pub async fn discovery() -> Json<Value> {
-    let capabilities: Map<_, _> =
-        CAPABILITIES.into_iter().map(|(name, offered)| (name.to_owned(), offered.into())).collect();
-    Json(json!({
-        "object": "uhp.discovery",
-        "protocol": "uhp",
-        "versions": VERSIONS,
-        "default_version": VERSIONS[0],
-        "conformance_class": "full",
-        "capabilities": capabilities,
-        "plugin_schemas": [crate::package::MANIFEST_SCHEMA],
-        "implementation": {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")},
-    }))
+literal!(DiscoveryObject = "uhp.discovery");
+literal!(Protocol = "uhp");
+
+/// What this server offers.
+#[derive(Serialize, ToSchema)]
+pub struct Discovery {
+    #[schema(inline)]
+    object: DiscoveryObject,
+    #[schema(inline)]
+    protocol: Protocol,
+    versions: Vec<&'static str>,
+    default_version: &'static str,
+    conformance_class: &'static str,
+    #[schema(value_type = BTreeMap<String, bool>)]
+    capabilities: Map<String, Value>,
+    plugin_schemas: Vec<&'static str>,
+    implementation: Implementation,
 }
 
-pub async fn openapi() -> Json<&'static Value> {
-    static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
-        let mut document: Value = serde_saphyr::from_str(include_str!("openapi.yaml")).expect("a test has read it");
-        document["info"]["version"] = env!("CARGO_PKG_VERSION").into();
-        document
-    });
-    Json(&DOCUMENT)
+#[derive(Serialize, ToSchema)]
+struct Implementation {
+    name: &'static str,
+    version: &'static str,
 }
 
-#[cfg(test)]
-mod tests {
-    #[tokio::test]
-    async fn the_openapi_document_is_valid_yaml() {
-        assert!(super::openapi().await.0["paths"]["/v1/uhp"].is_object());
-    }
+/// Protocol versions and capabilities
+#[utoipa::path(
+    get,
+    path = "/v1/uhp",
+    operation_id = "discover",
+    responses((status = 200, description = "What this server offers.", body = Discovery)),
+)]
+pub async fn discovery() -> Json<Discovery> {
+    Json(Discovery {
+        object: DiscoveryObject,
+        protocol: Protocol,
+        versions: VERSIONS.into(),
+        default_version: VERSIONS[0],
+        conformance_class: "full",
+        capabilities: CAPABILITIES.into_iter().map(|(name, offered)| (name.to_owned(), offered.into())).collect(),
+        plugin_schemas: vec![crate::package::MANIFEST_SCHEMA],
+        implementation: Implementation { name: env!("CARGO_PKG_NAME"), version: env!("CARGO_PKG_VERSION") },
+    })
 }

@@ -5,14 +5,17 @@ mod auth;
 mod bases;
 mod body;
 mod console;
+mod deleted;
 mod errors;
 mod files;
 mod harnesses;
 mod keys;
 mod lifecycle;
 mod lists;
+mod literal;
 mod managers;
 mod observe;
+mod openapi;
 mod probes;
 mod providers;
 mod repeats;
@@ -25,6 +28,7 @@ pub mod tls;
 mod usage;
 
 pub use auth::Authenticator;
+pub use openapi::document as openapi_document;
 pub use probes::router as probes;
 
 use std::sync::Arc;

@@ -1,1620 +1,4260 @@
-openapi: 3.1.0
+# Generated from src/api and src/uhp by `make generate`.
+openapi: "3.1.0"
 info:
   title: uhp-operator
-  version: set when served
+  version: "0.1.0"
   description: >-
-    The Unified Harness Protocol as this server speaks it. An API key belongs to one tenant and reaches only that
-    tenant's objects. Every answer has a UHP-Version header. Names that start with uhpop_ are extensions. Times are
-    Unix seconds unless noted, and the server counts the length of a string in UTF-8 bytes.
+    The Unified Harness Protocol as this server speaks it. An API key belongs to
+    one tenant and reaches only that tenant's objects. Every answer has a UHP-Version
+    header. Names that start with uhpop_ are extensions. Times are Unix seconds unless
+    noted, and the server counts the length of a string in UTF-8 bytes.
 security:
-  - apiKey: []
-
+- apiKey: []
 paths:
   /healthz:
-    parameters: [{$ref: '#/components/parameters/Version'}]
     get:
-      operationId: checkHealth
       summary: Liveness probe
-      security: []
+      operationId: checkHealth
       responses:
-        '200': {$ref: '#/components/responses/Probe'}
-        default: {$ref: '#/components/responses/Error'}
-  /readyz:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: checkReadiness
-      summary: Readiness probe
-      security: []
-      responses:
-        '200': {$ref: '#/components/responses/Probe'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/uhp:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: discover
-      summary: Protocol versions and capabilities
-      security: []
-      responses:
-        '200':
-          description: What this server offers.
-          content: {application/json: {schema: {$ref: '#/components/schemas/Discovery'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/openapi.json:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: getOpenApi
-      summary: This document
-      security: []
-      responses:
-        '200':
-          description: The document, as JSON.
-          content: {application/json: {schema: {type: object, required: [openapi, info, paths]}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/auth:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: describeCaller
-      summary: The ways to sign in, and who the caller is
-      security: [{}, {apiKey: []}]
-      responses:
-        '200': {$ref: '#/components/responses/Caller'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/auth/session:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    post:
-      operationId: signIn
-      summary: Exchange a credential for a cookie
-      description: With the cookie and Uhpop-Tenant in place of a credential, it moves the cookie to that tenant.
-      responses:
-        '200': {$ref: '#/components/responses/Caller'}
-        default: {$ref: '#/components/responses/Error'}
-    delete:
-      operationId: signOut
-      summary: Clear the cookie
-      security: []
-      responses:
-        '200': {$ref: '#/components/responses/Caller'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/auth/oidc:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: startOidcSignIn
-      summary: Send a browser to the OIDC issuer
-      security: []
-      responses:
-        '303': {description: 'To the issuer, or to the console with an error.'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/auth/oidc/callback:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: finishOidcSignIn
-      summary: Where the issuer sends the browser back to
+        "200":
+          description: The text `ok`. The server listens only once it is ready.
+          content:
+            text/plain:
+              schema:
+                type: string
+        default:
+          $ref: "#/components/responses/Error"
       security: []
       parameters:
-        - {name: code, in: query, schema: {type: string}}
-        - {name: state, in: query, schema: {type: string}}
-      responses:
-        '303': {description: 'To the console, with the cookie or with an error.'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/keys:
-    parameters: [{$ref: '#/components/parameters/Version'}]
+      - $ref: "#/components/parameters/Version"
+  /readyz:
     get:
-      operationId: listKeys
-      summary: List the tenant's API keys
+      summary: Readiness probe
+      operationId: checkReadiness
       responses:
-        '200':
-          description: All of them, by name.
+        "200":
+          description: The text `ok`. The server listens only once it is ready.
+          content:
+            text/plain:
+              schema:
+                type: string
+        default:
+          $ref: "#/components/responses/Error"
+      security: []
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /v1/uhp:
+    get:
+      summary: Protocol versions and capabilities
+      operationId: discover
+      responses:
+        "200":
+          description: What this server offers.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Discovery"
+        default:
+          $ref: "#/components/responses/Error"
+      security: []
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /v1/openapi.json:
+    get:
+      summary: This document
+      operationId: getOpenApi
+      responses:
+        "200":
+          description: The document, as JSON.
           content:
             application/json:
               schema:
                 type: object
-                required: [keys]
-                properties: {keys: {type: array, items: {$ref: '#/components/schemas/Key'}}}
-        default: {$ref: '#/components/responses/Error'}
+        default:
+          $ref: "#/components/responses/Error"
+      security: []
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /v1/auth:
+    get:
+      summary: The ways to sign in, and who the caller is
+      operationId: describeCaller
+      responses:
+        "200":
+          description: The principal is null for a caller that is not signed in.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Auth"
+        default:
+          $ref: "#/components/responses/Error"
+      security:
+      - {}
+      - apiKey: []
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /v1/auth/session:
     post:
-      operationId: createKey
+      summary: Exchange a credential for a cookie
+      description: |-
+        With the cookie and `Uhpop-Tenant` in place of a credential, it moves the cookie to that tenant, which does not make
+        it last longer.
+      operationId: signIn
+      responses:
+        "200":
+          description: The principal is null for a caller that is not signed in.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Auth"
+        default:
+          $ref: "#/components/responses/Error"
+      security:
+      - apiKey: []
+      parameters:
+      - $ref: "#/components/parameters/Version"
+    delete:
+      summary: Clear the cookie
+      operationId: signOut
+      responses:
+        "200":
+          description: The principal is null for a caller that is not signed in.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Auth"
+        default:
+          $ref: "#/components/responses/Error"
+      security: []
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /v1/auth/oidc:
+    get:
+      summary: Send a browser to the OIDC issuer
+      operationId: startOidcSignIn
+      responses:
+        "303":
+          description: To the issuer, or to the console with an error.
+        default:
+          $ref: "#/components/responses/Error"
+      security: []
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /v1/auth/oidc/callback:
+    get:
+      summary: Where the issuer sends the browser back to
+      operationId: finishOidcSignIn
+      parameters:
+      - name: code
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: state
+        in: query
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "303":
+          description: To the console, with the cookie or with an error.
+        default:
+          $ref: "#/components/responses/Error"
+      security: []
+  /v1/keys:
+    get:
+      summary: List the tenant's API keys
+      operationId: listKeys
+      responses:
+        "200":
+          description: All of them, by name.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/KeyList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+      parameters:
+      - $ref: "#/components/parameters/Version"
+    post:
       summary: Make an API key
+      operationId: createKey
       requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewKey"
         required: true
+      responses:
+        "200":
+          description: The new key, with its value.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Key"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  "/v1/keys/{name}":
+    delete:
+      summary: Revoke an API key
+      operationId: revokeKey
+      parameters:
+      - name: name
+        in: path
+        description: A key's name.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Deleted"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+  /v1/harnesses:
+    get:
+      summary: List the tenant's harnesses
+      operationId: listHarnesses
+      responses:
+        "200":
+          description: All of them, in one page.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/HarnessList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      parameters:
+      - $ref: "#/components/parameters/Version"
+    post:
+      summary: Create a harness
+      operationId: createHarness
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A request that repeats a key gets what the first one made.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewHarness"
+        required: true
+      responses:
+        "200":
+          description: The new harness, or the one that the same Idempotency-Key created.
+          headers:
+            ETag:
+              schema:
+                type: string
+              description: The version of its settings, for If-Match.
+              required: true
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Harness"
+          links:
+            getHarness:
+              operationId: getHarness
+              parameters:
+                id: $response.body#/id
+            replaceHarness:
+              operationId: replaceHarness
+              parameters:
+                id: $response.body#/id
+            deleteHarness:
+              operationId: deleteHarness
+              parameters:
+                id: $response.body#/id
+            followHarness:
+              operationId: followHarness
+              parameters:
+                id: $response.body#/id
+            exportHarness:
+              operationId: exportHarness
+              parameters:
+                id: $response.body#/id
+            listHarnessModels:
+              operationId: listHarnessModels
+              parameters:
+                id: $response.body#/id
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+  "/v1/harnesses/{id}":
+    get:
+      summary: Read a harness
+      operationId: getHarness
+      parameters:
+      - name: id
+        in: path
+        description: A harness's id or resource name.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The harness.
+          headers:
+            ETag:
+              schema:
+                type: string
+              description: The version of its settings, for If-Match.
+              required: true
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Harness"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+    put:
+      summary: Replace a harness
+      description: >-
+        Fields that are left out are cleared. A harness that another tool manages is
+        refused with 409.
+      operationId: replaceHarness
+      parameters:
+      - name: id
+        in: path
+        description: A harness's id or resource name.
+        required: true
+        schema:
+          type: string
+      - name: If-Match
+        in: header
+        description: ETags, or `*`. If none is current, the request is refused with 412.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/HarnessDraft"
+        required: true
+      responses:
+        "200":
+          description: The harness.
+          headers:
+            ETag:
+              schema:
+                type: string
+              description: The version of its settings, for If-Match.
+              required: true
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Harness"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+    delete:
+      summary: Delete a harness and keep its sessions
+      operationId: deleteHarness
+      parameters:
+      - name: id
+        in: path
+        description: A harness's id or resource name.
+        required: true
+        schema:
+          type: string
+      - name: If-Match
+        in: header
+        description: ETags, or `*`. If none is current, the request is refused with 412.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Deleted"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+  "/v1/harnesses/{id}/events":
+    get:
+      summary: Follow all of a harness's stored tasks
+      operationId: followHarness
+      parameters:
+      - name: id
+        in: path
+        description: A harness's id or resource name.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: >-
+            A stream without end. Each event also has response_id and session_id, and no
+            SSE id.
+          content:
+            text/event-stream:
+              schema:
+                $ref: "#/components/schemas/ServerSentEvent"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/harnesses/{id}/skills/{name}/files":
+    get:
+      summary: Read a skill's files
+      operationId: listSkillFiles
+      parameters:
+      - name: id
+        in: path
+        description: A harness's id or resource name.
+        required: true
+        schema:
+          type: string
+      - name: name
+        in: path
+        description: Its name in the harness.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The files, in the form in which they were sent.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Folder"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/harnesses/{id}/plugins/{name}/files":
+    get:
+      summary: Read a plugin's files
+      operationId: listPluginFiles
+      parameters:
+      - name: id
+        in: path
+        description: A harness's id or resource name.
+        required: true
+        schema:
+          type: string
+      - name: name
+        in: path
+        description: Its name in the harness.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The files, in the form in which they were sent.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Folder"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/harnesses/{id}/plugin":
+    get:
+      summary: Export a harness's own MCP servers and skills as a plugin
+      operationId: exportHarness
+      parameters:
+      - name: id
+        in: path
+        description: A harness's id or resource name.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The package, without credentials.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Plugin"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/harnesses/{id}/models":
+    get:
+      summary: List the models for a harness
+      operationId: listHarnessModels
+      parameters:
+      - name: id
+        in: path
+        description: A harness's id or resource name.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: Every model, and whether this harness can run it.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/HarnessModels"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/harnesses/{id}/manifest":
+    get:
+      summary: Read a harness as a Kubernetes manifest
+      operationId: getHarnessManifest
+      parameters:
+      - name: id
+        in: path
+        description: A harness's id or resource name.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: Headers and variables whose names suggest a credential are redacted.
+          content:
+            application/yaml: {}
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  /v1/bases:
+    get:
+      summary: List the installed bases, with their tools and abilities
+      operationId: listBases
+      responses:
+        "200":
+          description: Every base that a harness can name.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/BaseList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /v1/models:
+    get:
+      summary: List the models for each base
+      operationId: listModels
+      responses:
+        "200":
+          description: One backend for each base.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Catalog"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /v1/providers:
+    get:
+      summary: List the platform's providers, and try each one's key
+      operationId: listProviders
+      responses:
+        "200":
+          description: Every provider, fallbacks included.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ProviderList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /v1/usage:
+    get:
+      summary: The tenant's tokens and their cost
+      operationId: getUsage
+      parameters:
+      - name: from
+        in: query
+        description: The first day. The default is the start of the last day's month.
+        required: false
+        schema:
+          type: string
+          format: date
+      - name: to
+        in: query
+        description: The last day. The default is today in UTC.
+        required: false
+        schema:
+          type: string
+          format: date
+      - name: group_by
+        in: query
+        description: >-
+          Some of `day`, `harness` and `model`, separated by commas. The default is all
+          three.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: A row for each group.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/UsageReport"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  /v1/responses:
+    post:
+      summary: Run a task
+      description: >-
+        Waits for the end, unless stream or background is set. Only a repeat may send
+        Last-Event-ID.
+      operationId: createResponse
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A request that repeats a key gets what the first one made.
+        required: false
+        schema:
+          type: string
+      - name: Last-Event-ID
+        in: header
+        description: The `sequence_number` of the last event seen. The stream starts after it.
+        required: false
+        schema:
+          type: integer
+          format: int64
+      - name: X-Stainless-Retry-Count
+        in: header
+        description: >-
+          Sent by the OpenAI SDKs. Above 0, it joins an identical request whose caller
+          left unanswered.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/TaskRequest"
+        required: true
+      responses:
+        "200":
+          description: The response, or its events if stream is true.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Response"
+            text/event-stream:
+              schema:
+                $ref: "#/components/schemas/ServerSentEvent"
+          links:
+            getResponse:
+              operationId: getResponse
+              parameters:
+                id: $response.body#/id
+            listInputItems:
+              operationId: listInputItems
+              parameters:
+                id: $response.body#/id
+            cancelResponse:
+              operationId: cancelResponse
+              parameters:
+                id: $response.body#/id
+            handOffResponse:
+              operationId: handOffResponse
+              parameters:
+                id: $response.body#/id
+            deleteResponse:
+              operationId: deleteResponse
+              parameters:
+                id: $response.body#/id
+            getSession:
+              operationId: getSession
+              parameters:
+                id: $response.body#/metadata/session_id
+            listTurns:
+              operationId: listTurns
+              parameters:
+                id: $response.body#/metadata/session_id
+            cancelSession:
+              operationId: cancelSession
+              parameters:
+                id: $response.body#/metadata/session_id
+            listArtifacts:
+              operationId: listArtifacts
+              parameters:
+                id: $response.body#/metadata/session_id
+            downloadArchive:
+              operationId: downloadArchive
+              parameters:
+                id: $response.body#/metadata/session_id
+            shareSession:
+              operationId: shareSession
+              parameters:
+                id: $response.body#/metadata/session_id
+            deleteSession:
+              operationId: deleteSession
+              parameters:
+                id: $response.body#/metadata/session_id
+            deleteTrace:
+              operationId: deleteTrace
+              parameters:
+                id: $response.body#/metadata/session_id
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+  "/v1/responses/{id}":
+    get:
+      summary: Read a response, or follow its events
+      operationId: getResponse
+      parameters:
+      - name: id
+        in: path
+        description: A response's id.
+        required: true
+        schema:
+          type: string
+      - name: stream
+        in: query
+        description: Whether to answer with events.
+        required: false
+        schema:
+          type: boolean
+          default: false
+      - name: starting_after
+        in: query
+        description: The number of the last event seen. `Last-Event-ID` wins over it.
+        required: false
+        schema:
+          type: integer
+          format: int64
+      - name: Last-Event-ID
+        in: header
+        description: The `sequence_number` of the last event seen. The stream starts after it.
+        required: false
+        schema:
+          type: integer
+          format: int64
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: >-
+            Events if stream or Last-Event-ID is given, and otherwise the response as it is
+            now.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Response"
+            text/event-stream:
+              schema:
+                $ref: "#/components/schemas/ServerSentEvent"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+    delete:
+      summary: Delete a response
+      operationId: deleteResponse
+      parameters:
+      - name: id
+        in: path
+        description: A response's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Deleted"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+  "/v1/responses/{id}/input_items":
+    get:
+      summary: List a task's input
+      operationId: listInputItems
+      parameters:
+      - name: id
+        in: path
+        description: A response's id.
+        required: true
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: The most items to return. The default is all.
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+      - name: after
+        in: query
+        description: The id of the last item seen.
+        required: false
+        schema:
+          type: string
+      - name: order
+        in: query
+        description: The order of the items. The default is `asc`.
+        required: false
+        schema:
+          type: string
+          enum:
+          - asc
+          - desc
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: A page of items. Files appear without their bytes.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/InputItemList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/responses/{id}/cancel":
+    post:
+      summary: Cancel a task
+      description: A task that is not stored can be cancelled all the same.
+      operationId: cancelResponse
+      parameters:
+      - name: id
+        in: path
+        description: A response's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The response. One that had ended is unchanged.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Response"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+  "/v1/responses/{id}/handoff":
+    post:
+      summary: Carry on in a new session on any harness
+      description: >-
+        The new session starts with the files as they were after this response, and a
+        summary.
+      operationId: handOffResponse
+      parameters:
+      - name: id
+        in: path
+        description: A response's id.
+        required: true
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: A request that repeats a key gets what the first one made.
+        required: false
+        schema:
+          type: string
+      - name: Last-Event-ID
+        in: header
+        description: The `sequence_number` of the last event seen. The stream starts after it.
+        required: false
+        schema:
+          type: integer
+          format: int64
+      - name: X-Stainless-Retry-Count
+        in: header
+        description: >-
+          Sent by the OpenAI SDKs. Above 0, it joins an identical request whose caller
+          left unanswered.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/HandoffRequest"
+        required: true
+      responses:
+        "200":
+          description: The response, or its events if stream is true.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Response"
+            text/event-stream:
+              schema:
+                $ref: "#/components/schemas/ServerSentEvent"
+          links:
+            getResponse:
+              operationId: getResponse
+              parameters:
+                id: $response.body#/id
+            listInputItems:
+              operationId: listInputItems
+              parameters:
+                id: $response.body#/id
+            cancelResponse:
+              operationId: cancelResponse
+              parameters:
+                id: $response.body#/id
+            handOffResponse:
+              operationId: handOffResponse
+              parameters:
+                id: $response.body#/id
+            deleteResponse:
+              operationId: deleteResponse
+              parameters:
+                id: $response.body#/id
+            getSession:
+              operationId: getSession
+              parameters:
+                id: $response.body#/metadata/session_id
+            listTurns:
+              operationId: listTurns
+              parameters:
+                id: $response.body#/metadata/session_id
+            cancelSession:
+              operationId: cancelSession
+              parameters:
+                id: $response.body#/metadata/session_id
+            listArtifacts:
+              operationId: listArtifacts
+              parameters:
+                id: $response.body#/metadata/session_id
+            downloadArchive:
+              operationId: downloadArchive
+              parameters:
+                id: $response.body#/metadata/session_id
+            shareSession:
+              operationId: shareSession
+              parameters:
+                id: $response.body#/metadata/session_id
+            deleteSession:
+              operationId: deleteSession
+              parameters:
+                id: $response.body#/metadata/session_id
+            deleteTrace:
+              operationId: deleteTrace
+              parameters:
+                id: $response.body#/metadata/session_id
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+  /v1/sessions:
+    get:
+      summary: List stored sessions
+      operationId: listSessions
+      parameters:
+      - name: limit
+        in: query
+        description: The most sessions to return. More than 200 counts as 200.
+        required: false
+        schema:
+          type: integer
+          format: int64
+          default: 20
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      - name: harness
+        in: query
+        description: A harness's id or resource name.
+        required: false
+        schema:
+          type: string
+      - name: uhpop_search
+        in: query
+        description: Text in the title, in any case.
+        required: false
+        schema:
+          type: string
+      - name: uhpop_status
+        in: query
+        description: The status of the latest turn.
+        required: false
+        schema:
+          $ref: "#/components/schemas/Status"
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: >-
+            A page of sessions. With a search or a status it can be short, or empty, and
+            not be the last.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/sessions/{id}":
+    get:
+      summary: Read a session
+      operationId: getSession
+      parameters:
+      - name: id
+        in: path
+        description: A session's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The session.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Session"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+    delete:
+      summary: Delete a session with its responses and files
+      operationId: deleteSession
+      parameters:
+      - name: id
+        in: path
+        description: A session's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Deleted"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+  "/v1/traces/{id}":
+    delete:
+      summary: Another path for deleteSession
+      operationId: deleteTrace
+      parameters:
+      - name: id
+        in: path
+        description: A session's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Deleted"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+  "/v1/sessions/{id}/turns":
+    get:
+      summary: List a session's turns
+      operationId: listTurns
+      parameters:
+      - name: id
+        in: path
+        description: A session's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: Oldest first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TurnList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/sessions/{id}/cancel":
+    post:
+      summary: Cancel a session's latest turn
+      operationId: cancelSession
+      parameters:
+      - name: id
+        in: path
+        description: A session's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The status of that turn.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionStatus"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+  "/v1/sessions/{id}/files":
+    get:
+      summary: List a session's files
+      operationId: listArtifacts
+      parameters:
+      - name: id
+        in: path
+        description: A session's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The files of the latest checkpoint.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ArtifactList"
+          links:
+            downloadArtifact:
+              operationId: downloadArtifact
+              parameters:
+                id: $response.body#/files/0/container_id
+                file_id: $response.body#/files/0/id
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/sessions/{id}/files/archive":
+    get:
+      summary: Download all of a session's files
+      operationId: downloadArchive
+      parameters:
+      - name: id
+        in: path
+        description: A session's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: A zip file.
+          content:
+            application/zip: {}
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/sessions/{id}/share":
+    post:
+      summary: Publish or revoke a read-only link
+      operationId: shareSession
+      parameters:
+      - name: id
+        in: path
+        description: A session's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
         content:
           application/json:
             schema:
               type: object
-              additionalProperties: false
-              required: [name, role]
               properties:
-                name: {type: string, pattern: '^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$'}
-                role: {enum: [viewer, runner, admin]}
-                expires: {type: [string, 'null'], description: A date or an RFC 3339 time.}
+                enabled:
+                  type:
+                  - boolean
+                  - "null"
+                  description: Whether to publish the link, and not to revoke it.
+                  default: true
       responses:
-        '200':
-          description: The new key, with its value.
-          content: {application/json: {schema: {$ref: '#/components/schemas/Key'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/keys/{name}:
-    parameters: [{$ref: '#/components/parameters/KeyName'}, {$ref: '#/components/parameters/Version'}]
-    delete:
-      operationId: revokeKey
-      summary: Revoke an API key
-      responses:
-        '200': {$ref: '#/components/responses/Deleted'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/harnesses:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: listHarnesses
-      summary: List the tenant's harnesses
-      responses:
-        '200':
-          description: All of them, in one page.
-          content: {application/json: {schema: {$ref: '#/components/schemas/HarnessList'}}}
-        default: {$ref: '#/components/responses/Error'}
-    post:
-      operationId: createHarness
-      summary: Create a harness
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-      requestBody:
-        required: true
-        content: {application/json: {schema: {$ref: '#/components/schemas/NewHarness'}}}
-      responses:
-        '200':
-          description: The new harness, or the one that the same Idempotency-Key created.
-          headers: {ETag: {$ref: '#/components/headers/ETag'}}
-          content: {application/json: {schema: {$ref: '#/components/schemas/Harness'}}}
-          links:
-            getHarness: {operationId: getHarness, parameters: {id: '$response.body#/id'}}
-            replaceHarness: {operationId: replaceHarness, parameters: {id: '$response.body#/id'}}
-            deleteHarness: {operationId: deleteHarness, parameters: {id: '$response.body#/id'}}
-            followHarness: {operationId: followHarness, parameters: {id: '$response.body#/id'}}
-            exportHarness: {operationId: exportHarness, parameters: {id: '$response.body#/id'}}
-            listHarnessModels: {operationId: listHarnessModels, parameters: {id: '$response.body#/id'}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/harnesses/{id}:
-    parameters: [{$ref: '#/components/parameters/HarnessId'}, {$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: getHarness
-      summary: Read a harness
-      responses:
-        '200': {$ref: '#/components/responses/Harness'}
-        default: {$ref: '#/components/responses/Error'}
-    put:
-      operationId: replaceHarness
-      summary: Replace a harness
-      description: Fields that are left out are cleared. A harness that another tool manages is refused with 409.
-      parameters:
-        - $ref: '#/components/parameters/IfMatch'
-      requestBody:
-        required: true
-        content: {application/json: {schema: {$ref: '#/components/schemas/HarnessDraft'}}}
-      responses:
-        '200': {$ref: '#/components/responses/Harness'}
-        default: {$ref: '#/components/responses/Error'}
-    delete:
-      operationId: deleteHarness
-      summary: Delete a harness and keep its sessions
-      parameters:
-        - $ref: '#/components/parameters/IfMatch'
-      responses:
-        '200': {$ref: '#/components/responses/Deleted'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/harnesses/{id}/events:
-    parameters: [{$ref: '#/components/parameters/HarnessId'}, {$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: followHarness
-      summary: Follow all of a harness's stored tasks
-      responses:
-        '200':
-          description: A stream without end. Each event also has response_id and session_id, and no SSE id.
-          content: {text/event-stream: {schema: {$ref: '#/components/schemas/ServerSentEvent'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/harnesses/{id}/skills/{name}/files:
-    parameters:
-      - $ref: '#/components/parameters/HarnessId'
-      - $ref: '#/components/parameters/Name'
-      - $ref: '#/components/parameters/Version'
-    get:
-      operationId: listSkillFiles
-      summary: Read a skill's files
-      responses:
-        '200': {$ref: '#/components/responses/Folder'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/harnesses/{id}/plugins/{name}/files:
-    parameters:
-      - $ref: '#/components/parameters/HarnessId'
-      - $ref: '#/components/parameters/Name'
-      - $ref: '#/components/parameters/Version'
-    get:
-      operationId: listPluginFiles
-      summary: Read a plugin's files
-      responses:
-        '200': {$ref: '#/components/responses/Folder'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/harnesses/{id}/plugin:
-    parameters: [{$ref: '#/components/parameters/HarnessId'}, {$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: exportHarness
-      summary: Export a harness's own MCP servers and skills as a plugin
-      responses:
-        '200':
-          description: The package, without credentials.
-          content: {application/json: {schema: {$ref: '#/components/schemas/Plugin'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/harnesses/{id}/models:
-    parameters: [{$ref: '#/components/parameters/HarnessId'}, {$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: listHarnessModels
-      summary: List the models for a harness
-      responses:
-        '200':
-          description: Every model, and whether this harness can run it.
-          content: {application/json: {schema: {$ref: '#/components/schemas/HarnessModels'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/models:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: listModels
-      summary: List the models for each base
-      responses:
-        '200':
-          description: One backend for each base.
-          content: {application/json: {schema: {$ref: '#/components/schemas/Catalog'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/harnesses/{id}/manifest:
-    parameters: [{$ref: '#/components/parameters/HarnessId'}, {$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: getHarnessManifest
-      summary: Read a harness as a Kubernetes manifest
-      responses:
-        '200':
-          description: Headers and variables whose names suggest a credential are redacted.
-          content: {application/yaml: {}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/bases:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: listBases
-      summary: List the installed bases, with their tools and abilities
-      responses:
-        '200':
-          description: Every base that a harness can name.
-          content: {application/json: {schema: {$ref: '#/components/schemas/BaseList'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/providers:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: listProviders
-      summary: List the platform's providers, and try each one's key
-      responses:
-        '200':
-          description: Every provider, fallbacks included.
-          content: {application/json: {schema: {$ref: '#/components/schemas/ProviderList'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/usage:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: getUsage
-      summary: The tenant's tokens and their cost
-      parameters:
-        - {name: from, in: query, description: Defaults to the start of to's month., schema: {type: string, format: date}}
-        - {name: to, in: query, description: Defaults to today in UTC., schema: {type: string, format: date}}
-        - name: group_by
-          in: query
-          description: Some of day, harness and model, separated by commas. Defaults to all three.
-          schema: {type: string}
-      responses:
-        '200':
-          description: A row for each group.
-          content: {application/json: {schema: {$ref: '#/components/schemas/UsageReport'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/responses:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    post:
-      operationId: createResponse
-      summary: Run a task
-      description: Waits for the end, unless stream or background is set. Only a repeat may send Last-Event-ID.
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-        - $ref: '#/components/parameters/LastEventId'
-        - $ref: '#/components/parameters/RetryCount'
-      requestBody:
-        required: true
-        content: {application/json: {schema: {$ref: '#/components/schemas/TaskRequest'}}}
-      responses:
-        '200': {$ref: '#/components/responses/Task'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/responses/{id}:
-    parameters: [{$ref: '#/components/parameters/ResponseId'}, {$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: getResponse
-      summary: Read a response, or follow its events
-      parameters:
-        - {name: stream, in: query, schema: {type: boolean, default: false}}
-        - name: starting_after
-          in: query
-          description: The last event seen. Last-Event-ID wins over it.
-          schema: {type: integer, format: int64}
-        - $ref: '#/components/parameters/LastEventId'
-      responses:
-        '200':
-          description: Events if stream or Last-Event-ID is given, and otherwise the response as it is now.
-          content:
-            application/json: {schema: {$ref: '#/components/schemas/Response'}}
-            text/event-stream: {schema: {$ref: '#/components/schemas/ServerSentEvent'}}
-        default: {$ref: '#/components/responses/Error'}
-    delete:
-      operationId: deleteResponse
-      summary: Delete a response
-      responses:
-        '200': {$ref: '#/components/responses/Deleted'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/responses/{id}/input_items:
-    parameters: [{$ref: '#/components/parameters/ResponseId'}, {$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: listInputItems
-      summary: List a task's input
-      parameters:
-        - {name: limit, in: query, description: All by default., schema: {type: integer, minimum: 1}}
-        - {name: after, in: query, description: The id of the last item seen., schema: {type: string}}
-        - {name: order, in: query, schema: {type: string, enum: [asc, desc], default: asc}}
-      responses:
-        '200':
-          description: A page of items. Files appear without their bytes.
-          content: {application/json: {schema: {$ref: '#/components/schemas/InputItemList'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/responses/{id}/cancel:
-    parameters: [{$ref: '#/components/parameters/ResponseId'}, {$ref: '#/components/parameters/Version'}]
-    post:
-      operationId: cancelResponse
-      summary: Cancel a task
-      responses:
-        '200':
-          description: The response. One that had ended is unchanged.
-          content: {application/json: {schema: {$ref: '#/components/schemas/Response'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/responses/{id}/handoff:
-    parameters: [{$ref: '#/components/parameters/ResponseId'}, {$ref: '#/components/parameters/Version'}]
-    post:
-      operationId: handOffResponse
-      summary: Carry on in a new session on any harness
-      description: The new session starts with the files as they were after this response, and a summary.
-      parameters:
-        - $ref: '#/components/parameters/IdempotencyKey'
-        - $ref: '#/components/parameters/LastEventId'
-        - $ref: '#/components/parameters/RetryCount'
-      requestBody:
-        required: true
-        content: {application/json: {schema: {$ref: '#/components/schemas/HandoffRequest'}}}
-      responses:
-        '200': {$ref: '#/components/responses/Task'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/sessions:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: listSessions
-      summary: List stored sessions
-      parameters:
-        - name: limit
-          in: query
-          description: More than 200 counts as 200.
-          schema: {type: integer, minimum: 1, default: 20}
-        - {name: cursor, in: query, description: The next_cursor of the page before., schema: {type: string}}
-        - {name: harness, in: query, description: A harness's id or resource name., schema: {type: string}}
-        - {name: uhpop_search, in: query, description: 'Text in the title, in any case.', schema: {type: string}}
-        - name: uhpop_status
-          in: query
-          schema: {type: string, enum: [in_progress, completed, incomplete, failed, cancelled]}
-      responses:
-        '200':
-          description: A page of sessions. With a search or a status it can be short, or empty, and not be the last.
-          content: {application/json: {schema: {$ref: '#/components/schemas/SessionList'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/sessions/{id}:
-    parameters: [{$ref: '#/components/parameters/SessionId'}, {$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: getSession
-      summary: Read a session
-      responses:
-        '200':
-          description: The session.
-          content: {application/json: {schema: {$ref: '#/components/schemas/Session'}}}
-        default: {$ref: '#/components/responses/Error'}
-    delete:
-      operationId: deleteSession
-      summary: Delete a session with its responses and files
-      responses:
-        '200': {$ref: '#/components/responses/Deleted'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/traces/{id}:
-    parameters: [{$ref: '#/components/parameters/SessionId'}, {$ref: '#/components/parameters/Version'}]
-    delete:
-      operationId: deleteTrace
-      summary: Another path for deleteSession
-      responses:
-        '200': {$ref: '#/components/responses/Deleted'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/sessions/{id}/turns:
-    parameters: [{$ref: '#/components/parameters/SessionId'}, {$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: listTurns
-      summary: List a session's turns
-      responses:
-        '200':
-          description: Oldest first.
-          content: {application/json: {schema: {$ref: '#/components/schemas/TurnList'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/sessions/{id}/cancel:
-    parameters: [{$ref: '#/components/parameters/SessionId'}, {$ref: '#/components/parameters/Version'}]
-    post:
-      operationId: cancelSession
-      summary: Cancel a session's latest turn
-      responses:
-        '200':
-          description: The status of that turn.
-          content: {application/json: {schema: {$ref: '#/components/schemas/SessionStatus'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/sessions/{id}/files:
-    parameters: [{$ref: '#/components/parameters/SessionId'}, {$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: listArtifacts
-      summary: List a session's files
-      responses:
-        '200':
-          description: The files of the latest checkpoint.
-          content: {application/json: {schema: {$ref: '#/components/schemas/ArtifactList'}}}
-          links:
-            downloadArtifact:
-              operationId: downloadArtifact
-              parameters: {id: '$response.body#/files/0/container_id', file_id: '$response.body#/files/0/id'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/sessions/{id}/files/archive:
-    parameters: [{$ref: '#/components/parameters/SessionId'}, {$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: downloadArchive
-      summary: Download all of a session's files
-      responses:
-        '200':
-          description: A zip file.
-          content: {application/zip: {}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/sessions/{id}/share:
-    parameters: [{$ref: '#/components/parameters/SessionId'}, {$ref: '#/components/parameters/Version'}]
-    post:
-      operationId: shareSession
-      summary: Publish or revoke a read-only link
-      requestBody:
-        content:
-          application/json:
-            schema: {type: object, properties: {enabled: {type: [boolean, 'null'], default: true}}}
-      responses:
-        '200':
+        "200":
           description: The session's one link, or its revocation if enabled was false.
           content:
             application/json:
-              schema: {oneOf: [{$ref: '#/components/schemas/Share'}, {$ref: '#/components/schemas/RevokedShare'}]}
+              schema:
+                $ref: "#/components/schemas/ShareChange"
           links:
-            openShare: {operationId: openShare, parameters: {id: '$response.body#/id'}}
-            getShare: {operationId: getShare, parameters: {id: '$response.body#/session_id'}}
-            revokeShare: {operationId: revokeShare, parameters: {id: '$response.body#/session_id'}}
-        default: {$ref: '#/components/responses/Error'}
+            openShare:
+              operationId: openShare
+              parameters:
+                id: $response.body#/id
+            getShare:
+              operationId: getShare
+              parameters:
+                id: $response.body#/session_id
+            revokeShare:
+              operationId: revokeShare
+              parameters:
+                id: $response.body#/session_id
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
     get:
-      operationId: getShare
       summary: Read a session's link
-      responses:
-        '200':
-          description: The link. A session without one gives 404.
-          content: {application/json: {schema: {$ref: '#/components/schemas/Share'}}}
-        default: {$ref: '#/components/responses/Error'}
-    delete:
-      operationId: revokeShare
-      summary: Revoke a session's link
-      responses:
-        '200':
-          description: Also if there was none.
-          content: {application/json: {schema: {$ref: '#/components/schemas/RevokedShare'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/shares/{id}:
-    parameters: [{$ref: '#/components/parameters/ShareId'}, {$ref: '#/components/parameters/Version'}]
-    get:
-      operationId: openShare
-      summary: Read a shared session
-      security: []
-      responses:
-        '200':
-          description: The session with its turns and files.
-          content: {application/json: {schema: {$ref: '#/components/schemas/SharedSession'}}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/shares/{id}/files/{file_id}/content:
-    parameters:
-      - $ref: '#/components/parameters/ShareId'
-      - $ref: '#/components/parameters/ArtifactId'
-      - $ref: '#/components/parameters/Version'
-    get:
-      operationId: downloadSharedArtifact
-      summary: Download a file of a shared session
-      security: []
-      responses:
-        '200': {$ref: '#/components/responses/Download'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/files:
-    parameters: [{$ref: '#/components/parameters/Version'}]
-    post:
-      operationId: createUpload
-      summary: Upload a file for later tasks
-      requestBody:
+      operationId: getShare
+      parameters:
+      - name: id
+        in: path
+        description: A session's id.
         required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The link. A session without one gives 404.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Share"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+    delete:
+      summary: Revoke a session's link
+      operationId: revokeShare
+      parameters:
+      - name: id
+        in: path
+        description: A session's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: Also if there was none.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RevokedShare"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+  "/v1/shares/{id}":
+    get:
+      summary: Read a shared session
+      operationId: openShare
+      parameters:
+      - name: id
+        in: path
+        description: A share's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The session with its turns and files.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SharedSession"
+        default:
+          $ref: "#/components/responses/Error"
+      security: []
+  "/v1/shares/{id}/files/{file_id}/content":
+    get:
+      summary: Download a file of a shared session
+      operationId: downloadSharedArtifact
+      parameters:
+      - name: id
+        in: path
+        description: A share's id.
+        required: true
+        schema:
+          type: string
+      - name: file_id
+        in: path
+        description: An artifact's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The bytes as an attachment, with a media type guessed from the file's name.
+          headers:
+            Content-Disposition:
+              schema:
+                type: string
+              required: true
+          content:
+            "*/*": {}
+        default:
+          $ref: "#/components/responses/Error"
+      security: []
+  /v1/files:
+    post:
+      summary: Upload a file for later tasks
+      operationId: createUpload
+      requestBody:
         content:
           multipart/form-data:
             schema:
               type: object
-              description: Other fields, such as purpose, are ignored.
-              required: [file]
-              properties: {file: {type: string, format: binary}}
+              description: The form of an upload. Other fields, such as `purpose`, are ignored.
+              required:
+              - file
+              properties:
+                file:
+                  type: string
+                  format: binary
+        required: true
       responses:
-        '200':
+        "200":
           description: The upload.
-          content: {application/json: {schema: {$ref: '#/components/schemas/Upload'}}}
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Upload"
           links:
-            getUpload: {operationId: getUpload, parameters: {id: '$response.body#/id'}}
-            downloadUpload: {operationId: downloadUpload, parameters: {id: '$response.body#/id'}}
-            deleteUpload: {operationId: deleteUpload, parameters: {id: '$response.body#/id'}}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/files/{id}:
-    parameters: [{$ref: '#/components/parameters/UploadId'}, {$ref: '#/components/parameters/Version'}]
+            getUpload:
+              operationId: getUpload
+              parameters:
+                id: $response.body#/id
+            downloadUpload:
+              operationId: downloadUpload
+              parameters:
+                id: $response.body#/id
+            deleteUpload:
+              operationId: deleteUpload
+              parameters:
+                id: $response.body#/id
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  "/v1/files/{id}":
     get:
-      operationId: getUpload
       summary: Read an upload's details
+      operationId: getUpload
+      parameters:
+      - name: id
+        in: path
+        description: An upload's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
       responses:
-        '200':
+        "200":
           description: The upload.
-          content: {application/json: {schema: {$ref: '#/components/schemas/Upload'}}}
-        default: {$ref: '#/components/responses/Error'}
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Upload"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
     delete:
-      operationId: deleteUpload
       summary: Delete an upload
       description: Sessions that were given the file keep it.
+      operationId: deleteUpload
+      parameters:
+      - name: id
+        in: path
+        description: An upload's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
       responses:
-        '200': {$ref: '#/components/responses/Deleted'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/files/{id}/content:
-    parameters: [{$ref: '#/components/parameters/UploadId'}, {$ref: '#/components/parameters/Version'}]
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Deleted"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+  "/v1/files/{id}/content":
     get:
-      operationId: downloadUpload
       summary: Download an upload
+      operationId: downloadUpload
+      parameters:
+      - name: id
+        in: path
+        description: An upload's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
       responses:
-        '200': {$ref: '#/components/responses/Download'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/containers/{id}/files/{file_id}/content:
-    parameters:
-      - $ref: '#/components/parameters/ContainerId'
-      - $ref: '#/components/parameters/ArtifactId'
-      - $ref: '#/components/parameters/Version'
+        "200":
+          description: The bytes as an attachment, with a media type guessed from the file's name.
+          headers:
+            Content-Disposition:
+              schema:
+                type: string
+              required: true
+          content:
+            "*/*": {}
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/containers/{id}/files/{file_id}/content":
     get:
-      operationId: downloadArtifact
       summary: Download a file of a session
+      operationId: downloadArtifact
+      parameters:
+      - name: id
+        in: path
+        description: A session's container_id.
+        required: true
+        schema:
+          type: string
+      - name: file_id
+        in: path
+        description: An artifact's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
       responses:
-        '200': {$ref: '#/components/responses/Download'}
-        default: {$ref: '#/components/responses/Error'}
-  /v1/containers/{id}/files/{file_id}/pdf:
-    parameters:
-      - $ref: '#/components/parameters/ContainerId'
-      - $ref: '#/components/parameters/ArtifactId'
-      - $ref: '#/components/parameters/Version'
+        "200":
+          description: The bytes as an attachment, with a media type guessed from the file's name.
+          headers:
+            Content-Disposition:
+              schema:
+                type: string
+              required: true
+          content:
+            "*/*": {}
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/containers/{id}/files/{file_id}/pdf":
     get:
-      operationId: previewArtifact
       summary: Preview a file as PDF
-      description: This server renders no previews, so a file that exists gives 501 preview_unavailable.
+      description: >-
+        This server renders no previews, so a file that exists gives 501
+        preview_unavailable.
+      operationId: previewArtifact
+      parameters:
+      - name: id
+        in: path
+        description: A session's container_id.
+        required: true
+        schema:
+          type: string
+      - name: file_id
+        in: path
+        description: An artifact's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
       responses:
-        '501': {$ref: '#/components/responses/Error'}
-        default: {$ref: '#/components/responses/Error'}
-
+        "501":
+          description: The file exists.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ErrorEnvelope"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
 components:
   securitySchemes:
     apiKey:
       type: http
       scheme: bearer
-      description: An API key, a ServiceAccount token or an OIDC token. The header Uhpop-Tenant picks a token's tenant.
-
-  headers:
-    ETag: {description: Changes with the harness's settings. For If-Match., required: true, schema: {type: string}}
-
+      description: >-
+        An API key, a ServiceAccount token or an OIDC token. The header Uhpop-Tenant
+        picks a token's tenant.
   parameters:
     Version:
       name: UHP-Version
       in: header
-      description: The newest by default. Any other than these is refused with 400.
-      schema: {type: string, enum: ['2026-10-19', '2026-10-04', '2026-09-28', '2026-09-12', '2026-08-11']}
-    IdempotencyKey:
-      name: Idempotency-Key
-      in: header
-      description: A request that repeats a key gets what the first one made.
-      schema: {type: string}
-    RetryCount:
-      name: X-Stainless-Retry-Count
-      in: header
-      description: Sent by the OpenAI SDKs. Above 0, it joins an identical request whose caller left unanswered.
-      schema: {type: integer, minimum: 0}
-    IfMatch:
-      name: If-Match
-      in: header
-      description: ETags, or *. If none is current, the request is refused with 412.
-      schema: {type: string}
-    LastEventId:
-      name: Last-Event-ID
-      in: header
-      description: The sequence_number of the last event seen. The stream starts after it.
-      schema: {type: integer, format: int64}
-    HarnessId:
-      {name: id, in: path, required: true, description: A harness's id or resource name., schema: {type: string}}
-    Name:
-      {name: name, in: path, required: true, description: Its name in the harness., schema: {type: string}}
-    KeyName:
-      {name: name, in: path, required: true, description: A key's name., schema: {type: string}}
-    ResponseId:
-      {name: id, in: path, required: true, description: A response's id., schema: {type: string}}
-    SessionId:
-      {name: id, in: path, required: true, description: A session's id., schema: {type: string}}
-    ShareId:
-      {name: id, in: path, required: true, description: A share's id., schema: {type: string}}
-    UploadId:
-      {name: id, in: path, required: true, description: An upload's id., schema: {type: string}}
-    ContainerId:
-      {name: id, in: path, required: true, description: A session's container_id., schema: {type: string}}
-    ArtifactId:
-      {name: file_id, in: path, required: true, description: An artifact's id., schema: {type: string}}
-
+      description: >-
+        The protocol version, by default the newest. Any other than these is refused
+        with 400.
+      required: false
+      schema:
+        type: string
+        enum:
+        - "2026-10-19"
+        - "2026-10-04"
+        - "2026-09-28"
+        - "2026-09-12"
+        - "2026-08-11"
   responses:
     Error:
-      description: The request was not carried out. A task that fails is not this, but a response with an error.
-      content: {application/json: {schema: {$ref: '#/components/schemas/ErrorEnvelope'}}}
-    Caller:
-      description: The principal is null for a caller that is not signed in.
+      description: >-
+        The request was not carried out. A task that fails is not this, but a response
+        with an error.
       content:
         application/json:
           schema:
-            type: object
-            required: [methods, principal]
-            properties:
-              methods: {type: array, items: {enum: [key, oidc]}}
-              principal:
-                type: [object, 'null']
-                required: [name, tenant, role, tenants]
-                properties:
-                  name: {type: string}
-                  tenant: {type: string}
-                  role: {enum: [viewer, runner, admin]}
-                  tenants: {type: array, items: {type: string}}
-    Probe:
-      description: The server listens only once it is ready.
-      content: {text/plain: {schema: {type: string, const: ok}}}
-    Deleted:
-      description: It is gone.
-      content: {application/json: {schema: {$ref: '#/components/schemas/Deleted'}}}
-    Download:
-      description: The bytes as an attachment, with a media type guessed from the file's name.
-      headers: {Content-Disposition: {required: true, schema: {type: string}}}
-      content: {'*/*': {}}
-    Folder:
-      description: The files, in the form in which they were sent.
-      content: {application/json: {schema: {$ref: '#/components/schemas/Folder'}}}
-    Harness:
-      description: The harness.
-      headers: {ETag: {$ref: '#/components/headers/ETag'}}
-      content: {application/json: {schema: {$ref: '#/components/schemas/Harness'}}}
-    Task:
-      description: The response, or its events if stream is true.
-      content:
-        application/json: {schema: {$ref: '#/components/schemas/Response'}}
-        text/event-stream: {schema: {$ref: '#/components/schemas/ServerSentEvent'}}
-      links:
-        getResponse: {operationId: getResponse, parameters: {id: '$response.body#/id'}}
-        listInputItems: {operationId: listInputItems, parameters: {id: '$response.body#/id'}}
-        cancelResponse: {operationId: cancelResponse, parameters: {id: '$response.body#/id'}}
-        handOffResponse: {operationId: handOffResponse, parameters: {id: '$response.body#/id'}}
-        deleteResponse: {operationId: deleteResponse, parameters: {id: '$response.body#/id'}}
-        getSession: {operationId: getSession, parameters: {id: '$response.body#/metadata/session_id'}}
-        listTurns: {operationId: listTurns, parameters: {id: '$response.body#/metadata/session_id'}}
-        cancelSession: {operationId: cancelSession, parameters: {id: '$response.body#/metadata/session_id'}}
-        listArtifacts: {operationId: listArtifacts, parameters: {id: '$response.body#/metadata/session_id'}}
-        downloadArchive: {operationId: downloadArchive, parameters: {id: '$response.body#/metadata/session_id'}}
-        shareSession: {operationId: shareSession, parameters: {id: '$response.body#/metadata/session_id'}}
-        deleteSession: {operationId: deleteSession, parameters: {id: '$response.body#/metadata/session_id'}}
-        deleteTrace: {operationId: deleteTrace, parameters: {id: '$response.body#/metadata/session_id'}}
-
+            $ref: "#/components/schemas/ErrorEnvelope"
   schemas:
-    ErrorEnvelope:
+    Abilities:
       type: object
-      required: [error]
+      required:
+      - input_requests
+      - approvals
+      - max_step
+      - native_skills
       properties:
-        error: {$ref: '#/components/schemas/Error'}
-    Error:
+        input_requests:
+          type: boolean
+        approvals:
+          type: boolean
+        max_step:
+          type: boolean
+        native_skills:
+          type: boolean
+    Allowance:
       type: object
-      required: [type, code, message, param, detail]
       properties:
-        type: {enum: [invalid_request_error, authentication_error, permission_error, rate_limit_error, harness_error,
-                      server_error]}
-        code: {type: string}
-        message: {type: string}
-        param: {type: [string, 'null'], description: The field at fault.}
-        detail: {type: [object, 'null']}
-    Deleted:
+        tokens:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: Input and output tokens together, cached ones included.
+          minimum: 0
+        usd:
+          type:
+          - number
+          - "null"
+          format: double
+          description: US dollars, at the platform's prices. A model without a price is then refused.
+    Api:
+      type: string
+      enum:
+      - anthropic-messages
+      - openai-responses
+      - openai-chat
+      - gemini
+    Artifact:
       type: object
-      required: [id, object, deleted]
+      description: A file in a session's workspace.
+      required:
+      - id
+      - object
+      - container_id
+      - filename
+      - bytes
+      - created_at
+      - download_url
       properties:
-        id: {type: string}
-        object: {enum: [harness, response, session, file, uhpop_key]}
-        deleted: {const: true}
-        sessions: {const: kept, description: Only for a harness.}
-    Key:
+        id:
+          type: string
+        object:
+          type: string
+          enum:
+          - file
+        container_id:
+          type: string
+        filename:
+          type: string
+          description: Its path in the workspace.
+        bytes:
+          type: integer
+          format: int64
+          minimum: 0
+        created_at:
+          type: integer
+          format: int64
+        download_url:
+          type: string
+    ArtifactList:
       type: object
-      required: [name, role, expires, created_at, revocable, problem]
+      required:
+      - session_id
+      - files
       properties:
-        name: {type: string}
-        role: {type: string}
-        expires: {type: [string, 'null'], description: An RFC 3339 time.}
-        created_at: {type: integer}
-        revocable: {type: boolean, description: False if another tool would bring it back.}
-        problem: {type: [string, 'null'], description: Why it does not work.}
-        key: {type: string, description: Only when it is made.}
-    Discovery:
+        session_id:
+          type: string
+        files:
+          type: array
+          items:
+            $ref: "#/components/schemas/Artifact"
+    Auth:
       type: object
-      required: [object, protocol, versions, default_version, conformance_class, capabilities, implementation]
+      description: The ways to sign in, and who the caller is.
+      required:
+      - methods
+      - principal
       properties:
-        object: {const: uhp.discovery}
-        protocol: {const: uhp}
-        versions: {type: array, items: {type: string}}
-        default_version: {type: string}
-        conformance_class: {type: string}
-        capabilities: {type: object, additionalProperties: {type: boolean}}
-        plugin_schemas: {type: array, items: {type: string}}
-        implementation:
-          type: object
-          required: [name, version]
-          properties: {name: {type: string}, version: {type: string}}
-
-    BaseList:
+        methods:
+          type: array
+          items:
+            type: string
+            enum:
+            - key
+            - oidc
+        principal:
+          oneOf:
+          - $ref: "#/components/schemas/Principal"
+            description: The caller, or null for one that is not signed in.
+          - type: "null"
+    AuthorAsked:
       type: object
-      required: [bases]
+      required:
+      - name
+      - email
       properties:
-        bases: {type: array, items: {$ref: '#/components/schemas/Base'}}
+        name:
+          type: string
+        email:
+          type: string
+      additionalProperties: false
+    Backend:
+      type: object
+      description: The models of one base, which UHP calls a backend.
+      required:
+      - default
+      - models
+      properties:
+        default:
+          type: string
+        models:
+          type: array
+          items:
+            $ref: "#/components/schemas/Model"
     Base:
       type: object
-      required: [id, object, label, adapter, apis, defaultModel, tools, abilities]
+      description: An installed base, which a harness can name.
+      required:
+      - id
+      - object
+      - label
+      - adapter
+      - apis
+      - defaultModel
+      - tools
+      - abilities
       properties:
-        id: {type: string}
-        object: {const: base}
-        label: {type: string}
-        adapter: {type: string}
-        apis: {type: array, items: {type: string}, description: The model APIs that it speaks.}
-        defaultModel: {type: [string, 'null']}
+        id:
+          type: string
+        object:
+          type: string
+          enum:
+          - base
+        label:
+          type: string
+        adapter:
+          type: string
+        apis:
+          type: array
+          items:
+            $ref: "#/components/schemas/Api"
+          description: The model APIs that it speaks.
+        defaultModel:
+          type:
+          - string
+          - "null"
         tools:
           type: array
           items:
-            type: object
-            required: [name, kind, block]
-            properties:
-              name: {type: string}
-              kind: {type: string, description: The name that all bases share.}
-              block: {enum: [hard, instruction], description: What disabling it does.}
-        abilities: {type: object, additionalProperties: {type: boolean}}
-
-    Model:
-      type: object
-      required: [id, label, backend, available, default]
-      properties:
-        id: {type: string}
-        label: {type: string}
-        uhpop_facts:
-          type: object
-          description: What is known of the model. A member is absent if it is unknown.
-          properties:
-            context_tokens: {type: integer}
-            max_output_tokens: {type: integer}
-            price:
-              type: object
-              description: US dollars for a million tokens, below any long-context tier.
-              required: [input, output, cache_read, cache_write]
-              additionalProperties: {type: number}
-        backend: {type: string}
-        available: {type: boolean}
-        default: {type: boolean}
-    Backend:
-      type: object
-      required: [default, models]
-      properties:
-        default: {type: string}
-        models: {type: array, items: {$ref: '#/components/schemas/Model'}}
-    Catalog:
-      type: object
-      required: [backends]
-      properties:
-        backends: {type: object, additionalProperties: {$ref: '#/components/schemas/Backend'}}
-    HarnessModels:
-      type: object
-      required: [harness_id, backend, default, fallback, models]
-      properties:
-        harness_id: {type: string}
-        backend: {type: string}
-        default: {type: string}
-        fallback: {type: string}
-        models: {type: array, items: {$ref: '#/components/schemas/Model'}}
-
-    HarnessList:
-      type: object
-      required: [harnesses]
-      properties:
-        harnesses: {type: array, items: {$ref: '#/components/schemas/Harness'}}
-    Harness:
+            $ref: "#/components/schemas/BaseTool"
+        abilities:
+          $ref: "#/components/schemas/Abilities"
+    BaseList:
       type: object
       required:
-        [id, object, name, base, baseLabel, defaultModel, systemPrompt, mcpServers, skills, plugins, disabledTools,
-         maxStep, timeoutSeconds, createdAt, uhpop_resource, uhpop_writable, uhpop_status]
+      - bases
       properties:
-        id: {type: string}
-        object: {const: harness}
-        name: {type: string}
-        base: {type: string}
-        baseLabel: {type: string}
-        defaultModel: {type: string}
-        systemPrompt: {type: string}
-        mcpServers: {type: array, items: {$ref: '#/components/schemas/McpServer'}}
-        skills: {type: array, items: {$ref: '#/components/schemas/Bundle'}}
-        plugins: {type: array, items: {$ref: '#/components/schemas/Plugin'}}
-        disabledTools: {type: array, items: {type: string}}
-        maxStep: {type: [integer, 'null']}
-        timeoutSeconds: {type: [integer, 'null']}
-        createdAt: {type: integer, description: Unix milliseconds.}
-        uhpop_setup: {$ref: '#/components/schemas/Setup'}
-        uhpop_check: {$ref: '#/components/schemas/Check'}
-        uhpop_services: {$ref: '#/components/schemas/Services'}
-        uhpop_resource: {type: string, description: The name of the Harness resource.}
-        uhpop_writable: {type: boolean, description: False if another tool manages the resource.}
-        uhpop_status:
-          type: object
-          required: [ready, reason, message, default, pool, not_honoured]
-          properties:
-            ready: {type: boolean}
-            reason: {type: string}
-            message: {type: string}
-            default: {type: boolean, description: Tasks that name no harness get this one.}
-            pool:
-              type: [object, 'null']
-              required: [wanted, warm, problem]
-              properties: {wanted: {type: integer}, warm: {type: integer}, problem: {type: [string, 'null']}}
-            not_honoured: {type: array, items: {type: string}}
-    McpServer:
+        bases:
+          type: array
+          items:
+            $ref: "#/components/schemas/Base"
+    BaseTool:
       type: object
-      required: [name, url, transport, enabled]
+      required:
+      - name
+      - kind
+      - block
       properties:
-        name: {type: string}
-        url: {type: string}
-        transport: {enum: [http, sse]}
-        enabled: {type: boolean}
-        headers: {type: object, additionalProperties: {type: string}, description: Credentials are sealed or redacted.}
-        auth: {type: string, description: Sealed. It can be sent back with the same url.}
+        name:
+          type: string
+        kind:
+          type: string
+          description: The name that all bases share.
+        block:
+          $ref: "#/components/schemas/Block"
+    Block:
+      type: string
+      description: What disabling a tool does.
+      enum:
+      - hard
+      - instruction
+    BudgetSpec:
+      type: object
+      properties:
+        task:
+          oneOf:
+          - $ref: "#/components/schemas/Allowance"
+            description: >-
+              For each task. One that reaches it gets no further model call, and ends as
+              Incomplete.
+          - type: "null"
+        day:
+          oneOf:
+          - $ref: "#/components/schemas/Allowance"
+            description: >-
+              For all tasks of a UTC day. Once it is spent, running tasks end as Incomplete
+              and new ones are refused.
+          - type: "null"
+        month:
+          oneOf:
+          - $ref: "#/components/schemas/Allowance"
+            description: The same for a calendar month.
+          - type: "null"
     Bundle:
       type: object
       description: A skill or a plugin. It has its files, or a blob that stands for them.
-      required: [name, enabled]
+      required:
+      - name
+      - enabled
       properties:
-        name: {type: string}
-        enabled: {type: boolean}
-        blob: {type: string}
-        files: {type: array, items: {$ref: '#/components/schemas/BundleFile'}}
-    BundleFile:
-      type: object
-      oneOf: [{required: [content]}, {required: [content_b64]}]
-      required: [path]
-      properties:
-        path: {type: string}
-        content: {type: string}
-        content_b64: {type: string}
-    Folder:
-      type: object
-      required: [files]
-      properties:
-        files: {type: array, items: {$ref: '#/components/schemas/BundleFile'}}
-    Plugin:
-      type: object
-      allOf: [{$ref: '#/components/schemas/Bundle'}]
-      required: [manifest, mcpServers, skills, skipped]
-      properties:
-        manifest: {type: object}
-        mcpServers: {type: array, items: {$ref: '#/components/schemas/PluginServer'}}
-        skills: {type: array, items: {$ref: '#/components/schemas/PluginSkill'}}
-        skipped: {type: array, items: {$ref: '#/components/schemas/SkippedPart'}}
-    PluginServer:
-      type: object
-      description: A remote server has url, and a stdio server has command.
-      required: [name, transport, enabled]
-      properties:
-        name: {type: string}
-        transport: {enum: [http, sse, stdio]}
-        enabled: {const: true}
-        url: {type: string}
-        headers: {type: object, additionalProperties: {type: string}}
-        command: {type: string}
-        args: {type: array, items: {type: string}}
-        env: {type: object, additionalProperties: {type: string}}
-        cwd: {type: string}
-    PluginSkill:
-      type: object
-      required: [name, description]
-      properties:
-        name: {type: string}
-        description: {type: string}
-    SkippedPart:
-      type: object
-      required: [path, reason]
-      properties:
-        path: {type: string}
-        reason: {type: string}
-
-    NewHarness:
-      type: object
-      allOf: [{$ref: '#/components/schemas/HarnessDraft'}]
-      required: [base]
-      properties:
-        base: {type: string, minLength: 1}
-    HarnessDraft:
-      type: object
-      description: >-
-        A harness that was read can be sent back. Its read-only fields are ignored, and a camel-case name counts where
-        the snake-case one is absent. Any other field is refused with 422.
-      additionalProperties: false
-      patternProperties:
-        '^(id|object|baseLabel|createdAt|uhpop_resource|uhpop_writable|uhpop_status)$': {}
-        '^(defaultModel|systemPrompt|disabledTools|maxStep|timeoutSeconds|mcpServers)$': {}
-      properties:
-        base: {type: [string, 'null'], description: An installed base. It cannot change.}
-        name: {type: [string, 'null'], maxLength: 256}
-        default_model: {type: [string, 'null'], maxLength: 256}
-        system_prompt: {type: [string, 'null'], maxLength: 262144}
-        disabled_tools: {type: [array, 'null'], items: {type: string}}
-        max_step: {type: [integer, 'null'], minimum: 1, maximum: 2147483647}
-        timeout_seconds: {type: [integer, 'null'], minimum: 1, maximum: 604800}
-        mcp_servers: {type: [array, 'null'], maxItems: 64, items: {$ref: '#/components/schemas/McpServerDraft'}}
-        skills: {type: [array, 'null'], maxItems: 64, items: {$ref: '#/components/schemas/SkillDraft'}}
-        plugins: {type: [array, 'null'], maxItems: 64, items: {$ref: '#/components/schemas/PluginDraft'}}
-        environment: {type: [string, 'null'], maxLength: 0, description: This server has no environments.}
-        uhpop_setup: {$ref: '#/components/schemas/Setup'}
-        uhpop_check: {$ref: '#/components/schemas/Check'}
-        uhpop_services: {$ref: '#/components/schemas/Services'}
-    Setup:
-      type: [object, 'null']
-      description: Runs once for a new session. A write that leaves it out keeps it, and null removes it.
-      additionalProperties: false
-      required: [command]
-      properties:
-        command: {type: string, minLength: 1, maxLength: 65536}
-    Check:
-      type: [object, 'null']
-      description: Judges each task's work. A write that leaves it out keeps it, and null removes it.
-      additionalProperties: false
-      required: [command]
-      properties:
-        command: {type: string, minLength: 1, maxLength: 65536}
-        retries: {type: [integer, 'null'], minimum: 0, maximum: 10}
+        name:
+          type: string
+        enabled:
+          type: boolean
+        blob:
+          type: string
         files:
-          type: [array, 'null']
+          type: array
+          items:
+            $ref: "#/components/schemas/BundleFile"
+    BundleFile:
+      oneOf:
+      - type: object
+        required:
+        - path
+        - content
+        properties:
+          path:
+            type: string
+          content:
+            type: string
+      - type: object
+        required:
+        - path
+        - content_b64
+        properties:
+          path:
+            type: string
+          content_b64:
+            type: string
+      description: A file, in the form in which it was sent.
+    Catalog:
+      type: object
+      required:
+      - backends
+      properties:
+        backends:
+          type: object
+          additionalProperties:
+            $ref: "#/components/schemas/Backend"
+          propertyNames:
+            type: string
+    Check:
+      type: object
+      description: A command that judges each task's work.
+      required:
+      - command
+      properties:
+        command:
+          type: string
+          maxLength: 65536
+          minLength: 1
+        files:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/CheckFile"
+          description: >-
+            The files that only the command sees. An entry that names a ConfigMap can only
+            be sent back as it was read.
           maxItems: 32
-          description: An entry that names a ConfigMap can only be sent back as it was read.
-          items: {type: object, properties: {path: {type: [string, 'null']}, content: {type: [string, 'null']}}}
-    Services:
-      type: [array, 'null']
-      description: >-
-        Containers beside the agent, as in the resource's pod.services. One that names a Secret or has a redacted value
-        can only be sent back as it was read. A write that leaves the list out keeps it, and null removes it.
-      maxItems: 8
-      items: {type: object, required: [name, image], properties: {name: {type: string}, image: {type: string}}}
+        retries:
+          type:
+          - integer
+          - "null"
+          format: int32
+          description: How often a failure goes back to the agent.
+          maximum: 10
+          minimum: 0
+      additionalProperties: false
+    CheckFile:
+      type: object
+      properties:
+        path:
+          type:
+          - string
+          - "null"
+          description: >-
+            Where in the workspace to put the file, or for a whole ConfigMap the folder.
+            Defaults to the keys' own names.
+        content:
+          type:
+          - string
+          - "null"
+          description: The file's text.
+        configMap:
+          type:
+          - string
+          - "null"
+          description: >-
+            A ConfigMap in this namespace, in place of `content`. It is read when the task
+            is accepted.
+        key:
+          type:
+          - string
+          - "null"
+          description: The one key to take. Without it, every key becomes a file.
+    Choice:
+      type: object
+      required:
+      - id
+      - label
+      properties:
+        id:
+          type: string
+        label:
+          type: string
+    Citation:
+      allOf:
+      - type: object
+        description: Where to get an artifact.
+        required:
+        - container_id
+        - file_id
+        - filename
+        - download_url
+        properties:
+          container_id:
+            type: string
+          file_id:
+            type: string
+          filename:
+            type: string
+          download_url:
+            type: string
+      - type: object
+        required:
+        - start_index
+        - end_index
+        - type
+        properties:
+          start_index:
+            type: integer
+            description: Where in the text the citation starts, in Unicode code points.
+            minimum: 0
+          end_index:
+            type: integer
+            minimum: 0
+          type:
+            type: string
+            enum:
+            - container_file_citation
+      description: A file that the turn wrote.
     CommandResult:
       type: object
-      required: [passed, exit_code, output]
+      description: How a setup or a check ended.
+      required:
+      - passed
+      - exit_code
+      - output
       properties:
-        passed: {type: boolean}
-        exit_code: {type: [integer, 'null']}
-        output: {type: string}
-        retries: {type: integer, description: How many failures of a check went back to the agent. Absent if none did.}
-    McpServerDraft:
+        passed:
+          type: boolean
+        exit_code:
+          type:
+          - integer
+          - "null"
+          format: int32
+        output:
+          type: string
+        retries:
+          type: integer
+          format: int32
+          description: How many failures of a check went back to the agent. It is absent if none did.
+          minimum: 0
+    Deleted:
       type: object
-      additionalProperties: false
-      required: [name, url]
+      description: An object that is gone.
+      required:
+      - id
+      - object
+      - deleted
       properties:
-        name: {type: string, minLength: 1, maxLength: 64}
-        url: {type: string, maxLength: 2048, pattern: '^https?://', description: Without a user name or password.}
-        transport: {enum: [http, sse, null]}
-        enabled: {type: [boolean, 'null']}
-        headers: {type: [object, 'null'], additionalProperties: {type: string}}
-        auth: {type: [string, 'null'], maxLength: 16384, description: A token. It is stored sealed.}
-    SkillDraft:
+        id:
+          type: string
+        object:
+          type: string
+          enum:
+          - harness
+          - response
+          - session
+          - file
+          - uhpop_key
+        deleted:
+          type: boolean
+          enum:
+          - true
+        sessions:
+          type: string
+          enum:
+          - kept
+    Discovery:
       type: object
-      description: It needs a SKILL.md, unless it is disabled and has no files.
-      additionalProperties: false
-      required: [name]
+      description: What this server offers.
+      required:
+      - object
+      - protocol
+      - versions
+      - default_version
+      - conformance_class
+      - capabilities
+      - plugin_schemas
+      - implementation
       properties:
-        name: {type: string, maxLength: 64, pattern: '^[A-Za-z0-9][A-Za-z0-9._-]*$'}
-        enabled: {type: [boolean, 'null']}
-        content: {type: [string, 'null'], description: The text of SKILL.md.}
-        files: {type: [array, 'null'], maxItems: 5000, items: {$ref: '#/components/schemas/FileDraft'}}
-        blob: {type: [string, 'null'], maxLength: 64, description: As it was read. Files win over it.}
-    PluginDraft:
+        object:
+          type: string
+          enum:
+          - uhp.discovery
+        protocol:
+          type: string
+          enum:
+          - uhp
+        versions:
+          type: array
+          items:
+            type: string
+        default_version:
+          type: string
+        conformance_class:
+          type: string
+        capabilities:
+          type: object
+          additionalProperties:
+            type: boolean
+          propertyNames:
+            type: string
+        plugin_schemas:
+          type: array
+          items:
+            type: string
+        implementation:
+          $ref: "#/components/schemas/Implementation"
+    Effort:
+      type: string
+      enum:
+      - none
+      - minimal
+      - low
+      - medium
+      - high
+      - xhigh
+      - max
+    Error:
       type: object
-      description: An Agent Plugins 1.0.0 package, with plugin.json at its root.
-      additionalProperties: false
-      patternProperties:
-        '^(object|manifest|mcpServers|skills|skipped)$': {}
+      required:
+      - type
+      - code
+      - message
+      - param
+      - detail
       properties:
-        name: {type: [string, 'null'], description: It must match the manifest's.}
-        enabled: {type: [boolean, 'null']}
-        files: {type: [array, 'null'], maxItems: 5000, items: {$ref: '#/components/schemas/FileDraft'}}
-        blob: {type: [string, 'null'], maxLength: 64, description: As it was read. Files win over it.}
+        type:
+          $ref: "#/components/schemas/ErrorType"
+        code:
+          type: string
+        message:
+          type: string
+        param:
+          type:
+          - string
+          - "null"
+          description: The field at fault.
+        detail:
+          type:
+          - object
+          - "null"
+    ErrorEnvelope:
+      type: object
+      description: The body of an answer to a request that was not carried out.
+      required:
+      - error
+      properties:
+        error:
+          $ref: "#/components/schemas/Error"
+    ErrorType:
+      type: string
+      enum:
+      - invalid_request_error
+      - authentication_error
+      - permission_error
+      - rate_limit_error
+      - harness_error
+      - server_error
+    Event:
+      allOf:
+      - $ref: "#/components/schemas/EventBody"
+      - type: object
+        required:
+        - type
+        - sequence_number
+        properties:
+          type:
+            type: string
+          sequence_number:
+            type: integer
+            format: int64
+            minimum: 0
+          response_id:
+            type: string
+            description: Only in a harness's feed.
+          session_id:
+            type: string
+            description: Only in a harness's feed.
+      - oneOf:
+        - properties:
+            type:
+              enum:
+              - response.created
+              - response.in_progress
+              - response.completed
+              - response.incomplete
+              - response.failed
+          required:
+          - response
+        - properties:
+            type:
+              enum:
+              - response.output_item.added
+              - response.output_item.done
+          required:
+          - item
+        - properties:
+            type:
+              enum:
+              - response.content_part.added
+              - response.content_part.done
+          required:
+          - content_index
+          - part
+        - properties:
+            type:
+              enum:
+              - response.output_text.delta
+          required:
+          - content_index
+          - delta
+        - properties:
+            type:
+              enum:
+              - response.output_text.done
+          required:
+          - content_index
+          - text
+        - properties:
+            type:
+              enum:
+              - response.output_text.annotation.added
+          required:
+          - content_index
+          - annotation
+        - properties:
+            type:
+              enum:
+              - response.reasoning_summary_part.added
+              - response.reasoning_summary_part.done
+          required:
+          - summary_index
+          - part
+        - properties:
+            type:
+              enum:
+              - response.reasoning_summary_text.delta
+          required:
+          - summary_index
+          - delta
+        - properties:
+            type:
+              enum:
+              - response.function_call_arguments.delta
+          required:
+          - delta
+        - properties:
+            type:
+              enum:
+              - response.function_call_arguments.done
+          required:
+          - arguments
+      description: |-
+        An event. A stream ends with `response.completed`, `response.incomplete` or `response.failed`.
+        A cancelled task ends with `response.failed`.
+    EventBody:
+      oneOf:
+      - type: object
+        description: For `response.created`, `response.in_progress` and the three that end a stream.
+        required:
+        - response
+        properties:
+          response:
+            $ref: "#/components/schemas/Response"
+      - type: object
+        description: For `response.output_item.*`.
+        required:
+        - output_index
+        - item
+        properties:
+          output_index:
+            type: integer
+            minimum: 0
+          item:
+            $ref: "#/components/schemas/OutputItem"
+      - allOf:
+        - $ref: "#/components/schemas/Position"
+        - type: object
+          required:
+          - part
+          properties:
+            part:
+              $ref: "#/components/schemas/Part"
+        description: For `response.content_part.*` and `response.reasoning_summary_part.*`.
+      - allOf:
+        - $ref: "#/components/schemas/Position"
+        - type: object
+          required:
+          - delta
+          properties:
+            delta:
+              type: string
+        description: For each type that ends in `.delta`.
+      - allOf:
+        - $ref: "#/components/schemas/Position"
+        - type: object
+          required:
+          - text
+          properties:
+            text:
+              type: string
+        description: For `response.output_text.done`.
+      - allOf:
+        - $ref: "#/components/schemas/Position"
+        - type: object
+          required:
+          - annotation_index
+          - annotation
+          properties:
+            annotation_index:
+              type: integer
+              minimum: 0
+            annotation:
+              $ref: "#/components/schemas/Citation"
+        description: For `response.output_text.annotation.added`.
+      - allOf:
+        - $ref: "#/components/schemas/Position"
+        - type: object
+          required:
+          - name
+          - arguments
+          properties:
+            name:
+              type: string
+            arguments:
+              type: string
+        description: For `response.function_call_arguments.done`.
+      description: The fields of an event that depend on its type.
     FileDraft:
       type: object
-      description: It has text or base64 content, but not both.
-      additionalProperties: false
-      required: [path]
+      description: A file of a skill or a plugin. It has text or base64 content, but not both.
+      required:
+      - path
       properties:
-        path: {type: string, minLength: 1, maxLength: 255, description: Relative and inside the folder.}
-        content: {type: [string, 'null']}
-        content_b64: {type: [string, 'null']}
-        contentB64: {type: [string, 'null'], description: Counts if content_b64 is absent.}
-
-    TaskRequest:
-      type: object
-      description: Other fields have no effect, and are named in the response's metadata.ignored_fields.
-      required: [input]
-      properties:
-        input:
-          oneOf:
-            - {type: string, minLength: 1}
-            - type: array
-              description: It must end with a user message or an answer. What comes before that is history.
-              minItems: 1
-              items: {$ref: '#/components/schemas/InputItem'}
-            - {type: array, minItems: 1, maxItems: 1, items: {$ref: '#/components/schemas/Resume'}}
-        model: {type: [string, 'null']}
-        instructions: {type: [string, 'null']}
-        previous_response_id: {type: [string, 'null'], description: Continues that response's session.}
-        branch: {type: [boolean, 'null'], description: Continues from previous_response_id in a new session.}
-        max_step: {type: [integer, 'null'], minimum: 1, maximum: 2147483647}
-        timeout_seconds: {type: [integer, 'null'], minimum: 1, maximum: 604800}
-        user: {type: [string, 'null'], description: The end user. Each has a memory of their own on base builtin.}
-        max_output_tokens: {type: [integer, 'null'], minimum: 1, maximum: 2147483647, description: For the whole task.}
-        reasoning:
-          type: [object, 'null']
-          properties: {effort: {enum: [none, minimal, low, medium, high, xhigh, max, null]}}
-        text:
-          type: [object, 'null']
-          properties:
-            format:
-              type: [object, 'null']
-              description: The answer is checked against it.
-              required: [type]
-              properties: {type: {enum: [text, json_object, json_schema]}, schema: {type: object}}
-        uhpop_budget:
-          type: [object, 'null']
-          additionalProperties: false
-          properties:
-            tokens: {type: [integer, 'null'], minimum: 1, maximum: 4294967295}
-            usd: {type: [number, 'null'], minimum: 0}
-        uhpop_check:
-          type: [string, 'null']
-          description: A shell command to run in the workspace once the agent has finished, in place of the harness's check.
+        path:
+          type: string
+          description: A relative path inside the folder.
+          maxLength: 255
           minLength: 1
-          maxLength: 65536
-        uhpop_git:
-          type: [object, 'null']
-          description: Laid over the harness's git. A url that the harness does not serve gets no credential.
-          additionalProperties: false
-          properties:
-            url: {type: [string, 'null']}
-            ref: {type: [string, 'null']}
-            push: {type: [boolean, 'null']}
-            branch: {type: [string, 'null']}
-            commit_message: {type: [string, 'null']}
-            submodules: {type: [boolean, 'null']}
-            hooks: {type: [boolean, 'null']}
-            require_check: {type: [boolean, 'null']}
-            author:
-              type: [object, 'null']
-              additionalProperties: false
-              required: [name, email]
-              properties: {name: {type: string}, email: {type: string}}
-            pull_request:
-              type: [object, 'null']
-              additionalProperties: false
-              properties:
-                title: {type: [string, 'null']}
-                body: {type: [string, 'null']}
-                base: {type: [string, 'null']}
-                draft: {type: [boolean, 'null']}
-        stream: {type: [boolean, 'null']}
-        background: {type: [boolean, 'null'], description: Answers at once. It needs store or stream.}
-        store: {type: [boolean, 'null'], default: true}
-        metadata:
-          type: [object, 'null']
-          description: At most 64 KiB. It is returned in the response.
-          properties:
-            harness_id:
-              type: [string, 'null']
-              description: An id or resource name. By default the session's harness, or else the tenant's default.
-    HandoffRequest:
-      type: object
-      description: A task that names its harness. It can neither branch nor resume.
-      allOf: [{$ref: '#/components/schemas/TaskRequest'}]
-      required: [metadata]
-      properties:
-        metadata: {type: object, required: [harness_id], properties: {harness_id: {type: string, minLength: 1}}}
-        previous_response_id: {type: 'null', description: The path gives it.}
-        branch: {enum: [false, null]}
-    InputItem:
-      anyOf:
-        - $ref: '#/components/schemas/InputMessage'
-        - $ref: '#/components/schemas/InputText'
-        - $ref: '#/components/schemas/InputFile'
-        - $ref: '#/components/schemas/InputResponse'
-        - $ref: '#/components/schemas/ReplayedItem'
-    InputMessage:
-      type: object
-      required: [role, content]
-      properties:
-        type: {enum: [message, null]}
-        role: {enum: [user, assistant, system, developer]}
         content:
-          oneOf:
-            - {type: string}
-            - type: array
-              items: {oneOf: [{$ref: '#/components/schemas/InputText'}, {$ref: '#/components/schemas/InputFile'}]}
-    InputText:
+          type:
+          - string
+          - "null"
+        content_b64:
+          type:
+          - string
+          - "null"
+      additionalProperties: false
+      patternProperties:
+        ^(contentB64)$: {}
+    Folder:
       type: object
-      required: [type, text]
+      required:
+      - files
       properties:
-        type: {enum: [input_text, output_text, text]}
-        text: {type: string}
+        files:
+          type: array
+          items:
+            $ref: "#/components/schemas/BundleFile"
+    GitRequest:
+      type: object
+      description: >-
+        A task's git settings, laid over the harness's. A `url` that the harness does
+        not serve gets no credential.
+      properties:
+        url:
+          type:
+          - string
+          - "null"
+        ref:
+          type:
+          - string
+          - "null"
+        push:
+          type:
+          - boolean
+          - "null"
+        branch:
+          type:
+          - string
+          - "null"
+        commit_message:
+          type:
+          - string
+          - "null"
+        pull_request:
+          oneOf:
+          - $ref: "#/components/schemas/PullRequestAsked"
+          - type: "null"
+        author:
+          oneOf:
+          - $ref: "#/components/schemas/AuthorAsked"
+          - type: "null"
+        hooks:
+          type:
+          - boolean
+          - "null"
+        submodules:
+          type:
+          - boolean
+          - "null"
+        require_check:
+          type:
+          - boolean
+          - "null"
+      additionalProperties: false
+    GitResult:
+      type: object
+      description: What a task pushed.
+      required:
+      - branch
+      - commit
+      - pull_request_url
+      properties:
+        branch:
+          type: string
+        commit:
+          type: string
+        pull_request_url:
+          type:
+          - string
+          - "null"
+    HandoffRequest:
+      allOf:
+      - $ref: "#/components/schemas/TaskRequest"
+      - type: object
+        required:
+        - metadata
+        properties:
+          metadata:
+            type: object
+            required:
+            - harness_id
+            properties:
+              harness_id:
+                type: string
+                minLength: 1
+          previous_response_id:
+            type: "null"
+          branch:
+            enum:
+            - false
+            - null
+      description: >-
+        A task that names its harness. It can neither branch nor resume, and the path
+        gives its previous response.
+    Harness:
+      type: object
+      description: A base with its settings.
+      required:
+      - id
+      - object
+      - name
+      - base
+      - baseLabel
+      - defaultModel
+      - systemPrompt
+      - mcpServers
+      - skills
+      - plugins
+      - disabledTools
+      - maxStep
+      - timeoutSeconds
+      - createdAt
+      - uhpop_resource
+      - uhpop_writable
+      - uhpop_status
+      properties:
+        id:
+          type: string
+        object:
+          type: string
+          enum:
+          - harness
+        name:
+          type: string
+        base:
+          type: string
+        baseLabel:
+          type: string
+        defaultModel:
+          type: string
+        systemPrompt:
+          type: string
+        mcpServers:
+          type: array
+          items:
+            $ref: "#/components/schemas/McpServer"
+        skills:
+          type: array
+          items:
+            $ref: "#/components/schemas/Bundle"
+        plugins:
+          type: array
+          items:
+            $ref: "#/components/schemas/Plugin"
+        disabledTools:
+          type: array
+          items:
+            type: string
+        maxStep:
+          type:
+          - integer
+          - "null"
+          format: int32
+          minimum: 0
+        timeoutSeconds:
+          type:
+          - integer
+          - "null"
+          format: int32
+          minimum: 0
+        createdAt:
+          type: integer
+          format: int64
+          description: When it was created, in Unix milliseconds.
+        uhpop_resource:
+          type: string
+          description: The name of the `Harness` resource.
+        uhpop_writable:
+          type: boolean
+          description: Whether it can be changed here. It cannot if another tool manages the resource.
+        uhpop_status:
+          $ref: "#/components/schemas/HarnessStatus"
+        uhpop_setup:
+          $ref: "#/components/schemas/Setup"
+        uhpop_check:
+          $ref: "#/components/schemas/Check"
+        uhpop_services:
+          type: array
+          items:
+            $ref: "#/components/schemas/Service"
+    HarnessDraft:
+      type: object
+      description: |-
+        A harness's settings. A harness that was read can be sent back: its read-only fields are ignored, and a
+        camel-case name counts where the snake-case one is absent. Any other field is refused with 422.
+      properties:
+        base:
+          type:
+          - string
+          - "null"
+          description: An installed base. It cannot change.
+        name:
+          type:
+          - string
+          - "null"
+          maxLength: 256
+        default_model:
+          type:
+          - string
+          - "null"
+          maxLength: 256
+        system_prompt:
+          type:
+          - string
+          - "null"
+          maxLength: 262144
+        disabled_tools:
+          type:
+          - array
+          - "null"
+          items:
+            type: string
+        max_step:
+          type:
+          - integer
+          - "null"
+          format: int32
+          maximum: 2147483647
+          minimum: 1
+        timeout_seconds:
+          type:
+          - integer
+          - "null"
+          format: int32
+          maximum: 604800
+          minimum: 1
+        mcp_servers:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/McpServerDraft"
+          maxItems: 64
+        skills:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/SkillDraft"
+          maxItems: 64
+        plugins:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/PluginDraft"
+          maxItems: 64
+        environment:
+          type:
+          - string
+          - "null"
+          description: An environment's id. This server has none.
+          pattern: ^$
+        uhpop_setup:
+          oneOf:
+          - $ref: "#/components/schemas/Setup"
+            description: The setup. A write that leaves it out keeps it, and null removes it.
+          - type: "null"
+        uhpop_check:
+          oneOf:
+          - $ref: "#/components/schemas/Check"
+            description: The check. A write that leaves it out keeps it, and null removes it.
+          - type: "null"
+        uhpop_services:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/Service"
+          description: The services. A write that leaves the list out keeps it, and null removes it.
+          maxItems: 8
+      additionalProperties: false
+      patternProperties:
+        ^(id|object|baseLabel|createdAt|uhpop_resource|uhpop_writable|uhpop_status)$: {}
+        ^(defaultModel|systemPrompt|disabledTools|maxStep|timeoutSeconds|mcpServers)$: {}
+    HarnessList:
+      type: object
+      required:
+      - harnesses
+      properties:
+        harnesses:
+          type: array
+          items:
+            $ref: "#/components/schemas/Harness"
+    HarnessModels:
+      type: object
+      required:
+      - harness_id
+      - backend
+      - default
+      - fallback
+      - models
+      properties:
+        harness_id:
+          type: string
+        backend:
+          type: string
+        default:
+          type: string
+        fallback:
+          type: string
+        models:
+          type: array
+          items:
+            $ref: "#/components/schemas/Model"
+    HarnessStatus:
+      type: object
+      required:
+      - ready
+      - reason
+      - message
+      - default
+      - pool
+      - not_honoured
+      properties:
+        ready:
+          type: boolean
+        reason:
+          type: string
+        message:
+          type: string
+        default:
+          type: boolean
+          description: Whether tasks that name no harness get this one.
+        pool:
+          oneOf:
+          - $ref: "#/components/schemas/PoolStatus"
+          - type: "null"
+        not_honoured:
+          type: array
+          items:
+            type: string
+          description: The settings that its base cannot honour.
+    ImageUrl:
+      oneOf:
+      - type: string
+      - type: object
+        properties:
+          url:
+            type:
+            - string
+            - "null"
+      description: An image's bytes, as in `file_data`. No other URL is fetched.
+    Implementation:
+      type: object
+      required:
+      - name
+      - version
+      properties:
+        name:
+          type: string
+        version:
+          type: string
+    IncompleteDetails:
+      type: object
+      required:
+      - reason
+      properties:
+        reason:
+          $ref: "#/components/schemas/IncompleteReason"
+    IncompleteReason:
+      type: string
+      enum:
+      - max_steps
+      - timeout
+      - max_output_tokens
+      - input_required
+      - uhpop_output_limit
+      - uhpop_budget_exhausted
     InputFile:
       type: object
-      description: It has either file_id or its bytes. A task takes at most 256 files.
-      anyOf: [{required: [file_id]}, {required: [file_data]}, {required: [image_url]}]
-      required: [type]
+      description: A file, which has either `file_id` or its bytes. A task takes at most 256 files.
+      required:
+      - type
       properties:
-        type: {enum: [input_file, input_image]}
-        filename: {type: [string, 'null']}
-        file_id: {type: [string, 'null'], description: An upload's id.}
-        file_data: {type: [string, 'null'], description: A data URL or base64.}
+        type:
+          type: string
+          enum:
+          - input_file
+          - input_image
+        filename:
+          type:
+          - string
+          - "null"
+        file_id:
+          type:
+          - string
+          - "null"
+          description: An upload's id.
+        file_data:
+          type:
+          - string
+          - "null"
+          description: The bytes, as a data URL or in base64.
         image_url:
-          type: [string, object, 'null']
-          description: Like file_data, for an image. No other URL is fetched.
-          properties: {url: {type: [string, 'null']}}
-    ReplayedItem:
-      type: object
-      description: An item of an earlier output. It is ignored.
-      required: [type]
-      properties:
-        type: {enum: [reasoning, function_call, function_call_output]}
-    InputResponse:
-      type: object
-      description: Answers the question that previous_response_id ended on.
-      required: [type, input_request_id, answer]
-      properties:
-        type: {const: input_response}
-        input_request_id: {type: string}
-        answer: {type: [string, 'null'], description: An option's id or any text. A secret reads back as null.}
-        uhpop_arguments: {type: [object, 'null'], description: With an approval. It is merged over the call's arguments.}
-        uhpop_always: {type: [boolean, 'null'], description: With an approval on base builtin. It allows such calls from now on.}
-    Resume:
-      type: object
-      description: Carries on with the interrupted turn that previous_response_id names.
-      required: [type]
-      properties:
-        type: {const: resume}
-        note: {type: [string, 'null']}
+          oneOf:
+          - $ref: "#/components/schemas/ImageUrl"
+          - type: "null"
+      anyOf:
+      - required:
+        - file_id
+      - required:
+        - file_data
+      - required:
+        - image_url
+    InputItem:
+      oneOf:
+      - $ref: "#/components/schemas/InputMessage"
+      - $ref: "#/components/schemas/InputText"
+      - $ref: "#/components/schemas/InputFile"
+      - $ref: "#/components/schemas/InputResponse"
+      - $ref: "#/components/schemas/ReplayedItem"
     InputItemList:
       type: object
-      required: [object, data, first_id, last_id, has_more]
+      required:
+      - object
+      - data
+      - first_id
+      - last_id
+      - has_more
       properties:
-        object: {const: list}
+        object:
+          type: string
+          enum:
+          - list
         data:
           type: array
           items:
-            required: [id]
-            properties: {id: {type: string}}
-            oneOf:
-              - $ref: '#/components/schemas/StoredMessage'
-              - $ref: '#/components/schemas/InputResponse'
-              - $ref: '#/components/schemas/Resume'
-        first_id: {type: [string, 'null']}
-        last_id: {type: [string, 'null']}
-        has_more: {type: boolean}
-    StoredMessage:
+            $ref: "#/components/schemas/StoredItem"
+        first_id:
+          type:
+          - string
+          - "null"
+        last_id:
+          type:
+          - string
+          - "null"
+        has_more:
+          type: boolean
+    InputItems:
+      type: array
+      items:
+        $ref: "#/components/schemas/InputItem"
+      description: >-
+        Items that end with a user message or an answer. What comes before that is
+        history.
+      minItems: 1
+    InputMessage:
       type: object
-      required: [type, role, content]
+      required:
+      - role
+      - content
       properties:
-        type: {const: message}
-        role: {enum: [user, assistant, system, developer]}
+        type:
+          oneOf:
+          - type: string
+            enum:
+            - message
+          - type: "null"
+        role:
+          $ref: "#/components/schemas/MessageRole"
         content:
-          type: array
-          items: {oneOf: [{$ref: '#/components/schemas/InputText'}, {$ref: '#/components/schemas/StoredFile'}]}
-    StoredFile:
+          oneOf:
+          - type: string
+          - type: array
+            items:
+              $ref: "#/components/schemas/InputPart"
+    InputPart:
+      oneOf:
+      - $ref: "#/components/schemas/InputText"
+      - $ref: "#/components/schemas/InputFile"
+    InputResponse:
       type: object
-      required: [type, filename]
-      properties:
-        type: {enum: [input_file, input_image]}
-        filename: {type: [string, 'null']}
-        file_id: {type: string}
-
-    Status: {enum: [in_progress, completed, incomplete, failed, cancelled]}
-    Response:
-      type: object
+      description: The answer to the question that `previous_response_id` ended on.
       required:
-        [id, object, created_at, status, error, incomplete_details, previous_response_id, model, output, store,
-         background, usage, metadata]
+      - type
+      - input_request_id
+      - answer
       properties:
-        id: {type: string}
-        object: {const: response}
-        created_at: {type: integer}
-        status: {$ref: '#/components/schemas/Status'}
-        error: {oneOf: [{$ref: '#/components/schemas/Error'}, {type: 'null'}]}
-        incomplete_details:
-          type: [object, 'null']
-          required: [reason]
-          properties:
-            reason:
-              enum: [max_steps, timeout, max_output_tokens, input_required, uhpop_output_limit, uhpop_budget_exhausted]
-        previous_response_id: {type: [string, 'null']}
-        model: {type: string}
-        output: {type: array, items: {$ref: '#/components/schemas/OutputItem'}}
-        store: {type: boolean}
-        background: {type: boolean}
-        usage: {oneOf: [{$ref: '#/components/schemas/Usage'}, {type: 'null'}]}
-        metadata: {$ref: '#/components/schemas/ResponseMetadata'}
-        uhpop_duration_ms: {type: integer, description: From its acceptance to its end.}
-    ResponseMetadata:
-      type: object
-      description: The request's metadata, and what the server adds.
-      required: [session_id]
-      properties:
-        session_id: {type: string}
-        harness_id: {type: string}
-        ignored_fields: {type: array, items: {type: string}}
-        branched_from: {type: string, description: A response's id.}
-        handed_off_from: {type: string, description: A response's id.}
-        voided_input_requests: {type: array, items: {type: string}, description: Questions that this task passed over.}
-        uhpop_mcp_unavailable:
-          type: array
-          description: The MCP servers that the task went without.
-          items: {type: object, required: [name, reason], properties: {name: {type: string}, reason: {type: string}}}
-        uhpop_not_enforced: {type: string, description: A restriction of the harness that its Pod could not enforce.}
-        uhpop_repairs:
+        type:
           type: string
-          description: How requests that the model's provider refused were changed, so that the task could go on.
-        uhpop_refusals:
-          type: array
-          description: The hosts and repositories that the task was kept from.
-          items: {type: object, required: [target, reason], properties: {target: {type: string}, reason: {type: string}}}
-        uhpop_setup: {$ref: '#/components/schemas/CommandResult'}
-        uhpop_check: {$ref: '#/components/schemas/CommandResult'}
-        uhpop_budget: {type: string, description: The budget that ended the task.}
-        uhpop_git:
-          type: object
-          required: [branch, commit, pull_request_url]
-          properties: {branch: {type: string}, commit: {type: string}, pull_request_url: {type: [string, 'null']}}
-        uhpop_git_note: {type: string, description: 'What else happened in the repository, such as that nothing was pushed.'}
-    Usage:
+          enum:
+          - input_response
+        input_request_id:
+          type: string
+        answer:
+          type:
+          - string
+          - "null"
+          description: An option's id or any text. A secret reads back as null.
+        uhpop_arguments:
+          type:
+          - object
+          - "null"
+          description: Arguments that an approval merges over the call's own.
+        uhpop_always:
+          type:
+          - boolean
+          - "null"
+          description: Whether an approval on base `builtin` allows such calls from now on.
+    InputText:
       type: object
-      description: Input includes what was read from and written to the cache.
       required:
-        [input_tokens, output_tokens, total_tokens, cache_read_tokens, cache_write_tokens, input_tokens_details,
-         output_tokens_details]
+      - type
+      - text
       properties:
-        input_tokens: {type: integer}
-        output_tokens: {type: integer}
-        total_tokens: {type: integer}
-        cache_read_tokens: {type: integer}
-        cache_write_tokens: {type: integer}
-        input_tokens_details:
+        type:
+          type: string
+          enum:
+          - input_text
+          - output_text
+          - text
+        text:
+          type: string
+    InputTokensDetails:
+      type: object
+      properties:
+        cached_tokens:
+          type: integer
+          format: int64
+          minimum: 0
+        cache_write_tokens:
+          type: integer
+          format: int64
+          minimum: 0
+    ItemStatus:
+      type: string
+      enum:
+      - in_progress
+      - completed
+      - incomplete
+    Key:
+      type: object
+      description: An API key.
+      required:
+      - name
+      - role
+      - expires
+      - created_at
+      - revocable
+      - problem
+      properties:
+        name:
+          type: string
+        role:
+          type: string
+          description: The role as the key's Secret spells it.
+        expires:
+          type:
+          - string
+          - "null"
+          description: When it stops working, as an RFC 3339 time.
+        created_at:
+          type: integer
+          format: int64
+        revocable:
+          type: boolean
+          description: Whether it can be revoked here. It cannot if another tool would bring it back.
+        problem:
+          type:
+          - string
+          - "null"
+          description: Why it does not work.
+        key:
+          type: string
+          description: The key's value, which is shown only when it is made.
+    KeyList:
+      type: object
+      required:
+      - keys
+      properties:
+        keys:
+          type: array
+          items:
+            $ref: "#/components/schemas/Key"
+    McpServer:
+      type: object
+      required:
+      - name
+      - url
+      - transport
+      - enabled
+      properties:
+        name:
+          type: string
+        url:
+          type: string
+        transport:
+          $ref: "#/components/schemas/McpTransport"
+        enabled:
+          type: boolean
+        headers:
           type: object
-          properties: {cached_tokens: {type: integer}, cache_write_tokens: {type: integer}}
-        output_tokens_details: {type: object, properties: {reasoning_tokens: {type: integer}}}
-        uhpop_cost_usd: {type: [number, 'null'], description: Null unless the platform has a price for the model.}
+          description: The headers to send, with credentials sealed or redacted.
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+        auth:
+          type: string
+          description: The sealed token. It can be sent back with the same `url`.
+    McpServerDraft:
+      type: object
+      required:
+      - name
+      - url
+      properties:
+        name:
+          type: string
+          maxLength: 64
+          minLength: 1
+        url:
+          type: string
+          description: The server's address, without a user name or password.
+          maxLength: 2048
+          pattern: ^https?://
+        transport:
+          oneOf:
+          - $ref: "#/components/schemas/McpTransport"
+          - type: "null"
+        enabled:
+          type:
+          - boolean
+          - "null"
+        headers:
+          type:
+          - object
+          - "null"
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+        auth:
+          type:
+          - string
+          - "null"
+          description: A token, which is stored sealed.
+          maxLength: 16384
+      additionalProperties: false
+    McpTransport:
+      type: string
+      enum:
+      - http
+      - sse
+    MessageRole:
+      type: string
+      enum:
+      - user
+      - assistant
+      - system
+      - developer
+    Model:
+      type: object
+      required:
+      - id
+      - label
+      - backend
+      - available
+      - default
+      - uhpop_facts
+      properties:
+        id:
+          type: string
+        label:
+          type: string
+        backend:
+          type: string
+        available:
+          type: boolean
+        default:
+          type: boolean
+        uhpop_facts:
+          $ref: "#/components/schemas/ModelFacts"
+    ModelFacts:
+      type: object
+      description: What is known of a model. A member is absent if it is unknown.
+      properties:
+        context_tokens:
+          type: integer
+          format: int32
+          minimum: 0
+        max_output_tokens:
+          type: integer
+          format: int32
+          minimum: 0
+        price:
+          $ref: "#/components/schemas/Price"
+    NewHarness:
+      allOf:
+      - $ref: "#/components/schemas/HarnessDraft"
+      - type: object
+        required:
+        - base
+        properties:
+          base:
+            type: string
+            minLength: 1
+      description: The settings of a new harness, which must name its base.
+    NewKey:
+      type: object
+      required:
+      - name
+      - role
+      properties:
+        name:
+          type: string
+          pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+        role:
+          $ref: "#/components/schemas/Role"
+        expires:
+          type:
+          - string
+          - "null"
+          description: When it stops working, as a date or an RFC 3339 time.
+      additionalProperties: false
+    Origin:
+      type: object
+      description: The response whose files a session began with.
+      required:
+      - response_id
+      - session_id
+      - turn
+      properties:
+        response_id:
+          type: string
+        session_id:
+          type: string
+        turn:
+          type: integer
+          format: int64
+    OutputItem:
+      allOf:
+      - oneOf:
+        - type: object
+          required:
+          - role
+          - content
+          - type
+          properties:
+            role:
+              type: string
+            content:
+              type: array
+              items:
+                $ref: "#/components/schemas/Part"
+            type:
+              type: string
+              enum:
+              - message
+        - type: object
+          required:
+          - summary
+          - type
+          properties:
+            summary:
+              type: array
+              items:
+                $ref: "#/components/schemas/Part"
+            type:
+              type: string
+              enum:
+              - reasoning
+        - type: object
+          required:
+          - call_id
+          - name
+          - arguments
+          - type
+          properties:
+            call_id:
+              type: string
+            name:
+              type: string
+            arguments:
+              type: string
+            type:
+              type: string
+              enum:
+              - function_call
+        - type: object
+          required:
+          - call_id
+          - output
+          - type
+          properties:
+            call_id:
+              type: string
+            output:
+              type: string
+            type:
+              type: string
+              enum:
+              - function_call_output
+        - allOf:
+          - $ref: "#/components/schemas/Question"
+          - type: object
+            required:
+            - type
+            properties:
+              type:
+                type: string
+                enum:
+                - input_request
+      - type: object
+        required:
+        - id
+        - status
+        properties:
+          id:
+            type: string
+          status:
+            $ref: "#/components/schemas/ItemStatus"
+    OutputTokensDetails:
+      type: object
+      properties:
+        reasoning_tokens:
+          type: integer
+          format: int64
+          minimum: 0
+    Part:
+      oneOf:
+      - type: object
+        required:
+        - text
+        - annotations
+        - type
+        properties:
+          text:
+            type: string
+          annotations:
+            type: array
+            items:
+              $ref: "#/components/schemas/Citation"
+          type:
+            type: string
+            enum:
+            - output_text
+      - type: object
+        required:
+        - text
+        - type
+        properties:
+          text:
+            type: string
+          type:
+            type: string
+            enum:
+            - summary_text
+    PendingCall:
+      type: object
+      description: A call that waits for approval.
+      required:
+      - name
+      - arguments
+      properties:
+        name:
+          type: string
+        arguments:
+          type: string
+        namespace:
+          type: string
+    Plugin:
+      allOf:
+      - $ref: "#/components/schemas/Bundle"
+      - type: object
+        required:
+        - manifest
+        - mcpServers
+        - skills
+        - skipped
+        properties:
+          manifest:
+            type: object
+            additionalProperties: {}
+            propertyNames:
+              type: string
+          mcpServers:
+            type: array
+            items:
+              $ref: "#/components/schemas/PluginServer"
+          skills:
+            type: array
+            items:
+              $ref: "#/components/schemas/PluginSkill"
+          skipped:
+            type: array
+            items:
+              $ref: "#/components/schemas/SkippedPart"
+      description: A plugin, with what its files declare.
+    PluginDraft:
+      type: object
+      description: An Agent Plugins 1.0.0 package, with `plugin.json` at its root.
+      properties:
+        name:
+          type:
+          - string
+          - "null"
+          description: The plugin's name, which must match the manifest's.
+        enabled:
+          type:
+          - boolean
+          - "null"
+        files:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/FileDraft"
+          maxItems: 5000
+        blob:
+          type:
+          - string
+          - "null"
+          description: The blob that was read. Files win over it.
+          maxLength: 64
+      additionalProperties: false
+      patternProperties:
+        ^(object|manifest|mcpServers|skills|skipped)$: {}
+    PluginServer:
+      allOf:
+      - oneOf:
+        - type: object
+          required:
+          - url
+          - transport
+          properties:
+            url:
+              type: string
+            headers:
+              type: object
+              additionalProperties:
+                type: string
+              propertyNames:
+                type: string
+            transport:
+              type: string
+              enum:
+              - http
+        - type: object
+          required:
+          - url
+          - transport
+          properties:
+            url:
+              type: string
+            headers:
+              type: object
+              additionalProperties:
+                type: string
+              propertyNames:
+                type: string
+            transport:
+              type: string
+              enum:
+              - sse
+        - type: object
+          required:
+          - command
+          - transport
+          properties:
+            command:
+              type: string
+            args:
+              type: array
+              items:
+                type: string
+            env:
+              type: object
+              additionalProperties:
+                type: string
+              propertyNames:
+                type: string
+            cwd:
+              type: string
+            transport:
+              type: string
+              enum:
+              - stdio
+      - type: object
+        required:
+        - name
+        - enabled
+        properties:
+          name:
+            type: string
+          enabled:
+            type: boolean
+            description: Always true, since only the whole plugin can be turned off.
+    PluginSkill:
+      type: object
+      required:
+      - name
+      - description
+      properties:
+        name:
+          type: string
+        description:
+          type: string
+    PoolStatus:
+      type: object
+      description: The state of a harness's warm Pods.
+      required:
+      - wanted
+      - warm
+      - problem
+      properties:
+        wanted:
+          type: integer
+          format: int32
+          minimum: 0
+        warm:
+          type: integer
+          format: int64
+        problem:
+          type:
+          - string
+          - "null"
+          description: Why the latest Pod did not start.
+    Position:
+      type: object
+      description: Where in the output an event applies.
+      required:
+      - item_id
+      - output_index
+      properties:
+        item_id:
+          type: string
+        output_index:
+          type: integer
+          minimum: 0
+        content_index:
+          type: integer
+          description: The part of a message, in an event that is about one.
+          minimum: 0
+        summary_index:
+          type: integer
+          description: The part of a reasoning summary, in an event that is about one.
+          minimum: 0
+    Price:
+      type: object
+      description: US dollars for a million tokens, below any long-context tier.
+      required:
+      - input
+      - output
+      - cache_read
+      - cache_write
+      properties:
+        input:
+          type: number
+          format: double
+        output:
+          type: number
+          format: double
+        cache_read:
+          type: number
+          format: double
+        cache_write:
+          type: number
+          format: double
+    Principal:
+      type: object
+      required:
+      - name
+      - tenant
+      - role
+      - tenants
+      properties:
+        name:
+          type: string
+        tenant:
+          type: string
+        role:
+          $ref: "#/components/schemas/Role"
+        tenants:
+          type: array
+          items:
+            type: string
+          description: Every tenant in which the caller has a role.
+    Prompt:
+      type: string
+      minLength: 1
+    Provider:
+      type: object
+      description: A provider of models.
+      required:
+      - id
+      - object
+      - api
+      - models
+      - status
+      properties:
+        id:
+          type: string
+        object:
+          type: string
+          enum:
+          - uhpop_provider
+        api:
+          $ref: "#/components/schemas/Api"
+        models:
+          type: array
+          items:
+            type: string
+        status:
+          $ref: "#/components/schemas/ProviderStatus"
+          description: >-
+            What came of trying its key. It is `unverified` if it gives no list of models
+            to try the key on.
     ProviderList:
       type: object
-      required: [providers]
+      required:
+      - providers
       properties:
         providers:
           type: array
           items:
-            type: object
-            required: [id, object, api, models, status]
-            properties:
-              id: {type: string}
-              object: {const: uhpop_provider}
-              api: {enum: [anthropic-messages, openai-responses, openai-chat, gemini]}
-              models: {type: array, items: {type: string}}
-              status:
-                description: It is unverified if it gives no list of models to try the key on.
-                enum: [ok, unverified, no_key, key_refused, unreachable]
-    UsageReport:
+            $ref: "#/components/schemas/Provider"
+    ProviderStatus:
+      type: string
+      description: What a probe found.
+      enum:
+      - ok
+      - unverified
+      - no_key
+      - key_refused
+      - unreachable
+    PullRequestAsked:
       type: object
-      required: [object, tenant, from, to, data, budget]
       properties:
-        object: {const: uhpop_usage}
-        tenant: {type: string}
-        from: {type: string}
-        to: {type: string}
-        budget: {type: object, description: 'The tenant''s limits for a task, a day and a month.'}
-        data:
-          type: array
-          items:
-            type: object
-            required: [model_calls, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_usd]
-            properties:
-              day: {type: string}
-              harness: {type: string}
-              model: {type: string}
-              model_calls: {type: integer}
-              input_tokens: {type: integer}
-              output_tokens: {type: integer}
-              cache_read_tokens: {type: integer}
-              cache_write_tokens: {type: integer}
-              cost_usd: {type: number}
-    OutputItem:
+        title:
+          type:
+          - string
+          - "null"
+        body:
+          type:
+          - string
+          - "null"
+        base:
+          type:
+          - string
+          - "null"
+        draft:
+          type:
+          - boolean
+          - "null"
+      additionalProperties: false
+    Question:
       type: object
-      oneOf:
-        - $ref: '#/components/schemas/Message'
-        - $ref: '#/components/schemas/Reasoning'
-        - $ref: '#/components/schemas/FunctionCall'
-        - $ref: '#/components/schemas/FunctionCallOutput'
-        - $ref: '#/components/schemas/InputRequest'
-      required: [id, status]
+      description: The question that a task ended on.
+      required:
+      - kind
+      - prompt
       properties:
-        id: {type: string}
-        status: {enum: [in_progress, completed, incomplete]}
-    Message:
-      type: object
-      required: [type, role, content]
-      properties:
-        type: {const: message}
-        role: {const: assistant}
-        content: {type: array, items: {$ref: '#/components/schemas/OutputText'}}
-    Reasoning:
-      type: object
-      required: [type, summary]
-      properties:
-        type: {const: reasoning}
-        summary: {type: array, items: {$ref: '#/components/schemas/SummaryText'}}
-    FunctionCall:
-      type: object
-      required: [type, call_id, name, arguments]
-      properties:
-        type: {const: function_call}
-        call_id: {type: string}
-        name: {type: string}
-        arguments: {type: string}
-    FunctionCallOutput:
-      type: object
-      required: [type, call_id, output]
-      properties:
-        type: {const: function_call_output}
-        call_id: {type: string}
-        output: {type: string}
-    InputRequest:
-      type: object
-      description: The question that the task ended on.
-      required: [type, kind, prompt]
-      properties:
-        type: {const: input_request}
-        kind: {enum: [choice, confirm, free_text, secret]}
-        prompt: {type: string}
+        kind:
+          $ref: "#/components/schemas/QuestionKind"
+        prompt:
+          type: string
         options:
           type: array
-          items: {type: object, required: [id, label], properties: {id: {type: string}, label: {type: string}}}
+          items:
+            $ref: "#/components/schemas/Choice"
         uhpop_call:
-          type: object
+          $ref: "#/components/schemas/PendingCall"
           description: The call that waits for approval.
-          required: [name, arguments]
-          properties: {name: {type: string}, arguments: {type: string}}
-    OutputText:
+    QuestionKind:
+      type: string
+      enum:
+      - choice
+      - confirm
+      - free_text
+      - secret
+    ReasoningOptions:
       type: object
-      required: [type, text, annotations]
       properties:
-        type: {const: output_text}
-        text: {type: string}
-        annotations: {type: array, items: {$ref: '#/components/schemas/Citation'}}
-    SummaryText:
+        effort:
+          oneOf:
+          - $ref: "#/components/schemas/Effort"
+          - type: "null"
+    RefusedTarget:
       type: object
-      required: [type, text]
+      required:
+      - target
+      - reason
       properties:
-        type: {const: summary_text}
-        text: {type: string}
-    Citation:
+        target:
+          type: string
+        reason:
+          type: string
+    ReplayedItem:
       type: object
-      description: A file that the turn wrote. The indexes count code points.
-      required: [type, container_id, file_id, filename, download_url, start_index, end_index]
+      description: An item of an earlier output. It is ignored.
+      required:
+      - type
       properties:
-        type: {const: container_file_citation}
-        container_id: {type: string}
-        file_id: {type: string}
-        filename: {type: string}
-        download_url: {type: string}
-        start_index: {type: integer}
-        end_index: {type: integer}
-
+        type:
+          type: string
+          enum:
+          - reasoning
+          - function_call
+          - function_call_output
+    RequestMetadata:
+      type: object
+      description: The caller's own data, of at most 64 KiB. It is returned in the response.
+      properties:
+        harness_id:
+          type:
+          - string
+          - "null"
+          description: >-
+            A harness's id or resource name. The default is the session's harness, or else
+            the tenant's default.
+    Response:
+      type: object
+      description: A task as it is now.
+      required:
+      - id
+      - created_at
+      - status
+      - error
+      - incomplete_details
+      - previous_response_id
+      - model
+      - output
+      - store
+      - background
+      - usage
+      - metadata
+      - object
+      properties:
+        id:
+          type: string
+        created_at:
+          type: integer
+          format: int64
+        status:
+          $ref: "#/components/schemas/Status"
+        error:
+          oneOf:
+          - $ref: "#/components/schemas/Error"
+          - type: "null"
+        incomplete_details:
+          oneOf:
+          - $ref: "#/components/schemas/IncompleteDetails"
+          - type: "null"
+        previous_response_id:
+          type:
+          - string
+          - "null"
+        model:
+          type: string
+        output:
+          type: array
+          items:
+            $ref: "#/components/schemas/OutputItem"
+        store:
+          type: boolean
+        background:
+          type: boolean
+        usage:
+          oneOf:
+          - $ref: "#/components/schemas/Usage"
+          - type: "null"
+        metadata:
+          $ref: "#/components/schemas/ResponseMetadata"
+        uhpop_duration_ms:
+          type: integer
+          format: int64
+          description: The time from the task's acceptance to its end.
+        object:
+          type: string
+          enum:
+          - response
+    ResponseMetadata:
+      type: object
+      description: The request's metadata, and what the server adds.
+      required:
+      - session_id
+      properties:
+        session_id:
+          type: string
+        harness_id:
+          type: string
+        ignored_fields:
+          type: array
+          items:
+            type: string
+          description: The fields of the request that had no effect.
+        branched_from:
+          type: string
+          description: The id of the response that this one branched from.
+        handed_off_from:
+          type: string
+          description: The id of the response that was handed off.
+        voided_input_requests:
+          type: array
+          items:
+            type: string
+          description: The questions that this task passed over.
+        uhpop_mcp_unavailable:
+          type: array
+          items:
+            $ref: "#/components/schemas/UnavailableServer"
+          description: The MCP servers that the task went without.
+        uhpop_not_enforced:
+          type: string
+          description: A restriction of the harness that its Pod could not enforce.
+        uhpop_repairs:
+          type: string
+          description: >-
+            How requests that the model's provider refused were changed, so that the task
+            could go on.
+        uhpop_refusals:
+          type: array
+          items:
+            $ref: "#/components/schemas/RefusedTarget"
+          description: The hosts and repositories that the task was kept from.
+        uhpop_setup:
+          $ref: "#/components/schemas/CommandResult"
+        uhpop_check:
+          $ref: "#/components/schemas/CommandResult"
+        uhpop_budget:
+          type: string
+          description: The budget that ended the task.
+        uhpop_git:
+          $ref: "#/components/schemas/GitResult"
+        uhpop_git_note:
+          type: string
+          description: What else happened in the repository, such as that nothing was pushed.
+        uhpop_stderr:
+          type: string
+          description: The end of what the harness wrote to its standard error.
+    Resume:
+      type: object
+      description: >-
+        An item that carries on with the interrupted turn that `previous_response_id`
+        names.
+      required:
+      - type
+      properties:
+        type:
+          type: string
+          enum:
+          - resume
+        note:
+          type:
+          - string
+          - "null"
+    ResumeItems:
+      type: array
+      items:
+        $ref: "#/components/schemas/Resume"
+      maxItems: 1
+      minItems: 1
+    RevokedShare:
+      type: object
+      required:
+      - object
+      - session_id
+      - enabled
+      - deleted
+      properties:
+        object:
+          type: string
+          enum:
+          - session.share
+        session_id:
+          type: string
+        enabled:
+          type: boolean
+          enum:
+          - false
+        deleted:
+          type: boolean
+          enum:
+          - true
+    Role:
+      type: string
+      description: Each may do all that those before it may.
+      enum:
+      - viewer
+      - runner
+      - admin
     ServerSentEvent:
       type: object
       description: One event of a stream. Comment lines keep a quiet stream open.
-      required: [event, data]
+      required:
+      - event
+      - data
       properties:
-        id: {type: string, description: The event's sequence_number.}
-        event: {type: string, description: The event's type.}
+        id:
+          type: string
+          description: The event's `sequence_number`.
+        event:
+          type: string
+          description: The event's type.
         data:
           type: string
           contentMediaType: application/json
-          contentSchema: {$ref: '#/components/schemas/Event'}
-    Event:
+          contentSchema:
+            $ref: "#/components/schemas/Event"
+    Service:
       type: object
-      description: >-
-        A stream ends with response.completed, response.incomplete or response.failed. A cancelled task ends with
-        response.failed.
-      oneOf:
-        - required: [response]
-          properties:
-            type:
-              enum:
-                - response.created
-                - response.in_progress
-                - response.completed
-                - response.incomplete
-                - response.failed
-        - required: [output_index, item]
-          properties: {type: {enum: [response.output_item.added, response.output_item.done]}}
-        - required: [item_id, output_index, content_index, part]
-          properties: {type: {enum: [response.content_part.added, response.content_part.done]}}
-        - required: [item_id, output_index, content_index, delta]
-          properties: {type: {enum: [response.output_text.delta]}}
-        - required: [item_id, output_index, content_index, text]
-          properties: {type: {enum: [response.output_text.done]}}
-        - required: [item_id, output_index, content_index, annotation_index, annotation]
-          properties: {type: {enum: [response.output_text.annotation.added]}}
-        - required: [item_id, output_index, summary_index, part]
-          properties: {type: {enum: [response.reasoning_summary_part.added, response.reasoning_summary_part.done]}}
-        - required: [item_id, output_index, summary_index, delta]
-          properties: {type: {enum: [response.reasoning_summary_text.delta]}}
-        - required: [item_id, output_index, delta]
-          properties: {type: {enum: [response.function_call_arguments.delta]}}
-        - required: [item_id, output_index, name, arguments]
-          properties: {type: {enum: [response.function_call_arguments.done]}}
-      required: [type, sequence_number]
+      description: |-
+        A container beside the agent, as in the resource's `pod.services`. One that names a Secret or has a redacted
+        value can only be sent back as it was read.
+      required:
+      - name
+      - image
       properties:
-        type: {type: string}
-        sequence_number: {type: integer}
-        response_id: {type: string, description: Only in a harness's feed.}
-        session_id: {type: string, description: Only in a harness's feed.}
-        response: {$ref: '#/components/schemas/Response'}
-        item: {$ref: '#/components/schemas/OutputItem'}
-        item_id: {type: string}
-        output_index: {type: integer}
-        content_index: {type: integer}
-        summary_index: {type: integer}
-        annotation_index: {type: integer}
-        annotation: {$ref: '#/components/schemas/Citation'}
-        part: {oneOf: [{$ref: '#/components/schemas/OutputText'}, {$ref: '#/components/schemas/SummaryText'}]}
-        delta: {type: string}
-        text: {type: string}
-        name: {type: string}
-        arguments: {type: string}
-
-    SessionList:
-      type: object
-      required: [sessions, next_cursor]
-      properties:
-        sessions: {type: array, items: {$ref: '#/components/schemas/Session'}}
-        next_cursor: {type: [string, 'null']}
-    SessionStatus:
-      type: object
-      description: The status is that of the session's latest turn.
-      required: [id, object, status]
-      properties:
-        id: {type: string}
-        object: {const: session}
-        status: {$ref: '#/components/schemas/Status'}
+        name:
+          type: string
+        image:
+          type: string
+      additionalProperties: {}
     Session:
       type: object
-      allOf: [{$ref: '#/components/schemas/SessionStatus'}]
-      required: [harness_id, container_id, title, created_at, updated_at]
+      description: A conversation with its workspace.
+      required:
+      - id
+      - object
+      - harness_id
+      - container_id
+      - title
+      - status
+      - created_at
+      - updated_at
       properties:
-        harness_id: {type: string}
-        container_id: {type: string}
-        title: {type: string}
-        created_at: {type: integer}
-        updated_at: {type: integer}
-        branched_from: {$ref: '#/components/schemas/Origin'}
-        handed_off_from: {$ref: '#/components/schemas/Origin'}
-    Origin:
+        id:
+          type: string
+        object:
+          type: string
+          enum:
+          - session
+        harness_id:
+          type: string
+        container_id:
+          type: string
+        title:
+          type: string
+        status:
+          $ref: "#/components/schemas/Status"
+          description: The status of its latest turn.
+        created_at:
+          type: integer
+          format: int64
+        updated_at:
+          type: integer
+          format: int64
+        branched_from:
+          $ref: "#/components/schemas/Origin"
+        handed_off_from:
+          $ref: "#/components/schemas/Origin"
+    SessionList:
       type: object
-      required: [response_id, session_id, turn]
+      required:
+      - sessions
+      - next_cursor
       properties:
-        response_id: {type: string}
-        session_id: {type: string}
-        turn: {type: integer}
-    TurnList:
+        sessions:
+          type: array
+          items:
+            $ref: "#/components/schemas/Session"
+        next_cursor:
+          type:
+          - string
+          - "null"
+    SessionStatus:
       type: object
-      required: [session_id, turns]
+      description: The status of a session's latest turn.
+      required:
+      - id
+      - object
+      - status
       properties:
-        session_id: {type: string}
-        turns: {type: array, items: {$ref: '#/components/schemas/Turn'}}
-    Turn:
+        id:
+          type: string
+        object:
+          type: string
+          enum:
+          - session
+        status:
+          $ref: "#/components/schemas/Status"
+    Setup:
       type: object
-      required: [id, status, imported, user, assistant, tools, files, model, usage, created_at, completed_at]
+      description: A command that runs once for a new session.
+      required:
+      - command
       properties:
-        id: {type: string, description: Its response's id.}
-        status: {$ref: '#/components/schemas/Status'}
-        imported: {type: boolean, description: It came as history in a task's input.}
-        user: {type: string}
-        assistant: {type: string}
-        tools: {type: array, items: {$ref: '#/components/schemas/ToolCall'}}
-        files: {type: array, items: {$ref: '#/components/schemas/Artifact'}}
-        model: {type: [string, 'null']}
-        usage: {oneOf: [{$ref: '#/components/schemas/Usage'}, {type: 'null'}]}
-        created_at: {type: integer}
-        completed_at: {type: [integer, 'null']}
-    ToolCall:
-      type: object
-      required: [name, arguments]
-      properties:
-        name: {type: string}
-        arguments: {type: string}
+        command:
+          type: string
+          maxLength: 65536
+          minLength: 1
+      additionalProperties: false
     Share:
       type: object
-      required: [id, object, url, session_id, enabled]
+      description: A read-only link to a session.
+      required:
+      - id
+      - object
+      - url
+      - session_id
+      - enabled
       properties:
-        id: {type: string}
-        object: {const: session.share}
-        url: {type: string, description: A path on this server that needs no key.}
-        session_id: {type: string}
-        enabled: {const: true}
-    RevokedShare:
-      type: object
-      required: [object, session_id, enabled, deleted]
-      properties:
-        object: {const: session.share}
-        session_id: {type: string}
-        enabled: {const: false}
-        deleted: {const: true}
+        id:
+          type: string
+        object:
+          type: string
+          enum:
+          - session.share
+        url:
+          type: string
+          description: A path on this server that needs no key.
+        session_id:
+          type: string
+        enabled:
+          type: boolean
+          enum:
+          - true
+    ShareChange:
+      oneOf:
+      - $ref: "#/components/schemas/Share"
+      - $ref: "#/components/schemas/RevokedShare"
     SharedSession:
       type: object
-      required: [object, session, turns, files]
+      required:
+      - object
+      - session
+      - turns
+      - files
       properties:
-        object: {const: session.shared}
-        session: {$ref: '#/components/schemas/Session'}
-        turns: {type: array, items: {$ref: '#/components/schemas/Turn'}}
-        files: {type: array, items: {$ref: '#/components/schemas/Artifact'}}
-
-    ArtifactList:
+        object:
+          type: string
+          enum:
+          - session.shared
+        session:
+          $ref: "#/components/schemas/Session"
+        turns:
+          type: array
+          items:
+            $ref: "#/components/schemas/Turn"
+        files:
+          type: array
+          items:
+            $ref: "#/components/schemas/Artifact"
+    SkillDraft:
       type: object
-      required: [session_id, files]
+      description: A skill. It needs a `SKILL.md`, unless it is disabled and has no files.
+      required:
+      - name
       properties:
-        session_id: {type: string}
-        files: {type: array, items: {$ref: '#/components/schemas/Artifact'}}
-    Artifact:
+        name:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+        enabled:
+          type:
+          - boolean
+          - "null"
+        content:
+          type:
+          - string
+          - "null"
+          description: The text of `SKILL.md`.
+        files:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/FileDraft"
+          maxItems: 5000
+        blob:
+          type:
+          - string
+          - "null"
+          description: The blob that was read. Files win over it.
+          maxLength: 64
+      additionalProperties: false
+    SkippedPart:
       type: object
-      required: [id, object, container_id, filename, bytes, created_at, download_url]
+      description: A part of a plugin that is invalid and has no effect.
+      required:
+      - path
+      - reason
       properties:
-        id: {type: string}
-        object: {const: file}
-        container_id: {type: string}
-        filename: {type: string, description: Its path in the workspace.}
-        bytes: {type: integer}
-        created_at: {type: integer}
-        download_url: {type: string}
+        path:
+          type: string
+        reason:
+          type: string
+    Status:
+      type: string
+      enum:
+      - in_progress
+      - completed
+      - incomplete
+      - failed
+      - cancelled
+    StoredFile:
+      type: object
+      description: A file of a task's input, without its bytes.
+      required:
+      - type
+      - filename
+      properties:
+        type:
+          type: string
+          enum:
+          - input_file
+          - input_image
+        filename:
+          type:
+          - string
+          - "null"
+        file_id:
+          type: string
+    StoredItem:
+      allOf:
+      - oneOf:
+        - $ref: "#/components/schemas/StoredMessage"
+        - $ref: "#/components/schemas/InputResponse"
+        - $ref: "#/components/schemas/Resume"
+      - type: object
+        required:
+        - id
+        properties:
+          id:
+            type: string
+      description: An input item as it is read back.
+    StoredMessage:
+      type: object
+      required:
+      - type
+      - role
+      - content
+      properties:
+        type:
+          type: string
+          enum:
+          - message
+        role:
+          $ref: "#/components/schemas/MessageRole"
+        content:
+          type: array
+          items:
+            oneOf:
+            - $ref: "#/components/schemas/InputText"
+            - $ref: "#/components/schemas/StoredFile"
+    TaskBudget:
+      type: object
+      description: The most that a task may use.
+      properties:
+        tokens:
+          type:
+          - integer
+          - "null"
+          format: int64
+          maximum: 4294967295
+          minimum: 1
+        usd:
+          type:
+          - number
+          - "null"
+          format: double
+          minimum: 0
+      additionalProperties: false
+    TaskInput:
+      oneOf:
+      - $ref: "#/components/schemas/Prompt"
+      - $ref: "#/components/schemas/InputItems"
+      - $ref: "#/components/schemas/ResumeItems"
+      description: "What a task is asked: a text, a list of items, or one `resume` item."
+    TaskRequest:
+      type: object
+      description: >-
+        A task to run. Other fields have no effect, and are named in the response's
+        `metadata.ignored_fields`.
+      required:
+      - input
+      properties:
+        input:
+          $ref: "#/components/schemas/TaskInput"
+        model:
+          type:
+          - string
+          - "null"
+        instructions:
+          type:
+          - string
+          - "null"
+        previous_response_id:
+          type:
+          - string
+          - "null"
+          description: The response whose session this task continues.
+        branch:
+          type:
+          - boolean
+          - "null"
+          description: Whether the task follows on from `previous_response_id` in a new session.
+        max_step:
+          type:
+          - integer
+          - "null"
+          format: int32
+          maximum: 2147483647
+          minimum: 1
+        timeout_seconds:
+          type:
+          - integer
+          - "null"
+          format: int32
+          maximum: 604800
+          minimum: 1
+        user:
+          type:
+          - string
+          - "null"
+          description: The end user. Each has a memory of their own on base `builtin`.
+        max_output_tokens:
+          type:
+          - integer
+          - "null"
+          format: int32
+          description: The limit on output tokens for the whole task.
+          maximum: 2147483647
+          minimum: 1
+        reasoning:
+          oneOf:
+          - $ref: "#/components/schemas/ReasoningOptions"
+          - type: "null"
+        text:
+          oneOf:
+          - $ref: "#/components/schemas/TextOptions"
+            description: The form that the answer must have.
+          - type: "null"
+        uhpop_budget:
+          oneOf:
+          - $ref: "#/components/schemas/TaskBudget"
+          - type: "null"
+        uhpop_check:
+          type:
+          - string
+          - "null"
+          description: >-
+            A shell command to run in the workspace once the agent has finished, in place
+            of the harness's check.
+          maxLength: 65536
+          minLength: 1
+        uhpop_git:
+          oneOf:
+          - $ref: "#/components/schemas/GitRequest"
+          - type: "null"
+        stream:
+          type:
+          - boolean
+          - "null"
+        background:
+          type:
+          - boolean
+          - "null"
+          description: Whether to answer at once. It needs `store` or `stream`.
+        store:
+          type:
+          - boolean
+          - "null"
+          default: true
+        metadata:
+          oneOf:
+          - $ref: "#/components/schemas/RequestMetadata"
+          - type: "null"
+    TextFormat:
+      type: object
+      description: The form that the answer is checked against.
+      required:
+      - type
+      properties:
+        type:
+          type: string
+          enum:
+          - text
+          - json_object
+          - json_schema
+        schema:
+          type: object
+          description: The JSON schema of a `json_schema` format.
+    TextOptions:
+      type: object
+      properties:
+        format:
+          oneOf:
+          - $ref: "#/components/schemas/TextFormat"
+          - type: "null"
+    ToolCall:
+      type: object
+      description: A call that a turn made.
+      required:
+      - name
+      - arguments
+      properties:
+        name:
+          type: string
+        arguments:
+          type: string
+    Turn:
+      type: object
+      description: A summary of one task of a session.
+      required:
+      - id
+      - status
+      - imported
+      - user
+      - assistant
+      - tools
+      - files
+      - model
+      - usage
+      - created_at
+      - completed_at
+      properties:
+        id:
+          type: string
+          description: Its response's id.
+        status:
+          $ref: "#/components/schemas/Status"
+        imported:
+          type: boolean
+          description: Whether it came as history in a task's input.
+        user:
+          type: string
+        assistant:
+          type: string
+        tools:
+          type: array
+          items:
+            $ref: "#/components/schemas/ToolCall"
+        files:
+          type: array
+          items:
+            $ref: "#/components/schemas/Artifact"
+        model:
+          type:
+          - string
+          - "null"
+        usage:
+          oneOf:
+          - $ref: "#/components/schemas/Usage"
+          - type: "null"
+        created_at:
+          type: integer
+          format: int64
+        completed_at:
+          type:
+          - integer
+          - "null"
+          format: int64
+    TurnList:
+      type: object
+      required:
+      - session_id
+      - turns
+      properties:
+        session_id:
+          type: string
+        turns:
+          type: array
+          items:
+            $ref: "#/components/schemas/Turn"
+    UnavailableServer:
+      type: object
+      required:
+      - name
+      - reason
+      properties:
+        name:
+          type: string
+        reason:
+          type: string
     Upload:
       type: object
-      required: [id, object, filename, bytes, created_at, expires_at, purpose, status]
+      description: A file that was uploaded.
+      required:
+      - id
+      - object
+      - filename
+      - bytes
+      - created_at
+      - expires_at
+      - purpose
+      - status
       properties:
-        id: {type: string}
-        object: {const: file}
-        filename: {type: string}
-        bytes: {type: integer}
-        created_at: {type: integer}
-        expires_at: {type: integer}
-        purpose: {const: user_data}
-        status: {const: processed}
+        id:
+          type: string
+        object:
+          type: string
+          enum:
+          - file
+        filename:
+          type: string
+        bytes:
+          type: integer
+          format: int64
+          minimum: 0
+        created_at:
+          type: integer
+          format: int64
+        expires_at:
+          type: integer
+          format: int64
+        purpose:
+          type: string
+          enum:
+          - user_data
+        status:
+          type: string
+          enum:
+          - processed
+    Usage:
+      type: object
+      description: Token counts. Input includes what was read from and written to the cache.
+      required:
+      - input_tokens
+      - output_tokens
+      - total_tokens
+      - cache_read_tokens
+      - cache_write_tokens
+      - input_tokens_details
+      - output_tokens_details
+      properties:
+        input_tokens:
+          type: integer
+          format: int64
+          minimum: 0
+        output_tokens:
+          type: integer
+          format: int64
+          minimum: 0
+        total_tokens:
+          type: integer
+          format: int64
+          minimum: 0
+        cache_read_tokens:
+          type: integer
+          format: int64
+          minimum: 0
+        cache_write_tokens:
+          type: integer
+          format: int64
+          minimum: 0
+        input_tokens_details:
+          $ref: "#/components/schemas/InputTokensDetails"
+          description: The cache figures, where the OpenAI SDKs look for them.
+        output_tokens_details:
+          $ref: "#/components/schemas/OutputTokensDetails"
+        uhpop_cost_usd:
+          type:
+          - number
+          - "null"
+          format: double
+          description: >-
+            The cost in US dollars. It is null unless the platform has a price for the
+            model.
+    UsageReport:
+      type: object
+      required:
+      - object
+      - tenant
+      - from
+      - to
+      - data
+      - budget
+      properties:
+        object:
+          type: string
+          enum:
+          - uhpop_usage
+        tenant:
+          type: string
+        from:
+          type: string
+        to:
+          type: string
+        data:
+          type: array
+          items:
+            $ref: "#/components/schemas/UsageRow"
+        budget:
+          $ref: "#/components/schemas/BudgetSpec"
+          description: The tenant's limits for a task, a day and a month.
+    UsageRow:
+      type: object
+      required:
+      - model_calls
+      - input_tokens
+      - output_tokens
+      - cache_read_tokens
+      - cache_write_tokens
+      - cost_usd
+      properties:
+        tenant:
+          type:
+          - string
+          - "null"
+        day:
+          type:
+          - string
+          - "null"
+        harness:
+          type:
+          - string
+          - "null"
+        model:
+          type:
+          - string
+          - "null"
+        model_calls:
+          type: integer
+          format: int64
+        input_tokens:
+          type: integer
+          format: int64
+        output_tokens:
+          type: integer
+          format: int64
+        cache_read_tokens:
+          type: integer
+          format: int64
+        cache_write_tokens:
+          type: integer
+          format: int64
+        cost_usd:
+          type: number
+          format: double

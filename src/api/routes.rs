@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use axum::handler::Handler;
-use axum::http::Method;
-use axum::routing::{MethodFilter, MethodRouter, on};
 use axum::{Router, middleware};
+use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter, UtoipaMethodRouterExt};
+use utoipa_axum::routes;
 
 use super::{
-    Server, auth, bases, files, harnesses, keys, lifecycle, probes, providers, sessions, sharing, tasks, usage,
+    Server, auth, bases, files, harnesses, keys, lifecycle, openapi, probes, providers, sessions, sharing, tasks, usage,
 };
 use crate::config::Role;
 
@@ -21,109 +20,94 @@ pub enum Access {
     Needs(Role),
 }
 
-/// One method of one path.
-struct Route {
-    access: Access,
-    method: Method,
-    path: &'static str,
-    handler: Box<dyn FnOnce(MethodFilter) -> MethodRouter<Arc<Server>>>,
+/// A handler, whose `#[utoipa::path]` gives its method and path, and who may call it.
+pub struct Route {
+    pub access: Access,
+    pub handler: UtoipaMethodRouter<Arc<Server>>,
 }
 
-impl Route {
-    fn new<T: 'static>(
-        access: Access,
-        method: Method,
-        path: &'static str,
-        handler: impl Handler<T, Arc<Server>>,
-    ) -> Self {
-        Self { access, method, path, handler: Box::new(|filter| on(filter, handler)) }
-    }
+/// Makes a `Route` of each line. Each gets a closure, so that their temporaries do not share one stack frame.
+macro_rules! table {
+    ($($access:expr => $($handler:ident)::+,)*) => {
+        [$((|| Route { access: $access, handler: routes!($($handler)::+) }) as fn() -> Route),*].map(|route| route()).into()
+    };
 }
 
-fn all() -> Vec<Route> {
+/// Every route. One that is not listed here is neither served nor documented.
+pub fn all() -> Vec<Route> {
     use Access::{Needs, Open};
     use Role::{Admin, Runner, Viewer};
-    vec![
-        Route::new(Open, Method::GET, "/healthz", probes::health),
-        Route::new(Open, Method::GET, "/readyz", probes::readiness),
-        Route::new(Open, Method::GET, "/v1/uhp", lifecycle::discovery),
-        Route::new(Open, Method::GET, "/v1/openapi.json", lifecycle::openapi),
+    table! {
+        Open => probes::health,
+        Open => probes::readiness,
+        Open => lifecycle::discovery,
+        Open => openapi::serve,
         // These two look at the credential themselves, and take any role.
-        Route::new(Open, Method::GET, "/v1/auth", auth::sign_in::describe),
-        Route::new(Open, Method::POST, "/v1/auth/session", auth::sign_in::begin),
-        Route::new(Open, Method::DELETE, "/v1/auth/session", auth::sign_in::end),
-        Route::new(Open, Method::GET, "/v1/auth/oidc", auth::code_flow::start),
-        Route::new(Open, Method::GET, "/v1/auth/oidc/callback", auth::code_flow::finish),
-        Route::new(Needs(Admin), Method::GET, "/v1/keys", keys::list),
-        Route::new(Needs(Admin), Method::POST, "/v1/keys", keys::create),
-        Route::new(Needs(Admin), Method::DELETE, "/v1/keys/{name}", keys::revoke),
-        Route::new(Needs(Viewer), Method::GET, "/v1/harnesses", harnesses::list),
-        Route::new(Needs(Admin), Method::POST, "/v1/harnesses", harnesses::manage::create),
-        Route::new(Needs(Viewer), Method::GET, "/v1/harnesses/{id}", harnesses::read),
-        Route::new(Needs(Admin), Method::PUT, "/v1/harnesses/{id}", harnesses::manage::replace),
-        Route::new(Needs(Admin), Method::DELETE, "/v1/harnesses/{id}", harnesses::manage::delete),
-        Route::new(Needs(Viewer), Method::GET, "/v1/harnesses/{id}/events", harnesses::events),
-        Route::new(
-            Needs(Viewer),
-            Method::GET,
-            "/v1/harnesses/{id}/skills/{name}/files",
-            harnesses::packages::skill_files,
-        ),
-        Route::new(
-            Needs(Viewer),
-            Method::GET,
-            "/v1/harnesses/{id}/plugins/{name}/files",
-            harnesses::packages::plugin_files,
-        ),
-        Route::new(Needs(Viewer), Method::GET, "/v1/harnesses/{id}/plugin", harnesses::packages::export),
-        Route::new(Needs(Viewer), Method::GET, "/v1/harnesses/{id}/models", harnesses::models),
-        Route::new(Needs(Viewer), Method::GET, "/v1/harnesses/{id}/manifest", harnesses::manifest::read),
-        Route::new(Needs(Viewer), Method::GET, "/v1/bases", bases::list),
-        Route::new(Needs(Viewer), Method::GET, "/v1/models", harnesses::catalog),
-        Route::new(Needs(Viewer), Method::GET, "/v1/providers", providers::list),
-        Route::new(Needs(Viewer), Method::GET, "/v1/usage", usage::report),
-        Route::new(Needs(Runner), Method::POST, "/v1/responses", tasks::create),
-        Route::new(Needs(Viewer), Method::GET, "/v1/responses/{id}", tasks::read),
-        Route::new(Needs(Runner), Method::DELETE, "/v1/responses/{id}", tasks::delete),
-        Route::new(Needs(Viewer), Method::GET, "/v1/responses/{id}/input_items", tasks::input_items),
-        Route::new(Needs(Runner), Method::POST, "/v1/responses/{id}/cancel", tasks::cancel),
-        Route::new(Needs(Runner), Method::POST, "/v1/responses/{id}/handoff", tasks::hand_off),
-        Route::new(Needs(Viewer), Method::GET, "/v1/sessions", sessions::list),
-        Route::new(Needs(Viewer), Method::GET, "/v1/sessions/{id}", sessions::read),
-        Route::new(Needs(Runner), Method::DELETE, "/v1/sessions/{id}", sessions::delete),
-        Route::new(Needs(Runner), Method::DELETE, "/v1/traces/{id}", sessions::delete),
-        Route::new(Needs(Viewer), Method::GET, "/v1/sessions/{id}/turns", sessions::turns),
-        Route::new(Needs(Runner), Method::POST, "/v1/sessions/{id}/cancel", sessions::cancel),
-        Route::new(Needs(Viewer), Method::GET, "/v1/sessions/{id}/files", files::list),
-        Route::new(Needs(Viewer), Method::GET, "/v1/sessions/{id}/files/archive", files::archive::zip),
-        Route::new(Needs(Runner), Method::POST, "/v1/sessions/{id}/share", sharing::publish),
+        Open => auth::sign_in::describe,
+        Open => auth::sign_in::begin,
+        Open => auth::sign_in::end,
+        Open => auth::code_flow::start,
+        Open => auth::code_flow::finish,
+        Needs(Admin) => keys::list,
+        Needs(Admin) => keys::create,
+        Needs(Admin) => keys::revoke,
+        Needs(Viewer) => harnesses::list,
+        Needs(Admin) => harnesses::manage::create,
+        Needs(Viewer) => harnesses::read,
+        Needs(Admin) => harnesses::manage::replace,
+        Needs(Admin) => harnesses::manage::delete,
+        Needs(Viewer) => harnesses::events,
+        Needs(Viewer) => harnesses::packages::skill_files,
+        Needs(Viewer) => harnesses::packages::plugin_files,
+        Needs(Viewer) => harnesses::packages::export,
+        Needs(Viewer) => harnesses::models::for_harness,
+        Needs(Viewer) => harnesses::manifest::read,
+        Needs(Viewer) => bases::list,
+        Needs(Viewer) => harnesses::models::catalog,
+        Needs(Viewer) => providers::list,
+        Needs(Viewer) => usage::report,
+        Needs(Runner) => tasks::create,
+        Needs(Viewer) => tasks::read,
+        Needs(Runner) => tasks::delete,
+        Needs(Viewer) => tasks::input_items,
+        Needs(Runner) => tasks::cancel,
+        Needs(Runner) => tasks::hand_off,
+        Needs(Viewer) => sessions::list,
+        Needs(Viewer) => sessions::read,
+        Needs(Runner) => sessions::delete,
+        Needs(Runner) => sessions::delete_trace,
+        Needs(Viewer) => sessions::turns,
+        Needs(Runner) => sessions::cancel,
+        Needs(Viewer) => files::list,
+        Needs(Viewer) => files::archive::zip,
+        Needs(Runner) => sharing::publish,
         // Its answer is a link that needs no credential, so a viewer may not read it.
-        Route::new(Needs(Runner), Method::GET, "/v1/sessions/{id}/share", sharing::read),
-        Route::new(Needs(Runner), Method::DELETE, "/v1/sessions/{id}/share", sharing::revoke),
+        Needs(Runner) => sharing::read,
+        Needs(Runner) => sharing::revoke,
         // A share's id is the credential for these two.
-        Route::new(Open, Method::GET, "/v1/shares/{id}", sharing::open),
-        Route::new(Open, Method::GET, "/v1/shares/{id}/files/{file_id}/content", sharing::download),
-        Route::new(Needs(Runner), Method::POST, "/v1/files", files::uploads::create),
-        Route::new(Needs(Viewer), Method::GET, "/v1/files/{id}", files::uploads::read),
-        Route::new(Needs(Runner), Method::DELETE, "/v1/files/{id}", files::uploads::delete),
-        Route::new(Needs(Viewer), Method::GET, "/v1/files/{id}/content", files::uploads::content),
-        Route::new(Needs(Viewer), Method::GET, "/v1/containers/{id}/files/{file_id}/content", files::content),
-        Route::new(Needs(Viewer), Method::GET, "/v1/containers/{id}/files/{file_id}/pdf", files::preview),
-    ]
+        Open => sharing::open,
+        Open => sharing::download,
+        Needs(Runner) => files::uploads::create,
+        Needs(Viewer) => files::uploads::read,
+        Needs(Runner) => files::uploads::delete,
+        Needs(Viewer) => files::uploads::content,
+        Needs(Viewer) => files::content,
+        Needs(Viewer) => files::preview,
+    }
 }
 
 /// Serves every route, behind the check of its role.
 pub fn router(server: &Arc<Server>) -> Router<Arc<Server>> {
-    let mut router = Router::new();
-    for route in all() {
-        let mut handler = (route.handler)(route.method.try_into().expect("it is a standard method"));
-        if let Access::Needs(role) = route.access {
+    let mut router = OpenApiRouter::default();
+    for Route { access, mut handler } in all() {
+        if let Access::Needs(role) = access {
+            let guard = middleware::from_fn_with_state((server.clone(), role), auth::authorize);
             // Not `layer`, which would also ask for a credential before it answers 405.
-            handler = handler.route_layer(middleware::from_fn_with_state((server.clone(), role), auth::authorize));
+            handler = handler.map(|methods| methods.route_layer(guard));
         }
-        router = router.route(route.path, handler);
+        router = router.routes(handler);
     }
-    router
+    router.into()
 }
 
 #[cfg(test)]
@@ -193,7 +177,10 @@ mod tests {
                 Access::Open => "open",
                 Access::Needs(role) => role.name(),
             };
-            declared.push(format!("{role:6} {:6} {}", route.method.as_str(), route.path));
+            let (_, paths, _) = route.handler;
+            for (path, method, _) in openapi::operations(&paths) {
+                declared.push(format!("{role:6} {:6} {path}", method.to_uppercase()));
+            }
         }
         assert_eq!(declared, ROLES.trim().lines().map(str::trim).collect::<Vec<_>>());
     }

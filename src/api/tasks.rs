@@ -7,17 +7,37 @@ use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
 
 use super::auth::Caller;
+use super::deleted::{Deleted, Kind};
+use super::literal::literal;
+use super::openapi::headers::{IdempotencyKey, LastEventId, RetryCount};
 use super::{Server, Shared, body, repeats, streaming};
 use crate::admission::Source;
 use crate::cluster::Tenant;
 use crate::store::Receipt;
 use crate::telemetry::trace;
-use crate::uhp::{ApiError, TaskRequest, id};
+use crate::uhp::schema::{HandoffRequest, ServerSentEvent, StoredItem};
+use crate::uhp::{self, ApiError, TaskRequest, id};
 
+/// Run a task
+///
+/// Waits for the end, unless stream or background is set. Only a repeat may send Last-Event-ID.
+#[utoipa::path(
+    post,
+    path = "/v1/responses",
+    operation_id = "createResponse",
+    params(IdempotencyKey, LastEventId, RetryCount),
+    request_body = TaskRequest,
+    responses((
+        status = 200,
+        description = "The response, or its events if stream is true.",
+        content((uhp::Response = "application/json"), (ServerSentEvent = "text/event-stream")),
+    )),
+)]
 pub async fn create(
     State(server): Shared,
     Caller(tenant): Caller,
@@ -30,6 +50,21 @@ pub async fn create(
     run(server, tenant, headers, request, receipt).await
 }
 
+/// Carry on in a new session on any harness
+///
+/// The new session starts with the files as they were after this response, and a summary.
+#[utoipa::path(
+    post,
+    path = "/v1/responses/{id}/handoff",
+    operation_id = "handOffResponse",
+    params(("id" = String, Path, description = "A response's id."), IdempotencyKey, LastEventId, RetryCount),
+    request_body = HandoffRequest,
+    responses((
+        status = 200,
+        description = "The response, or its events if stream is true.",
+        content((uhp::Response = "application/json"), (ServerSentEvent = "text/event-stream")),
+    )),
+)]
 pub async fn hand_off(
     State(server): Shared,
     Caller(tenant): Caller,
@@ -105,13 +140,29 @@ fn after(seen: Option<i64>) -> u64 {
     seen.and_then(|number| u64::try_from(number).ok()).map_or(0, |number| number + 1)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct ReadOptions {
+    /// Whether to answer with events.
     #[serde(default)]
+    #[param(default = false)]
     stream: bool,
+    /// The number of the last event seen. `Last-Event-ID` wins over it.
     starting_after: Option<i64>,
 }
 
+/// Read a response, or follow its events
+#[utoipa::path(
+    get,
+    path = "/v1/responses/{id}",
+    operation_id = "getResponse",
+    params(("id" = String, Path, description = "A response's id."), ReadOptions, LastEventId),
+    responses((
+        status = 200,
+        description = "Events if stream or Last-Event-ID is given, and otherwise the response as it is now.",
+        content((uhp::Response = "application/json"), (ServerSentEvent = "text/event-stream")),
+    )),
+)]
 pub async fn read(
     State(server): Shared,
     Caller(tenant): Caller,
@@ -132,26 +183,55 @@ pub async fn read(
     Ok(streaming::stream(&server, id, after(last_event_id.or(options.starting_after))))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Paging {
+    /// The most items to return. The default is all.
+    #[param(value_type = Option<usize>, minimum = 1)]
     limit: Option<std::num::NonZeroUsize>,
+    /// The id of the last item seen.
     after: Option<String>,
+    /// The order of the items. The default is `asc`.
+    #[param(inline)]
     order: Option<Order>,
 }
 
-#[derive(Deserialize, PartialEq)]
+#[derive(Deserialize, PartialEq, ToSchema)]
 #[serde(rename_all = "lowercase")]
 enum Order {
     Asc,
     Desc,
 }
 
+literal!(ListObject = "list");
+
+#[derive(Serialize, ToSchema)]
+pub struct InputItemList {
+    #[schema(inline)]
+    object: ListObject,
+    #[schema(value_type = Vec<StoredItem>)]
+    data: Vec<Value>,
+    #[schema(required)]
+    first_id: Option<String>,
+    #[schema(required)]
+    last_id: Option<String>,
+    has_more: bool,
+}
+
+/// List a task's input
+#[utoipa::path(
+    get,
+    path = "/v1/responses/{id}/input_items",
+    operation_id = "listInputItems",
+    params(("id" = String, Path, description = "A response's id."), Paging),
+    responses((status = 200, description = "A page of items. Files appear without their bytes.", body = InputItemList)),
+)]
 pub async fn input_items(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
     Query(paging): Query<Paging>,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<InputItemList>, ApiError> {
     require_readable(&server, &tenant, &id).await?;
     let mut items = server.ledger.input_items(&id).await?.ok_or_else(|| ApiError::not_found("response", &id))?;
     for (index, item) in items.iter_mut().enumerate() {
@@ -167,11 +247,22 @@ pub async fn input_items(
     let limit = paging.limit.map_or(usize::MAX, usize::from);
     let has_more = items.len() > limit;
     items.truncate(limit);
-    let (first_id, last_id) = (items.first().map(|item| &item["id"]), items.last().map(|item| &item["id"]));
-    Ok(Json(json!({"object": "list", "data": items, "first_id": first_id, "last_id": last_id, "has_more": has_more})))
+    let id_of = |item: &Value| item["id"].as_str().map(str::to_owned);
+    let first_id = items.first().and_then(id_of);
+    let last_id = items.last().and_then(id_of);
+    Ok(Json(InputItemList { object: ListObject, data: items, first_id, last_id, has_more }))
 }
 
+/// Cancel a task
+///
 /// A task that is not stored can be cancelled all the same.
+#[utoipa::path(
+    post,
+    path = "/v1/responses/{id}/cancel",
+    operation_id = "cancelResponse",
+    params(("id" = String, Path, description = "A response's id.")),
+    responses((status = 200, description = "The response. One that had ended is unchanged.", body = uhp::Response)),
+)]
 pub async fn cancel(
     State(server): Shared,
     Caller(tenant): Caller,
@@ -182,14 +273,22 @@ pub async fn cancel(
     stored_response(&server, &id).await
 }
 
+/// Delete a response
+#[utoipa::path(
+    delete,
+    path = "/v1/responses/{id}",
+    operation_id = "deleteResponse",
+    params(("id" = String, Path, description = "A response's id.")),
+    responses((status = 200, description = "It is gone.", body = Deleted)),
+)]
 pub async fn delete(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<Deleted>, ApiError> {
     require_readable(&server, &tenant, &id).await?;
     server.ledger.delete_response(&id).await?;
-    Ok(Json(json!({"id": id, "object": "response", "deleted": true})))
+    Ok(Deleted::new(Kind::Response, id))
 }
 
 async fn require_readable(server: &Server, tenant: &Tenant, id: &str) -> Result<(), ApiError> {

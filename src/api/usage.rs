@@ -4,26 +4,56 @@ use axum::Json;
 use axum::extract::{Query, State};
 use clap::ValueEnum;
 use jiff::civil::Date;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::Shared;
 use super::auth::Caller;
-use crate::store::{self, Dimension, UsageQuery};
+use super::literal::literal;
+use crate::crd::BudgetSpec;
+use crate::store::{self, Dimension, UsageQuery, UsageRow};
 use crate::uhp::ApiError;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Options {
+    /// The first day. The default is the start of the last day's month.
+    #[param(format = Date)]
     from: Option<String>,
+    /// The last day. The default is today in UTC.
+    #[param(format = Date)]
     to: Option<String>,
+    /// Some of `day`, `harness` and `model`, separated by commas. The default is all three.
     group_by: Option<String>,
 }
 
+literal!(UsageObject = "uhpop_usage");
+
+#[derive(Serialize, ToSchema)]
+pub struct UsageReport {
+    #[schema(inline)]
+    object: UsageObject,
+    tenant: String,
+    from: String,
+    to: String,
+    data: Vec<UsageRow>,
+    /// The tenant's limits for a task, a day and a month.
+    budget: BudgetSpec,
+}
+
+/// The tenant's tokens and their cost
+#[utoipa::path(
+    get,
+    path = "/v1/usage",
+    operation_id = "getUsage",
+    params(Options),
+    responses((status = 200, description = "A row for each group.", body = UsageReport)),
+)]
 pub async fn report(
     State(server): Shared,
     Caller(tenant): Caller,
     Query(options): Query<Options>,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<UsageReport>, ApiError> {
     let day = |name, text: Option<String>, default| {
         let parsed =
             text.map_or(Some(default), |text| Date::strptime("%Y-%m-%d", text).ok().filter(|day| day.year() >= 0));
@@ -39,12 +69,12 @@ pub async fn report(
     let group_by = group_by
         .map_err(|_| ApiError::invalid_field("group_by", "must list some of tenant, day, harness and model"))?;
     let rows = server.ledger.usage(&UsageQuery { tenant: Some(tenant.namespace.clone()), from, to, group_by }).await?;
-    Ok(Json(json!({
-        "object": "uhpop_usage",
-        "tenant": tenant.namespace,
-        "from": from.to_string(),
-        "to": to.to_string(),
-        "data": rows,
-        "budget": tenant.policy().budget,
-    })))
+    Ok(Json(UsageReport {
+        object: UsageObject,
+        tenant: tenant.namespace.clone(),
+        from: from.to_string(),
+        to: to.to_string(),
+        data: rows,
+        budget: tenant.policy().budget,
+    }))
 }

@@ -39,6 +39,8 @@ enum Command {
     },
     /// Write the CustomResourceDefinitions into a folder
     Crds { folder: PathBuf },
+    /// Print the API's OpenAPI document, as YAML
+    Openapi,
     /// Bring the cluster's CustomResourceDefinitions up to this version
     UpdateCrds,
     /// Write the ledger and all blobs to standard output, while the operator runs
@@ -90,6 +92,11 @@ fn main() -> anyhow::Result<()> {
             Ok(())
         }
         Command::UpdateCrds => runtime()?.block_on(operator::update_definitions()),
+        Command::Openapi => {
+            let yaml = serde_saphyr::to_string(uhp_operator::openapi_document())?;
+            print!("# Generated from src/api and src/uhp by `make generate`.\n{yaml}");
+            Ok(())
+        }
         Command::Crds { folder } => {
             std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
             for definition in crd::definitions() {

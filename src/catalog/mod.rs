@@ -4,6 +4,7 @@ mod cloud;
 mod probe;
 mod route;
 
+pub use probe::ProviderStatus;
 pub use route::{Answer, Route};
 
 use std::collections::BTreeMap;

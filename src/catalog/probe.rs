@@ -16,7 +16,7 @@ const TIMEOUT: Duration = Duration::from_secs(3);
 const FRESH_FOR: Duration = Duration::from_secs(15);
 
 /// What a probe found.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ProviderStatus {
     Ok,

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::provider::Allowance;
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize, utoipa::ToSchema)]
 pub struct BudgetSpec {
     /// For each task. One that reaches it gets no further model call, and ends as Incomplete.
     #[serde(skip_serializing_if = "Option::is_none")]

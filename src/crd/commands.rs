@@ -34,7 +34,7 @@ pub struct CheckSpec {
     pub retries: Option<u32>,
 }
 
-#[derive(Clone, Debug, Deserialize, KubeSchema, PartialEq, Serialize)]
+#[derive(Clone, Debug, Deserialize, KubeSchema, PartialEq, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "camelCase")]
 #[x_kube(
     validation = Rule::new("has(self.content) != has(self.configMap)").message("set either content or configMap"),

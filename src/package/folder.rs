@@ -2,8 +2,6 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Value, json};
-
 use crate::link::{BundleFile, MAX_PATH_BYTES};
 use crate::text::from_saved;
 
@@ -53,14 +51,5 @@ impl Folder {
 
     pub fn add_text(&mut self, path: &str, content: String) {
         self.0.push(BundleFile { path: path.to_owned(), content: Some(content), content_base64: None });
-    }
-
-    /// As UHP has it.
-    pub fn to_json(&self) -> Value {
-        let file = |file: &BundleFile| match &file.content_base64 {
-            Some(base64) => json!({"path": file.path, "content_b64": base64}),
-            None => json!({"path": file.path, "content": file.content.as_deref().unwrap_or_default()}),
-        };
-        self.0.iter().map(file).collect()
     }
 }

@@ -82,6 +82,7 @@ impl Spend {
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[cfg_attr(feature = "operator", derive(schemars::JsonSchema))]
 pub struct Allowance {
     /// Input and output tokens together, cached ones included.

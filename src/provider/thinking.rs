@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::{Api, Request, Thinking};
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, PartialOrd, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Effort {
     None,

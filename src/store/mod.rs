@@ -51,7 +51,7 @@ pub use signals::Signal;
 pub use terms::{Term, TurnLease};
 pub use turns::{EnginePlan, GitPlan, Plan, Turn};
 pub use uploads::Upload;
-pub use usage::{Dimension, UsageQuery, today};
+pub use usage::{Dimension, UsageQuery, UsageRow, today};
 
 use std::fs::File;
 use std::path::Path;

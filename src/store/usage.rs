@@ -26,7 +26,7 @@ pub struct UsageQuery {
     pub group_by: Vec<Dimension>,
 }
 
-#[derive(Debug, FromRow, Serialize)]
+#[derive(Debug, FromRow, Serialize, utoipa::ToSchema)]
 pub struct UsageRow {
     #[serde(skip_serializing_if = "Option::is_none")]
     tenant: Option<String>,

@@ -12,6 +12,7 @@ use crate::text::clip;
 const MAX_MESSAGE_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorType {
     InvalidRequestError,
@@ -23,13 +24,25 @@ pub enum ErrorType {
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "operator", schema(as = Error))]
 pub struct ErrorBody {
     #[serde(rename = "type")]
     pub kind: ErrorType,
     pub code: String,
     pub message: String,
+    /// The field at fault.
+    #[cfg_attr(feature = "operator", schema(required))]
     pub param: Option<String>,
+    #[cfg_attr(feature = "operator", schema(required, value_type = Option<Object>))]
     pub detail: Option<Value>,
+}
+
+/// The body of an answer to a request that was not carried out.
+#[derive(Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
+pub struct ErrorEnvelope {
+    pub error: ErrorBody,
 }
 
 /// A request that was not carried out.
@@ -86,7 +99,7 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let mut response = (self.status, Json(json!({"error": self.error}))).into_response();
+        let mut response = (self.status, Json(ErrorEnvelope { error: *self.error })).into_response();
         let headers = response.headers_mut();
         if self.status == StatusCode::UNAUTHORIZED {
             headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));

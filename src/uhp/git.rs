@@ -2,7 +2,9 @@
 
 use serde::Deserialize;
 
+/// A task's git settings, laid over the harness's. A `url` that the harness does not serve gets no credential.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct GitRequest {
     pub url: Option<String>,
@@ -19,6 +21,7 @@ pub struct GitRequest {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct AuthorAsked {
     pub name: String,
@@ -26,6 +29,7 @@ pub struct AuthorAsked {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct PullRequestAsked {
     pub title: Option<String>,

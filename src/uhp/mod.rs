@@ -10,9 +10,11 @@ mod input;
 mod question;
 mod request;
 mod response;
+#[cfg(feature = "operator")]
+pub mod schema;
 
-pub use error::{ApiError, ErrorBody, ErrorType};
-pub use event::{Event, EventBody, Position};
+pub use error::{ApiError, ErrorBody, ErrorEnvelope, ErrorType};
+pub use event::{Event, EventBody, EventData, Position};
 pub use file::{FileSource, InputFile, workspace_path};
 pub use format::Format;
 pub use git::GitRequest;

@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::provider::ToolCall;
 
+/// The question that a task ended on.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 pub struct Question {
     pub kind: QuestionKind,
     pub prompt: String,
@@ -12,10 +14,12 @@ pub struct Question {
     pub options: Vec<Choice>,
     /// The call that waits for approval.
     #[serde(rename = "uhpop_call", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "operator", schema(value_type = Option<super::schema::PendingCall>, nullable = false))]
     pub call: Option<ToolCall>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum QuestionKind {
     Choice,
@@ -25,6 +29,7 @@ pub enum QuestionKind {
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 pub struct Choice {
     pub id: String,
     pub label: String,

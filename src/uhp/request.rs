@@ -55,32 +55,58 @@ pub enum Sequel {
     Handoff,
 }
 
+/// A task to run. Other fields have no effect, and are named in the response's `metadata.ignored_fields`.
+// The `schema` attributes give each field's name and form in the body, where those differ from what it is read into.
 #[derive(Debug, Default)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 pub struct TaskRequest {
-    /// The end user, whose memory the built-in engine has.
-    pub user: Option<String>,
-    /// From the header, not the body.
-    pub traceparent: Option<String>,
+    #[cfg_attr(feature = "operator", schema(value_type = super::schema::TaskInput))]
     pub input: Input,
-    /// A harness's id or name.
-    pub harness: Option<String>,
     pub model: Option<String>,
-    pub previous_response_id: Option<String>,
-    pub sequel: Sequel,
     pub instructions: Option<String>,
+    /// The response whose session this task continues.
+    pub previous_response_id: Option<String>,
+    /// Whether the task follows on from `previous_response_id` in a new session.
+    #[cfg_attr(feature = "operator", schema(rename = "branch", value_type = Option<bool>))]
+    pub sequel: Sequel,
+    #[cfg_attr(feature = "operator", schema(minimum = 1, maximum = 2147483647))]
     pub max_step: Option<u32>,
-    pub max_output_tokens: Option<u32>,
-    pub effort: Option<Effort>,
-    /// A JSON schema for the answer.
-    pub format: Option<Value>,
+    #[cfg_attr(feature = "operator", schema(minimum = 1, maximum = 604800))]
     pub timeout_seconds: Option<u32>,
+    /// The end user. Each has a memory of their own on base `builtin`.
+    pub user: Option<String>,
+    /// The limit on output tokens for the whole task.
+    #[cfg_attr(feature = "operator", schema(minimum = 1, maximum = 2147483647))]
+    pub max_output_tokens: Option<u32>,
+    #[cfg_attr(feature = "operator", schema(rename = "reasoning", value_type = Option<super::schema::ReasoningOptions>))]
+    pub effort: Option<Effort>,
+    /// The form that the answer must have.
+    #[cfg_attr(feature = "operator", schema(rename = "text", value_type = Option<super::schema::TextOptions>))]
+    pub format: Option<Value>,
+    #[cfg_attr(feature = "operator", schema(rename = "uhpop_budget", value_type = Option<super::schema::TaskBudget>))]
     pub budget: Allowance,
-    pub git: Option<GitRequest>,
+    /// A shell command to run in the workspace once the agent has finished, in place of the harness's check.
+    #[cfg_attr(feature = "operator", schema(rename = "uhpop_check", min_length = 1, max_length = 65536))]
     pub check: Option<String>,
+    #[cfg_attr(feature = "operator", schema(rename = "uhpop_git"))]
+    pub git: Option<GitRequest>,
+    #[cfg_attr(feature = "operator", schema(value_type = Option<bool>))]
     pub stream: bool,
+    /// Whether to answer at once. It needs `store` or `stream`.
+    #[cfg_attr(feature = "operator", schema(value_type = Option<bool>))]
     pub background: bool,
+    #[cfg_attr(feature = "operator", schema(value_type = Option<bool>, default = true))]
     pub store: bool,
+    #[cfg_attr(feature = "operator", schema(value_type = Option<super::schema::RequestMetadata>))]
     pub metadata: Map<String, Value>,
+    /// A harness's id or name, from `metadata.harness_id`.
+    #[cfg_attr(feature = "operator", schema(ignore))]
+    pub harness: Option<String>,
+    /// The caller's trace, from a header.
+    #[cfg_attr(feature = "operator", schema(ignore))]
+    pub traceparent: Option<String>,
+    /// The paths of the fields that have no effect.
+    #[cfg_attr(feature = "operator", schema(ignore))]
     pub ignored_fields: Vec<String>,
 }
 
@@ -329,6 +355,18 @@ mod tests {
         assert_eq!(request.ignored_fields, ["tools", "include", "metadata.session_id"]);
         assert_eq!(Value::Object(request.metadata), json!({"ticket": 7}));
         assert_eq!((request.harness.as_deref(), request.max_step), (Some("h"), Some(2)));
+    }
+
+    #[cfg(feature = "operator")]
+    #[test]
+    fn reads_every_field_that_it_documents() {
+        let schema = json!(<TaskRequest as utoipa::PartialSchema>::schema());
+        for name in schema["properties"].as_object().unwrap().keys() {
+            let mut body = json!({"input": "hi"});
+            // No field takes this, and one that is unknown would only be ignored.
+            body[name] = json!(-1);
+            assert_eq!(parse(body).unwrap_err().error.param.as_ref(), Some(name));
+        }
     }
 
     #[test]

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::{ErrorBody, Question, id};
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     InProgress,
@@ -15,23 +16,32 @@ pub enum Status {
     Cancelled,
 }
 
+/// A task as it is now.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[serde(tag = "object", rename = "response")]
 pub struct Response {
     pub id: String,
     pub created_at: i64,
     pub status: Status,
+    #[cfg_attr(feature = "operator", schema(required))]
     pub error: Option<ErrorBody>,
+    #[cfg_attr(feature = "operator", schema(required))]
     pub incomplete_details: Option<IncompleteDetails>,
+    #[cfg_attr(feature = "operator", schema(required))]
     pub previous_response_id: Option<String>,
     pub model: String,
     pub output: Vec<Item>,
     pub store: bool,
     pub background: bool,
+    #[cfg_attr(feature = "operator", schema(required))]
     pub usage: Option<Usage>,
+    #[cfg_attr(feature = "operator", schema(value_type = super::schema::ResponseMetadata))]
     pub metadata: Map<String, Value>,
-    /// Not in `metadata`, where the OpenAI Python SDK warns of anything but a string.
+    /// The time from the task's acceptance to its end.
+    // Not in `metadata`, where the OpenAI Python SDK warns of anything but a string.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "operator", schema(nullable = false))]
     pub uhpop_duration_ms: Option<i64>,
 }
 
@@ -50,11 +60,14 @@ impl Response {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 pub struct IncompleteDetails {
+    #[cfg_attr(feature = "operator", schema(value_type = super::schema::IncompleteReason))]
     pub reason: &'static str,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum ItemStatus {
     InProgress,
@@ -63,14 +76,18 @@ pub enum ItemStatus {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "operator", schema(as = OutputItem))]
 pub struct Item {
     pub id: String,
     pub status: ItemStatus,
     #[serde(flatten)]
+    #[cfg_attr(feature = "operator", schema(inline))]
     pub body: ItemBody,
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ItemBody {
     Message { role: &'static str, content: Vec<Part> },
@@ -81,6 +98,7 @@ pub enum ItemBody {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Part {
     OutputText { text: String, annotations: Vec<Annotation> },
@@ -89,6 +107,7 @@ pub enum Part {
 
 /// Where to get an artifact.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 pub struct Citation {
     pub container_id: String,
     pub file_id: String,
@@ -105,12 +124,16 @@ impl Citation {
     }
 }
 
+/// A file that the turn wrote.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[serde(tag = "type", rename = "container_file_citation")]
+#[cfg_attr(feature = "operator", schema(as = Citation))]
 pub struct Annotation {
     #[serde(flatten)]
+    #[cfg_attr(feature = "operator", schema(inline))]
     pub citation: Citation,
-    /// In Unicode code points.
+    /// Where in the text the citation starts, in Unicode code points.
     pub start_index: usize,
     pub end_index: usize,
 }
@@ -129,15 +152,18 @@ impl Part {
 
 /// Token counts. Input includes what was read from and written to the cache.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub total_tokens: u64,
     pub cache_read_tokens: u64,
     pub cache_write_tokens: u64,
-    /// Where the OpenAI SDKs look for the cache figures.
+    /// The cache figures, where the OpenAI SDKs look for them.
+    #[cfg_attr(feature = "operator", schema(value_type = super::schema::InputTokensDetails))]
     pub input_tokens_details: Value,
+    #[cfg_attr(feature = "operator", schema(value_type = super::schema::OutputTokensDetails))]
     pub output_tokens_details: Value,
-    /// Null unless the platform has a price for the model.
+    /// The cost in US dollars. It is null unless the platform has a price for the model.
     pub uhpop_cost_usd: Option<f64>,
 }

@@ -15,6 +15,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::{Url, form_urlencoded};
+use utoipa::IntoParams;
 
 use super::Credential;
 use super::cookies::{Cookie, SetCookie};
@@ -37,7 +38,8 @@ struct Attempt {
     verifier: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Return {
     code: Option<String>,
     state: Option<String>,
@@ -72,6 +74,13 @@ impl IntoResponse for Setback {
     }
 }
 
+/// Send a browser to the OIDC issuer
+#[utoipa::path(
+    get,
+    path = "/v1/auth/oidc",
+    operation_id = "startOidcSignIn",
+    responses((status = 303, description = "To the issuer, or to the console with an error.")),
+)]
 pub async fn start(State(server): Shared, headers: HeaderMap) -> Response {
     match depart(&server, &headers).await {
         Ok((cookie, url)) => ([cookie], Redirect::to(url.as_str())).into_response(),
@@ -98,6 +107,14 @@ async fn depart(server: &Server, headers: &HeaderMap) -> anyhow::Result<(SetCook
     Ok((cookie.context("the cookie is too long")?, url))
 }
 
+/// Where the issuer sends the browser back to
+#[utoipa::path(
+    get,
+    path = "/v1/auth/oidc/callback",
+    operation_id = "finishOidcSignIn",
+    params(Return),
+    responses((status = 303, description = "To the console, with the cookie or with an error.")),
+)]
 pub async fn finish(
     State(server): Shared,
     Extension(witness): Extension<Witness>,

@@ -6,12 +6,13 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use utoipa::ToSchema;
 
 use super::cookies::{Cookie, SetCookie};
 use super::{Credential, Principal, named_tenant};
 use crate::api::audit::Witness;
 use crate::api::{Server, Shared};
+use crate::config::Role;
 use crate::net::bearer_token;
 use crate::uhp::ApiError;
 
@@ -51,7 +52,14 @@ pub fn is_secure(server: &Server, headers: &HeaderMap) -> bool {
     origin.unwrap_or(&server.config.api.public_url).starts_with("https://")
 }
 
-/// How to sign in, and who the caller is, if anyone.
+/// The ways to sign in, and who the caller is
+#[utoipa::path(
+    get,
+    path = "/v1/auth",
+    operation_id = "describeCaller",
+    responses((status = 200, description = "The principal is null for a caller that is not signed in.", body = Auth)),
+    security((), ("apiKey" = [])),
+)]
 pub async fn describe(State(server): Shared, headers: HeaderMap) -> Result<Response, ApiError> {
     let caller = match super::authenticate(&server, &headers, false).await {
         Err(error) if error.status == StatusCode::UNAUTHORIZED => None,
@@ -60,7 +68,17 @@ pub async fn describe(State(server): Shared, headers: HeaderMap) -> Result<Respo
     Ok(view(&server, caller.as_ref().map(|(principal, credential)| (principal, credential))))
 }
 
-/// Also moves a cookie to another tenant, which does not make it last longer.
+/// Exchange a credential for a cookie
+///
+/// With the cookie and `Uhpop-Tenant` in place of a credential, it moves the cookie to that tenant, which does not make
+/// it last longer.
+#[utoipa::path(
+    post,
+    path = "/v1/auth/session",
+    operation_id = "signIn",
+    responses((status = 200, description = "The principal is null for a caller that is not signed in.", body = Auth)),
+    security(("apiKey" = [])),
+)]
 pub async fn begin(
     State(server): Shared,
     Extension(witness): Extension<Witness>,
@@ -77,20 +95,61 @@ pub async fn begin(
     Ok(([Ticket { credential, tenant }.cookie(&server, &headers, until)?], answer).into_response())
 }
 
+/// Clear the cookie
+#[utoipa::path(
+    delete,
+    path = "/v1/auth/session",
+    operation_id = "signOut",
+    responses((status = 200, description = "The principal is null for a caller that is not signed in.", body = Auth)),
+)]
 pub async fn end(State(server): Shared) -> Response {
     ([COOKIE.clear()], view(&server, None)).into_response()
 }
 
+/// The ways to sign in, and who the caller is.
+#[derive(Serialize, ToSchema)]
+struct Auth {
+    #[schema(inline)]
+    methods: Vec<SignInMethod>,
+    /// The caller, or null for one that is not signed in.
+    #[schema(required)]
+    principal: Option<PrincipalView>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum SignInMethod {
+    Key,
+    Oidc,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Principal)]
+struct PrincipalView {
+    name: String,
+    tenant: String,
+    #[schema(value_type = Role)]
+    role: &'static str,
+    /// Every tenant in which the caller has a role.
+    tenants: Vec<String>,
+}
+
 fn view(server: &Server, caller: Option<(&Principal, &Credential)>) -> Response {
-    let has_oidc = server.config.auth.oidc.as_ref().is_some_and(|oidc| oidc.console.enabled);
-    let principal = caller.map_or(Value::Null, |(principal, credential)| {
+    let mut methods = vec![SignInMethod::Key];
+    if server.config.auth.oidc.as_ref().is_some_and(|oidc| oidc.console.enabled) {
+        methods.push(SignInMethod::Oidc);
+    }
+    let principal = caller.map(|(principal, credential)| {
         let everywhere = match credential {
             Credential::Member(member) => member.principals(&server.tenants),
             Credential::Token(_) => vec![principal.clone()],
         };
-        let tenants: Vec<_> = everywhere.iter().map(|principal| &principal.tenant.namespace).collect();
-        json!({"name": principal.name, "tenant": principal.tenant.namespace, "role": principal.role.name(), "tenants": tenants})
+        PrincipalView {
+            name: principal.name.clone(),
+            tenant: principal.tenant.namespace.clone(),
+            role: principal.role.name(),
+            tenants: everywhere.iter().map(|principal| principal.tenant.namespace.clone()).collect(),
+        }
     });
-    let methods: &[&str] = if has_oidc { &["key", "oidc"] } else { &["key"] };
-    ([(header::CACHE_CONTROL, "no-store")], Json(json!({"methods": methods, "principal": principal}))).into_response()
+    ([(header::CACHE_CONTROL, "no-store")], Json(Auth { methods, principal })).into_response()
 }

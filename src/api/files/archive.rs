@@ -25,6 +25,14 @@ const FLUSH_BYTES: usize = 256 * 1024;
 /// Short of 4 GiB, since data that does not compress grows a little.
 const LARGE_FILE_BYTES: u64 = 3 << 30;
 
+/// Download all of a session's files
+#[utoipa::path(
+    get,
+    path = "/v1/sessions/{id}/files/archive",
+    operation_id = "downloadArchive",
+    params(("id" = String, Path, description = "A session's id.")),
+    responses((status = 200, description = "A zip file.", content(("application/zip")))),
+)]
 pub async fn zip(State(server): Shared, Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, ApiError> {
     let pages = workspace(&server, &sessions::find(&server, &tenant, &id).await?).await?;
     download::respond(&format!("{id}.zip"), None, write(server.blobs.clone(), id.clone(), pages)).await

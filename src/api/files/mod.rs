@@ -7,21 +7,71 @@ pub mod uploads;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::Response;
-use futures::{Stream, StreamExt, TryStreamExt};
-use serde_json::{Value, json};
+use futures::{Stream, TryStreamExt};
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::auth::Caller;
+use super::literal::literal;
 use super::{Server, Shared, lists, sessions};
 use crate::checkpoint::{Artifact, Page};
 use crate::cluster::Tenant;
 use crate::store::{BlobError, Session};
-use crate::uhp::{ApiError, Citation, id};
+use crate::uhp::{ApiError, Citation, ErrorEnvelope, id};
 
-pub async fn list(State(server): Shared, Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, ApiError> {
-    let session = sessions::find(&server, &tenant, &id).await?;
-    Ok(lists::streamed(json!({"session_id": id}), [("files", views(&server, &session).await?.boxed())]))
+literal!(FileObject = "file");
+
+#[derive(Serialize, ToSchema)]
+struct ArtifactList {
+    session_id: String,
+    files: Vec<ArtifactView>,
 }
 
+/// A file in a session's workspace.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Artifact)]
+pub struct ArtifactView {
+    pub id: String,
+    #[schema(inline)]
+    object: FileObject,
+    container_id: String,
+    /// Its path in the workspace.
+    filename: String,
+    bytes: u64,
+    created_at: i64,
+    pub download_url: String,
+}
+
+/// List a session's files
+#[utoipa::path(
+    get,
+    path = "/v1/sessions/{id}/files",
+    operation_id = "listArtifacts",
+    params(("id" = String, Path, description = "A session's id.")),
+    responses((status = 200, description = "The files of the latest checkpoint.", body = ArtifactList)),
+)]
+pub async fn list(State(server): Shared, Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, ApiError> {
+    let session = sessions::find(&server, &tenant, &id).await?;
+    let files = lists::items(views(&server, &session).await?);
+    Ok(lists::streamed(ArtifactList { session_id: id, files: Vec::new() }, [("files", files)]))
+}
+
+/// Download a file of a session
+#[utoipa::path(
+    get,
+    path = "/v1/containers/{id}/files/{file_id}/content",
+    operation_id = "downloadArtifact",
+    params(
+        ("id" = String, Path, description = "A session's container_id."),
+        ("file_id" = String, Path, description = "An artifact's id."),
+    ),
+    responses((
+        status = 200,
+        description = "The bytes as an attachment, with a media type guessed from the file's name.",
+        content(("*/*")),
+        headers(("Content-Disposition" = String)),
+    )),
+)]
 pub async fn content(
     State(server): Shared,
     Caller(tenant): Caller,
@@ -30,6 +80,19 @@ pub async fn content(
     serve(&server, &container(&server, &tenant, &container_id, &file_id).await?, &file_id).await
 }
 
+/// Preview a file as PDF
+///
+/// This server renders no previews, so a file that exists gives 501 preview_unavailable.
+#[utoipa::path(
+    get,
+    path = "/v1/containers/{id}/files/{file_id}/pdf",
+    operation_id = "previewArtifact",
+    params(
+        ("id" = String, Path, description = "A session's container_id."),
+        ("file_id" = String, Path, description = "An artifact's id."),
+    ),
+    responses((status = 501, description = "The file exists.", body = ErrorEnvelope)),
+)]
 pub async fn preview(
     State(server): Shared,
     Caller(tenant): Caller,
@@ -61,7 +124,7 @@ async fn workspace(server: &Server, session: &Session) -> Result<Vec<Page>, ApiE
 pub async fn views(
     server: &Server,
     session: &Session,
-) -> Result<impl Stream<Item = Result<Value, BlobError>> + use<>, ApiError> {
+) -> Result<impl Stream<Item = Result<ArtifactView, BlobError>> + use<>, ApiError> {
     let links = Links::new(server, session);
     Ok(server
         .blobs
@@ -80,16 +143,16 @@ impl Links {
         Self { public_url: server.config.api.public_url.clone(), session_id: session.id.clone() }
     }
 
-    pub fn view(&self, artifact: &Artifact) -> Value {
+    pub fn view(&self, artifact: &Artifact) -> ArtifactView {
         let citation = Citation::new(&self.public_url, &self.session_id, &artifact.id, "");
-        json!({
-            "id": artifact.id,
-            "object": "file",
-            "container_id": citation.container_id,
-            "filename": artifact.filename,
-            "bytes": artifact.bytes,
-            "created_at": artifact.created_at,
-            "download_url": citation.download_url,
-        })
+        ArtifactView {
+            id: artifact.id.clone(),
+            object: FileObject,
+            container_id: citation.container_id,
+            filename: artifact.filename.clone(),
+            bytes: artifact.bytes,
+            created_at: artifact.created_at,
+            download_url: citation.download_url,
+        }
     }
 }

@@ -10,11 +10,14 @@ use axum::http::{HeaderMap, header};
 use axum::response::Response;
 use futures::StreamExt;
 use multer::{Constraints, Multipart, SizeLimit};
-use serde_json::{Value, json};
+use serde::Serialize;
 use tokio::time::timeout;
+use utoipa::ToSchema;
 
-use super::download;
+use super::{FileObject, download};
 use crate::api::auth::Caller;
+use crate::api::deleted::{Deleted, Kind};
+use crate::api::literal::literal;
 use crate::api::{Server, Shared, body};
 use crate::cluster::Tenant;
 use crate::store::Upload;
@@ -26,12 +29,49 @@ const PREFIX: &str = "file";
 const FORM_BYTES: u64 = 1024 * 1024;
 const SILENCE: Duration = Duration::from_secs(60);
 
+literal!(UserData = "user_data");
+literal!(Processed = "processed");
+
+/// The form of an upload. Other fields, such as `purpose`, are ignored.
+#[derive(ToSchema)]
+#[allow(dead_code, reason = "it only describes the form, which is read as a stream")]
+struct UploadForm {
+    #[schema(value_type = String, format = Binary)]
+    file: Vec<u8>,
+}
+
+/// A file that was uploaded.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Upload)]
+pub struct UploadView {
+    id: String,
+    #[schema(inline)]
+    object: FileObject,
+    filename: String,
+    bytes: u64,
+    created_at: i64,
+    expires_at: i64,
+    // The OpenAI SDKs expect these two.
+    #[schema(inline)]
+    purpose: UserData,
+    #[schema(inline)]
+    status: Processed,
+}
+
+/// Upload a file for later tasks
+#[utoipa::path(
+    post,
+    path = "/v1/files",
+    operation_id = "createUpload",
+    request_body(content = inline(UploadForm), content_type = "multipart/form-data"),
+    responses((status = 200, description = "The upload.", body = UploadView)),
+)]
 pub async fn create(
     State(server): Shared,
     Caller(tenant): Caller,
     headers: HeaderMap,
     body: Body,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<UploadView>, ApiError> {
     let max_bytes = server.config.api.max_upload_bytes;
     let is_too_large = body.size_hint().lower() > max_bytes + FORM_BYTES;
     let mut chunks = body.into_data_stream();
@@ -97,14 +137,35 @@ async fn receive(
     Ok(writer.finish(server.config.retention.upload_seconds, None).await?)
 }
 
+/// Read an upload's details
+#[utoipa::path(
+    get,
+    path = "/v1/files/{id}",
+    operation_id = "getUpload",
+    params(("id" = String, Path, description = "An upload's id.")),
+    responses((status = 200, description = "The upload.", body = UploadView)),
+)]
 pub async fn read(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<UploadView>, ApiError> {
     Ok(view(&find(&server, &tenant, &id).await?))
 }
 
+/// Download an upload
+#[utoipa::path(
+    get,
+    path = "/v1/files/{id}/content",
+    operation_id = "downloadUpload",
+    params(("id" = String, Path, description = "An upload's id.")),
+    responses((
+        status = 200,
+        description = "The bytes as an attachment, with a media type guessed from the file's name.",
+        content(("*/*")),
+        headers(("Content-Disposition" = String)),
+    )),
+)]
 pub async fn content(
     State(server): Shared,
     Caller(tenant): Caller,
@@ -114,15 +175,24 @@ pub async fn content(
     download::respond(&upload.filename, Some(upload.bytes()), server.blobs.read(&id, upload.chunks.clone())).await
 }
 
+/// Delete an upload
+///
 /// Sessions that were given the file keep it.
+#[utoipa::path(
+    delete,
+    path = "/v1/files/{id}",
+    operation_id = "deleteUpload",
+    params(("id" = String, Path, description = "An upload's id.")),
+    responses((status = 200, description = "It is gone.", body = Deleted)),
+)]
 pub async fn delete(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<Deleted>, ApiError> {
     find(&server, &tenant, &id).await?;
     server.ledger.delete_owner(&id).await?;
-    Ok(Json(json!({"id": id, "object": "file", "deleted": true})))
+    Ok(Deleted::new(Kind::File, id))
 }
 
 async fn find(server: &Server, tenant: &Tenant, id: &str) -> Result<Upload, ApiError> {
@@ -130,16 +200,15 @@ async fn find(server: &Server, tenant: &Tenant, id: &str) -> Result<Upload, ApiE
     upload.filter(|_| id.starts_with(PREFIX)).ok_or_else(|| ApiError::not_found("file", id))
 }
 
-fn view(upload: &Upload) -> Json<Value> {
-    Json(json!({
-        "id": upload.id,
-        "object": "file",
-        "filename": upload.filename,
-        "bytes": upload.bytes(),
-        "created_at": upload.created_at / 1000,
-        "expires_at": upload.expires_at / 1000,
-        // The OpenAI SDKs expect these two.
-        "purpose": "user_data",
-        "status": "processed",
-    }))
+fn view(upload: &Upload) -> Json<UploadView> {
+    Json(UploadView {
+        id: upload.id.clone(),
+        object: FileObject,
+        filename: upload.filename.clone(),
+        bytes: upload.bytes(),
+        created_at: upload.created_at / 1000,
+        expires_at: upload.expires_at / 1000,
+        purpose: UserData,
+        status: Processed,
+    })
 }

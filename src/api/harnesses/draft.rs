@@ -1,24 +1,23 @@
 //! The body of a harness write, checked and turned into the fields of a `Harness` that UHP has.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use axum::http::{HeaderValue, StatusCode};
 use serde_json::json;
 
+use super::request::{FileDraft, HarnessDraft, McpServerDraft, PluginDraft, SkillDraft};
 use super::strict::Strict;
 use super::workspace;
 use crate::api::Server;
 use crate::catalog::Unavailable;
 use crate::cluster::{Tenant, is_sealed};
-use crate::crd::{Bundle, HarnessSpec, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer};
+use crate::crd::{Bundle, HarnessSpec, McpServer};
 use crate::link::BundleFile;
 use crate::package::{Folder, MANIFEST_SCHEMA, Outline, PluginError, Remote, SKILL_FILE, find_conflict};
 use crate::redact::{REDACTED, is_sensitive};
-use crate::uhp::{ApiError, MAX_STEP, MAX_TIMEOUT_SECONDS, parse_object};
+use crate::uhp::{ApiError, parse_object};
 
-const MAX_PROMPT_BYTES: usize = 256 * 1024;
-const MAX_FILES: usize = 5000;
-
+/// Turns the body of a write into a `HarnessSpec`, and stores its skills and plugins.
 pub struct Drafter<'a> {
     pub server: &'a Server,
     pub tenant: &'a Tenant,
@@ -28,45 +27,41 @@ pub struct Drafter<'a> {
 
 impl Drafter<'_> {
     pub async fn draft(&self, body: &[u8]) -> Result<HarnessSpec, ApiError> {
-        let base = self.old.map(|old| old.base.as_str());
         let mut fields = Strict::new(parse_object(body)?);
-        fields.ignore(&["id", "object", "baseLabel", "createdAt", "uhpop_resource", "uhpop_writable", "uhpop_status"]);
-        let named_base = fields.text("base", usize::MAX)?;
-        let mut spec = HarnessSpec {
-            display_name: fields.text("name", 256)?,
-            default_model: fields.text("default_model", 256)?,
-            system_prompt: fields.text("system_prompt", MAX_PROMPT_BYTES)?,
-            disabled_tools: fields.take("disabled_tools", "an array of strings")?.unwrap_or_default(),
-            max_step: fields.count("max_step", MAX_STEP)?,
-            timeout_seconds: fields.count("timeout_seconds", MAX_TIMEOUT_SECONDS)?,
-            ..HarnessSpec::default()
-        };
-        let servers = fields.objects("mcp_servers", MAX_MCP_SERVERS)?;
-        let (skills, plugins) = (fields.objects("skills", MAX_BUNDLES)?, fields.objects("plugins", MAX_BUNDLES)?);
-        let environment = fields.text("environment", 256)?;
-        workspace::read(&mut fields, self.old, &mut spec)?;
-        fields.finish()?;
-
-        spec.base = match (named_base, base) {
-            (Some(named), Some(base)) if named != base => {
+        let draft = HarnessDraft::read(&mut fields, self.old)?;
+        let base = match (draft.base, self.old) {
+            (Some(named), Some(old)) if named != old.base => {
                 return Err(fields.unusable("base", "cannot change; create another harness"));
             }
-            (named, base) => {
-                named.or(base.map(str::to_owned)).ok_or_else(|| ApiError::invalid_field("base", "is required"))?
-            }
+            (Some(named), _) => named,
+            (None, Some(old)) => old.base.clone(),
+            (None, None) => return Err(ApiError::invalid_field("base", "is required")),
         };
+        let mut spec = HarnessSpec {
+            base,
+            display_name: draft.name,
+            default_model: draft.default_model,
+            system_prompt: draft.system_prompt,
+            disabled_tools: draft.disabled_tools.unwrap_or_default(),
+            max_step: draft.max_step,
+            timeout_seconds: draft.timeout_seconds,
+            setup: draft.uhpop_setup,
+            check: draft.uhpop_check,
+            ..HarnessSpec::default()
+        };
+        workspace::set_services(&mut spec, draft.uhpop_services);
         self.check_base(&spec)?;
-        if let Some(id) = environment {
+        if let Some(id) = draft.environment {
             return Err(ApiError::not_found("environment", &id).param("environment"));
         }
-        for server in servers {
+        for server in draft.mcp_servers {
             spec.mcp_servers.push(self.mcp_server(server)?);
         }
-        for skill in skills {
+        for skill in draft.skills {
             spec.skills.push(self.skill(skill).await?);
         }
         let mut outlines = Vec::new();
-        for plugin in plugins {
+        for plugin in draft.plugins {
             let (bundle, outline) = self.plugin(plugin).await?;
             spec.plugins.push(bundle);
             outlines.push(outline);
@@ -106,11 +101,8 @@ impl Drafter<'_> {
     }
 
     fn mcp_server(&self, mut fields: Strict) -> Result<McpServer, ApiError> {
-        let (name, url) = (fields.text("name", 64)?, fields.text("url", 2048)?.unwrap_or_default());
-        let (transport, enabled) = (fields.take("transport", "http or sse")?, fields.take("enabled", "true or false")?);
-        let headers: BTreeMap<String, String> = fields.take("headers", "an object of strings")?.unwrap_or_default();
-        let auth = fields.text("auth", 16 * 1024)?;
-        fields.finish()?;
+        let McpServerDraft { name, url, transport, enabled, headers, auth } = McpServerDraft::read(&mut fields)?;
+        let headers = headers.unwrap_or_default();
         let name = name.ok_or_else(|| fields.unusable("name", "is required"))?;
         if auth.as_ref().is_some_and(|token| HeaderValue::try_from(token).is_err()) {
             return Err(fields.unusable("auth", "must be a token that fits in an HTTP header"));
@@ -138,10 +130,11 @@ impl Drafter<'_> {
     }
 
     async fn skill(&self, mut fields: Strict) -> Result<Bundle, ApiError> {
-        let (name, enabled) = (fields.text("name", 64)?.unwrap_or_default(), fields.take("enabled", "true or false")?);
-        let shorthand = fields.text("content", usize::MAX)?;
-        let mut folder = self.folder(&mut fields).await?;
-        shorthand.into_iter().for_each(|content| folder.add_text(SKILL_FILE, content));
+        let SkillDraft { name, enabled, content, files, blob } = SkillDraft::read(&mut fields)?;
+        let mut folder = self.folder(&fields, files, blob).await?;
+        if let Some(content) = content {
+            folder.add_text(SKILL_FILE, content);
+        }
         if !name.starts_with(|first: char| first.is_ascii_alphanumeric())
             || !name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
         {
@@ -161,9 +154,8 @@ impl Drafter<'_> {
     }
 
     async fn plugin(&self, mut fields: Strict) -> Result<(Bundle, Outline), ApiError> {
-        fields.ignore(&["object", "manifest", "mcpServers", "skills", "skipped"]);
-        let (name, enabled) = (fields.text("name", usize::MAX)?, fields.take("enabled", "true or false")?);
-        let folder = self.folder(&mut fields).await?;
+        let PluginDraft { name, enabled, files, blob } = PluginDraft::read(&mut fields)?;
+        let folder = self.folder(&fields, files, blob).await?;
         // What was read back of it lacks the ConfigMap's files.
         let is_read_back =
             |old: &&Bundle| Some(&old.name) == name.as_ref() && old.config_map.is_some() && old.files == folder.0;
@@ -181,20 +173,14 @@ impl Drafter<'_> {
         Ok((Bundle { name: outline.name().to_owned(), enabled, ..self.keep(folder).await? }, outline))
     }
 
-    /// Takes the last of an entry's fields. New `files` win over the `blob` that was read back.
-    async fn folder(&self, fields: &mut Strict) -> Result<Folder, ApiError> {
-        let (files, blob) = (fields.objects("files", MAX_FILES)?, fields.text("blob", 64)?);
-        fields.finish()?;
+    /// The files of the skill or plugin in `fields`. New `files` win over the `blob` that was read back.
+    async fn folder(&self, fields: &Strict, files: Vec<Strict>, blob: Option<String>) -> Result<Folder, ApiError> {
         if files.is_empty() && blob.is_some() {
             let folder = self.server.shelf(self.tenant).open(&Bundle { blob, ..Bundle::default() }).await?;
             return folder.ok_or_else(|| fields.unusable("blob", "is unknown or has expired; send the files"));
         }
-        let file = |mut file: Strict| {
-            let path = file.text("path", usize::MAX)?.unwrap_or_default();
-            let (content, content_base64) = (file.take("content", "a string")?, file.take("content_b64", "a string")?);
-            file.finish().map(|()| BundleFile { path, content, content_base64 })
-        };
-        files.into_iter().map(file).collect::<Result<_, _>>().map(Folder)
+        let files = files.into_iter().map(|mut file| FileDraft::read(&mut file).map(BundleFile::from));
+        Ok(Folder(files.collect::<Result<_, _>>()?))
     }
 
     async fn keep(&self, folder: Folder) -> Result<Bundle, ApiError> {

@@ -7,13 +7,17 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Response;
 use kube::api::{DeleteParams, PostParams, Preconditions};
 use kube::{Api, ResourceExt};
-use serde_json::{Value, json};
+use serde_json::json;
 use uuid::Uuid;
 
 use super::draft::Drafter;
+use super::request::{HarnessDraft, NewHarness};
+use super::view::HarnessView;
 use super::{entity_tag, find, respond, workspace};
 use crate::api::auth::Caller;
+use crate::api::deleted::{Deleted, Kind};
 use crate::api::managers::other_manager;
+use crate::api::openapi::headers::{IdempotencyKey, IfMatch};
 use crate::api::{Server, Shared, body, repeats};
 use crate::checkpoint::Digest;
 use crate::cluster::{Guarded, Tenant, call, call_confirmed, lasting_refusal, status_code};
@@ -24,6 +28,20 @@ use crate::uhp::ApiError;
 /// A status write can come between a read and its write.
 const ATTEMPTS: usize = 8;
 
+/// Create a harness
+#[utoipa::path(
+    post,
+    path = "/v1/harnesses",
+    operation_id = "createHarness",
+    params(IdempotencyKey),
+    request_body = NewHarness,
+    responses((
+        status = 200,
+        description = "The new harness, or the one that the same Idempotency-Key created.",
+        body = HarnessView,
+        headers(("ETag" = String, description = "The version of its settings, for If-Match.")),
+    )),
+)]
 pub async fn create(
     State(server): Shared,
     Caller(tenant): Caller,
@@ -80,6 +98,22 @@ async fn create_named(server: &Server, tenant: &Tenant, name: &str, spec: Harnes
     }
 }
 
+/// Replace a harness
+///
+/// Fields that are left out are cleared. A harness that another tool manages is refused with 409.
+#[utoipa::path(
+    put,
+    path = "/v1/harnesses/{id}",
+    operation_id = "replaceHarness",
+    params(("id" = String, Path, description = "A harness's id or resource name."), IfMatch),
+    request_body = HarnessDraft,
+    responses((
+        status = 200,
+        description = "The harness.",
+        body = HarnessView,
+        headers(("ETag" = String, description = "The version of its settings, for If-Match.")),
+    )),
+)]
 pub async fn replace(
     State(server): Shared,
     Caller(tenant): Caller,
@@ -142,12 +176,20 @@ fn merge(server: &Server, tenant: &Tenant, old: &Harness, mut draft: HarnessSpec
     }
 }
 
+/// Delete a harness and keep its sessions
+#[utoipa::path(
+    delete,
+    path = "/v1/harnesses/{id}",
+    operation_id = "deleteHarness",
+    params(("id" = String, Path, description = "A harness's id or resource name."), IfMatch),
+    responses((status = 200, description = "It is gone.", body = Deleted)),
+)]
 pub async fn delete(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
     headers: HeaderMap,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<Deleted>, ApiError> {
     for _ in 0..ATTEMPTS {
         let harness = writable(&server, &tenant, &id, &headers).await?;
         let this_one = Preconditions { uid: harness.uid(), resource_version: harness.resource_version() };
@@ -158,7 +200,7 @@ pub async fn delete(
             deleted => deleted?,
         };
         tenant.harnesses.catch_up(&name, |cached| cached.is_none_or(|cached| cached.uid() != harness.uid())).await;
-        return Ok(Json(json!({"id": harness.uhp_id(), "object": "harness", "deleted": true, "sessions": "kept"})));
+        return Ok(Deleted::new(Kind::Harness, harness.uhp_id()));
     }
     Err(contended())
 }

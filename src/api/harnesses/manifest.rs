@@ -12,6 +12,18 @@ use crate::crd::{DEFAULT_ANNOTATION, Harness};
 use crate::redact::hide_credentials;
 use crate::uhp::ApiError;
 
+/// Read a harness as a Kubernetes manifest
+#[utoipa::path(
+    get,
+    path = "/v1/harnesses/{id}/manifest",
+    operation_id = "getHarnessManifest",
+    params(("id" = String, Path, description = "A harness's id or resource name.")),
+    responses((
+        status = 200,
+        description = "Headers and variables whose names suggest a credential are redacted.",
+        content(("application/yaml")),
+    )),
+)]
 pub async fn read(Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, ApiError> {
     let yaml = serde_saphyr::to_string(&manifest(&super::find(&tenant, &id)?)).map_err(|error| {
         ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", format!("The harness has no YAML: {error}"))

@@ -3,46 +3,78 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{find, view};
+use super::bundles::{FolderView, Plugin};
+use super::find;
 use crate::api::Shared;
 use crate::api::auth::Caller;
 use crate::crd::Bundle;
 use crate::package::{self, Folder, Shelf};
 use crate::uhp::ApiError;
 
+/// Read a skill's files
+#[utoipa::path(
+    get,
+    path = "/v1/harnesses/{id}/skills/{name}/files",
+    operation_id = "listSkillFiles",
+    params(
+        ("id" = String, Path, description = "A harness's id or resource name."),
+        ("name" = String, Path, description = "Its name in the harness."),
+    ),
+    responses((status = 200, description = "The files, in the form in which they were sent.", body = FolderView)),
+)]
 pub async fn skill_files(
     State(server): Shared,
     Caller(tenant): Caller,
     Path((id, name)): Path<(String, String)>,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<FolderView>, ApiError> {
     let skill = find(&tenant, &id)?.spec.skills.into_iter().find(|skill| skill.name == name);
     let missing =
         || ApiError::new(StatusCode::NOT_FOUND, "uhpop_skill_not_found", format!("The harness has no skill '{name}'."));
-    Ok(Json(json!({"files": open(server.shelf(&tenant), &skill.ok_or_else(missing)?).await?.to_json()})))
+    let skill = skill.ok_or_else(missing)?;
+    Ok(Json(FolderView::new(&open(server.shelf(&tenant), &skill).await?)))
 }
 
+/// Read a plugin's files
+#[utoipa::path(
+    get,
+    path = "/v1/harnesses/{id}/plugins/{name}/files",
+    operation_id = "listPluginFiles",
+    params(
+        ("id" = String, Path, description = "A harness's id or resource name."),
+        ("name" = String, Path, description = "Its name in the harness."),
+    ),
+    responses((status = 200, description = "The files, in the form in which they were sent.", body = FolderView)),
+)]
 pub async fn plugin_files(
     State(server): Shared,
     Caller(tenant): Caller,
     Path((id, name)): Path<(String, String)>,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<FolderView>, ApiError> {
     let plugin = find(&tenant, &id)?.spec.plugins.into_iter().find(|plugin| plugin.name == name);
     let plugin = plugin.ok_or_else(|| ApiError::not_found("plugin", &name))?;
-    Ok(Json(json!({"files": open(server.shelf(&tenant), &plugin).await?.to_json()})))
+    Ok(Json(FolderView::new(&open(server.shelf(&tenant), &plugin).await?)))
 }
 
+/// Export a harness's own MCP servers and skills as a plugin
+#[utoipa::path(
+    get,
+    path = "/v1/harnesses/{id}/plugin",
+    operation_id = "exportHarness",
+    params(("id" = String, Path, description = "A harness's id or resource name.")),
+    responses((status = 200, description = "The package, without credentials.", body = Plugin)),
+)]
 pub async fn export(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<Plugin>, ApiError> {
     let harness = find(&tenant, &id)?;
     let (mut skills, mut bytes) = (Vec::new(), 0);
     for skill in harness.spec.skills.iter().filter(|skill| skill.is_enabled()) {
         let folder = open(server.shelf(&tenant), skill).await?;
-        bytes += folder.to_json().to_string().len();
+        bytes += json!(FolderView::new(&folder).files).to_string().len();
         // A larger package could not be installed either.
         if bytes > server.config.api.max_body_bytes {
             return Err(ApiError::too_large("The package", server.config.api.max_body_bytes as u64));
@@ -51,7 +83,8 @@ pub async fn export(
     }
     let (Folder(files), outline) =
         package::export([&harness.uhp_name(), &harness.uhp_id()], &harness.spec.mcp_servers, skills)?;
-    Ok(Json(view::plugin(&Bundle { name: outline.name().to_owned(), files, ..Bundle::default() }, &outline)))
+    let bundle = Bundle { name: outline.name().to_owned(), files, ..Bundle::default() };
+    Ok(Json(Plugin::new(&bundle, outline)))
 }
 
 async fn open(shelf: Shelf<'_>, bundle: &Bundle) -> Result<Folder, ApiError> {

@@ -1,89 +1,171 @@
 //! A `Harness` as UHP shows it.
 
-use kube::ResourceExt;
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
+use kube::ResourceExt;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::bundles::{BundleView, Plugin};
+use super::workspace::{Check, ServiceView, Setup, services_of};
 use crate::api::Server;
+use crate::api::literal::literal;
 use crate::api::managers::other_manager;
 use crate::cluster::{Tenant, is_sealed};
-use crate::crd::{Bundle, Harness, McpServer};
-use crate::package::{self, Folder, Outline};
+use crate::crd::{Harness, McpServer, McpTransport};
+use crate::package;
 use crate::redact::{REDACTED, is_sensitive};
 
-pub async fn view(server: &Server, tenant: &Tenant, harness: &Harness) -> Result<Value, package::Error> {
-    let (spec, shelf) = (&harness.spec, server.shelf(tenant));
-    let mut plugins = Vec::new();
-    for bundle in &spec.plugins {
-        plugins.push(plugin(bundle, &shelf.outline(bundle).await?.unwrap_or_default()));
-    }
-    let mut view = json!({
-        "id": harness.uhp_id(),
-        "object": "harness",
-        "name": harness.uhp_name(),
-        "base": spec.base,
-        "baseLabel": server.config.bases.get(&spec.base).map_or(&spec.base, |base| &base.label),
-        "defaultModel": server.admission.default_model(tenant, harness).unwrap_or_default(),
-        "systemPrompt": spec.system_prompt.as_deref().unwrap_or_default(),
-        "mcpServers": spec.mcp_servers.iter().map(mcp_server).collect::<Vec<_>>(),
-        "skills": spec.skills.iter().map(bundle).collect::<Vec<_>>(),
-        "plugins": plugins,
-        "disabledTools": spec.disabled_tools,
-        "maxStep": spec.max_step,
-        "timeoutSeconds": spec.timeout_seconds,
-        "createdAt": harness.creation_timestamp().map_or(0, |time| time.0.as_millisecond()),
-        "uhpop_resource": harness.name_any(),
-        "uhpop_writable": other_manager(harness).is_none(),
-        "uhpop_status": status(tenant, harness),
-    });
-    super::workspace::show(spec, &mut view);
-    Ok(view)
+literal!(HarnessObject = "harness");
+
+#[derive(Serialize, ToSchema)]
+pub struct HarnessList {
+    pub harnesses: Vec<HarnessView>,
 }
 
-fn status(tenant: &Tenant, harness: &Harness) -> Value {
-    let status = harness.status.clone().unwrap_or_default();
-    let ready = status.conditions.iter().find(|condition| condition.type_ == "Ready");
-    let pool = harness.spec.pool.as_ref().map(|wanted| {
-        let (warm, problem) = status.pool.as_ref().map_or((0, None), |pool| (pool.warm, pool.problem.as_ref()));
-        json!({"wanted": wanted.warm, "warm": warm, "problem": problem})
-    });
-    json!({
-        "ready": ready.is_some_and(|ready| ready.status == "True"),
-        "reason": ready.map_or("Pending", |ready| &ready.reason),
-        "message": ready.map_or("The operator has yet to look at the harness.", |ready| &ready.message),
-        "default": tenant.default_harness().is_some_and(|default| default.metadata.name == harness.metadata.name),
-        "pool": pool,
-        "not_honoured": status.not_honoured,
+/// A base with its settings.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Harness)]
+#[serde(rename_all = "camelCase")]
+pub struct HarnessView {
+    id: String,
+    #[schema(inline)]
+    object: HarnessObject,
+    name: String,
+    base: String,
+    base_label: String,
+    default_model: String,
+    system_prompt: String,
+    mcp_servers: Vec<McpServerView>,
+    skills: Vec<BundleView>,
+    plugins: Vec<Plugin>,
+    disabled_tools: Vec<String>,
+    #[schema(required)]
+    max_step: Option<u32>,
+    #[schema(required)]
+    timeout_seconds: Option<u32>,
+    /// When it was created, in Unix milliseconds.
+    created_at: i64,
+    /// The name of the `Harness` resource.
+    #[serde(rename = "uhpop_resource")]
+    resource: String,
+    /// Whether it can be changed here. It cannot if another tool manages the resource.
+    #[serde(rename = "uhpop_writable")]
+    writable: bool,
+    #[serde(rename = "uhpop_status")]
+    status: HarnessStatus,
+    #[serde(rename = "uhpop_setup", skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    setup: Option<Setup>,
+    #[serde(rename = "uhpop_check", skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    check: Option<Check>,
+    #[serde(rename = "uhpop_services", skip_serializing_if = "Vec::is_empty")]
+    services: Vec<ServiceView>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct HarnessStatus {
+    ready: bool,
+    reason: String,
+    message: String,
+    /// Whether tasks that name no harness get this one.
+    default: bool,
+    #[schema(required)]
+    pool: Option<PoolStatus>,
+    /// The settings that its base cannot honour.
+    not_honoured: Vec<String>,
+}
+
+/// The state of a harness's warm Pods.
+#[derive(Serialize, ToSchema)]
+struct PoolStatus {
+    wanted: u32,
+    warm: i64,
+    /// Why the latest Pod did not start.
+    #[schema(required)]
+    problem: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = McpServer)]
+struct McpServerView {
+    name: String,
+    url: String,
+    transport: McpTransport,
+    enabled: bool,
+    /// The headers to send, with credentials sealed or redacted.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    headers: BTreeMap<String, String>,
+    /// The sealed token. It can be sent back with the same `url`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    auth: Option<String>,
+}
+
+pub async fn view(server: &Server, tenant: &Tenant, harness: &Harness) -> Result<HarnessView, package::Error> {
+    let spec = &harness.spec;
+    let shelf = server.shelf(tenant);
+    let mut plugins = Vec::new();
+    for bundle in &spec.plugins {
+        plugins.push(Plugin::new(bundle, shelf.outline(bundle).await?.unwrap_or_default()));
+    }
+    Ok(HarnessView {
+        id: harness.uhp_id(),
+        object: HarnessObject,
+        name: harness.uhp_name(),
+        base: spec.base.clone(),
+        base_label: server.config.bases.get(&spec.base).map_or(&spec.base, |base| &base.label).clone(),
+        default_model: server.admission.default_model(tenant, harness).unwrap_or_default().to_owned(),
+        system_prompt: spec.system_prompt.clone().unwrap_or_default(),
+        mcp_servers: spec.mcp_servers.iter().map(mcp_server).collect(),
+        skills: spec.skills.iter().map(BundleView::new).collect(),
+        plugins,
+        disabled_tools: spec.disabled_tools.clone(),
+        max_step: spec.max_step,
+        timeout_seconds: spec.timeout_seconds,
+        created_at: harness.creation_timestamp().map_or(0, |time| time.0.as_millisecond()),
+        resource: harness.name_any(),
+        writable: other_manager(harness).is_none(),
+        status: status(tenant, harness),
+        setup: spec.setup.as_ref().map(Setup::new),
+        check: spec.check.as_ref().map(Check::new),
+        services: services_of(spec).iter().map(ServiceView::new).collect(),
     })
 }
 
-fn bundle(bundle: &Bundle) -> Value {
-    let mut view = json!({"name": bundle.name, "enabled": bundle.is_enabled()});
-    if let Some(blob) = &bundle.blob {
-        view["blob"] = json!(blob);
-    } else if !bundle.files.is_empty() {
-        view["files"] = Folder(bundle.files.clone()).to_json();
+fn status(tenant: &Tenant, harness: &Harness) -> HarnessStatus {
+    let status = harness.status.clone().unwrap_or_default();
+    let ready = status.conditions.iter().find(|condition| condition.type_ == "Ready");
+    let pool = harness.spec.pool.as_ref().map(|wanted| PoolStatus {
+        wanted: wanted.warm,
+        warm: status.pool.as_ref().map_or(0, |pool| pool.warm),
+        problem: status.pool.as_ref().and_then(|pool| pool.problem.clone()),
+    });
+    HarnessStatus {
+        ready: ready.is_some_and(|ready| ready.status == "True"),
+        reason: ready.map_or("Pending", |ready| &ready.reason).to_owned(),
+        message: ready.map_or("The operator has yet to look at the harness.", |ready| &ready.message).to_owned(),
+        default: tenant.default_harness().is_some_and(|default| default.metadata.name == harness.metadata.name),
+        pool,
+        not_honoured: status.not_honoured,
     }
-    view
 }
 
-pub fn plugin(package: &Bundle, outline: &Outline) -> Value {
-    let mut view = bundle(package);
-    if let (Value::Object(view), Value::Object(derived)) = (&mut view, json!(outline)) {
-        view.extend(derived);
-    }
-    view
-}
-
-fn mcp_server(server: &McpServer) -> Value {
-    let transport = server.transport.unwrap_or_default();
-    let mut view =
-        json!({"name": server.name, "url": server.url, "transport": transport, "enabled": server.is_enabled()});
-    for (name, value) in &server.headers {
+fn mcp_server(server: &McpServer) -> McpServerView {
+    let mut headers = server.headers.clone();
+    for (name, value) in &mut headers {
         // One that was applied with kubectl is not sealed. A write that sends the mark back keeps it.
-        view["headers"][name] = json!(if is_sensitive(name) && !is_sealed(value) { REDACTED } else { value });
+        if is_sensitive(name) && !is_sealed(value) {
+            *value = REDACTED.to_owned();
+        }
     }
-    if let Some(sealed) = &server.auth {
-        view["auth"] = json!(sealed);
+    McpServerView {
+        name: server.name.clone(),
+        url: server.url.clone(),
+        transport: server.transport.unwrap_or_default(),
+        enabled: server.is_enabled(),
+        headers,
+        auth: server.auth.clone(),
     }
-    view
 }

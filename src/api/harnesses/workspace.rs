@@ -3,7 +3,9 @@
 //! A write that leaves one out keeps it, since a client of plain UHP does not know of it. `null` removes it.
 //! A client cannot name a Secret or a ConfigMap, but can send back an entry that does.
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
 
 use super::strict::Strict;
 use crate::crd::{
@@ -19,31 +21,83 @@ const SETUP: &str = "uhpop_setup";
 const CHECK: &str = "uhpop_check";
 const SERVICES: &str = "uhpop_services";
 
-pub fn show(spec: &HarnessSpec, view: &mut Value) {
-    if let Some(setup) = &spec.setup {
-        view[SETUP] = json!(setup);
-    }
-    if let Some(check) = &spec.check {
-        view[CHECK] = json!(check);
-    }
-    if !services_of(spec).is_empty() {
-        view[SERVICES] = services_of(spec).iter().map(shown).collect();
+/// A command that runs once for a new session.
+#[derive(Serialize, ToSchema)]
+pub struct Setup {
+    #[schema(min_length = 1, max_length = 65536)]
+    command: String,
+}
+
+impl Setup {
+    pub fn new(SetupSpec { command }: &SetupSpec) -> Self {
+        Self { command: command.clone() }
     }
 }
 
-pub fn read(fields: &mut Strict, old: Option<&HarnessSpec>, draft: &mut HarnessSpec) -> Result<(), ApiError> {
-    let (old_setup, old_check) = (old.and_then(|old| old.setup.clone()), old.and_then(|old| old.check.clone()));
-    let old_services = old.map(services_of).unwrap_or_default();
-    let [has_setup, has_check, has_services] = [SETUP, CHECK, SERVICES].map(|name| fields.has(name));
+/// A command that judges each task's work.
+#[derive(Serialize, ToSchema)]
+pub struct Check {
+    #[schema(min_length = 1, max_length = 65536)]
+    command: String,
+    /// The files that only the command sees. An entry that names a ConfigMap can only be sent back as it was read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(nullable, max_items = 32)]
+    files: Vec<CheckFile>,
+    /// How often a failure goes back to the agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(maximum = 10)]
+    retries: Option<u32>,
+}
 
+impl Check {
+    pub fn new(CheckSpec { command, files, retries }: &CheckSpec) -> Self {
+        Self { command: command.clone(), files: files.clone(), retries: *retries }
+    }
+}
+
+/// A container beside the agent, as in the resource's `pod.services`. One that names a Secret or has a redacted
+/// value can only be sent back as it was read.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Service)]
+pub struct ServiceView {
+    name: String,
+    image: String,
+    #[serde(flatten)]
+    settings: Map<String, Value>,
+}
+
+impl ServiceView {
+    pub fn new(service: &Service) -> Self {
+        let Value::Object(mut settings) = shown(service) else { unreachable!("a service is an object") };
+        let mut take = |field| {
+            settings.shift_remove(field).and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
+        };
+        Self { name: take("name"), image: take("image"), settings }
+    }
+}
+
+/// The setup that a harness has after this write.
+pub fn read_setup(fields: &mut Strict, old: Option<&HarnessSpec>) -> Result<Option<SetupSpec>, ApiError> {
+    let is_sent = fields.has(SETUP);
     let sent = fields.object(SETUP)?.map(setup).transpose()?;
-    draft.setup = if has_setup { sent } else { old_setup };
-    let sent = fields.object(CHECK)?.map(|fields| check(fields, old_check.as_ref())).transpose()?;
-    draft.check = if has_check { sent } else { old_check };
-    let sent = fields.objects(SERVICES, MAX_SERVICES)?.into_iter().map(|fields| service(fields, old_services));
+    Ok(if is_sent { sent } else { old.and_then(|old| old.setup.clone()) })
+}
+
+/// The check that a harness has after this write.
+pub fn read_check(fields: &mut Strict, old: Option<&HarnessSpec>) -> Result<Option<CheckSpec>, ApiError> {
+    let old = old.and_then(|old| old.check.as_ref());
+    let is_sent = fields.has(CHECK);
+    let sent = fields.object(CHECK)?.map(|fields| check(fields, old)).transpose()?;
+    Ok(if is_sent { sent } else { old.cloned() })
+}
+
+/// The services that a harness has after this write.
+pub fn read_services(fields: &mut Strict, old: Option<&HarnessSpec>) -> Result<Vec<Service>, ApiError> {
+    let old = old.map(services_of).unwrap_or_default();
+    let is_sent = fields.has(SERVICES);
+    let sent = fields.objects(SERVICES, MAX_SERVICES)?.into_iter().map(|fields| service(fields, old));
     let sent = sent.collect::<Result<_, _>>()?;
-    set_services(draft, if has_services { sent } else { old_services.to_vec() });
-    Ok(())
+    Ok(if is_sent { sent } else { old.to_vec() })
 }
 
 pub fn services_of(spec: &HarnessSpec) -> &[Service] {
@@ -134,6 +188,8 @@ fn unknown_field(sent: &Value, understood: &Value) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::api::harnesses::request::HarnessDraft;
+    use crate::api::openapi::tests::assert_fits;
 
     fn old() -> HarnessSpec {
         let secret = json!({"name": "A", "valueFrom": {"secretKeyRef": {"name": "s", "key": "k"}}});
@@ -145,15 +201,27 @@ mod tests {
     }
 
     fn write(body: Value) -> Result<Value, String> {
-        let mut draft = HarnessSpec { base: "b".into(), ..HarnessSpec::default() };
         let mut fields = Strict::new(body.as_object().unwrap().clone());
-        read(&mut fields, Some(&old()), &mut draft).map(|()| json!(draft)).map_err(|error| error.error.message)
+        let sent = HarnessDraft::read(&mut fields, Some(&old())).map_err(|error| error.error.message)?;
+        let mut spec = HarnessSpec {
+            base: "b".into(),
+            setup: sent.uhpop_setup,
+            check: sent.uhpop_check,
+            ..HarnessSpec::default()
+        };
+        set_services(&mut spec, sent.uhpop_services);
+        Ok(json!(spec))
     }
 
     #[test]
     fn what_is_left_out_or_sent_back_stays_and_null_removes() {
-        let mut view = json!({});
-        show(&old(), &mut view);
+        let spec = old();
+        let view = json!({
+            SETUP: spec.setup.as_ref().map(Setup::new),
+            CHECK: spec.check.as_ref().map(Check::new),
+            SERVICES: [ServiceView::new(&services_of(&spec)[0])],
+        });
+        assert_fits("HarnessDraft", &view);
         assert!(!view.to_string().contains("hunter22"));
         assert_eq!([write(json!({})), write(view)], [Ok(json!(old())), Ok(json!(old()))]);
         assert_eq!(write(json!({SETUP: null, CHECK: null, SERVICES: null})), Ok(json!({"base": "b"})));

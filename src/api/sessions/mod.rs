@@ -1,18 +1,20 @@
-//! Sessions.
+//! Listing, reading, cancelling and deleting sessions.
+
+pub mod view;
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::Response;
-use futures::{Stream, StreamExt};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use utoipa::IntoParams;
 
+use self::view::{SessionList, SessionStatus, SessionView, TurnList, status};
 use super::auth::Caller;
-use super::{Server, Shared, files, lists};
+use super::deleted::{Deleted, Kind};
+use super::{Server, Shared, lists};
 use crate::cluster::Tenant;
-use crate::link::Outcome;
-use crate::store::{BlobError, Marker, Record, Session};
+use crate::store::Session;
 use crate::uhp::{ApiError, Status, id};
 
 const DEFAULT_PAGE: u32 = 20;
@@ -20,24 +22,43 @@ const MAX_PAGE: u32 = 200;
 /// A filtered page looks at this many sessions, and may so be short without being the last.
 const MAX_SEARCHED: u32 = 2000;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct Listing {
+    /// The most sessions to return. More than 200 counts as 200.
+    #[param(value_type = Option<u64>, minimum = 1, default = 20)]
     limit: Option<std::num::NonZeroU64>,
+    /// The `next_cursor` of the page before.
     #[serde(default)]
     cursor: String,
+    /// A harness's id or resource name.
     #[serde(default)]
     harness: String,
+    /// Text in the title, in any case.
     #[serde(default, rename = "uhpop_search")]
     search: String,
+    /// The status of the latest turn.
     #[serde(rename = "uhpop_status")]
     status: Option<Status>,
 }
 
+/// List stored sessions
+#[utoipa::path(
+    get,
+    path = "/v1/sessions",
+    operation_id = "listSessions",
+    params(Listing),
+    responses((
+        status = 200,
+        description = "A page of sessions. With a search or a status it can be short, or empty, and not be the last.",
+        body = SessionList,
+    )),
+)]
 pub async fn list(
     State(server): Shared,
     Caller(tenant): Caller,
     Query(listing): Query<Listing>,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<SessionList>, ApiError> {
     let limit = listing.limit.map_or(DEFAULT_PAGE, |limit| limit.get().min(MAX_PAGE.into()) as u32);
     let cursor = Some(listing.cursor.as_str()).filter(|cursor| !cursor.is_empty());
     if cursor.is_some_and(|cursor| !id::is_session(cursor)) {
@@ -60,48 +81,92 @@ pub async fn list(
         sessions.truncate(limit as usize);
         next_cursor = sessions.last().map(|last| last.id.clone());
     }
-    Ok(Json(json!({"sessions": sessions.iter().map(view).collect::<Vec<_>>(), "next_cursor": next_cursor})))
+    Ok(Json(SessionList { sessions: sessions.iter().map(SessionView::new).collect(), next_cursor }))
 }
 
+/// Read a session
+#[utoipa::path(
+    get,
+    path = "/v1/sessions/{id}",
+    operation_id = "getSession",
+    params(("id" = String, Path, description = "A session's id.")),
+    responses((status = 200, description = "The session.", body = SessionView)),
+)]
 pub async fn read(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, ApiError> {
-    Ok(Json(view(&find_stored(&server, &tenant, &id).await?)))
+) -> Result<Json<SessionView>, ApiError> {
+    Ok(Json(SessionView::new(&find_stored(&server, &tenant, &id).await?)))
 }
 
+/// List a session's turns
+#[utoipa::path(
+    get,
+    path = "/v1/sessions/{id}/turns",
+    operation_id = "listTurns",
+    params(("id" = String, Path, description = "A session's id.")),
+    responses((status = 200, description = "Oldest first.", body = TurnList)),
+)]
 pub async fn turns(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
 ) -> Result<Response, ApiError> {
     let session = find_stored(&server, &tenant, &id).await?;
-    Ok(lists::streamed(json!({"session_id": id}), [("turns", turn_views(&server, &session).boxed())]))
+    let turns = lists::items(view::turns(&server, &session));
+    Ok(lists::streamed(TurnList { session_id: id, turns: Vec::new() }, [("turns", turns)]))
 }
 
-/// Answers with the status of the session's latest turn.
+/// Cancel a session's latest turn
+#[utoipa::path(
+    post,
+    path = "/v1/sessions/{id}/cancel",
+    operation_id = "cancelSession",
+    params(("id" = String, Path, description = "A session's id.")),
+    responses((status = 200, description = "The status of that turn.", body = SessionStatus)),
+)]
 pub async fn cancel(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<SessionStatus>, ApiError> {
     find(&server, &tenant, &id).await?;
     if let Some(latest) = server.ledger.latest_turn(&tenant.namespace, &id).await? {
         server.hub.cancel(latest).await;
     }
-    Ok(Json(json!({"id": id, "object": "session", "status": status(&find(&server, &tenant, &id).await?)})))
+    Ok(Json(SessionStatus::new(&find(&server, &tenant, &id).await?)))
 }
 
+/// Delete a session with its responses and files
+#[utoipa::path(
+    delete,
+    path = "/v1/sessions/{id}",
+    operation_id = "deleteSession",
+    params(("id" = String, Path, description = "A session's id.")),
+    responses((status = 200, description = "It is gone.", body = Deleted)),
+)]
 pub async fn delete(
     State(server): Shared,
     Caller(tenant): Caller,
     Path(id): Path<String>,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<Deleted>, ApiError> {
     find(&server, &tenant, &id).await?;
-    let deleted = json!({"id": id, "object": "session", "deleted": true});
+    let deleted = Deleted::new(Kind::Session, id.clone());
     super::to_the_end(async move { server.hub.delete_session(&tenant.namespace, &id).await }).await??;
-    Ok(Json(deleted))
+    Ok(deleted)
+}
+
+/// Another path for deleteSession
+#[utoipa::path(
+    delete,
+    path = "/v1/traces/{id}",
+    operation_id = "deleteTrace",
+    params(("id" = String, Path, description = "A session's id.")),
+    responses((status = 200, description = "It is gone.", body = Deleted)),
+)]
+pub async fn delete_trace(server: Shared, caller: Caller, id: Path<String>) -> Result<Json<Deleted>, ApiError> {
+    delete(server, caller, id).await
 }
 
 /// Also a session that is not stored, which lasts long enough for its files to be fetched.
@@ -119,50 +184,4 @@ pub async fn find_stored(server: &Server, tenant: &Tenant, id: &str) -> Result<S
     Some(find(server, tenant, id).await?)
         .filter(|session| session.stored)
         .ok_or_else(|| ApiError::not_found("session", id))
-}
-
-fn status(session: &Session) -> Status {
-    session.outcome.as_ref().map_or(Status::InProgress, Outcome::status)
-}
-
-pub fn view(session: &Session) -> Value {
-    let mut view = json!({
-        "id": session.id,
-        "object": "session",
-        "harness_id": session.harness_id,
-        "container_id": id::container(&session.id),
-        "title": session.title.as_deref().unwrap_or_default(),
-        "status": status(session),
-        "created_at": session.created_at / 1000,
-        "updated_at": session.updated_at / 1000,
-    });
-    if let Some(origin) = &session.origin {
-        view[if origin.is_handoff { "handed_off_from" } else { "branched_from" }] =
-            json!({"response_id": origin.response_id, "session_id": origin.session_id, "turn": origin.turn});
-    }
-    view
-}
-
-pub fn turn_views(server: &Server, session: &Session) -> impl Stream<Item = Result<Value, BlobError>> + use<> {
-    let (ledger, hub, links) = (server.ledger.clone(), server.hub.clone(), files::Links::new(server, session));
-    let session_id = session.id.clone();
-    async_stream::try_stream! {
-        for Marker { id, imported, created_at, finished_at, .. } in ledger.history(&session_id).await? {
-            hub.await_last_checkpoint(&id).await?;
-            let Some(Record { exchange, tools, changes, response }) = ledger.record(&id).await? else { continue };
-            yield json!({
-                "id": id,
-                "status": response["status"],
-                "imported": imported,
-                "user": exchange.user,
-                "assistant": exchange.assistant,
-                "tools": tools,
-                "files": changes.named.iter().map(|artifact| links.view(artifact)).collect::<Vec<_>>(),
-                "model": (!imported).then_some(&response["model"]),
-                "usage": response["usage"],
-                "created_at": created_at / 1000,
-                "completed_at": finished_at.map(|time| time / 1000),
-            });
-        }
-    }
 }

@@ -1,0 +1,152 @@
+//! A session and its turns as UHP shows them.
+
+use futures::Stream;
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::api::Server;
+use crate::api::files::{ArtifactView, Links};
+use crate::api::literal::literal;
+use crate::link::Outcome;
+use crate::store::{BlobError, Marker, Record, Session};
+use crate::uhp::schema::ToolCall;
+use crate::uhp::{Status, Usage, id};
+
+literal!(SessionObject = "session");
+
+#[derive(Serialize, ToSchema)]
+pub struct SessionList {
+    pub sessions: Vec<SessionView>,
+    #[schema(required)]
+    pub next_cursor: Option<String>,
+}
+
+/// The status of a session's latest turn.
+#[derive(Serialize, ToSchema)]
+pub struct SessionStatus {
+    id: String,
+    #[schema(inline)]
+    object: SessionObject,
+    status: Status,
+}
+
+impl SessionStatus {
+    pub fn new(session: &Session) -> Self {
+        Self { id: session.id.clone(), object: SessionObject, status: status(session) }
+    }
+}
+
+/// A conversation with its workspace.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Session)]
+pub struct SessionView {
+    id: String,
+    #[schema(inline)]
+    object: SessionObject,
+    harness_id: String,
+    container_id: String,
+    title: String,
+    /// The status of its latest turn.
+    status: Status,
+    created_at: i64,
+    updated_at: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    branched_from: Option<Origin>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    handed_off_from: Option<Origin>,
+}
+
+/// The response whose files a session began with.
+#[derive(Serialize, ToSchema)]
+struct Origin {
+    response_id: String,
+    session_id: String,
+    turn: i64,
+}
+
+impl SessionView {
+    pub fn new(session: &Session) -> Self {
+        let origin = |is_handoff: bool| {
+            let origin = session.origin.clone().filter(|origin| origin.is_handoff == is_handoff)?;
+            Some(Origin { response_id: origin.response_id, session_id: origin.session_id, turn: origin.turn })
+        };
+        Self {
+            id: session.id.clone(),
+            object: SessionObject,
+            harness_id: session.harness_id.clone(),
+            container_id: id::container(&session.id),
+            title: session.title.clone().unwrap_or_default(),
+            status: status(session),
+            created_at: session.created_at / 1000,
+            updated_at: session.updated_at / 1000,
+            branched_from: origin(false),
+            handed_off_from: origin(true),
+        }
+    }
+}
+
+/// The status of the session's latest turn.
+pub fn status(session: &Session) -> Status {
+    session.outcome.as_ref().map_or(Status::InProgress, Outcome::status)
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct TurnList {
+    pub session_id: String,
+    pub turns: Vec<TurnView>,
+}
+
+/// A summary of one task of a session.
+// The fields that are `Value`s are copied from the stored response.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Turn)]
+pub struct TurnView {
+    /// Its response's id.
+    id: String,
+    #[schema(value_type = Status)]
+    status: Value,
+    /// Whether it came as history in a task's input.
+    imported: bool,
+    user: String,
+    assistant: String,
+    #[schema(value_type = Vec<ToolCall>)]
+    tools: Vec<Value>,
+    pub files: Vec<ArtifactView>,
+    #[schema(required, value_type = Option<String>)]
+    model: Value,
+    #[schema(required, value_type = Option<Usage>)]
+    usage: Value,
+    created_at: i64,
+    #[schema(required)]
+    completed_at: Option<i64>,
+}
+
+/// The session's turns, oldest first, read one at a time.
+pub fn turns(server: &Server, session: &Session) -> impl Stream<Item = Result<TurnView, BlobError>> + use<> {
+    let ledger = server.ledger.clone();
+    let hub = server.hub.clone();
+    let links = Links::new(server, session);
+    let session_id = session.id.clone();
+    async_stream::try_stream! {
+        for Marker { id, imported, created_at, finished_at, .. } in ledger.history(&session_id).await? {
+            hub.await_last_checkpoint(&id).await?;
+            let Some(Record { exchange, tools, changes, response }) = ledger.record(&id).await? else { continue };
+            yield TurnView {
+                id,
+                status: response["status"].clone(),
+                imported,
+                user: exchange.user,
+                assistant: exchange.assistant,
+                tools,
+                files: changes.named.iter().map(|artifact| links.view(artifact)).collect(),
+                model: if imported { Value::Null } else { response["model"].clone() },
+                usage: response["usage"].clone(),
+                created_at: created_at / 1000,
+                completed_at: finished_at.map(|time| time / 1000),
+            };
+        }
+    }
+}
