@@ -5,6 +5,7 @@ const markup = "/^(innerHTML|outerHTML|insertAdjacentHTML|dangerouslySetInnerHTM
 
 export default ts.config({
   files: ["**/*.ts", "**/*.tsx"],
+  ignores: ["src/api/schema.ts"],
   extends: [js.configs.recommended, ts.configs.recommendedTypeChecked],
   languageOptions: { parserOptions: { projectService: true } },
   rules: {

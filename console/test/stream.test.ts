@@ -7,13 +7,21 @@ import { answerOf } from "../src/lib/output.ts";
 import { SseParser } from "../src/lib/sse.ts";
 import { message, task } from "./samples.ts";
 
+const delta = (sequence_number: number, output_index: number, delta: string): TaskEvent => ({
+  type: "response.output_text.delta",
+  sequence_number,
+  item_id: "msg_1",
+  output_index,
+  delta,
+});
+
 const EVENTS: TaskEvent[] = [
-  { type: "response.created", response: task({ status: "in_progress" }) },
-  { type: "response.output_item.added", output_index: 0, item: { ...message(""), content: [] } },
-  { type: "response.output_text.delta", output_index: 0, delta: "Hel" },
-  { type: "response.output_text.delta", output_index: 0, delta: "lo" },
-  { type: "response.completed", response: task({ output: [message("Hello")] }) },
-].map((event, sequence_number) => ({ ...event, sequence_number }));
+  { type: "response.created", sequence_number: 0, response: task({ status: "in_progress" }) },
+  { type: "response.output_item.added", sequence_number: 1, output_index: 0, item: { ...message(""), content: [] } },
+  delta(2, 0, "Hel"),
+  delta(3, 0, "lo"),
+  { type: "response.completed", sequence_number: 4, response: task({ output: [message("Hello")] }) },
+];
 
 const encode = (events: TaskEvent[]) => events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join("");
 
@@ -38,11 +46,11 @@ test("deltas extend their own item and leave the earlier state alone", () => {
     output: [message("Hi"), call, { id: "rs", status: "in_progress", type: "reasoning", summary: [] }],
   });
   const copy = structuredClone(before);
-  const deltas = ["!", "}", "Hm"].map((delta, at) => ({ type: "delta", sequence_number: at, output_index: at, delta }));
+  const deltas = ["!", "}", "Hm"].map((text, at) => delta(at, at, text));
   assert.deepEqual(deltas.reduce<Task | undefined>(fold, before)?.output, [
     message("Hi!"),
     { ...call, arguments: "{}" },
-    { id: "rs", status: "in_progress", type: "reasoning", summary: [{ text: "Hm" }] },
+    { id: "rs", status: "in_progress", type: "reasoning", summary: [{ type: "summary_text", text: "Hm" }] },
   ]);
   assert.deepEqual(before, copy);
 });

@@ -1,204 +1,58 @@
-// The parts of the API's objects that the console reads. /v1/openapi.json has them whole.
+// The console's names for the API's objects. schema.ts is generated from the OpenAPI document.
 
-export type Role = "viewer" | "runner" | "admin";
-export type Status = "in_progress" | "completed" | "incomplete" | "failed" | "cancelled";
+import type { components } from "./schema.ts";
 
-export interface Principal {
-  name: string;
-  tenant: string;
-  role: Role;
-  tenants: string[];
-}
+type Schemas = components["schemas"];
 
-export interface Auth {
-  methods: string[];
-  principal: Principal | null;
-}
-
-export interface Part {
-  text: string;
-  annotations?: { container_id: string; file_id: string; filename: string }[];
-}
-
-export interface Question {
-  type: "input_request";
-  id: string;
-  kind: "choice" | "confirm" | "free_text" | "secret";
-  prompt: string;
-  options?: { id: string; label: string }[];
-  uhpop_call?: { name: string; arguments: string; namespace?: string };
-}
-
-export type Item = { id: string; status: string } & (
-  | { type: "message"; content: Part[] }
-  | { type: "reasoning"; summary: Part[] }
-  | { type: "function_call"; call_id: string; name: string; arguments: string }
-  | { type: "function_call_output"; call_id: string; output: string }
-  | Question
-);
-
-export interface Usage {
-  input_tokens: number;
-  output_tokens: number;
-  total_tokens: number;
-  uhpop_cost_usd: number | null;
-}
+export type Auth = Schemas["Auth"];
+export type Base = Schemas["Base"];
+export type Bundle = Schemas["Bundle"];
+export type Catalog = Schemas["Catalog"];
+export type Harness = Schemas["Harness"];
+export type InputItem = Schemas["StoredItem"];
+export type Item = Schemas["OutputItem"];
+export type Key = Schemas["Key"];
+export type McpServer = Schemas["McpServer"];
+export type Models = Schemas["Backend"];
+export type Part = Schemas["Part"];
+export type Principal = Schemas["Principal"];
+export type Question = Extract<Item, { type: "input_request" }>;
+export type Role = Schemas["Role"];
+export type Session = Schemas["Session"];
+export type SessionPage = Schemas["SessionList"];
+export type Status = Schemas["Status"];
+export type Turn = Schemas["Turn"];
+export type Usage = Schemas["Usage"];
 
 /** UHP calls it a response, a name that the browser has taken. */
-export interface Task {
-  id: string;
-  status: Status;
-  model: string;
-  previous_response_id: string | null;
-  output: Item[];
-  usage: Usage | null;
-  uhpop_duration_ms?: number;
-  error: { code: string; message: string } | null;
-  incomplete_details: { reason: string } | null;
-  metadata: {
-    session_id: string;
-    harness_id: string;
-    arena_check?: unknown;
-    uhpop_check?: { passed: boolean; exit_code: number | null; output: string };
-    uhpop_git?: { branch: string; commit: string; pull_request_url: string | null };
-    uhpop_git_note?: string;
-    uhpop_refusals?: { target: string; reason: string }[];
-    uhpop_repairs?: string;
-    uhpop_stderr?: string;
-  };
-}
+export type Task = Omit<Schemas["Response"], "metadata"> & {
+  /** The arena keeps its check in a key of its own. */
+  metadata: Schemas["ResponseMetadata"] & { harness_id: string; arena_check?: unknown };
+};
 
-export interface TaskEvent {
-  type: string;
-  sequence_number: number;
-  response?: Task;
-  output_index?: number;
-  item?: Item;
-  delta?: string;
-}
+export type TaskEvent = Schemas["Event"] & { response?: Task };
 
-export type InputItem =
-  | { type: "message"; role: string; content: { type: string; text?: string; filename?: string | null }[] }
-  | { type: "input_response"; answer: string | null }
-  | { type: "resume"; note: string | null };
+/** A file of a session. One that is known only from a citation has no size. */
+export type Artifact = Pick<Schemas["Artifact"], "id" | "container_id" | "filename"> &
+  Partial<Pick<Schemas["Artifact"], "bytes">>;
 
-export interface Session {
-  id: string;
-  harness_id: string;
-  title: string;
-  status: Status;
-  created_at: number;
-  updated_at: number;
-  branched_from?: { session_id: string };
-  handed_off_from?: { session_id: string };
-}
+/** The fields of a harness that its editor changes. */
+export type HarnessSettings = Pick<
+  Harness,
+  | "name"
+  | "base"
+  | "defaultModel"
+  | "systemPrompt"
+  | "disabledTools"
+  | "maxStep"
+  | "timeoutSeconds"
+  | "mcpServers"
+  | "skills"
+> & { plugins: Bundle[] };
 
-export interface SessionPage {
-  sessions: Session[];
-  next_cursor: string | null;
-}
+type Grouping = keyof Pick<Schemas["UsageRow"], "day" | "harness" | "model">;
 
-export interface Artifact {
-  id: string;
-  container_id: string;
-  filename: string;
-  bytes?: number;
-}
-
-export interface Turn {
-  id: string;
-  status: Status;
-  imported: boolean;
-  user: string;
-  assistant: string;
-  tools: { name: string; arguments: string }[];
-  files: Artifact[];
-  model: string | null;
-}
-
-export interface McpServer {
-  name: string;
-  url: string;
-  transport: string;
-  enabled: boolean;
-  headers?: Record<string, string>;
-  auth?: string;
-}
-
-/** A skill or a plugin. */
-export interface Bundle {
-  name: string;
-  enabled: boolean;
-  blob?: string;
-  files?: { path: string; content?: string; content_b64?: string }[];
-}
-
-export interface HarnessSettings {
-  name: string;
-  base: string;
-  defaultModel: string;
-  systemPrompt: string;
-  disabledTools: string[];
-  maxStep: number | null;
-  timeoutSeconds: number | null;
-  mcpServers: McpServer[];
-  skills: Bundle[];
-  plugins: Bundle[];
-}
-
-export interface Harness extends HarnessSettings {
-  id: string;
-  baseLabel: string;
-  uhpop_resource: string;
-  uhpop_writable: boolean;
-  uhpop_status: {
-    ready: boolean;
-    reason: string;
-    message: string;
-    default: boolean;
-    pool: { wanted: number; warm: number; problem: string | null } | null;
-    not_honoured: string[];
-  };
-}
-
-export interface Base {
-  id: string;
-  label: string;
-  adapter: string;
-  apis: string[];
-  tools: { name: string }[];
-  abilities: Record<string, boolean>;
-}
-
-export interface Models {
-  default: string;
-  models: { id: string; available: boolean }[];
-}
-
-export interface Catalog {
-  backends: Record<string, Models>;
-}
-
-export interface Key {
-  name: string;
-  role: Role;
-  expires: string | null;
-  created_at: number;
-  revocable: boolean;
-  problem: string | null;
-}
-
-export interface UsageRow {
-  day: string;
-  harness: string;
-  model: string;
-  model_calls: number;
-  input_tokens: number;
-  output_tokens: number;
-  cost_usd: number;
-}
-
-export interface UsageReport {
-  data: UsageRow[];
-  budget: Partial<Record<"day" | "month", { tokens?: number | null; usd?: number | null } | null>> | null;
-}
+/** A row of the default grouping, which has a day, a harness and a model. */
+export type UsageRow = Pick<Schemas["UsageRow"], "model_calls" | "input_tokens" | "output_tokens" | "cost_usd"> &
+  Record<Grouping, string>;
+export type UsageReport = Omit<Schemas["UsageReport"], "data"> & { data: UsageRow[] };

@@ -22,6 +22,8 @@ export function stepsOf(task: Task): number {
 }
 
 export function filesOf(task: Task): Artifact[] {
-  const citations = messages(task).flatMap((parts) => parts.flatMap((part) => part.annotations ?? []));
+  const citations = messages(task).flatMap((parts) =>
+    parts.flatMap((part) => ("annotations" in part ? part.annotations : [])),
+  );
   return citations.map(({ file_id, container_id, filename }) => ({ id: file_id, container_id, filename }));
 }

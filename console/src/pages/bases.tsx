@@ -4,7 +4,9 @@ import { Icon } from "../ui/icon.tsx";
 import { Page, Table } from "../ui/page.tsx";
 import { Await } from "../ui/states.tsx";
 
-const ABILITIES = {
+type Ability = keyof Base["abilities"];
+
+const ABILITIES: Record<Ability, string> = {
   input_requests: "Questions",
   approvals: "Approvals",
   max_step: "Step limit",
@@ -30,7 +32,7 @@ export function BasesPage() {
                   </td>
                   {Object.keys(ABILITIES).map((ability) => (
                     <td key={ability}>
-                      <Mark isSet={abilities[ability]} />
+                      <Mark isSet={abilities[ability as Ability]} />
                     </td>
                   ))}
                 </tr>

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { call, path, request } from "../api/http.ts";
-import type { Key } from "../api/types.ts";
+import type { Key, Role } from "../api/types.ts";
 import { useAction } from "../hooks/action.ts";
 import { useGet } from "../hooks/load.ts";
 import { useTenant } from "../hooks/tenant.ts";
@@ -92,7 +92,7 @@ function Row({ entry, onRevoke }: { entry: Key; onRevoke: () => void }) {
 
 function NewKey({ onCreated, onClose }: { onCreated: () => Promise<void>; onClose: () => void }) {
   const [name, setName] = useState("");
-  const [role, setRole] = useState<Key["role"]>("runner");
+  const [role, setRole] = useState<Role>("runner");
   const [days, setDays] = useState(90);
   const [secret, setSecret] = useState<string>();
   const action = useAction();
@@ -121,7 +121,7 @@ function NewKey({ onCreated, onClose }: { onCreated: () => Promise<void>; onClos
           <input required autocomplete="off" value={name} onInput={(event) => setName(event.currentTarget.value)} />
         </Field>
         <Field label="Role" hint={ROLES[role]}>
-          <select value={role} onChange={(event) => setRole(event.currentTarget.value as Key["role"])}>
+          <select value={role} onChange={(event) => setRole(event.currentTarget.value as Role)}>
             {Object.keys(ROLES).map((each) => (
               <option key={each}>{each}</option>
             ))}

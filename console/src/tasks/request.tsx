@@ -12,10 +12,10 @@ interface RequestProps {
 export function Request({ text, items = [], asked }: RequestProps) {
   const message = items.findLast((item) => item.type === "message" && item.role === "user");
   const parts = message?.type === "message" ? message.content : [];
-  const files = parts.filter((part) => part.text === undefined);
+  const files = parts.flatMap((part) => ("text" in part ? [] : part));
   const answer = items.find((item) => item.type === "input_response");
   const isResume = items.some((item) => item.type === "resume");
-  const words = answer ? parts.flatMap((part) => part.text ?? []).join("\n") : text;
+  const words = answer ? parts.flatMap((part) => ("text" in part ? part.text : [])).join("\n") : text;
   return (
     <div class="request">
       {answer && (

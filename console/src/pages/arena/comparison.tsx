@@ -79,7 +79,7 @@ function Brief({ task }: { task: Task }) {
   const check = checkOf(task);
   return (
     <div class="brief stack tight">
-      <Request text={parts.flatMap((part) => part.text ?? []).join("\n")} items={items} />
+      <Request text={parts.flatMap((part) => ("text" in part ? part.text : [])).join("\n")} items={items} />
       {check && (
         <small>
           Checked with <code>{check}</code>

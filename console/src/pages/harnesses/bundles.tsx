@@ -37,7 +37,8 @@ export function Skills({ bundles, onChange }: BundlesProps) {
       adders={adders}
     >
       {({ name, files = [] }, change) => {
-        const at = files.findIndex((file) => file.path === SKILL_FILE && file.content !== undefined);
+        const at = files.findIndex((file) => file.path === SKILL_FILE && "content" in file);
+        const skill = files[at];
         const write = (content: string) => change({ files: files.with(at, { path: SKILL_FILE, content }) });
         return (
           <>
@@ -50,7 +51,7 @@ export function Skills({ bundles, onChange }: BundlesProps) {
               <Field label={SKILL_FILE} hint={files.length > 1 ? `And ${plural(files.length - 1, "other file")}.` : ""}>
                 <textarea
                   class="mono"
-                  value={files[at]?.content}
+                  value={skill && "content" in skill ? skill.content : ""}
                   onInput={(event) => write(event.currentTarget.value)}
                 />
               </Field>

@@ -32,7 +32,10 @@ export function McpServers({ servers, onChange }: { servers: McpServer[]; onChan
             />
           </Field>
           <Field label="Transport">
-            <select value={server.transport} onChange={(event) => change({ transport: event.currentTarget.value })}>
+            <select
+              value={server.transport}
+              onChange={(event) => change({ transport: event.currentTarget.value as McpServer["transport"] })}
+            >
               <option value="http">Streamable HTTP</option>
               <option value="sse">Server-sent events</option>
             </select>
