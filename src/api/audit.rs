@@ -8,19 +8,19 @@ use super::auth::Principal;
 use crate::telemetry::AUDIT;
 use crate::text::clip;
 
-/// Learns of a request's caller from the handler that authenticates it.
+/// Where the code that authenticates a request leaves its caller for the audit log.
 #[derive(Clone, Default)]
-pub struct Witness(Arc<OnceLock<Principal>>);
+pub struct CallerSlot(Arc<OnceLock<Principal>>);
 
-impl Witness {
-    pub fn saw(&self, principal: Principal) {
+impl CallerSlot {
+    pub fn set(&self, principal: Principal) {
         let _ = self.0.set(principal);
     }
 }
 
-/// It is written when it is dropped, so also for a caller that hangs up before the answer.
+/// A line of the audit log. It is written when it is dropped, so also for a caller that hangs up early.
 pub struct Entry<'a> {
-    pub witness: Witness,
+    pub caller_slot: CallerSlot,
     pub request_id: &'a str,
     pub method: Method,
     pub route: &'a str,
@@ -30,7 +30,7 @@ pub struct Entry<'a> {
 
 impl Drop for Entry<'_> {
     fn drop(&mut self) {
-        let principal = self.witness.0.get();
+        let principal = self.caller_slot.0.get();
         let is_refused = matches!(self.status, Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN));
         let is_download = ["/content", "/archive", "/plugin"].iter().any(|end| self.route.ends_with(end));
         if is_refused

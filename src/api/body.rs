@@ -13,7 +13,8 @@ use tokio::time::timeout;
 use crate::uhp::ApiError;
 
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
-/// Closing on a client that is still sending resets the connection before it reads the refusal.
+/// How long a refused body is still read. Closing on a client that is still sending resets the connection before it
+/// reads the refusal.
 const LINGER: Duration = Duration::from_secs(5);
 
 pub async fn read(body: Body, max_bytes: usize) -> Result<Vec<u8>, ApiError> {
@@ -45,9 +46,10 @@ pub fn linger(mut chunks: BodyDataStream) {
     tokio::spawn(timeout(LINGER, async move { while let Some(Ok(_)) = chunks.next().await {} }));
 }
 
-/// The server hangs up after an answer that leaves a body unread, and a client that is not told so sends
-/// its next request into that. So a small body is read first, and after a large one a refusal says so.
-pub async fn keep_connection_sound(request: Request, next: Next) -> Response {
+/// Middleware that keeps a connection usable after a refusal. The server hangs up after an answer that leaves a body
+/// unread, and a client that is not told so sends its next request into that. So a small body is read first, and after
+/// a large one a refusal says so.
+pub async fn keep_connection_usable(request: Request, next: Next) -> Response {
     const SMALL_BYTES: u64 = 64 * 1024;
     let (head, body) = request.into_parts();
     let (body, is_read) = match body.size_hint().exact() {

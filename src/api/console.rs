@@ -10,10 +10,10 @@ use crate::checkpoint::Digest;
 use crate::uhp::ApiError;
 
 pub const HOME: &str = "/console/";
-/// Empty if the binary was built without npm.
+/// The console's bundled script. It is empty if the binary was built without npm.
 const SCRIPT: &str = include_str!(concat!(env!("OUT_DIR"), "/console.js"));
 
-/// Each one's path under [`HOME`], its content and its type.
+/// The console's files, each with its path under [`HOME`], its content and its type.
 const FILES: [(&str, &str, &str); 4] = [
     ("", include_str!("../../console/static/index.html"), "text/html; charset=utf-8"),
     ("console.js", SCRIPT, "text/javascript; charset=utf-8"),
@@ -21,7 +21,8 @@ const FILES: [(&str, &str, &str); 4] = [
     ("icon.svg", include_str!("../../console/static/icon.svg"), "image/svg+xml"),
 ];
 
-/// The console shows what agents wrote. Should markup ever slip through, it can neither run nor call out.
+/// The console's security headers. It shows what agents wrote. Should markup ever slip through, it can neither run nor
+/// call out.
 const GUARDS: [(HeaderName, &str); 4] = [
     (
         header::CONTENT_SECURITY_POLICY,

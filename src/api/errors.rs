@@ -12,8 +12,9 @@ use crate::store::{self, BlobError};
 use crate::uhp::ApiError;
 
 /// Rewrites the framework's own refusals, which are plain text or empty.
-pub async fn envelop(request: Request, next: Next) -> Response {
-    let (method, uri) = (request.method().clone(), request.uri().clone());
+pub async fn wrap_in_envelope(request: Request, next: Next) -> Response {
+    let method = request.method().clone();
+    let uri = request.uri().clone();
     let response = next.run(request).await;
     let status = response.status();
     let is_json = response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
@@ -123,7 +124,7 @@ impl From<Denial> for ApiError {
     }
 }
 
-/// For a request that needs something of Kubernetes which cannot be had now.
+/// The error for a request that needs something of Kubernetes which cannot be had now.
 pub fn cluster_unavailable() -> ApiError {
     let message = "The cluster's API server is not answering. Try again.";
     let error = ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "uhpop_cluster_unavailable", message);

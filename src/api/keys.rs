@@ -25,7 +25,7 @@ use crate::uhp::{ApiError, parse_object};
 
 const MAX_BODY_BYTES: usize = 4096;
 const MAX_NAME_BYTES: usize = 63;
-/// Each is a Secret that every replica holds in memory.
+/// The most keys that a tenant can have. Each is a Secret that every replica holds in memory.
 const MAX_KEYS: usize = 1000;
 
 #[derive(Deserialize, ToSchema)]
@@ -94,7 +94,8 @@ pub async fn create(State(server): Shared, Caller(tenant): Caller, body: Body) -
         return Err(ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", message));
     }
     let key = format!("uhp_{}", random_token());
-    let (secret, options) = (secret_for(wanted, &key)?, PostParams::default());
+    let secret = secret_for(wanted, &key)?;
+    let options = PostParams::default();
     let created = call_confirmed(&server.client, || tenant.secrets.api.create(&options, &secret)).await;
     let created = created.map_err(write_error)?;
     tenant.secrets.catch_up(&created.name_any(), |cached| cached.is_some()).await;
@@ -146,7 +147,7 @@ fn view(secret: &Secret) -> Key {
     }
 }
 
-/// Neither kubectl nor uhpctl comes back by itself.
+/// The tool or controller that would bring a revoked key back. Neither kubectl nor uhpctl comes back by itself.
 fn owner(secret: &Secret) -> Option<&str> {
     let controller = secret.owner_references().first().map(|owner| owner.kind.as_str());
     controller.or(other_manager(secret).filter(|manager| !matches!(*manager, "kubectl" | "uhpctl")))

@@ -43,9 +43,7 @@ pub fn streamed<const N: usize>(object: impl Serialize, arrays: [(&'static str, 
         }
         yield text + "}";
     };
-    let body = body.inspect(|chunk: &Result<String, BlobError>| {
-        _ = chunk.as_ref().inspect_err(|error| tracing::error!(%error, "a listing broke off"))
-    });
+    let body = body.inspect_err(|error: &BlobError| tracing::error!(%error, "a listing broke off"));
     ([(header::CONTENT_TYPE, "application/json")], Body::from_stream(body)).into_response()
 }
 

@@ -65,8 +65,8 @@ impl Server {
     }
 }
 
-/// A client that drops cancels its handler. This is for work that must not stop halfway.
-async fn to_the_end<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Result<T, ApiError> {
+/// Runs work that must not stop halfway. A client that hangs up cancels its handler, but not this.
+async fn run_detached<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Result<T, ApiError> {
     let failed =
         |_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", "The request could not be carried out.");
     tokio::spawn(tracing::Instrument::in_current_span(work)).await.map_err(failed)
@@ -83,7 +83,7 @@ pub fn router(server: Server) -> Router {
     // Wrapped as a whole, so that the layers also see the router's own 404s and 405s.
     Router::new()
         .fallback_service(routes)
-        .layer(middleware::from_fn(errors::envelop))
+        .layer(middleware::from_fn(errors::wrap_in_envelope))
         .layer(middleware::from_fn(lifecycle::negotiate))
-        .layer(middleware::from_fn(body::keep_connection_sound))
+        .layer(middleware::from_fn(body::keep_connection_usable))
 }

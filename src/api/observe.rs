@@ -8,7 +8,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use tracing::Instrument;
 
-use super::audit::{Entry, Witness};
+use super::audit::{CallerSlot, Entry};
 use crate::telemetry::METRICS;
 use crate::telemetry::trace::{self, Span, SpanKind};
 
@@ -36,13 +36,16 @@ pub async fn observe(mut request: Request, next: Next) -> Response {
     };
     // A span is formatted when it is made, and a read seldom logs anything.
     let log = || tracing::info_span!("request", request_id = id);
-    let (is_read, started) = (method == "GET", Instant::now());
-    let (witness, uri) = (Witness::default(), request.uri().clone());
-    request.extensions_mut().insert(witness.clone());
-    let mut entry = Entry { witness, request_id: &id, method: request.method().clone(), route, uri, status: None };
+    let is_read = method == "GET";
+    let started = Instant::now();
+    let caller_slot = CallerSlot::default();
+    let uri = request.uri().clone();
+    request.extensions_mut().insert(caller_slot.clone());
+    let mut entry = Entry { caller_slot, request_id: &id, method: request.method().clone(), route, uri, status: None };
     let mut response = next.run(request).instrument(if is_read { tracing::Span::none() } else { log() }).await;
 
-    let (status, milliseconds) = (response.status(), started.elapsed().as_millis() as u64);
+    let status = response.status();
+    let milliseconds = started.elapsed().as_millis() as u64;
     entry.status = Some(status);
     drop(entry);
     METRICS.http_requests.of([route, method, status.as_str()]).inc();
@@ -53,8 +56,8 @@ pub async fn observe(mut request: Request, next: Next) -> Response {
     if !(is_read && status.is_success()) || tracing::enabled!(tracing::Level::DEBUG) {
         log().in_scope(|| tracing::info!(method, route, status = status.as_u16(), milliseconds, "answered"));
     }
-    response
-        .headers_mut()
-        .extend(HeaderValue::try_from(id).map(|id| (axum::http::HeaderName::from_static(REQUEST_ID), id)));
+    if let Ok(id) = HeaderValue::try_from(id) {
+        response.headers_mut().insert(REQUEST_ID, id);
+    }
     response
 }

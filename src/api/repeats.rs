@@ -18,7 +18,8 @@ pub fn idempotency_key(headers: &HeaderMap) -> Option<String> {
     headers.get("idempotency-key").filter(|key| !key.is_empty()).map(|key| Digest::of(key.as_bytes()).to_string())
 }
 
-/// `target` tells one route's request from another's with the same body.
+/// What identifies a request: its key, or else its fingerprint. `target` tells one route's request from another's with
+/// the same body.
 pub fn receipt(headers: &HeaderMap, target: &str, body: &[u8]) -> Receipt {
     idempotency_key(headers).map(Receipt::Key).unwrap_or_else(|| {
         let caller = headers.get(header::AUTHORIZATION).map(|value| value.as_bytes()).unwrap_or_default();
@@ -31,29 +32,37 @@ fn is_retry(headers: &HeaderMap) -> bool {
     headers.get("x-stainless-retry-count").and_then(|count| count.to_str().ok()?.parse::<u32>().ok()) > Some(0)
 }
 
-/// The responses that a connected caller is waiting for, and the admissions under way by fingerprint.
+/// The requests for tasks that this replica is serving.
 #[derive(Default)]
-pub struct Callers(Arc<Mutex<HashSet<String>>>, Mutex<HashMap<String, Weak<RwLock<()>>>>);
-
-/// A caller's wait for a response, which ends when its connection does.
-pub struct Attendance {
-    pub id: String,
-    of: Option<Arc<Mutex<HashSet<String>>>>,
+pub struct Callers {
+    /// The ids of the responses that a connected caller is waiting for.
+    awaited: Arc<Mutex<HashSet<String>>>,
+    /// The locks of the admissions under way, by key or fingerprint.
+    admissions: Mutex<HashMap<String, Weak<RwLock<()>>>>,
 }
 
-impl Drop for Attendance {
+/// A caller's wait for a response, which ends when its connection does.
+pub struct Wait {
+    pub id: String,
+    /// The set to take the id out of at the end. Only the first caller to wait has it.
+    awaited: Option<Arc<Mutex<HashSet<String>>>>,
+}
+
+impl Drop for Wait {
     fn drop(&mut self) {
-        self.of.as_ref().inspect(|callers| _ = callers.lock().remove(&self.id));
+        if let Some(awaited) = &self.awaited {
+            awaited.lock().remove(&self.id);
+        }
     }
 }
 
 impl Callers {
-    /// To be held through an admission. A retry first waits for those of identical requests, which
-    /// the ledger does not show yet.
+    /// Takes the lock that is held through an admission. A retry first waits for those of identical requests, which the
+    /// ledger does not show yet.
     pub async fn enter(&self, headers: &HeaderMap, receipt: &Receipt) -> OwnedRwLockReadGuard<()> {
         let (Receipt::Key(hash) | Receipt::Fingerprint(hash)) = receipt;
         let lock = {
-            let mut locks = self.1.lock();
+            let mut locks = self.admissions.lock();
             locks.retain(|_, lock| lock.strong_count() > 0);
             let lock = locks.get(hash).and_then(Weak::upgrade).unwrap_or_default();
             locks.insert(hash.clone(), Arc::downgrade(&lock));
@@ -62,13 +71,14 @@ impl Callers {
         if is_retry(headers) { lock.write_owned().await.downgrade() } else { lock.read_owned().await }
     }
 
-    /// Whether or not another caller does.
-    pub fn attend(&self, id: String) -> Attendance {
-        Attendance { of: self.0.lock().insert(id.clone()).then(|| self.0.clone()), id }
+    /// Notes that a caller waits for a response, whether or not another caller does.
+    pub fn wait_for(&self, id: String) -> Wait {
+        let is_first = self.awaited.lock().insert(id.clone());
+        Wait { id, awaited: is_first.then(|| self.awaited.clone()) }
     }
 }
 
-impl Attendance {
+impl Wait {
     /// Keeps a later retry from joining, without making the caller wait for the ledger.
     pub fn answered(self, server: &Server) {
         let ledger = server.ledger.clone();
@@ -85,17 +95,17 @@ pub async fn first(
     tenant: &str,
     headers: &HeaderMap,
     receipt: &Receipt,
-) -> store::Result<Option<Attendance>> {
-    let attend = |id| server.callers.attend(id);
+) -> store::Result<Option<Wait>> {
+    let wait_for = |id| server.callers.wait_for(id);
     Ok(match receipt {
-        Receipt::Key(key) => server.ledger.response_for_key(tenant, key).await?.map(attend),
+        Receipt::Key(key) => server.ledger.response_for_key(tenant, key).await?.map(wait_for),
         Receipt::Fingerprint(fingerprint) if is_retry(headers) => server
             .ledger
             .unanswered(tenant, fingerprint)
             .await?
             .into_iter()
-            .map(attend)
-            .find(|attendance| attendance.of.is_some()),
+            .map(wait_for)
+            .find(|wait| wait.awaited.is_some()),
         Receipt::Fingerprint(_) => None,
     })
 }

@@ -20,7 +20,7 @@ use crate::telemetry::AUDIT;
 use crate::uhp::{ApiError, id, parse_object};
 
 const MAX_BODY_BYTES: usize = 4096;
-/// A revoked link must stop working, and its address must not leak.
+/// The headers of a shared view. A revoked link must stop working, and its address must not leak.
 const PRIVATE: [(header::HeaderName, &str); 3] = [
     (header::CACHE_CONTROL, "no-store"),
     (header::REFERRER_POLICY, "no-referrer"),
@@ -192,7 +192,7 @@ pub async fn open(
         files: Vec::new(),
     };
     let arrays = [("turns", lists::items(turns)), ("files", lists::items(files))];
-    Ok(in_public(lists::streamed(head, arrays), redactor))
+    Ok(public_response(lists::streamed(head, arrays), redactor))
 }
 
 /// Download a file of a shared session
@@ -216,14 +216,15 @@ pub async fn download(
     Path((share_id, file_id)): Path<(String, String)>,
 ) -> Result<Response, ApiError> {
     let (session, redactor) = shared(&server, &share_id).await?;
-    Ok(in_public(files::serve(&server, &session, &file_id).await?, redactor))
+    Ok(public_response(files::serve(&server, &session, &file_id).await?, redactor))
 }
 
-fn in_public(response: Response, redactor: Redactor) -> Response {
+fn public_response(response: Response, redactor: Redactor) -> Response {
     (PRIVATE, response.map(|body| Body::from_stream(redactor.mask_stream(body.into_data_stream())))).into_response()
 }
 
-/// A namespace that is no longer a tenant could not revoke its links.
+/// The session that a link opens, and what masks its secrets. A namespace that is no longer a tenant could not revoke
+/// its links, so they stop working.
 async fn shared(server: &Server, share_id: &str) -> Result<(Session, Redactor), ApiError> {
     let session = server.ledger.shared_session(share_id).await?.ok_or_else(not_shared)?;
     let tenant = server.tenants.get(&session.tenant).ok_or_else(not_shared)?;

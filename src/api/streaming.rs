@@ -16,8 +16,8 @@ use crate::uhp::{ApiError, Event};
 
 const LAST_EVENT_ID: &str = "last-event-id";
 
-/// One newline only: after an `id:` line, the OpenAI Python SDK takes a comment followed by a
-/// blank line for an event, and fails to parse it.
+/// The comment that keeps a quiet stream open. It has one newline only: after an `id:` line, the OpenAI Python SDK
+/// takes a comment followed by a blank line for an event, and fails to parse it.
 const KEEP_ALIVE: &str = ": keep-alive\n";
 
 /// The stream of a response from event number `from`.

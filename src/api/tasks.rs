@@ -45,7 +45,8 @@ pub async fn create(
     body: Body,
 ) -> Result<Response, ApiError> {
     let body = body::read(body, server.config.api.max_body_bytes).await?;
-    let (request, receipt) = (TaskRequest::parse(&body)?, repeats::receipt(&headers, "", &body));
+    let request = TaskRequest::parse(&body)?;
+    let receipt = repeats::receipt(&headers, "", &body);
     drop(body);
     run(server, tenant, headers, request, receipt).await
 }
@@ -73,7 +74,8 @@ pub async fn hand_off(
     body: Body,
 ) -> Result<Response, ApiError> {
     let body = body::read(body, server.config.api.max_body_bytes).await?;
-    let (request, receipt) = (TaskRequest::parse_handoff(&body, &id)?, repeats::receipt(&headers, &id, &body));
+    let request = TaskRequest::parse_handoff(&body, &id)?;
+    let receipt = repeats::receipt(&headers, &id, &body);
     drop(body);
     run(server, tenant, headers, request, receipt).await
 }
@@ -86,10 +88,12 @@ async fn run(
     receipt: Receipt,
 ) -> Result<Response, ApiError> {
     request.traceparent = headers.get(trace::HEADER).and_then(|value| value.to_str().ok()).map(str::to_owned);
-    let (stream, background, seen) = (request.stream, request.background, streaming::last_event_id(&headers)?);
+    let stream = request.stream;
+    let background = request.background;
+    let seen = streaming::last_event_id(&headers)?;
     let first = || repeats::first(&server, &tenant.namespace, &headers, &receipt);
     let admitting = server.callers.enter(&headers, &receipt).await;
-    let (attendance, is_repeat) = match first().await? {
+    let (wait, is_repeat) = match first().await? {
         Some(first) => {
             drop(admitting);
             (first, true)
@@ -101,23 +105,23 @@ async fn run(
             ));
         }
         None => {
-            let attendance = server.callers.attend(id::new_response());
-            let source = Source::Api { response_id: attendance.id.clone(), receipt: receipt.clone() };
+            let wait = server.callers.wait_for(id::new_response());
+            let source = Source::Api { response_id: wait.id.clone(), receipt: receipt.clone() };
             let admission = server.admission.clone();
             let tenant = tenant.clone();
             let admitted = async move {
                 let _admitting = admitting;
                 admission.admit(&tenant, request, source).await
             };
-            match super::to_the_end(admitted).await? {
-                Ok(_) => (attendance, false),
+            match super::run_detached(admitted).await? {
+                Ok(_) => (wait, false),
                 // The cause may be a twin of this request that was admitted meanwhile.
                 Err(denial) => (first().await?.ok_or(denial)?, true),
             }
         }
     };
 
-    let id = attendance.id.clone();
+    let id = wait.id.clone();
     if is_repeat {
         let turn = server.ledger.turn(&tenant.namespace, &id).await?.filter(|turn| !turn.deleted);
         turn.ok_or_else(|| ApiError::not_found("response", &id))?;
@@ -131,7 +135,7 @@ async fn run(
         // From here on the task exists, and a retry would run it twice.
         ([("x-should-retry", "false")], stored_response(&server, &id).await).into_response()
     };
-    attendance.answered(&server);
+    wait.answered(&server);
     Ok(response)
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::text::clip;
 
-/// Messages quote the caller's own values, which may be long.
+/// The length that a message is cut to. Messages quote the caller's own values, which may be long.
 const MAX_MESSAGE_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
@@ -71,12 +71,12 @@ impl ApiError {
         Self::new(StatusCode::BAD_REQUEST, "invalid_input", message)
     }
 
-    /// A field that breaks a rule. `problem` completes a sentence that starts with its name.
+    /// The error for a field that breaks a rule. `problem` completes a sentence that starts with its name.
     pub fn invalid_field(param: &str, problem: &str) -> Self {
         Self::invalid_input(format!("'{param}' {problem}.")).param(param)
     }
 
-    /// `object` is one of UHP's kinds, such as `harness` or `file`.
+    /// The error for an unknown id. `object` is one of UHP's kinds, such as `harness` or `file`.
     pub fn not_found(object: &str, id: &str) -> Self {
         Self::new(StatusCode::NOT_FOUND, &format!("{object}_not_found"), format!("No {object} with id '{id}'."))
     }
@@ -104,7 +104,9 @@ impl IntoResponse for ApiError {
         if self.status == StatusCode::UNAUTHORIZED {
             headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
-        headers.extend(self.retry_after_seconds.map(|seconds| (header::RETRY_AFTER, HeaderValue::from(seconds))));
+        if let Some(seconds) = self.retry_after_seconds {
+            headers.insert(header::RETRY_AFTER, HeaderValue::from(seconds));
+        }
         // The OpenAI SDKs would repeat a 409 unasked, and so run a task that the caller saw refused.
         if (self.status.is_client_error() && self.retry_after_seconds.is_none())
             || self.status == StatusCode::NOT_IMPLEMENTED

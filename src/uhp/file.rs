@@ -8,13 +8,14 @@ use serde_json::Value;
 
 use super::ApiError;
 
-/// Under Linux's limits of 255 and 4096, with room for a number that tells two files apart.
+/// The limits on a name and a path. They are under Linux's 255 and 4096, with room for a number that tells two files
+/// apart.
 const MAX_NAME_BYTES: usize = 240;
 const MAX_PATH_BYTES: usize = 1024;
 
 #[derive(Debug, PartialEq)]
 pub struct InputFile {
-    /// An upload has a name of its own to fall back on.
+    /// The name that the request gives it. An upload has a name of its own to fall back on.
     pub filename: Option<String>,
     pub source: FileSource,
     pub is_image: bool,
@@ -29,7 +30,7 @@ pub enum FileSource {
 }
 
 impl InputFile {
-    /// `part` is an `input_file` or an `input_image`.
+    /// Reads `part`, which is an `input_file` or an `input_image`.
     pub(super) fn parse(part: &Value, path: &str) -> Result<Self, ApiError> {
         let is_image = part["type"] == "input_image";
         let inline = if is_image && part["file_data"].is_null() { "image_url" } else { "file_data" };
@@ -93,7 +94,7 @@ pub fn workspace_path(filename: &str) -> String {
     }
 }
 
-/// Keeps the end, where the extension is.
+/// Cuts a name that is too long. It keeps the end, where the extension is.
 fn shorten(name: &str) -> String {
     const END_BYTES: usize = 16;
     if name.len() <= MAX_NAME_BYTES {

@@ -13,9 +13,10 @@ pub struct Format {
 }
 
 impl Format {
-    /// A `$ref` can reach nothing outside the schema.
+    /// Compiles a schema. A `$ref` can reach nothing outside the schema.
     pub fn compile(schema: &Value) -> Result<Self, String> {
-        let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
+        let mut compiler = Compiler::new();
+        let mut schemas = Schemas::new();
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
         let explain = |error: boon::CompileError| clip(&format!("{error:#}"), 500);
         compiler.add_resource(LOCATION, schema.clone()).map_err(explain)?;

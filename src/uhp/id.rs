@@ -7,7 +7,7 @@ pub const RESPONSE_PREFIX: &str = "resp_";
 const SESSION_PREFIX: &str = "hsess";
 const CONTAINER_PREFIX: &str = "cntr_";
 
-/// Ordered by time, so that the ledger's indexes grow at one end.
+/// A new response's id. Ids are ordered by time, so that the ledger's indexes grow at one end.
 pub fn new_response() -> String {
     format!("{RESPONSE_PREFIX}{}", Uuid::now_v7().simple())
 }
@@ -16,7 +16,7 @@ pub fn new_session() -> String {
     format!("{SESSION_PREFIX}{}", Uuid::now_v7().simple())
 }
 
-/// Derived from the name, so that it survives a re-creation of the resource.
+/// A harness's id. It is derived from the name, so that it survives a re-creation of the resource.
 pub fn harness(namespace: &str, name: &str) -> String {
     let hash = digest(&SHA256, format!("{namespace}/{name}").as_bytes());
     format!("chrn_{}", hex::encode(&hash.as_ref()[..16]))
@@ -27,7 +27,7 @@ pub fn item(prefix: &str, response_id: &str, index: usize) -> String {
     format!("{prefix}_{}_{index}", response_id.trim_start_matches(RESPONSE_PREFIX))
 }
 
-/// A session has one container, which is its workspace.
+/// The id of a session's one container, which is its workspace.
 pub fn container(session_id: &str) -> String {
     format!("{CONTAINER_PREFIX}{}", session_id.trim_start_matches(SESSION_PREFIX))
 }
@@ -36,7 +36,7 @@ pub fn session_of_container(container_id: &str) -> Option<String> {
     Some(format!("{SESSION_PREFIX}{}", container_id.strip_prefix(CONTAINER_PREFIX)?))
 }
 
-/// For an upload or a share. Not to be guessed from another.
+/// An id for an upload or a share, which cannot be guessed from another.
 pub fn random(prefix: &str) -> String {
     format!("{prefix}_{}", Uuid::new_v4().simple())
 }
@@ -45,7 +45,7 @@ pub fn is_session(id: &str) -> bool {
     id.strip_prefix(SESSION_PREFIX).is_some_and(|uuid| Uuid::try_parse(uuid).is_ok())
 }
 
-/// A response ends on at most one question.
+/// The id of the question that a response ends on. It has at most one.
 pub fn input_request(response_id: &str) -> String {
     format!("inreq_{}", response_id.trim_start_matches(RESPONSE_PREFIX))
 }

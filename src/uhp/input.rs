@@ -19,7 +19,7 @@ pub struct Input {
     pub instructions: Vec<String>,
     /// The input is a `resume` item, and the prompt is its note.
     pub is_resume: bool,
-    /// It is not among the items, since only its question says whether it may be stored.
+    /// The answer to a question. It is not among the items, since only its question says whether it may be stored.
     pub answer: Option<Answer>,
     /// The paths of items that had no effect.
     pub ignored: Vec<String>,
@@ -33,7 +33,7 @@ pub struct Exchange {
 
 struct Message {
     role: String,
-    /// As they are stored: files by name, without their bytes.
+    /// The parts as they are stored: files by name, without their bytes.
     parts: Vec<Value>,
 }
 
@@ -48,7 +48,8 @@ impl Input {
         Self { items: vec![item], prompt: note.to_owned(), is_resume: true, ..Self::default() }
     }
 
-    /// History that `opens_session` becomes turns of its own, and so is left out of the items.
+    /// Reads a request's `input`. History that `opens_session` becomes turns of its own, and so is left out of the
+    /// items.
     pub fn parse(input: &Value, opens_session: bool) -> Result<Self, ApiError> {
         let parsed = match input {
             Value::String(text) => Self::from_text(text),
@@ -122,7 +123,8 @@ impl Input {
         let last = messages.iter().rposition(Message::is_dialogue).filter(|last| messages[*last].role == "user");
         let last = last.ok_or_else(|| ApiError::invalid_field("input", "must end with a user message"))?;
         for (index, message) in messages.iter().enumerate() {
-            let (text, is_history) = (text_of(&message.parts), message.is_dialogue() && index < last);
+            let text = text_of(&message.parts);
+            let is_history = message.is_dialogue() && index < last;
             match (message.role.as_str(), input.history.last_mut()) {
                 ("user", _) => input.history.push(Exchange { user: text, ..Exchange::default() }),
                 ("assistant", Some(exchange)) if exchange.assistant.is_empty() => exchange.assistant = text,

@@ -37,14 +37,14 @@ pub struct Choice {
 
 #[derive(Default)]
 pub struct Answer {
-    /// A `HarnessTask` names only the task that asked.
+    /// The question's id. A `HarnessTask` names only the task that asked.
     pub request_id: Option<String>,
     pub text: String,
-    /// It was read from a Secret.
+    /// Whether it was read from a Secret.
     pub is_secret: bool,
-    /// With an approval: merged over the call's own.
+    /// The arguments that an approval merges over the call's own.
     pub arguments: Option<serde_json::Map<String, serde_json::Value>>,
-    /// With an approval: such calls need none for the rest of the session.
+    /// Whether an approval covers such calls for the rest of the session.
     pub always: bool,
 }
 

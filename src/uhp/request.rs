@@ -5,16 +5,17 @@ use serde_json::{Map, Value};
 use super::{ApiError, Format, GitRequest, Input};
 use crate::provider::{Allowance, Effort};
 
-/// Seven days.
+/// The longest timeout that a task can have: seven days.
 pub const MAX_TIMEOUT_SECONDS: u32 = 604_800;
 pub const MAX_STEP: u32 = i32::MAX as u32;
-/// Metadata is repeated in three events of every stream.
+/// The limit on a request's metadata, which is repeated in three events of every stream.
 const MAX_METADATA_BYTES: usize = 64 * 1024;
-/// Linux takes no argument longer than 128 KiB.
+/// The limit on a check's command. Linux takes no argument longer than 128 KiB.
 const MAX_CHECK_BYTES: usize = 64 * 1024;
-/// Deep enough for any real use, and shallow enough to stay readable inside a response or an event.
+/// The limit on a body's nesting: deep enough for any real use, and shallow enough to stay readable inside a response
+/// or an event.
 const MAX_DEPTH: usize = 64;
-/// Parsed JSON takes far more memory than its text, so the count of values is bounded too.
+/// The limit on a body's values. Parsed JSON takes far more memory than its text.
 const MAX_VALUES: usize = 100_000;
 
 /// Metadata keys that the server writes, or that ask for something it does not offer.
@@ -153,7 +154,8 @@ impl TaskRequest {
                 return Err(ApiError::invalid_field("previous_response_id", "must name the response to resume"));
             }
         };
-        let (mut reasoning, mut text) = (fields.object("reasoning", "reasoning.")?, fields.object("text", "text.")?);
+        let mut reasoning = fields.object("reasoning", "reasoning.")?;
+        let mut text = fields.object("text", "text.")?;
         let mut budget = fields.object("uhpop_budget", "uhpop_budget.")?;
         let usd = budget.typed("usd", "must be a number from 0", |value| value.as_f64().filter(|usd| *usd >= 0.0))?;
         let allowance = Allowance { tokens: budget.count("tokens", u32::MAX)?.map(u64::from), usd };
@@ -247,15 +249,20 @@ pub fn parse_object(body: &[u8]) -> Result<Map<String, Value>, ApiError> {
 
 /// Bounds nesting and the number of values before anything is allocated for them.
 pub fn check_shape(body: &[u8], max_depth: usize, max_values: usize) -> Result<(), ApiError> {
-    let (mut depth, mut values) = (0usize, 0usize);
-    let (mut in_string, mut escaped) = (false, false);
+    let mut depth = 0usize;
+    let mut values = 0usize;
+    let mut in_string = false;
+    let mut escaped = false;
     for &byte in body {
         match byte {
             _ if escaped => escaped = false,
             b'\\' if in_string => escaped = true,
             b'"' => in_string = !in_string,
             _ if in_string => {}
-            b'[' | b'{' => (depth, values) = (depth + 1, values + 1),
+            b'[' | b'{' => {
+                depth += 1;
+                values += 1;
+            }
             b']' | b'}' => depth = depth.saturating_sub(1),
             b',' => values += 1,
             _ => {}
@@ -304,7 +311,7 @@ impl Fields {
             .map(move |(name, _)| format!("{}{name}", self.prefix))
     }
 
-    /// Forms and templates send an empty string for "not set".
+    /// Takes a string that is not empty. Forms and templates send an empty string for "not set".
     fn string(&mut self, name: &str) -> Result<Option<String>, ApiError> {
         let text = self.typed(name, "must be a string", |value| value.as_str().map(str::to_owned))?;
         Ok(text.filter(|text| !text.is_empty()))

@@ -21,13 +21,13 @@ use super::Credential;
 use super::cookies::{Cookie, SetCookie};
 use super::oidc::Issuer;
 use super::sign_in::{self, Ticket};
-use crate::api::audit::Witness;
+use crate::api::audit::CallerSlot;
 use crate::api::{Server, Shared, console};
 use crate::net::random_token;
 
-/// Lax, or the browser would not send it on its way back from the issuer.
+/// The cookie that holds an [`Attempt`]. It is Lax, or the browser would not send it on its way back from the issuer.
 const COOKIE: Cookie = Cookie { name: "uhpop_sign_in", path: "/v1/auth/oidc", same_site: "Lax" };
-const PATIENCE_SECONDS: i64 = 600;
+const ATTEMPT_SECONDS: i64 = 600;
 const TIMEOUT: Duration = Duration::from_secs(10);
 const SECRET_VARIABLE: &str = "UHP_OIDC_CLIENT_SECRET";
 
@@ -40,26 +40,26 @@ struct Attempt {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Return {
+pub struct Callback {
     code: Option<String>,
     state: Option<String>,
 }
 
-/// The console has the words for each, so that a link cannot put its own there.
-enum Setback {
+/// Why a sign-in failed. The console has the words for each, so that a link cannot put its own there.
+enum SignInError {
     Denied,
     Expired,
     NoRole,
     Unavailable(anyhow::Error),
 }
 
-impl From<anyhow::Error> for Setback {
+impl From<anyhow::Error> for SignInError {
     fn from(error: anyhow::Error) -> Self {
         Self::Unavailable(error)
     }
 }
 
-impl IntoResponse for Setback {
+impl IntoResponse for SignInError {
     fn into_response(self) -> Response {
         let code = match self {
             Self::Denied => "denied",
@@ -82,13 +82,13 @@ impl IntoResponse for Setback {
     responses((status = 303, description = "To the issuer, or to the console with an error.")),
 )]
 pub async fn start(State(server): Shared, headers: HeaderMap) -> Response {
-    match depart(&server, &headers).await {
+    match authorization_request(&server, &headers).await {
         Ok((cookie, url)) => ([cookie], Redirect::to(url.as_str())).into_response(),
-        Err(error) => Setback::Unavailable(error).into_response(),
+        Err(error) => SignInError::Unavailable(error).into_response(),
     }
 }
 
-async fn depart(server: &Server, headers: &HeaderMap) -> anyhow::Result<(SetCookie, Url)> {
+async fn authorization_request(server: &Server, headers: &HeaderMap) -> anyhow::Result<(SetCookie, Url)> {
     let issuer = issuer(server)?;
     let attempt = Attempt { state: random_token(), nonce: random_token(), verifier: random_token() };
     let mut url = endpoint(&issuer.discover().await?, "authorization_endpoint")?;
@@ -102,7 +102,7 @@ async fn depart(server: &Server, headers: &HeaderMap) -> anyhow::Result<(SetCook
         ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, attempt.verifier.as_bytes()))),
         ("code_challenge_method", "S256"),
     ]);
-    let until = Timestamp::now().as_second() + PATIENCE_SECONDS;
+    let until = Timestamp::now().as_second() + ATTEMPT_SECONDS;
     let cookie = COOKIE.set(&server.keyring, &attempt, until, sign_in::is_secure(server, headers));
     Ok((cookie.context("the cookie is too long")?, url))
 }
@@ -112,31 +112,37 @@ async fn depart(server: &Server, headers: &HeaderMap) -> anyhow::Result<(SetCook
     get,
     path = "/v1/auth/oidc/callback",
     operation_id = "finishOidcSignIn",
-    params(Return),
+    params(Callback),
     responses((status = 303, description = "To the console, with the cookie or with an error.")),
 )]
 pub async fn finish(
     State(server): Shared,
-    Extension(witness): Extension<Witness>,
-    Query(back): Query<Return>,
+    Extension(caller_slot): Extension<CallerSlot>,
+    Query(callback): Query<Callback>,
     headers: HeaderMap,
 ) -> Response {
-    match arrive(&server, &witness, back, &headers).await {
+    match complete_sign_in(&server, &caller_slot, callback, &headers).await {
         Ok(cookie) => (AppendHeaders([COOKIE.clear(), cookie]), Redirect::to(console::HOME)).into_response(),
-        Err(setback) => setback.into_response(),
+        Err(error) => error.into_response(),
     }
 }
 
-async fn arrive(server: &Server, witness: &Witness, back: Return, headers: &HeaderMap) -> Result<SetCookie, Setback> {
+async fn complete_sign_in(
+    server: &Server,
+    caller_slot: &CallerSlot,
+    callback: Callback,
+    headers: &HeaderMap,
+) -> Result<SetCookie, SignInError> {
     let attempt = COOKIE.read::<Attempt>(&server.keyring, headers).map(|(attempt, _)| attempt);
-    let attempt = attempt.filter(|attempt| back.state.as_ref() == Some(&attempt.state)).ok_or(Setback::Expired)?;
+    let attempt =
+        attempt.filter(|attempt| callback.state.as_ref() == Some(&attempt.state)).ok_or(SignInError::Expired)?;
     let issuer = issuer(server)?;
-    let token = redeem(server, issuer, &back.code.ok_or(Setback::Denied)?, &attempt.verifier).await?;
+    let token = redeem(server, issuer, &callback.code.ok_or(SignInError::Denied)?, &attempt.verifier).await?;
     let claims = issuer.verify(&token).await.ok().flatten().filter(|claims| claims["nonce"] == attempt.nonce);
     let member = issuer.member(&server.tenants, &claims.context("its ID token is not valid")?);
-    let principal = member.principals(&server.tenants).into_iter().next().ok_or(Setback::NoRole)?;
+    let principal = member.principals(&server.tenants).into_iter().next().ok_or(SignInError::NoRole)?;
     let ticket = Ticket { credential: Credential::Member(member), tenant: principal.tenant.namespace.clone() };
-    witness.saw(principal);
+    caller_slot.set(principal);
     Ok(ticket.cookie(server, headers, None).ok().context("the user matches too many rules for a cookie")?)
 }
 

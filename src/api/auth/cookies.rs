@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 
 use crate::cluster::Keyring;
 
-/// Browsers drop a longer one without a word.
+/// The most that a cookie's value may have. Browsers drop a longer one without a word.
 const MAX_BYTES: usize = 4000;
-/// No tenant has this name, so a harness's sealed credential is never taken for a cookie.
+/// The scope that cookies are sealed in. No tenant has this name, so a harness's sealed credential is never taken for a
+/// cookie.
 const SCOPE: &str = "cookie/v1";
 
 pub type SetCookie = (HeaderName, String);
@@ -21,7 +22,7 @@ pub struct Cookie {
 }
 
 impl Cookie {
-    /// `None` if `content` is too long. `until` is in Unix seconds.
+    /// The header that sets the cookie, or `None` if `content` is too long. `until` is in Unix seconds.
     pub fn set(&self, keyring: &Keyring, content: &impl Serialize, until: i64, is_secure: bool) -> Option<SetCookie> {
         let sealed = keyring.seal(SCOPE, self.name, &serde_json::to_string(&(until, content)).ok()?);
         (sealed.len() <= MAX_BYTES).then(|| self.header(&sealed, until - Timestamp::now().as_second(), is_secure))
@@ -31,7 +32,7 @@ impl Cookie {
         self.header("", 0, false)
     }
 
-    /// Its content, and when it expires.
+    /// The cookie's content, and when it expires.
     pub fn read<T: DeserializeOwned>(&self, keyring: &Keyring, headers: &HeaderMap) -> Option<(T, i64)> {
         let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
         let open = |pair: &str| {
@@ -43,7 +44,8 @@ impl Cookie {
     }
 
     fn header(&self, value: &str, seconds: i64, is_secure: bool) -> SetCookie {
-        let (Self { name, path, same_site }, secure) = (self, if is_secure { "; Secure" } else { "" });
+        let Self { name, path, same_site } = self;
+        let secure = if is_secure { "; Secure" } else { "" };
         (
             header::SET_COOKIE,
             format!("{name}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite={same_site}{secure}"),
@@ -58,7 +60,8 @@ mod tests {
     #[test]
     fn a_cookie_opens_under_its_own_name_and_key_until_it_expires() {
         let [one, other] = ["one", "other"].map(|name| Cookie { name, path: "/", same_site: "Strict" });
-        let (keyring, now) = (Keyring::from_seed(&[1; 32]), Timestamp::now().as_second());
+        let keyring = Keyring::from_seed(&[1; 32]);
+        let now = Timestamp::now().as_second();
         let sent = |until, name| {
             let (_, line) = one.set(&keyring, &"secret", until, true).unwrap();
             assert!(!line.contains("secret") && line.ends_with("HttpOnly; SameSite=Strict; Secure"));

@@ -12,7 +12,8 @@ use crate::net::token_hash;
 /// The value of the label that makes a Secret a key.
 pub const PURPOSE: &str = "api-key";
 
-/// A key that two tenants claim is nobody's: otherwise one could capture the other's tasks by copying a hash.
+/// The holder of an API key. A key that two tenants claim is nobody's: otherwise one could capture the other's tasks by
+/// copying a hash.
 pub fn identify(tenants: &Tenants, token: &str) -> Option<Principal> {
     let sha256 = Some(token_hash(token)).filter(|_| !token.is_empty())?;
     let mut holders = tenants
@@ -42,7 +43,7 @@ fn holds(secret: &Secret, sha256: &str) -> bool {
         }
 }
 
-/// A date stands for the start of that UTC day.
+/// Reads a key's expiry. A date stands for the start of that UTC day.
 pub fn expiry(text: &str) -> Option<Timestamp> {
     text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok()
 }

@@ -21,7 +21,7 @@ use self::oidc::{Issuer, Member};
 use self::service_accounts::Reviewer;
 use self::sign_in::Ticket;
 use super::Server;
-use super::audit::Witness;
+use super::audit::CallerSlot;
 use super::errors::cluster_unavailable;
 use crate::cluster::{Tenant, Tenants};
 use crate::config::{Auth, Role};
@@ -32,7 +32,7 @@ use crate::uhp::{ApiError, TENANT_HEADER};
 pub struct Principal {
     pub tenant: Arc<Tenant>,
     pub role: Role,
-    /// For the audit log.
+    /// The caller's name in the audit log.
     pub name: String,
 }
 
@@ -75,7 +75,8 @@ impl Authenticator {
         }
     }
 
-    /// A key is unknown only once every tenant's keys have been read.
+    /// Looks for a key among the tenants that are still loading. A key is unknown only once every tenant's keys have
+    /// been read.
     async fn identify_key_once_loaded(&self, token: &str) -> Result<Option<Principal>, ApiError> {
         let mut loading = self.tenants.all();
         loading.retain(|tenant| !tenant.is_loaded());
@@ -87,7 +88,7 @@ impl Authenticator {
     }
 }
 
-/// By the bearer token, or without one by the cookie.
+/// Identifies the caller by the bearer token, or without one by the cookie.
 pub async fn authenticate(
     server: &Server,
     headers: &HeaderMap,
@@ -97,7 +98,7 @@ pub async fn authenticate(
         Some(token) => (Credential::Token(token.to_owned()), None),
         None => {
             let missing = "Send a key or a token as 'Authorization: Bearer <key>'.";
-            let (Ticket { credential, tenant }, _) = Ticket::shown(server, headers, is_write)?
+            let (Ticket { credential, tenant }, _) = Ticket::from_request(server, headers, is_write)?
                 .ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "missing_credential", missing))?;
             (credential, Some(tenant))
         }
@@ -136,8 +137,8 @@ pub async fn authorize(
 ) -> Result<Response, ApiError> {
     let (mut parts, body) = request.into_parts();
     let (principal, _) = authenticate(&server, &parts.headers, !parts.method.is_safe()).await?;
-    if let Some(witness) = parts.extensions.get::<Witness>() {
-        witness.saw(principal.clone());
+    if let Some(caller_slot) = parts.extensions.get::<CallerSlot>() {
+        caller_slot.set(principal.clone());
     }
     if principal.role < needed {
         let message =

@@ -18,7 +18,7 @@ use crate::uhp::ApiError;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const FRESH_FOR: Duration = Duration::from_secs(300);
-/// A token with an unknown key has the keys read again, but no more often than this.
+/// The least time between two reads of the keys, which a token with an unknown key causes.
 const LEAST_PAUSE: Duration = Duration::from_secs(5);
 /// How long keys outlast an issuer that cannot be reached.
 const USABLE_FOR: Duration = Duration::from_secs(3600);
@@ -34,7 +34,7 @@ pub struct Member {
 }
 
 impl Member {
-    /// One for each tenant in which they have a role now.
+    /// A principal for each tenant in which the user has a role now.
     pub fn principals(&self, tenants: &Tenants) -> Vec<Principal> {
         let holds = |rule: &&ClaimRule| self.claims.contains(&(rule.claim.clone(), rule.value.clone()));
         let principal = |tenant: Arc<Tenant>| {
@@ -81,7 +81,7 @@ impl Issuer {
         claims["iss"] == self.config.issuer
     }
 
-    /// `claims` must have been verified.
+    /// The user that `claims` describe. They must have been verified.
     pub fn member(&self, tenants: &Tenants, claims: &Value) -> Member {
         let name = claims[&self.config.username_claim].as_str().or(claims["sub"].as_str()).unwrap_or_default();
         if let Some(omitted) = claims["_claim_names"].as_object() {
@@ -107,7 +107,8 @@ impl Issuer {
         validation.set_issuer(&[&self.config.issuer]);
         validation.set_audience(&[&self.config.audience]);
         validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
-        (validation.validate_nbf, validation.leeway) = (true, CLOCK_SKEW_SECONDS);
+        validation.validate_nbf = true;
+        validation.leeway = CLOCK_SKEW_SECONDS;
         let keys = self.keys_for(&header.kid).await?;
         let mut candidates = keys.iter().filter(|(id, _)| header.kid.is_none() || *id == header.kid);
         Ok(candidates
@@ -166,7 +167,8 @@ impl Issuer {
     }
 }
 
-/// A claim is named as it is, or by a path with dots. An address that is not verified proves nothing.
+/// Whether a rule matches the claims. A claim is named as it is, or by a path with dots. An address that is not
+/// verified proves nothing.
 fn applies(rule: &ClaimRule, claims: &Value) -> bool {
     let claim =
         claims.get(&rule.claim).unwrap_or_else(|| rule.claim.split('.').fold(claims, |outer, name| &outer[name]));

@@ -20,12 +20,12 @@ use crate::uhp::ApiError;
 
 const PREFIX: &str = "system:serviceaccount:";
 const FRESH_FOR: Duration = Duration::from_secs(2);
-/// Anyone can make up a token, and must not thereby load the API server.
+/// The limit on reviews of unknown tokens. Anyone can make up a token, and must not thereby load the API server.
 const REVIEWS_AT_ONCE: usize = 4;
-const QUEUE_PATIENCE: Duration = Duration::from_secs(5);
-/// For this long, a token that was good does not queue behind unknown ones.
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a token that was good does not queue behind unknown ones.
 const KNOWN_FOR: Duration = Duration::from_hours(1);
-/// Each role goes with the right that would let kubectl do as much. `use` on `uhproles` gives it without that.
+/// Each role with the verb and resource that would let kubectl do as much. `use` on `uhproles` gives it without that.
 const RIGHTS: [(Role, &str, &str); 3] = [
     (Role::Admin, "create", "harnesses"),
     (Role::Runner, "create", "harnesstasks"),
@@ -37,7 +37,7 @@ pub struct Reviewer {
     audience: String,
     reviews: Semaphore,
     renewals: Semaphore,
-    /// By the hash of a token and a namespace.
+    /// When each role was granted, by the hash of a token and a namespace.
     granted: Mutex<HashMap<Digest, (Instant, Role)>>,
 }
 
@@ -67,7 +67,7 @@ impl Reviewer {
             Some((at, role)) if at.elapsed() < FRESH_FOR => role,
             known => {
                 let queue = if known.is_some() { &self.renewals } else { &self.reviews };
-                let _turn = timeout(QUEUE_PATIENCE, queue.acquire()).await.map_err(cannot_verify)?;
+                let _turn = timeout(QUEUE_TIMEOUT, queue.acquire()).await.map_err(cannot_verify)?;
                 let role = self.review(token, subject, &tenant.namespace).await.map_err(cannot_verify)?;
                 let mut granted = self.granted.lock();
                 granted.retain(|other, (at, _)| *other != key && at.elapsed() < KNOWN_FOR);

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::cookies::{Cookie, SetCookie};
 use super::{Credential, Principal, named_tenant};
-use crate::api::audit::Witness;
+use crate::api::audit::CallerSlot;
 use crate::api::{Server, Shared};
 use crate::config::Role;
 use crate::net::bearer_token;
@@ -18,10 +18,11 @@ use crate::uhp::ApiError;
 
 const COOKIE: Cookie = Cookie { name: "uhpop_session", path: "/v1", same_site: "Strict" };
 const LIFETIME_SECONDS: i64 = 12 * 3600;
-/// Another origin cannot add a header without a preflight, which this server never allows.
+/// The header that a write by cookie needs. Another origin cannot add a header without a preflight, which this server
+/// never allows.
 const WRITE_HEADER: &str = "uhpop-console";
 
-/// The credential is checked anew for every request, so that revoking it also ends its cookies.
+/// What the cookie holds. The credential is checked anew for every request, so that revoking it also ends its cookies.
 #[derive(Deserialize, Serialize)]
 pub struct Ticket {
     pub credential: Credential,
@@ -29,8 +30,8 @@ pub struct Ticket {
 }
 
 impl Ticket {
-    /// With its expiry.
-    pub fn shown(server: &Server, headers: &HeaderMap, is_write: bool) -> Result<Option<(Self, i64)>, ApiError> {
+    /// The ticket in the request's cookie, with its expiry.
+    pub fn from_request(server: &Server, headers: &HeaderMap, is_write: bool) -> Result<Option<(Self, i64)>, ApiError> {
         let ticket = COOKIE.read(&server.keyring, headers);
         if ticket.is_some() && is_write && !headers.contains_key(WRITE_HEADER) {
             let message = "A write that relies on the cookie needs the header 'Uhpop-Console: 1'.";
@@ -46,7 +47,7 @@ impl Ticket {
     }
 }
 
-/// TLS may end at a proxy, so the connection does not tell.
+/// Whether the browser uses HTTPS. TLS may end at a proxy, so the connection does not tell.
 pub fn is_secure(server: &Server, headers: &HeaderMap) -> bool {
     let origin = headers.get(header::ORIGIN).and_then(|origin| origin.to_str().ok());
     origin.unwrap_or(&server.config.api.public_url).starts_with("https://")
@@ -81,14 +82,14 @@ pub async fn describe(State(server): Shared, headers: HeaderMap) -> Result<Respo
 )]
 pub async fn begin(
     State(server): Shared,
-    Extension(witness): Extension<Witness>,
+    Extension(caller_slot): Extension<CallerSlot>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     let (principal, credential) = super::authenticate(&server, &headers, true).await?;
-    witness.saw(principal.clone());
+    caller_slot.set(principal.clone());
     let until = match bearer_token(&headers) {
         Some(_) => None,
-        None => Some(Ticket::shown(&server, &headers, true)?.map_or(0, |(_, until)| until)),
+        None => Some(Ticket::from_request(&server, &headers, true)?.map_or(0, |(_, until)| until)),
     };
     let answer = view(&server, Some((&principal, &credential)));
     let tenant = named_tenant(&headers).unwrap_or(&principal.tenant.namespace).to_owned();

@@ -22,7 +22,7 @@ use crate::store::{BlobError, Blobs};
 use crate::uhp::ApiError;
 
 const FLUSH_BYTES: usize = 256 * 1024;
-/// Short of 4 GiB, since data that does not compress grows a little.
+/// The size from which an entry needs ZIP64. It is short of 4 GiB, since data that does not compress grows a little.
 const LARGE_FILE_BYTES: u64 = 3 << 30;
 
 /// Download all of a session's files
@@ -40,16 +40,16 @@ pub async fn zip(State(server): Shared, Caller(tenant): Caller, Path(id): Path<S
 
 /// What the zip writer has written and the client has yet to be sent.
 #[derive(Clone, Default)]
-struct Outbox(Arc<Mutex<Vec<u8>>>);
+struct Buffer(Arc<Mutex<Vec<u8>>>);
 
-impl Outbox {
+impl Buffer {
     fn take(&self, min_bytes: usize) -> Option<Bytes> {
         let mut bytes = self.0.lock();
         (bytes.len() >= min_bytes).then(|| std::mem::take(&mut *bytes).into())
     }
 }
 
-impl Write for Outbox {
+impl Write for Buffer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.lock().write(bytes)
     }
@@ -62,8 +62,8 @@ impl Write for Outbox {
 fn write(blobs: Blobs, session_id: String, pages: Vec<Page>) -> impl Stream<Item = Result<Bytes, BlobError>> {
     let failed = |error: io::Error| BlobError::from(checkpoint::Error::from(error));
     async_stream::try_stream! {
-        let outbox = Outbox::default();
-        let mut zip = ZipWriter::new_stream(outbox.clone());
+        let buffer = Buffer::default();
+        let mut zip = ZipWriter::new_stream(buffer.clone());
         let mut reader = blobs.reader(&session_id);
         let mut names = std::collections::HashSet::new();
         let mut artifacts = std::pin::pin!(blobs.artifacts(&session_id, pages));
@@ -78,17 +78,18 @@ fn write(blobs: Blobs, session_id: String, pages: Vec<Page>) -> impl Stream<Item
                 let bytes = reader.chunk(chunk).await?;
                 let mut compress = || zip.write_all(&bytes).map_err(failed);
                 if bytes.len() > FLUSH_BYTES { block_in_place(compress)? } else { compress()? }
-                if let Some(bytes) = outbox.take(FLUSH_BYTES) {
+                if let Some(bytes) = buffer.take(FLUSH_BYTES) {
                     yield bytes;
                 }
             }
         }
         zip.finish().map_err(|error| failed(error.into()))?;
-        yield outbox.take(0).unwrap_or_default();
+        yield buffer.take(0).unwrap_or_default();
     }
 }
 
-/// On Windows a backslash or a drive letter would lead out of the folder that it is unpacked in.
+/// A file's name in the archive. On Windows a backslash or a drive letter would lead out of the folder that it is
+/// unpacked in.
 fn entry_name(filename: &str) -> String {
     let name = filename.replace('\\', "%5C");
     if name.as_bytes().get(1) == Some(&b':') { name.replacen(':', "%3A", 1) } else { name }

@@ -11,7 +11,8 @@ use crate::uhp::ApiError;
 
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
-/// The first chunk is read before the headers go, so that a failing store gets a proper refusal.
+/// Answers with a file as an attachment. The first chunk is read before the headers go, so that a failing store gets a
+/// proper refusal.
 pub async fn respond(
     path: &str,
     length: Option<u64>,
@@ -28,11 +29,13 @@ pub async fn respond(
         (header::CACHE_CONTROL, "private, no-store"),
     ];
     let mut response = (headers, Body::from_stream(stream::iter(first.map(Ok)).chain(rest))).into_response();
-    response.headers_mut().extend(length.map(|length| (header::CONTENT_LENGTH, HeaderValue::from(length))));
+    if let Some(length) = length {
+        response.headers_mut().insert(header::CONTENT_LENGTH, HeaderValue::from(length));
+    }
     Ok(response)
 }
 
-/// RFC 6266: the exact name, and a plain one for clients that cannot read it.
+/// The `Content-Disposition` of RFC 6266: the exact name, and a plain one for clients that cannot read it.
 fn disposition(path: &str) -> String {
     let name = path.rsplit('/').next().unwrap_or(path);
     let plain = name.replace(|letter: char| !(letter.is_ascii_alphanumeric() || " .-_()".contains(letter)), "_");

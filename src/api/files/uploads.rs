@@ -25,9 +25,9 @@ use crate::text::clip;
 use crate::uhp::{ApiError, id};
 
 const PREFIX: &str = "file";
-/// For the form's other fields and its headers. The parser keeps headers in memory until they end.
+/// The room for the form's other fields and its headers. The parser keeps headers in memory until they end.
 const FORM_BYTES: u64 = 1024 * 1024;
-const SILENCE: Duration = Duration::from_secs(60);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
 literal!(UserData = "user_data");
 literal!(Processed = "processed");
@@ -106,7 +106,7 @@ async fn receive(
 
     let unread = &AtomicU64::new(0);
     let paced = async_stream::stream! {
-        while let Ok(Some(chunk)) = timeout(SILENCE, chunks.next()).await {
+        while let Ok(Some(chunk)) = timeout(IDLE_TIMEOUT, chunks.next()).await {
             let length = chunk.as_ref().map_or(0, |chunk| chunk.len() as u64);
             if unread.fetch_add(length, Ordering::Relaxed) > FORM_BYTES {
                 return;

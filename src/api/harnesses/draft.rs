@@ -81,20 +81,17 @@ impl Drafter<'_> {
     }
 
     fn check_base(&self, spec: &HarnessSpec) -> Result<(), ApiError> {
-        let (bases, status) = (&self.server.config.bases, StatusCode::UNPROCESSABLE_ENTITY);
+        let bases = &self.server.config.bases;
+        let status = StatusCode::UNPROCESSABLE_ENTITY;
         let base = bases.get(&spec.base).ok_or_else(|| {
             let error = ApiError::new(status, "unsupported_base", format!("Base '{}' is not installed.", spec.base));
             error.param("base").detail(json!({"supported": bases.keys().collect::<Vec<_>>()}))
         })?;
         let is_own = |model: &&String| self.old.iter().flat_map(|old| &old.models).any(|own| own.name == **model);
-        match spec
-            .default_model
-            .as_ref()
-            .filter(|model| !is_own(model))
-            .map(|model| self.server.catalog.route_for(self.tenant, &base.apis, model, None))
-        {
-            None | Some(Ok(_) | Err(Unavailable::NoKey { .. })) => Ok(()),
-            Some(Err(unavailable)) => {
+        let Some(model) = spec.default_model.as_ref().filter(|model| !is_own(model)) else { return Ok(()) };
+        match self.server.catalog.route_for(self.tenant, &base.apis, model, None) {
+            Ok(_) | Err(Unavailable::NoKey { .. }) => Ok(()),
+            Err(unavailable) => {
                 Err(ApiError::new(status, "model_not_available", unavailable.for_clients()).param("default_model"))
             }
         }
@@ -112,7 +109,8 @@ impl Drafter<'_> {
                 .unusable(if fault.starts_with("url") { "url" } else { "headers" }, &format!("is invalid: {fault}")));
         }
         // A sealed value opens for its own URL alone, so that nobody can aim it elsewhere.
-        let (keyring, tenant) = (&self.server.keyring, &self.tenant.namespace);
+        let keyring = &self.server.keyring;
+        let tenant = &self.tenant.namespace;
         let seal = |field: &str, value: String| match is_sealed(&value) {
             false => Ok(keyring.seal(tenant, &url, &value)),
             true if keyring.unseal(tenant, &url, &value).is_some() => Ok(value),

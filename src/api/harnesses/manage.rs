@@ -25,7 +25,7 @@ use crate::crd::{Harness, HarnessSpec, MANAGED_BY_LABEL, OPERATOR_NAME};
 use crate::redact::REDACTED;
 use crate::uhp::ApiError;
 
-/// A status write can come between a read and its write.
+/// How often a write is tried. A status write can come between a read and its write.
 const ATTEMPTS: usize = 8;
 
 /// Create a harness
@@ -57,9 +57,11 @@ pub async fn create(
     respond(&server, &tenant, &with_status(&tenant, harness).await).await
 }
 
-/// The ledger picks the name, so requests that race or follow a crash all create the same resource.
+/// Creates the harness of an idempotency key. The ledger picks the name, so requests that race or follow a crash all
+/// create the same resource.
 async fn create_once(server: &Server, tenant: &Tenant, key: &str, spec: HarnessSpec) -> Result<Harness, ApiError> {
-    let (ledger, namespace) = (&server.ledger, &tenant.namespace);
+    let ledger = &server.ledger;
+    let namespace = &tenant.namespace;
     let fingerprint = Digest::of(json!(spec).to_string().as_bytes()).to_string();
     loop {
         let first = ledger.first_harness_request(namespace, key, &fingerprint, &new_name(&spec)).await?;
@@ -91,7 +93,8 @@ async fn create_once(server: &Server, tenant: &Tenant, key: &str, spec: HarnessS
 async fn create_named(server: &Server, tenant: &Tenant, name: &str, spec: HarnessSpec) -> Result<Harness, ApiError> {
     let mut harness = Harness::new(name, spec);
     harness.labels_mut().insert(MANAGED_BY_LABEL.into(), OPERATOR_NAME.into());
-    let (api, options) = (resources(server, tenant), write_options());
+    let api = resources(server, tenant);
+    let options = write_options();
     match call_confirmed(&server.client, || api.create(&options, &harness)).await {
         Err(error) if status_code(&error) == Some(409) => Ok(call(api.get(name)).await?),
         created => Ok(created?),
@@ -126,7 +129,9 @@ pub async fn replace(
     let draft = Drafter { server: &server, tenant: &tenant, old: Some(&harness.spec) }.draft(&body?).await?;
     for _ in 0..ATTEMPTS {
         harness.spec = merge(&server, &tenant, &harness, draft.clone());
-        let (api, name, options) = (resources(&server, &tenant), harness.name_any(), write_options());
+        let api = resources(&server, &tenant);
+        let name = harness.name_any();
+        let options = write_options();
         match call_confirmed(&server.client, || api.replace(&name, &options, &harness)).await {
             Err(error) if matches!(status_code(&error), Some(404 | 409)) => {
                 harness = writable(&server, &tenant, &id, &headers).await?
@@ -193,7 +198,8 @@ pub async fn delete(
     for _ in 0..ATTEMPTS {
         let harness = writable(&server, &tenant, &id, &headers).await?;
         let this_one = Preconditions { uid: harness.uid(), resource_version: harness.resource_version() };
-        let (api, name) = (resources(&server, &tenant), harness.name_any());
+        let api = resources(&server, &tenant);
+        let name = harness.name_any();
         let options = DeleteParams::default().preconditions(this_one);
         match call_confirmed(&server.client, || api.delete(&name, &options)).await {
             Err(error) if matches!(status_code(&error), Some(404 | 409)) => continue,
@@ -233,7 +239,7 @@ async fn writable(server: &Server, tenant: &Tenant, id: &str, headers: &HeaderMa
     }
 }
 
-/// Waits for the controller to judge it, so that the answer says what a read would.
+/// The harness with the status that the controller gives it, so that the answer says what a read would.
 async fn with_status(tenant: &Tenant, written: Harness) -> Harness {
     let status_in = |cached: Option<&Guarded<Harness>>| {
         let cached = cached?.0.as_ref().ok().filter(|cached| cached.uid() == written.uid())?;

@@ -65,7 +65,7 @@ async fn respond(server: &Server, tenant: &Tenant, harness: &Harness) -> Result<
     Ok(([(header::ETAG, entity_tag(harness))], Json(view)).into_response())
 }
 
-/// It changes with the spec, and not with the status.
+/// The harness's ETag. It changes with the spec, and not with the status.
 fn entity_tag(harness: &Harness) -> String {
     let version = format!("{}/{}", harness.uid().unwrap_or_default(), harness.metadata.generation.unwrap_or_default());
     format!("\"{}\"", &Digest::of(version.as_bytes()).to_string()[..24])

@@ -71,7 +71,8 @@ pub async fn export(
     Path(id): Path<String>,
 ) -> Result<Json<Plugin>, ApiError> {
     let harness = find(&tenant, &id)?;
-    let (mut skills, mut bytes) = (Vec::new(), 0);
+    let mut skills = Vec::new();
+    let mut bytes = 0;
     for skill in harness.spec.skills.iter().filter(|skill| skill.is_enabled()) {
         let folder = open(server.shelf(&tenant), skill).await?;
         bytes += json!(FolderView::new(&folder).files).to_string().len();

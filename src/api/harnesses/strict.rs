@@ -8,7 +8,7 @@ use crate::uhp::ApiError;
 
 pub struct Strict {
     fields: Map<String, Value>,
-    /// Ends in a dot, unless it is empty.
+    /// The object's path in the body. It ends in a dot, unless it is empty.
     path: String,
     known: Vec<&'static str>,
 }
@@ -22,19 +22,21 @@ impl Strict {
         self.fields.retain(|name, _| !names.contains(&name.as_str()));
     }
 
-    /// `name` is in snake case. Its camel-case form, in which it is read back, counts if it is absent.
+    /// Removes a field and reads it. `name` is in snake case. Its camel-case form, in which it is read back, counts if
+    /// it is absent.
     pub fn take<T: DeserializeOwned>(&mut self, name: &'static str, kind: &str) -> Result<Option<T>, ApiError> {
         self.known.push(name);
         let mut words = name.split('_');
         let first = words.next().unwrap_or_default().to_owned();
         let camel = words.fold(first, |camel, word| camel + &word[..1].to_uppercase() + &word[1..]);
-        let (written, read_back) = (self.fields.shift_remove(name), self.fields.shift_remove(&camel));
+        let written = self.fields.shift_remove(name);
+        let read_back = self.fields.shift_remove(&camel);
         let value = written.or(read_back).unwrap_or_default();
         serde_json::from_value(value)
             .map_err(|_| ApiError::invalid_field(&self.param(name), &format!("must be {kind}")))
     }
 
-    /// An empty string counts as none.
+    /// Takes a string. An empty one counts as none.
     pub fn text(&mut self, name: &'static str, max_bytes: usize) -> Result<Option<String>, ApiError> {
         match self.take::<String>(name, "a string")? {
             Some(text) if text.len() > max_bytes => {
@@ -80,12 +82,12 @@ impl Strict {
         format!("{}{name}", self.path)
     }
 
-    /// A value of the right type that cannot be kept.
+    /// The error for a value of the right type that cannot be kept.
     pub fn unusable(&self, name: &str, problem: &str) -> ApiError {
         ApiError { status: StatusCode::UNPROCESSABLE_ENTITY, ..ApiError::invalid_field(&self.param(name), problem) }
     }
 
-    /// The same for this object itself.
+    /// The error for this object itself, if it cannot be kept.
     pub fn unusable_whole(&self, problem: &str) -> ApiError {
         Self::new(Map::new()).unusable(self.path.trim_end_matches('.'), problem)
     }

@@ -131,7 +131,8 @@ fn check(mut fields: Strict, old: Option<&CheckSpec>) -> Result<CheckSpec, ApiEr
         if let Some(same) = old.iter().flat_map(|old| &old.files).find(|old| json!(old) == file.rest()) {
             return Ok(same.clone());
         }
-        let (path, content) = (file.text("path", usize::MAX)?, file.take::<String>("content", "a string")?);
+        let path = file.text("path", usize::MAX)?;
+        let content = file.take::<String>("content", "a string")?;
         file.finish()?;
         let alone = BundleFile { path: path.clone().unwrap_or_default(), content: None, content_base64: None };
         if let Some((_, fault)) = Folder(vec![alone]).fault() {
@@ -149,7 +150,7 @@ fn shown(service: &Service) -> Value {
     view
 }
 
-/// It has the resource's own form, and the API server checks its values.
+/// Reads a service. It has the resource's own form, and the API server checks its values.
 fn service(fields: Strict, old: &[Service]) -> Result<Service, ApiError> {
     let sent = fields.rest();
     if let Some(same) = old.iter().find(|old| shown(old) == sent) {

@@ -19,7 +19,7 @@ use crate::uhp::{ApiError, Status, id};
 
 const DEFAULT_PAGE: u32 = 20;
 const MAX_PAGE: u32 = 200;
-/// A filtered page looks at this many sessions, and may so be short without being the last.
+/// How many sessions a filtered page looks at. It may so be short without being the last.
 const MAX_SEARCHED: u32 = 2000;
 
 #[derive(Deserialize, IntoParams)]
@@ -153,7 +153,7 @@ pub async fn delete(
 ) -> Result<Json<Deleted>, ApiError> {
     find(&server, &tenant, &id).await?;
     let deleted = Deleted::new(Kind::Session, id.clone());
-    super::to_the_end(async move { server.hub.delete_session(&tenant.namespace, &id).await }).await??;
+    super::run_detached(async move { server.hub.delete_session(&tenant.namespace, &id).await }).await??;
     Ok(deleted)
 }
 
@@ -169,7 +169,7 @@ pub async fn delete_trace(server: Shared, caller: Caller, id: Path<String>) -> R
     delete(server, caller, id).await
 }
 
-/// Also a session that is not stored, which lasts long enough for its files to be fetched.
+/// Finds a session. It can be one that is not stored, which lasts long enough for its files to be fetched.
 pub async fn find(server: &Server, tenant: &Tenant, id: &str) -> Result<Session, ApiError> {
     match server.ledger.session(&tenant.namespace, id).await? {
         Some(session) => Ok(session),
