@@ -8,7 +8,7 @@ mod renewed;
 mod retry;
 mod scope;
 mod serve;
-mod sse;
+pub mod sse;
 mod tls;
 mod tunnel;
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Api, MAX_BODY_BYTES, Stop};
+use crate::net::sse;
 
 /// Token counts. `input` includes both cache figures, and `output` includes `reasoning`.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -58,23 +59,28 @@ pub struct Reading {
 /// The body of a successful answer, each chunk with the reading that includes it.
 /// An answer that is not an event stream comes as one chunk.
 pub fn metered(api: Api, mut answer: reqwest::Response) -> impl Stream<Item = io::Result<(Bytes, Reading)>> {
-    let streamed = crate::net::is_event_stream(&answer);
+    let too_large = || io::Error::other("the answer is too large");
     async_stream::try_stream! {
         let mut meter = Meter::new(api);
-        while let Some(chunk) = answer.chunk().await.map_err(io::Error::other)? {
-            if streamed {
-                meter.read_stream(&chunk);
+        if sse::is_event_stream(&answer) {
+            while let Some(chunk) = answer.chunk().await.map_err(io::Error::other)? {
+                meter.read_stream(&chunk).map_err(|_| too_large())?;
                 yield (chunk, meter.reading.clone());
-            } else {
-                meter.unread.extend_from_slice(&chunk);
             }
-            if meter.unread.len() > MAX_BODY_BYTES {
-                Err(io::Error::other("the answer is too large"))?;
+            if let Some(event) = meter.parser.finish() {
+                meter.read_event(&event);
+                yield (Bytes::new(), meter.reading);
             }
-        }
-        if !streamed {
-            meter.read_whole();
-            yield (Bytes::from(meter.unread), meter.reading);
+        } else {
+            let mut body = Vec::new();
+            while let Some(chunk) = answer.chunk().await.map_err(io::Error::other)? {
+                body.extend_from_slice(&chunk);
+                if body.len() > MAX_BODY_BYTES {
+                    Err(too_large())?;
+                }
+            }
+            meter.read_whole(&body);
+            yield (Bytes::from(body), meter.reading);
         }
     }
 }
@@ -82,31 +88,30 @@ pub fn metered(api: Api, mut answer: reqwest::Response) -> impl Stream<Item = io
 struct Meter {
     api: Api,
     reading: Reading,
-    unread: Vec<u8>,
+    parser: sse::Parser,
 }
 
 impl Meter {
     fn new(api: Api) -> Self {
-        Self { api, reading: Reading::default(), unread: Vec::new() }
+        Self { api, reading: Reading::default(), parser: sse::Parser::new(MAX_BODY_BYTES) }
     }
 
-    /// All four APIs put each JSON event on one `data:` line.
-    fn read_stream(&mut self, mut chunk: &[u8]) {
-        while let Some(end) = memchr::memchr(b'\n', chunk) {
-            self.unread.extend_from_slice(&chunk[..end]);
-            chunk = &chunk[end + 1..];
-            let line = std::mem::take(&mut self.unread);
-            match line.strip_prefix(b"data:").map(<[u8]>::trim_ascii) {
-                Some(b"[DONE]") => self.reading.finished = true,
-                Some(data) => self.read(&serde_json::from_slice(data).unwrap_or_default()),
-                None => {}
-            }
+    fn read_stream(&mut self, chunk: &[u8]) -> Result<(), sse::TooLarge> {
+        for event in self.parser.feed(chunk) {
+            self.read_event(&event?);
         }
-        self.unread.extend_from_slice(chunk);
+        Ok(())
     }
 
-    fn read_whole(&mut self) {
-        match serde_json::from_slice(&self.unread).unwrap_or_default() {
+    fn read_event(&mut self, event: &sse::Event) {
+        for json in event.json() {
+            self.read(&json);
+        }
+        self.reading.finished |= event.data_lines().any(|line| line.trim_ascii() == b"[DONE]");
+    }
+
+    fn read_whole(&mut self, body: &[u8]) {
+        match serde_json::from_slice(body).unwrap_or_default() {
             Value::Array(events) => events.iter().for_each(|event| self.read(event)),
             body => self.read(&body),
         }
@@ -284,11 +289,21 @@ mod tests {
             let tokens = Tokens { input: 100, output: 10, cache_read: 20, ..Tokens::default() };
             for (api, stream) in streams() {
                 let mut meter = Meter::new(api);
-                stream.as_bytes().chunks(size).for_each(|chunk| meter.read_stream(chunk));
+                stream.as_bytes().chunks(size).for_each(|chunk| meter.read_stream(chunk).unwrap());
                 let stop = (api == Api::Gemini).then_some(Stop::Complete);
                 prop_assert_eq!(meter.reading, Reading { tokens, stop, calls_tool: true, finished: true, ..Reading::default() }, "{:?}", api);
             }
         }
+    }
+
+    #[tokio::test]
+    async fn usage_counts_in_a_last_event_that_lacks_its_blank_line() {
+        use futures::TryStreamExt;
+        let body = "data: {\"usage\":\ndata: {\"prompt_tokens\": 7}}\n";
+        let answer = axum::http::Response::builder().header("content-type", "text/event-stream").body(body).unwrap();
+        let chunks: Vec<_> = metered(Api::OpenaiChat, answer.into()).try_collect().await.unwrap();
+        assert_eq!(chunks.last().unwrap().1.tokens.input, 7);
+        assert_eq!(chunks.into_iter().flat_map(|(bytes, _)| bytes).collect::<Vec<_>>(), body.as_bytes());
     }
 
     #[test]
@@ -300,7 +315,7 @@ mod tests {
             (Api::OpenaiChat, json!({"error": {"message": "busy"}})),
         ] {
             let mut meter = Meter::new(api);
-            meter.read_stream(format!("data: {event}\n").as_bytes());
+            meter.read_stream(format!("data: {event}\n\n").as_bytes()).unwrap();
             assert_eq!(meter.reading.error.as_deref(), Some("busy"));
         }
     }
@@ -319,9 +334,8 @@ mod tests {
     #[test]
     fn a_whole_answer_without_tools_is_no_step() {
         let mut meter = Meter::new(Api::AnthropicMessages);
-        meter.unread =
-            json!({"content": [{"type": "text", "text": "tool_use"}], "usage": {"input_tokens": 3}}).to_string().into();
-        meter.read_whole();
+        let body = json!({"content": [{"type": "text", "text": "tool_use"}], "usage": {"input_tokens": 3}});
+        meter.read_whole(body.to_string().as_bytes());
         assert_eq!((meter.reading.calls_tool, meter.reading.finished, meter.reading.tokens.input), (false, true, 3));
     }
 }

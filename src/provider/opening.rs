@@ -12,6 +12,7 @@ use tokio::time::timeout;
 
 use super::meter::each;
 use super::{Api, Complaint, MAX_BODY_BYTES};
+use crate::net::sse;
 
 /// A model may think for minutes before its first word, and a CLI must get its headers sooner.
 const LONGEST_HOLD: Duration = Duration::from_secs(10);
@@ -24,28 +25,25 @@ enum Opening {
 /// Waits for the first content of a streamed answer, and returns the answer unchanged. If an error
 /// comes first, returns an answer with that error and the status that belongs to it.
 pub async fn surface_early_error(api: Api, mut answer: reqwest::Response) -> reqwest::Result<reqwest::Response> {
-    if !answer.status().is_success() || !crate::net::is_event_stream(&answer) {
+    if !answer.status().is_success() || !sse::is_event_stream(&answer) {
         return Ok(answer);
     }
     let mut start = Vec::new();
     let read = async {
-        let mut line_start = 0;
+        let mut parser = sse::Parser::new(MAX_BODY_BYTES);
         while start.len() < MAX_BODY_BYTES
             && let Some(chunk) = answer.chunk().await?
         {
-            let offset = start.len();
             start.extend_from_slice(&chunk);
-            for end in memchr::memchr_iter(b'\n', &chunk).map(|end| offset + end) {
-                if let Some(opening) = opening(api, &start[line_start..end]) {
-                    return Ok(opening);
-                }
-                line_start = end + 1;
+            if let Some(opening) = parser.feed(&chunk).iter().flatten().find_map(|event| opening(api, event)) {
+                return Ok(opening);
             }
         }
-        Ok(Opening::Content)
+        Ok(parser.finish().and_then(|event| opening(api, &event)).unwrap_or(Opening::Content))
     };
     let opening: reqwest::Result<Opening> = timeout(LONGEST_HOLD, read).await.unwrap_or(Ok(Opening::Content));
-    let (mut status, mut headers) = (answer.status(), answer.headers().clone());
+    let mut status = answer.status();
+    let mut headers = answer.headers().clone();
     let body = match opening? {
         Opening::Content => {
             reqwest::Body::wrap_stream(stream::iter([Ok(Bytes::from(start))]).chain(answer.bytes_stream()))
@@ -57,15 +55,22 @@ pub async fn surface_early_error(api: Api, mut answer: reqwest::Response) -> req
         }
     };
     let mut rebuilt = http::Response::new(body);
-    (*rebuilt.status_mut(), *rebuilt.headers_mut()) = (status, headers);
+    *rebuilt.status_mut() = status;
+    *rebuilt.headers_mut() = headers;
     Ok(rebuilt.into())
 }
 
-/// What one line of the stream shows, if it is more than a preamble.
-fn opening(api: Api, line: &[u8]) -> Option<Opening> {
-    let data = line.strip_prefix(b"data:")?;
-    let Ok(event) = serde_json::from_slice::<Value>(data) else { return Some(Opening::Content) };
-    let as_event = (event["type"] == "error").then_some(&event);
+/// What one event of the stream shows, if it is more than a preamble.
+fn opening(api: Api, event: &sse::Event) -> Option<Opening> {
+    let documents = event.json();
+    if documents.is_empty() && !event.data.is_empty() {
+        return Some(Opening::Content);
+    }
+    documents.iter().find_map(|document| opening_in_json(api, document))
+}
+
+fn opening_in_json(api: Api, event: &Value) -> Option<Opening> {
+    let as_event = (event["type"] == "error").then_some(event);
     if let Some(error) =
         [&event["error"], &event["response"]["error"]].into_iter().find(|error| error.is_object()).or(as_event)
     {

@@ -41,18 +41,23 @@ impl ModelClient for HttpClient {
             return Err(ModelError::Refused("the answer is not an event stream: check the URL and the API".into()));
         }
 
-        let (mut decoder, mut reading) = (Decoder::new(request.model.api), Reading::default());
+        let mut decoder = Decoder::new(request.model.api);
+        let mut reading = Reading::default();
         let mut chunks = pin!(provider::metered(request.model.api, answer));
         let mut received = 0;
         while let Some(chunk) = timeout(SILENCE, chunks.next()).await.map_err(silent)? {
             let (bytes, now) = chunk.map_err(|error| ModelError::Transient(root_cause(&error)))?;
-            (reading, received) = (now, received + bytes.len());
+            reading = now;
+            received += bytes.len();
             if received > 8 * provider::MAX_BODY_BYTES {
                 return Err(ModelError::Refused("the answer does not end".into()));
             }
             for delta in decoder.feed(&bytes) {
                 let _ = deltas.send(delta).await;
             }
+        }
+        for delta in decoder.flush() {
+            let _ = deltas.send(delta).await;
         }
         match (reading.error, reading.stop) {
             (Some(why), _) if is_overflow(&why) => Err(ModelError::Overflow(why)),

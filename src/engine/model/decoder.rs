@@ -4,11 +4,12 @@ use serde_json::{Value, json};
 
 use super::{Delta, anthropic, chat, gemini, responses};
 use crate::engine::{Api, Call, Native, Reply};
-use crate::provider::{Calls, normalize_chat_chunk};
+use crate::net::sse;
+use crate::provider::{Calls, MAX_BODY_BYTES, normalize_chat_chunk};
 
 pub struct Decoder {
     api: Api,
-    unread: Vec<u8>,
+    parser: sse::Parser,
     calls: Calls,
     reply: Reply,
     parts: Vec<Value>,
@@ -16,21 +17,25 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn new(api: Api) -> Self {
-        Self { api, unread: Vec::new(), calls: Calls::new(api), reply: Reply::default(), parts: Vec::new() }
+        Self {
+            api,
+            parser: sse::Parser::new(MAX_BODY_BYTES),
+            calls: Calls::new(api),
+            reply: Reply::default(),
+            parts: Vec::new(),
+        }
     }
 
-    pub fn feed(&mut self, mut bytes: &[u8]) -> Vec<Delta> {
-        let mut deltas = Vec::new();
-        while let Some(end) = memchr::memchr(b'\n', bytes) {
-            self.unread.extend_from_slice(&bytes[..end]);
-            bytes = &bytes[end + 1..];
-            let line = std::mem::take(&mut self.unread);
-            if let Some(event) = line.strip_prefix(b"data:").and_then(|data| serde_json::from_slice(data).ok()) {
-                deltas.extend(self.read(event));
-            }
-        }
-        self.unread.extend_from_slice(bytes);
-        deltas
+    /// The deltas that `bytes` complete. An event that is too large has failed the call in the meter already.
+    pub fn feed(&mut self, bytes: &[u8]) -> Vec<Delta> {
+        let events = self.parser.feed(bytes);
+        events.iter().flatten().flat_map(sse::Event::json).flat_map(|event| self.read(event)).collect()
+    }
+
+    /// The deltas of a last event that lacks its blank line.
+    pub fn flush(&mut self) -> Vec<Delta> {
+        let last = self.parser.finish();
+        last.iter().flat_map(sse::Event::json).flat_map(|event| self.read(event)).collect()
     }
 
     fn read(&mut self, mut event: Value) -> Vec<Delta> {

@@ -14,6 +14,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::link::{Budget, Outcome, Verdict};
+use crate::net::sse;
 use crate::provider::{self, Api, Calls, Ghost, Reading, Said, ToolCall};
 use crate::runner::turn::Turn;
 use crate::uhp::Question;
@@ -51,7 +52,7 @@ pub fn gated(
     answer: reqwest::Response,
 ) -> impl Stream<Item = io::Result<Bytes>> {
     async_stream::try_stream! {
-        let mut gate = Gate::new(&turn, api, crate::net::is_event_stream(&answer));
+        let mut gate = Gate::new(&turn, api, sse::is_event_stream(&answer));
         gate.offered = offered;
         let mut chunks = pin!(provider::metered(api, answer));
         while let Some(chunk) = chunks.next().await {
@@ -81,9 +82,9 @@ pub fn gated(
 }
 
 /// A Chat Completions event as OpenAI would send it, if that differs.
-fn in_openai_shape(event: &[u8]) -> Option<Vec<u8>> {
-    let mut chunk = serde_json::from_slice(event.strip_prefix(b"data:")?).ok()?;
-    provider::normalize_chat_chunk(&mut chunk).then(|| format!("data: {chunk}\n\n").into_bytes())
+fn in_openai_shape(event: &sse::Event) -> Option<Bytes> {
+    let mut chunk = serde_json::from_slice(&event.data).ok().filter(|_| event.name.is_empty())?;
+    provider::normalize_chat_chunk(&mut chunk).then(|| format!("data: {chunk}\n\n").into())
 }
 
 struct Gate<'a> {
@@ -94,8 +95,7 @@ struct Gate<'a> {
     calls: Calls,
     reading: Reading,
     is_step: bool,
-    /// The start of an event whose end has yet to come.
-    partial: Vec<u8>,
+    parser: sse::Parser,
     /// How many calls have been passed on.
     passed_calls: usize,
     held: Option<Vec<u8>>,
@@ -104,16 +104,15 @@ struct Gate<'a> {
 
 impl<'a> Gate<'a> {
     fn new(turn: &'a Turn, api: Api, is_streamed: bool) -> Self {
-        let (calls, reading) = (Calls::new(api), Reading::default());
         Self {
             turn,
             api,
             is_streamed,
             offered: None,
-            calls,
-            reading,
+            calls: Calls::new(api),
+            reading: Reading::default(),
             is_step: false,
-            partial: Vec::new(),
+            parser: sse::Parser::new(provider::MAX_BODY_BYTES),
             passed_calls: 0,
             held: None,
             last_event: Value::Null,
@@ -122,40 +121,38 @@ impl<'a> Gate<'a> {
 
     /// The bytes that may go on, or `None` if the answer is one step too many.
     fn feed(&mut self, bytes: &[u8]) -> Option<Vec<u8>> {
-        let mut searched = self.partial.len().saturating_sub(3);
-        self.partial.extend_from_slice(bytes);
         let mut passed = Vec::new();
-        while let Some(end) = self.event_end(std::mem::take(&mut searched)) {
-            let event: Vec<u8> = self.partial.drain(..end).collect();
-            let event = if self.api == Api::OpenaiChat { in_openai_shape(&event).unwrap_or(event) } else { event };
-            if self.reading.calls_tool {
-                self.inspect(&event)?;
+        if self.is_streamed {
+            // An event that is too large has ended the answer in the meter already.
+            for event in self.parser.feed(bytes).into_iter().flatten() {
+                self.route(event, &mut passed)?;
             }
-            self.held.as_mut().unwrap_or(&mut passed).extend(event);
+        } else {
+            // An answer that is not streamed comes whole.
+            if self.reading.calls_tool {
+                self.inspect(serde_json::from_slice(bytes).ok())?;
+            }
+            self.held.as_mut().unwrap_or(&mut passed).extend_from_slice(bytes);
         }
         Some(passed)
     }
 
-    /// An answer that is not streamed is one event.
-    fn event_end(&self, from: usize) -> Option<usize> {
-        if !self.is_streamed {
-            return (!self.partial.is_empty()).then_some(self.partial.len());
+    /// Adds an event to `passed`, or holds it back.
+    fn route(&mut self, event: sse::Event, passed: &mut Vec<u8>) -> Option<()> {
+        if self.reading.calls_tool {
+            self.inspect(event.json())?;
         }
-        memchr::memchr_iter(b'\n', &self.partial[from..]).find_map(|newline| match self.partial[from + newline + 1..] {
-            [b'\n', ..] => Some(from + newline + 2),
-            [b'\r', b'\n', ..] => Some(from + newline + 3),
-            _ => None,
-        })
+        let reshaped = if self.api == Api::OpenaiChat { in_openai_shape(&event) } else { None };
+        self.held.as_mut().unwrap_or(passed).extend_from_slice(&reshaped.unwrap_or(event.raw));
+        Some(())
     }
 
-    fn inspect(&mut self, event: &[u8]) -> Option<()> {
-        let data = event.split(|byte| *byte == b'\n').filter_map(|line| line.strip_prefix(b"data:"));
-        let texts: Vec<_> = if self.is_streamed { data.collect() } else { vec![event] };
-        for json in texts.into_iter().filter_map(|text| serde_json::from_slice::<Value>(text).ok()) {
-            json.as_array()
-                .map_or(std::slice::from_ref(&json), Vec::as_slice)
-                .iter()
-                .for_each(|event| self.calls.read(event));
+    /// Notes the calls in one event's JSON, and begins to hold back at one that must not run.
+    fn inspect(&mut self, documents: impl IntoIterator<Item = Value>) -> Option<()> {
+        for json in documents {
+            for event in json.as_array().map_or(std::slice::from_ref(&json), Vec::as_slice) {
+                self.calls.read(event);
+            }
             self.last_event = json;
         }
         if self.held.is_some() || self.calls.seen.is_empty() {
@@ -185,8 +182,9 @@ impl<'a> Gate<'a> {
 
     fn finish(mut self) -> io::Result<Vec<u8>> {
         let mut passed = Vec::new();
-        if self.is_streamed && !self.partial.is_empty() {
-            passed = self.feed(b"\n\n").ok_or_else(|| io::Error::other("the step budget is spent"))?;
+        if let Some(mut last) = self.parser.finish() {
+            last.raw = [&last.raw[..], b"\n\n"].concat().into();
+            self.route(last, &mut passed).ok_or_else(|| io::Error::other("the step budget is spent"))?;
         }
         let Some((index, verdict)) = self.first_stopped() else {
             return Ok([passed, self.held.unwrap_or_default()].concat());
@@ -249,14 +247,14 @@ mod tests {
         };
         let mut gate = Gate::new(&turn, api, true);
         gate.reading = Reading { calls_tool: true, finished: true, ..Reading::default() };
-        let answer = (ghost.head() + &ghost.tail()).replace('\n', if chunk.is_multiple_of(2) { "\r\n" } else { "\n" });
+        let answer = (ghost.head() + &ghost.tail()).replace('\n', ["\n", "\r\n", "\r"][chunk % 3]);
         let mut passed: Vec<u8> = answer.as_bytes().chunks(chunk).flat_map(|bytes| gate.feed(bytes).unwrap()).collect();
         passed.extend(gate.finish().unwrap());
 
         let mut calls = Calls::new(api);
         let passed = String::from_utf8(passed).unwrap();
         passed
-            .lines()
+            .split(['\r', '\n'])
             .filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok())
             .for_each(|event| calls.read(&event));
         (calls.seen.into_iter().map(|seen| seen.call.name).collect(), turn.question())
