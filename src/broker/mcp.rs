@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
 use serde::Deserialize;
+use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
@@ -17,10 +18,12 @@ use super::{Broker, Rejection};
 use crate::cluster::{Tenant, is_sealed};
 use crate::crd::{MAX_MCP_SERVERS, McpServer, McpTransport};
 use crate::link::mcp_headers;
+use crate::provider;
 use crate::redact::{Redactor, is_sensitive};
 use crate::text::root_cause;
 
 const MAX_MESSAGE_BYTES: usize = 4 * 1024 * 1024;
+const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(10);
 /// Messages that one Pod can be sending at once.
 const SENDING: u32 = 8;
 /// Answers that it can be waiting for. An SSE server's stream is one for as long as it lasts.
@@ -67,13 +70,30 @@ pub async fn forward(
     let answer = answer.map_err(|error| failed(&format!("it cannot be reached: {}", root_cause(&error))))?;
     drop(sending);
     if !answer.status().is_success() {
-        // Not quoted, since it may repeat the credential.
-        return Err(Rejection(answer.status(), format!("it answered HTTP {}", answer.status().as_u16())));
+        return refusal(answer, &redactor).await;
     }
-    let (status, headers) = (answer.status(), mcp_headers(answer.headers()));
+    let status = answer.status();
+    let headers = mcp_headers(answer.headers());
     // A tool may echo its request.
     Ok((status, headers, Body::from_stream(redactor.mask_stream(answer.bytes_stream()).inspect(move |_| _ = &open)))
         .into_response())
+}
+
+/// What the Pod learns of an answer with an error status. Since 2026-07-28, a server's JSON-RPC errors
+/// come with 400 or 404, and are masked like any result. Other bodies are not quoted, since a gateway's
+/// page may repeat the credential in any form.
+async fn refusal(answer: reqwest::Response, redactor: &Redactor) -> Result<Response, Rejection> {
+    let status = answer.status();
+    if matches!(status, StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND) {
+        let body = timeout(ERROR_BODY_TIMEOUT, provider::error_body(answer)).await.unwrap_or_default();
+        let reply: Value = serde_json::from_str(&body).unwrap_or_default();
+        if reply["jsonrpc"] == "2.0" && reply["error"]["code"].is_i64() {
+            let mut body = body.into_bytes();
+            redactor.mask(&mut body);
+            return Ok((status, [(header::CONTENT_TYPE, "application/json")], body).into_response());
+        }
+    }
+    Err(Rejection(status, format!("it answered HTTP {}", status.as_u16())))
 }
 
 fn address(server: &McpServer, endpoint: Option<&str>) -> Option<Url> {
@@ -93,7 +113,8 @@ fn credentials(broker: &Broker, tenant: &Tenant, server: &McpServer) -> Option<(
             Some(value.clone())
         }
     };
-    let (mut headers, mut secrets) = (Vec::new(), Vec::new());
+    let mut headers = Vec::new();
+    let mut secrets = Vec::new();
     for (name, stored) in server.headers.iter().filter(|(name, _)| !name.eq_ignore_ascii_case("host")) {
         let value = open(stored)?;
         secrets.extend(is_sensitive(name).then(|| value.trim_start_matches("Bearer ").to_owned()));
@@ -111,6 +132,35 @@ fn credentials(broker: &Broker, tenant: &Tenant, server: &McpServer) -> Option<(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// The body that a Pod gets for a server's error.
+    async fn passed_on(status: u16, body: &str) -> String {
+        let answer = axum::http::Response::builder().status(status).body(body.to_owned()).unwrap();
+        let response = refusal(answer.into(), &Redactor::new(["the-secret-token".to_owned()])).await.into_response();
+        assert_eq!(response.status(), status);
+        String::from_utf8(axum::body::to_bytes(response.into_body(), 1000).await.unwrap().into()).unwrap()
+    }
+
+    #[tokio::test]
+    async fn only_a_protocol_error_is_quoted_and_without_the_credential() {
+        let error = r#"{"jsonrpc": "2.0", "id": 1, "error": {"code": -32022, "message": "no the-secret-token"}}"#;
+        for status in [400, 404] {
+            let body = passed_on(status, error).await;
+            assert_eq!(serde_json::from_str::<Value>(&body).unwrap()["error"]["code"], -32022);
+            assert!(!body.contains("the-secret-token"), "{body}");
+        }
+        for (status, body) in [(401, error), (500, error), (400, "no the-secret-token")] {
+            let message = provider::error_message(&passed_on(status, body).await);
+            assert_eq!(message, Some(format!("it answered HTTP {status}")));
+        }
+    }
+
+    #[test]
+    fn the_headers_of_every_version_are_forwarded_and_the_pods_token_is_not() {
+        let needed = ["mcp-session-id", "mcp-protocol-version", "mcp-method", "mcp-name", "mcp-param-region"];
+        let sent = needed.iter().chain(&["authorization"]).map(|name| (name.parse().unwrap(), "x".parse().unwrap()));
+        assert_eq!(mcp_headers(&sent.collect()).keys().collect::<Vec<_>>(), needed);
+    }
 
     #[test]
     fn a_pod_can_aim_a_credential_at_no_other_origin() {

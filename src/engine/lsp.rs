@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use url::Url;
 
 use super::config::Config;
-use super::rpc::{Framing, Peer};
+use super::rpc::Peer;
 use super::sandbox::Access;
 use super::tools::schema;
 use super::{LspServer, Tool, ToolContext};
@@ -109,11 +109,7 @@ impl Server {
             _ => None,
         };
         let mut command = tokio::process::Command::new(program);
-        let peer = Peer::spawn(
-            command.args(arguments).envs(&settings.env).current_dir(workspace),
-            Framing::ContentLength,
-            serve,
-        )?;
+        let peer = Peer::spawn(command.args(arguments).envs(&settings.env).current_dir(workspace), serve)?;
         let options = settings.initialization.as_deref().map(serde_json::from_str::<Value>).transpose()?;
         let features = json!({"publishDiagnostics": {}, "callHierarchy": {}, "documentSymbol": {"hierarchicalDocumentSymbolSupport": true}});
         let greeting = json!({

@@ -42,6 +42,7 @@ mod run;
 mod sandbox;
 pub mod search;
 mod selectors;
+mod server_process;
 mod session;
 mod skills;
 mod stop_loop;

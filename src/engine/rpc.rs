@@ -1,36 +1,26 @@
-//! A JSON-RPC client, for MCP servers and language servers.
+//! A JSON-RPC client for language servers, whose framing `rmcp` does not have.
 
 use std::collections::HashMap;
 use std::pin::pin;
-use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use anyhow::Context;
-use futures::stream::BoxStream;
 use futures::{Stream, StreamExt};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{ChildStdout, Command};
+use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinHandle;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::sandbox::Tree;
+use super::server_process::ServerProcess;
 
 const QUEUE_LENGTH: usize = 64;
 const MAX_MESSAGE_BYTES: usize = 32 << 20;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Framing {
-    Lines,
-    ContentLength,
-}
-
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
-    /// The request never left, so it is safe to make again.
     #[error("the server is gone")]
     Unsent,
     #[error("the server ended before it answered")]
@@ -41,85 +31,37 @@ pub enum Failure {
     Refused(String),
 }
 
-/// Takes the server's messages.
-pub type Inbox = Arc<dyn Fn(Value) + Send + Sync>;
+/// The callers that wait for an answer, by the id of their request.
 type Waiting = Arc<Mutex<HashMap<u64, oneshot::Sender<Value>>>>;
 
+/// A connection to a server's process, which is killed when this is dropped.
 pub struct Peer {
     outbox: mpsc::Sender<Value>,
     waiting: Waiting,
     next_id: AtomicU64,
-    transport: JoinHandle<()>,
+    _transport: AbortOnDropHandle<()>,
 }
 
 impl Peer {
-    /// `serve` gets the server's notifications and requests, and returns the result of one that it knows.
-    pub fn over<F: Future<Output = anyhow::Result<()>> + Send + 'static>(
-        transport: impl FnOnce(BoxStream<'static, Value>, Inbox) -> F,
-        serve: impl Fn(&str, &Value) -> Option<Value> + Send + Sync + 'static,
-    ) -> Self {
-        let ((outbox, mut queue), waiting) = (mpsc::channel(QUEUE_LENGTH), Waiting::default());
-        let (replies, callers) = (outbox.clone(), waiting.clone());
-        let inbox = move |message: Value| match (message["method"].as_str(), message.get("id")) {
-            (Some(method), id) => {
-                let reply = match serve(method, &message["params"]) {
-                    Some(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
-                    None => {
-                        json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "Method not found"}})
-                    }
-                };
-                let _ = id.map(|_| replies.try_send(reply));
-            }
-            (None, id) => {
-                let caller = id.and_then(Value::as_u64).and_then(|id| callers.lock().remove(&id));
-                let _ = caller.map(|caller| caller.send(message));
-            }
-        };
-        let work = transport(futures::stream::poll_fn(move |task| queue.poll_recv(task)).boxed(), Arc::new(inbox));
-        let callers = waiting.clone();
-        let transport = tokio::spawn(async move {
-            let failure = work.await.err().map(|error| json!({"error": {"message": error.root_cause().to_string()}}));
-            for (_, caller) in callers.lock().drain() {
-                let _ = failure.clone().map(|failure| caller.send(failure));
-            }
-        });
-        Self { outbox, waiting, next_id: AtomicU64::new(1), transport }
-    }
-
-    /// The process is killed when the peer is dropped.
+    /// Starts the server. `serve` gets its notifications and requests, and returns the result of one that it knows.
     pub fn spawn(
         command: &mut Command,
-        framing: Framing,
         serve: impl Fn(&str, &Value) -> Option<Value> + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
-        let program = command.as_std().get_program().display().to_string();
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0);
-        let mut child = command.spawn().with_context(|| format!("cannot start '{program}'"))?;
-        let tree = Tree::of(&child).killed_on_drop();
-        let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("it has no pipes")?;
-        let transport = move |mut outgoing: BoxStream<'static, Value>, inbox: Inbox| async move {
-            let _process = (tree, child);
-            let write = async {
-                while let Some(json) = outgoing.next().await.map(|message| message.to_string()) {
-                    let framed = if framing == Framing::Lines {
-                        json + "\n"
-                    } else {
-                        format!("Content-Length: {}\r\n\r\n{json}", json.len())
-                    };
-                    stdin.write_all(framed.as_bytes()).await?;
-                }
-                Ok(())
-            };
-            let mut incoming = pin!(bodies(BufReader::new(stdout), framing));
-            let read = async {
-                while let Some(body) = incoming.next().await {
-                    let _ = serde_json::from_slice(&crate::text::mend_surrogates(&body)).map(&*inbox);
-                }
-                Ok(())
-            };
-            tokio::select! { result = write => result, result = read => result }
-        };
-        Ok(Self::over(transport, serve))
+        let (process, stdin, stdout) = ServerProcess::spawn(command)?;
+        let (outbox, queue) = mpsc::channel(QUEUE_LENGTH);
+        let waiting = Waiting::default();
+        let replies = outbox.clone();
+        let callers = waiting.clone();
+        let transport = tokio::spawn(async move {
+            let _process = process;
+            tokio::select! {
+                _ = write(stdin, queue) => {}
+                () = read(stdout, serve, replies, &callers) => {}
+            }
+            callers.lock().clear();
+        });
+        Ok(Self { outbox, waiting, next_id: AtomicU64::new(1), _transport: AbortOnDropHandle::new(transport) })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -127,7 +69,8 @@ impl Peer {
     }
 
     pub async fn request(&self, method: &str, params: Value, patience: Duration) -> Result<Value, Failure> {
-        let (id, (caller, answer)) = (self.next_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let (caller, answer) = oneshot::channel();
         self.waiting.lock().retain(|_, caller| !caller.is_closed());
         self.waiting.lock().insert(id, caller);
         let exchange = async {
@@ -147,29 +90,55 @@ impl Peer {
     }
 }
 
-impl Drop for Peer {
-    fn drop(&mut self) {
-        self.transport.abort();
+async fn write(mut stdin: ChildStdin, mut queue: mpsc::Receiver<Value>) -> std::io::Result<()> {
+    while let Some(message) = queue.recv().await {
+        let json = message.to_string();
+        stdin.write_all(format!("Content-Length: {}\r\n\r\n{json}", json.len()).as_bytes()).await?;
+    }
+    Ok(())
+}
+
+/// Hands each of the server's messages to `serve`, or to the caller whom it answers.
+async fn read(
+    stdout: ChildStdout,
+    serve: impl Fn(&str, &Value) -> Option<Value>,
+    replies: mpsc::Sender<Value>,
+    callers: &Waiting,
+) {
+    let mut messages = pin!(messages(BufReader::new(stdout)));
+    while let Some(message) = messages.next().await {
+        let Some(method) = message["method"].as_str() else {
+            if let Some(caller) = message["id"].as_u64().and_then(|id| callers.lock().remove(&id)) {
+                let _ = caller.send(message);
+            }
+            continue;
+        };
+        let result = serve(method, &message["params"]);
+        if let Some(id) = message.get("id") {
+            let _ = replies.try_send(match result {
+                Some(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
+                None => json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "Method not found"}}),
+            });
+        }
     }
 }
 
-fn bodies(mut reader: BufReader<ChildStdout>, framing: Framing) -> impl Stream<Item = bytes::Bytes> {
-    if framing == Framing::Lines {
-        return crate::net::lines(reader, MAX_MESSAGE_BYTES).left_stream();
-    }
-    let framed = async_stream::stream! {
-        let (mut length, mut header) = (0, String::new());
+fn messages(mut reader: BufReader<ChildStdout>) -> impl Stream<Item = Value> {
+    async_stream::stream! {
+        let mut length = 0;
+        let mut header = String::new();
         while let Ok(1..) = (&mut reader).take(1024).read_line(&mut header).await {
             if let Some(number) = header.to_lowercase().strip_prefix("content-length:") {
                 length = number.trim().parse().unwrap_or(0).min(MAX_MESSAGE_BYTES);
             } else if header.trim().is_empty() {
                 let mut body = vec![0; std::mem::take(&mut length)];
-                if reader.read_exact(&mut body).await.is_ok() {
-                    yield body.into();
+                if reader.read_exact(&mut body).await.is_ok()
+                    && let Ok(message) = serde_json::from_slice(&crate::text::mend_surrogates(&body))
+                {
+                    yield message;
                 }
             }
             header.clear();
         }
-    };
-    framed.right_stream()
+    }
 }

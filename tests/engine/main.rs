@@ -7,6 +7,7 @@ mod extensions;
 mod files;
 mod lsp;
 mod mcp;
+mod mcp_bridge;
 mod memory;
 mod models;
 mod peers;

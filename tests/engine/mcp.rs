@@ -35,11 +35,21 @@ async fn few_mcp_tools_are_direct_and_a_crashed_server_is_started_again() {
 }
 
 #[tokio::test]
-async fn many_mcp_tools_are_behind_a_gateway_on_either_http_transport() {
+async fn a_stdio_server_that_refuses_initialize_is_spoken_to_in_the_newer_version() {
+    let rig = Rig::new().await;
+    let args = vec![peer("without_initialize.py"), peer("mcp_server.py"), "0".into()];
+    let server = McpServer::new("py", McpTransport::Stdio { command: python(), args, env: BTreeMap::new() });
+    let engine = rig.builder().mcp_server(server).build().unwrap();
+    assert_eq!(rig.call(&engine, "mcp__py__reverse", json!({"text": "ab"})).await, "ba");
+}
+
+#[tokio::test]
+async fn many_mcp_tools_are_behind_a_gateway_on_every_http_transport() {
     let (rig, (_server, url)) = (Rig::new().await, listening(&[&peer("mcp_server.py"), "45"]).await);
     let (engine, headers) = (rig.builder().disallowed_tools(["extra3"]).build().unwrap(), BTreeMap::new);
     for transport in [
         McpTransport::Http { url: format!("{url}/mcp"), headers: headers() },
+        McpTransport::Http { url: format!("{url}/stateless"), headers: headers() },
         McpTransport::Sse { url: format!("{url}/sse"), headers: headers() },
     ] {
         engine.add_mcp_server(McpServer::new("py", transport)).unwrap();

@@ -2,15 +2,18 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use anyhow::anyhow;
+use futures::TryFutureExt;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use rmcp::model::{CallToolRequestParams, CallToolResult, ClientConfig, Implementation, ProtocolVersion, Tool};
+use rmcp::service::NotificationContext;
+use rmcp::{ClientHandler, RoleClient};
 use url::Url;
 
-use super::remote::Remote;
+use super::client::{self, Client, Endpoint, Remote};
 use crate::engine::outage::Outage;
-use crate::engine::rpc::{Failure, Framing, Peer};
 use crate::engine::run::Run;
 use crate::engine::{McpServer, McpTransport, http};
 
@@ -18,15 +21,40 @@ const GREETING_PATIENCE: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(4);
 const MAX_PAGES: usize = 100;
 
-type Listing = Arc<Mutex<Option<Vec<Value>>>>;
+/// A server's tools, as it last listed them.
+struct Listing {
+    tools: Vec<Tool>,
+    /// Set for a server that will not say when they change.
+    expires: Option<Instant>,
+}
 
+/// The engine as a server sees it. It holds the server's listing, to forget it when told to.
+#[derive(Clone, Default)]
+struct Handler {
+    listing: Arc<Mutex<Option<Listing>>>,
+}
+
+impl ClientHandler for Handler {
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.listing.lock().take();
+    }
+
+    /// From 2025-11-25 a server may close a call's stream and expect the client to resume it, which this one does not.
+    fn get_info(&self) -> ClientConfig {
+        ClientConfig::new(Default::default(), Implementation::new("uhp-engine", env!("CARGO_PKG_VERSION")))
+            .with_protocol_version(ProtocolVersion::V_2025_06_18)
+    }
+}
+
+/// What is kept for one server.
 #[derive(Default)]
 struct Slot {
-    peer: tokio::sync::Mutex<Option<Arc<Peer>>>,
-    tools: Listing,
+    client: tokio::sync::Mutex<Option<Arc<Client<Handler>>>>,
+    handler: Handler,
     outage: Outage,
 }
 
+/// An engine's connections, by the server's name.
 #[derive(Default)]
 pub struct Connections(Mutex<HashMap<String, Arc<Slot>>>);
 
@@ -37,7 +65,7 @@ impl Connections {
 
     pub fn forget_tools(&self, name: &str) {
         if let Some(slot) = self.0.lock().get(name) {
-            slot.tools.lock().take();
+            slot.handler.listing.lock().take();
             slot.outage.forget();
         }
     }
@@ -50,7 +78,7 @@ impl Connections {
         self.0.lock().entry(server.name.clone()).or_default().clone()
     }
 
-    pub async fn tools(&self, run: &Run, server: &McpServer) -> anyhow::Result<Vec<Value>> {
+    pub async fn tools(&self, run: &Run, server: &McpServer) -> anyhow::Result<Vec<Tool>> {
         let slot = self.slot(run, server);
         slot.outage.attempt(slot.list(run, server)).await
     }
@@ -60,19 +88,20 @@ impl Connections {
         &self,
         run: &Run,
         server: &McpServer,
-        params: Value,
+        params: CallToolRequestParams,
         is_repeatable: bool,
-    ) -> anyhow::Result<Value> {
-        let (slot, mut retry) =
-            (self.slot(run, server), run.config.retry(run.config.options.mcp_retries()).up_to(LONGEST_PAUSE));
+    ) -> anyhow::Result<CallToolResult> {
+        let slot = self.slot(run, server);
+        let mut retry = run.config.retry(run.config.options.mcp_retries()).up_to(LONGEST_PAUSE);
         loop {
-            let (error, may_repeat) = match slot.peer(run, server).await {
+            let (error, may_repeat) = match slot.client(run, server).await {
                 Err(error) => (error, true),
-                Ok(peer) => match peer.request("tools/call", params.clone(), server.timeout).await {
-                    Ok(result) => return Ok(result),
-                    Err(Failure::Unsent) => (Failure::Unsent.into(), true),
-                    Err(failure) => (failure.into(), is_repeatable),
-                },
+                Ok(client) => {
+                    match within(server.timeout, client.call_tool(params.clone()).map_err(client::explain)).await {
+                        Ok(result) => return Ok(result),
+                        Err(error) => (error, is_repeatable),
+                    }
+                }
             };
             if !may_repeat || !retry.again().await {
                 return Err(error.context(format!("the MCP server {} failed", server.name)));
@@ -82,68 +111,50 @@ impl Connections {
 }
 
 impl Slot {
-    async fn list(&self, run: &Run, server: &McpServer) -> anyhow::Result<Vec<Value>> {
-        let peer = self.peer(run, server).await?;
-        if let Some(tools) = self.tools.lock().clone() {
-            return Ok(tools);
+    async fn list(&self, run: &Run, server: &McpServer) -> anyhow::Result<Vec<Tool>> {
+        let client = self.client(run, server).await?;
+        if let Some(listing) = &*self.handler.listing.lock()
+            && listing.expires.is_none_or(|expires| Instant::now() < expires)
+        {
+            return Ok(listing.tools.clone());
         }
-        let (mut tools, mut params) = (Vec::new(), json!({}));
-        for _ in 0..MAX_PAGES {
-            let page = peer.request("tools/list", params, server.timeout).await?;
-            tools.extend(
-                page["tools"].as_array().into_iter().flatten().filter(|tool| tool["name"].is_string()).cloned(),
-            );
-            let Some(cursor) = page["nextCursor"].as_str() else { break };
-            params = json!({"cursor": cursor});
-        }
-        *self.tools.lock() = Some(tools.clone());
-        Ok(tools)
+        let list =
+            within(server.timeout, client.list_all_tools_with_max_pages(MAX_PAGES).map_err(client::explain)).await?;
+        let lifetime = Duration::from_millis(list.ttl_ms.unwrap_or(0));
+        let expires = Instant::now().checked_add(lifetime).filter(|_| client::is_stateless(&client));
+        *self.handler.listing.lock() = Some(Listing { tools: list.items.clone(), expires });
+        Ok(list.items)
     }
 
-    async fn peer(&self, run: &Run, server: &McpServer) -> anyhow::Result<Arc<Peer>> {
-        let mut known = self.peer.lock().await;
-        if let Some(peer) = known.as_ref().filter(|peer| peer.is_alive()) {
-            return Ok(peer.clone());
+    async fn client(&self, run: &Run, server: &McpServer) -> anyhow::Result<Arc<Client<Handler>>> {
+        let mut known = self.client.lock().await;
+        if let Some(client) = known.as_ref().filter(|client| !client.is_transport_closed()) {
+            return Ok(client.clone());
         }
-        let peer = open(run, server, self.tools.clone())?;
-        let client = json!({"name": "uhp-engine", "version": env!("CARGO_PKG_VERSION")});
-        let greeting = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
-        peer.request("initialize", greeting, GREETING_PATIENCE).await?;
-        peer.notify("notifications/initialized", json!({}))?;
-        Ok(known.insert(Arc::new(peer)).clone())
+        let endpoint = endpoint(run, server)?;
+        let client = within(GREETING_PATIENCE, endpoint.connect(self.handler.clone())).await?;
+        Ok(known.insert(Arc::new(client)).clone())
     }
 }
 
-fn open(run: &Run, server: &McpServer, tools: Listing) -> anyhow::Result<Peer> {
-    let serve = move |method: &str, _: &Value| {
-        if method == "notifications/tools/list_changed" {
-            tools.lock().take();
-        }
-        (method == "ping").then(|| json!({}))
-    };
-    let remote = |url: &str, headers, deliver| {
+async fn within<T>(patience: Duration, request: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::time::timeout(patience, request).await.map_err(|_| anyhow!("the server did not answer in time"))?
+}
+
+fn endpoint(run: &Run, server: &McpServer) -> anyhow::Result<Endpoint> {
+    let remote = |url: &str, headers| {
         let url = Url::parse(url)?;
-        anyhow::Ok(Remote { http: run.engine.0.http.client(&url)?, url, headers: http::headers(headers)?, deliver })
+        anyhow::Ok(Remote { http: run.engine.0.http.client(&url)?, url, headers: http::headers(headers)? })
     };
     Ok(match &server.transport {
-        McpTransport::Stdio { command, args, env } => {
-            let mut command = tokio::process::Command::new(command);
-            Peer::spawn(command.args(args).envs(env).current_dir(&run.config.workspace), Framing::Lines, serve)?
-        }
-        McpTransport::Http { url, headers } => {
-            let bridge = |messages, inbox| {
-                let remote = remote(url, headers, inbox);
-                async move { remote?.over_http(messages).await }
-            };
-            Peer::over(bridge, serve)
-        }
-        McpTransport::Sse { url, headers } => {
-            let bridge = |messages, inbox| {
-                let remote = remote(url, headers, inbox);
-                async move { remote?.over_sse(messages, on_same_origin).await }
-            };
-            Peer::over(bridge, serve)
-        }
+        McpTransport::Stdio { command, args, env } => Endpoint::Stdio {
+            command: command.clone(),
+            args: args.clone(),
+            env: env.clone(),
+            folder: run.config.workspace.clone(),
+        },
+        McpTransport::Http { url, headers } => Endpoint::Http(remote(url, headers)?),
+        McpTransport::Sse { url, headers } => Endpoint::Sse(remote(url, headers)?, on_same_origin),
     })
 }
 

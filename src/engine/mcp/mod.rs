@@ -1,15 +1,16 @@
 //! The tools of MCP servers: offered directly if they are few, and otherwise through a gateway.
 
+pub mod client;
 mod connection;
 mod parameters;
-pub mod remote;
 
 pub(super) use connection::Connections;
 
 use std::sync::Arc;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use futures::future::join_all;
+use rmcp::model::CallToolRequestParams;
 use serde_json::{Value, json};
 
 use super::config::is_listed;
@@ -20,46 +21,44 @@ use crate::text::without_middle;
 const MAX_NAME_BYTES: usize = 64;
 const MAX_RESULT_CHARS: usize = 128 * 1024;
 
+/// A tool, with the server that has it.
 #[derive(Clone)]
 struct Served {
     server: Arc<McpServer>,
-    /// As `tools/list` has it.
-    tool: Value,
+    tool: rmcp::model::Tool,
 }
 
 impl Served {
-    fn text(&self, field: &str) -> &str {
-        self.tool[field].as_str().unwrap_or_default()
+    fn description(&self) -> &str {
+        self.tool.description.as_deref().unwrap_or_default()
+    }
+
+    fn input_schema(&self) -> Value {
+        Value::Object((*self.tool.input_schema).clone())
     }
 
     fn full_name(&self) -> String {
-        format!("mcp__{}__{}", self.server.name, self.text("name"))
+        format!("mcp__{}__{}", self.server.name, self.tool.name)
     }
 
     async fn call(self, context: ToolContext, arguments: Value) -> anyhow::Result<String> {
-        let hints = &self.tool["annotations"];
-        let is_repeatable = hints["readOnlyHint"] == true || hints["idempotentHint"] == true;
-        let params = json!({"name": self.text("name"), "arguments": arguments});
+        let Value::Object(arguments) = arguments else { bail!("the arguments must be an object") };
+        let hints = self.tool.annotations.as_ref();
+        let is_repeatable =
+            hints.is_some_and(|hints| hints.read_only_hint == Some(true) || hints.idempotent_hint == Some(true));
+        let params = CallToolRequestParams::new(self.tool.name).with_arguments(arguments);
         let result = context.run.engine.0.mcp.call(&context.run, &self.server, params, is_repeatable).await?;
-        let block = |block: &Value| match block["text"]
-            .as_str()
-            .or(block["resource"]["text"].as_str())
-            .or(block["uri"].as_str())
-        {
-            Some(text) => text.to_owned(),
-            None => format!("[{}]", block["type"].as_str().unwrap_or("content")),
-        };
-        let mut blocks: Vec<_> = result["content"].as_array().into_iter().flatten().map(block).collect();
+        let mut blocks: Vec<_> = result.content.iter().map(|block| client::text_of(&json!(block))).collect();
         if blocks.is_empty() {
-            blocks.extend(result.get("structuredContent").map(Value::to_string));
+            blocks.extend(result.structured_content.as_ref().map(Value::to_string));
         }
         let text = without_middle(&blocks.join("\n"), MAX_RESULT_CHARS);
-        ensure!(result["isError"] != true, text);
+        ensure!(result.is_error != Some(true), text);
         Ok(text)
     }
 }
 
-/// Within what providers take for a name, and still distinct.
+/// A tool's name as the model sees it: within what providers take, and still distinct.
 pub(super) fn offered_name(full: &str) -> String {
     let plain = full.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
     if plain == full && full.len() <= MAX_NAME_BYTES {
@@ -86,17 +85,17 @@ pub(super) async fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
         }
     }
     all.retain(|served| {
-        is_listed(served.text("name"), &served.server.allowed_tools, &served.server.disallowed_tools)
+        is_listed(&served.tool.name, &served.server.allowed_tools, &served.server.disallowed_tools)
             && context.grants.permit(&served.full_name())
     });
     if all.len() > Gateway::MAX_DIRECT {
         return behind_gateway(all, agent);
     }
     for served in all {
-        let parameters = parameters::plain_object(&served.tool["inputSchema"]);
-        let (name, full_name, description) =
-            (offered_name(&served.full_name()), served.full_name(), served.text("description").to_owned());
-        let tool = Tool::new(&name, &description, parameters, move |context, arguments| {
+        let parameters = parameters::plain_object(&served.input_schema());
+        let full_name = served.full_name();
+        let description = served.description().to_owned();
+        let tool = Tool::new(&offered_name(&full_name), &description, parameters, move |context, arguments| {
             served.clone().call(context, arguments)
         });
         agent.tool(tool.probed(move |_| Effect::of(&full_name, true)));
@@ -106,11 +105,12 @@ pub(super) async fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
 fn behind_gateway(all: Vec<Served>, agent: &mut AgentBuilder) {
     let entry = |served: &Served| Entry {
         name: served.full_name(),
-        short_name: served.text("name").to_owned(),
-        summary: served.text("description").to_owned(),
-        detail: format!("{}\nParameters: {}", served.text("description"), served.tool["inputSchema"]),
+        short_name: served.tool.name.to_string(),
+        summary: served.description().to_owned(),
+        detail: format!("{}\nParameters: {}", served.description(), served.input_schema()),
     };
-    let (entries, tools) = (all.iter().map(entry).collect(), ["call_tool", "get_tool_detail", "search_tools"]);
+    let entries = all.iter().map(entry).collect();
+    let tools = ["call_tool", "get_tool_detail", "search_tools"];
     let gateway = Arc::new(Gateway { entries, title: "MCP tools", tools, argument: "tool_name", max_summarised: 40 });
     gateway.disclose(agent);
     let finder = gateway.clone();

@@ -12,7 +12,10 @@ label = sys.argv[1]
 for line in sys.stdin:
     request = json.loads(line)
     reply = {"result": {}}
-    if request["method"] == "tools/list":
+    if request["method"] == "initialize":
+        info = {"name": label, "version": "1"}
+        reply = {"result": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info}}
+    elif request["method"] == "tools/list":
         reply = {"result": {"tools": json.loads(Path(f"{label}.json").read_text())}}
     elif request["method"] == "tools/call":
         name = request["params"]["name"]

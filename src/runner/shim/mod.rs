@@ -1,9 +1,10 @@
 //! The runner as a CLI's stdio MCP server: a plugin's process, or a bridge to a remote server.
 
+mod bridge;
+
 use std::collections::BTreeMap;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Context;
 use futures::{Stream, StreamExt};
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::BufReader;
 use url::Url;
 
-use crate::engine::mcp::remote::Remote;
+use crate::engine::mcp::client::{Endpoint, Remote};
 use crate::net;
 use crate::provider::MAX_BODY_BYTES;
 
@@ -31,22 +32,28 @@ pub fn exec(encoded: &str) -> anyhow::Result<()> {
         .with_context(|| format!("cannot start '{command}'"))
 }
 
+/// Serves the CLI in the name of the Streamable HTTP server that the relay has at `url`.
 pub async fn bridge_http(url: &str) -> anyhow::Result<()> {
-    remote(url)?.over_http(messages(MAX_BODY_BYTES)).await
+    serve(Endpoint::Http(remote(url)?)).await;
+    Ok(())
 }
 
-/// The broker knows the server's address, so it is the one to resolve the endpoint.
+/// The same for an SSE server. The broker knows its address, and so is the one to resolve its endpoint.
 pub async fn bridge_sse(url: &str) -> anyhow::Result<()> {
-    let locate = |url: &Url, endpoint: &str| Ok(Url::parse_with_params(url.as_str(), [("endpoint", endpoint)])?);
-    remote(url)?.over_sse(messages(MAX_BODY_BYTES), locate).await
+    let resolve = |url: &Url, endpoint: &str| Ok(Url::parse_with_params(url.as_str(), [("endpoint", endpoint)])?);
+    serve(Endpoint::Sse(remote(url)?, resolve)).await;
+    Ok(())
+}
+
+async fn serve(endpoint: Endpoint) {
+    bridge::run(endpoint, messages(MAX_BODY_BYTES), |message| println!("{message}")).await;
 }
 
 fn remote(url: &str) -> anyhow::Result<Remote> {
-    let deliver = Arc::new(|message| println!("{message}"));
-    Ok(Remote { http: client()?, url: url.parse()?, headers: Default::default(), deliver })
+    Ok(Remote { http: client()?, url: url.parse()?, headers: Default::default() })
 }
 
-/// For loopback alone, so it needs no certificates, which a team's own image may lack.
+/// An HTTP client for loopback alone, so it needs no certificates, which a team's own image may lack.
 pub(super) fn client() -> reqwest::Result<reqwest::Client> {
     net::client().no_proxy().tls_certs_only([]).build()
 }
