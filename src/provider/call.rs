@@ -4,6 +4,7 @@ use axum::http::{HeaderMap, Method, Uri};
 use serde::Deserialize;
 
 use super::Api;
+use super::api::Route;
 
 /// The largest request that the vendors accept.
 pub const MAX_BODY_BYTES: usize = 32 * 1024 * 1024;
@@ -31,23 +32,9 @@ impl Call {
             ("models", _) => ("v1beta", &uri.path()[1..]),
             _ => (version, path),
         };
-        let mut model_in_path = None;
-        let (api, generates) = match (version, path) {
-            ("v1", "messages") => (Api::AnthropicMessages, true),
-            ("v1", "messages/count_tokens") => (Api::AnthropicMessages, false),
-            ("v1", "responses" | "responses/compact") => (Api::OpenaiResponses, true),
-            ("v1", "chat/completions") => (Api::OpenaiChat, true),
-            ("v1beta", _) => {
-                let (model, verb) = path.strip_prefix("models/")?.rsplit_once(':')?;
-                model_in_path = Some(model.to_owned());
-                match verb {
-                    "generateContent" | "streamGenerateContent" => (Api::Gemini, true),
-                    "countTokens" => (Api::Gemini, false),
-                    _ => return None,
-                }
-            }
-            _ => return None,
-        };
+        let mut candidates = Api::ALL.into_iter().filter(|api| api.dialect().version() == version);
+        let (api, Route { generates, model_in_path }) =
+            candidates.find_map(|api| Some((api, api.dialect().route(path)?)))?;
         let query = uri.query().unwrap_or_default().split('&').find(|pair| matches!(*pair, "beta=true" | "alt=sse"));
         let endpoint = query.map_or_else(|| path.to_owned(), |query| format!("{path}?{query}"));
         Some(Self { api, endpoint, generates, model_in_path })
@@ -55,7 +42,7 @@ impl Call {
 
     /// The broker's path for this call, with `model` in it where the API has one there.
     pub fn path_for(&self, model: &str) -> String {
-        format!("/{}/{}", if self.api == Api::Gemini { "v1beta" } else { "v1" }, self.endpoint_for(model))
+        format!("/{}/{}", self.api.dialect().version(), self.endpoint_for(model))
     }
 
     pub fn endpoint_for(&self, model: &str) -> String {
@@ -73,7 +60,8 @@ impl Call {
     }
 }
 
-/// An allow-list, because gateways take routing and account choices from headers.
+/// The headers of a call that reach the provider. It is an allow-list, because gateways take
+/// routing and account choices from headers.
 pub fn forwarded_request_headers(headers: &HeaderMap) -> HeaderMap {
     const NAMES: [&str; 11] = [
         "accept",

@@ -22,7 +22,8 @@ pub struct ErrorAnswer {
 
 impl ErrorAnswer {
     pub async fn read(answer: reqwest::Response) -> Self {
-        let (status, headers) = (answer.status(), forwarded_response_headers(answer.headers()));
+        let status = answer.status();
+        let headers = forwarded_response_headers(answer.headers());
         Self { status, headers, body: error_body(answer).await }
     }
 
@@ -50,16 +51,7 @@ impl ErrorAnswer {
 
     /// The error as `api` sends one inside a stream.
     pub fn to_event(&self, api: Api) -> String {
-        let error = self.error();
-        match api {
-            Api::AnthropicMessages => format!("event: error\ndata: {}\n\n", json!({"type": "error", "error": error})),
-            Api::OpenaiResponses => {
-                let response = json!({"object": "response", "status": "failed", "error": error});
-                let event = json!({"type": "response.failed", "sequence_number": 0, "response": response});
-                format!("event: response.failed\ndata: {event}\n\n")
-            }
-            Api::OpenaiChat | Api::Gemini => format!("data: {}\n\n", json!({"error": error})),
-        }
+        api.dialect().error_event(self.error())
     }
 
     fn error(&self) -> Value {

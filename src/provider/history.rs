@@ -4,11 +4,10 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::meter::each;
-use super::{Api, Image, Request};
+use super::api::SignaturePlace;
+use super::json::each;
+use super::{Api, Image, Request, UNSIGNED};
 
-/// Gemini's documented stand-in for the signature of a call that it did not make.
-pub const UNSIGNED: &str = "skip_thought_signature_validator";
 /// Where a message keeps its parts, and a tool's result its own.
 const PART_LISTS: [&str; 4] = ["content", "output", "parts", "functionResponse"];
 
@@ -29,31 +28,24 @@ pub enum ImageEdit {
 impl Request {
     /// `None` if the request has no list of messages.
     pub fn history(&self) -> Option<History> {
-        let Value::Array(messages) = self.get(messages_field(self.api)) else { return None };
+        let Value::Array(messages) = self.get(self.api.dialect().messages_field()) else { return None };
         Some(History { api: self.api, messages })
     }
 
     pub fn set_history(&mut self, history: &History) {
-        self.set(messages_field(self.api), &history.messages);
-    }
-}
-
-fn messages_field(api: Api) -> &'static str {
-    match api {
-        Api::AnthropicMessages | Api::OpenaiChat => "messages",
-        Api::OpenaiResponses => "input",
-        Api::Gemini => "contents",
+        self.set(self.api.dialect().messages_field(), &history.messages);
     }
 }
 
 impl History {
     /// Calls `edit` with each image's base64, and with whether the model has yet to answer it.
     pub fn edit_images(&mut self, edit: &mut dyn FnMut(&str, bool) -> ImageEdit) {
-        let (api, first_new) = (self.api, self.messages.iter().rposition(is_from_model).map_or(0, |last| last + 1));
+        let dialect = self.api.dialect();
+        let first_new = self.messages.iter().rposition(is_from_model).map_or(0, |last| last + 1);
         for (index, message) in self.messages.iter_mut().enumerate() {
             visit_parts(message, &mut |part| match image_data(part).map(|data| edit(data, index >= first_new)) {
                 Some(ImageEdit::Replace(image)) => replace_image(part, &image),
-                Some(ImageEdit::Drop(note)) => *part = text_part(api, note),
+                Some(ImageEdit::Drop(note)) => *part = dialect.text_part(note),
                 Some(ImageEdit::Keep) | None => {}
             });
         }
@@ -88,29 +80,19 @@ impl History {
             (kind.ends_with("thinking") || kind.starts_with("reasoning"))
                 && is_dropped(signatures.into_iter().find_map(Value::as_str).unwrap_or_default())
         };
-        if self.api == Api::OpenaiResponses {
-            let mut lost_reasoning = false;
-            return self.messages.retain_mut(|item| {
-                let is_kept = !drops_block(item);
-                lost_reasoning = is_from_model(item) && (lost_reasoning || !is_kept);
-                // An item that has its id is refused without the reasoning that came before it.
-                if let Some(fields) = item.as_object_mut().filter(|_| lost_reasoning) {
-                    fields.shift_remove("id");
-                }
-                is_kept
-            });
+        let dialect = self.api.dialect();
+        if dialect.drop_reasoning_items(&mut self.messages, &mut drops_block) {
+            return;
         }
         for message in self.messages.iter_mut().filter(|message| is_from_model(message)) {
             // Gateways pass other vendors' blocks through Chat Completions under the last two names.
             for list in ["content", "thinking_blocks", "reasoning_details"] {
-                message
-                    .get_mut(list)
-                    .and_then(Value::as_array_mut)
-                    .into_iter()
-                    .for_each(|blocks| blocks.retain(|block| !drops_block(block)));
+                if let Some(Value::Array(blocks)) = message.get_mut(list) {
+                    blocks.retain(|block| !drops_block(block));
+                }
             }
             if message["content"] == json!([]) {
-                message["content"] = json!([text_part(self.api, "(No answer.)")]);
+                message["content"] = json!([dialect.text_part("(No answer.)")]);
             }
         }
     }
@@ -129,11 +111,7 @@ impl History {
     /// Gives Gemini's stand-in signature to each answer's first call if that has none, and puts it
     /// in the place of the signatures for which `is_dropped` holds. Returns whether it added any.
     pub fn sign_calls(&mut self, is_dropped: &mut dyn FnMut(&str) -> bool) -> bool {
-        let (list, pointer) = match self.api {
-            Api::Gemini => ("parts", "/thoughtSignature"),
-            Api::OpenaiChat => ("tool_calls", "/extra_content/google/thought_signature"),
-            Api::AnthropicMessages | Api::OpenaiResponses => return false,
-        };
+        let Some(SignaturePlace { list, pointer, sign }) = self.api.dialect().signature_place() else { return false };
         let mut has_added = false;
         for parts in self.messages.iter_mut().filter_map(|message| message.get_mut(list)?.as_array_mut()) {
             for signature in parts.iter_mut().filter_map(|part| part.pointer_mut(pointer)) {
@@ -144,10 +122,7 @@ impl History {
             let first_call = parts.iter_mut().find(|part| part.get("functionCall").or(part.get("function")).is_some());
             if let Some(call) = first_call.filter(|call| call.pointer(pointer).is_none_or(Value::is_null)) {
                 has_added = true;
-                match self.api {
-                    Api::Gemini => call["thoughtSignature"] = json!(UNSIGNED),
-                    _ => call["extra_content"] = json!({"google": {"thought_signature": UNSIGNED}}),
-                }
+                sign(call);
             }
         }
         has_added
@@ -159,7 +134,7 @@ impl History {
     }
 }
 
-fn is_from_model(message: &Value) -> bool {
+pub(super) fn is_from_model(message: &Value) -> bool {
     matches!(message["role"].as_str(), Some("assistant" | "model"))
         || message["type"].as_str().is_some_and(|kind| kind == "reasoning" || kind.ends_with("_call"))
 }
@@ -171,7 +146,9 @@ fn visit_parts(part: &mut Value, visit: &mut dyn FnMut(&mut Value)) {
     }
     visit(part);
     for name in PART_LISTS {
-        part.get_mut(name).into_iter().for_each(|inner| visit_parts(inner, visit));
+        if let Some(inner) = part.get_mut(name) {
+            visit_parts(inner, visit);
+        }
     }
 }
 
@@ -197,14 +174,6 @@ fn replace_image(part: &mut Value, Image { media_type, bytes }: &Image) {
         Some("input_image") => part["image_url"] = url(),
         Some("image_url") => part["image_url"]["url"] = url(),
         _ => part["inlineData"] = json!({"mimeType": media_type, "data": data}),
-    }
-}
-
-fn text_part(api: Api, text: &str) -> Value {
-    match api {
-        Api::AnthropicMessages | Api::OpenaiChat => json!({"type": "text", "text": text}),
-        Api::OpenaiResponses => json!({"type": "input_text", "text": text}),
-        Api::Gemini => json!({"text": text}),
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Api;
-use super::meter::each;
+use super::json::each;
 use crate::text::Patterns;
 
 /// The name under which the provider may fetch an image or a file from a URL.
@@ -108,10 +108,8 @@ impl Hosted {
     }
 
     fn refused_tool(&self, api: Api, tool: &Value) -> Option<String> {
-        if api == Api::Gemini {
-            let mut kinds = tool.as_object()?.keys().map(String::as_str);
-            let is_hosted = |kind: &str| !matches!(kind, "functionDeclarations" | "function_declarations");
-            return kinds.find_map(|kind| self.tool(kind).filter(|_| is_hosted(kind)));
+        if let Some(kinds) = api.dialect().hosted_tools_by_key(tool) {
+            return kinds.into_iter().find_map(|kind| self.tool(kind));
         }
         let kind = tool["type"].as_str().unwrap_or("custom");
         let runs_at_client = CLIENT_TOOLS.iter().any(|start| kind.starts_with(start))

@@ -119,128 +119,21 @@ impl Meter {
     }
 
     fn read(&mut self, event: &Value) {
-        let seen = match self.api {
-            Api::AnthropicMessages => anthropic(event),
-            Api::OpenaiResponses => responses(event),
-            Api::OpenaiChat => chat(event),
-            Api::Gemini => gemini(event),
-        };
+        let dialect = self.api.dialect();
+        let seen = dialect.read_usage(event);
         let reading = &mut self.reading;
         // Providers report running totals, and leave out the figures that have not changed.
         reading.tokens = reading.tokens.combine(seen.tokens, u64::max);
         reading.cache_write_1h = reading.cache_write_1h.max(seen.cache_write_1h);
         // A refusal's text is followed by an ordinary stop.
         if !matches!(reading.stop, Some(Stop::Refused(_))) {
-            reading.stop = Stop::in_event(self.api, event).or(reading.stop.take());
+            reading.stop = dialect.read_stop(event).or(reading.stop.take());
         }
         reading.calls_tool |= seen.calls_tool;
         reading.finished |= seen.finished;
-        if let Some(error) = seen.error.or_else(|| text(&event["error"]["message"])) {
+        if let Some(error) = seen.error.or_else(|| event["error"]["message"].as_str().map(str::to_owned)) {
             reading.error = Some(error);
         }
-    }
-}
-
-fn count(value: &Value) -> u64 {
-    value.as_u64().unwrap_or(0)
-}
-
-fn text(value: &Value) -> Option<String> {
-    value.as_str().map(str::to_owned)
-}
-
-pub(super) fn each(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
-fn anthropic(event: &Value) -> Reading {
-    let usage = &event.get("message").unwrap_or(event)["usage"];
-    let cache_read = count(&usage["cache_read_input_tokens"]);
-    let cache_write = count(&usage["cache_creation_input_tokens"]);
-    Reading {
-        tokens: Tokens {
-            input: count(&usage["input_tokens"]).saturating_add(cache_read).saturating_add(cache_write),
-            output: count(&usage["output_tokens"]),
-            cache_read,
-            cache_write,
-            reasoning: count(&usage["output_tokens_details"]["thinking_tokens"]),
-        },
-        calls_tool: each(&event["content"]).chain([&event["content_block"]]).any(|block| block["type"] == "tool_use"),
-        finished: event["type"] == "message_delta",
-        cache_write_1h: count(&usage["cache_creation"]["ephemeral_1h_input_tokens"]),
-        ..Reading::default()
-    }
-}
-
-/// The calls that the client carries out, as opposed to the provider.
-pub(super) const CLIENT_CALLS: [&str; 7] = [
-    "function_call",
-    "custom_tool_call",
-    "local_shell_call",
-    "shell_call",
-    "apply_patch_call",
-    "computer_call",
-    "tool_search_call",
-];
-
-fn responses(event: &Value) -> Reading {
-    let response = event.get("response").unwrap_or(event);
-    let usage = &response["usage"];
-    Reading {
-        tokens: Tokens {
-            input: count(&usage["input_tokens"]),
-            output: count(&usage["output_tokens"]),
-            cache_read: count(&usage["input_tokens_details"]["cached_tokens"]),
-            cache_write: count(&usage["input_tokens_details"]["cache_write_tokens"]),
-            reasoning: count(&usage["output_tokens_details"]["reasoning_tokens"]),
-        },
-        calls_tool: each(&response["output"])
-            .chain([&event["item"]])
-            .any(|item| CLIENT_CALLS.iter().any(|kind| item["type"] == *kind)),
-        finished: matches!(
-            event["type"].as_str(),
-            Some("response.completed" | "response.incomplete" | "response.failed")
-        ),
-        error: text(if event["type"] == "error" { &event["message"] } else { &response["error"]["message"] }),
-        ..Reading::default()
-    }
-}
-
-fn chat(event: &Value) -> Reading {
-    let usage = &event["usage"];
-    let input = count(&usage["prompt_tokens"]);
-    Reading {
-        tokens: Tokens {
-            input,
-            // xAI leaves reasoning out of `completion_tokens`, and has it in the total.
-            output: count(&usage["completion_tokens"]).max(count(&usage["total_tokens"]).saturating_sub(input)),
-            cache_read: count(&usage["prompt_tokens_details"]["cached_tokens"]),
-            cache_write: count(&usage["prompt_tokens_details"]["cache_write_tokens"]),
-            reasoning: count(&usage["completion_tokens_details"]["reasoning_tokens"]),
-        },
-        calls_tool: each(&event["choices"]).any(|choice| {
-            each(&choice["delta"]["tool_calls"]).chain(each(&choice["message"]["tool_calls"])).count() > 0
-        }),
-        ..Reading::default()
-    }
-}
-
-fn gemini(event: &Value) -> Reading {
-    let usage = &event["usageMetadata"];
-    let reasoning = count(&usage["thoughtsTokenCount"]);
-    Reading {
-        tokens: Tokens {
-            input: count(&usage["promptTokenCount"]),
-            output: count(&usage["candidatesTokenCount"]).saturating_add(reasoning),
-            cache_read: count(&usage["cachedContentTokenCount"]),
-            cache_write: 0,
-            reasoning,
-        },
-        calls_tool: each(&event["candidates"])
-            .flat_map(|candidate| each(&candidate["content"]["parts"]))
-            .any(|part| part.get("functionCall").is_some()),
-        finished: each(&event["candidates"]).any(|candidate| candidate["finishReason"].is_string()),
-        ..Reading::default()
     }
 }
 
@@ -324,11 +217,11 @@ mod tests {
     fn cache_writes_and_reasoning_that_is_counted_apart_are_seen() {
         let usage = json!({"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 150, "prompt_tokens_details": {"cache_write_tokens": 80}});
         assert_eq!(
-            chat(&json!({"usage": usage})).tokens,
+            Api::OpenaiChat.dialect().read_usage(&json!({"usage": usage})).tokens,
             Tokens { input: 100, output: 50, cache_write: 80, ..Tokens::default() }
         );
         let usage = json!({"cache_creation_input_tokens": 9, "cache_creation": {"ephemeral_1h_input_tokens": 7}});
-        assert_eq!(anthropic(&json!({"usage": usage})).cache_write_1h, 7);
+        assert_eq!(Api::AnthropicMessages.dialect().read_usage(&json!({"usage": usage})).cache_write_1h, 7);
     }
 
     #[test]

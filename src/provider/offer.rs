@@ -1,16 +1,22 @@
 //! Edits the tools that a model request offers.
 
-use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
+use super::Hosted;
 use super::rewrite::Request;
-use super::{Api, Hosted};
 
 /// A tool to offer beside the CLI's own.
 pub struct Tool {
     pub name: &'static str,
     pub description: &'static str,
     pub parameters: Value,
+}
+
+impl Tool {
+    /// Its declaration as a function, which several APIs share.
+    pub(super) fn as_function(&self) -> Value {
+        json!({"name": self.name, "description": self.description, "parameters": self.parameters})
+    }
 }
 
 impl Request {
@@ -34,7 +40,7 @@ impl Request {
                 }
             });
             if let Some(extra) = extra.filter(|_| is_first) {
-                add(api, &mut tools, extra);
+                api.dialect().add_tool(&mut tools, extra);
             }
             tools
         };
@@ -45,18 +51,8 @@ impl Request {
             _ => None,
         };
         let mut is_offering = own.is_some();
-        // Codex offers its tools inside the input for some models.
-        if api == Api::OpenaiResponses
-            && let Some(mut items) = self.items("input").filter(|items| items.iter().any(|item| is_offer(item)))
-        {
-            for item in items.iter_mut().filter(|item| is_offer(item)) {
-                let mut offer: Value = serde_json::from_str(item.get()).ok()?;
-                let tools = serde_json::from_value(offer["tools"].take()).ok()?;
-                offer["tools"] = edit(tools, !std::mem::replace(&mut is_offering, true)).into();
-                *item = to_raw_value(&offer).ok()?;
-            }
-            self.set("input", &items);
-        }
+        api.dialect()
+            .edit_tools_in_input(self, &mut |tools| edit(tools, !std::mem::replace(&mut is_offering, true)))?;
         is_offering.then_some(names)
     }
 }
@@ -71,14 +67,6 @@ fn describe_namespace(tool: &mut Value) {
     if tool["type"] == "namespace" && tool["description"] == "" {
         tool["description"] = json!("A group of tools.");
     }
-}
-
-fn is_offer(item: &RawValue) -> bool {
-    #[derive(serde::Deserialize)]
-    struct Typed<'a> {
-        r#type: &'a str,
-    }
-    serde_json::from_str::<Typed<'_>>(item.get()).is_ok_and(|item| item.r#type == "additional_tools")
 }
 
 fn prune(tools: &mut Vec<Value>, prefix: &str, is_kept: &mut dyn FnMut(&str) -> bool) {
@@ -102,26 +90,10 @@ fn prune(tools: &mut Vec<Value>, prefix: &str, is_kept: &mut dyn FnMut(&str) -> 
     });
 }
 
-fn add(api: Api, tools: &mut Vec<Value>, Tool { name, description, parameters }: &Tool) {
-    let function = json!({"name": name, "description": description, "parameters": parameters});
-    let declared = tools.iter_mut().find_map(|tool| tool.get_mut("functionDeclarations")?.as_array_mut());
-    // First, since a CLI puts its cache mark on the last tool.
-    match (api, declared) {
-        (Api::Gemini, Some(declared)) => declared.push(function),
-        (Api::Gemini, None) => tools.push(json!({"functionDeclarations": [function]})),
-        (Api::OpenaiChat, _) => tools.push(json!({"type": "function", "function": function})),
-        (Api::AnthropicMessages, _) => {
-            tools.insert(0, json!({"name": name, "description": description, "input_schema": parameters}))
-        }
-        (Api::OpenaiResponses, _) => {
-            tools.push(json!({"type": "function", "name": name, "description": description, "parameters": parameters, "strict": false}));
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::provider::Api;
 
     #[test]
     fn a_request_for_a_hosted_search_is_left_alone() {

@@ -10,7 +10,6 @@ use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::meter::each;
 use super::{Api, Complaint, MAX_BODY_BYTES};
 use crate::net::sse;
 
@@ -76,20 +75,7 @@ fn opening_in_json(api: Api, event: &Value) -> Option<Opening> {
     {
         return Some(Opening::Error(error.clone()));
     }
-    let is_preamble = match api {
-        Api::AnthropicMessages => matches!(event["type"].as_str(), Some("message_start" | "ping")),
-        Api::OpenaiResponses => {
-            matches!(event["type"].as_str(), Some("response.created" | "response.queued" | "response.in_progress"))
-        }
-        Api::OpenaiChat => event["usage"].is_null() && each(&event["choices"]).all(has_only_a_role),
-        Api::Gemini => false,
-    };
-    (!is_preamble).then_some(Opening::Content)
-}
-
-fn has_only_a_role(choice: &Value) -> bool {
-    let mut fields = choice["delta"].as_object().into_iter().flatten();
-    choice["finish_reason"].is_null() && fields.all(|(name, value)| name == "role" || value.is_null() || value == "")
+    (!api.dialect().is_preamble(event)).then_some(Opening::Content)
 }
 
 fn status_of(error: &Value) -> StatusCode {

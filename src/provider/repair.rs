@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
-use super::{Api, Effort, History, Image, ImageEdit, Request};
+use super::{Effort, History, Image, ImageEdit, Request};
 use crate::text::without_middle;
 
 /// What is left of a text that is shortened.
@@ -98,10 +98,12 @@ impl Repairs {
         if self.refused_efforts.contains(&effort) {
             changes.extend(effort.map(|_| Change::IgnoredEffort));
         } else {
-            effort.inspect(|effort| request.set_effort(*effort));
+            if let Some(effort) = effort {
+                request.set_effort(effort);
+            }
             request.ask_for_portable_reasoning();
         }
-        if self.disables_reasoning && request.api == Api::OpenaiChat {
+        if self.disables_reasoning && request.api.dialect().may_refuse_reasoning_with_tools() {
             request.set_effort(Effort::None);
             changes.insert(Change::DisabledReasoning);
         }
@@ -160,7 +162,8 @@ impl Repairs {
     }
 
     fn edit_images(&mut self, history: &mut History) -> BTreeSet<Change> {
-        let (mut changes, mut earlier) = (BTreeSet::new(), std::mem::take(&mut self.scaled));
+        let mut changes = BTreeSet::new();
+        let mut earlier = std::mem::take(&mut self.scaled);
         history.edit_images(&mut |data, _| {
             if self.dropped_images.has(data) {
                 changes.insert(Change::DroppedImage);

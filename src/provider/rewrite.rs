@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
-use serde_json::{Value, json};
 
 use super::{Api, Capabilities, Thinking};
 
@@ -31,62 +31,20 @@ impl Request {
         self.get("stream") == true
     }
 
-    /// Gemini's API has the model in the path.
+    /// Names the model, if the API has it in the body.
     pub fn set_model(&mut self, model: &str) {
-        if self.api != Api::Gemini {
-            self.set("model", &model);
-        }
+        self.api.dialect().set_model(self, model);
     }
 
     /// Adds `text` to the end of the system prompt.
     pub fn add_instructions(&mut self, text: &str) -> Option<()> {
-        match self.api {
-            Api::AnthropicMessages => {
-                let mut blocks = match self.get("system") {
-                    Value::Array(blocks) => blocks,
-                    Value::String(first) if !first.is_empty() => vec![json!({"type": "text", "text": first})],
-                    _ => Vec::new(),
-                };
-                blocks.push(json!({"type": "text", "text": text}));
-                self.set("system", &blocks)
-            }
-            Api::OpenaiResponses => match self.get("instructions") {
-                Value::String(first) => self.set("instructions", &format!("{first}\n\n{text}")),
-                _ => {
-                    let content = json!([{"type": "input_text", "text": text}]);
-                    self.insert_before_dialogue(
-                        "input",
-                        &json!({"type": "message", "role": "developer", "content": content}),
-                    )
-                }
-            },
-            // Some chat templates refuse a second system message.
-            Api::OpenaiChat => {
-                let mut messages = self.items("messages")?;
-                let first = messages.first().and_then(|first| serde_json::from_str::<Value>(first.get()).ok());
-                let Some(mut first) = first.filter(|first| first["role"] == "system" || first["role"] == "developer")
-                else {
-                    return self.insert_before_dialogue("messages", &json!({"role": "system", "content": text}));
-                };
-                match &mut first["content"] {
-                    Value::Array(parts) => parts.push(json!({"type": "text", "text": text})),
-                    content => *content = json!(format!("{}\n\n{text}", content.as_str().unwrap_or_default())),
-                }
-                messages[0] = to_raw_value(&first).ok()?;
-                self.set("messages", &messages)
-            }
-            Api::Gemini => {
-                let mut parts = self.get("systemInstruction")["parts"].as_array().cloned().unwrap_or_default();
-                parts.push(json!({"text": text}));
-                self.set("systemInstruction", &json!({"parts": parts}))
-            }
-        }
+        self.api.dialect().add_instructions(self, text)
     }
 
     /// Changes what the model is known to refuse, for a CLI that does not know the model.
     pub fn fit_to(&mut self, model: Capabilities) {
         self.model = model;
-        self.fit_thinking();
+        self.api.dialect().fit_thinking(self);
         if let Some(max) = model.max_output_tokens {
             self.lower_output_limit(max.into());
         }
@@ -103,10 +61,7 @@ impl Request {
 
     /// The limit on the answer's tokens, if the request has one.
     pub fn output_limit(&self) -> Option<u64> {
-        match self.api {
-            Api::Gemini => self.get("generationConfig")[self.output_limit_name()].as_u64(),
-            _ => self.get(self.output_limit_name()).as_u64(),
-        }
+        self.api.dialect().output_limit(self)
     }
 
     /// Keeps the answer within the `left` tokens of a task's budget, which may be far above what the model takes.
@@ -117,12 +72,7 @@ impl Request {
 
     /// Sets the limit, or the least one that the API takes.
     fn set_output_limit(&mut self, limit: u64) {
-        let name = self.output_limit_name();
-        match self.api {
-            Api::Gemini => self.set_within("generationConfig", name, json!(limit)),
-            Api::OpenaiResponses => _ = self.set(name, &limit.max(16)),
-            Api::AnthropicMessages | Api::OpenaiChat => _ = self.set(name, &limit),
-        }
+        self.api.dialect().set_output_limit(self, limit);
         // A thinking budget must be below the limit.
         if self.thinking_budget().is_some_and(|budget| budget >= limit) {
             self.forgo_thinking();
@@ -138,19 +88,20 @@ impl Request {
         is_above
     }
 
-    /// OpenAI's reasoning models refuse `max_tokens` on Chat Completions. Returns whether the request had it.
+    /// Gives the output limit the name that newer models want. Returns whether it had the older one.
     pub fn rename_output_limit(&mut self) -> bool {
-        let limit = (self.api == Api::OpenaiChat).then(|| self.fields.remove("max_tokens")).flatten();
-        limit.map(|limit| self.fields.insert("max_completion_tokens".into(), limit)).is_some()
+        self.api.dialect().rename_output_limit(self)
     }
 
-    fn output_limit_name(&self) -> &'static str {
-        match self.api {
-            Api::OpenaiChat if !self.fields.contains_key("max_tokens") => "max_completion_tokens",
-            Api::AnthropicMessages | Api::OpenaiChat => "max_tokens",
-            Api::OpenaiResponses => "max_output_tokens",
-            Api::Gemini => "maxOutputTokens",
-        }
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.fields.contains_key(name)
+    }
+
+    /// Returns whether the request had the field.
+    pub(super) fn rename(&mut self, name: &str, new_name: &str) -> bool {
+        let Some(value) = self.fields.remove(name) else { return false };
+        self.fields.insert(new_name.to_owned(), value);
+        true
     }
 
     pub(super) fn get(&self, name: &str) -> Value {
@@ -177,7 +128,7 @@ impl Request {
         self.set(name, &object);
     }
 
-    fn insert_before_dialogue(&mut self, name: &str, message: &Value) -> Option<()> {
+    pub(super) fn insert_before_dialogue(&mut self, name: &str, message: &Value) -> Option<()> {
         let mut messages = self.items(name)?;
         let is_preamble = |raw: &RawValue| {
             Self::parse(self.api, raw.get().as_bytes())
@@ -191,6 +142,8 @@ impl Request {
 
 #[cfg(test)]
 pub(super) mod tests {
+    use serde_json::json;
+
     use super::*;
 
     pub fn edited(api: Api, body: Value, edit: impl FnOnce(&mut Request)) -> Value {

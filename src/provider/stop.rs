@@ -1,9 +1,5 @@
 //! Why an answer stopped, in the words of each API.
 
-use serde_json::Value;
-
-use super::Api;
-
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stop {
     Complete,
@@ -16,28 +12,8 @@ pub enum Stop {
 }
 
 impl Stop {
-    /// The stop that a stream's event, or a whole answer, reports.
-    pub(super) fn in_event(api: Api, event: &Value) -> Option<Self> {
-        let reason = match api {
-            Api::AnthropicMessages => event.get("delta").unwrap_or(event)["stop_reason"].as_str(),
-            Api::OpenaiChat => {
-                let choice = &event["choices"][0];
-                let refusal = choice.get("message").unwrap_or(&choice["delta"])["refusal"].as_str();
-                refusal.filter(|text| !text.is_empty()).map(|_| "refusal").or(choice["finish_reason"].as_str())
-            }
-            Api::OpenaiResponses => {
-                let reason = event.get("response").unwrap_or(event)["incomplete_details"]["reason"].as_str();
-                match event["type"].as_str() {
-                    Some("response.refusal.delta") => Some("refusal"),
-                    Some("response.incomplete") => reason.or(Some("length")),
-                    _ => reason,
-                }
-            }
-            Api::Gemini => match event["promptFeedback"]["blockReason"].as_str() {
-                Some(reason) => return Some(Self::Refused(reason.to_owned())),
-                None => event["candidates"][0]["finishReason"].as_str(),
-            },
-        };
+    /// The stop that an API's word for it stands for, if it has sent one.
+    pub(super) fn from_reason(reason: Option<&str>) -> Option<Self> {
         reason.filter(|reason| !reason.is_empty()).map(Self::named)
     }
 
@@ -80,10 +56,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::provider::Api;
 
     #[test]
     fn only_a_known_end_is_a_finished_answer() {
-        let gemini = |reason| Stop::in_event(Api::Gemini, &json!({"candidates": [{"finishReason": reason}]}));
+        let gemini = |reason| Api::Gemini.dialect().read_stop(&json!({"candidates": [{"finishReason": reason}]}));
         assert_eq!(
             [gemini("STOP"), gemini("CONTINUATION"), gemini("")],
             [Some(Stop::Complete), Some(Stop::Truncated), None]
@@ -107,7 +84,7 @@ mod tests {
             (Api::OpenaiResponses, details),
             (Api::OpenaiChat, json!({"choices": [{"message": {"refusal": null}, "finish_reason": "length"}]})),
         ] {
-            assert_eq!(Stop::in_event(api, &event), Some(Stop::Truncated), "{event}");
+            assert_eq!(api.dialect().read_stop(&event), Some(Stop::Truncated), "{event}");
         }
     }
 }

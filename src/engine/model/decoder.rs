@@ -85,11 +85,11 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::provider::{Ghost, Said, Tokens, ToolCall};
+    use crate::provider::{Said, Stub, Tokens, ToolCall};
 
     fn decoded(api: Api, said: Said, chunk: usize) -> Reply {
-        let ghost = Ghost { api, model: "m", said, tokens: Tokens::default(), position: 0, original: Value::Null };
-        let stream = (ghost.head() + &ghost.tail()).replace('\n', if chunk.is_multiple_of(2) { "\r\n" } else { "\n" });
+        let stub = Stub { api, model: "m", said, tokens: Tokens::default(), position: 0, original: Value::Null };
+        let stream = (stub.head() + &stub.tail()).replace('\n', if chunk.is_multiple_of(2) { "\r\n" } else { "\n" });
         let mut decoder = Decoder::new(api);
         stream.as_bytes().chunks(chunk).for_each(|bytes| drop(decoder.feed(bytes)));
         decoder.finish("m", false)

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use crate::link::{Budget, Outcome, Verdict};
 use crate::net::sse;
-use crate::provider::{self, Api, Calls, Ghost, Reading, Said, ToolCall};
+use crate::provider::{self, Api, Calls, Reading, Said, Stub, ToolCall};
 use crate::runner::turn::Turn;
 use crate::uhp::Question;
 
@@ -207,7 +207,7 @@ impl<'a> Gate<'a> {
             self.turn.wire.replay(call);
         }
         let position = self.calls.seen.get(self.passed_calls).unwrap_or(stopped).position;
-        let ghost = Ghost {
+        let stub = Stub {
             api: self.api,
             model: &self.turn.order.terms.model,
             said,
@@ -215,7 +215,7 @@ impl<'a> Gate<'a> {
             position,
             original: self.last_event,
         };
-        passed.extend(if self.is_streamed { ghost.tail() } else { ghost.whole().to_string() }.into_bytes());
+        passed.extend(if self.is_streamed { stub.tail() } else { stub.whole().to_string() }.into_bytes());
         Ok(passed)
     }
 }
@@ -237,7 +237,7 @@ mod tests {
         let policy = Policy { disabled: vec!["write".into()], ungated: Some(vec!["read".into()]), ..Policy::default() };
         let order = TurnOrder { terms: Terms::for_tests(), prompt: Prompt { policy, ..Prompt::default() } };
         let turn = Turn::new("t".into(), order, FrameKey::new("k"));
-        let ghost = Ghost {
+        let stub = Stub {
             api,
             model: "m",
             said: Said::Call(call(name)),
@@ -247,7 +247,7 @@ mod tests {
         };
         let mut gate = Gate::new(&turn, api, true);
         gate.reading = Reading { calls_tool: true, finished: true, ..Reading::default() };
-        let answer = (ghost.head() + &ghost.tail()).replace('\n', ["\n", "\r\n", "\r"][chunk % 3]);
+        let answer = (stub.head() + &stub.tail()).replace('\n', ["\n", "\r\n", "\r"][chunk % 3]);
         let mut passed: Vec<u8> = answer.as_bytes().chunks(chunk).flat_map(|bytes| gate.feed(bytes).unwrap()).collect();
         passed.extend(gate.finish().unwrap());
 

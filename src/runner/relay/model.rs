@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::upstream::{Answer, Upstream};
 use super::{gate, keep_alive};
 use crate::link::{ASK_TOOL, Budget, Model, Outcome, Verdict, ask_tool};
-use crate::provider::{self, Api, Call, Ghost, Request, Said, Tokens};
+use crate::provider::{self, Api, Call, Request, Said, Stub, Tokens};
 use crate::runner::Session;
 use crate::runner::turn::Turn;
 use crate::runner::uplink::Uplink;
@@ -46,7 +46,7 @@ pub async fn pass(
     if let Some(offered) = &offered {
         turn.begin_work();
         if let Some(said) = gate::in_place_of_model(turn, offered) {
-            return ghostwritten(&call, &request, &model.name, said);
+            return stub_response(&call, &request, &model.name, said);
         }
         if !apply_terms(turn, &mut request) {
             turn.stop(Outcome::Incomplete(Budget::MaxOutputTokens));
@@ -54,7 +54,8 @@ pub async fn pass(
             return no_turn();
         }
     }
-    let (api, is_streamed) = (call.api, is_streamed(&call, &request));
+    let api = call.api;
+    let is_streamed = is_streamed(&call, &request);
     let response = forward(session, uplink, call, headers, (model.name, request), offered);
     if is_streamed {
         keep_alive::with_early_headers(response, api, keep_alive::HEADER_PATIENCE).await
@@ -71,7 +72,9 @@ async fn forward(
     (model, request): (String, Request),
     offered: Option<Vec<String>>,
 ) -> Response {
-    let (turn, is_work, is_streamed) = (&uplink.turn, offered.is_some(), request.is_streamed());
+    let turn = &uplink.turn;
+    let is_work = offered.is_some();
+    let is_streamed = request.is_streamed();
     let upstream = Upstream { uplink: &uplink, path: call.path_for(&model), headers, is_work };
     let answer = if call.generates {
         upstream.send_with_repairs(&session, &model, request).await
@@ -91,7 +94,8 @@ fn respond(turn: &Arc<Turn>, call: &Call, is_streamed: bool, offered: Option<Vec
         Err(error) if is_streamed && call.api == Api::OpenaiResponses => return error.into_responses_stream(),
         Err(error) => return error.into_response(),
     };
-    let (status, headers) = (answer.status(), provider::forwarded_response_headers(answer.headers()));
+    let status = answer.status();
+    let headers = provider::forwarded_response_headers(answer.headers());
     let gated = |answer| gate::gated(turn.clone(), call.api, offered, answer);
     let body = match (call.generates, crate::net::is_event_stream(&answer)) {
         (false, _) => Body::from_stream(answer.bytes_stream()),
@@ -139,12 +143,12 @@ fn is_streamed(call: &Call, request: &Request) -> bool {
     request.is_streamed() || call.endpoint.contains(":streamGenerateContent")
 }
 
-fn ghostwritten(call: &Call, request: &Request, model: &str, said: Said) -> Response {
-    let ghost = Ghost { api: call.api, model, said, tokens: Tokens::default(), position: 0, original: Value::Null };
+fn stub_response(call: &Call, request: &Request, model: &str, said: Said) -> Response {
+    let stub = Stub { api: call.api, model, said, tokens: Tokens::default(), position: 0, original: Value::Null };
     if is_streamed(call, request) {
-        ([(header::CONTENT_TYPE, "text/event-stream")], ghost.head() + &ghost.tail()).into_response()
+        ([(header::CONTENT_TYPE, "text/event-stream")], stub.head() + &stub.tail()).into_response()
     } else {
-        Json(ghost.whole()).into_response()
+        Json(stub.whole()).into_response()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::meter::each;
+use crate::provider::json::each;
 
 /// Makes a chunk's deltas such as OpenAI sends. Returns whether that changed anything.
 pub fn normalize_chat_chunk(chunk: &mut Value) -> bool {
