@@ -10,7 +10,7 @@ use tracing::Instrument;
 
 use super::audit::{CallerSlot, Entry};
 use crate::telemetry::METRICS;
-use crate::telemetry::trace::{self, Span, SpanKind};
+use crate::telemetry::trace::{self, OpenTelemetrySpanExt, SpanExt};
 
 const REQUEST_ID: &str = "x-request-id";
 const MAX_ID_BYTES: usize = 128;
@@ -29,7 +29,15 @@ pub async fn observe(mut request: Request, next: Next) -> Response {
     let id = text(REQUEST_ID).filter(|id| (1..=MAX_ID_BYTES).contains(&id.len()));
     let id = id.map_or_else(|| format!("req_{}", uuid::Uuid::new_v4().simple()), str::to_owned);
 
-    let span = Span::continuing(text(trace::HEADER), format!("{method} {route}"), SpanKind::Server);
+    let span = tracing::info_span!(
+        target: trace::TARGET,
+        parent: None,
+        "request",
+        otel.name = format!("{method} {route}"),
+        otel.kind = "server",
+        http.route = route,
+    );
+    span.continue_trace(text(trace::HEADER));
     match span.traceparent().and_then(|own| own.parse().ok()) {
         Some(own) => request.headers_mut().insert(trace::HEADER, own),
         None => request.headers_mut().remove(trace::HEADER),
@@ -49,11 +57,11 @@ pub async fn observe(mut request: Request, next: Next) -> Response {
     entry.status = Some(status);
     drop(entry);
     METRICS.http_requests.of([route, method, status.as_str()]).inc();
-    span.set("http.route", route.to_owned()).set("http.response.status_code", i64::from(status.as_u16()));
+    span.set_attribute("http.response.status_code", i64::from(status.as_u16()));
     if status.is_server_error() {
         span.fail(status.as_str());
     }
-    if !(is_read && status.is_success()) || tracing::enabled!(tracing::Level::DEBUG) {
+    if !(is_read && status.is_success()) || tracing::event_enabled!(tracing::Level::DEBUG) {
         log().in_scope(|| tracing::info!(method, route, status = status.as_u16(), milliseconds, "answered"));
     }
     if let Ok(id) = HeaderValue::try_from(id) {

@@ -64,9 +64,8 @@ fn runtime() -> std::io::Result<Runtime> {
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Serve { config, namespace } => {
-            telemetry::init();
             // Outside the runtime, since the exporter's HTTP client blocks.
-            let traces = telemetry::trace::init()?;
+            let traces = telemetry::init()?;
             let runtime = runtime()?;
             let served = runtime.block_on(operator::serve(Config::load(&config)?, &namespace));
             runtime.shutdown_background();

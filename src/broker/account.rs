@@ -7,6 +7,7 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use futures::{Stream, StreamExt};
 use tokio::sync::mpsc;
+use tracing::Span;
 
 use super::model_call::{MAX_QUOTED_BYTES, after_turn};
 use crate::link::Fact;
@@ -14,7 +15,7 @@ use crate::provider::{Cost, Price, Reading, Spend, Tokens};
 use crate::redact::Redactor;
 use crate::store::Ledger;
 use crate::telemetry::METRICS;
-use crate::telemetry::trace::Span;
+use crate::telemetry::trace::{OpenTelemetrySpanExt, SpanExt};
 use crate::text::{clip, root_cause};
 use crate::turn::LiveTurn;
 
@@ -109,8 +110,9 @@ impl Account {
         }
         if reading.finished && !std::mem::replace(&mut self.tally.is_closed, true) {
             self.tally.is_finished = true;
-            self.span.set("gen_ai.usage.input_tokens", reading.tokens.input as i64);
-            self.span.set("gen_ai.usage.output_tokens", reading.tokens.output as i64).end();
+            self.span.set_attribute("gen_ai.usage.input_tokens", reading.tokens.input as i64);
+            self.span.set_attribute("gen_ai.usage.output_tokens", reading.tokens.output as i64);
+            self.span.end();
             // The CLI gets the end of an answer only once its usage is durable.
             let turn = self.turn.clone();
             tokio::join!(

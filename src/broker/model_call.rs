@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::{sleep, timeout};
+use tracing::Span;
 
 use super::account::Account;
 use super::body_memory::Reservation;
@@ -22,7 +23,7 @@ use crate::provider::{self, Call, ErrorAnswer, MAX_BODY_BYTES};
 use crate::quota;
 use crate::redact::Redactor;
 use crate::telemetry::METRICS;
-use crate::telemetry::trace::{self, Span, SpanKind};
+use crate::telemetry::trace::{self, SpanExt};
 use crate::text::{clip, root_cause};
 use crate::turn::LiveTurn;
 
@@ -148,7 +149,16 @@ impl Exchange {
         let count = fallbacks.len();
         let mut kept: Option<(Route, Failure)> = None;
         for (index, route) in [first].into_iter().chain(fallbacks).enumerate() {
-            let span = self.turn.span.child(format!("chat {}", self.model), SpanKind::Client);
+            let span = tracing::info_span!(
+                target: trace::TARGET,
+                parent: &self.turn.span,
+                "chat",
+                otel.name = format!("chat {}", self.model),
+                otel.kind = "client",
+                gen_ai.operation.name = "chat",
+                gen_ai.request.model = self.model,
+                gen_ai.provider.name = route.label(),
+            );
             let patience = if index < count && self.is_streamed { FALLBACK_PATIENCE } else { Duration::MAX };
             let answer = tokio::select! {
                 answer = self.attempt(&route, &span, patience) => answer,
@@ -182,9 +192,6 @@ impl Exchange {
     }
 
     async fn attempt(&self, route: &Route, span: &Span, patience: Duration) -> Result<Answer, Failure> {
-        span.set("gen_ai.operation.name", "chat")
-            .set("gen_ai.request.model", self.model.clone())
-            .set("gen_ai.provider.name", route.label().to_owned());
         let mut headers = self.headers.clone();
         if let Some(traceparent) = span.traceparent().and_then(|value| value.parse().ok()) {
             headers.insert(trace::HEADER, traceparent);

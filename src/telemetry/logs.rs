@@ -1,22 +1,25 @@
 //! Logging.
 
-use tracing_subscriber::EnvFilter;
+use tracing::Subscriber;
 use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::registry::LookupSpan;
+use tracing_subscriber::{EnvFilter, Layer};
 
 /// The target of the audit log's lines, which no filter silences.
 pub const AUDIT: &str = "audit";
 
-/// Writes JSON logs to stderr, filtered by `UHP_LOG`.
-pub fn init() {
+/// The layer that writes JSON logs to stderr, filtered by `UHP_LOG`.
+pub(super) fn layer<S: Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> {
+    let directive = |text: String| text.parse().expect("that is a directive");
     let filter = filter(&std::env::var("UHP_LOG").unwrap_or_default())
-        .add_directive(format!("{AUDIT}=info").parse().expect("that is a directive"));
-    tracing_subscriber::fmt()
+        .add_directive(directive(format!("{AUDIT}=info")))
+        .add_directive(directive(format!("{}=off", super::trace::TARGET)));
+    tracing_subscriber::fmt::layer()
         .json()
         .flatten_event(true)
         .with_span_list(false)
-        .with_env_filter(filter)
         .with_writer(std::io::stderr)
-        .init();
+        .with_filter(filter)
 }
 
 /// To `EnvFilter` an unknown level is the name of the only module to log, so here it means `info`.

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use crate::link::{Barred, Dispatch, Fact, Findings, Fold, Outcome};
 use crate::provider::{MAX_BODY_BYTES, Spend};
 use crate::store::Turn;
-use crate::telemetry::trace::{Span, SpanKind};
+use crate::telemetry::trace::{self, SpanExt};
 use crate::uhp::Event;
 
 const QUEUED_FACTS: usize = 256;
@@ -52,7 +52,7 @@ pub struct LiveTurn {
     /// The turn's row, as it was when this replica opened it.
     pub turn: Turn,
     pub opened: Instant,
-    pub span: Span,
+    pub span: tracing::Span,
     /// Bytes of model requests that the turn may have in the broker at once.
     pub call_allowance: Arc<Semaphore>,
     holdup: Mutex<Option<Holdup>>,
@@ -80,9 +80,16 @@ impl LiveTurn {
     pub(super) fn new(turn: Turn) -> (Arc<Self>, Channels) {
         let (sender, receiver) = mpsc::channel(QUEUED_FACTS);
         let events = broadcast::Sender::new(BROADCAST_COMMITS);
-        let span = Span::continuing(turn.plan.traceparent.as_deref(), "task".into(), SpanKind::Internal);
-        span.set("uhp.response_id", turn.id.clone()).set("uhp.session_id", turn.session_id.clone());
-        span.set("k8s.namespace.name", turn.tenant.clone()).set("uhp.harness", turn.plan.harness.clone());
+        let span = tracing::info_span!(
+            target: trace::TARGET,
+            parent: None,
+            "task",
+            uhp.response_id = turn.id,
+            uhp.session_id = turn.session_id,
+            uhp.harness = turn.plan.harness,
+            k8s.namespace.name = turn.tenant,
+        );
+        span.continue_trace(turn.plan.traceparent.as_deref());
         let live = Self {
             opened: Instant::now(),
             span,

@@ -20,6 +20,7 @@ use crate::cluster::Tenant;
 use crate::link::{Binding, Failure, Outcome};
 use crate::pod::{Runner, TRANSFER_ALLOWANCE};
 use crate::telemetry::METRICS;
+use crate::telemetry::trace::{OpenTelemetrySpanExt, SpanExt};
 
 /// What a turn needs of the scheduler.
 #[async_trait]
@@ -124,5 +125,6 @@ fn report_end(live: &LiveTurn, outcome: &Outcome) {
     if matches!(outcome, Outcome::Failed(_)) {
         span.fail(reason);
     }
-    span.set("uhp.outcome", status).end();
+    span.set_attribute("uhp.outcome", status);
+    span.end();
 }

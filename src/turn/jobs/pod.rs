@@ -9,7 +9,7 @@ use crate::link::{Assembler, Binding, Cause, Dispatch, Fact, Failure, FrameKey, 
 use crate::net::{Backoff, retry};
 use crate::pod::{self, Runner, TRANSFER_ALLOWANCE};
 use crate::store;
-use crate::telemetry::trace::SpanKind;
+use crate::telemetry::trace::{self, OpenTelemetrySpanExt, SpanExt};
 use crate::text::root_cause;
 use crate::turn::ingest::ingest;
 use crate::turn::state::{Input, Placement};
@@ -24,9 +24,10 @@ const OUTPUT_SLACK_BYTES: usize = 64 * 1024;
 impl Jobs<'_> {
     pub(super) async fn place(&self) -> Result<Placement, Failure> {
         let live = &self.lease.live;
-        let span = live.span.child("find pod".into(), SpanKind::Internal);
+        let span = tracing::info_span!(target: trace::TARGET, parent: &live.span, "find pod");
         let (binding, runner) = self.supervisor.placer.place(self.tenant, live).await?;
-        span.set("k8s.pod.name", binding.pod_name.clone()).end();
+        span.set_attribute("k8s.pod.name", binding.pod_name.clone());
+        span.end();
         *self.runner.lock() = Some(runner);
         let ledger = self.lease.stored.ledger();
         let checkpoint = retry("read a checkpoint", || ledger.latest_checkpoint(&live.turn.session_id)).await?;
