@@ -20,7 +20,8 @@ pub fn without_middle(text: &str, max_chars: usize) -> String {
         return text.to_owned();
     }
     let at = |chars: usize| text.char_indices().nth(chars).map_or(text.len(), |(index, _)| index);
-    let (head, tail) = (&text[..at(max_chars / 2)], &text[at(length - max_chars / 2)..]);
+    let head = &text[..at(max_chars / 2)];
+    let tail = &text[at(length - max_chars / 2)..];
     format!("{head}\n[… {} characters left out …]\n{tail}", length - max_chars / 2 * 2)
 }
 
@@ -31,7 +32,8 @@ pub fn mend_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
         let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
     };
-    let (mut mended, mut next) = (Cow::Borrowed(json), 0);
+    let mut mended = Cow::Borrowed(json);
+    let mut next = 0;
     while let Some(at) = json.get(next..).and_then(|rest| memchr::memchr(b'\\', rest)).map(|offset| next + offset) {
         next = match unit_at(at) {
             Some(0xD800..=0xDBFF) if matches!(unit_at(at + 6), Some(0xDC00..=0xDFFF)) => at + 12,

@@ -27,7 +27,8 @@ impl Admission {
     pub(super) async fn answer(&self, asked: &Turn, answer: Answer, new: &mut NewTurn) -> Result<(), Denial> {
         let is_for_it = answer.request_id.as_ref().is_none_or(|id| *id == id::input_request(&asked.id));
         let question = self.question(asked).await?.filter(|_| is_for_it).ok_or(Denial::NothingAsked)?;
-        let (text, answers) = (answer.text, question.answers());
+        let text = answer.text;
+        let answers = question.answers();
         if text.trim().is_empty() || !(answers.is_empty() || answers.contains(&text.as_str())) {
             let wanted = if answers.is_empty() { "some text".to_owned() } else { format!("one of {}", json!(answers)) };
             return Err(Denial::WrongAnswer(wanted));

@@ -53,7 +53,8 @@ impl Admission {
                 .push(format!("tools: the platform has no search service for {}", searches.join(" and ")));
         }
         let all = |selector: &str, denied: &[String]| tool_names(&[selector.into()], denied);
-        let (usual, undenied) = (all("*", &[]), all("**", &disallowed_tools));
+        let usual = all("*", &[]);
+        let undenied = all("**", &disallowed_tools);
         let is_withheld = |tool: &&str| !permitted.contains(tool) && (usual.contains(tool) || !undenied.contains(tool));
         let withheld = all("**", &[]).into_iter().filter(is_withheld);
         equipment.blocks =

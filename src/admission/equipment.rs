@@ -120,7 +120,9 @@ impl Admission {
                     continue;
                 }
             };
-            let (name, url, headers) = (server.name.clone(), remote.url, remote.headers);
+            let name = server.name.clone();
+            let url = remote.url;
+            let headers = remote.headers;
             equipment.add_remote(McpServer {
                 name,
                 url,

@@ -39,8 +39,8 @@ impl Admission {
             gathered.grants.push(upload.grant());
             gathered.attachments.push(Attachment { path, chunks: upload.chunks, is_image });
         }
-        let (bytes, max_bytes) =
-            (gathered.attachments.iter().flat_map(|file| &file.chunks), self.config.sessions.max_bytes);
+        let bytes = gathered.attachments.iter().flat_map(|file| &file.chunks);
+        let max_bytes = self.config.sessions.max_bytes;
         if bytes.map(|chunk| u64::from(chunk.length)).sum::<u64>() > max_bytes {
             return Err(Denial::FilesTooLarge(max_bytes));
         }

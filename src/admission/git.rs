@@ -124,8 +124,10 @@ fn merge(
     task: Option<GitSpec>,
     earlier: Option<Earlier<'_>>,
 ) -> Result<Option<GitPlan>, String> {
-    let (is_asked, mut task) = (task.is_some(), task.unwrap_or_default());
-    let (mut own, mut held_start) = (task.secret().map(|_| task.clone()), None);
+    let is_asked = task.is_some();
+    let mut task = task.unwrap_or_default();
+    let mut own = task.secret().map(|_| task.clone());
+    let mut held_start = None;
     if let Some(Earlier { plan, is_same_session, is_unfinished, .. }) = earlier {
         let held = &plan.spec;
         if task.url.as_ref().is_some_and(|url| !held.has_url(url))
@@ -162,7 +164,8 @@ fn merge(
         };
     }
     let is_tasks_own = own.is_some() || (harness.is_none() && is_asked && held_start.is_none());
-    let (access, defaults) = (own.or(harness.cloned()).unwrap_or(task.clone()), harness.cloned().unwrap_or_default());
+    let access = own.or(harness.cloned()).unwrap_or(task.clone());
+    let defaults = harness.cloned().unwrap_or_default();
     let url = match task.url {
         Some(url) if !access.has_url(&url) && access.has_pattern_for(&url) => url,
         _ => access.url.clone().ok_or("git.url is required, and must be among git.repositories.")?,
@@ -305,7 +308,8 @@ mod tests {
         let next = |harness, task, is_unfinished| {
             merge(harness, task, Some(Earlier { plan: &first, published: None, is_same_session: true, is_unfinished }))
         };
-        let (same, moved) = (harness(), GitSpec { url: Some("https://a.example/new".into()), ..harness() });
+        let same = harness();
+        let moved = GitSpec { url: Some("https://a.example/new".into()), ..harness() };
         assert_eq!(next(Some(&same), None, false).unwrap().unwrap().spec, same);
         assert_eq!(next(Some(&same), None, true).unwrap().unwrap().spec.push, Some(true));
         assert_eq!(

@@ -89,7 +89,8 @@ impl Admission {
         staged: &mut Vec<String>,
     ) -> Result<Arc<LiveTurn>, Denial> {
         let started = std::time::Instant::now();
-        let (sequel, previous_id) = (request.sequel, request.previous_response_id.clone());
+        let sequel = request.sequel;
+        let previous_id = request.previous_response_id.clone();
         let previous = match &previous_id {
             Some(id) => Some(self.previous(&tenant.namespace, id).await?),
             None => None,
@@ -179,7 +180,8 @@ impl Admission {
         if last.is_some_and(|last| last.outcome.is_none()) {
             return Err(Denial::SessionBusy);
         }
-        let (is_same_session, is_unfinished) = (new.opening.is_none(), resumed.is_some());
+        let is_same_session = new.opening.is_none();
+        let is_unfinished = resumed.is_some();
         let published = last.and_then(|last| last.findings.as_ref()?.git.as_ref());
         let earlier = last.and_then(|last| last.plan.git.as_ref()).map(|plan| Earlier {
             plan,

@@ -21,7 +21,8 @@ impl Admission {
         model: Model,
         equipment: &Equipment,
     ) -> Plan {
-        let (spec, defaults) = (&harness.spec, &self.config.tasks);
+        let spec = &harness.spec;
+        let defaults = &self.config.tasks;
         let per_task = [spec.budget.unwrap_or_default().task, tenant.policy().budget.task];
         Plan {
             budget: per_task.into_iter().flatten().fold(request.budget, Allowance::tighter),

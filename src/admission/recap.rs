@@ -21,7 +21,8 @@ const LOST: &str = "The turns below took place, one per line, but their changes 
 
 /// As many of the last exchanges as fit.
 pub fn of_input(history: &[Exchange]) -> String {
-    let (mut lines, mut bytes) = (Vec::new(), 0);
+    let mut lines = Vec::new();
+    let mut bytes = 0;
     for (read, Exchange { user, assistant }) in history.iter().rev().enumerate() {
         let line = json!({"user": clip(user, MAX_INPUT_BYTES / 2), "assistant": clip(assistant, MAX_INPUT_BYTES / 2)});
         bytes += line.to_string().len();
@@ -37,7 +38,8 @@ pub fn of_input(history: &[Exchange]) -> String {
 
 /// The first turn, which tends to state the goal, and as many of the last as fit.
 async fn of_turns(ledger: &Ledger, introduction: &str, turns: &[Marker]) -> store::Result<String> {
-    let (mut lines, mut bytes) = (Vec::new(), 0);
+    let mut lines = Vec::new();
+    let mut bytes = 0;
     for (read, marker) in turns.iter().take(1).chain(turns.iter().skip(1).rev()).enumerate() {
         let Some(line) = ledger.record(&marker.id).await?.map(line) else { continue };
         bytes += line.to_string().len();

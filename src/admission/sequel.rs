@@ -83,7 +83,8 @@ impl Admission {
 
     /// As many of the last turns as may be imported.
     async fn copy(&self, turns: &[Marker]) -> Result<Vec<Exchange>, Denial> {
-        let (mut copies, mut bytes) = (Vec::new(), 0);
+        let mut copies = Vec::new();
+        let mut bytes = 0;
         for turn in turns.iter().rev().take(MAX_IMPORTED_TURNS) {
             let Some(record) = self.ledger.record(&turn.id).await? else { continue };
             bytes += size(&record.exchange);

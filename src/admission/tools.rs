@@ -99,7 +99,8 @@ mod tests {
     fn blocked(spec: Value) -> (Vec<String>, Vec<String>) {
         let tools = json!({"bash": ["exec_command", "write_stdin"], "edit": ["apply_patch"], "read": ["view"], "runtime": ["exec"]});
         let base = json!({"label": "", "image": "", "adapter": "codex", "command": [], "apis": [], "tools": tools, "hardTools": ["exec_command"]});
-        let (base, spec) = (serde_json::from_value(base).unwrap(), serde_json::from_value(spec).unwrap());
+        let base = serde_json::from_value(base).unwrap();
+        let spec = serde_json::from_value(spec).unwrap();
         let policy = policy(&base, &spec, Vec::new());
         let blocks =
             blocks(&base, &spec, &policy).into_iter().map(|tool| format!("{} {:?}", tool.name, tool.enforcement));

@@ -32,7 +32,8 @@ impl Admission {
         harness: &Harness,
         model: Option<&str>,
     ) -> Result<(String, Route), Denial> {
-        let (spec, base) = (&harness.spec, self.base(harness)?);
+        let spec = &harness.spec;
+        let base = self.base(harness)?;
         if tenant.policy().suspend || spec.suspend == Some(true) {
             return Err(Denial::Suspended(if tenant.policy().suspend { "tenant" } else { "harness" }));
         }

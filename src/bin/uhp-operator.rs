@@ -79,13 +79,15 @@ fn main() -> anyhow::Result<()> {
         }
         Command::Export(Installation { config }) => {
             anyhow::ensure!(!stdout().is_terminal(), "an export is binary: send it to a file, without kubectl's -t");
-            let (config, mut out) = (Config::load(&config)?, BufWriter::new(stdout()));
+            let config = Config::load(&config)?;
+            let mut out = BufWriter::new(stdout());
             let tally = runtime()?.block_on(operator::export(&config, &mut out))?;
             eprintln!("Exported {} rows and {} blobs.", tally.rows, tally.blobs);
             Ok(())
         }
         Command::Import(Installation { config }) => {
-            let (config, mut input) = (Config::load(&config)?, BufReader::new(stdin()));
+            let config = Config::load(&config)?;
+            let mut input = BufReader::new(stdin());
             let tally = runtime()?.block_on(operator::import(&config, &mut input))?;
             eprintln!("Imported {} rows and {} blobs.", tally.rows, tally.blobs);
             Ok(())

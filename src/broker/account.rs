@@ -157,7 +157,9 @@ impl Account {
         }
         let total_cost = self.cost(total);
         let cost_before = std::mem::replace(&mut self.tally.booked_cost, total_cost);
-        let (turn, more, cost) = (&self.turn.turn, total.minus(before), total_cost.minus(cost_before));
+        let turn = &self.turn.turn;
+        let more = total.minus(before);
+        let cost = total_cost.minus(cost_before);
         let unreported = total.minus(self.tally.recorded).minus(before.minus(self.tally.recorded));
         if unreported.total() > 0 {
             let recorded = self.tally.recorded_cost;

@@ -236,7 +236,8 @@ impl Exchange {
     fn pass_on(self, route: &Route, Answer { response, redactor }: Answer, span: Span) -> Response {
         let account = self.account(route, redactor, span);
         let Self { turn, call, charge, .. } = self;
-        let (status, headers) = (response.status(), provider::forwarded_response_headers(response.headers()));
+        let status = response.status();
+        let headers = provider::forwarded_response_headers(response.headers());
         if !call.generates {
             let cut_off = async move {
                 after_turn(&turn).await;
@@ -308,7 +309,8 @@ async fn fail_call(turn: &LiveTurn, call: &Call, status: StatusCode, message: St
 }
 
 async fn pass_on_error(turn: &LiveTurn, call: &Call, route: &Route, error: ErrorAnswer) -> Result<Response, Rejection> {
-    let (name, code) = (&route.name, error.status.as_u16());
+    let name = &route.name;
+    let code = error.status.as_u16();
     if call.api.rejects_key(error.status, &error.body) {
         // Not quoted: some providers repeat a part of the key, which redaction would miss.
         return Err(fail_turn(turn, format!("Provider '{name}' refused the key (HTTP {code}).")).await);

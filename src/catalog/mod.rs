@@ -179,10 +179,12 @@ impl Catalog {
     }
 
     fn platform_route(&self, name: &str, own_key: Option<String>) -> Result<Route, Unavailable> {
-        let (provider, identity) = (self.config.providers[name].clone(), self.standings[name].1.clone());
+        let provider = self.config.providers[name].clone();
+        let identity = self.standings[name].1.clone();
         let is_shared = own_key.is_none();
         let key = if is_shared { self.key(name, &provider)? } else { own_key };
-        let (api, base_url) = (provider.api, provider.base_url.clone());
+        let api = provider.api;
+        let base_url = provider.base_url.clone();
         Ok(Route {
             name: name.to_owned(),
             api,
@@ -239,7 +241,8 @@ impl Catalog {
 
     /// The base's default model, or else the first that it can speak to, of those that the tenant is allowed.
     pub fn default_model<'a>(&'a self, tenant: &Tenant, base: &'a Base) -> Option<&'a str> {
-        let (providers, policy) = (&self.config.providers, tenant.policy());
+        let providers = &self.config.providers;
+        let policy = tenant.policy();
         let usable = base.apis.iter().flat_map(|api| providers.values().filter(move |provider| provider.api == *api));
         let mut models = base.default_model.iter().chain(usable.flat_map(|provider| &provider.models));
         models.find(|model| policy.models.matches(model)).map(String::as_str)

@@ -67,7 +67,9 @@ impl Route {
                 }
                 endpoint = call.endpoint_for(id);
                 if let Some(cloud) = &provider.cloud {
-                    let (api, base_url, key) = (self.api, self.base_url.as_ref(), self.key.as_deref());
+                    let api = self.api;
+                    let base_url = self.base_url.as_ref();
+                    let key = self.key.as_deref();
                     let target =
                         cloud::Target { cloud, identity, http, api, base_url, key, model: id, endpoint: &endpoint };
                     return target.send(headers, request).await;

@@ -147,7 +147,8 @@ pub(super) fn as_path(bytes: &[u8]) -> &Path {
 /// Cuts sorted entries into pages, each with its encoded form.
 pub(super) fn paginate(mut entries: &[Entry]) -> impl Iterator<Item = (&[Entry], Vec<u8>)> {
     std::iter::from_fn(move || {
-        let (mut raw, mut count) = (Vec::new(), 0);
+        let mut raw = Vec::new();
+        let mut count = 0;
         for entry in entries {
             raw = postcard::to_extend(entry, raw).expect("an entry has a known length");
             count += 1;

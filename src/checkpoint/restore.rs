@@ -104,7 +104,8 @@ impl Site {
     fn write(&self, pack: &Bytes, placements: &[Placement]) -> Result<Vec<(usize, Stamp)>, Error> {
         let mut stamps = Vec::new();
         for (chunk, index, position) in placements {
-            let (entry, bytes) = (&self.entries[*index], chunk.cut_from(pack)?);
+            let entry = &self.entries[*index];
+            let bytes = chunk.cut_from(pack)?;
             let file = self.open(entry).map_err(at(entry.path()))?;
             file.write_all_at(&bytes, *position).map_err(at(entry.path()))?;
             if entry.chunks().len() == 1 {

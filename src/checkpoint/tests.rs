@@ -65,7 +65,8 @@ impl Bench {
 
     /// All that a program can observe of each path.
     fn observed(&self) -> BTreeMap<PathBuf, String> {
-        let (mut seen, mut pending) = (BTreeMap::new(), vec![self.folder.path().to_owned()]);
+        let mut seen = BTreeMap::new();
+        let mut pending = vec![self.folder.path().to_owned()];
         while let Some(folder) = pending.pop() {
             for path in fs::read_dir(folder).into_iter().flatten().map(|child| child.unwrap().path()) {
                 let metadata = path.symlink_metadata().unwrap();
@@ -195,7 +196,8 @@ fn a_page_cannot_reach_outside_its_folder() {
         assert!(decode_page(&encoded(&[entry(path, Kind::Folder)])).is_err(), "{path}");
         assert!(decode_page(&encoded(&[entry("a", file(Vec::new(), Some(path)))])).is_err(), "{path}");
     }
-    let (mut bench, outside) = (Bench::new(), TempDir::new().unwrap());
+    let mut bench = Bench::new();
+    let outside = TempDir::new().unwrap();
     let link = |name, target: &Path| entry(name, Kind::Symlink { target: target.as_os_str().as_bytes().into() });
     let through_link = [file(Vec::new(), None), Kind::Folder, link("", outside.path()).kind];
     for kind in through_link {
@@ -219,7 +221,8 @@ fn version_1_keeps_its_form() {
         entry("f", file(vec![chunk], None)),
         entry("l", Kind::Symlink { target: "f".into() }),
     ];
-    let (ones, twos) = ("01".repeat(32), "02".repeat(32));
+    let ones = "01".repeat(32);
+    let twos = "02".repeat(32);
     let stored = format!("0164a403020200 0166a403020202 01 20{ones} 20{twos} 0304 0000 016ca403020201 0166");
     assert_eq!(decode_page(&hex::decode(stored.replace(' ', "")).unwrap()).unwrap(), entries);
 
@@ -237,7 +240,8 @@ proptest! {
     fn a_restore_equals_the_folder_after_any_edits(edits in prop::collection::vec((0..7, "[ab](/[ab])?", "[ab](/[ab])?"), 1..25)) {
         let mut bench = Bench::new();
         for (edit, name, other) in edits {
-            let (path, other_path) = (bench.path(&name), bench.path(&other));
+            let path = bench.path(&name);
+            let other_path = bench.path(&other);
             // An edit that makes no sense in the present state is passed over.
             let _ = match edit {
                 0 | 1 => fs::write(path, other),

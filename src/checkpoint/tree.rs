@@ -74,7 +74,8 @@ impl Tree {
         for path in
             paths.into_iter().filter(|path| fs::symlink_metadata(root.join(path)).is_ok_and(|found| found.is_file()))
         {
-            let (mut file, mut content) = (File::open(root.join(&path))?, Vec::new());
+            let mut file = File::open(root.join(&path))?;
+            let mut content = Vec::new();
             while (&mut file).take(MAX_RAW_BYTES as u64).read_to_end(&mut chunk)? > 0 {
                 content.push(Digest::of(&chunk));
                 chunk.clear();
@@ -257,7 +258,8 @@ mod tests {
 
     #[test]
     fn a_secret_is_masked_wherever_its_file_is_cut() {
-        let (text, mut file) = (b"a hunter22 b", tempfile::tempfile().unwrap());
+        let text = b"a hunter22 b";
+        let mut file = tempfile::tempfile().unwrap();
         file.write_all(text).unwrap();
         for cut in 0..=text.len() {
             let mut saved = *text;

@@ -53,7 +53,8 @@ pub async fn harnesses(client: &Client, options: HarnessOptions) -> anyhow::Resu
     let listing = client.get(&["harnesses"]).await?;
     let headings = ["NAME", "BASE", "MODEL", "WARM", "ID", "STATUS"];
     Ok(output::list(format, items(&listing["harnesses"]), headings, |harness| {
-        let (status, pool) = (&harness["uhpop_status"], &harness["uhpop_status"]["pool"]);
+        let status = &harness["uhpop_status"];
+        let pool = &harness["uhpop_status"]["pool"];
         let warm = if pool.is_null() { String::new() } else { format!("{}/{}", pool["warm"], pool["wanted"]) };
         let standing = match status["ready"].as_bool() {
             Some(false) => format!("{}: {}", text(&status["reason"]), text(&status["message"])),

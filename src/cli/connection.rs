@@ -91,7 +91,8 @@ impl Connection {
         }
 
         let tenant = target.namespace().unwrap_or(cluster.default_namespace());
-        let (secrets, key) = (Api::namespaced(cluster.clone(), tenant), net::random_token());
+        let secrets = Api::namespaced(cluster.clone(), tenant);
+        let key = net::random_token();
         let client = Client::new(builder, &url, Some(&key), None)?;
         let made = make_key(&secrets, &key).await;
         let name = made.with_context(|| format!("UHP_API_KEY is not set, and no key can be made in '{tenant}'"))?;

@@ -36,7 +36,8 @@ impl<'a> Follower<'a> {
         mut opened: Option<Response>,
         show: &mut impl FnMut(&Value) -> std::io::Result<()>,
     ) -> anyhow::Result<Value> {
-        let (mut backoff, mut last_contact) = (Backoff::up_to(Duration::from_secs(1)), Instant::now());
+        let mut backoff = Backoff::up_to(Duration::from_secs(1));
+        let mut last_contact = Instant::now();
         loop {
             match match opened.take() {
                 Some(answer) => Ok(answer),
@@ -133,7 +134,8 @@ mod tests {
         let url = format!("http://{}/v1/", listener.local_addr().unwrap());
         tokio::spawn(axum::serve(listener, server).into_future());
 
-        let (client, mut seen) = (Client::new(net::client().no_proxy(), &url, None, None).unwrap(), Vec::new());
+        let client = Client::new(net::client().no_proxy(), &url, None, None).unwrap();
+        let mut seen = Vec::new();
         let mut show = |event: &Value| {
             seen.extend(event["sequence_number"].as_u64());
             Ok(())

@@ -87,7 +87,8 @@ impl Installation {
         self.open(port).await.context("cannot forward a port to the operator")?.abort();
 
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let (address, installation) = (listener.local_addr()?, self.clone());
+        let address = listener.local_addr()?;
+        let installation = self.clone();
         tokio::spawn(async move {
             while let Ok((local, _)) = listener.accept().await {
                 tokio::spawn(installation.clone().carry(local, port));

@@ -29,7 +29,8 @@ impl Progress {
     }
 
     pub fn event(&mut self, event: &Value) -> io::Result<()> {
-        let (id, delta) = (text(&event["item_id"]), text(&event["delta"]));
+        let id = text(&event["item_id"]);
+        let delta = text(&event["delta"]);
         match text(&event["type"]) {
             "response.output_text.delta" => self.extend(id, Tone::Plain, delta),
             "response.reasoning_summary_text.delta" => self.extend(id, Tone::Faint, delta),
@@ -92,7 +93,9 @@ impl Progress {
 
 /// How the task ended, what it used, and the ids to carry on with.
 pub fn report(response: &Value) {
-    let (status, usage, metadata) = (text(&response["status"]), &response["usage"], &response["metadata"]);
+    let status = text(&response["status"]);
+    let usage = &response["usage"];
+    let metadata = &response["metadata"];
     let tone = match status {
         "completed" => Tone::Good,
         "failed" => Tone::Bad,

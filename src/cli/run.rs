@@ -48,7 +48,8 @@ pub struct Options {
 }
 
 pub async fn run(client: &Client, options: Options) -> anyhow::Result<ExitCode> {
-    let (mut request, format) = (request(client, &options).await?, options.formatting.format);
+    let mut request = request(client, &options).await?;
+    let format = options.formatting.format;
     if options.detach {
         request["background"] = json!(true);
         let response: Value = task::submit(client, &request).await?.json().await?;

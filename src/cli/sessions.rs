@@ -61,7 +61,8 @@ pub async fn manage(client: &Client, options: Options) -> anyhow::Result<()> {
         return Ok(());
     }
     let harness = task::harness_id(client, options.harness.as_deref()).await?.unwrap_or_default();
-    let (mut sessions, mut cursor) = (Vec::new(), String::new());
+    let mut sessions = Vec::new();
+    let mut cursor = String::new();
     while sessions.len() < options.limit {
         let limit = (options.limit - sessions.len()).min(PAGE).to_string();
         let query = [("harness", harness.as_str()), ("cursor", &cursor), ("limit", &limit)];
@@ -85,7 +86,8 @@ pub async fn manage(client: &Client, options: Options) -> anyhow::Result<()> {
         &sessions,
         ["ID", "HARNESS", "STATUS", "UPDATED", "TITLE"],
         |session| {
-            let (title, updated) = (clip(text(&session["title"]), 60), local_time(&session["updated_at"]));
+            let title = clip(text(&session["title"]), 60);
+            let updated = local_time(&session["updated_at"]);
             [cell(&session["id"]), harness_name(&session["harness_id"]), cell(&session["status"]), updated, title]
         },
     )?)
@@ -107,7 +109,8 @@ pub async fn logs(client: &Client, options: LogOptions) -> anyhow::Result<()> {
             Stream::Out.show(Tone::Plain, &format!("{line}\n"))?;
             continue;
         }
-        let (id, mut progress) = (text(&turn["id"]), Progress::new(Stream::Out, true));
+        let id = text(&turn["id"]);
+        let mut progress = Progress::new(Stream::Out, true);
         let mut show = |value: &Value| match (is_json, options.follow) {
             (true, _) => output::print(&format!("{value}\n")),
             (false, true) => progress.event(value),

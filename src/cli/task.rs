@@ -121,7 +121,9 @@ pub async fn submit(client: &Client, request: &Value) -> anyhow::Result<Response
         Err(error) if matches!(error.downcast_ref(), Some(Failure::Unreachable { .. })) => return Err(error),
         Err(_) => false,
     };
-    let (key, started, mut backoff) = (net::random_token(), Instant::now(), Backoff::up_to(Duration::from_secs(1)));
+    let key = net::random_token();
+    let started = Instant::now();
+    let mut backoff = Backoff::up_to(Duration::from_secs(1));
     loop {
         let post = client.request(Method::POST, &["responses"], &[]).header("idempotency-key", &key).json(request);
         match client.send(post).await {
@@ -150,13 +152,15 @@ pub async fn perform(
     request["stream"] = json!(true);
     // From before the task exists, so that no Ctrl-C leaves it running unseen.
     let mut interrupts = signal(SignalKind::interrupt())?;
-    let (interrupted, named) = (CancellationToken::new(), CancellationToken::new());
+    let interrupted = CancellationToken::new();
+    let named = CancellationToken::new();
     let mut show = |event: &Value| {
         named.cancel();
         show(event)
     };
     let work = async {
-        let (opened, mut follower) = (submit(client, &request).await?, Follower::new(client, None));
+        let opened = submit(client, &request).await?;
+        let mut follower = Follower::new(client, None);
         tokio::select! {
             response = follower.follow(Some(opened), &mut show) => return response,
             _ = async { tokio::join!(interrupted.cancelled(), named.cancelled()) } => {}

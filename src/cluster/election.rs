@@ -70,8 +70,8 @@ impl Election {
 
     /// Fails if the Lease has changed since it was read.
     async fn write(&self, mut lease: Lease, next: Option<&str>) -> kube::Result<()> {
-        let (now, is_takeover) =
-            (Some(MicroTime(k8s_openapi::jiff::Timestamp::now())), next.is_some() && next != holder(&lease));
+        let now = Some(MicroTime(k8s_openapi::jiff::Timestamp::now()));
+        let is_takeover = next.is_some() && next != holder(&lease);
         let spec = lease.spec.get_or_insert_default();
         if is_takeover {
             spec.acquire_time.clone_from(&now);
@@ -82,7 +82,8 @@ impl Election {
         lease.metadata.name = Some(self.name.clone());
         // The cache has emptied them.
         lease.metadata.managed_fields = None;
-        let (api, params) = (&self.leases.api, PostParams::default());
+        let api = &self.leases.api;
+        let params = PostParams::default();
         match lease.resource_version() {
             Some(_) => call(api.replace(&self.name, &params, &lease)).await.map(drop),
             None => call(api.create(&params, &lease)).await.map(drop),

@@ -54,7 +54,9 @@ where
     let source = |object: &K| format!("{}/{}", K::kind(&()), object.name_any());
     let events = watcher::watcher(Api::<K>::all(client), watcher::Config::default().page_size(PAGE_SIZE));
     let mut events = std::pin::pin!(events.default_backoff());
-    let (mut known, mut unlisted, mut has_warned) = (BTreeSet::new(), BTreeSet::new(), false);
+    let mut known = BTreeSet::new();
+    let mut unlisted = BTreeSet::new();
+    let mut has_warned = false;
     while let Some(event) = events.next().await {
         match event {
             Ok(Event::Init) => unlisted.clone_from(&known),

@@ -47,7 +47,8 @@ pub struct Tenant {
 
 impl Tenant {
     pub(super) fn start(client: &Client, policy: TenantPolicy) -> Self {
-        let (all, namespace) = (watcher::Config::default, &policy.namespace.clone());
+        let all = watcher::Config::default;
+        let namespace = &policy.namespace.clone();
         Self {
             role: policy.role.as_ref().map(|name| Cache::of_one(client, namespace, name)),
             policy: Mutex::new(policy.into()),

@@ -167,7 +167,8 @@ fn shorten(message: &mut Message, max_tokens: usize) {
     }
     // The short ones stay whole, and the long ones share what is left.
     texts.sort_by_key(|text| text.len());
-    let (mut left, count) = (max_tokens * 9 / 10, texts.len());
+    let mut left = max_tokens * 9 / 10;
+    let count = texts.len();
     for (index, text) in texts.into_iter().enumerate() {
         *text = within(text, (left / (count - index)).max(20));
         left = left.saturating_sub(estimate(text));
@@ -223,7 +224,8 @@ mod tests {
     }
 
     fn step(index: usize, size: usize) -> [Message; 2] {
-        let (id, name) = (index.to_string(), "bash".to_owned());
+        let id = index.to_string();
+        let name = "bash".to_owned();
         let call = Call { id: id.clone(), name: name.clone(), arguments: json!({}) };
         let result = CallResult { id, name, output: "x".repeat(size), is_error: false };
         [Message::Assistant(Reply { calls: vec![call], ..Reply::default() }), Message::Results(vec![result])]

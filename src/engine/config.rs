@@ -45,7 +45,8 @@ pub struct Mount {
 impl Mount {
     /// An enabled, read-only mount.
     pub fn new(alias: impl Into<String>, path: impl Into<PathBuf>, kind: MountKind) -> Self {
-        let (alias, path) = (alias.into(), path.into());
+        let alias = alias.into();
+        let path = path.into();
         Self { alias, path, kind, description: String::new(), enabled: true, writeable: false }
     }
 
@@ -90,7 +91,8 @@ pub struct McpServer {
 impl McpServer {
     /// A server with all of its tools, and two minutes for a request.
     pub fn new(name: impl Into<String>, transport: McpTransport) -> Self {
-        let (name, timeout) = (name.into(), Duration::from_secs(120));
+        let name = name.into();
+        let timeout = Duration::from_secs(120);
         Self { name, transport, timeout, allowed_tools: Vec::new(), disallowed_tools: Vec::new(), enabled: true }
     }
 }

@@ -104,7 +104,8 @@ mod tests {
     /// Only a client is chosen. Nothing is sent.
     #[test]
     fn a_wildcard_opens_private_networks_but_not_loopback() {
-        let (http, hosts) = (Http::default(), ["*.0.0.1".to_owned()]);
+        let http = Http::default();
+        let hosts = ["*.0.0.1".to_owned()];
         let is_open = |host: &str| http.guarded(&format!("http://{host}").parse().unwrap(), &hosts).is_ok();
         assert_eq!(["10.0.0.1", "10.0.0.2", "127.0.0.1"].map(is_open), [true, false, false]);
     }

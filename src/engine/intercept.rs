@@ -113,7 +113,8 @@ impl AgentBuilder {
 
 /// Each interceptor sees what those before it have amended.
 pub(super) async fn consult(interceptors: &[Arc<dyn Interceptor>], mut moment: Moment) -> anyhow::Result<Amendment> {
-    let (point, mut all) = (moment.point, Amendment::default());
+    let point = moment.point;
+    let mut all = Amendment::default();
     for interceptor in interceptors {
         if !interceptor.listens(point) || all.end.is_some() {
             continue;

@@ -68,7 +68,8 @@ struct Question {
 }
 
 async fn run(context: ToolContext, question: Question) -> anyhow::Result<String> {
-    let (config, name) = (&context.run.config, &question.file_path);
+    let config = &context.run.config;
+    let name = &question.file_path;
     let path = context.resolve(name, Access::Read)?;
     ensure!(path.starts_with(&config.workspace) && path.is_file(), "{name} is not a file in the workspace");
     let serves = |server: &&LspServer| {

@@ -72,7 +72,8 @@ impl LocalMemory {
 #[async_trait]
 impl MemoryStore for LocalMemory {
     async fn apply(&self, operation: Operation) -> anyhow::Result<Answer> {
-        let (mut entries, now) = (self.entries.lock(), jiff::Timestamp::now().as_second());
+        let mut entries = self.entries.lock();
+        let now = jiff::Timestamp::now().as_second();
         entries.retain(|entry| entry.expires_at.is_none_or(|end| end > now));
         let (key, new) = match operation {
             Operation::Get { key } => return Ok(best(&entries, 1, |entry| usize::from(entry.key == key))),

@@ -70,7 +70,8 @@ const MAX_INSTRUCTION_BYTES: usize = 64 * 1024;
 pub fn instructions(config: &Config) -> Option<String> {
     INSTRUCTION_FILES.into_iter().find_map(|name| {
         // A link must not bring in what the tools could not read, and a pipe would never end.
-        let (path, mut bytes) = (resolve(config, name, Access::Read).ok().filter(|path| path.is_file())?, Vec::new());
+        let path = resolve(config, name, Access::Read).ok().filter(|path| path.is_file())?;
+        let mut bytes = Vec::new();
         File::open(path).ok()?.take(MAX_INSTRUCTION_BYTES as u64 + 1).read_to_end(&mut bytes).ok()?;
         let rest = if bytes.len() > MAX_INSTRUCTION_BYTES { "\n[The file goes on. Read the rest of it.]" } else { "" };
         let text = from_saved(&bytes);
@@ -90,7 +91,8 @@ pub fn survey(config: &Config) -> Option<String> {
     if sections.is_empty() {
         return None;
     }
-    let (path, text) = (config.harness_home().join("CODE.md"), format!("# Projects in this workspace\n{sections}"));
+    let path = config.harness_home().join("CODE.md");
+    let text = format!("# Projects in this workspace\n{sections}");
     let is_there = std::fs::read(&path).is_ok_and(|old| old == text.as_bytes())
         || super::session::replace_file(&path, text.as_bytes()).is_ok();
     let name = format!("{}/CODE.md", config.harness_home_name());

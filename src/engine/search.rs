@@ -93,7 +93,8 @@ impl SearchClient {
     }
 
     fn request(&self, query: &Query, limit: u32) -> anyhow::Result<reqwest::RequestBuilder> {
-        let (mut url, is_code) = (self.url.clone(), query.topic == Topic::Code);
+        let mut url = self.url.clone();
+        let is_code = query.topic == Topic::Code;
         let (request, key) = match self.kind {
             SearchKind::Searxng => {
                 let category = if is_code { "it" } else { "general" };

@@ -81,7 +81,8 @@ pub(super) struct Mounted(pub Engine);
 
 impl Mounted {
     fn mounts(&self) -> Vec<(String, PathBuf, Arc<Vec<Skill>>)> {
-        let (config, mut index) = (self.0.config(), self.0.0.skills.0.lock());
+        let config = self.0.config();
+        let mut index = self.0.0.skills.0.lock();
         let mounts = config.mounts().filter(|mount| mount.kind == MountKind::Skills).map(|mount| {
             let root = config.locate(&mount.path);
             let skills = index.entry(mount.alias.clone()).or_insert_with(|| Arc::new(scan(&root, "", 2))).clone();

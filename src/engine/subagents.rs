@@ -68,7 +68,8 @@ impl Registry {
         ensure!(self.0.lock().len() < MAX_GENERATED, "there are {MAX_GENERATED} generated subagents already");
         if saves {
             // JSON is YAML, and needs no care over what the text holds.
-            let (description, tools) = (json!(definition.description), json!(definition.tools));
+            let description = json!(definition.description);
+            let tools = json!(definition.tools);
             let document = format!(
                 "---\nname: {}\ndescription: {description}\ntools: {tools}\n---\n{}\n",
                 json!(name),

@@ -117,7 +117,8 @@ impl PushCommands {
     /// the server might read it otherwise.
     pub fn parse(mut body: &[u8]) -> Result<Option<Self>, &'static str> {
         const MALFORMED: &str = "the push is malformed, or signed";
-        let (mut commands, whole) = (Self::default(), body.len());
+        let mut commands = Self::default();
+        let whole = body.len();
         while let Some((head, rest)) = body.split_first_chunk::<4>() {
             let digits = str::from_utf8(head).ok().filter(|_| head.iter().all(u8::is_ascii_hexdigit));
             let length = digits.and_then(|digits| usize::from_str_radix(digits, 16).ok()).ok_or(MALFORMED)?;

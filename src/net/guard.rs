@@ -41,7 +41,8 @@ impl Guard {
     }
 
     pub fn reach(&self, url: &Url, is_vouched_for: bool) -> Result<Reach, &'static str> {
-        let (to, allowed) = (Destination::of(url).ok_or(REFUSAL)?, self.allowed(url, is_vouched_for)?);
+        let to = Destination::of(url).ok_or(REFUSAL)?;
+        let allowed = self.allowed(url, is_vouched_for)?;
         let proxy = url.origin().ascii_serialization().parse().ok().and_then(|uri| self.proxies.intercept(&uri));
         // As it is written, since a last dot keeps the resolver from trying the cluster's domains.
         let name = format!("{}:{}", url.host_str().unwrap_or_default(), to.port);

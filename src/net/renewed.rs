@@ -54,7 +54,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_value_is_renewed_when_due_and_outlasts_a_failure_until_it_expires() {
-        let (renewed, hour) = (Renewed::default(), Duration::from_hours(1));
+        let renewed = Renewed::default();
+        let hour = Duration::from_hours(1);
         let get = async |fetched: Result<u8, ()>| renewed.get(async { fetched.map(|value| (value, hour)) }).await;
         let pass = async |change: fn(&mut Held<u8>)| change(renewed.0.lock().await.as_mut().unwrap());
         assert_eq!([get(Ok(1)).await, get(Ok(2)).await], [Ok(1), Ok(1)]);

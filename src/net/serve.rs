@@ -70,7 +70,8 @@ impl Drain {
                 }
             };
             let _ = stream.set_nodelay(true);
-            let (router, closing) = (router.clone(), self.closing.clone());
+            let router = router.clone();
+            let closing = self.closing.clone();
             let Some(acceptor) = acceptor.clone() else {
                 self.connections.spawn(serve_connection(stream, router, closing));
                 continue;
@@ -100,7 +101,8 @@ async fn serve_connection(
         .header_read_timeout(HEADER_TIMEOUT)
         .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router))
         .with_upgrades();
-    let (mut connection, closing) = (std::pin::pin!(connection), closing.child_token());
+    let mut connection = std::pin::pin!(connection);
+    let closing = closing.child_token();
     let served = match closing.run_until_cancelled(&mut connection).await {
         Some(served) => served,
         None => {

@@ -192,7 +192,9 @@ mod tests {
 
     #[tokio::test]
     async fn each_side_accepts_only_the_key_that_it_knows() {
-        let (server, client, stranger) = (Identity::generate(), Identity::generate(), Identity::generate());
+        let server = Identity::generate();
+        let client = Identity::generate();
+        let stranger = Identity::generate();
         let url = serve(server.server(Some(client.public_key()))).await;
 
         let answer = client.client(server.public_key()).get(&url).send().await.unwrap();

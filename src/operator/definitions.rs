@@ -11,7 +11,8 @@ use crate::crd::{self, OPERATOR_NAME};
 pub async fn update_definitions() -> anyhow::Result<()> {
     let api = Api::<CustomResourceDefinition>::all(super::kubernetes_client().await?);
     for definition in crd::definitions() {
-        let (name, params) = (definition.name_any(), PatchParams::apply(OPERATOR_NAME).force());
+        let name = definition.name_any();
+        let params = PatchParams::apply(OPERATOR_NAME).force();
         let applied = call(api.patch(&name, &params, &Patch::Apply(&definition))).await;
         applied.with_context(|| format!("cannot update CustomResourceDefinition '{name}'"))?;
     }

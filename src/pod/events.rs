@@ -71,7 +71,8 @@ mod tests {
 
     #[test]
     fn only_the_autoscalers_last_word_counts() {
-        let (yes, no) = (("TriggeredScaleUp", ""), (NO_SCALE_UP_REASON, "1 Insufficient cpu"));
+        let yes = ("TriggeredScaleUp", "");
+        let no = (NO_SCALE_UP_REASON, "1 Insufficient cpu");
         assert_eq!(scale_up(&events(&[("FailedScheduling", "")])), ScaleUp::Unknown);
         assert_eq!(scale_up(&events(&[no, yes, ("FailedScheduling", "")])), ScaleUp::Coming);
         assert_eq!(scale_up(&events(&[yes, no])), ScaleUp::Refused(no.1.into()));

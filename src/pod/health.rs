@@ -124,8 +124,9 @@ fn failed_service(name: &str, container: &ContainerStatus) -> Option<Failure> {
         let failure = stuck(container.state.as_ref()?.waiting.as_ref()?)?;
         return Some(Failure::new(failure.cause, format!("Service '{name}' cannot start. {}", failure.message)));
     };
-    let (code, reason, log) =
-        (ended.exit_code, text(&ended.reason), end_of(text(&ended.message).trim(), QUOTED_LOG_BYTES));
+    let code = ended.exit_code;
+    let reason = text(&ended.reason);
+    let log = end_of(text(&ended.message).trim(), QUOTED_LOG_BYTES);
     Some(Failure::new(Cause::PodStartFailed, format!("Service '{name}' ended with exit code {code} ({reason}). {log}")))
 }
 
@@ -137,14 +138,16 @@ fn ended(container: &ContainerStateTerminated) -> Failure {
     match text(&container.reason) {
         "OOMKilled" => Failure::new(Cause::OOMKilled, "The session exceeded its memory limit."),
         reason => {
-            let (code, message) = (container.exit_code, text(&container.message));
+            let code = container.exit_code;
+            let message = text(&container.message);
             Failure::new(Cause::Interrupted, format!("The runner ended with exit code {code} ({reason}). {message}"))
         }
     }
 }
 
 fn stuck(container: &ContainerStateWaiting) -> Option<Failure> {
-    let (reason, message) = (text(&container.reason), text(&container.message));
+    let reason = text(&container.reason);
+    let message = text(&container.message);
     let cause = match reason {
         // Both are the kubelet's own throttles, and pass by themselves.
         _ if message.contains("pull QPS exceeded") || message.contains("failed to sync") => return None,

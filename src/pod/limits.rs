@@ -91,7 +91,8 @@ fn excess_of_sum(options: &PodOptions, limits: &PodLimits, platform: &SessionPod
         let shares: Vec<_> = shares.map(|share| share.0.as_str()).collect();
         // Tenths of a core do not add up exactly.
         (shares.iter().map(|share| quantity(share)).sum::<f64>() > quantity(&most.0) + 1e-6).then(|| {
-            let (sum, most) = (shares.join(" + "), &most.0);
+            let sum = shares.join(" + ");
+            let most = &most.0;
             format!(
                 "The services and the agent have {name}: {sum}, and the platform allows {most}. Lower their resources."
             )
@@ -109,7 +110,8 @@ mod tests {
     #[test]
     fn each_field_has_its_limit() {
         let limits = json!({"images": ["corp.example/*"], "maxResources": {"memory": "4Gi"}, "tolerations": ["gpu"], "labels": ["*"], "annotations": ["*"]});
-        let (limits, platform) = (serde_json::from_value(limits).unwrap(), Config::parse(SAMPLE).unwrap().sessions.pod);
+        let limits = serde_json::from_value(limits).unwrap();
+        let platform = Config::parse(SAMPLE).unwrap().sessions.pod;
         let check = |options: Value| excess(&serde_json::from_value(options).unwrap(), &limits, &platform);
         let memory = |size| json!({"resources": {"limits": {"memory": size}}});
         assert_eq!(

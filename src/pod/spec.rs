@@ -64,7 +64,8 @@ impl Blueprint<'_> {
         let folders = [("session", SESSION_DIR), ("tmp", "/tmp"), ("var-tmp", "/var/tmp"), ("shm", SHARED_MEMORY)];
         let mut mounts = folders.map(|(name, path)| json!({"name": name, "mountPath": path})).to_vec();
         for mount in &plan.mounts {
-            let (name, is_read_only) = (format!("mount-{}", mount.name()), !mount.is_writeable());
+            let name = format!("mount-{}", mount.name());
+            let is_read_only = !mount.is_writeable();
             volumes.push(match &mount.claim {
                 Some(claim) => {
                     json!({"name": name, "persistentVolumeClaim": {"claimName": claim, "readOnly": is_read_only}})
@@ -255,7 +256,8 @@ mod tests {
             pod: serde_json::from_value(pod).unwrap(),
             ..crate::store::testing::plan()
         };
-        let (base, platform) = (&config.bases["claude-code"], &config.sessions.pod);
+        let base = &config.bases["claude-code"];
+        let platform = &config.sessions.pod;
         let operator_key = Identity::generate().public_key();
         json!(
             Blueprint {

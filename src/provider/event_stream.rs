@@ -17,7 +17,8 @@ impl EventStream {
     pub fn read(&mut self, chunk: &[u8]) -> io::Result<String> {
         let corrupt = || io::Error::other("its event stream is corrupt");
         self.0.extend_from_slice(chunk);
-        let (mut events, mut unread) = (String::new(), &self.0[..]);
+        let mut events = String::new();
+        let mut unread = &self.0[..];
         while let Some(prelude) = unread.first_chunk::<PRELUDE_BYTES>() {
             let [total, headers] = [0, 4].map(|at| number(&prelude[at..]) as usize);
             let payload_start = PRELUDE_BYTES.saturating_add(headers);

@@ -206,7 +206,8 @@ mod tests {
                 _ => ImageEdit::Keep,
             };
             let after = edited(api, messages, |history| history.edit_images(&mut edit));
-            let (old, new) = (after[0].to_string(), after[2].to_string());
+            let old = after[0].to_string();
+            let new = after[2].to_string();
             assert!(old.contains("TkVX") && old.contains("image/jpeg") && !old.contains("T0xE"), "{old}");
             assert!(new.contains("GONE") && !new.contains("image"), "{new}");
         }

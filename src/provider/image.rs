@@ -27,7 +27,8 @@ impl Image {
     pub fn fit(bytes: Bytes) -> Option<Self> {
         // By content, since a provider refuses an image whose type is misstated.
         let mut reader = ImageReader::new(Cursor::new(bytes.clone())).with_guessed_format().ok()?;
-        let (format, mut limits) = (reader.format()?, Limits::default());
+        let format = reader.format()?;
+        let mut limits = Limits::default();
         limits.max_alloc = Some(MAX_DECODED_BYTES);
         reader.limits(limits);
         let mut decoder = reader.into_decoder().ok().filter(|decoder| decoder.total_bytes() <= MAX_DECODED_BYTES)?;

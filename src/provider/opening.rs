@@ -118,7 +118,8 @@ mod tests {
         #[test]
         fn an_error_before_any_content_becomes_a_status_and_a_later_one_stays_in_the_stream(size in 1usize..200) {
             let failed = |code| json!({"type": "response.failed", "response": {"error": {"code": code, "message": "why"}}});
-            let (created, item) = (json!({"type": "response.created", "response": {"error": null}}), json!({"type": "response.output_item.added"}));
+            let created = json!({"type": "response.created", "response": {"error": null}});
+            let item = json!({"type": "response.output_item.added"});
             let delta = |delta| json!({"choices": [{"delta": delta}]});
             for (api, preamble, content, error, status) in [
                 (

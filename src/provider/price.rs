@@ -45,7 +45,8 @@ impl Cost {
 impl Price {
     /// The rates of an ordinary call, as the API shows them.
     pub fn to_json(&self) -> serde_json::Value {
-        let (cache_read, cache_write) = (self.cache_read.unwrap_or(self.input), self.cache_write.unwrap_or(self.input));
+        let cache_read = self.cache_read.unwrap_or(self.input);
+        let cache_write = self.cache_write.unwrap_or(self.input);
         serde_json::json!({"input": self.input, "output": self.output, "cache_read": cache_read, "cache_write": cache_write})
     }
 
@@ -55,8 +56,8 @@ impl Price {
             return tier.of(tokens, cache_write_1h);
         }
         let fresh = tokens.input.saturating_sub(tokens.cache_read).saturating_sub(tokens.cache_write);
-        let (cache_write_1h, write_rate) =
-            (cache_write_1h.min(tokens.cache_write), self.cache_write.unwrap_or(self.input));
+        let cache_write_1h = cache_write_1h.min(tokens.cache_write);
+        let write_rate = self.cache_write.unwrap_or(self.input);
         let parts = [
             (fresh, self.input),
             (tokens.output, self.output),

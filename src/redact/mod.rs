@@ -42,7 +42,8 @@ impl Redactor {
     /// Holds back only bytes that could be the start of a secret.
     pub fn mask_stream<E>(self, chunks: impl Stream<Item = Result<Bytes, E>>) -> impl Stream<Item = Result<Bytes, E>> {
         async_stream::try_stream! {
-            let (mut chunks, mut held) = (std::pin::pin!(chunks), Vec::new());
+            let mut chunks = std::pin::pin!(chunks);
+            let mut held = Vec::new();
             while let Some(chunk) = chunks.try_next().await? {
                 held.extend_from_slice(&chunk);
                 self.mask(&mut held);

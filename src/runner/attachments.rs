@@ -92,7 +92,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_file_replaces_only_its_earlier_version_and_follows_no_link() {
-        let (workspace, outside) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+        let workspace = TempDir::new().unwrap();
+        let outside = TempDir::new().unwrap();
         let inside = |name| workspace.path().join(name);
         fs::write(inside("old.txt"), "old").unwrap();
         fs::create_dir(inside("folder")).unwrap();

@@ -207,7 +207,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_pod_is_isolated_if_it_reaches_the_broker_and_not_the_other_port() {
-        let (listener, socket) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), TcpSocket::new_v4().unwrap());
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let socket = TcpSocket::new_v4().unwrap();
         socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
         let [open, shut] = [listener.local_addr(), socket.local_addr()].map(|address| address.unwrap().port());
         let probe = async |broker, closed_port| {

@@ -21,7 +21,8 @@ pub fn inject(cli_target: Option<&str>) -> anyhow::Result<()> {
 fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
     for entry in fs::read_dir(from)? {
         let entry = entry?;
-        let (kind, target) = (entry.file_type()?, to.join(entry.file_name()));
+        let kind = entry.file_type()?;
+        let target = to.join(entry.file_name());
         if kind.is_dir() {
             fs::create_dir(&target)?;
             copy_tree(&entry.path(), &target)?;

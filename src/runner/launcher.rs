@@ -39,7 +39,8 @@ impl Launcher {
         for folder in [&self.place.workspace, &self.place.home] {
             std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
-        let (profile, fill) = (&self.profile, |text: &String| self.fill(text, model));
+        let profile = &self.profile;
+        let fill = |text: &String| self.fill(text, model);
         let start = Start {
             model: &model.name,
             api: Some(model.api),

@@ -85,7 +85,8 @@ impl Snapshot {
 
 /// The paths that git prints.
 async fn git(launcher: &Launcher, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> io::Result<Paths> {
-    let (mut output, mut command) = (tempfile::tempfile()?, launcher.command("git"));
+    let mut output = tempfile::tempfile()?;
+    let mut command = launcher.command("git");
     command.args(["-c", "core.fsmonitor=false", "-c", "safe.directory=*"]).args(arguments);
     command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(Stdio::null());
     let (_, mut exit) = launcher.reaper.spawn(&mut command)?;

@@ -101,8 +101,10 @@ pub async fn run() -> anyhow::Result<()> {
     let control_listener = net::listen(link::RUNNER_PORT).await.context("cannot listen for the operator")?;
     let relay_url = format!("http://{}", relay_listener.local_addr()?);
     let volume = Volume::new(Path::new(link::SESSION_DIR));
-    let (workspace, home) = (volume.workspace.clone(), volume.home.clone());
-    let (plugins, runner) = (Path::new(link::SESSION_DIR).join("plugins"), std::env::current_exe()?);
+    let workspace = volume.workspace.clone();
+    let home = volume.home.clone();
+    let plugins = Path::new(link::SESSION_DIR).join("plugins");
+    let runner = std::env::current_exe()?;
     let session = Arc::new(Session { model: Mutex::new(profile.model.name.clone()), ..Session::default() });
     profile.secret_variables.iter().flat_map(std::env::var).for_each(|value| session.secrets.know(&value));
     let proxy_listener = TcpListener::bind(PROXY_ADDRESS).await.context("cannot listen on loopback")?;

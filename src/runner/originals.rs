@@ -52,7 +52,8 @@ impl Originals {
 
     /// Copies a file or a link, or notes that there is none. Anything else is passed over.
     pub fn copy(&mut self, path: &Path) -> io::Result<()> {
-        let (source, slot) = (self.workspace.join(path), self.slot(self.entries.len()));
+        let source = self.workspace.join(path);
+        let slot = self.slot(self.entries.len());
         let changed = changed(&source);
         match source.symlink_metadata() {
             Ok(found) if found.is_symlink() => symlink(source.read_link()?, slot)?,
@@ -145,7 +146,8 @@ mod tests {
                 let _ = if is_link { symlink(&outside, path) } else { write(&path, "the agent's") };
             }
             let laid: Vec<_> = laid.iter().filter(|path| !laid.iter().any(|other| other.starts_with(&format!("{path}/")))).collect();
-            let (before, outside_before) = (contents(root.path()), contents(&outside));
+            let before = contents(root.path());
+            let outside_before = contents(&outside);
 
             let mut originals = Originals::new(&workspace).unwrap();
             for path in &laid {
@@ -167,7 +169,8 @@ mod tests {
         let inside = |name: &str| workspace.join(name);
         ["kept", "edited", "in/removed"].into_iter().for_each(|name| write(&inside(name), name).unwrap());
         symlink("kept", inside("link")).unwrap();
-        let (before, kept) = (contents(root.path()), changed(&inside("kept")));
+        let before = contents(root.path());
+        let kept = changed(&inside("kept"));
         let mut originals = Originals::new(&workspace).unwrap();
         for name in ["kept", "edited", "in/removed", "link", "absent"] {
             originals.copy(Path::new(name)).unwrap();

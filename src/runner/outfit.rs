@@ -40,7 +40,8 @@ impl Outfit {
         uplink: &Uplink,
         doubted: HashSet<String>,
     ) -> Result<Vec<StdioServer>, checkpoint::Error> {
-        let (turn, place) = (&uplink.turn, &launcher.place);
+        let turn = &uplink.turn;
+        let place = &launcher.place;
         let setup = &turn.order.prompt.setup;
         self.install(setup, launcher, Some(uplink)).await?;
         if launcher.profile.skills_dir.is_none() && !self.skills.is_empty() {
@@ -77,7 +78,8 @@ impl Outfit {
             return Ok(());
         }
         (self.installed, self.answering) = (None, HashSet::new());
-        let (place, skills_dir) = (&launcher.place, skills_dir(launcher));
+        let place = &launcher.place;
+        let skills_dir = skills_dir(launcher);
         for name in self.skills.drain(..).filter(|name| !name.contains('/') && !name.trim_matches('.').is_empty()) {
             let _ = fs::remove_dir_all(skills_dir.join(name));
         }
@@ -123,7 +125,8 @@ async fn files(kit: &Kit, uplink: Option<&Uplink>) -> Result<Vec<BundleFile>, ch
         KitFiles::Inline(files) => return Ok(files.clone()),
         KitFiles::Stored(chunks) => chunks,
     };
-    let (uplink, mut json) = (uplink.ok_or_else(|| io::Error::other("the Pod has no session yet"))?, Vec::new());
+    let uplink = uplink.ok_or_else(|| io::Error::other("the Pod has no session yet"))?;
+    let mut json = Vec::new();
     for chunk in chunks {
         json.extend_from_slice(&chunk.cut_from(&unpack(chunk.pack, &uplink.fetch(chunk.pack).await?)?)?);
     }

@@ -45,7 +45,8 @@ pub fn router(session: Arc<Session>) -> Router {
 }
 
 async fn proxy(State(session): State<Arc<Session>>, mut request: Request) -> Result<Response, Refused> {
-    let (uri, is_tunnel) = (request.uri().clone(), request.method() == Method::CONNECT);
+    let uri = request.uri().clone();
+    let is_tunnel = request.method() == Method::CONNECT;
     let to = uri.host().filter(|_| is_tunnel || uri.scheme_str() == Some("http"));
     let to = to.and_then(|host| format!("{host}:{}", uri.port_u16().unwrap_or(80)).parse().ok());
     let to = to.ok_or_else(|| Refused(StatusCode::BAD_REQUEST, "This proxy takes CONNECT and http URLs".into()))?;

@@ -59,7 +59,8 @@ impl Secrets {
         self.all().iter().filter(|secret| secret.len() >= MIN_SECRET_BYTES).map(|secret| escaped(secret)).fold(
             body,
             |body, spelling| {
-                let (mut hidden, mut copied) = (Vec::new(), 0);
+                let mut hidden = Vec::new();
+                let mut copied = 0;
                 for start in memmem::find_iter(&body, &spelling) {
                     hidden.extend([&body[copied..start], HIDDEN.as_bytes()].concat());
                     copied = start + spelling.len();

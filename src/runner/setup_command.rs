@@ -23,7 +23,8 @@ pub async fn run(command: &str, launcher: &Launcher, turn: &Turn, secrets: &Secr
         Some(_) => Untracked::list(launcher).await.ok(),
         None => None,
     };
-    let (before, began) = (list().await, now());
+    let before = list().await;
+    let began = now();
     let finished = script::run(script::shell(launcher, "-ec", command), launcher, turn, secrets).await;
     let untracked = list().await.zip(before).map(|(after, before)| after.since(&before)).unwrap_or_default();
     let workspace = launcher.place.workspace.clone();

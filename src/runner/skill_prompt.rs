@@ -46,7 +46,8 @@ pub fn expand(prompt: &str, sources: impl IntoIterator<Item = Source>) -> Option
 }
 
 fn read(source: &Source, name: &str) -> Option<Vec<u8>> {
-    let (file, mut bytes) = (source.folder.join(name).join("SKILL.md").canonicalize().ok()?, Vec::new());
+    let file = source.folder.join(name).join("SKILL.md").canonicalize().ok()?;
+    let mut bytes = Vec::new();
     if !file.is_file() || !file.starts_with(source.boundary.canonicalize().ok()?) {
         return None;
     }
@@ -84,8 +85,8 @@ mod tests {
 
     #[test]
     fn any_other_slash_is_text() {
-        let (workspace, outside) =
-            (with_skills(&[(".claude/skills/notes", "a"), (".claude", "b")]), with_skills(&[("", "c")]));
+        let workspace = with_skills(&[(".claude/skills/notes", "a"), (".claude", "b")]);
+        let outside = with_skills(&[("", "c")]);
         std::os::unix::fs::symlink(outside.path(), workspace.path().join(".claude/skills/linked")).unwrap();
         let expands = |prompt| expand(prompt, of_repository(workspace.path())).is_some();
         assert!(expands("/notes") && expands(" /notes\nmore"));

@@ -37,7 +37,8 @@ mod tests {
 
     #[test]
     fn no_cut_leaves_a_part_of_a_secret() {
-        let (tail, hide) = (Tail::default(), |text: String| text.replace("SECRET\nVALUE", "é"));
+        let tail = Tail::default();
+        let hide = |text: String| text.replace("SECRET\nVALUE", "é");
         for line in ["SECRET", "VALUE", &"x".repeat(20)].iter().cycle().take(30_000) {
             tail.push(line.as_bytes());
         }

@@ -125,7 +125,8 @@ impl Supervisor {
 
     /// Readies the workspace and the CLI for the turn, and returns its first message.
     async fn get_ready(&mut self, uplink: &Uplink) -> Result<Message, Outcome> {
-        let (terms, prompt) = (&uplink.turn.order.terms, &uplink.turn.order.prompt);
+        let terms = &uplink.turn.order.terms;
+        let prompt = &uplink.turn.order.prompt;
         if let Some(Reply::Secret { file, value }) = &prompt.reply {
             self.session.secrets.keep(file, value).map_err(|error| not_fetched(error.into()))?;
         }
@@ -166,7 +167,8 @@ impl Supervisor {
 
     /// A command that the harness gains later does not run over an agent's work.
     async fn set_up(&mut self, uplink: &Uplink) -> Result<(), Outcome> {
-        let (turn, is_due) = (&uplink.turn, !self.notes.is_set_up && self.notes.transcript.is_empty());
+        let turn = &uplink.turn;
+        let is_due = !self.notes.is_set_up && self.notes.transcript.is_empty();
         let Some(command) = turn.order.prompt.setup_command.as_ref().filter(|_| is_due) else { return Ok(()) };
         // It reads a project's settings only when it starts, and the command may write some.
         self.harness.end_cli().await;
@@ -185,8 +187,10 @@ impl Supervisor {
 
     /// Lets the agent work, and again for as long as its check fails and has retries left.
     async fn work(&mut self, uplink: &Uplink, mut message: Message) -> (Outcome, Option<Check>) {
-        let (turn, prompt) = (&uplink.turn, &uplink.turn.order.prompt);
-        let (mut time_left, mut last) = (Duration::from_secs(turn.order.terms.timeout_seconds.into()), None);
+        let turn = &uplink.turn;
+        let prompt = &uplink.turn.order.prompt;
+        let mut time_left = Duration::from_secs(turn.order.terms.timeout_seconds.into());
+        let mut last = None;
         let mut retries = 0;
         let outcome = loop {
             let began = Instant::now();
@@ -217,7 +221,9 @@ impl Supervisor {
     }
 
     async fn converse(&mut self, uplink: &Uplink, message: Message, time_left: Duration) -> Outcome {
-        let (turn, session, text) = (&uplink.turn, &self.session, message.text.clone());
+        let turn = &uplink.turn;
+        let session = &self.session;
+        let text = message.text.clone();
         let mut output = Output::new(turn, &session.secrets);
         let deadline = async {
             sleep(time_left).await;

@@ -79,7 +79,8 @@ pub struct Volume {
 
 impl Volume {
     pub fn new(session_dir: &Path) -> Self {
-        let (workspace, home) = (session_dir.join("workspace"), session_dir.join("home"));
+        let workspace = session_dir.join("workspace");
+        let home = session_dir.join("home");
         Self { workspace, home, trees: Arc::default(), committed: None }
     }
 
@@ -127,7 +128,8 @@ impl Volume {
 
     /// Keeps files out of the artifacts for as long as they stay as they are.
     pub async fn note_inputs(&mut self, paths: Vec<PathBuf>) -> io::Result<()> {
-        let (mut trees, root) = (std::mem::take(&mut self.trees), self.workspace.clone());
+        let mut trees = std::mem::take(&mut self.trees);
+        let root = self.workspace.clone();
         let hashing = tokio::task::spawn_blocking(move || {
             let noted =
                 Arc::get_mut(&mut trees).map_or(Ok(()), |[workspace, _]| workspace.note_present_inputs(&root, paths));
@@ -162,8 +164,10 @@ impl Volume {
     async fn try_save(&mut self, notes: &Notes, uplink: &Uplink) -> Result<(), checkpoint::Error> {
         self.write_notes(notes)?;
         let (sender, mut blobs) = mpsc::channel::<Blob>(1);
-        let (trees, limit) = (self.trees.clone(), uplink.assignment.size_limit);
-        let (workspace, home) = (self.workspace.clone(), self.home.clone());
+        let trees = self.trees.clone();
+        let limit = uplink.assignment.size_limit;
+        let workspace = self.workspace.clone();
+        let home = self.home.clone();
         let reading = tokio::task::spawn_blocking(move || {
             let mut store = |blob| sender.blocking_send(blob).map_err(|_| io::Error::other("the upload failed"));
             let home = trees[1].save(&home, limit, &mut store)?;

@@ -45,7 +45,8 @@ mod tests {
 
         #[test]
         fn the_peak_is_the_busiest_recent_burst(gaps in prop::collection::vec(0u64..9, 0..60), quiet in 0u64..130) {
-            let (start, mut demand) = (Instant::now(), Demand::default());
+            let start = Instant::now();
+            let mut demand = Demand::default();
             let times: Vec<u64> = gaps.iter().scan(0, |time, gap| { *time += gap; Some(*time) }).collect();
             times.iter().for_each(|time| demand.note(start + Duration::from_secs(*time)));
             let now = times.last().unwrap_or(&0) + quiet;

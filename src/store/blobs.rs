@@ -111,7 +111,8 @@ impl Blobs {
     }
 
     pub async fn entries(&self, owner: &str, page: &Page) -> Result<Vec<Entry>> {
-        let (digest, bytes) = (page.digest, self.get(owner, page.digest).await?);
+        let digest = page.digest;
+        let bytes = self.get(owner, page.digest).await?;
         Ok(spawn_blocking(move || decode_page(&unpack(digest, &bytes)?)).await??)
     }
 

@@ -74,7 +74,8 @@ impl Blobs {
         }
         let workspace = missing_from(&old.workspace, &new.workspace).into_iter().map(|page| (page, true));
         let home = missing_from(&old.home, &new.home).into_iter().map(|page| (page, false));
-        let (mut changes, mut held) = (Changes::default(), HashSet::new());
+        let mut changes = Changes::default();
+        let mut held = HashSet::new();
         for (page, has_artifacts) in workspace.chain(home).collect::<Vec<_>>() {
             let entries = self.entries(session_id, page).await?;
             if Size::of(&entries) != page.size {
@@ -103,7 +104,8 @@ impl Blobs {
         session_id: &str,
         pages: Vec<Page>,
     ) -> impl Stream<Item = std::result::Result<(Artifact, checkpoint::Entry), BlobError>> + use<> {
-        let (blobs, session_id) = (self.clone(), session_id.to_owned());
+        let blobs = self.clone();
+        let session_id = session_id.to_owned();
         async_stream::try_stream! {
             for page in pages {
                 for entry in blobs.entries(&session_id, &page).await? {
@@ -125,7 +127,8 @@ impl Blobs {
             .bind(session_id)
             .fetch_all(&self.ledger.readers)
             .await?;
-        let (mut root, mut searched) = (self.ledger.latest_checkpoint(session_id).await?, HashSet::new());
+        let mut root = self.ledger.latest_checkpoint(session_id).await?;
+        let mut searched = HashSet::new();
         loop {
             let pages = root.into_iter().flat_map(|root| root.workspace).filter(|page| searched.insert(page.digest));
             let mut artifacts = std::pin::pin!(self.artifacts(session_id, pages.collect()));

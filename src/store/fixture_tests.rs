@@ -62,14 +62,15 @@ async fn every_stored_sqlite_ledger_opens() {
 #[tokio::test]
 async fn every_stored_postgresql_ledger_opens() {
     for fixture in Fixture::all() {
-        let (server, name) =
-            (std::env::var("UHP_TEST_POSTGRES").unwrap(), format!("t{}", uuid::Uuid::new_v4().simple()));
+        let server = std::env::var("UHP_TEST_POSTGRES").unwrap();
+        let name = format!("t{}", uuid::Uuid::new_v4().simple());
         let run = async |url: &str, statements: String| {
             let mut connection = PgConnection::connect(url).await.unwrap();
             sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut connection).await.unwrap();
         };
         run(&server, format!("CREATE DATABASE {name}")).await;
-        let (url, dump) = (format!("{server}?dbname={name}"), String::from_utf8(fixture.file("postgres")).unwrap());
+        let url = format!("{server}?dbname={name}");
+        let dump = String::from_utf8(fixture.file("postgres")).unwrap();
         let is_for_psql = |line: &&str| line.starts_with("\\restrict") || line.starts_with("\\unrestrict");
         run(&url, dump.split_inclusive('\n').filter(|line| !is_for_psql(line)).collect()).await;
         fixture.assert_is_in(&Ledger::on_postgres(&url).await.unwrap()).await;

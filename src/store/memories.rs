@@ -156,7 +156,8 @@ mod tests {
             let ledger = &rig.ledger;
             let turn = admitted(ledger, "s").await;
             let memory = ledger.memory(&turn, &Rememberer::Everyone);
-            let (old, new) = (entry("ship", "By hand.", None), entry("ship", "She deploys on Fridays.", None));
+            let old = entry("ship", "By hand.", None);
+            let new = entry("ship", "She deploys on Fridays.", None);
             for (fact, replaced) in
                 [(&old, vec![]), (&new, vec![old.clone()]), (&entry("past", "deploy", Some(1)), vec![])]
             {
@@ -176,11 +177,14 @@ mod tests {
     async fn no_shelf_shows_anothers_facts_and_a_sessions_go_with_it() {
         on_each_database(async |rig| {
             let ledger = &rig.ledger;
-            let (turn, next) = (admitted(ledger, "s").await, admitted(ledger, "t").await);
-            let (mut foreign, mut other_harness) = (turn.clone(), turn.clone());
+            let turn = admitted(ledger, "s").await;
+            let next = admitted(ledger, "t").await;
+            let mut foreign = turn.clone();
+            let mut other_harness = turn.clone();
             (foreign.tenant, other_harness.plan.harness) = ("b".into(), "i".into());
             let [ann, bob] = ["ann", "bob"].map(|user| Rememberer::User(user.into()));
-            let (all, own) = (Rememberer::Everyone, Rememberer::Session);
+            let all = Rememberer::Everyone;
+            let own = Rememberer::Session;
             let shelves = [
                 (&turn, &ann),
                 (&turn, &bob),
@@ -191,7 +195,8 @@ mod tests {
                 (&next, &own),
             ];
             for (index, (turn, whose)) in shelves.into_iter().enumerate() {
-                let (memory, fact) = (ledger.memory(turn, whose), entry("key", &index.to_string(), None));
+                let memory = ledger.memory(turn, whose);
+                let fact = entry("key", &index.to_string(), None);
                 assert_eq!(memory.put(&fact).await.unwrap().unwrap(), []);
                 assert_eq!(
                     [memory.search("key", 9).await.unwrap(), memory.top(9).await.unwrap()],

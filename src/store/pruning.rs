@@ -9,15 +9,19 @@ impl Blobs {
     /// Keeps `latest`, which `turn` has just saved, and the checkpoints before it that fit in
     /// `budget` with it. The session's Pod must have no upload under way.
     pub async fn prune(&self, turn: &Turn, latest: Root, budget: u64) -> Result<(), BlobError> {
-        let (ledger, session_id) = (&self.ledger, &turn.session_id);
+        let ledger = &self.ledger;
+        let session_id = &turn.session_id;
         let query = sql::query_as("SELECT holds.digest, bytes FROM holds JOIN blobs USING (key) WHERE owner = $1");
         let mut unused: HashMap<String, i64> =
             query.bind(session_id).fetch_all(&ledger.readers).await?.into_iter().collect();
         let mut earlier = ledger.turns_of(session_id).await?;
         earlier.sort_by_key(|turn| turn.number);
 
-        let (mut root, mut oldest_kept, mut kept_bytes) = (Some(latest), i64::MAX, 0);
-        let (mut number, mut read) = (i64::MAX, HashSet::new());
+        let mut root = Some(latest);
+        let mut oldest_kept = i64::MAX;
+        let mut kept_bytes = 0;
+        let mut number = i64::MAX;
+        let mut read = HashSet::new();
         loop {
             let pages: Vec<_> =
                 root.iter().flat_map(Root::pages).filter(|page| read.insert(page.digest)).copied().collect();

@@ -33,7 +33,8 @@ impl Rig {
     /// With its blobs on S3.
     pub async fn on_postgres() -> Self {
         let variable = |name| std::env::var(name).expect("hack/test-rust runs these tests with their servers");
-        let (server, name) = (variable("UHP_TEST_POSTGRES"), format!("t{}", uuid::Uuid::new_v4().simple()));
+        let server = variable("UHP_TEST_POSTGRES");
+        let name = format!("t{}", uuid::Uuid::new_v4().simple());
         let mut connection = PgConnection::connect(&server).await.unwrap();
         sqlx::query(AssertSqlSafe(format!("CREATE SCHEMA {name}"))).execute(&mut connection).await.unwrap();
         let url = format!("{server}?options=-csearch_path%3D{name}");
@@ -64,7 +65,9 @@ pub async fn on_each_database(test: impl AsyncFn(Rig)) {
 }
 
 pub fn plan() -> Plan {
-    let (harness, base, terms) = ("h".into(), "claude-code".into(), Terms::for_tests());
+    let harness = "h".into();
+    let base = "claude-code".into();
+    let terms = Terms::for_tests();
     Plan {
         harness,
         base,

@@ -32,7 +32,8 @@ async fn a_session_admits_one_turn_at_a_time_and_keeps_its_pod() {
 async fn two_sessions_cannot_claim_one_pod() {
     on_each_database(async |rig| {
         let ledger = &rig.ledger;
-        let (first, second) = (admitted(ledger, "s").await, admitted(ledger, "t").await);
+        let first = admitted(ledger, "s").await;
+        let second = admitted(ledger, "t").await;
         assert!(ledger.endless_term().bind_pod(&second, &first.pod_name).await.is_err());
         assert_eq!(ledger.sessions_by_pod().await.unwrap()[&first.pod_name], "s");
     })
@@ -44,7 +45,8 @@ async fn a_lost_pod_is_fenced_and_its_session_gets_another() {
     on_each_database(async |rig| {
         let ledger = &rig.ledger;
         let turn = admitted(ledger, "s").await;
-        let (root, changes) = (Root::default(), Changes::default());
+        let root = Root::default();
+        let changes = Changes::default();
         append(ledger, &turn, vec![dispatched(&turn)]).await;
         assert!(ledger.record_checkpoint(&turn.pod_name, &turn, &root, &changes).await.unwrap());
 
@@ -75,7 +77,8 @@ async fn a_session_that_gets_a_turn_keeps_the_pod_that_was_found_idle() {
 async fn lookups_that_share_a_query_each_get_their_own_answer() {
     on_each_database(async |rig| {
         let ledger = &rig.ledger;
-        let (ended, running) = (finished(ledger, "s").await.id, admitted(ledger, "t").await.id);
+        let ended = finished(ledger, "s").await.id;
+        let running = admitted(ledger, "t").await.id;
         let odd = format!("{ended}\0\"");
         let asked = [("b", &ended), ("a", &running), ("a", &ended), ("a", &odd), ("a", &ended)];
         let found = futures::future::try_join_all(asked.map(|(tenant, id)| ledger.readable_body(tenant, id))).await;
@@ -104,12 +107,14 @@ async fn a_key_admits_one_turn() {
 #[tokio::test]
 async fn a_blob_is_readable_by_its_holders_and_goes_with_the_last() {
     on_each_database(async |rig| {
-        let (ledger, blobs) = (&rig.ledger, &rig.blobs);
+        let ledger = &rig.ledger;
+        let blobs = &rig.blobs;
         let stored = async || {
             blobs.collect_garbage().await.unwrap();
             blobs.objects.list(None).count().await
         };
-        let (shared, own) = (Blob::pack(b"shared"), Blob::pack(b"own"));
+        let shared = Blob::pack(b"shared");
+        let own = Blob::pack(b"own");
         let first = finished(ledger, "one").await;
         finished(ledger, "two").await;
         let put = |owner, blob: &Blob| blobs.put("a", owner, blob.clone());
@@ -148,7 +153,8 @@ async fn a_blob_is_readable_by_its_holders_and_goes_with_the_last() {
 #[tokio::test]
 async fn a_checkpoint_cannot_name_another_sessions_blobs() {
     on_each_database(async |rig| {
-        let (ledger, blobs) = (&rig.ledger, &rig.blobs);
+        let ledger = &rig.ledger;
+        let blobs = &rig.blobs;
         let workspace = TempDir::new().unwrap();
         std::fs::write(workspace.path().join("a"), "private").unwrap();
         let mut made = Vec::new();
@@ -205,7 +211,8 @@ let ledger = &rig.ledger;
 async fn a_replaced_leader_can_write_nothing() {
     on_each_database(async |rig| {
         let ledger = &rig.ledger;
-        let (turn, old) = (admitted(ledger, "s").await, ledger.begin_term().await.unwrap());
+        let turn = admitted(ledger, "s").await;
+        let old = ledger.begin_term().await.unwrap();
         append(old.ledger(), &turn, vec![dispatched(&turn)]).await;
         let new = rig.replica().await.begin_term().await.unwrap();
         assert_eq!((old.is_superseded().await.unwrap(), new.is_superseded().await.unwrap()), (true, false));
@@ -242,7 +249,8 @@ async fn replicas_that_admit_at_once_share_one_limit() {
 async fn any_text_is_kept_exactly() {
     on_each_database(async |rig| {
         let ledger = &rig.ledger;
-        let (text, mut new) = ("a\0'\\u0000\u{10ffff}", new_turn(ledger, "s").await);
+        let text = "a\0'\\u0000\u{10ffff}";
+        let mut new = new_turn(ledger, "s").await;
         let items = vec![json!({"z": text, "a": 1, "role": "user", "content": [{"type": "input_text", "text": text}]})];
         (new.prompt.text, new.input_items) = (text.into(), items.clone());
         let Admitted::Turn(turn) = ledger.admit(new, ROOMY).await.unwrap() else { panic!("it was refused") };
@@ -260,7 +268,8 @@ async fn any_text_is_kept_exactly() {
 async fn usage_adds_up_by_any_dimension() {
     on_each_database(async |rig| {
         let ledger = &rig.ledger;
-        let (turn, tokens) = (admitted(ledger, "s").await, Tokens { input: 3, output: 4, ..Tokens::default() });
+        let turn = admitted(ledger, "s").await;
+        let tokens = Tokens { input: 3, output: 4, ..Tokens::default() };
         for model in ["m", "m", "n"] {
             ledger.add_usage(&turn, model, tokens, Cost::from_usd(0.25)).await.unwrap();
         }
@@ -279,7 +288,8 @@ async fn usage_adds_up_by_any_dimension() {
 #[tokio::test]
 async fn uploads_shares_and_repeated_requests_are_found_again() {
     on_each_database(async |rig| {
-        let (ledger, blobs) = (&rig.ledger, &rig.blobs);
+        let ledger = &rig.ledger;
+        let blobs = &rig.blobs;
         let mut writer = blobs.begin_upload("a", "file", "a.txt").await.unwrap();
         writer.write(b"content").await.unwrap();
         writer.finish(0, Some(&json!({"a": 1}))).await.unwrap();
@@ -304,7 +314,8 @@ async fn uploads_shares_and_repeated_requests_are_found_again() {
 #[tokio::test]
 async fn pruning_frees_what_no_kept_checkpoint_names() {
     on_each_database(async |rig| {
-        let (ledger, blobs) = (&rig.ledger, &rig.blobs);
+        let ledger = &rig.ledger;
+        let blobs = &rig.blobs;
         let turn = finished(ledger, "s").await;
         blobs.put("a", "s", Blob::pack(b"old")).await.unwrap();
         assert_ne!(ledger.held_bytes("s").await.unwrap(), 0);

@@ -84,9 +84,13 @@ where
 impl Metrics {
     fn new() -> Self {
         let mut registry = Registry::with_prefix("uhp");
-        let (all, counter, gauge, seconds) =
-            (&mut registry, Counter::default, Gauge::default, || Histogram::new(SECONDS));
-        let (leader, log_gaps, ledger_commits) = (gauge(), counter(), seconds());
+        let all = &mut registry;
+        let counter = Counter::default;
+        let gauge = Gauge::default;
+        let seconds = || Histogram::new(SECONDS);
+        let leader = gauge();
+        let log_gaps = counter();
+        let ledger_commits = seconds();
         all.register("leader", "Whether this replica reconciles and drives the turns", leader.clone());
         all.register("log_gaps_repaired", "Gaps in Pod logs that were filled from a journal", log_gaps.clone());
         all.register(

@@ -108,12 +108,14 @@ mod tests {
     /// Returns how often the journal was opened again. Beside a log, it is silent the first time.
     async fn journal_reads(log: Option<&[usize]>) -> usize {
         let rig = Rig::on_sqlite().await;
-        let (ledger, hub) = (&rig.ledger, Hub::start(rig.ledger.clone()));
+        let ledger = &rig.ledger;
+        let hub = Hub::start(rig.ledger.clone());
         let mut leases = hub.lead(ledger.begin_term().await.unwrap());
         let live = hub.open(admitted(ledger, "s").await);
         let lease = leases.recv().await.unwrap();
         live.post(Fact::Saved(Vec::new())).await;
-        let (key, id) = (FrameKey::new("key"), &live.turn.id);
+        let key = FrameKey::new("key");
+        let id = &live.turn.id;
         let texts = "abcd".chars().map(|delta| Frame::Text { item: "0".into(), delta: delta.into() });
         let frames = texts.chain([Frame::End { outcome: Outcome::Completed }]);
         let lines: Vec<_> = (0..)
@@ -125,7 +127,8 @@ mod tests {
         let line = |n: &usize| lines.get(*n).cloned().unwrap_or("uhp1 noise".into());
         let log =
             log.map(|log| stream::iter(log.iter().map(line).collect::<Vec<_>>()).chain(stream::pending()).boxed());
-        let (reads, has_log) = (AtomicUsize::new(0), log.is_some());
+        let reads = AtomicUsize::new(0);
+        let has_log = log.is_some();
         let journal = |from| match reads.fetch_add(1, Ordering::Relaxed) {
             0 if has_log => stream::pending().boxed(),
             _ => stream::iter(lines[from as usize..].to_vec()).boxed(),

@@ -32,7 +32,8 @@ async fn prompt_stalled_and_late_readers_of_any_replica_get_the_same_events() {
         for reader in &hubs {
             let live = hubs[0].open(admitted(&rig.ledger, "s").await);
             let feed = |from| Box::pin(reader.clone().feed(live.turn.id.clone(), from));
-            let (prompt, ahead) = (tokio::spawn(feed(0).concat()), tokio::spawn(feed(9999).concat()));
+            let prompt = tokio::spawn(feed(0).concat());
+            let ahead = tokio::spawn(feed(9999).concat());
             let mut stalled = feed(0);
             let mut stalled_events = stalled.next().await.unwrap();
             for _ in 0..100 {
@@ -105,10 +106,12 @@ async fn a_deposed_leader_passes_on_the_brokers_facts_and_drops_its_drivers() {
 #[tokio::test]
 async fn every_fact_counts_once_however_the_lead_moves() {
     on_each_database(async |rig| {
-        let (hubs, turn) = (hubs(&rig).await, admitted(&rig.ledger, "s").await);
+        let hubs = hubs(&rig).await;
+        let turn = admitted(&rig.ledger, "s").await;
         let lives = hubs.clone().map(|hub| hub.open(turn.clone()));
         let readers = hubs.clone().map(|hub| tokio::spawn(hub.feed(turn.id.clone(), 0).concat()));
-        let (mut random, mut leader) = (fastrand::Rng::with_seed(1), 0);
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut leader = 0;
         lead(&hubs[leader]).await;
         for _ in 0..200 {
             let live = &lives[random.usize(..2)];

@@ -33,7 +33,8 @@ async fn an_openapi_service_is_called_with_the_configured_headers() {
 
 #[tokio::test]
 async fn only_an_idempotent_call_is_retried_and_only_after_a_transport_failure() {
-    let (rig, mute) = (Rig::new().await, Mute::hanging_up().await);
+    let rig = Rig::new().await;
+    let mute = Mute::hanging_up().await;
     let server = server(&rig, json!({"/x": {"get": {}, "post": {}}}));
     let direct = ApiServer { api_base_url: Some(mute.url.clone()), ..server.clone() };
     let engine = rig.builder().api_retries(2).api_server(direct).build().unwrap();
@@ -62,10 +63,12 @@ async fn many_operations_are_found_by_search() {
 
 #[tokio::test]
 async fn each_setting_of_a_server_has_its_effect() {
-    let (rig, mute) = (Rig::new().await, Mute::holding_on().await);
+    let rig = Rig::new().await;
+    let mute = Mute::holding_on().await;
     let form = json!({"requestBody": {"content": {"application/x-www-form-urlencoded": {}}}});
     let plain = server(&rig, json!({"/x": {"post": form, "put": {"parameters": [{"in": "formData"}]}, "patch": {}}}));
-    let (engine, body) = (rig.builder().api_server(plain.clone()).build().unwrap(), json!({"a": "b c", "d": [1, 2]}));
+    let engine = rig.builder().api_server(plain.clone()).build().unwrap();
+    let body = json!({"a": "b c", "d": [1, 2]});
     for (name, sent, kind) in [
         ("post_x", "/x a=b+c&d=1&d=2", "application/x-www-form-urlencoded"),
         ("put_x", "/x a=b+c&d=1&d=2", "application/x-www-form-urlencoded"),

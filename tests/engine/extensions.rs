@@ -20,8 +20,10 @@ impl Interceptor for Recorder {
 
 #[tokio::test]
 async fn an_extension_adds_tools_and_sees_every_point() {
-    let (rig, points) = (Rig::new().await, Arc::new(Mutex::new(Vec::new())));
-    let (engine, seen) = (rig.engine(), points.clone());
+    let rig = Rig::new().await;
+    let points = Arc::new(Mutex::new(Vec::new()));
+    let engine = rig.engine();
+    let seen = points.clone();
     engine.add_extension("own", move |_: &str, agent: &mut AgentBuilder| {
         let echo =
             Tool::new(

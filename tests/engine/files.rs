@@ -9,7 +9,8 @@ use crate::support::*;
 #[tokio::test]
 async fn file_tools_keep_crlf_a_bom_and_foreign_bytes() {
     let rig = Rig::new().await;
-    let (engine, bytes) = (rig.engine(), || std::fs::read(rig.path("work/a")).unwrap());
+    let engine = rig.engine();
+    let bytes = || std::fs::read(rig.path("work/a")).unwrap();
     rig.write("work/a", b"\xEF\xBB\xBFone\r\ntwo\r\ncaf\xE9\r\n");
     assert_eq!(
         rig.call(&engine, "read", json!({"file_path": "a", "limit": 2})).await,
@@ -31,8 +32,8 @@ async fn foreign_bytes_are_pointed_out_and_never_stored_as_their_stand_in() {
     let rig = Rig::new().await;
     let engine = rig.engine();
     rig.write("work/latin", b"caf\xE9\n");
-    let (read, write) =
-        (|name: &str| json!({"file_path": name}), |name: &str| json!({"file_path": name, "content": "caf\u{fffd}"}));
+    let read = |name: &str| json!({"file_path": name});
+    let write = |name: &str| json!({"file_path": name, "content": "caf\u{fffd}"});
     has(rig.call(&engine, "read", read("latin")).await, "is not UTF-8");
     has(rig.call(&engine, "write", write("latin")).await, "use edit");
     let edits = json!([{"old_str": "caf", "new_str": "\u{fffd}"}]);

@@ -46,7 +46,8 @@ async fn a_stdio_server_that_refuses_initialize_is_spoken_to_in_the_newer_versio
 #[tokio::test]
 async fn many_mcp_tools_are_behind_a_gateway_on_every_http_transport() {
     let (rig, (_server, url)) = (Rig::new().await, listening(&[&peer("mcp_server.py"), "45"]).await);
-    let (engine, headers) = (rig.builder().disallowed_tools(["extra3"]).build().unwrap(), BTreeMap::new);
+    let engine = rig.builder().disallowed_tools(["extra3"]).build().unwrap();
+    let headers = BTreeMap::new;
     for transport in [
         McpTransport::Http { url: format!("{url}/mcp"), headers: headers() },
         McpTransport::Http { url: format!("{url}/stateless"), headers: headers() },
@@ -155,7 +156,8 @@ async fn only_a_harmless_call_is_repeated_and_none_outlasts_the_timeout() {
 #[tokio::test]
 async fn a_server_gets_its_headers_and_is_left_alone_after_a_failure() {
     let rig = Rig::new().await;
-    let (url, headers) = (format!("{}/mcp", rig.url), BTreeMap::from([("x-key".to_owned(), "ours".to_owned())]));
+    let url = format!("{}/mcp", rig.url);
+    let headers = BTreeMap::from([("x-key".to_owned(), "ours".to_owned())]);
     for transport in
         [McpTransport::Http { url: url.clone(), headers: headers.clone() }, McpTransport::Sse { url, headers }]
     {

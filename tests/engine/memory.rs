@@ -40,7 +40,8 @@ async fn memory_outlasts_an_engine() {
 
 #[tokio::test]
 async fn a_fact_has_its_scope_and_lasts_by_its_importance() {
-    let (rig, store) = (Rig::new().await, LocalMemory::default());
+    let rig = Rig::new().await;
+    let store = LocalMemory::default();
     let engine = rig.builder().memory_provider(store.clone()).build().unwrap();
     for (importance, scope, days) in [
         (1, None, Some(7)),

@@ -219,7 +219,8 @@ fn thinking_step(index: usize) -> Step {
 
 #[tokio::test]
 async fn thinking_from_before_a_compression_is_not_sent_after_it() {
-    let (rig, api) = (Rig::new().await, Api::AnthropicMessages);
+    let rig = Rig::new().await;
+    let api = Api::AnthropicMessages;
     let builder = rig.builder().model(Model::new(api, "big").url(&rig.url)).model(rig.model("small"));
     let engine = builder.compression_model("small").compression_threshold(10, Threshold::Ratio(1.0)).build().unwrap();
     rig.play(&engine, (0..7).map(thinking_step).chain([stopping(api, "done", None)])).await;
@@ -230,7 +231,8 @@ async fn thinking_from_before_a_compression_is_not_sent_after_it() {
 
 #[tokio::test]
 async fn a_refused_signature_costs_the_thinking_and_not_the_run() {
-    let (rig, api) = (Rig::new().await, Api::AnthropicMessages);
+    let rig = Rig::new().await;
+    let api = Api::AnthropicMessages;
     let engine = rig.builder().model(Model::new(api, "big").url(&rig.url)).build().unwrap();
     let refusal =
         failure(400, "Invalid `signature` in `thinking` block. The block is bound to a different conversation.");

@@ -136,7 +136,8 @@ async fn a_prompt_that_the_model_will_not_take_is_clipped_in_the_history() {
         ([busy(1), vec![failure(400, "for a later reason")]].concat(), false),
     ] {
         let rig = Rig::new().await;
-        let (engine, images) = (rig.engine(), vec![Image { media_type: "image/png".into(), base64: "UElD".into() }]);
+        let engine = rig.engine();
+        let images = vec![Image { media_type: "image/png".into(), base64: "UElD".into() }];
         rig.script(steps);
         let text = format!("START{0}MIDDLE{0}", "x".repeat(9000));
         engine.run("s", Input { text, images, ..Input::default() }).await.unwrap_err();

@@ -10,7 +10,8 @@ async fn each_sandbox_flag_has_its_effect() {
     let rig = Rig::new().await;
     let write =
         async |engine: &Engine, path: &str| rig.call(engine, "write", json!({"file_path": path, "content": "x"})).await;
-    let (engine, absolute) = (rig.engine(), rig.path("outside/a").display().to_string());
+    let engine = rig.engine();
+    let absolute = rig.path("outside/a").display().to_string();
     std::os::unix::fs::symlink("../outside/new", rig.path("work/link")).unwrap();
     for path in [
         &absolute,
@@ -44,7 +45,8 @@ async fn each_sandbox_flag_has_its_effect() {
 async fn mounts_have_aliases_and_are_read_only_by_default() {
     let rig = Rig::new().await;
     rig.write("outside/a", "data");
-    let (engine, mount) = (rig.engine(), Mount::new("@my-data", rig.path("outside"), MountKind::Files));
+    let engine = rig.engine();
+    let mount = Mount::new("@my-data", rig.path("outside"), MountKind::Files);
     engine.add_mount(mount.clone()).unwrap();
     has(rig.sh(&engine, "cat @my-data/a '@my-data/a' $MY_DATA/a; touch @my-data/b").await, "datadatadatatouch: cannot");
     engine.add_mount(Mount { writeable: true, ..mount.clone() }).unwrap();

@@ -114,7 +114,8 @@ impl ModelClient for Crowd {
 
 #[tokio::test]
 async fn eight_tasks_run_at_once() {
-    let (rig, crowd) = (Rig::new().await, Crowd::default());
+    let rig = Rig::new().await;
+    let crowd = Crowd::default();
     let peak = crowd.peak.clone();
     let engine = rig.builder().model_client(crowd).build().unwrap();
     assert_eq!((rig.play(&engine, []).await, peak.load(Ordering::Relaxed)), (Ending::Answered("10".into()), 8));

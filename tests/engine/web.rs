@@ -29,13 +29,16 @@ async fn webfetch_converts_and_reaches_only_allowed_addresses() {
 
 #[tokio::test]
 async fn webfetch_is_bounded_in_attempts_time_and_size() {
-    let (rig, hanging_up, holding_on) = (Rig::new().await, Mute::hanging_up().await, Mute::holding_on().await);
+    let rig = Rig::new().await;
+    let hanging_up = Mute::hanging_up().await;
+    let holding_on = Mute::holding_on().await;
     let with = |attempts| rig.builder().webfetch_private_host("127.0.0.1").api_retries(attempts).build().unwrap();
     for attempts in [1, 4] {
         has(rig.call(&with(attempts), "webfetch", json!({"url": hanging_up.url})).await, "Error");
         assert_eq!(hanging_up.take_connections(), attempts as usize);
     }
-    let (engine, start) = (with(1), std::time::Instant::now());
+    let engine = with(1);
+    let start = std::time::Instant::now();
     has(rig.call(&engine, "webfetch", json!({"url": holding_on.url, "timeoutMs": 50})).await, "timed out");
     assert!(start.elapsed().as_secs() < 20);
     for (size, expected) in [(5 << 20, "characters left out"), ((5 << 20) + 1, "larger than 5242880 bytes")] {

@@ -51,7 +51,8 @@ fn file_name(name: &[u8]) {
 
 /// Paths and contents in turn, with `|` between them.
 fn plugin(bytes: &[u8]) {
-    let (text, mut folder) = (String::from_utf8_lossy(bytes), Folder(Vec::new()));
+    let text = String::from_utf8_lossy(bytes);
+    let mut folder = Folder(Vec::new());
     text.split('|').collect::<Vec<_>>().chunks_exact(2).for_each(|file| folder.add_text(file[0], file[1].to_owned()));
     if Outline::of(&folder).is_ok() {
         assert!(folder.0.iter().all(|file| stays_inside(Path::new(&file.path))));
@@ -60,7 +61,8 @@ fn plugin(bytes: &[u8]) {
 
 /// One on each line, as a runner that has its key can send them.
 fn frames(bytes: &[u8]) {
-    let (key, mut fold) = (FrameKey::new("key"), Fold::new(Head::default()));
+    let key = FrameKey::new("key");
+    let mut fold = Fold::new(Head::default());
     let mut assembler = Assembler::new(key.clone(), "turn", 0, usize::MAX);
     fold.apply(&Fact::Saved(vec![Default::default()]));
     for frame in bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Frame>(line).ok()) {

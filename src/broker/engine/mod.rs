@@ -73,7 +73,8 @@ async fn grants(State(broker): State<Arc<Broker>>, headers: HeaderMap) -> Result
 
 /// Removing or disabling a server withdraws its tools too.
 fn still_granted(spec: &HarnessSpec, plan: &Plan) -> ToolLists {
-    let (mut lists, engine) = (spec.tool_lists(), spec.engine.clone().unwrap_or_default());
+    let mut lists = spec.tool_lists();
+    let engine = spec.engine.clone().unwrap_or_default();
     let is_kept = |old: &McpServer| match spec.mcp_servers.iter().find(|now| now.url == old.url) {
         Some(now) => now.is_enabled(),
         None => spec.plugins.iter().any(Bundle::is_enabled),

@@ -73,7 +73,8 @@ pub async fn hook(
 ) -> Result<Response, Rejection> {
     let visit = Visit::of(&broker, request.headers()).await?;
     let hook = visit.plan()?.hooks.iter().find(|hook| hook.name == name).ok_or_else(|| missing("such webhook"))?;
-    let (url, headers) = (hook.url.as_ref().and_then(|url| url.parse().ok()), &BTreeMap::new());
+    let url = hook.url.as_ref().and_then(|url| url.parse().ok());
+    let headers = &BTreeMap::new();
     forward(
         &broker,
         &visit,
@@ -132,8 +133,10 @@ async fn forward(broker: &Broker, visit: &Visit, target: Target<'_>, request: Re
         Err(error) => return Ok(([("uhp-unreachable", "1")], unreachable(error)).into_response()),
     };
 
-    let (status, kind) = (answer.status(), answer.headers().get(header::CONTENT_TYPE).cloned());
-    let (mut chunks, mut whole) = (answer.bytes_stream(), Vec::new());
+    let status = answer.status();
+    let kind = answer.headers().get(header::CONTENT_TYPE).cloned();
+    let mut chunks = answer.bytes_stream();
+    let mut whole = Vec::new();
     while let Some(chunk) = chunks.next().await {
         whole.extend_from_slice(&chunk.map_err(unreachable)?);
         if whole.len() > MAX_ANSWER_BYTES {

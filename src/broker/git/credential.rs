@@ -68,7 +68,8 @@ async fn app_token(&App { broker, tenant, app, private_key }: &App<'_>, reposito
         tokens.entry(key).or_insert_with(|| (Instant::now(), Arc::default())).1.clone()
     };
     let fetch = async {
-        let (token, names) = (app_jwt(app, private_key)?, [project(repository).rsplit('/').next()]);
+        let token = app_jwt(app, private_key)?;
+        let names = [project(repository).rsplit('/').next()];
         let api = ForgeApi { broker, tenant, forge: Forge::GitHub, repository, token, prefix: "" };
         let path = format!("app/installations/{}/access_tokens", app.installation_id);
         let answer = api.call(Method::POST, &path, &[], Some(json!({"repositories": names}))).await?;

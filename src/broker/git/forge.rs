@@ -49,7 +49,8 @@ pub fn gitlab_splits(repository: &Url) -> Vec<(&str, &str)> {
 }
 
 fn api_root(forge: Forge, repository: &Url, prefix: &str) -> String {
-    let (origin, host) = (repository.origin().ascii_serialization(), repository.host_str().unwrap_or_default());
+    let origin = repository.origin().ascii_serialization();
+    let host = repository.host_str().unwrap_or_default();
     match forge {
         Forge::GitHub
             if origin == "https://github.com" || (origin.starts_with("https://") && origin.ends_with(".ghe.com")) =>

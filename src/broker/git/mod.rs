@@ -97,7 +97,8 @@ async fn exchange(
         },
         _ => return Err(unknown()),
     };
-    let (turn, headers) = (turn.clone(), git_headers(answer.headers()));
+    let turn = turn.clone();
+    let headers = git_headers(answer.headers());
     let cut_off = async move {
         turn.ended().await;
         drop(lane);
@@ -128,7 +129,8 @@ impl<'a> Remote<'a> {
     /// The push's body again, or git's form of a refusal.
     async fn check_push(&self, headers: &HeaderMap, body: Body) -> Result<Result<reqwest::Body, String>, Rejection> {
         self.refuse_unless_writable().await?;
-        let (mut chunks, mut start) = (body.into_data_stream(), Vec::new());
+        let mut chunks = body.into_data_stream();
+        let mut start = Vec::new();
         let commands = timeout(COMMANDS_TIMEOUT, read_commands(headers, &mut chunks, &mut start)).await;
         let commands = commands
             .unwrap_or(Err("the push is too slow"))

@@ -35,7 +35,8 @@ pub async fn pushed(State(broker): State<Arc<Broker>>, headers: HeaderMap, body:
     let (pushed, plan) = pushed
         .zip(turn.turn.plan.git.as_ref().filter(|plan| plan.spec.push == Some(true) || plan.published.is_some()))
         .ok_or_else(|| Rejection(StatusCode::BAD_REQUEST, "The task has no such push.".into()))?;
-    let (spec, known) = (&plan.spec, turn.committed().await.findings.git);
+    let spec = &plan.spec;
+    let known = turn.committed().await.findings.git;
     let asked = spec.pull_request.as_ref().filter(|_| spec.push == Some(true));
     if known.as_ref().is_some_and(|known| asked.is_none() || known.pull_request_url.is_some()) {
         return Ok(());
@@ -157,7 +158,9 @@ impl<'a> PullRequests<'a> {
     }
 
     async fn open(&self, asked: &PullRequest, text: &str) -> Result<String, String> {
-        let (branch, base, is_draft) = (self.branch, self.base(asked).await?, asked.draft == Some(true));
+        let branch = self.branch;
+        let base = self.base(asked).await?;
+        let is_draft = asked.draft == Some(true);
         let subject = self.spec.commit_message.as_ref().and_then(|message| message.lines().next());
         let title = asked.title.as_deref().or(subject).filter(|title| !title.trim().is_empty());
         let title = clip(title.unwrap_or(branch), 240);

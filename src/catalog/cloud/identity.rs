@@ -62,7 +62,8 @@ async fn amazon(http: &Client, region: &str) -> Fetched {
         ["AccessKeyId", "SecretAccessKey", "Token", "Expiration"].map(|name| answer[name].as_str().map(str::to_owned))
     } else {
         let sts = variable("AWS_ENDPOINT_URL_STS").unwrap_or_else(|_| format!("https://sts.{region}.amazonaws.com"));
-        let (role, token) = (variable("AWS_ROLE_ARN")?, token_file("AWS_WEB_IDENTITY_TOKEN_FILE")?);
+        let role = variable("AWS_ROLE_ARN")?;
+        let token = token_file("AWS_WEB_IDENTITY_TOKEN_FILE")?;
         let fields = [
             ("Action", "AssumeRoleWithWebIdentity"),
             ("Version", "2011-06-15"),
@@ -90,7 +91,8 @@ async fn google() -> Fetched {
 async fn azure(http: &Client) -> Fetched {
     let authority = variable("AZURE_AUTHORITY_HOST").unwrap_or_else(|_| "https://login.microsoftonline.com".into());
     let url = format!("{}/{}/oauth2/v2.0/token", authority.trim_end_matches('/'), variable("AZURE_TENANT_ID")?);
-    let (client, token) = (variable("AZURE_CLIENT_ID")?, token_file("AZURE_FEDERATED_TOKEN_FILE")?);
+    let client = variable("AZURE_CLIENT_ID")?;
+    let token = token_file("AZURE_FEDERATED_TOKEN_FILE")?;
     let fields = [
         ("grant_type", "client_credentials"),
         ("scope", "https://cognitiveservices.azure.com/.default"),
@@ -110,7 +112,8 @@ async fn oauth(request: RequestBuilder) -> Fetched {
 
 async fn ask(request: RequestBuilder) -> anyhow::Result<String> {
     let answer = request.timeout(TIMEOUT).send().await?;
-    let (status, text) = (answer.status(), error_body(answer).await);
+    let status = answer.status();
+    let text = error_body(answer).await;
     ensure!(status.is_success(), "HTTP {status}: {}", clip(&text, 400));
     Ok(text)
 }

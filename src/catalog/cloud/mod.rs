@@ -36,7 +36,8 @@ pub struct Target<'a> {
 
 impl Target<'_> {
     pub async fn send(&self, mut headers: HeaderMap, mut request: Request) -> Result<Answer, String> {
-        let (is_streamed, is_count) = (request.is_streamed(), self.endpoint.starts_with("messages/count_tokens"));
+        let is_streamed = request.is_streamed();
+        let is_count = self.endpoint.starts_with("messages/count_tokens");
         let url = match self.cloud {
             Cloud::Bedrock { .. } if is_count => {
                 let refusal = http::Response::builder()
@@ -54,10 +55,8 @@ impl Target<'_> {
                     .and_then(|flags| request.set("anthropic_beta", &flags));
                 ["model", "stream"].into_iter().for_each(|field| _ = request.remove(field));
                 headers.remove(ACCEPT);
-                let (base, model) = (
-                    self.base(format!("https://bedrock-runtime.{region}.amazonaws.com")),
-                    utf8_percent_encode(self.model, RESERVED),
-                );
+                let base = self.base(format!("https://bedrock-runtime.{region}.amazonaws.com"));
+                let model = utf8_percent_encode(self.model, RESERVED);
                 format!("{base}/model/{model}/{}", if is_streamed { "invoke-with-response-stream" } else { "invoke" })
             }
             Cloud::Vertex { project, region } => {
@@ -72,10 +71,8 @@ impl Target<'_> {
                     if !is_count {
                         request.remove("model");
                     }
-                    let (model, verb) = (
-                        if is_count { "count-tokens" } else { self.model },
-                        if is_streamed { "streamRawPredict" } else { "rawPredict" },
-                    );
+                    let model = if is_count { "count-tokens" } else { self.model };
+                    let verb = if is_streamed { "streamRawPredict" } else { "rawPredict" };
                     format!("{place}/anthropic/models/{model}:{verb}")
                 }
             }

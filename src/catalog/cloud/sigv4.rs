@@ -20,7 +20,8 @@ pub fn headers(
     now: Timestamp,
 ) -> [(&'static str, String); 3] {
     let hash = |bytes: &[u8]| hex::encode(digest(&SHA256, bytes));
-    let (time, host) = (now.strftime("%Y%m%dT%H%M%SZ").to_string(), &url[Position::BeforeHost..Position::AfterPort]);
+    let time = now.strftime("%Y%m%dT%H%M%SZ").to_string();
+    let host = &url[Position::BeforeHost..Position::AfterPort];
     // Every service but S3 has the escapes of the path escaped again.
     let path =
         url.path().split('/').map(|part| utf8_percent_encode(part, RESERVED).to_string()).collect::<Vec<_>>().join("/");

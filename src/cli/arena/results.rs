@@ -47,8 +47,9 @@ impl Run {
             Ok(response) => (response::cause(&response), response),
             Err(error) => (format!("{error:#}"), json!({"status": NO_RESPONSE, "model": request["model"]})),
         };
-        let (usage, metadata, is_checked) =
-            (&response["usage"], &response["metadata"], request["uhpop_check"].is_string());
+        let usage = &response["usage"];
+        let metadata = &response["metadata"];
+        let is_checked = request["uhpop_check"].is_string();
         let is_check_missing = is_checked && response["status"] == "completed" && metadata["uhpop_check"].is_null();
         let error = if is_check_missing { "The server did not run the check.".to_owned() } else { error };
         let owned = |value: &Value| value.as_str().map(str::to_owned);

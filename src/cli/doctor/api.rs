@@ -30,7 +30,8 @@ pub async fn examine(target: &Target, report: &mut Report) {
 
 async fn try_out(client: &Client, report: &mut Report) -> anyhow::Result<()> {
     let discovery = client.get(&["uhp"]).await?;
-    let (name, version) = (text(&discovery["implementation"]["name"]), text(&discovery["implementation"]["version"]));
+    let name = text(&discovery["implementation"]["name"]);
+    let version = text(&discovery["implementation"]["version"]);
     report.ok(format!("{name} {version} serves UHP {}.", text(&discovery["default_version"])));
     report.archive.add_json("discovery.json", discovery);
 
@@ -45,7 +46,9 @@ async fn try_out(client: &Client, report: &mut Report) -> anyhow::Result<()> {
     }
     let mut working = BTreeSet::new();
     for harness in items(&listing["harnesses"]) {
-        let (name, model, status) = (name_of(harness), text(&harness["defaultModel"]), &harness["uhpop_status"]);
+        let name = name_of(harness);
+        let model = text(&harness["defaultModel"]);
+        let status = &harness["uhpop_status"];
         if status["ready"] == false {
             // The cluster's check has said more, if it ran.
             if !report.findings.iter().any(|finding| finding.message.contains(&format!("/{name} is not ready"))) {

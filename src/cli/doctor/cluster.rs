@@ -19,7 +19,8 @@ const SESSION_PODS: &str = "app.kubernetes.io/name=uhp-session";
 const MESH_PROXIES: [&str; 4] = ["istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane"];
 
 pub async fn examine(installation: &Installation, tenants: &[String], report: &mut Report) {
-    let (cluster, config) = (&installation.cluster, installation.config().await.unwrap_or_default());
+    let cluster = &installation.cluster;
+    let config = installation.config().await.unwrap_or_default();
     if items(&config["privateRanges"]).is_empty() && !config.is_null() {
         examine_ranges(installation, report).await;
     }

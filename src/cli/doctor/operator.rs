@@ -115,7 +115,8 @@ async fn add_own_tenants(installation: &Installation, list: &str, tenants: &mut 
     for map in
         api.list(&ListParams::default().labels(&format!("{OWN_TENANT_LABEL}={list}"))).await.into_iter().flatten()
     {
-        let (name, own) = (map.name_any(), map.data.unwrap_or_default().remove(OWN_TENANT_KEY).unwrap_or_default());
+        let name = map.name_any();
+        let own = map.data.unwrap_or_default().remove(OWN_TENANT_KEY).unwrap_or_default();
         match TenantPolicy::parse_own(&own, &defaults) {
             Ok(policy) if tenants.contains(&policy.namespace) => report.warning(
                 format!("ConfigMap {name} has no effect, since {} is a tenant already.", policy.namespace),

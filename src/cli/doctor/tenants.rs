@@ -51,8 +51,8 @@ pub async fn examine(cluster: &kube::Client, namespace: &str, report: &mut Repor
 fn judge_harnesses(namespace: &str, harnesses: &[Value], report: &mut Report) {
     let mut ready = 0;
     for harness in harnesses {
-        let (name, standing) =
-            (format!("{namespace}/{}", text(&harness["metadata"]["name"])), condition(harness, "Ready"));
+        let name = format!("{namespace}/{}", text(&harness["metadata"]["name"]));
+        let standing = condition(harness, "Ready");
         let message = format!("Harness {name} is not ready: {}", text(&standing["message"]));
         match text(&standing["reason"]) {
             "Ready" => ready += 1,

@@ -27,7 +27,9 @@ pub struct Estimate {
 
 impl Estimate {
     pub fn new(subject: &Subject, checks: &[Check]) -> Self {
-        let (mut model_calls, mut input_tokens, mut output_tokens) = (0, 0, 0);
+        let mut model_calls = 0;
+        let mut input_tokens = 0;
+        let mut output_tokens = 0;
         for check in checks {
             model_calls += match check {
                 Check::Text | Check::SecondTurn => 1,
@@ -51,7 +53,8 @@ impl Estimate {
         let cost_usd = price("input")
             .zip(price("output"))
             .map(|(input, output)| (input * input_tokens as f64 + output * output_tokens as f64) / 1e6);
-        let (harness, model) = (subject.name().to_owned(), subject.model.clone());
+        let harness = subject.name().to_owned();
+        let model = subject.model.clone();
         Self { harness, model, model_calls, input_tokens, output_tokens, cost_usd }
     }
 }

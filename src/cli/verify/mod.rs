@@ -78,7 +78,8 @@ pub async fn verify(client: &Client, target: &Target, options: Options) -> anyho
 }
 
 fn on_ctrl_c() -> io::Result<CancellationToken> {
-    let (mut interrupts, token) = (signal(SignalKind::interrupt())?, CancellationToken::new());
+    let mut interrupts = signal(SignalKind::interrupt())?;
+    let token = CancellationToken::new();
     let interrupted = token.clone();
     tokio::spawn(async move {
         interrupts.recv().await;

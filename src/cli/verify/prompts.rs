@@ -32,7 +32,8 @@ pub fn code_word() -> Exercise {
 
 /// `expr` changes nothing, is in every image, and is not among the commands that need no approval.
 pub fn sum() -> Exercise {
-    let (left, right) = (random_number() + 9000, random_number());
+    let left = random_number() + 9000;
+    let right = random_number();
     let prompt = format!("Run this shell command and tell me what it prints: expr {left} + {right}");
     Exercise { prompt, expected: (left + right).to_string() }
 }

@@ -73,7 +73,9 @@ impl Verification {
             let outcome = self.checks.iter().find(|outcome| outcome.check == check);
             outcome.map(|outcome| outcome.verdict.label().to_owned()).unwrap_or_default()
         });
-        let (harness, model, tokens) = (self.harness.clone(), self.model.clone(), self.tokens.to_string());
+        let harness = self.harness.clone();
+        let model = self.model.clone();
+        let tokens = self.tokens.to_string();
         [harness, model, text, tool, second_turn, approval, compression, tokens, dollars(self.cost_usd)]
     }
 

@@ -120,7 +120,8 @@ impl<'a> Trial<'a> {
 
     /// Runs a prompt to completion. It approves the commands that the checks ask for, and no others.
     pub async fn say(&mut self, session: Session, prompt: &str, max_step: usize) -> Result<Turn, Verdict> {
-        let (mut input, mut turn) = (task::message(prompt, &[]), Turn::default());
+        let mut input = task::message(prompt, &[]);
+        let mut turn = Turn::default();
         loop {
             turn.response = self.run_task(session, input, max_step).await?;
             let outputs = items(&turn.response["output"]).iter().filter(|item| item["type"] == "function_call_output");
@@ -197,7 +198,8 @@ impl<'a> Trial<'a> {
         for copy in &self.copies {
             left_behind.extend(copy.delete().await.err().map(|error| format!("{error:#}")));
         }
-        let (harness, model) = (self.subject.name().to_owned(), self.subject.model.clone());
+        let harness = self.subject.name().to_owned();
+        let model = self.subject.model.clone();
         Verification { harness, model, checks, tokens: self.tokens, cost_usd: self.cost_usd, left_behind }
     }
 }

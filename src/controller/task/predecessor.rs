@@ -115,7 +115,8 @@ mod tests {
             task.metadata.creation_timestamp = Some(crate::controller::report::time(10_900));
             task
         };
-        let (new, waiting) = (Vec::new(), running("resp_1").conditions("Succeeded", "Unknown", None, &[]));
+        let new = Vec::new();
+        let waiting = running("resp_1").conditions("Succeeded", "Unknown", None, &[]);
         assert!(!predates(&created_at_10_s(&new), Some(10_500)));
         assert!(predates(&created_at_10_s(&new), Some(11_000)));
         assert!(predates(&created_at_10_s(&waiting), Some(10_950)));

@@ -60,7 +60,8 @@ pub fn decode(event: &Value, parts: &mut Vec<Value>) -> Vec<Delta> {
     let is_plain = |part: &Value| part["text"].is_string() && part.as_object().is_some_and(|fields| fields.len() == 1);
     let mut deltas = Vec::new();
     for part in each(&event["candidates"][0]["content"]["parts"]) {
-        let (piece, is_thought) = (text(&part["text"]).to_owned(), part["thought"] == true);
+        let piece = text(&part["text"]).to_owned();
+        let is_thought = part["thought"] == true;
         match parts.last_mut() {
             _ if is_thought && part.get("thoughtSignature").is_none() => {}
             Some(last) if is_plain(last) && is_plain(part) => append(&mut last["text"], &part["text"]),

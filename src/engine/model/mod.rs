@@ -39,7 +39,8 @@ pub struct Model {
 impl Model {
     /// A model at the API's own vendor.
     pub fn new(api: Api, id: impl Into<String>) -> Self {
-        let (id, parameters) = (id.into(), Map::new());
+        let id = id.into();
+        let parameters = Map::new();
         Self { name: id.clone(), id, api, url: None, key: None, context_length: None, parameters, enabled: true }
     }
 

@@ -63,7 +63,8 @@ fn operation(root: &Value, path: &str, item: &Value, method: &str) -> anyhow::Re
     let name = own["operationId"]
         .as_str()
         .map_or_else(|| [method].into_iter().chain(words).collect::<Vec<_>>().join("_"), str::to_owned);
-    let (method, text) = (method.to_uppercase(), |field: &str| own[field].as_str().unwrap_or_default());
+    let method = method.to_uppercase();
+    let text = |field: &str| own[field].as_str().unwrap_or_default();
     let summary = format!("{method} {path} {} {}", text("summary"), text("description")).trim().to_owned();
     let detail = clip(&format!("{summary}\n{inputs}"), MAX_DETAIL_BYTES);
     Ok(Operation {

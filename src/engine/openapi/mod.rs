@@ -95,11 +95,13 @@ fn offer(all: Arc<Vec<Endpoint>>, agent: &mut AgentBuilder) {
         summary: operation.summary.clone(),
         detail: operation.detail.clone(),
     };
-    let (entries, tools) = (all.iter().map(entry).collect(), ["call_api", "get_api_detail", "search_apis"]);
+    let entries = all.iter().map(entry).collect();
+    let tools = ["call_api", "get_api_detail", "search_apis"];
     let gateway =
         Arc::new(Gateway { entries, title: "API operations", tools, argument: "api_name", max_summarised: 30 });
     gateway.disclose(agent);
-    let (finder, endpoints) = (gateway.clone(), all.clone());
+    let finder = gateway.clone();
+    let endpoints = all.clone();
     let call = move |context: ToolContext, arguments: Value| {
         let endpoint = finder.find(&arguments).map(|index| endpoints[index].clone());
         async move { endpoint?.call(&context.run, &arguments).await }

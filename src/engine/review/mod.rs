@@ -71,7 +71,8 @@ pub(super) fn review(
     call: &Call,
     effect: &Effect,
 ) -> Option<String> {
-    let (tool, subject) = (effect.tool.as_str(), Subject::of(config, call, effect));
+    let tool = effect.tool.as_str();
+    let subject = Subject::of(config, call, effect);
     let rules = || config.options.permission_rules.iter().chain(granted);
     let reason = match config.reviewer.as_ref().or(config.strategies.get(&call.name)) {
         Some(reviewer) => reviewer.review(call),

@@ -50,7 +50,8 @@ impl Agent {
         model: Option<&str>,
         rules: Vec<Vec<PermissionRule>>,
     ) -> Result<Self, Error> {
-        let (run, mut builder) = (&context.run, AgentBuilder::default());
+        let run = &context.run;
+        let mut builder = AgentBuilder::default();
         let config = &run.config;
         let model = config.model(&[model, run.model.as_deref()])?.clone();
         tools::equip(&context, &mut builder).await;

@@ -69,11 +69,13 @@ impl Agent {
     }
 
     fn review(&self, call: &Call) -> Option<String> {
-        let (run, config) = (self.run(), self.run().engine.config());
+        let run = self.run();
+        let config = self.run().engine.config();
         if !config.hitl_enabled || !run.config.lists.permit("hitl") {
             return None;
         }
-        let (granted, effect) = (run.rules.lock().clone(), self.effect(call));
+        let granted = run.rules.lock().clone();
+        let effect = self.effect(call);
         let mut own = self.rules.iter().map(Vec::as_slice).chain([&[][..]]);
         own.find_map(|own| review(&config, &granted, own, call, &effect))
     }
@@ -124,7 +126,8 @@ impl Agent {
             item.settle(result);
         }
         let Some(result) = &mut item.result else { return Ok(()) };
-        let (call, error) = (Some(item.call.clone()), result.is_error.then(|| result.output.clone()));
+        let call = Some(item.call.clone());
+        let error = result.is_error.then(|| result.output.clone());
         let amendment = self
             .notify(Moment { call, error, result: Some(result.output.clone()), ..self.moment(Point::ToolCallEnd) })
             .await?;

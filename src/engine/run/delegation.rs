@@ -30,7 +30,8 @@ impl Agent {
                 Err(error) => return Ok(Err(format!("the arguments are wrong: {error}"))),
             }
         }
-        let (places, mut work) = (Semaphore::new(MAX_CONCURRENT), Vec::new());
+        let places = Semaphore::new(MAX_CONCURRENT);
+        let mut work = Vec::new();
         for child in item.children.iter_mut().filter(|child| child.report.is_none()) {
             work.push(self.supervise(child, &places));
         }

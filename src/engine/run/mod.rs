@@ -70,7 +70,8 @@ impl Engine {
     /// Dropping the future cancels the run and kills its commands. The prompt stays in the history.
     pub async fn run(&self, session: &str, input: Input) -> Result<Outcome, Error> {
         let mut claim = self.claim(session)?;
-        let (mut state, config) = (self.load(session).await?, self.config());
+        let mut state = self.load(session).await?;
+        let config = self.config();
         let Input { text, images, model, events } = input;
         let window = config.options.session_window_size() as usize;
         let mut progress = match state.suspended.take() {
@@ -87,7 +88,8 @@ impl Engine {
         state.trim(window);
         self.save(session, &state).await?;
 
-        let (engine, rules) = (self.clone(), Mutex::new(state.rules.clone()));
+        let engine = self.clone();
+        let rules = Mutex::new(state.rules.clone());
         let (jobs, usage) = Default::default();
         let run = Arc::new(Run { engine, config, session: session.to_owned(), jobs, model, events, usage, rules });
         claim.unfinished = Some(run.clone());
@@ -120,7 +122,8 @@ impl Engine {
             Err(_) => {}
         }
         self.save(session, &state).await?;
-        let (ending, usage) = (ending?, *run.usage.lock());
+        let ending = ending?;
+        let usage = *run.usage.lock();
         claim.unfinished = None;
         Ok(Outcome { ending, usage })
     }

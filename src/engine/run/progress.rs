@@ -44,7 +44,8 @@ pub struct Child {
 
 impl Item {
     pub fn new(call: Call) -> Self {
-        let (id, remark) = (format!("call_{}", uuid::Uuid::new_v4().simple()), String::new());
+        let id = format!("call_{}", uuid::Uuid::new_v4().simple());
+        let remark = String::new();
         Self { id, call, reason: None, decision: None, remark, result: None, is_reported: false, children: Vec::new() }
     }
 

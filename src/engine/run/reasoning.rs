@@ -26,8 +26,9 @@ impl Agent {
         let tools: Vec<_> = self.tools.iter().map(|tool| &tool.spec).collect();
         let mut limits =
             self.limits(compression::estimate(&self.system) + compression::estimate(&json!(tools).to_string()));
-        let (mut retry, mut shrinking, mut refused_size) =
-            (config.retry(config.options.model_retries()), SHRINKING.iter(), None);
+        let mut retry = config.retry(config.options.model_retries());
+        let mut shrinking = SHRINKING.iter();
+        let mut refused_size = None;
         let unedited = transcript.clone();
         let (reply, tokens) = loop {
             config.compressor.as_deref().unwrap_or(&Summarizing).compress(transcript, limits, self).await;
@@ -80,7 +81,8 @@ impl Agent {
         if !reply.reasoning.is_empty() {
             self.notify(Moment { text: Some(reply.reasoning.clone()), ..self.moment(Point::Thought) }).await?;
         }
-        let (text, calls) = (Some(reply.text.clone()), reply.calls.clone());
+        let text = Some(reply.text.clone());
+        let calls = reply.calls.clone();
         self.notify(Moment { text, calls, ..self.moment(Point::ReasoningEnd) }).await?;
         Ok(reply)
     }
@@ -133,7 +135,8 @@ impl Summarizer for Agent {
     async fn summarize(&self, instructions: &str, text: String) -> anyhow::Result<String> {
         let config = &self.run().config;
         let model = config.model(&[config.options.compression_model.as_deref(), Some(&self.model.name)])?;
-        let (message, user_agent) = (Message::user(text), config.options.user_agent.as_deref());
+        let message = Message::user(text);
+        let user_agent = config.options.user_agent.as_deref();
         let request =
             ModelRequest { model, system: instructions, messages: &[&message], tools: &[], cache: None, user_agent };
         let mut retry = config.retry(config.options.model_retries());

@@ -53,7 +53,8 @@ impl Agent {
                 *text = prompt;
             }
         }
-        let (mut empty_responses, mut answer_parts) = (0, Vec::new());
+        let mut empty_responses = 0;
+        let mut answer_parts = Vec::new();
         loop {
             if !progress.batch.is_empty() {
                 let results = self.execute(&mut progress.batch).await?;
@@ -94,7 +95,8 @@ impl Agent {
     }
 
     fn take_turn(&self, progress: &mut Progress) -> Result<(), Halt> {
-        let (options, limit) = (&self.run().config.options, progress.limit);
+        let options = &self.run().config.options;
+        let limit = progress.limit;
         progress.turn += 1;
         if options.auto_rethink() && progress.turn >= limit.saturating_sub(1) && limit < options.hard_max_turns() {
             progress.limit = limit.saturating_add((options.max_turns() / 2).max(10)).min(options.hard_max_turns());
@@ -106,7 +108,8 @@ impl Agent {
     }
 
     fn watch_for_loop(&self, progress: &mut Progress, results: &[CallResult]) -> Option<Message> {
-        let (config, outcomes) = (&self.run().config, &mut progress.outcomes);
+        let config = &self.run().config;
+        let outcomes = &mut progress.outcomes;
         let settings = config.options.stop_loop.unwrap_or_default();
         let failure = |result: &CallResult| {
             result.is_error.then(|| ToolFailure { tool: result.name.clone(), error: clip(&result.output, 2000) })

@@ -75,7 +75,8 @@ fn check_call(call: &[&str]) -> anyhow::Result<()> {
 }
 
 fn check_path(config: &Config, word: &Word, written: &str) -> anyhow::Result<()> {
-    let (text, allows_home) = (word.text.as_str(), config.options.sandbox_allow_user_home());
+    let text = word.text.as_str();
+    let allows_home = config.options.sandbox_allow_user_home();
     if written.starts_with('~') && (text == "~" || text.starts_with("~/")) {
         ensure!(allows_home, "the sandbox does not allow the home folder");
         let mut depth = 0;

@@ -81,7 +81,8 @@ pub fn resolve(config: &Config, written: &str, access: Access) -> anyhow::Result
 
 /// Follows every link, also one whose target does not exist yet, which a write would create.
 pub(super) fn real(path: &Path) -> anyhow::Result<PathBuf> {
-    let (mut real, mut links) = (PathBuf::new(), 0);
+    let mut real = PathBuf::new();
+    let mut links = 0;
     let parts = |path: &Path| path.components().rev().map(|part| PathBuf::from(&part)).collect::<Vec<_>>();
     let mut left = parts(path);
     while let Some(part) = left.pop() {

@@ -27,7 +27,8 @@ pub fn spawn(config: &Config, command: &mut Command) -> anyhow::Result<Child> {
         return command.spawn().context("cannot start the shell");
     }
     // Landlock binds the calling thread and its children, so a thread is spent on each command.
-    let (runtime, folders) = (tokio::runtime::Handle::current(), writeable(config));
+    let runtime = tokio::runtime::Handle::current();
+    let folders = writeable(config);
     let confined = || {
         restrict_thread(folders).context("commands are refused, as sandboxSystemRestrict cannot be enforced")?;
         let _runtime = runtime.enter();
@@ -84,7 +85,8 @@ impl Tree {
     /// Asks all to end, and kills those that have not within `patience`.
     pub async fn stop(&self, patience: Duration) {
         // Listed first, since one that has left the group cannot be found once its parent has ended.
-        let (mut family, deadline) = (self.family(), Instant::now() + patience);
+        let mut family = self.family();
+        let deadline = Instant::now() + patience;
         self.signal(Signal::TERM);
         while !family.is_empty() && Instant::now() < deadline {
             tokio::time::sleep(STOP_POLL).await;

@@ -67,7 +67,9 @@ impl Reader {
 }
 
 pub fn parse(line: &str) -> Script {
-    let (mut reader, mut quote, mut next) = (Reader::default(), None, 0);
+    let mut reader = Reader::default();
+    let mut quote = None;
+    let mut next = 0;
     while let Some(letter) = line[next..].chars().next() {
         let start = next;
         next += letter.len_utf8();

@@ -16,7 +16,8 @@ const MAX_YIELD_MS: u64 = 300_000;
 const OUTPUT_CHARS: usize = 64_000;
 
 pub fn tools(with_async: bool) -> Vec<Tool> {
-    let (command, id) = (("command", "string", "The shell command."), ("session_id", "string", "From bash_start."));
+    let command = ("command", "string", "The shell command.");
+    let id = ("session_id", "string", "From bash_start.");
     let size = ("max_output_chars?", "integer", "Default 64000.");
     let patience = ("yield_time_ms?", "integer", "How long to wait for it to end. Default 1000.");
     let mut tools = vec![Tool::new(
@@ -26,13 +27,11 @@ pub fn tools(with_async: bool) -> Vec<Tool> {
         run,
     )];
     if with_async {
-        let (folder, limit) = (
-            ("workdir?", "string", "Default: the workspace."),
-            (
-                "hard_timeout_ms?",
-                "integer",
-                "When it is killed, with all that it started. Default 120000, at most a day.",
-            ),
+        let folder = ("workdir?", "string", "Default: the workspace.");
+        let limit = (
+            "hard_timeout_ms?",
+            "integer",
+            "When it is killed, with all that it started. Default 120000, at most a day.",
         );
         tools.extend([
             Tool::new(

@@ -54,7 +54,8 @@ impl Edit {
 type Change = (Range<usize>, Vec<u8>);
 
 fn run(context: &ToolContext, Editing { file_path, edits }: Editing) -> anyhow::Result<String> {
-    let (path, mut original) = (context.resolve(&file_path, Access::Write)?, Vec::new());
+    let path = context.resolve(&file_path, Access::Write)?;
+    let mut original = Vec::new();
     open_text(&path, &file_path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut original)?;
     ensure!(original.len() as u64 <= MAX_FILE_BYTES, "{file_path} is too large to edit");
     let has_stand_in = edits.iter().any(|edit| edit.old_str.contains(STAND_IN) || edit.new_str.contains(STAND_IN));
@@ -86,7 +87,8 @@ fn edited(original: &[u8], edits: &[Edit]) -> anyhow::Result<Vec<u8>> {
                 *range = shifted(range, &made).context(OVERLAP).with_context(|| failed(later))?;
             }
         }
-        let (mut next, mut copied) = (Vec::with_capacity(text.len()), 0);
+        let mut next = Vec::with_capacity(text.len());
+        let mut copied = 0;
         for (range, replacement) in made {
             next.extend(text[copied..range.start].iter().chain(&replacement));
             copied = range.end;
@@ -111,7 +113,8 @@ fn shifted(range: &Range<usize>, made: &[Change]) -> Option<Range<usize>> {
 
 fn changes(text: &[u8], edit: &Edit) -> anyhow::Result<Vec<Change>> {
     ensure!(!edit.old_str.is_empty(), "old_str is empty");
-    let (old, new) = (edit.old_str.replace("\r\n", "\n"), edit.new_str.replace("\r\n", "\n"));
+    let old = edit.old_str.replace("\r\n", "\n");
+    let new = edit.new_str.replace("\r\n", "\n");
     let is_crlf = uses_crlf(text);
     let change = |range: Range<usize>, new: &str| {
         let is_crlf = if text[range.clone()].contains(&b'\n') { uses_crlf(&text[range.clone()]) } else { is_crlf };
@@ -232,7 +235,8 @@ mod tests {
 
     #[test]
     fn a_line_means_the_same_after_the_edits_before_it() {
-        let (file, second) = ("top\na\na\na\n", || edit("a", "X", Some(3)));
+        let file = "top\na\na\na\n";
+        let second = || edit("a", "X", Some(3));
         assert_eq!(after(file, &[edit("top", "1\n2", None), second()]), "1\n2\na\nX\na\n");
         assert_eq!(after(file, &[edit("top\n", "", None), second()]), "a\nX\na\n");
         assert_eq!(after(file, &[edit("a", "a\na", Some(2)), edit("top", "t", None), second()]), "t\na\na\nX\na\n");
@@ -257,7 +261,8 @@ mod tests {
 
         #[test]
         fn all_other_bytes_stay(noise in prop::collection::vec(prop::sample::select(b"a \r\n\xFF\xE9".to_vec()), 0..20), has_bom: bool, is_crlf: bool) {
-            let (bom, ending) = (if has_bom { BOM } else { b"" }, if is_crlf { "\r\n" } else { "\n" });
+            let bom = if has_bom { BOM } else { b"" };
+            let ending = if is_crlf { "\r\n" } else { "\n" };
             let file = |middle: &str| [bom, &noise, middle.replace('\n', ending).as_bytes(), &noise].concat();
             prop_assert_eq!(edited(&file("X\nY"), &[edit("X\nY", "é\n\nZ", None)]).unwrap(), file("é\n\nZ"));
         }

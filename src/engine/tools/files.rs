@@ -53,7 +53,9 @@ fn read(context: &ToolContext, reading: Reading) -> anyhow::Result<String> {
 fn numbered_lines(context: &ToolContext, reading: Reading, has_foreign_bytes: &mut bool) -> anyhow::Result<String> {
     let Reading { file_path, offset, limit } = reading;
     let mut file = open_text(&context.resolve(&file_path, Access::Read)?, &file_path)?;
-    let (first, mut output, mut room) = (offset.unwrap_or(1).max(1), String::new(), MAX_OUTPUT_CHARS);
+    let first = offset.unwrap_or(1).max(1);
+    let mut output = String::new();
+    let mut room = MAX_OUTPUT_CHARS;
     for passed in 0..first - 1 {
         ensure!(file.skip_until(b'\n')? > 0 && !context.cancel.is_cancelled(), "{file_path} has only {passed} lines");
     }

@@ -110,7 +110,8 @@ impl Folder {
         shows_hidden: bool,
         depth: Option<usize>,
     ) -> impl Iterator<Item = DirEntry> + use<> {
-        let (cancel, state) = (context.cancel.clone(), context.run.config.harness_home());
+        let cancel = context.cancel.clone();
+        let state = context.run.config.harness_home();
         let is_noise = move |entry: &DirEntry| {
             is_folder(entry) && (entry.file_name().to_str().is_some_and(is_skipped) || entry.path() == state)
         };
@@ -175,16 +176,18 @@ fn ls(context: &ToolContext, Listing { path, recursive, show_hidden }: Listing) 
 }
 
 fn glob(context: &ToolContext, Finding { pattern, path, .. }: Finding) -> anyhow::Result<String> {
-    let (folder, glob) = (Folder::open(context, path)?, matcher(&pattern)?);
+    let folder = Folder::open(context, path)?;
+    let glob = matcher(&pattern)?;
     let files = folder.walk(context, true, None).filter(|entry| !is_folder(entry) && folder.matches(&glob, entry));
     Ok(listed(files.map(|file| folder.name(&file)), MAX_FILES, "No file matches."))
 }
 
 fn grep(context: &ToolContext, Finding { pattern, path, include }: Finding) -> anyhow::Result<String> {
-    let (folder, include) =
-        (Folder::open(context, path)?, include.filter(|glob| !glob.is_empty()).as_deref().map(matcher).transpose()?);
+    let folder = Folder::open(context, path)?;
+    let include = include.filter(|glob| !glob.is_empty()).as_deref().map(matcher).transpose()?;
     let pattern = Regex::new(&pattern).or_else(|_| Regex::new(&regex::escape(&pattern)))?;
-    let (mut output, mut length) = (String::new(), 0);
+    let mut output = String::new();
+    let mut length = 0;
     for entry in
         folder.walk(context, true, None).filter(|entry| include.as_ref().is_none_or(|glob| folder.matches(glob, entry)))
     {

@@ -75,7 +75,8 @@ impl Job {
             .process_group(0);
         let pipe = Receiver::from_owned_fd(reader.into())?;
         let mut child = sandbox::spawn(config, &mut shell)?;
-        let (tree, input) = (Tree::of(&child), child.stdin.take().into());
+        let tree = Tree::of(&child);
+        let input = child.stdin.take().into();
         let job = Arc::new(Self {
             tree,
             unread: Mutex::default(),

@@ -22,8 +22,8 @@ pub fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
     if !is_on(&context.run) {
         return;
     }
-    let (key, scope) =
-        (("key", "string", "A short, stable name."), ("scope?", "string", "workspace (the default) or user."));
+    let key = ("key", "string", "A short, stable name.");
+    let scope = ("scope?", "string", "workspace (the default) or user.");
     let fact = [
         key,
         ("fact", "string", "One statement that stands by itself."),

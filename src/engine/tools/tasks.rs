@@ -70,8 +70,8 @@ struct Generating {
 
 fn generate(context: &ToolContext, arguments: Generating) -> anyhow::Result<String> {
     let Generating { name, description, system_prompt: prompt, tools, save_to_file } = arguments;
-    let (engine, definition) =
-        (&context.run.engine, Definition { description, prompt, tools, ..Definition::default() });
+    let engine = &context.run.engine;
+    let definition = Definition { description, prompt, tools, ..Definition::default() };
     engine.0.subagents.register(&engine.config(), &name, definition, save_to_file == Some(true))?;
     Ok(format!("The subagent {name} is ready for task."))
 }

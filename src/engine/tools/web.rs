@@ -60,8 +60,8 @@ struct Asked {
 async fn find(context: ToolContext, asked: Asked, topic: Topic) -> anyhow::Result<String> {
     ensure!(!asked.query.trim().is_empty(), "the query is empty");
     let config = &context.run.config;
-    let (provider, mut retry) =
-        (config.search.as_ref().context("there is no search service")?, config.retry(config.options.mcp_retries()));
+    let provider = config.search.as_ref().context("there is no search service")?;
+    let mut retry = config.retry(config.options.mcp_retries());
     let query = Query { text: asked.query, topic, limit: asked.num_results.unwrap_or(8).clamp(1, search::MAX_HITS) };
     let hits = loop {
         match timeout(search::TIMEOUT, provider.search(&query)).await.context("it took too long").flatten() {
@@ -94,7 +94,8 @@ async fn fetch(context: ToolContext, Fetching { url, format, timeout_ms }: Fetch
     let patience = Duration::from_millis(timeout_ms.unwrap_or(30_000).clamp(1, 120_000));
     let answer = follow(&context, Url::parse(&url).context("the URL is not valid")?, patience).await?;
     let kind = answer.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()?.split(';').next());
-    let (kind, format) = (kind.unwrap_or_default().trim().to_lowercase(), format.unwrap_or_default());
+    let kind = kind.unwrap_or_default().trim().to_lowercase();
+    let format = format.unwrap_or_default();
     let body = http::body(answer, MAX_PAGE_BYTES).await?;
     if kind.starts_with("image/") && !kind.contains("svg") {
         return Ok(format!("data:{kind};base64,{}", BASE64_STANDARD.encode(body)));
@@ -113,7 +114,8 @@ async fn fetch(context: ToolContext, Fetching { url, format, timeout_ms }: Fetch
 
 /// Follows redirects one by one, so that each address is checked.
 async fn follow(context: &ToolContext, mut url: Url, patience: Duration) -> anyhow::Result<reqwest::Response> {
-    let (config, mut redirects) = (&context.run.config, 0);
+    let config = &context.run.config;
+    let mut redirects = 0;
     let mut retry = config.retry(config.options.api_retries());
     loop {
         let client = context.run.engine.0.http.guarded(&url, &config.options.webfetch_private_hosts)?;

@@ -288,7 +288,8 @@ impl Fold {
     }
 
     pub fn spend(&self) -> Spend {
-        let (tokens, cost) = (self.tokens.unwrap_or_default().total(), self.findings.cost.unwrap_or_default());
+        let tokens = self.tokens.unwrap_or_default().total();
+        let cost = self.findings.cost.unwrap_or_default();
         Spend { tokens, cost }.plus(self.estimated)
     }
 

@@ -27,8 +27,9 @@ fn send_task(
     judge: impl Fn(&str) -> Option<Complaint>,
 ) -> Sent {
     let request = Request::parse(api, body.to_string().as_bytes()).unwrap();
-    let (mut attempts, mut complaint, mut count) =
-        (Attempts::new(request, known.clone(), effort, Some(prompt.into())), None, 0);
+    let mut attempts = Attempts::new(request, known.clone(), effort, Some(prompt.into()));
+    let mut complaint = None;
+    let mut count = 0;
     while let Some(Attempt { body, changes }) = attempts.next(complaint) {
         let body = String::from_utf8(body.into()).unwrap();
         (complaint, count) = (judge(&body), count + 1);
@@ -60,7 +61,8 @@ fn thought(signature: &str) -> Value {
 #[test]
 fn a_refused_image_is_dropped_once_and_for_all_and_an_accepted_one_stays() {
     for complaint in [Complaint::Image, Complaint::Other] {
-        let (mut known, judge) = (Repairs::default(), refusing("BAD", complaint));
+        let mut known = Repairs::default();
+        let judge = refusing("BAD", complaint);
         let mut messages = vec![image("GOOD"), thought("s"), image("BAD")];
         let first = send(Api::AnthropicMessages, &mut known, &json!({"messages": messages}), &judge);
         assert_eq!((first.accepted.unwrap().1, first.attempts), (vec![Change::DroppedImage], 2));
@@ -81,7 +83,8 @@ fn an_oversized_image_is_scaled_rather_than_dropped() {
 
 #[test]
 fn reasoning_that_is_bound_to_other_instructions_goes_and_later_reasoning_stays() {
-    let (mut known, judge) = (Repairs::default(), refusing("OLD", Complaint::Signature));
+    let mut known = Repairs::default();
+    let judge = refusing("OLD", Complaint::Signature);
     let mut messages = vec![user(json!("a")), thought("OLD"), user(json!("b"))];
     assert_eq!(send(Api::AnthropicMessages, &mut known, &json!({"messages": messages}), &judge).attempts, 2);
     messages.extend([thought("NEW"), user(json!("c"))]);
@@ -91,7 +94,8 @@ fn reasoning_that_is_bound_to_other_instructions_goes_and_later_reasoning_stays(
 
 #[test]
 fn a_prompt_that_is_too_long_fails_its_own_task_and_no_later_one() {
-    let (mut known, huge) = (Repairs::default(), "word ".repeat(4000));
+    let mut known = Repairs::default();
+    let huge = "word ".repeat(4000);
     let judge = |body: &str| (body.len() > 5000).then_some(Complaint::Overflow);
     let own = send_task(Api::OpenaiChat, &mut known, &json!({"messages": [user(json!(huge))]}), (None, &huge), judge);
     assert!(own.accepted.is_none() && own.attempts == 1);
@@ -104,7 +108,8 @@ fn a_prompt_that_is_too_long_fails_its_own_task_and_no_later_one() {
 fn an_output_limit_is_halved_until_the_model_takes_it() {
     let limit = |body: &str| serde_json::from_str::<Value>(body).unwrap()["max_tokens"].as_u64().unwrap();
     let judge = |body: &str| (limit(body) > 8192).then_some(Complaint::OutputLimit);
-    let (mut known, body) = (Repairs::default(), json!({"max_tokens": 32_000}));
+    let mut known = Repairs::default();
+    let body = json!({"max_tokens": 32_000});
     assert_eq!(send(Api::OpenaiChat, &mut known, &body, judge).accepted.unwrap().1, [Change::LoweredOutputLimit(8000)]);
     assert_eq!(send(Api::OpenaiChat, &mut known, &body, judge).attempts, 1);
 }
@@ -142,7 +147,8 @@ proptest! {
             let named = named.into_iter().find(|(word, _)| body.contains(word)).map(|(_, complaint)| complaint);
             named.or((body.len() > 15_000).then_some(Complaint::Overflow))
         };
-        let (mut known, mut messages) = (Repairs::default(), Vec::new());
+        let mut known = Repairs::default();
+        let mut messages = Vec::new();
         for (turn, kind) in kinds.into_iter().enumerate() {
             messages.push(match kind {
                 0 => image(&format!("BAD-IMAGE-{turn}")),
@@ -166,7 +172,8 @@ proptest! {
             Complaint::RequestSize, Complaint::OutputLimit, Complaint::Effort, Complaint::Field("top_k"), Complaint::Other]),
     ) {
         let messages = [image("a"), thought("s"), user(json!("long ".repeat(900))), image("b")];
-        let (mut known, body) = (Repairs::default(), json!({"max_tokens": 1 << 30, "top_k": 1, "messages": messages}));
+        let mut known = Repairs::default();
+        let body = json!({"max_tokens": 1 << 30, "top_k": 1, "messages": messages});
         let sent = send(Api::AnthropicMessages, &mut known, &body, |_| Some(complaint));
         prop_assert!(sent.accepted.is_none() && sent.attempts <= MAX_ATTEMPTS && known == Repairs::default());
     }

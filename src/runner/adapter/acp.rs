@@ -79,7 +79,8 @@ impl Acp {
         if self.awaited.is_some() || !(self.queued.is_some() || std::mem::take(&mut self.is_early) && !self.is_open) {
             return Vec::new();
         }
-        let (cwd, servers) = (self.workspace.clone(), self.servers.clone());
+        let cwd = self.workspace.clone();
+        let servers = self.servers.clone();
         match (self.session.clone(), self.is_open) {
             (Some(session), true) => {
                 let Message { text, images, earlier, .. } = self.queued.take().unwrap_or_default();
@@ -172,7 +173,8 @@ impl Acp {
     /// A call is reported once it runs, when the relay has seen all of its arguments.
     fn tool(&mut self, update: ToolCallUpdate, wire: &Wire, reaction: &mut Reaction) {
         self.close_item(reaction);
-        let (id, fields) = (update.tool_call_id.to_string(), update.fields);
+        let id = update.tool_call_id.to_string();
+        let fields = update.fields;
         let call = self.calls.entry(id.clone()).or_default();
         if call.title.is_empty() {
             call.title = fields.name.or(fields.title).unwrap_or_default();
@@ -291,7 +293,8 @@ impl Adapter for Acp {
 
     fn receive(&mut self, message: &Value, wire: &Wire) -> Reaction {
         let mut reaction = Reaction::default();
-        let (params, is_prompted) = (&message["params"], self.awaited == Some(Step::Prompt));
+        let params = &message["params"];
+        let is_prompted = self.awaited == Some(Step::Prompt);
         match (message["method"].as_str(), message.get("id")) {
             // Outside a prompt, updates are the replay of a loaded session.
             (Some("session/update"), _) if is_prompted && params["sessionId"].as_str() == self.session.as_deref() => {

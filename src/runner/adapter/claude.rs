@@ -48,7 +48,9 @@ impl ClaudeCode {
     }
 
     fn stream_event(&mut self, event: &Value, reaction: &mut Reaction) {
-        let (item, block, delta) = (BLOCK.to_owned(), &event["content_block"], &event["delta"]);
+        let item = BLOCK.to_owned();
+        let block = &event["content_block"];
+        let delta = &event["delta"];
         let frame = match (event["type"].as_str(), delta["type"].as_str()) {
             (Some("message_start"), _) => {
                 self.streaming = event["message"]["id"].clone();

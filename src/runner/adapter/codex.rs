@@ -164,7 +164,8 @@ impl Codex {
         if !matches!(&self.turn, Turn::Running(turn) if params["turnId"] == **turn || params["turn"]["id"] == **turn) {
             return;
         }
-        let (item, delta) = (string(&params["itemId"]), string(&params["delta"]));
+        let item = string(&params["itemId"]);
+        let delta = string(&params["delta"]);
         match method {
             "item/agentMessage/delta" => {
                 self.reported.insert(item.clone());

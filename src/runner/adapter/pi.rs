@@ -75,7 +75,8 @@ impl Adapter for Pi {
         let mut reaction = Reaction::default();
         self.has_spoken = true;
         let event = &message["assistantMessageEvent"];
-        let (item, delta) = (event["contentIndex"].to_string(), string(&event["delta"]));
+        let item = event["contentIndex"].to_string();
+        let delta = string(&event["delta"]);
         match (message["type"].as_str().unwrap_or_default(), event["type"].as_str().unwrap_or_default()) {
             (_, "text_delta") => reaction.frames.push(Frame::Text { item, delta }),
             (_, "thinking_delta") => reaction.frames.push(Frame::Reasoning { item, delta }),

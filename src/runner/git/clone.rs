@@ -51,7 +51,8 @@ impl Git<'_> {
 
     /// Returns a note on the submodules that it could not check out.
     async fn clone_into_workspace(&self) -> anyhow::Result<Option<String>> {
-        let (order, workspace) = (self.order, &self.shell.workspace);
+        let order = self.order;
+        let workspace = &self.shell.workspace;
         // A clone that was cut short starts again, if it began in an empty folder. No other file is overwritten.
         let unfinished = workspace.join(".git/uhp-unfinished");
         let is_ours = unfinished.exists() || fs::read_dir(workspace)?.next().is_none();

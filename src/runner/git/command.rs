@@ -153,7 +153,8 @@ impl Git<'_> {
     }
 
     pub(super) async fn execute(&self, arguments: &[&str], options: Options<'_>) -> anyhow::Result<Finished> {
-        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let stdout = tempfile::tempfile()?;
+        let stderr = tempfile::tempfile()?;
         let mut command = self.shell.command("git");
         let settings = SETTINGS.into_iter().chain((!options.runs_hooks).then_some("core.hooksPath=/dev/null"));
         command.args(settings.flat_map(|setting| ["-c", setting])).args(arguments);

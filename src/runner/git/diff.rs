@@ -111,7 +111,8 @@ impl Git<'_> {
     /// The tree of the workspace's files. What the agent has staged stays as it is.
     pub(super) async fn snapshot(&self, secrets: &[Vec<u8>]) -> anyhow::Result<String> {
         let scratch = tempfile::tempdir()?;
-        let (own, index) = (self.shell.workspace.join(".git/index"), scratch.path().join("index"));
+        let own = self.shell.workspace.join(".git/index");
+        let index = scratch.path().join("index");
         // Git trusts an index's entries by its time.
         if own.is_file() {
             fs::copy(&own, &index)?;

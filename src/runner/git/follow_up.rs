@@ -24,7 +24,8 @@ impl Git<'_> {
     }
 
     async fn take_in(&self, secrets: &[Vec<u8>]) -> anyhow::Result<Option<String>> {
-        let (branch, tracking) = (&self.order.branch, tracking(&self.order.branch));
+        let branch = &self.order.branch;
+        let tracking = tracking(&self.order.branch);
         self.adopt_branch().await?;
         let fetched = match self.resolve(&tracking).await? {
             None if self.order.commit_message.is_none() => Ok(None),
@@ -39,7 +40,8 @@ impl Git<'_> {
             return Ok(None);
         }
         self.refuse_unfinished().await?;
-        let (record, head) = (self.record(), self.head().await?);
+        let record = self.record();
+        let head = self.head().await?;
         self.refuse_other_line(&record, &head).await?;
         let Some(tip) = tip else { return Ok(None) };
         let replaced = self.replaced_tip(&tip).await?;
@@ -72,7 +74,8 @@ impl Git<'_> {
 
     /// Carries the session's work over to its branch, if that has a new name.
     async fn adopt_branch(&self) -> anyhow::Result<()> {
-        let (earlier, name) = (self.record().branch, self.branch_ref());
+        let earlier = self.record().branch;
+        let name = self.branch_ref();
         if earlier.as_ref() == Some(&self.order.branch) {
             return Ok(());
         }
@@ -94,7 +97,8 @@ impl Git<'_> {
 
     /// For a workspace from before there was a record. Nobody knows whose changes its pushed commits hold.
     async fn start_record(&self) -> anyhow::Result<()> {
-        let (default_branch, author) = (self.default_branch().await.unwrap_or_default(), self.author_email().await);
+        let default_branch = self.default_branch().await.unwrap_or_default();
+        let author = self.author_email().await;
         let commits = self.commits("HEAD", &[BASE.to_owned()]).await?;
         let from_here = commits.into_iter().filter(|commit| Some(&commit.author) == author.as_ref());
         self.update_record(|record| {

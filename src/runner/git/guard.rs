@@ -50,7 +50,8 @@ impl Git<'_> {
 
     /// Fails with the cause if the rule forbids the update. Otherwise records whose its commits are.
     pub(super) async fn check_push(&self, update: &RefUpdate) -> anyhow::Result<()> {
-        let (record, branch) = (self.record(), update.branch());
+        let record = self.record();
+        let branch = update.branch();
         if let Some(old) = &update.old
             && !self.has_commit(old).await?
         {
@@ -109,7 +110,8 @@ impl Git<'_> {
     /// A commit on another branch, or on none, continues the session's work if it has all of that
     /// work, and nothing from an unrelated branch of `origin`.
     pub(super) async fn refuse_other_line(&self, record: &Record, commit: &str) -> anyhow::Result<()> {
-        let (tip, branch) = (self.line_of_work().await?, &self.order.branch);
+        let tip = self.line_of_work().await?;
+        let branch = &self.order.branch;
         if tip == commit {
             return Ok(());
         }

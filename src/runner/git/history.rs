@@ -110,7 +110,8 @@ impl Git<'_> {
 
     /// Brings the branch's tracking ref up to date, and returns its commit, if `origin` has the branch.
     pub(super) async fn fetch_branch(&self, branch: &str) -> anyhow::Result<Option<String>> {
-        let (name, tracking) = (format!("refs/heads/{branch}"), tracking(branch));
+        let name = format!("refs/heads/{branch}");
+        let tracking = tracking(branch);
         let listed = self.ask_origin(&["ls-remote", "origin", &name]).await?;
         let tip = listed.lines().filter_map(|line| line.split_once('\t')).find(|(_, listed)| *listed == name);
         let seen = self.resolve(&tracking).await?;

@@ -27,8 +27,10 @@ pub struct Interceptor {
 impl Interceptor {
     /// The push's body again, or git's form of a refusal.
     pub async fn intercept(&self, order: &GitOrder, body: Body) -> io::Result<Result<Body, Response>> {
-        let (mut file, mut chunks) = (tempfile::tempfile()?, body.into_data_stream());
-        let (mut start, mut commands) = (Vec::new(), None);
+        let mut file = tempfile::tempfile()?;
+        let mut chunks = body.into_data_stream();
+        let mut start = Vec::new();
+        let mut commands = None;
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(io::Error::other)?;
             file.write_all(&chunk)?;

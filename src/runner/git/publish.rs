@@ -20,7 +20,9 @@ pub(super) struct Published {
 impl Git<'_> {
     /// A refusal changes no file of the workspace.
     pub(super) async fn publish(&self, message: &str, secrets: &[Vec<u8>]) -> anyhow::Result<Published> {
-        let (record, branch, name) = (self.record(), &self.order.branch, self.branch_ref());
+        let record = self.record();
+        let branch = &self.order.branch;
+        let name = self.branch_ref();
         self.refuse_unfinished().await?;
         let head = self.head().await?;
         self.refuse_other_line(&record, &head).await?;

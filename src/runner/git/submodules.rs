@@ -90,7 +90,8 @@ impl Git<'_> {
         let changes =
             self.paths(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", BASE, files]).await?;
         'links: for [entry, path] in changes.as_chunks::<2>().0 {
-            let (entry, path) = (entry.to_string_lossy(), path.to_string_lossy());
+            let entry = entry.to_string_lossy();
+            let path = path.to_string_lossy();
             let [_, GITLINK, _, commit, _] = entry.split(' ').collect::<Vec<_>>()[..] else { continue };
             for other in known {
                 if self.resolve(&format!("{other}:{path}")).await?.as_deref() == Some(commit) {

@@ -60,7 +60,8 @@ pub async fn check_in(
     ending: Ending<'_>,
 ) -> Result<(), Outcome> {
     let Some(order) = &uplink.turn.order.prompt.git else { return Ok(()) };
-    let (git, is_completed) = (Git::new(launcher, order), *ending.outcome == Outcome::Completed);
+    let git = Git::new(launcher, order);
+    let is_completed = *ending.outcome == Outcome::Completed;
     let mut pushed = Ok(());
     if let Some(message) = order.commit_message.as_ref().filter(|_| is_completed) {
         uplink.turn.touch();

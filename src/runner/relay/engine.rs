@@ -38,7 +38,9 @@ pub async fn pass(
     let Some(path) = broker_path(&uri) else {
         return error_response(StatusCode::BAD_REQUEST, "The path is not valid.");
     };
-    let (turn, headers, body) = (&uplink.turn, forwarded(&headers), session.secrets.hide_in_json(body));
+    let turn = &uplink.turn;
+    let headers = forwarded(&headers);
+    let body = session.secrets.hide_in_json(body);
     let request = || {
         uplink.request(method.clone(), &path).headers(headers.clone()).header(TURN_HEADER, &turn.id).body(body.clone())
     };
@@ -91,7 +93,8 @@ mod tests {
                 body
             ]))
         };
-        let (terms, mut prompt) = (Terms::for_tests(), Prompt::default());
+        let terms = Terms::for_tests();
+        let mut prompt = Prompt::default();
         prompt.setup.engine = Some(EngineSetup {
             models: vec![Model { name: "small".into(), ..terms.to_model() }],
             ..EngineSetup::default()

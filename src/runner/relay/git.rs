@@ -70,7 +70,9 @@ pub async fn pass(
     };
     match answer {
         Ok(answer) => {
-            let (status, headers, turn) = (answer.status(), git_headers(answer.headers()), turn.clone());
+            let status = answer.status();
+            let headers = git_headers(answer.headers());
+            let turn = turn.clone();
             (status, headers, Body::from_stream(answer.bytes_stream().inspect(move |_| turn.touch()))).into_response()
         }
         Err(error) => (StatusCode::BAD_GATEWAY, root_cause(&error)).into_response(),

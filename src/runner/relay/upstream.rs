@@ -58,13 +58,15 @@ impl Upstream<'_> {
     /// CLIs retry for anything from no time to minutes, and some report the failure as an answer. So
     /// the relay retries, and ends the turn itself. `None` means that the turn is over.
     pub async fn send(&self, body: Bytes) -> Option<Answer> {
-        let (uplink, turn) = (self.uplink, &self.uplink.turn);
+        let uplink = self.uplink;
+        let turn = &self.uplink.turn;
         let request = || {
             let headers = provider::forwarded_request_headers(&self.headers);
             uplink.request(Method::POST, &self.path).headers(headers).header(TURN_HEADER, &turn.id).body(body.clone())
         };
         let patience = Duration::from_secs(turn.order.terms.retry_seconds.into());
-        let (mut pause, mut deadline) = (FIRST_RETRY, None);
+        let mut pause = FIRST_RETRY;
+        let mut deadline = None;
         while turn.stop_requested().is_none() {
             let answer = uplink.send(request, |_| turn.stop_requested().is_none()).await.ok()?;
             let status = answer.status();

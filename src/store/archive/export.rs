@@ -33,7 +33,8 @@ impl Blobs {
             }
         }));
 
-        let (mut tx, mut tally) = (self.ledger.readers.snapshot().await?, Tally::default());
+        let mut tx = self.ledger.readers.snapshot().await?;
+        let mut tally = Tally::default();
         tx.take_any_time().await?;
         write(out, &Record::UhpArchive { version: VERSION, ledger: ledger_version(&mut tx).await? })?;
         for table in TABLES {

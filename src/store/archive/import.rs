@@ -31,7 +31,8 @@ impl Blobs {
         let query = sql::query_scalar::<bool>("SELECT EXISTS (SELECT 1 FROM owners) OR EXISTS (SELECT 1 FROM usage)");
         ensure!(!query.fetch_one(&mut *tx).await?, "the ledger is not empty");
 
-        let (mut insert, mut tally) = (None, Tally::default());
+        let mut insert = None;
+        let mut tally = Tally::default();
         loop {
             match (read(input)?, &insert) {
                 (Record::Table { name, columns }, _) => insert = Some(Insert::new(&mut tx, &name, &columns).await?),

@@ -25,8 +25,11 @@ async fn filled(rig: &Rig) -> Turn {
 
 #[tokio::test]
 async fn everything_moves_from_sqlite_to_postgresql_and_back() {
-    let (first, second, third) = (Rig::on_sqlite().await, Rig::on_postgres().await, Rig::on_sqlite().await);
-    let (turn, running) = (filled(&first).await, admitted(&first.ledger, "t").await);
+    let first = Rig::on_sqlite().await;
+    let second = Rig::on_postgres().await;
+    let third = Rig::on_sqlite().await;
+    let turn = filled(&first).await;
+    let running = admitted(&first.ledger, "t").await;
     for (from, to) in [(&first, &second), (&second, &third)] {
         to.blobs.import(&mut &*export(from).await).await.unwrap();
         assert_eq!(to.ledger.events(&turn.id, 0).await.unwrap(), first.ledger.events(&turn.id, 0).await.unwrap());

@@ -91,14 +91,16 @@ impl Writer {
                 .test_before_acquire(false)
                 .after_connect(|connection, _| Box::pin(ensure_primary(connection)))
                 .before_acquire(move |connection, about| {
-                    let (is_outdated, is_trusted) = (demotion.outdates(about.age), about.idle_for < TRUSTED_IDLE);
+                    let is_outdated = demotion.outdates(about.age);
+                    let is_trusted = about.idle_for < TRUSTED_IDLE;
                     Box::pin(
                         async move { Ok(!is_outdated && (is_trusted || ensure_primary(connection).await.is_ok())) },
                     )
                 });
             Pool::Postgres(pool.connect_lazy_with(options.clone()))
         };
-        let (writer, readers) = (pool(1), pool(POSTGRES_READERS));
+        let writer = pool(1);
+        let readers = pool(POSTGRES_READERS);
         Ok((Self { demotion, ..Self::new(writer) }, readers))
     }
 

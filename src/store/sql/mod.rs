@@ -114,7 +114,8 @@ impl<R: Record, T: Send> Query<R, T> {
         target: impl Into<Target<'a>>,
         mut wants_more: impl FnMut(&T) -> bool + Send,
     ) -> Result<Vec<T>> {
-        let (mut found, convert) = (Vec::new(), self.convert);
+        let mut found = Vec::new();
+        let convert = self.convert;
         let mut keep = |row: Row| {
             found.push(convert(row.decode()?));
             Ok(found.last().is_some_and(&mut wants_more))

@@ -54,8 +54,8 @@ impl World {
     }
 
     async fn before_clone() -> Self {
-        let (folder, listener) =
-            (tempfile::tempdir().unwrap(), tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
+        let folder = tempfile::tempdir().unwrap();
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let set = [
             ("HOME", folder.path().as_os_str()),
             ("GIT_CONFIG_NOSYSTEM", "1".as_ref()),

@@ -52,7 +52,8 @@ const SETTLED: &str =
 async fn play(steps: &[Step], is_careful: bool) {
     let world = World::new().await;
     world.turn("echo first > first").await.unwrap();
-    let (mut reviewed, opening) = (Vec::new(), [Step::Review, Step::EndTurn]);
+    let mut reviewed = Vec::new();
+    let opening = [Step::Review, Step::EndTurn];
     for (index, step) in opening.iter().chain(steps).chain(&[Step::EndTurn]).enumerate() {
         let name = format!("n{index}");
         match step {
@@ -71,7 +72,8 @@ async fn play(steps: &[Step], is_careful: bool) {
             }
             Step::Main(script) => world.review("main", &script.replace("NAME", &name)).await,
             Step::EndTurn => {
-                let (files, tip) = (world.files().await, world.tip().await);
+                let files = world.files().await;
+                let tip = world.tip().await;
                 let mut published = world.publish().await;
                 assert_eq!(world.files().await, files);
                 assert!(published.is_ok() || world.tip().await == tip);
