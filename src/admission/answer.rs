@@ -47,7 +47,9 @@ impl Admission {
         }
         let mut item = json!({"type": "input_response", "input_request_id": id::input_request(&asked.id)});
         item["answer"] = json!((question.kind != QuestionKind::Secret).then_some(&text));
-        answer.arguments.iter().for_each(|arguments| item["uhpop_arguments"] = json!(arguments));
+        if let Some(arguments) = answer.arguments.as_ref() {
+            item["uhpop_arguments"] = json!(arguments);
+        }
         new.input_items.push(item);
 
         if let (Some(call), Ok(decision), true) = (&question.call, serde_json::from_value(json!(text)), is_builtin) {

@@ -57,7 +57,7 @@ impl Admission {
         let missing = || Denial::ConfigMapNotFound(name.clone());
         let config_map = Some(ConfigMapFolder { name: name.clone(), items: Vec::new() });
         let Folder(files) =
-            self.shelf(tenant).open(&Bundle { config_map, ..Bundle::default() }).await?.ok_or_else(missing)?;
+            self.package_store(tenant).open(&Bundle { config_map, ..Bundle::default() }).await?.ok_or_else(missing)?;
         let Some(key) = key else {
             let in_folder =
                 |file: BundleFile| BundleFile { path: tidy(&format!("{}/{}", path.unwrap_or("."), file.path)), ..file };

@@ -3,7 +3,7 @@
 use crate::catalog::Unavailable;
 use crate::crd::USE_LABEL;
 use crate::package;
-use crate::store::{self, BlobError, Excess};
+use crate::store::{self, BlobError, LimitExceeded};
 
 /// Why a task was not admitted.
 #[derive(Debug, thiserror::Error)]
@@ -125,11 +125,11 @@ impl From<package::Error> for Denial {
     }
 }
 
-impl From<Excess> for Denial {
-    fn from(excess: Excess) -> Self {
+impl From<LimitExceeded> for Denial {
+    fn from(excess: LimitExceeded) -> Self {
         match excess {
-            Excess::Unfinished => Self::QueueFull,
-            Excess::Rate(wait) => Self::RateLimited(wait),
+            LimitExceeded::Unfinished => Self::QueueFull,
+            LimitExceeded::Rate(wait) => Self::RateLimited(wait),
         }
     }
 }

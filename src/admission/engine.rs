@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::equipment::Equipment;
+use super::settings::HarnessSettings;
 use super::{Admission, Denial};
 use crate::cluster::Tenant;
 use crate::config::Base;
 use crate::crd::{BlockedTool, Enforcement, HarnessSpec, ModelSpec, Mount, MountType};
 use crate::engine::{Options, ToolLists, tool_names};
 use crate::link::{ASK_TOOL, EngineMount, EngineMountKind, EngineSetup, Model, Policy, names_tool};
-use crate::store::{EnginePlan, Rememberer};
+use crate::store::{EnginePlan, MemoryOwner};
 
 const SEARCH_TOOLS: [&str; 2] = ["websearch", "codesearch"];
 
@@ -20,7 +20,7 @@ impl Admission {
         tenant: &Tenant,
         spec: &HarnessSpec,
         base: &Base,
-        equipment: &mut Equipment,
+        settings: &mut HarnessSettings,
     ) -> Result<(), Denial> {
         let engine = spec.engine.clone().unwrap_or_default();
         let invalid = |why: String| Denial::Misconfigured(format!("engine.{why}."));
@@ -43,12 +43,12 @@ impl Admission {
 
         let ToolLists { tools, disallowed_tools } = spec.tool_lists();
         let permitted = tool_names(&tools, &disallowed_tools);
-        equipment.has_free_shell =
+        settings.has_free_shell =
             permitted.contains(&"bash") && !spec.needs_approval() && engine.options.extensions.is_empty();
         let searches: Vec<_> = SEARCH_TOOLS.into_iter().filter(|tool| permitted.contains(tool)).collect();
         let has_search = self.config.search.is_some();
         if !has_search && !searches.is_empty() {
-            equipment
+            settings
                 .unhonoured
                 .push(format!("tools: the platform has no search service for {}", searches.join(" and ")));
         }
@@ -57,22 +57,22 @@ impl Admission {
         let undenied = all("**", &disallowed_tools);
         let is_withheld = |tool: &&str| !permitted.contains(tool) && (usual.contains(tool) || !undenied.contains(tool));
         let withheld = all("**", &[]).into_iter().filter(is_withheld);
-        equipment.blocks =
+        settings.blocks =
             withheld.map(|tool| BlockedTool { name: tool.into(), enforcement: Enforcement::Hard }).collect();
         let disabled =
             disallowed_tools.iter().any(|name| name != "*" && names_tool(name, ASK_TOOL)).then(|| ASK_TOOL.to_owned());
-        equipment.policy = Policy { disabled: disabled.into_iter().collect(), ..Policy::default() };
+        settings.policy = Policy { disabled: disabled.into_iter().collect(), ..Policy::default() };
 
-        let shared = if engine.options.memory_shared() { Rememberer::Everyone } else { Rememberer::Session };
+        let shared = if engine.options.memory_shared() { MemoryOwner::Everyone } else { MemoryOwner::Session };
         let remembers = engine.options.memory_enabled() && permitted.iter().any(|tool| tool.starts_with("memory"));
-        equipment.engine = Some(EnginePlan {
+        settings.engine = Some(EnginePlan {
             memory: remembers.then_some(shared),
             may_search: has_search && !searches.is_empty(),
             apis: engine.apis().cloned().collect(),
             hooks: engine.options.extensions.iter().filter(|hook| hook.url.is_some()).cloned().collect(),
             models: offered,
         });
-        equipment.setup.engine = Some(EngineSetup {
+        settings.setup.engine = Some(EngineSetup {
             options: json!(without_addresses(engine.options)),
             system_prompt: spec.system_prompt.clone(),
             hitl_enabled: spec.needs_approval(),
@@ -107,10 +107,15 @@ fn without_addresses(mut options: Options) -> Options {
     for server in &mut options.api_servers {
         server.doc_url.clear();
         server.headers.clear();
-        server.api_base_url.iter_mut().for_each(String::clear);
+        if let Some(url) = &mut server.api_base_url {
+            url.clear();
+        }
         server.auth_secret_ref = None;
     }
-    options.extensions.iter_mut().for_each(|hook| (hook.url, hook.auth_secret_ref) = (None, None));
+    for hook in &mut options.extensions {
+        hook.url = None;
+        hook.auth_secret_ref = None;
+    }
     options
 }
 

@@ -2,15 +2,15 @@
 
 mod answer;
 mod check;
+mod continuation;
 mod denial;
 mod engine;
-mod equipment;
 mod files;
 mod git;
 mod next_step;
 mod plan;
 pub mod recap;
-mod sequel;
+mod settings;
 mod tools;
 mod validate;
 
@@ -22,19 +22,19 @@ use std::sync::Arc;
 use kube::ResourceExt;
 use serde_json::json;
 
-use self::equipment::Equipment;
 use self::files::Files;
 use self::git::Earlier;
+use self::settings::HarnessSettings;
 use crate::catalog::{Catalog, Unavailable};
 use crate::cluster::{Keyring, Tenant};
 use crate::config::Config;
 use crate::crd::{CheckSpec, Harness, HarnessTask};
 use crate::link::{Budget, CheckOptions, Head, Outcome, Prompt};
 use crate::quota;
-use crate::store::{self, Admitted, Blobs, Excess, Ledger, Limits, NewTurn, Opening, Plan, Receipt, Session};
+use crate::store::{self, Admitted, Blobs, Ledger, LimitExceeded, Limits, NewTurn, Opening, Plan, Receipt, Session};
 use crate::telemetry::{AUDIT, METRICS};
 use crate::turn::{Hub, LiveTurn};
-use crate::uhp::{Sequel, TaskRequest, id};
+use crate::uhp::{Continuation, TaskRequest, id};
 
 /// Checks tasks and records them as turns. Every replica has one.
 #[derive(Clone)]
@@ -89,28 +89,29 @@ impl Admission {
         staged: &mut Vec<String>,
     ) -> Result<Arc<LiveTurn>, Denial> {
         let started = std::time::Instant::now();
-        let sequel = request.sequel;
+        let continuation = request.continuation;
         let previous_id = request.previous_response_id.clone();
         let previous = match &previous_id {
             Some(id) => Some(self.previous(&tenant.namespace, id).await?),
             None => None,
         };
-        let session = previous.as_ref().filter(|_| sequel != Sequel::Handoff).map(|previous| &previous.session);
+        let session =
+            previous.as_ref().filter(|_| continuation != Continuation::Handoff).map(|previous| &previous.session);
         let harness = choose_harness(tenant, request.harness.as_deref(), session)?;
         let resumed = previous
             .as_ref()
-            .filter(|_| matches!(sequel, Sequel::Resume | Sequel::Answer))
+            .filter(|_| matches!(continuation, Continuation::Resume | Continuation::Answer))
             .map(|previous| &previous.turn);
-        let model = request.model.as_deref().or(resumed.map(|turn| turn.plan.terms.model.as_str()));
+        let model = request.model.as_deref().or(resumed.map(|turn| turn.plan.options.model.as_str()));
         let (name, route) = self.check_harness(tenant, &harness, model)?;
         let base = self.base(&harness)?;
-        let mut equipment = self.equip(tenant, &harness, base).await?;
+        let mut settings = self.read_settings(tenant, &harness, base).await?;
         let asked_check = match &source {
             Source::Applied(task) => task.spec.check.clone(),
             Source::Api { .. } => request.check.take().map(|command| CheckSpec { command, ..CheckSpec::default() }),
         };
-        let own_check = self.own_check(tenant, asked_check, &harness.spec, equipment.has_free_shell).await?;
-        let harness_check = equipment.check.take();
+        let own_check = self.own_check(tenant, asked_check, &harness.spec, settings.has_free_shell).await?;
+        let harness_check = settings.check.take();
         if base.text_tool_calls && request.max_step.is_some() {
             request.ignored_fields.push("max_step".into());
         }
@@ -130,7 +131,7 @@ impl Admission {
         }
 
         let files = self.gather(&tenant.namespace, std::mem::take(&mut request.input.files), staged).await?;
-        let opening = previous.is_none().then(|| sequel::opening_from_input(&request.input));
+        let opening = previous.is_none().then(|| continuation::opening_from_input(&request.input));
         let answer = request.input.answer.take();
         let (asked_git, manager) = match &source {
             Source::Applied(task) => {
@@ -138,15 +139,15 @@ impl Admission {
             }
             Source::Api { .. } => (request.git.take().map(Into::into), None),
         };
-        let mut plan = self.plan(tenant, &request, &harness, self.catalog.model(name, &route), &equipment);
-        plan.terms.hosted = route.hosted();
-        let mut new = self.new_turn(request, source, &harness, plan, (files, equipment), opening);
+        let mut plan = self.plan(tenant, &request, &harness, self.catalog.model(name, &route), &settings);
+        plan.options.hosted = route.hosted();
+        let mut new = self.new_turn(request, source, &harness, plan, (files, settings), opening);
         if let Some(check) = own_check {
             check.add_to(&mut new.prompt);
         }
-        match (&previous, sequel) {
+        match (&previous, continuation) {
             (None, _) => {}
-            (Some(previous), Sequel::Continue) => {
+            (Some(previous), Continuation::Continue) => {
                 new.session_id.clone_from(&previous.session.id);
                 if previous.session.outcome == Some(Outcome::Incomplete(Budget::InputRequired))
                     && let Some(asked) = self.ledger.latest_turn(&tenant.namespace, &new.session_id).await?
@@ -154,16 +155,16 @@ impl Admission {
                     new.head.metadata.insert("voided_input_requests".into(), json!([id::input_request(&asked.id)]));
                 }
             }
-            (Some(previous), Sequel::Resume) => self.resume(&previous.turn, &mut new).await?,
-            (Some(previous), Sequel::Answer) => {
+            (Some(previous), Continuation::Resume) => self.resume(&previous.turn, &mut new).await?,
+            (Some(previous), Continuation::Answer) => {
                 self.answer(&previous.turn, answer.ok_or(Denial::NothingAsked)?, &mut new).await?;
                 self.carry_on(&previous.turn, &mut new).await?;
             }
-            (Some(previous), Sequel::Branch | Sequel::Handoff) => {
-                let (opening, grant) = self.fork(&previous.turn, sequel == Sequel::Handoff).await?;
+            (Some(previous), Continuation::Branch | Continuation::Handoff) => {
+                let (opening, grant) = self.fork(&previous.turn, continuation == Continuation::Handoff).await?;
                 new.opening = Some(opening);
                 new.grants.push(grant);
-                let key = if sequel == Sequel::Handoff { "handed_off_from" } else { "branched_from" };
+                let key = if continuation == Continuation::Handoff { "handed_off_from" } else { "branched_from" };
                 new.head.metadata.insert(key.into(), json!(previous.turn.id));
             }
         }
@@ -171,7 +172,7 @@ impl Admission {
         new.head.metadata.insert("session_id".into(), json!(new.session_id));
         // A session's repository is that of its latest turn, whichever response is named.
         let latest = match &previous {
-            Some(previous) if sequel == Sequel::Continue => {
+            Some(previous) if continuation == Continuation::Continue => {
                 self.ledger.latest_turn(&tenant.namespace, &previous.session.id).await?
             }
             _ => None,
@@ -207,12 +208,12 @@ impl Admission {
                 Ok(self.hub.open(*turn))
             }
             Admitted::OverLimit(excess) => {
-                METRICS.refused_tasks.of([&tenant.namespace]).inc_by((excess == Excess::Unfinished).into());
+                METRICS.refused_tasks.of([&tenant.namespace]).inc_by((excess == LimitExceeded::Unfinished).into());
                 Err(excess.into())
             }
             Admitted::Repeat => Err(Denial::Repeat),
             Admitted::SessionBusy => Err(Denial::SessionBusy),
-            Admitted::PassedOver if sequel == Sequel::Answer => Err(Denial::NothingAsked),
+            Admitted::PassedOver if continuation == Continuation::Answer => Err(Denial::NothingAsked),
             Admitted::PassedOver => Err(Denial::NothingToResume),
             Admitted::Gone(id) if previous.is_some_and(|previous| previous.session.id == id) => {
                 Err(Denial::ResponseNotFound(previous_id.unwrap_or_default()))
@@ -228,10 +229,10 @@ impl Admission {
         source: Source<'_>,
         harness: &Harness,
         plan: Plan,
-        (files, equipment): (Files, Equipment),
+        (files, settings): (Files, HarnessSettings),
         opening: Option<Opening>,
     ) -> NewTurn {
-        let model = plan.terms.model.clone();
+        let model = plan.options.model.clone();
         // A new session gets the history in its opening.
         let history = if opening.is_some() { String::new() } else { recap::of_input(request.input.answered()) };
         let text =
@@ -260,10 +261,10 @@ impl Admission {
             plan,
             prompt: Prompt {
                 text,
-                standing: equipment.instructions,
+                standing: settings.instructions,
                 instructions: instructions.collect(),
-                setup: equipment.setup,
-                policy: equipment.policy,
+                setup: settings.setup,
+                policy: settings.policy,
                 format: request.format,
                 reply: None,
                 git: None,
@@ -273,7 +274,7 @@ impl Admission {
                 attachments: files.attachments,
             },
             secret: None,
-            grants: files.grants.into_iter().chain(equipment.grants).collect(),
+            grants: files.grants.into_iter().chain(settings.grants).collect(),
             input_items: request.input.items,
             head: Head {
                 id,

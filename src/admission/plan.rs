@@ -3,13 +3,13 @@
 use kube::ResourceExt;
 
 use super::Admission;
-use super::equipment::Equipment;
+use super::settings::HarnessSettings;
 use crate::checkpoint::Digest;
 use crate::cluster::Tenant;
 use crate::crd::Harness;
-use crate::link::{Model, Terms, Transport};
+use crate::link::{Model, Transport, TurnOptions};
 use crate::provider::{Allowance, Hosted};
-use crate::store::{EnginePlan, Plan, Rememberer};
+use crate::store::{EnginePlan, MemoryOwner, Plan};
 use crate::uhp::TaskRequest;
 
 impl Admission {
@@ -19,7 +19,7 @@ impl Admission {
         request: &TaskRequest,
         harness: &Harness,
         model: Model,
-        equipment: &Equipment,
+        settings: &HarnessSettings,
     ) -> Plan {
         let spec = &harness.spec;
         let defaults = &self.config.tasks;
@@ -35,7 +35,7 @@ impl Admission {
             harness: harness.name_any(),
             base: spec.base.clone(),
             own_model: spec.models.iter().find(|own| own.name == model.name).cloned(),
-            terms: Terms {
+            options: TurnOptions {
                 model: model.name,
                 api: model.api,
                 capabilities: model.capabilities,
@@ -50,9 +50,9 @@ impl Admission {
                 // What is not to be stored must not reach a log shipper either.
                 transport: if request.store { self.config.events.transport } else { Transport::Direct },
             },
-            servers: equipment.servers.clone(),
-            engine: equipment.engine.clone().map(|engine| {
-                let user = request.user.as_ref().map(|user| Rememberer::User(Digest::of(user.as_bytes()).to_string()));
+            servers: settings.servers.clone(),
+            engine: settings.engine.clone().map(|engine| {
+                let user = request.user.as_ref().map(|user| MemoryOwner::User(Digest::of(user.as_bytes()).to_string()));
                 EnginePlan { memory: engine.memory.map(|otherwise| user.unwrap_or(otherwise)), ..engine }
             }),
             mounts: spec.enabled_mounts().cloned().collect(),

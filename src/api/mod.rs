@@ -40,7 +40,7 @@ use crate::admission::Admission;
 use crate::catalog::Catalog;
 use crate::cluster::{Keyring, Tenant, Tenants};
 use crate::config::Config;
-use crate::package::Shelf;
+use crate::package::PackageStore;
 use crate::store::{Blobs, Ledger};
 use crate::turn::Hub;
 use crate::uhp::ApiError;
@@ -60,8 +60,8 @@ pub struct Server {
 }
 
 impl Server {
-    fn shelf<'a>(&'a self, tenant: &'a Tenant) -> Shelf<'a> {
-        self.admission.shelf(tenant)
+    fn package_store<'a>(&'a self, tenant: &'a Tenant) -> PackageStore<'a> {
+        self.admission.package_store(tenant)
     }
 }
 

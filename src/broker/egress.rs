@@ -10,7 +10,7 @@ use hyper_util::rt::TokioIo;
 use tokio::io::copy_bidirectional;
 use tokio::time::timeout;
 
-use super::{Broker, Rejection};
+use super::{Broker, BrokerError};
 use crate::link::TUNNEL_PROTOCOL;
 use crate::net::Destination;
 use crate::telemetry::METRICS;
@@ -22,27 +22,27 @@ pub async fn tunnel(
     State(broker): State<Arc<Broker>>,
     Path(authority): Path<String>,
     request: Request,
-) -> Result<Response, Rejection> {
+) -> Result<Response, BrokerError> {
     let turn = broker.authorize(request.headers()).await?;
-    let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(Rejection::turn_over)?;
+    let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(BrokerError::turn_over)?;
     let to = authority.parse::<Destination>().ok().and_then(|to| Some((to.url()?, to)));
-    let (url, to) = to.ok_or_else(|| Rejection(StatusCode::BAD_REQUEST, "That is not a host and a port".into()))?;
-    let lane = tokio::select! {
-        lane = async { broker.lanes.enter(&format!("tunnels {}", turn.turn.id), TUNNELS_PER_TURN, 1).await } => lane,
-        () = turn.ended() => return Err(Rejection::turn_over()),
+    let (url, to) = to.ok_or_else(|| BrokerError(StatusCode::BAD_REQUEST, "That is not a host and a port".into()))?;
+    let permit = tokio::select! {
+        permit = async { broker.semaphores.acquire(&format!("tunnels {}", turn.turn.id), TUNNELS_PER_TURN, 1).await } => permit,
+        () = turn.ended() => return Err(BrokerError::turn_over()),
     };
     let reach = match to.is_among(&turn.turn.plan.egress) {
         true => broker.catalog.reach(&tenant, &url),
         false => Err("it is not among the harness's egress hosts"),
     };
     let connected = async { reach?.connect().await };
-    let unreachable = |why: &str| Rejection(StatusCode::BAD_GATEWAY, format!("{to} cannot be reached: {why}"));
+    let unreachable = |why: &str| BrokerError(StatusCode::BAD_GATEWAY, format!("{to} cannot be reached: {why}"));
     let mut outside = match timeout(CONNECT_TIMEOUT, connected).await.map_err(|_| unreachable("it did not answer"))? {
         Ok(connection) => connection.map_err(|error| unreachable(&error.to_string()))?,
         Err(why) => {
             METRICS.egress_refusals.of([&tenant.namespace]).inc();
             turn.note_refusal(to.to_string(), why).await;
-            return Err(Rejection(StatusCode::FORBIDDEN, format!("{to} is refused: {why}")));
+            return Err(BrokerError(StatusCode::FORBIDDEN, format!("{to} is refused: {why}")));
         }
     };
     tokio::spawn(async move {
@@ -54,7 +54,7 @@ pub async fn tunnel(
             _ = carry => {}
             () = turn.ended() => {}
         }
-        drop(lane);
+        drop(permit);
     });
     Ok((StatusCode::SWITCHING_PROTOCOLS, [(header::CONNECTION, "upgrade"), (header::UPGRADE, TUNNEL_PROTOCOL)])
         .into_response())

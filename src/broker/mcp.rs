@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::storage::{given_up, receive};
-use super::{Broker, Rejection};
+use super::{Broker, BrokerError};
 use crate::cluster::{Tenant, is_sealed};
 use crate::crd::{MAX_MCP_SERVERS, McpServer, McpTransport};
 use crate::link::mcp_headers;
@@ -42,7 +42,7 @@ pub async fn forward(
     method: Method,
     headers: HeaderMap,
     body: Body,
-) -> Result<Response, Rejection> {
+) -> Result<Response, BrokerError> {
     let pod_uid = broker.pod_uid(&headers)?;
     let claim = broker.ledger.pod_with_uid(pod_uid).await?.ok_or_else(given_up)?;
     let tenant = broker.tenants.get(&claim.tenant).ok_or_else(given_up)?;
@@ -50,9 +50,9 @@ pub async fn forward(
     let plan = broker.ledger.latest_turn(&claim.tenant, &claim.session_id).await?.ok_or_else(given_up)?.plan;
     let server =
         plan.servers.iter().find(|server| server.name == name).filter(|_| matches!(method, Method::GET | Method::POST));
-    let server = server.ok_or_else(|| Rejection(StatusCode::NOT_FOUND, "the session has no such server".into()))?;
+    let server = server.ok_or_else(|| BrokerError(StatusCode::NOT_FOUND, "the session has no such server".into()))?;
 
-    let failed = |why: &str| Rejection(StatusCode::BAD_GATEWAY, why.to_owned());
+    let failed = |why: &str| BrokerError(StatusCode::BAD_GATEWAY, why.to_owned());
     let url =
         address(server, target.endpoint.as_deref()).ok_or_else(|| failed("its endpoint is not at its own origin"))?;
     let reach = broker.catalog.reach(&tenant, &url).map_err(failed)?;
@@ -61,10 +61,10 @@ pub async fn forward(
     let request = reach.client().await.map_err(failed)?.request(method, url).headers(mcp_headers(&headers));
     let request = credentials.into_iter().fold(request, |request, (name, value)| request.header(name, value));
 
-    let open = broker.lanes.enter(&format!("open {pod_uid}"), OPEN, 1).await;
-    let sending = broker.lanes.enter(&format!("sending {pod_uid}"), SENDING, 1).await;
+    let open = broker.semaphores.acquire(&format!("open {pod_uid}"), OPEN, 1).await;
+    let sending = broker.semaphores.acquire(&format!("sending {pod_uid}"), SENDING, 1).await;
     let sent = request.body(receive(body, MAX_MESSAGE_BYTES).await?).send();
-    let answer = timeout(Duration::from_secs(plan.terms.timeout_seconds.into()), sent)
+    let answer = timeout(Duration::from_secs(plan.options.timeout_seconds.into()), sent)
         .await
         .map_err(|_| failed("it did not answer"))?;
     let answer = answer.map_err(|error| failed(&format!("it cannot be reached: {}", root_cause(&error))))?;
@@ -82,7 +82,7 @@ pub async fn forward(
 /// What the Pod learns of an answer with an error status. Since 2026-07-28, a server's JSON-RPC errors
 /// come with 400 or 404, and are masked like any result. Other bodies are not quoted, since a gateway's
 /// page may repeat the credential in any form.
-async fn refusal(answer: reqwest::Response, redactor: &Redactor) -> Result<Response, Rejection> {
+async fn refusal(answer: reqwest::Response, redactor: &Redactor) -> Result<Response, BrokerError> {
     let status = answer.status();
     if matches!(status, StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND) {
         let body = timeout(ERROR_BODY_TIMEOUT, provider::error_body(answer)).await.unwrap_or_default();
@@ -93,7 +93,7 @@ async fn refusal(answer: reqwest::Response, redactor: &Redactor) -> Result<Respo
             return Ok((status, [(header::CONTENT_TYPE, "application/json")], body).into_response());
         }
     }
-    Err(Rejection(status, format!("it answered HTTP {}", status.as_u16())))
+    Err(BrokerError(status, format!("it answered HTTP {}", status.as_u16())))
 }
 
 fn address(server: &McpServer, endpoint: Option<&str>) -> Option<Url> {

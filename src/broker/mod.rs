@@ -2,15 +2,15 @@
 //! and records usage and failures as it sees them, whatever the Pod reports. It also takes
 //! and serves each session's checkpoints.
 
-mod account;
 mod body_memory;
 mod egress;
 mod engine;
 mod git;
-mod lanes;
 mod mcp;
 mod model_call;
+mod semaphores;
 mod storage;
+mod usage;
 mod vetting;
 
 use std::sync::Arc;
@@ -38,7 +38,7 @@ pub struct Broker {
     pub hub: Arc<Hub>,
     pub catalog: Arc<Catalog>,
     pub tenants: Arc<Tenants>,
-    pub lanes: lanes::Lanes,
+    pub semaphores: semaphores::Semaphores,
     pub body_memory: body_memory::BodyMemory,
     pub app_tokens: git::AppTokens,
 }
@@ -57,9 +57,9 @@ pub fn router(broker: Broker) -> Router {
 }
 
 /// An answer of the broker's own.
-struct Rejection(StatusCode, String);
+struct BrokerError(StatusCode, String);
 
-impl Rejection {
+impl BrokerError {
     /// 400, because no CLI retries it.
     fn turn_over() -> Self {
         Self(StatusCode::BAD_REQUEST, "The task has ended.".into())
@@ -70,34 +70,34 @@ impl Rejection {
     }
 }
 
-impl IntoResponse for Rejection {
+impl IntoResponse for BrokerError {
     fn into_response(self) -> Response {
         provider::error_response(self.0, &self.1)
     }
 }
 
 impl Broker {
-    fn pod_uid<'a>(&self, headers: &'a HeaderMap) -> Result<&'a str, Rejection> {
+    fn pod_uid<'a>(&self, headers: &'a HeaderMap) -> Result<&'a str, BrokerError> {
         let pod_uid = net::bearer_token(headers).and_then(|token| self.keyring.verify(token));
-        pod_uid.ok_or_else(|| Rejection(StatusCode::UNAUTHORIZED, "The session token is not valid.".into()))
+        pod_uid.ok_or_else(|| BrokerError(StatusCode::UNAUTHORIZED, "The session token is not valid.".into()))
     }
 
     /// The running turn that the request belongs to. A token is worth nothing between turns, or
     /// once its Pod has been given up.
-    async fn authorize(&self, headers: &HeaderMap) -> Result<Arc<LiveTurn>, Rejection> {
+    async fn authorize(&self, headers: &HeaderMap) -> Result<Arc<LiveTurn>, BrokerError> {
         let pod_uid = self.pod_uid(headers)?;
-        let id = headers.get(TURN_HEADER).and_then(|id| id.to_str().ok()).ok_or_else(Rejection::turn_over)?;
-        let turn = self.hub.find(id).await?.ok_or_else(Rejection::turn_over)?;
+        let id = headers.get(TURN_HEADER).and_then(|id| id.to_str().ok()).ok_or_else(BrokerError::turn_over)?;
+        let turn = self.hub.find(id).await?.ok_or_else(BrokerError::turn_over)?;
         // Or its Secrets would seem to be missing, which fails the turn.
         if let Some(tenant) = self.tenants.get(&turn.turn.tenant)
             && !tenant.loads_soon().await
         {
-            return Err(Rejection(StatusCode::SERVICE_UNAVAILABLE, "the operator is still starting".into()));
+            return Err(BrokerError(StatusCode::SERVICE_UNAVAILABLE, "the operator is still starting".into()));
         }
         // A Pod can hear of its turn's dispatch before this replica does.
-        let state = tokio::time::timeout(DISPATCH_LAG, turn.begun()).await.map_err(|_| Rejection::unavailable())?;
+        let state = tokio::time::timeout(DISPATCH_LAG, turn.begun()).await.map_err(|_| BrokerError::unavailable())?;
         let is_running_there =
             state.outcome.is_none() && state.dispatch.is_some_and(|dispatch| dispatch.binding.pod_uid == pod_uid);
-        if is_running_there { Ok(turn) } else { Err(Rejection::turn_over()) }
+        if is_running_there { Ok(turn) } else { Err(BrokerError::turn_over()) }
     }
 }

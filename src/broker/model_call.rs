@@ -12,10 +12,10 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::{sleep, timeout};
 use tracing::Span;
 
-use super::account::Account;
 use super::body_memory::Reservation;
+use super::usage::UsageRecorder;
 use super::vetting::vet;
-use super::{Broker, Rejection};
+use super::{Broker, BrokerError};
 use crate::catalog::{Answer, Route, Unavailable};
 use crate::cluster::Tenant;
 use crate::link::{Budget, Cause, Fact, Outcome};
@@ -34,25 +34,25 @@ const UPLOAD_TIMEOUT: Duration = Duration::from_secs(60);
 const GRACE_AFTER_TURN: Duration = Duration::from_secs(2);
 pub const MAX_QUOTED_BYTES: usize = 500;
 /// How long a provider that has a fallback gets to begin a stream.
-const FALLBACK_PATIENCE: Duration = Duration::from_secs(60);
+const FALLBACK_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request) -> Result<Response, Rejection> {
+pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request) -> Result<Response, BrokerError> {
     let (head, body) = request.into_parts();
     let turn = broker.authorize(&head.headers).await?;
     let call = Call::recognise(&head.method, &head.uri)
-        .ok_or_else(|| Rejection(StatusCode::NOT_FOUND, "Only model calls are forwarded.".into()))?;
+        .ok_or_else(|| BrokerError(StatusCode::NOT_FOUND, "Only model calls are forwarded.".into()))?;
     let Received { body, charge, memory } = receive(&broker, &turn, body).await?;
     let plan = &turn.turn.plan;
-    let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(Rejection::turn_over)?;
+    let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(BrokerError::turn_over)?;
     if let Some(end) = over_budget(&broker, &tenant, &turn).await? {
         turn.post_and_wait(end).await;
-        return Err(Rejection::turn_over());
+        return Err(BrokerError::turn_over());
     }
 
     let model =
-        call.model(&body).ok_or_else(|| Rejection(StatusCode::BAD_REQUEST, "The request names no model.".into()))?;
+        call.model(&body).ok_or_else(|| BrokerError(StatusCode::BAD_REQUEST, "The request names no model.".into()))?;
     let listed = plan.engine.iter().flat_map(|engine| &engine.models).find(|listed| listed.name == model);
-    if model != plan.terms.model && listed.is_none() {
+    if model != plan.options.model && listed.is_none() {
         return Err(fail_call(&turn, &call, StatusCode::NOT_FOUND, "The task has another model.".into()).await);
     }
     let counts_money = plan.budget.usd.is_some() || quota::counts_money(&tenant, &plan.harness);
@@ -86,15 +86,15 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
         _memory: memory,
     };
     // On its own, so that a Pod which hangs up is charged all the same.
-    tokio::spawn(exchange.run(route, fallbacks)).await.map_err(|_| Rejection::turn_over())?
+    tokio::spawn(exchange.run(route, fallbacks)).await.map_err(|_| BrokerError::turn_over())?
 }
 
 /// The fact that ends a turn which may make no more calls.
-async fn over_budget(broker: &Broker, tenant: &Tenant, live: &LiveTurn) -> Result<Option<Fact>, Rejection> {
+async fn over_budget(broker: &Broker, tenant: &Tenant, live: &LiveTurn) -> Result<Option<Fact>, BrokerError> {
     let plan = &live.turn.plan;
     let state = live.committed().await;
     // The runner stops a turn before this. The check is for a Pod that does not play along.
-    if plan.terms.max_step.is_some_and(|max| state.steps > max) {
+    if plan.options.max_step.is_some_and(|max| state.steps > max) {
         return Ok(Some(Fact::End(Outcome::Incomplete(Budget::MaxSteps))));
     }
     let own = plan.budget.reached_by(state.spend).map(|limit| format!("The task's budget of {limit} is spent."));
@@ -115,13 +115,13 @@ struct Exchange {
 }
 
 /// Why one provider gave no answer to pass on.
-enum Failure {
+enum ProviderError {
     /// Without the secrets that it may have quoted.
     Error(ErrorAnswer),
     Unreachable(String),
 }
 
-impl Failure {
+impl ProviderError {
     fn is_transient(&self) -> bool {
         match self {
             Self::Error(error) => provider::is_transient(error.status),
@@ -145,9 +145,9 @@ impl Failure {
 }
 
 impl Exchange {
-    async fn run(self, first: Route, fallbacks: Vec<Route>) -> Result<Response, Rejection> {
+    async fn run(self, first: Route, fallbacks: Vec<Route>) -> Result<Response, BrokerError> {
         let count = fallbacks.len();
-        let mut kept: Option<(Route, Failure)> = None;
+        let mut kept: Option<(Route, ProviderError)> = None;
         for (index, route) in [first].into_iter().chain(fallbacks).enumerate() {
             let span = tracing::info_span!(
                 target: trace::TARGET,
@@ -159,14 +159,14 @@ impl Exchange {
                 gen_ai.request.model = self.model,
                 gen_ai.provider.name = route.label(),
             );
-            let patience = if index < count && self.is_streamed { FALLBACK_PATIENCE } else { Duration::MAX };
+            let time_limit = if index < count && self.is_streamed { FALLBACK_TIMEOUT } else { Duration::MAX };
             let answer = tokio::select! {
-                answer = self.attempt(&route, &span, patience) => answer,
+                answer = self.attempt(&route, &span, time_limit) => answer,
                 () = after_turn(&self.turn) => {
                     if self.call.generates {
-                        self.account(&route, Redactor::default(), span).close().await;
+                        self.usage_recorder(&route, Redactor::default(), span).close().await;
                     }
-                    return Err(Rejection::turn_over());
+                    return Err(BrokerError::turn_over());
                 }
             };
             let failure = match answer {
@@ -182,22 +182,22 @@ impl Exchange {
                 break;
             }
         }
-        match kept.ok_or_else(Rejection::turn_over)? {
-            (route, Failure::Error(error)) => pass_on_error(&self.turn, &self.call, &route, error).await,
-            (route, Failure::Unreachable(why)) => {
+        match kept.ok_or_else(BrokerError::turn_over)? {
+            (route, ProviderError::Error(error)) => pass_on_error(&self.turn, &self.call, &route, error).await,
+            (route, ProviderError::Unreachable(why)) => {
                 let message = format!("Provider '{}' could not be reached: {why}", route.name);
                 Err(fail_call(&self.turn, &self.call, StatusCode::BAD_GATEWAY, message).await)
             }
         }
     }
 
-    async fn attempt(&self, route: &Route, span: &Span, patience: Duration) -> Result<Answer, Failure> {
+    async fn attempt(&self, route: &Route, span: &Span, time_limit: Duration) -> Result<Answer, ProviderError> {
         let mut headers = self.headers.clone();
         if let Some(traceparent) = span.traceparent().and_then(|value| value.parse().ok()) {
             headers.insert(trace::HEADER, traceparent);
         }
-        let answer = self.send(route, headers, patience).await;
-        let result = answer.as_ref().map_or_else(Failure::label, |_| "ok");
+        let answer = self.send(route, headers, time_limit).await;
+        let result = answer.as_ref().map_or_else(ProviderError::label, |_| "ok");
         METRICS.model_calls.of([route.label(), result]).inc();
         if answer.is_err() {
             span.fail(result);
@@ -205,21 +205,21 @@ impl Exchange {
         answer
     }
 
-    async fn send(&self, route: &Route, headers: HeaderMap, patience: Duration) -> Result<Answer, Failure> {
-        let sent = timeout(patience, route.send(&self.call, &self.model, headers, self.body.clone())).await;
+    async fn send(&self, route: &Route, headers: HeaderMap, time_limit: Duration) -> Result<Answer, ProviderError> {
+        let sent = timeout(time_limit, route.send(&self.call, &self.model, headers, self.body.clone())).await;
         let Answer { response, redactor } =
-            sent.unwrap_or_else(|_| Err("it did not answer".into())).map_err(Failure::Unreachable)?;
+            sent.unwrap_or_else(|_| Err("it did not answer".into())).map_err(ProviderError::Unreachable)?;
         let response = provider::surface_early_error(self.call.api, response).await;
-        let response = response.map_err(|error| Failure::Unreachable(root_cause(&error)))?;
+        let response = response.map_err(|error| ProviderError::Unreachable(root_cause(&error)))?;
         if response.status().is_success() {
             return Ok(Answer { response, redactor });
         }
         let error = ErrorAnswer::read(response).await;
-        Err(Failure::Error(ErrorAnswer { body: redactor.redact(&error.body), ..error }))
+        Err(ProviderError::Error(ErrorAnswer { body: redactor.redact(&error.body), ..error }))
     }
 
-    fn account(&self, route: &Route, redactor: Redactor, span: Span) -> Account {
-        Account {
+    fn usage_recorder(&self, route: &Route, redactor: Redactor, span: Span) -> UsageRecorder {
+        UsageRecorder {
             turn: self.turn.clone(),
             ledger: self.broker.ledger.clone(),
             provider: route.name.clone(),
@@ -234,7 +234,7 @@ impl Exchange {
     }
 
     fn pass_on(self, route: &Route, Answer { response, redactor }: Answer, span: Span) -> Response {
-        let account = self.account(route, redactor, span);
+        let usage_recorder = self.usage_recorder(route, redactor, span);
         let Self { turn, call, charge, .. } = self;
         let status = response.status();
         let headers = provider::forwarded_response_headers(response.headers());
@@ -247,7 +247,7 @@ impl Exchange {
         }
         let (sender, mut chunks) = mpsc::channel(1);
         tokio::spawn(async move {
-            account.carry(provider::metered(call.api, response), sender).await;
+            usage_recorder.carry(provider::metered(call.api, response), sender).await;
             drop(charge);
         });
         (status, headers, Body::from_stream(stream::poll_fn(move |context| chunks.poll_recv(context)))).into_response()
@@ -262,14 +262,17 @@ struct Received {
 }
 
 /// Reads a request's body once its turn, its tenant and the broker have room for it.
-async fn receive(broker: &Broker, turn: &LiveTurn, body: Body) -> Result<Received, Rejection> {
+async fn receive(broker: &Broker, turn: &LiveTurn, body: Body) -> Result<Received, BrokerError> {
     let length = body
         .size_hint()
         .exact()
         .and_then(|length| usize::try_from(length).ok())
         .filter(|length| *length <= MAX_BODY_BYTES);
     let too_large = || {
-        Rejection(StatusCode::PAYLOAD_TOO_LARGE, format!("A request needs a length of at most {MAX_BODY_BYTES} bytes."))
+        BrokerError(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("A request needs a length of at most {MAX_BODY_BYTES} bytes."),
+        )
     };
     let length = length.ok_or_else(too_large)?;
     let reserve = async {
@@ -278,11 +281,11 @@ async fn receive(broker: &Broker, turn: &LiveTurn, body: Body) -> Result<Receive
     };
     let (charge, memory) = tokio::select! {
         Some(reserved) = reserve => reserved,
-        () = turn.ended() => return Err(Rejection::turn_over()),
+        () = turn.ended() => return Err(BrokerError::turn_over()),
     };
     match timeout(UPLOAD_TIMEOUT, to_bytes(body, length)).await {
         Ok(Ok(body)) => Ok(Received { body, charge, memory }),
-        _ => Err(Rejection(StatusCode::REQUEST_TIMEOUT, "The request did not arrive whole.".into())),
+        _ => Err(BrokerError(StatusCode::REQUEST_TIMEOUT, "The request did not arrive whole.".into())),
     }
 }
 
@@ -292,23 +295,28 @@ pub async fn after_turn(turn: &LiveTurn) {
 }
 
 /// For a failure that no retry will mend, however long the CLI would keep trying.
-async fn fail_turn(turn: &LiveTurn, message: String) -> Rejection {
+async fn fail_turn(turn: &LiveTurn, message: String) -> BrokerError {
     // The rest is the provider's own text, which may quote the prompt.
     tracing::warn!(response = turn.turn.id, "{}", message.split(": ").next().unwrap_or_default());
     turn.post_and_wait(Fact::End(Outcome::failed(Cause::ProviderError, &message))).await;
-    Rejection(StatusCode::BAD_REQUEST, message)
+    BrokerError(StatusCode::BAD_REQUEST, message)
 }
 
 /// For a failure that the CLI may retry or work around.
-async fn fail_call(turn: &LiveTurn, call: &Call, status: StatusCode, message: String) -> Rejection {
+async fn fail_call(turn: &LiveTurn, call: &Call, status: StatusCode, message: String) -> BrokerError {
     let message = clip(&message, 2 * MAX_QUOTED_BYTES);
     if call.generates {
         turn.post_and_wait(Fact::ModelFailed { message: message.clone() }).await;
     }
-    Rejection(status, message)
+    BrokerError(status, message)
 }
 
-async fn pass_on_error(turn: &LiveTurn, call: &Call, route: &Route, error: ErrorAnswer) -> Result<Response, Rejection> {
+async fn pass_on_error(
+    turn: &LiveTurn,
+    call: &Call,
+    route: &Route,
+    error: ErrorAnswer,
+) -> Result<Response, BrokerError> {
     let name = &route.name;
     let code = error.status.as_u16();
     if call.api.rejects_key(error.status, &error.body) {

@@ -10,37 +10,41 @@ use futures::{StreamExt, stream};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
-use super::{Broker, Rejection};
+use super::{Broker, BrokerError};
 use crate::checkpoint::{Blob, Digest, MAX_BLOB_BYTES};
 use crate::link::{Commit, Fact};
 use crate::store::{BlobError, BoundPod};
 use crate::uhp::Citation;
 
-const LANES: u32 = 4;
+const CONCURRENT_REQUESTS: u32 = 4;
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(60);
 /// Enough for the pages of ten million files.
 const MAX_COMMIT_BYTES: usize = 2 * 1024 * 1024;
 
 impl Broker {
-    async fn admit_pod(&self, headers: &HeaderMap, lanes: u32) -> Result<(BoundPod, OwnedSemaphorePermit), Rejection> {
+    async fn admit_pod(
+        &self,
+        headers: &HeaderMap,
+        permits: u32,
+    ) -> Result<(BoundPod, OwnedSemaphorePermit), BrokerError> {
         let pod_uid = self.pod_uid(headers)?;
-        let permit = self.lanes.enter(pod_uid, LANES, lanes).await;
+        let permit = self.semaphores.acquire(pod_uid, CONCURRENT_REQUESTS, permits).await;
         Ok((self.ledger.pod_with_uid(pod_uid).await?.ok_or_else(given_up)?, permit))
     }
 }
 
-pub(super) fn given_up() -> Rejection {
-    Rejection(StatusCode::FORBIDDEN, "The session has given up this Pod.".into())
+pub(super) fn given_up() -> BrokerError {
+    BrokerError(StatusCode::FORBIDDEN, "The session has given up this Pod.".into())
 }
 
 pub async fn get_blob(
     State(broker): State<Arc<Broker>>,
     Path(digest): Path<Digest>,
     headers: HeaderMap,
-) -> Result<Body, Rejection> {
+) -> Result<Body, BrokerError> {
     let (pod, permit) = broker.admit_pod(&headers, 1).await?;
     let bytes = broker.blobs.get(&pod.session_id, digest).await?;
-    // The body keeps the lane until the Pod has taken it.
+    // The body keeps the permit until the Pod has taken it.
     let taken = stream::once(async move { drop(permit) }).map(|()| Bytes::new());
     Ok(Body::from_stream(stream::iter([bytes]).chain(taken).map(Ok::<_, std::convert::Infallible>)))
 }
@@ -50,18 +54,18 @@ pub async fn put_blob(
     Path(digest): Path<Digest>,
     headers: HeaderMap,
     body: Body,
-) -> Result<StatusCode, Rejection> {
+) -> Result<StatusCode, BrokerError> {
     let (pod, _permit) = broker.admit_pod(&headers, 1).await?;
     let bytes = receive(body, MAX_BLOB_BYTES).await?;
     if Digest::of(&bytes) != digest {
-        return Err(Rejection(StatusCode::BAD_REQUEST, "The blob does not match its hash.".into()));
+        return Err(BrokerError(StatusCode::BAD_REQUEST, "The blob does not match its hash.".into()));
     }
     let limit = broker.config.sessions.max_history_bytes;
     if broker.ledger.held_bytes(&pod.session_id).await? + bytes.len() as u64 > limit {
         let message = format!(
             "The session's files were not saved, as its checkpoints would exceed {limit} bytes together. Its next task can delete some."
         );
-        return Err(Rejection(StatusCode::PAYLOAD_TOO_LARGE, message));
+        return Err(BrokerError(StatusCode::PAYLOAD_TOO_LARGE, message));
     }
     broker.blobs.put(&pod.tenant, &pod.session_id, Blob { digest, bytes }).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -71,15 +75,15 @@ pub async fn commit(
     State(broker): State<Arc<Broker>>,
     headers: HeaderMap,
     body: Body,
-) -> Result<StatusCode, Rejection> {
-    // With every lane, so that the checkpoint it is compared with stays the latest.
-    let (BoundPod { tenant, session_id, .. }, _permit) = broker.admit_pod(&headers, LANES).await?;
+) -> Result<StatusCode, BrokerError> {
+    // With every permit, so that the checkpoint it is compared with stays the latest.
+    let (BoundPod { tenant, session_id, .. }, _permit) = broker.admit_pod(&headers, CONCURRENT_REQUESTS).await?;
     let Commit { turn, root } = serde_json::from_slice(&receive(body, MAX_COMMIT_BYTES).await?)
-        .map_err(|error| Rejection(StatusCode::BAD_REQUEST, format!("The checkpoint is invalid: {error}")))?;
+        .map_err(|error| BrokerError(StatusCode::BAD_REQUEST, format!("The checkpoint is invalid: {error}")))?;
     let turn = broker.ledger.turn(&tenant, &turn).await?;
     let turn = turn.filter(|turn| turn.session_id == session_id && turn.started_at.is_some()).ok_or_else(given_up)?;
     if root.size().exceeds(broker.config.sessions.size_limit()) {
-        return Err(Rejection(
+        return Err(BrokerError(
             StatusCode::PAYLOAD_TOO_LARGE,
             "The session's files were not saved, as they exceed its limits.".into(),
         ));
@@ -107,14 +111,14 @@ pub async fn commit(
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub(super) async fn receive(body: Body, max_bytes: usize) -> Result<Bytes, Rejection> {
+pub(super) async fn receive(body: Body, max_bytes: usize) -> Result<Bytes, BrokerError> {
     match timeout(UPLOAD_TIMEOUT, to_bytes(body, max_bytes)).await {
         Ok(Ok(bytes)) => Ok(bytes),
-        _ => Err(Rejection(StatusCode::BAD_REQUEST, "The request is too large, or did not arrive whole.".into())),
+        _ => Err(BrokerError(StatusCode::BAD_REQUEST, "The request is too large, or did not arrive whole.".into())),
     }
 }
 
-impl From<BlobError> for Rejection {
+impl From<BlobError> for BrokerError {
     fn from(error: BlobError) -> Self {
         match error {
             BlobError::NotHeld(_) => Self(StatusCode::NOT_FOUND, error.to_string()),
@@ -127,7 +131,7 @@ impl From<BlobError> for Rejection {
     }
 }
 
-impl From<crate::store::Error> for Rejection {
+impl From<crate::store::Error> for BrokerError {
     fn from(error: crate::store::Error) -> Self {
         BlobError::from(error).into()
     }

@@ -19,14 +19,14 @@ pub struct Client {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum ClientError {
     #[error("cannot reach {server}: {}", root_cause(.cause))]
     Unreachable { server: String, cause: reqwest::Error },
     #[error("{message}")]
     Refused { status: StatusCode, message: String },
 }
 
-impl Failure {
+impl ClientError {
     pub fn has_status(&self, wanted: StatusCode) -> bool {
         matches!(self, Self::Refused { status, .. } if *status == wanted)
     }
@@ -70,7 +70,7 @@ impl Client {
         self.http.request(method, url)
     }
 
-    pub async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
+    pub async fn send(&self, request: RequestBuilder) -> Result<Response, ClientError> {
         let answer = request.send().await.map_err(|cause| self.unreachable(cause))?;
         let status = answer.status();
         if status.is_success() {
@@ -82,7 +82,7 @@ impl Client {
             "" => format!("the server answered {status}: {}", clip(body.trim(), 200)),
             message => format!("{message} ({})", text(&error["code"])),
         };
-        Err(Failure::Refused { status, message })
+        Err(ClientError::Refused { status, message })
     }
 
     pub async fn json(&self, request: RequestBuilder) -> anyhow::Result<Value> {
@@ -100,8 +100,8 @@ impl Client {
         self.call(Method::GET, path, &[]).await
     }
 
-    fn unreachable(&self, cause: reqwest::Error) -> Failure {
-        Failure::Unreachable { server: self.server(), cause }
+    fn unreachable(&self, cause: reqwest::Error) -> ClientError {
+        ClientError::Unreachable { server: self.server(), cause }
     }
 
     fn server(&self) -> String {
@@ -110,5 +110,5 @@ impl Client {
 }
 
 pub fn has_status(error: &anyhow::Error, status: StatusCode) -> bool {
-    error.downcast_ref::<Failure>().is_some_and(|failure| failure.has_status(status))
+    error.downcast_ref::<ClientError>().is_some_and(|failure| failure.has_status(status))
 }

@@ -8,12 +8,12 @@ use futures::StreamExt;
 use reqwest::{Method, Response};
 use serde_json::{Value, json};
 
-use super::client::{Client, Failure};
+use super::client::{Client, ClientError};
 use super::response::has_ended;
 use crate::net::{self, Backoff, is_event_stream};
 
 /// How long a server may be away.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+pub const TIMEOUT: Duration = Duration::from_secs(120);
 /// The last event holds the whole response.
 const MAX_EVENT_BYTES: usize = 256 << 20;
 
@@ -50,7 +50,7 @@ impl<'a> Follower<'a> {
                     last_contact = Instant::now();
                 }
                 Err(failure) if !failure.may_pass() => return Err(failure.into()),
-                Err(failure) if last_contact.elapsed() > PATIENCE => {
+                Err(failure) if last_contact.elapsed() > TIMEOUT => {
                     bail!(
                         "{failure}. The task goes on: uhpctl logs -f {}",
                         self.response_id.as_deref().unwrap_or_default()
@@ -62,7 +62,7 @@ impl<'a> Follower<'a> {
         }
     }
 
-    async fn reopen(&self) -> anyhow::Result<Result<Response, Failure>> {
+    async fn reopen(&self) -> anyhow::Result<Result<Response, ClientError>> {
         let id = self.response_id.as_deref().context("the server's answer ended before it named the task")?;
         let after = self.last_seen.map(|number| number.to_string()).unwrap_or_default();
         let query = [("stream", "true"), ("starting_after", &after)];

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::client::{Client, Failure};
-use super::follow::{Follower, PATIENCE};
+use super::client::{Client, ClientError};
+use super::follow::{Follower, TIMEOUT};
 use super::{items, text};
 use crate::net::{self, Backoff};
 use crate::text::from_saved;
@@ -45,7 +45,9 @@ impl Settings {
             "timeout_seconds": self.timeout,
             "metadata": harness_id.map(|id| json!({"harness_id": id})),
         });
-        request.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        if let Some(fields) = request.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
         request
     }
 
@@ -118,7 +120,7 @@ pub async fn harness_id(client: &Client, name: Option<&str>) -> anyhow::Result<O
 pub async fn submit(client: &Client, request: &Value) -> anyhow::Result<Response> {
     let can_repeat = match client.get(&["uhp"]).await {
         Ok(discovery) => discovery["capabilities"]["idempotency"] == true,
-        Err(error) if matches!(error.downcast_ref(), Some(Failure::Unreachable { .. })) => return Err(error),
+        Err(error) if matches!(error.downcast_ref(), Some(ClientError::Unreachable { .. })) => return Err(error),
         Err(_) => false,
     };
     let key = net::random_token();
@@ -127,7 +129,7 @@ pub async fn submit(client: &Client, request: &Value) -> anyhow::Result<Response
     loop {
         let post = client.request(Method::POST, &["responses"], &[]).header("idempotency-key", &key).json(request);
         match client.send(post).await {
-            Err(Failure::Unreachable { .. }) if can_repeat && started.elapsed() < PATIENCE => backoff.pause().await,
+            Err(ClientError::Unreachable { .. }) if can_repeat && started.elapsed() < TIMEOUT => backoff.pause().await,
             answer => return Ok(answer?),
         }
     }

@@ -30,15 +30,15 @@ async fn reconcile(
     fleet: Arc<Fleet>,
     harness: Harness,
 ) -> Result<Action, reconciler::Error> {
-    let equipment = async { admission.equip(&tenant, &harness, admission.base(&harness)?).await }.await;
+    let settings = async { admission.read_settings(&tenant, &harness, admission.base(&harness)?).await }.await;
     let checked = admission.check_harness(&tenant, &harness, None).and_then(|_| admission.check_git(&tenant, &harness));
-    let summary = match checked.as_ref().and(equipment.as_ref()) {
+    let summary = match checked.as_ref().and(settings.as_ref()) {
         Ok(_) => Summary::new(Progress::Good, "Ready", "The harness can take tasks."),
         Err(denial) => Summary::of_denial(denial, Subject::Harness)?,
     };
     let old = harness.status.clone().unwrap_or_default();
     let generation = harness.metadata.generation;
-    let equipment = equipment.unwrap_or_default();
+    let settings = settings.unwrap_or_default();
     let mut conditions = summary.conditions("Ready", "False", generation, &old.conditions);
     conditions.extend(isolation::condition(&tenant, generation, &old.conditions));
     conditions.extend(confinement::condition(&tenant, &harness, &old.conditions));
@@ -47,8 +47,8 @@ async fn reconcile(
     let models: BTreeSet<_> = model.into_iter().chain(listed).collect();
     let status = HarnessStatus {
         unknown_model_facts: models.into_iter().flat_map(|name| admission.catalog.facts(name).unknowns(name)).collect(),
-        blocked_tools: equipment.blocks,
-        not_honoured: equipment.unhonoured,
+        blocked_tools: settings.blocks,
+        not_honoured: settings.unhonoured,
         pool: fleet.pool_status(&harness.name_any()),
         observed_generation: generation,
         conditions,

@@ -19,7 +19,7 @@ use super::tools::schema;
 use super::{LspServer, Tool, ToolContext};
 use crate::text::without_middle;
 
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_RESULT_CHARS: usize = 32_000;
 const OPERATIONS: &str = "One of goToDefinition, findReferences, hover, documentSymbol, workspaceSymbol, goToImplementation, prepareCallHierarchy, incomingCalls, outgoingCalls and diagnostics.";
 
@@ -86,7 +86,7 @@ async fn run(context: ToolContext, question: Question) -> anyhow::Result<String>
         slot.insert(server).ask(&path, &question).await
     };
     let mut answer =
-        tokio::time::timeout(PATIENCE, work).await.context("the language server did not answer in time")??;
+        tokio::time::timeout(TIMEOUT, work).await.context("the language server did not answer in time")??;
     if answer.is_null() || answer == json!([]) {
         return Ok("Nothing was found.".to_owned());
     }
@@ -120,7 +120,7 @@ impl Server {
             "initializationOptions": options,
             "capabilities": {"textDocument": features},
         });
-        peer.request("initialize", greeting, PATIENCE)
+        peer.request("initialize", greeting, TIMEOUT)
             .await
             .with_context(|| format!("cannot start {}", settings.name))?;
         peer.notify("initialized", json!({}))?;
@@ -176,15 +176,15 @@ impl Server {
                 ("textDocument/references", at)
             }
             direction @ ("incomingCalls" | "outgoingCalls") => {
-                let items = self.peer.request("textDocument/prepareCallHierarchy", at, PATIENCE).await?;
+                let items = self.peer.request("textDocument/prepareCallHierarchy", at, TIMEOUT).await?;
                 let Some(item) = items.get(0) else { return Ok(Value::Null) };
                 return Ok(self
                     .peer
-                    .request(&format!("callHierarchy/{direction}"), json!({"item": item}), PATIENCE)
+                    .request(&format!("callHierarchy/{direction}"), json!({"item": item}), TIMEOUT)
                     .await?);
             }
             "diagnostics" => {
-                let pulled = self.peer.request("textDocument/diagnostic", document, PATIENCE).await;
+                let pulled = self.peer.request("textDocument/diagnostic", document, TIMEOUT).await;
                 if let Some(items) = pulled.ok().and_then(|report| report.get("items").cloned()) {
                     return Ok(items);
                 }
@@ -192,7 +192,7 @@ impl Server {
             }
             other => bail!("there is no operation '{other}'. {OPERATIONS}"),
         };
-        Ok(self.peer.request(method, params, PATIENCE).await?)
+        Ok(self.peer.request(method, params, TIMEOUT).await?)
     }
 }
 

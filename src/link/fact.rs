@@ -59,7 +59,7 @@ pub enum Frame {
     Repaired {
         what: String,
     },
-    /// Every call to the broker has failed for [`BROKER_PATIENCE`](super::BROKER_PATIENCE).
+    /// Every call to the broker has failed for [`BROKER_TIMEOUT`](super::BROKER_TIMEOUT).
     BrokerUnreachable {
         why: String,
     },
@@ -121,7 +121,7 @@ pub enum Fact {
     Cost(Cost),
     /// What calls are thought to have used beyond what providers reported. Only budgets count it.
     Estimate(Spend),
-    Refused(Barred),
+    Refused(Refusal),
     Published(Publication),
     /// The operator ends the turn because of this budget.
     OverBudget(String),
@@ -154,7 +154,7 @@ impl Fact {
 
 /// A host or a repository that the broker kept the turn from.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-pub struct Barred {
+pub struct Refusal {
     pub target: String,
     pub reason: String,
 }
@@ -164,7 +164,7 @@ pub struct Barred {
 #[serde(default)]
 pub struct Findings {
     pub cost: Option<Cost>,
-    pub refusals: Vec<Barred>,
+    pub refusals: Vec<Refusal>,
     pub git: Option<Publication>,
     pub git_note: Option<String>,
     pub spent_budget: Option<String>,
@@ -175,7 +175,7 @@ pub struct Findings {
 impl Findings {
     const MAX_REFUSALS: usize = 32;
 
-    pub fn would_note(&self, barred: &Barred) -> bool {
-        self.refusals.len() < Self::MAX_REFUSALS && !self.refusals.contains(barred)
+    pub fn would_note(&self, refusal: &Refusal) -> bool {
+        self.refusals.len() < Self::MAX_REFUSALS && !self.refusals.contains(refusal)
     }
 }

@@ -12,7 +12,7 @@ mod question;
 mod setup;
 
 pub use check::{Check, CheckOptions, end_of};
-pub use fact::{Barred, Binding, Dispatch, Fact, Findings, Frame};
+pub use fact::{Binding, Dispatch, Fact, Findings, Frame, Refusal};
 pub use fold::{CHECK_KEY, Fold, Head, MAX_STDERR_BYTES, SETUP_KEY, STDERR_KEY};
 pub use git::{
     Author, GitOrder, LFS_ACTION_HEADER, LFS_BATCH_ROUTE, LFS_TRANSFER_ROUTE, LFS_URL_HEADER, PUSH_RESULT_TYPE,
@@ -25,8 +25,8 @@ pub use outcome::{Budget, Cause, Failure, Outcome};
 pub use policy::{ASK_TOOL, Policy, Verdict, names_tool};
 pub use question::{Reply, Ruling, ask_tool};
 pub use setup::{
-    BundleFile, EngineMount, EngineMountKind, EngineServer, EngineSetup, Kit, KitFiles, MAX_PATH_BYTES, ServerKind,
-    Setup, StoredFolder, ToolServer,
+    BundleFile, EngineMount, EngineMountKind, EngineServer, EngineSetup, MAX_PATH_BYTES, Package, PackageFiles,
+    ServerKind, StoredFolder, ToolServer, Toolset,
 };
 
 use std::time::Duration;
@@ -51,7 +51,7 @@ pub const TUNNEL_PROTOCOL: &str = "uhp-tunnel";
 /// A followed journal sends an empty line after this much silence.
 pub const JOURNAL_HEARTBEAT: Duration = Duration::from_secs(5);
 /// How long a runner calls the broker in vain before it says so. It keeps trying all the same.
-pub const BROKER_PATIENCE: Duration = Duration::from_secs(15);
+pub const BROKER_TIMEOUT: Duration = Duration::from_secs(15);
 /// The volume that holds the workspace and the home folder.
 pub const SESSION_DIR: &str = "/session";
 
@@ -84,9 +84,9 @@ fn keep(headers: &HeaderMap, is_kept: impl Fn(&str) -> bool) -> HeaderMap {
 
 /// The body of `PUT /v1/preparation`: what a warm Pod's first turn is likely to ask for.
 #[derive(Deserialize, Serialize)]
-pub struct Preparation {
+pub struct WarmUpRequest {
     pub model: Model,
-    pub setup: Setup,
+    pub setup: Toolset,
 }
 
 /// The body of `POST /v1/isolation`.
@@ -99,7 +99,7 @@ pub struct IsolationProbe {
 
 /// The body of `PUT /v1/binding`.
 #[derive(Deserialize, Serialize)]
-pub struct Assignment {
+pub struct BindRequest {
     pub session_id: String,
     pub broker_url: String,
     pub token: String,
@@ -132,7 +132,7 @@ pub enum Transport {
 
 /// How a turn is to run.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-pub struct Terms {
+pub struct TurnOptions {
     pub model: String,
     pub api: Api,
     pub effort: Option<Effort>,
@@ -150,14 +150,14 @@ pub struct Terms {
     pub capabilities: Capabilities,
 }
 
-impl Terms {
+impl TurnOptions {
     pub fn to_model(&self) -> Model {
         Model { name: self.model.clone(), api: self.api, capabilities: self.capabilities }
     }
 }
 
 #[cfg(test)]
-impl Terms {
+impl TurnOptions {
     pub fn for_tests() -> Self {
         Self {
             model: "sonnet".into(),
@@ -184,7 +184,7 @@ pub struct Prompt {
     pub standing: Vec<String>,
     pub instructions: Vec<String>,
     pub attachments: Vec<Attachment>,
-    pub setup: Setup,
+    pub setup: Toolset,
     pub policy: Policy,
     /// A JSON schema for the answer.
     pub format: Option<serde_json::Value>,
@@ -212,7 +212,8 @@ pub struct Attachment {
 
 /// The body of `PUT /v1/turns/{id}`.
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct TurnOrder {
-    pub terms: Terms,
+pub struct TurnRequest {
+    #[serde(rename = "terms")]
+    pub options: TurnOptions,
     pub prompt: Prompt,
 }

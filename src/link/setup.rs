@@ -12,9 +12,9 @@ use crate::checkpoint::Chunk;
 pub const MAX_PATH_BYTES: usize = 255;
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-pub struct Setup {
-    pub skills: Vec<Kit>,
-    pub plugins: Vec<Kit>,
+pub struct Toolset {
+    pub skills: Vec<Package>,
+    pub plugins: Vec<Package>,
     pub servers: Vec<ToolServer>,
     /// Changes with what the servers' names stand for, so that the CLI connects again.
     pub revision: String,
@@ -95,16 +95,16 @@ pub enum EngineMountKind {
 
 /// A skill or a plugin.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-pub struct Kit {
+pub struct Package {
     pub name: String,
-    pub files: KitFiles,
+    pub files: PackageFiles,
     /// The folders under a plugin's `skills/` that are valid skills.
     pub skills: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum KitFiles {
+pub enum PackageFiles {
     Inline(Vec<BundleFile>),
     /// The JSON of a [`StoredFolder`].
     Stored(Vec<Chunk>),

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use futures::FutureExt;
+use futures::future::OptionFuture;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -109,7 +110,7 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
         hub: hub.clone(),
         catalog: catalog.clone(),
         tenants: tenants.clone(),
-        lanes: Default::default(),
+        semaphores: Default::default(),
         body_memory: Default::default(),
         app_tokens: Default::default(),
     });
@@ -128,7 +129,7 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
         callers: Default::default(),
     });
     let (plain, secure) = match &config.tls {
-        None => (api, std::future::pending().left_future()),
+        None => (api, None),
         Some(tls) => {
             let listener = net::listen(TLS_PORT).await.context("cannot listen for UHP clients with TLS")?;
             let secure = api::tls::serve(
@@ -137,14 +138,14 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
                 api.clone(),
                 drain.clone(),
             );
-            (if tls.keep_plain { api } else { api::probes() }, secure.right_future())
+            (if tls.keep_plain { api } else { api::probes() }, Some(secure))
         }
     };
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "serving");
     let servers = async {
         tokio::join!(
             drain.clone().serve(api_listener, None, plain),
-            secure,
+            OptionFuture::from(secure),
             drain.clone().serve(broker_listener, Some(broker_tls), broker),
             net::serve(metrics_listener, None, telemetry::router()),
         );

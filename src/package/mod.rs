@@ -4,7 +4,7 @@ mod export;
 mod folder;
 mod plugin;
 mod servers;
-mod shelf;
+mod store;
 #[cfg(test)]
 mod tests;
 
@@ -12,4 +12,4 @@ pub use export::export;
 pub use folder::{Folder, SKILL_FILE};
 pub use plugin::{MANIFEST_SCHEMA, Outline, PluginError, find_conflict};
 pub use servers::{Endpoint, Process, Remote};
-pub use shelf::{Error, Shelf};
+pub use store::{Error, PackageStore};

@@ -10,7 +10,9 @@ use reqwest::RequestBuilder;
 use tokio::time::timeout;
 use tokio_util::io::StreamReader;
 
-use crate::link::{Assignment, IsolationProbe, JOURNAL_HEARTBEAT, MAX_LINE_BYTES, Preparation, RUNNER_PORT, TurnOrder};
+use crate::link::{
+    BindRequest, IsolationProbe, JOURNAL_HEARTBEAT, MAX_LINE_BYTES, RUNNER_PORT, TurnRequest, WarmUpRequest,
+};
 use crate::net::{self, Identity, PublicKey};
 use crate::provider::error_body;
 use crate::text::{clip, root_cause};
@@ -30,19 +32,19 @@ impl Runner {
         Self { http: operator.client(key), url: format!("https://{}/v1", SocketAddr::new(address, RUNNER_PORT)) }
     }
 
-    pub async fn bind(&self, assignment: &Assignment) -> reqwest::Result<()> {
+    pub async fn bind(&self, assignment: &BindRequest) -> reqwest::Result<()> {
         send(self.http.put(format!("{}/binding", self.url)).json(assignment)).await
     }
 
     /// Returns once the CLI is started. False if the runner has a session.
-    pub async fn prepare(&self, preparation: &Preparation) -> reqwest::Result<bool> {
+    pub async fn prepare(&self, preparation: &WarmUpRequest) -> reqwest::Result<bool> {
         let answer =
             self.http.put(format!("{}/preparation", self.url)).json(preparation).timeout(TIMEOUT).send().await?;
         Ok(answer.status() != reqwest::StatusCode::CONFLICT && answer.error_for_status().map(|_| true)?)
     }
 
     /// The runner accepts an id once, so this can be repeated.
-    pub async fn start(&self, id: &str, order: &TurnOrder) -> reqwest::Result<()> {
+    pub async fn start(&self, id: &str, order: &TurnRequest) -> reqwest::Result<()> {
         send(self.http.put(format!("{}/turns/{id}", self.url)).json(order)).await
     }
 

@@ -33,7 +33,7 @@ pub const SHARED_MEMORY: &str = "/dev/shm";
 /// For a runner's container that has no memory limit.
 const DEFAULT_SHARED_MEMORY_BYTES: u64 = 1 << 30;
 
-pub struct Blueprint<'a> {
+pub struct PodBuilder<'a> {
     pub name: &'a str,
     /// The label that says whose it is, and its value.
     pub owner: (&'a str, &'a str),
@@ -45,7 +45,7 @@ pub struct Blueprint<'a> {
     pub operator_key: PublicKey,
 }
 
-impl Blueprint<'_> {
+impl PodBuilder<'_> {
     pub fn build(&self) -> Pod {
         let Self { plan, base, platform, .. } = self;
         let scratch = |name| json!({"name": name, "emptyDir": {"sizeLimit": platform.disk_size}});
@@ -164,7 +164,7 @@ impl Blueprint<'_> {
     fn environment(&self) -> Vec<EnvVar> {
         let mut launch = self.base.launch.clone();
         launch.env.retain(|name, _| self.plan.env.iter().all(|own| own.name != *name));
-        let model = self.plan.terms.to_model();
+        let model = self.plan.options.to_model();
         let from_secrets = self.plan.env.iter().filter(|variable| variable.value_from.is_some());
         let profile = Profile {
             operator_key: self.operator_key.to_string(),
@@ -260,7 +260,7 @@ mod tests {
         let platform = &config.sessions.pod;
         let operator_key = Identity::generate().public_key();
         json!(
-            Blueprint {
+            PodBuilder {
                 name: "p",
                 owner: ("session", "hsess1"),
                 plan: &plan,

@@ -44,7 +44,9 @@ pub fn hide_credentials(value: &mut Value, is_safe: fn(&str) -> bool) {
             ("headers" | "env", Value::Object(named)) => named.iter_mut().for_each(|(name, value)| hide(name, value)),
             ("env", Value::Array(variables)) => variables.iter_mut().for_each(|variable| {
                 let name = variable["name"].as_str().unwrap_or_default().to_owned();
-                variable.get_mut("value").into_iter().for_each(|value| hide(&name, value));
+                if let Some(value) = variable.get_mut("value") {
+                    hide(&name, value);
+                }
             }),
             (_, inner) => hide_credentials(inner, is_safe),
         }

@@ -2,10 +2,10 @@
 
 use std::io;
 
+use super::installer;
 use super::launcher::Launcher;
 use super::leftovers::Snapshot;
 use super::originals::Originals;
-use super::outfit;
 use super::script::{self, Finished};
 use super::secrets::Secrets;
 use super::turn::Turn;
@@ -49,7 +49,8 @@ pub async fn run(command: &str, launcher: &Launcher, turn: &Turn, secrets: &Secr
 fn lay(files: &[BundleFile], displaced: &mut Originals, launcher: &Launcher) -> io::Result<()> {
     files.chunks(1).try_for_each(|file| {
         let path = &file[0].path;
-        let laid = displaced.make_room(path.as_ref()).and_then(|()| outfit::write(&launcher.place.workspace, "", file));
+        let laid =
+            displaced.make_room(path.as_ref()).and_then(|()| installer::write(&launcher.place.workspace, "", file));
         laid.map_err(|error| io::Error::other(format!("'{path}' cannot be written: {error}")))
     })
 }

@@ -23,7 +23,8 @@ use super::supervisor::Job;
 use super::turn::Turn;
 use super::uplink::Uplink;
 use crate::link::{
-    Assignment, Cause, Failure, FrameKey, IsolationProbe, JOURNAL_HEARTBEAT, Outcome, Preparation, Transport, TurnOrder,
+    BindRequest, Cause, Failure, FrameKey, IsolationProbe, JOURNAL_HEARTBEAT, Outcome, Transport, TurnRequest,
+    WarmUpRequest,
 };
 use crate::net::Destination;
 
@@ -35,7 +36,7 @@ const FAREWELL: Duration = Duration::from_secs(3);
 pub struct Control {
     broker: reqwest::Client,
     jobs: mpsc::Sender<Job>,
-    assignment: OnceLock<Arc<Assignment>>,
+    assignment: OnceLock<Arc<BindRequest>>,
     turns: Mutex<Turns>,
 }
 
@@ -93,7 +94,7 @@ fn interrupted() -> Outcome {
     Outcome::failed(Cause::Interrupted, "The session's Pod was told to stop.")
 }
 
-async fn prepare(State(control): State<Arc<Control>>, Json(preparation): Json<Box<Preparation>>) -> StatusCode {
+async fn prepare(State(control): State<Arc<Control>>, Json(preparation): Json<Box<WarmUpRequest>>) -> StatusCode {
     if control.assignment.get().is_some() {
         return StatusCode::CONFLICT;
     }
@@ -102,7 +103,7 @@ async fn prepare(State(control): State<Arc<Control>>, Json(preparation): Json<Bo
     prepared.await.map_or(StatusCode::SERVICE_UNAVAILABLE, |()| StatusCode::NO_CONTENT)
 }
 
-async fn bind(State(control): State<Arc<Control>>, Json(assignment): Json<Assignment>) -> StatusCode {
+async fn bind(State(control): State<Arc<Control>>, Json(assignment): Json<BindRequest>) -> StatusCode {
     if control.turns.lock().is_closing {
         return StatusCode::GONE;
     }
@@ -135,7 +136,7 @@ async fn save(State(control): State<Arc<Control>>) -> Result<(), (StatusCode, St
 async fn start(
     State(control): State<Arc<Control>>,
     Path(id): Path<String>,
-    Json(order): Json<TurnOrder>,
+    Json(order): Json<TurnRequest>,
 ) -> StatusCode {
     let Some(assignment) = control.assignment.get().cloned() else { return StatusCode::CONFLICT };
     let Ok(place) = control.jobs.try_reserve() else { return StatusCode::SERVICE_UNAVAILABLE };
@@ -151,7 +152,7 @@ async fn start(
     if let Some(previous) = turns.latest.replace(turn.clone()) {
         previous.release();
     }
-    if turn.order.terms.transport == Transport::Log {
+    if turn.order.options.transport == Transport::Log {
         tokio::spawn(copy_to_stdout(turn.clone()));
     }
     place.send(Job::Turn(Uplink { http: control.broker.clone(), assignment, turn }));

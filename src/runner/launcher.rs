@@ -12,11 +12,11 @@ use super::adapter::{Adapter, Place, Start, StdioServer};
 use super::cli::Cli;
 use super::reaper::Reaper;
 use super::stderr::Tail;
-use crate::link::{self, LaunchProfile, Model, Setup};
+use crate::link::{self, LaunchProfile, Model, Toolset};
 use crate::provider::Api;
 
 /// A plugin's server may have to fetch its own packages first.
-const PROBE_PATIENCE: Duration = Duration::from_secs(20);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Launcher {
     pub reaper: Reaper,
@@ -28,13 +28,13 @@ pub struct Launcher {
 
 /// What a CLI reads only when it starts, apart from the model.
 #[derive(Clone, Default, PartialEq)]
-pub struct Fitting {
-    pub setup: Setup,
+pub struct CliConfig {
+    pub setup: Toolset,
     pub servers: Vec<StdioServer>,
 }
 
 impl Launcher {
-    pub fn launch(&self, adapter: &mut dyn Adapter, model: &Model, fitting: &Fitting) -> anyhow::Result<Cli> {
+    pub fn launch(&self, adapter: &mut dyn Adapter, model: &Model, cli_config: &CliConfig) -> anyhow::Result<Cli> {
         // Made here, they belong to this UID, which git requires of a repository.
         for folder in [&self.place.workspace, &self.place.home] {
             std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
@@ -45,10 +45,10 @@ impl Launcher {
             model: &model.name,
             api: Some(model.api),
             capabilities: model.capabilities,
-            engine: fitting.setup.engine.as_ref(),
+            engine: cli_config.setup.engine.as_ref(),
             model_id: profile.model_id.as_ref().map(fill),
-            servers: &fitting.servers,
-            disabled_tools: &fitting.setup.disabled_tools,
+            servers: &cli_config.servers,
+            disabled_tools: &cli_config.setup.disabled_tools,
         };
         let launch = adapter.launch(&self.place, &start);
         for (path, content) in
@@ -92,7 +92,7 @@ impl Launcher {
                 }
             }
         };
-        let reply = timeout(PROBE_PATIENCE, reply).await;
+        let reply = timeout(PROBE_TIMEOUT, reply).await;
         let _ = rustix::process::kill_process_group(process.pid(), rustix::process::Signal::KILL);
         let how = process.end().await;
         match reply {

@@ -16,7 +16,7 @@ use super::originals::{Changed, Originals, changed, now};
 
 /// Beyond this, new files are named by their folders, since git tries every pattern on every file.
 const MAX_NAMED_FILES: usize = 200;
-const GIT_PATIENCE: Duration = Duration::from_secs(120);
+const GIT_TIMEOUT: Duration = Duration::from_secs(120);
 const PATHS_PER_COMMAND: usize = 256;
 const MODIFIED: [&str; 3] = ["ls-files", "-z", "--modified"];
 const UNTRACKED: [&str; 4] = ["ls-files", "-z", "--others", "--exclude-standard"];
@@ -90,7 +90,7 @@ async fn git(launcher: &Launcher, arguments: impl IntoIterator<Item = impl AsRef
     command.args(["-c", "core.fsmonitor=false", "-c", "safe.directory=*"]).args(arguments);
     command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(Stdio::null());
     let (_, mut exit) = launcher.reaper.spawn(&mut command)?;
-    let status = *timeout(GIT_PATIENCE, exit.wait_for(Option::is_some)).await?.map_err(io::Error::other)?;
+    let status = *timeout(GIT_TIMEOUT, exit.wait_for(Option::is_some)).await?.map_err(io::Error::other)?;
     if status.and_then(|status| status.exit_status()) != Some(0) {
         return Err(io::Error::other("git cannot use the repository"));
     }

@@ -10,6 +10,7 @@
 //! It writes nothing to stderr while it runs, because that could land inside a frame in the log.
 
 mod adapter;
+mod agent;
 mod attachments;
 pub mod builtin;
 mod check;
@@ -17,14 +18,13 @@ mod cli;
 mod control;
 mod environment;
 mod git;
-mod harness;
 mod inject;
+mod installer;
 mod journal;
 mod launcher;
 mod leftovers;
 mod oom;
 mod originals;
-mod outfit;
 mod output;
 mod pause;
 mod proxy;
@@ -56,8 +56,8 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 
 use self::adapter::Place;
+use self::agent::Agent;
 use self::control::Control;
-use self::harness::Harness;
 use self::launcher::Launcher;
 use self::reaper::Reaper;
 use self::supervisor::Supervisor;
@@ -112,7 +112,7 @@ pub async fn run() -> anyhow::Result<()> {
         .context("cannot write the CA bundle")?;
     let adapter = adapter::new(profile.launch.adapter);
     let place = Place { workspace, home, relay_url, plugins, runner };
-    let harness = Harness::start(
+    let agent = Agent::start(
         Launcher { stderr: Default::default(), reaper: Reaper::start()?, profile: profile.launch, place, environment },
         adapter,
         profile.model,
@@ -131,7 +131,7 @@ pub async fn run() -> anyhow::Result<()> {
         Ok(())
     };
     tokio::select! {
-        () = Supervisor::new(session, harness, volume).run(queue) => anyhow::bail!("the control server stopped"),
+        () = Supervisor::new(session, agent, volume).run(queue) => anyhow::bail!("the control server stopped"),
         result = terminated => result,
     }
 }

@@ -58,7 +58,7 @@ pub async fn run(command: Command, launcher: &Launcher, turn: &Turn, secrets: &S
 
 async fn execute(mut command: Command, launcher: &Launcher, turn: &Turn) -> io::Result<Finished> {
     let output = tempfile::tempfile()?;
-    let seconds = turn.order.terms.timeout_seconds;
+    let seconds = turn.order.options.timeout_seconds;
     command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
     let (child, mut exit) = launcher.reaper.spawn(&mut command)?;
     let (exit_code, remark) = tokio::select! {

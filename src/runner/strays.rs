@@ -30,9 +30,9 @@ fn living() -> Table {
 
 /// The processes that existed when a turn began.
 #[derive(Default)]
-pub struct Census(HashSet<(i32, u64)>);
+pub struct ProcessSnapshot(HashSet<(i32, u64)>);
 
-impl Census {
+impl ProcessSnapshot {
     pub fn take() -> Self {
         Self(living().iter().map(|(pid, process)| (*pid, process.started)).collect())
     }
@@ -89,9 +89,9 @@ mod tests {
         .into_iter()
         .map(|(pid, parent, name)| (pid, Process { parent, started: 50, name: name.into() }))
         .collect();
-        let census = Census(HashSet::from([(1, 50), (3, 50), (11, 7)]));
+        let processes = ProcessSnapshot(HashSet::from([(1, 50), (3, 50), (11, 7)]));
 
-        let mut doomed = census.newcomers(&table, 1, Some(2), &["helper"]);
+        let mut doomed = processes.newcomers(&table, 1, Some(2), &["helper"]);
         doomed.sort_unstable();
         assert_eq!(doomed, [6, 7, 8, 10, 11]);
     }

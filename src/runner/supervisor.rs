@@ -4,26 +4,26 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use super::adapter::Message;
+use super::agent::Agent;
 use super::git::{self, Ending, Git};
-use super::harness::Harness;
-use super::launcher::Fitting;
-use super::outfit::{Outfit, skill_sources};
+use super::installer::{Installer, skill_sources};
+use super::launcher::CliConfig;
 use super::output::Output;
 use super::pause::Pause;
 use super::uplink::Uplink;
 use super::volume::{Notes, Volume};
 use super::{Session, attachments, check, setup_command, skill_prompt};
 use crate::checkpoint;
-use crate::link::{Budget, Cause, Check, Failure, Frame, Outcome, Preparation, Reply};
+use crate::link::{Budget, Cause, Check, Failure, Frame, Outcome, Reply, WarmUpRequest};
 
 /// A CLI reads these when it starts.
 const START_FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"];
 
 pub enum Job {
-    Prepare(Box<Preparation>, oneshot::Sender<()>),
+    Prepare(Box<WarmUpRequest>, oneshot::Sender<()>),
     Turn(Uplink),
     /// Saves what has changed since the last turn, or what that turn failed to save.
     Save(oneshot::Sender<Result<(), Failure>>),
@@ -31,15 +31,15 @@ pub enum Job {
 
 pub struct Supervisor {
     session: Arc<Session>,
-    harness: Harness,
+    agent: Agent,
     volume: Volume,
-    outfit: Outfit,
+    installer: Installer,
     notes: Notes,
 }
 
 impl Supervisor {
-    pub fn new(session: Arc<Session>, harness: Harness, volume: Volume) -> Self {
-        Self { session, harness, volume, outfit: Outfit::default(), notes: Notes::default() }
+    pub fn new(session: Arc<Session>, agent: Agent, volume: Volume) -> Self {
+        Self { session, agent, volume, installer: Installer::default(), notes: Notes::default() }
     }
 
     pub async fn run(mut self, mut jobs: mpsc::Receiver<Job>) {
@@ -48,7 +48,7 @@ impl Supervisor {
                 job = jobs.recv() => match job {
                     Some(Job::Turn(uplink)) => {
                         let outcome = self.run_turn(&uplink).await;
-                        let tail = self.harness.launcher.stderr.take(|text| self.session.secrets.hide(text));
+                        let tail = self.agent.launcher.stderr.take(|text| self.session.secrets.hide(text));
                         if matches!(outcome, Outcome::Failed(_)) && !tail.is_empty() {
                             let _ = uplink.turn.journal.append(&Frame::Stderr { tail });
                         }
@@ -61,20 +61,20 @@ impl Supervisor {
                     Some(Job::Save(done)) => _ = done.send(self.save().await),
                     None => return,
                 },
-                () = self.harness.idle() => {}
+                () = self.agent.idle(), if self.agent.has_cli() => {}
             }
         }
     }
 
     /// MCP servers and stored skills need the session's token, so with those the first turn starts
     /// the CLI again.
-    async fn prepare(&mut self, Preparation { model, setup }: Preparation) {
+    async fn prepare(&mut self, WarmUpRequest { model, setup }: WarmUpRequest) {
         if self.session.latest.lock().is_none()
             && setup.servers.is_empty()
-            && self.outfit.install(&setup, &self.harness.launcher, None).await.is_ok()
+            && self.installer.install(&setup, &self.agent.launcher, None).await.is_ok()
         {
-            self.harness.refit(model, Fitting { setup, servers: Vec::new() }).await;
-            self.harness.warm_up().await;
+            self.agent.reconfigure(model, CliConfig { setup, servers: Vec::new() }).await;
+            self.agent.warm_up().await;
         }
     }
 
@@ -107,12 +107,12 @@ impl Supervisor {
     }
 
     async fn check_out(&mut self, uplink: &Uplink) -> Result<(), Outcome> {
-        let launcher = &self.harness.launcher;
+        let launcher = &self.agent.launcher;
         let has_files = git::check_out(launcher, &self.session, &mut self.volume, uplink, self.notes.is_cloned).await?;
         self.notes.is_cloned |= uplink.turn.order.prompt.git.is_some();
         if has_files {
             // It has looked at an empty folder, and reads a project's settings only when it starts.
-            self.harness.end_cli().await;
+            self.agent.end_cli().await;
         }
         Ok(())
     }
@@ -120,12 +120,12 @@ impl Supervisor {
     async fn check_in(&mut self, uplink: &Uplink, outcome: &Outcome, check: Option<&Check>) -> Result<(), Outcome> {
         let summary = self.notes.transcript.last().map_or("", |[_, answer]| answer);
         let ending = Ending { outcome, summary, check };
-        git::check_in(&self.harness.launcher, &self.session, &mut self.volume, uplink, ending).await
+        git::check_in(&self.agent.launcher, &self.session, &mut self.volume, uplink, ending).await
     }
 
     /// Readies the workspace and the CLI for the turn, and returns its first message.
     async fn get_ready(&mut self, uplink: &Uplink) -> Result<Message, Outcome> {
-        let terms = &uplink.turn.order.terms;
+        let options = &uplink.turn.order.options;
         let prompt = &uplink.turn.order.prompt;
         if let Some(Reply::Secret { file, value }) = &prompt.reply {
             self.session.secrets.keep(file, value).map_err(|error| not_fetched(error.into()))?;
@@ -133,20 +133,20 @@ impl Supervisor {
         let placed = self.volume.attach(&prompt.attachments, uplink).await.map_err(not_fetched)?;
         self.keep_out_of_commits(uplink, placed.iter().map(|file| file.path.as_str()).collect());
         if placed.iter().any(|file| START_FILES.contains(&file.path.as_str())) {
-            self.harness.end_cli().await;
+            self.agent.end_cli().await;
         }
         // Before the MCP servers are tried, since it may install what they need.
         self.set_up(uplink).await?;
 
         let doubted = std::mem::take(&mut *self.session.doubted_servers.lock());
-        let servers = self.outfit.fit(&self.harness.launcher, uplink, doubted).await.map_err(not_fetched)?;
-        self.session.model.lock().clone_from(&terms.model);
-        if self.notes.api.replace(terms.api).is_some_and(|api| api != terms.api) {
-            self.harness.change_api();
+        let servers = self.installer.fit(&self.agent.launcher, uplink, doubted).await.map_err(not_fetched)?;
+        self.session.model.lock().clone_from(&options.model);
+        if self.notes.api.replace(options.api).is_some_and(|api| api != options.api) {
+            self.agent.change_api();
         }
-        self.harness.refit(terms.to_model(), Fitting { setup: prompt.setup.clone(), servers }).await;
+        self.agent.reconfigure(options.to_model(), CliConfig { setup: prompt.setup.clone(), servers }).await;
 
-        let with_skill = skill_prompt::expand(&prompt.text, skill_sources(&self.harness.launcher, &prompt.setup));
+        let with_skill = skill_prompt::expand(&prompt.text, skill_sources(&self.agent.launcher, &prompt.setup));
         let said = with_skill.unwrap_or_else(|| prompt.text.clone());
         let parts = [Some(self.notes.recap.clone()), Some(said), attachments::notice(&placed)];
         let text = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
@@ -161,7 +161,7 @@ impl Supervisor {
 
     fn keep_out_of_commits(&self, uplink: &Uplink, paths: Vec<&str>) {
         if let Some(order) = uplink.turn.order.prompt.git.as_ref().filter(|_| !paths.is_empty()) {
-            let _ = Git::new(&self.harness.launcher, order).keep_out(paths);
+            let _ = Git::new(&self.agent.launcher, order).keep_out(paths);
         }
     }
 
@@ -171,8 +171,8 @@ impl Supervisor {
         let is_due = !self.notes.is_set_up && self.notes.transcript.is_empty();
         let Some(command) = turn.order.prompt.setup_command.as_ref().filter(|_| is_due) else { return Ok(()) };
         // It reads a project's settings only when it starts, and the command may write some.
-        self.harness.end_cli().await;
-        let set_up = setup_command::run(command, &self.harness.launcher, turn, &self.session.secrets).await;
+        self.agent.end_cli().await;
+        let set_up = setup_command::run(command, &self.agent.launcher, turn, &self.session.secrets).await;
         self.keep_out_of_commits(uplink, set_up.untracked.iter().map(String::as_str).collect());
         // At worst, a file counts as an artifact.
         let _ = self.volume.note_inputs(set_up.written).await;
@@ -189,7 +189,7 @@ impl Supervisor {
     async fn work(&mut self, uplink: &Uplink, mut message: Message) -> (Outcome, Option<Check>) {
         let turn = &uplink.turn;
         let prompt = &uplink.turn.order.prompt;
-        let mut time_left = Duration::from_secs(turn.order.terms.timeout_seconds.into());
+        let mut time_left = Duration::from_secs(turn.order.options.timeout_seconds.into());
         let mut last = None;
         let mut retries = 0;
         let outcome = loop {
@@ -199,9 +199,9 @@ impl Supervisor {
             let (Some(command), Outcome::Completed) = (&prompt.check, &outcome) else { break outcome };
             if !prompt.check_options.files.is_empty() {
                 // What the agent has left running could read or alter them.
-                self.harness.clear().await;
+                self.agent.clear().await;
             }
-            let finished = match check::run(command, &self.harness.launcher, turn, &self.session.secrets).await {
+            let finished = match check::run(command, &self.agent.launcher, turn, &self.session.secrets).await {
                 Ok(finished) => finished,
                 Err(outcome) => break outcome,
             };
@@ -225,15 +225,17 @@ impl Supervisor {
         let session = &self.session;
         let text = message.text.clone();
         let mut output = Output::new(turn, &session.secrets);
-        let deadline = async {
-            sleep(time_left).await;
-            turn.stop(Outcome::Incomplete(Budget::Timeout));
-            std::future::pending().await
-        };
         *session.running.lock() = Some(uplink.clone());
-        let outcome = tokio::select! {
-            outcome = self.harness.converse(turn, message, &mut output) => outcome,
-            never = deadline => never,
+        let outcome = {
+            let mut conversation = std::pin::pin!(self.agent.converse(turn, message, &mut output));
+            match tokio::time::timeout(time_left, &mut conversation).await {
+                Ok(outcome) => outcome,
+                Err(_) => {
+                    // The conversation sees the stop, and ends the turn's commands before it returns.
+                    turn.stop(Outcome::Incomplete(Budget::Timeout));
+                    conversation.await
+                }
+            }
         };
         *session.running.lock() = None;
         // Telling it the recap twice does less harm than never telling it.
@@ -246,14 +248,14 @@ impl Supervisor {
 
     async fn restore(&mut self, uplink: &Uplink) -> Result<(), checkpoint::Error> {
         if let Some(root) = &uplink.assignment.checkpoint {
-            self.harness.clear().await;
+            self.agent.clear().await;
             self.notes = self.volume.restore(root, uplink).await?;
-            self.outfit = Outfit::default();
-            self.outfit.skills.clone_from(&self.notes.skills);
+            self.installer = Installer::default();
+            self.installer.skills.clone_from(&self.notes.skills);
             self.session.repairs.lock().clone_from(&self.notes.repairs);
         }
         if let Some(conversation) = self.notes.conversation.clone() {
-            self.harness.adopt(conversation);
+            self.agent.adopt(conversation);
         }
         self.notes.recap = [self.notes.recap.as_str(), &uplink.assignment.recap].join("\n\n").trim().to_owned();
         Ok(())
@@ -261,7 +263,7 @@ impl Supervisor {
 
     async fn save(&mut self) -> Result<(), Failure> {
         let Some(uplink) = self.session.latest.lock().clone() else { return Ok(()) };
-        (self.notes.conversation, self.notes.skills) = (self.harness.conversation(), self.outfit.skills.clone());
+        (self.notes.conversation, self.notes.skills) = (self.agent.conversation(), self.installer.skills.clone());
         self.notes.repairs.clone_from(&self.session.repairs.lock());
         self.volume.hide(&self.session.secrets.spellings());
         let _paused = Pause::begin().await;

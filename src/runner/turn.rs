@@ -10,15 +10,15 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::journal::Journal;
-use super::strays::Census;
+use super::strays::ProcessSnapshot;
 use super::wire::Wire;
-use crate::link::{Budget, Cause, Frame, FrameKey, Outcome, Reply, TurnOrder};
+use crate::link::{Budget, Cause, Frame, FrameKey, Outcome, Reply, TurnRequest};
 use crate::provider::{Change, Stop, ToolCall};
 use crate::uhp::Question;
 
 pub struct Turn {
     pub id: String,
-    pub order: TurnOrder,
+    pub order: TurnRequest,
     pub journal: Journal,
     /// The first request to end the turn early.
     stop: watch::Sender<Option<Outcome>>,
@@ -34,15 +34,15 @@ pub struct Turn {
     approved: Mutex<Option<ToolCall>>,
     instructions: Mutex<Vec<String>>,
     /// The processes from before the model's first word, which include all that the CLI needs.
-    pub census: OnceLock<Census>,
+    pub processes: OnceLock<ProcessSnapshot>,
     pub wire: Wire,
     last_activity: Mutex<Instant>,
 }
 
 impl Turn {
-    pub fn new(id: String, order: TurnOrder, key: FrameKey) -> Self {
+    pub fn new(id: String, order: TurnRequest, key: FrameKey) -> Self {
         Self {
-            journal: Journal::new(key, &id, order.terms.max_output_bytes),
+            journal: Journal::new(key, &id, order.options.max_output_bytes),
             has_failed_call: AtomicBool::new(false),
             last_stop: Mutex::default(),
             reported_changes: Mutex::default(),
@@ -53,7 +53,7 @@ impl Turn {
                 _ => None,
             }),
             instructions: Mutex::new([&order.prompt.standing[..], &order.prompt.instructions].concat()),
-            census: OnceLock::new(),
+            processes: OnceLock::new(),
             wire: Wire::default(),
             id,
             order,
@@ -80,14 +80,14 @@ impl Turn {
 
     /// Resolves when the turn must end early: on request, out of time, or stalled.
     pub async fn cut_short(&self) -> Outcome {
-        let terms = &self.order.terms;
+        let options = &self.order.options;
         let mut stop = self.stop.subscribe();
         let outcome = tokio::select! {
             Some(outcome) = async { stop.wait_for(Option::is_some).await.ok()?.clone() } => outcome,
-            () = sleep(Duration::from_secs(terms.timeout_seconds.into())) => Outcome::Incomplete(Budget::Timeout),
-            () = self.silent_for(Duration::from_secs(terms.stall_seconds.into())) => Outcome::failed(
+            () = sleep(Duration::from_secs(options.timeout_seconds.into())) => Outcome::Incomplete(Budget::Timeout),
+            () = self.silent_for(Duration::from_secs(options.stall_seconds.into())) => Outcome::failed(
                 Cause::Stalled,
-                format!("Neither the harness nor the model did anything for {} seconds.", terms.stall_seconds),
+                format!("Neither the harness nor the model did anything for {} seconds.", options.stall_seconds),
             ),
         };
         self.stop(outcome.clone());
@@ -110,7 +110,7 @@ impl Turn {
     }
 
     pub fn begin_work(&self) {
-        self.census.get_or_init(Census::take);
+        self.processes.get_or_init(ProcessSnapshot::take);
     }
 
     pub fn instruct(&self, text: String) {
@@ -144,7 +144,9 @@ impl Turn {
     }
 
     pub fn output_tokens_left(&self) -> Option<u64> {
-        Some(u64::from(self.order.terms.max_output_tokens?).saturating_sub(self.output_tokens.load(Ordering::Relaxed)))
+        Some(
+            u64::from(self.order.options.max_output_tokens?).saturating_sub(self.output_tokens.load(Ordering::Relaxed)),
+        )
     }
 
     pub fn note_answer(&self, is_success: bool) {
@@ -191,7 +193,7 @@ impl Turn {
 
     /// Claims one round of tool calls, unless `max_step` of them are spent.
     pub fn take_step(&self) -> bool {
-        let max = self.order.terms.max_step.unwrap_or(u32::MAX);
+        let max = self.order.options.max_step.unwrap_or(u32::MAX);
         self.steps.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |steps| (steps < max).then(|| steps + 1)).is_ok()
     }
 

@@ -10,20 +10,20 @@ use tokio::time::Instant;
 
 use super::turn::Turn;
 use crate::checkpoint::{Blob, Digest};
-use crate::link::{Assignment, BROKER_PATIENCE, Commit, Frame};
+use crate::link::{BROKER_TIMEOUT, BindRequest, Commit, Frame};
 use crate::net::Backoff;
 use crate::provider::{error_body, error_message};
 use crate::text::root_cause;
 
 /// How long a failing blob store is tried, and how long a broker that no turn waits for.
-const STORAGE_PATIENCE: Duration = Duration::from_secs(15);
+const STORAGE_TIMEOUT: Duration = Duration::from_secs(15);
 const TRANSFER_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The broker, as one turn sees it.
 #[derive(Clone)]
 pub struct Uplink {
     pub http: reqwest::Client,
-    pub assignment: Arc<Assignment>,
+    pub assignment: Arc<BindRequest>,
     pub turn: Arc<Turn>,
 }
 
@@ -48,7 +48,7 @@ impl Uplink {
                 Err(error) if is_wanted(&error) => error,
                 result => return result,
             };
-            if failing_since.get_or_insert_with(Instant::now).elapsed() > BROKER_PATIENCE {
+            if failing_since.get_or_insert_with(Instant::now).elapsed() > BROKER_TIMEOUT {
                 failing_since = None;
                 let _ = self.turn.journal.append(&Frame::BrokerUnreachable { why: root_cause(&error) });
             }
@@ -71,7 +71,7 @@ impl Uplink {
 
     async fn transfer(&self, request: impl Fn() -> RequestBuilder) -> io::Result<Bytes> {
         let started = Instant::now();
-        let is_wanted = |_: &reqwest::Error| !self.turn.is_released() || started.elapsed() < STORAGE_PATIENCE;
+        let is_wanted = |_: &reqwest::Error| !self.turn.is_released() || started.elapsed() < STORAGE_TIMEOUT;
         let mut backoff = Backoff::up_to(Duration::from_secs(2));
         let mut failing_since = None;
         loop {
@@ -89,7 +89,7 @@ impl Uplink {
             if status == reqwest::StatusCode::PAYLOAD_TOO_LARGE {
                 return Err(io::Error::new(io::ErrorKind::QuotaExceeded, problem));
             }
-            if status.is_client_error() || failing_since.get_or_insert_with(Instant::now).elapsed() > STORAGE_PATIENCE {
+            if status.is_client_error() || failing_since.get_or_insert_with(Instant::now).elapsed() > STORAGE_TIMEOUT {
                 return Err(io::Error::other(problem));
             }
             backoff.pause().await;

@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep_until};
 use super::fleet::Assigned;
 use super::plan::{self, Action, Snapshot, plan};
 use super::pools::Pools;
-use super::recipe::{Recipe, Recipes};
+use super::template::{Template, Templates};
 use super::{Fleet, Scheduler, start, suspension};
 use crate::cluster::Tenant;
 use crate::crd::POOL_LABEL;
@@ -44,7 +44,7 @@ struct Loop<'a> {
     tenant: &'a Arc<Tenant>,
     fleet: Arc<Fleet>,
     pools: Pools,
-    /// The recipe ids of an earlier leader's warm Pods, by name, until each is adopted or given up.
+    /// The template ids of an earlier leader's warm Pods, by name, until each is adopted or given up.
     /// `None` before the first pass.
     inherited: Option<HashMap<String, String>>,
     /// When each suspension that is under way began, by the Pod's name.
@@ -52,7 +52,7 @@ struct Loop<'a> {
     background: JoinSet<Finished>,
 }
 
-pub async fn run(scheduler: &Arc<Scheduler>, tenant: &Arc<Tenant>, mut recipes: watch::Receiver<Arc<Recipes>>) {
+pub async fn run(scheduler: &Arc<Scheduler>, tenant: &Arc<Tenant>, mut templates: watch::Receiver<Arc<Templates>>) {
     let mut pod_changes = std::pin::pin!(tenant.pods.changes().ready_chunks(256));
     let mut policies = scheduler.tenants.changes();
     let mut deletions = scheduler.admission.hub.deletions();
@@ -65,10 +65,10 @@ pub async fn run(scheduler: &Arc<Scheduler>, tenant: &Arc<Tenant>, mut recipes: 
         suspensions: HashMap::new(),
         background: JoinSet::new(),
     };
-    // Turns wait for the first recipes, or they would pass over the warm Pods of an earlier leader.
-    let _ = recipes.changed().await;
+    // Turns wait for the first templates, or they would pass over the warm Pods of an earlier leader.
+    let _ = templates.changed().await;
     loop {
-        let current = recipes.borrow_and_update().clone();
+        let current = templates.borrow_and_update().clone();
         let now = Instant::now();
         if let Err(error) = this.pass(&current).await {
             tracing::warn!(tenant = tenant.namespace, %error, "cannot schedule");
@@ -77,7 +77,7 @@ pub async fn run(scheduler: &Arc<Scheduler>, tenant: &Arc<Tenant>, mut recipes: 
         tokio::select! {
             () = this.fleet.wake.notified() => {}
             _ = pod_changes.next() => {}
-            _ = recipes.changed() => {}
+            _ = templates.changed() => {}
             _ = policies.changed() => {}
             _ = deletions.changed() => {}
             () = sleep_until(next_pass) => {}
@@ -92,34 +92,34 @@ pub async fn run(scheduler: &Arc<Scheduler>, tenant: &Arc<Tenant>, mut recipes: 
 }
 
 impl Loop<'_> {
-    async fn pass(&mut self, recipes: &Recipes) -> store::Result<()> {
+    async fn pass(&mut self, templates: &Templates) -> store::Result<()> {
         let ledger = self.scheduler.term.ledger();
         let namespace = &self.tenant.namespace;
         let bound = retry("list a tenant's Pods", || ledger.pods_of_tenant(namespace)).await?;
-        self.adopt(recipes, &bound);
-        let snapshot = self.observe(recipes, &bound);
+        self.adopt(templates, &bound);
+        let snapshot = self.observe(templates, &bound);
         for action in plan(&snapshot) {
-            self.apply(action, recipes, &bound).await;
+            self.apply(action, templates, &bound).await;
         }
         self.report(bound.len());
         Ok(())
     }
 
-    /// Takes over the warm Pods of an earlier leader. Garbage collection deletes those that no recipe wants.
-    fn adopt(&mut self, recipes: &Recipes, bound: &[BoundPod]) {
+    /// Takes over the warm Pods of an earlier leader. Garbage collection deletes those that no template wants.
+    fn adopt(&mut self, templates: &Templates, bound: &[BoundPod]) {
         let mut inherited = self.inherited.take().unwrap_or_else(|| unbound_pool_pods(self.tenant, bound));
-        for recipe in recipes.by_harness.values() {
-            for (name, _) in inherited.extract_if(|_, id| *id == recipe.id) {
-                self.start_warm(name, recipe.clone());
+        for template in templates.by_harness.values() {
+            for (name, _) in inherited.extract_if(|_, id| *id == template.id) {
+                self.start_warm(name, template.clone());
             }
         }
-        if !recipes.is_partial {
+        if !templates.is_partial {
             inherited.clear();
         }
         self.inherited = Some(inherited);
     }
 
-    fn observe(&mut self, recipes: &Recipes, bound: &[BoundPod]) -> Snapshot {
+    fn observe(&mut self, templates: &Templates, bound: &[BoundPod]) -> Snapshot {
         let now = Instant::now();
         let is_running = |binding: &Binding| match pod::locate(self.tenant, binding) {
             Sighting::Present(pod) => pod.address.is_some() && pod.leaving_in.is_none(),
@@ -134,7 +134,7 @@ impl Loop<'_> {
         });
 
         let mut shared = self.fleet.shared.lock();
-        self.pools.update(recipes, &mut shared.demand, now);
+        self.pools.update(templates, &mut shared.demand, now);
         let requests = shared.requests.iter().map(|(id, request)| plan::Request {
             turn_id: id.clone(),
             fit: request.fit.clone(),
@@ -153,7 +153,7 @@ impl Loop<'_> {
         }
     }
 
-    async fn apply(&mut self, action: Action, recipes: &Recipes, bound: &[BoundPod]) {
+    async fn apply(&mut self, action: Action, templates: &Templates, bound: &[BoundPod]) {
         match action {
             Action::Assign { turn_id, warm_pod } => {
                 self.assign(&turn_id, warm_pod).await;
@@ -166,7 +166,7 @@ impl Loop<'_> {
                 self.fleet.wake.notify_one();
             }
             Action::StartWarm { harness } => {
-                self.start_warm(pod::new_name(&harness), recipes.by_harness[&harness].clone())
+                self.start_warm(pod::new_name(&harness), templates.by_harness[&harness].clone())
             }
             Action::Suspend { name } => self.suspend(name, bound, suspension::Purpose::MakeRoom),
             Action::Forget { name } => self.suspend(name, bound, suspension::Purpose::ForgetLostPod),
@@ -196,7 +196,7 @@ impl Loop<'_> {
         }
     }
 
-    fn start_warm(&mut self, name: String, recipe: Arc<Recipe>) {
+    fn start_warm(&mut self, name: String, template: Arc<Template>) {
         // Before the Pod exists, or garbage collection could take it for nobody's.
         if let Some(names) = &mut self.fleet.shared.lock().warm_pods {
             names.insert(name.clone());
@@ -205,15 +205,15 @@ impl Loop<'_> {
         let tenant = self.tenant.clone();
         let start = self.background.spawn({
             let name = name.clone();
-            let recipe = recipe.clone();
+            let template = template.clone();
             async move {
-                match start::for_pool(&scheduler, &tenant, &recipe, &name).await {
+                match start::for_pool(&scheduler, &tenant, &template, &name).await {
                     Ok((binding, runner)) => Finished::Started(binding, runner),
                     Err(failure) => Finished::NotStarted { name, failure },
                 }
             }
         });
-        self.pools.add(name, recipe, start);
+        self.pools.add(name, template, start);
     }
 
     fn suspend(&mut self, name: String, bound: &[BoundPod], purpose: suspension::Purpose) {
@@ -267,13 +267,13 @@ impl Loop<'_> {
     }
 }
 
-/// The recipe ids of the Pods that were started for a pool and have no session, by name.
+/// The template ids of the Pods that were started for a pool and have no session, by name.
 fn unbound_pool_pods(tenant: &Tenant, bound: &[BoundPod]) -> HashMap<String, String> {
     let pods = tenant.pods.store.state().into_iter().filter(|pod| pod.metadata.deletion_timestamp.is_none());
-    let mut recipe_ids: HashMap<_, _> =
+    let mut template_ids: HashMap<_, _> =
         pods.filter_map(|pod| Some((pod.name_any(), pod.labels().get(POOL_LABEL)?.clone()))).collect();
     for pod in bound {
-        recipe_ids.remove(&pod.pod_name);
+        template_ids.remove(&pod.pod_name);
     }
-    recipe_ids
+    template_ids
 }

@@ -12,9 +12,9 @@ mod placement;
 mod plan;
 mod pools;
 mod probes;
-mod recipe;
 mod start;
 mod suspension;
+mod template;
 
 pub use fleet::Fleet;
 
@@ -61,8 +61,8 @@ impl Scheduler {
     /// Schedules a tenant's Pods until the future is dropped.
     pub async fn run(self: Arc<Self>, tenant: Arc<Tenant>) {
         tenant.synced().await;
-        let (publish, recipes) = watch::channel(Arc::default());
-        tokio::join!(recipe::follow(&self, &tenant, publish), apply::run(&self, &tenant, recipes));
+        let (publish, templates) = watch::channel(Arc::default());
+        tokio::join!(template::follow(&self, &tenant, publish), apply::run(&self, &tenant, templates));
     }
 
     /// The tenant's fleet. A namespace that is removed and listed again gets a new one.

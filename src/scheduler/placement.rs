@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::time::{Instant, timeout};
 
-use super::{Scheduler, recipe, start};
+use super::{Scheduler, start, template};
 use crate::cluster::Tenant;
 use crate::link::{Binding, Failure};
 use crate::net::{Backoff, retry};
@@ -133,7 +133,7 @@ impl Placing<'_> {
         let fleet = self.scheduler.fleet(self.tenant);
         loop {
             let asked = Instant::now();
-            let assigned = fleet.request(self.live, recipe::fit(self.tenant, &turn.plan), replaced.is_some()).await?;
+            let assigned = fleet.request(self.live, template::fit(self.tenant, &turn.plan), replaced.is_some()).await?;
             METRICS.stage(&turn.plan.base, "queue", asked.elapsed());
             if let Some(old_name) = replaced.replace(assigned.name.clone()) {
                 pod::delete_in_background(self.tenant, old_name);

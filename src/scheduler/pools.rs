@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::demand::Demand;
 use super::plan;
-use super::recipe::{Recipe, Recipes};
+use super::template::{Template, Templates};
 use crate::crd::PoolStatus;
 use crate::link::{Binding, Failure};
 use crate::pod::Runner;
@@ -29,7 +29,7 @@ pub struct Pools {
 }
 
 struct Pool {
-    recipe: Arc<Recipe>,
+    template: Arc<Template>,
     /// The size that it aims at.
     target: usize,
     is_in_use: bool,
@@ -45,7 +45,7 @@ struct StartFailure {
 }
 
 struct WarmPod {
-    recipe: Arc<Recipe>,
+    template: Arc<Template>,
     started: Instant,
     state: WarmState,
 }
@@ -56,21 +56,21 @@ enum WarmState {
 }
 
 impl Pools {
-    /// Has a pool for each recipe, sized for its harness's recent turns. A new recipe forgets earlier failures.
-    pub fn update(&mut self, recipes: &Recipes, demand: &mut HashMap<String, Demand>, now: Instant) {
+    /// Has a pool for each template, sized for its harness's recent turns. A new template forgets earlier failures.
+    pub fn update(&mut self, templates: &Templates, demand: &mut HashMap<String, Demand>, now: Instant) {
         demand.retain(|_, demand| demand.peak(now) > 0);
         let mut old = std::mem::take(&mut self.by_harness);
-        for (harness, recipe) in &recipes.by_harness {
-            let kept = old.remove(harness).filter(|pool| Arc::ptr_eq(&pool.recipe, recipe));
+        for (harness, template) in &templates.by_harness {
+            let kept = old.remove(harness).filter(|pool| Arc::ptr_eq(&pool.template, template));
             let mut pool = kept.unwrap_or_else(|| Pool {
-                recipe: recipe.clone(),
+                template: template.clone(),
                 target: 0,
                 is_in_use: false,
                 short_since: None,
                 last_failure: None,
             });
             let peak = demand.get_mut(harness).map_or(0, |demand| demand.peak(now));
-            pool.target = peak.clamp(recipe.min, recipe.max);
+            pool.target = peak.clamp(template.min, template.max);
             pool.is_in_use = demand.get(harness).and_then(Demand::latest).is_some_and(|at| now - at < IN_USE_FOR);
             let is_short = self.pods_of(harness).count() < pool.target;
             pool.short_since = is_short.then(|| pool.short_since.unwrap_or(now));
@@ -91,9 +91,9 @@ impl Pools {
             };
             plan::Pool {
                 harness: harness.clone(),
-                recipe: pool.recipe.id.clone(),
+                template: pool.template.id.clone(),
                 // No session makes way for Pods that do not start.
-                min: if pool.last_failure.is_some() { 0 } else { pool.recipe.min },
+                min: if pool.last_failure.is_some() { 0 } else { pool.template.min },
                 target: pool.target,
                 may_start,
             }
@@ -105,9 +105,9 @@ impl Pools {
     pub fn describe_pods(&self, now: Instant, is_running: impl Fn(&Binding) -> bool) -> Vec<plan::WarmPod> {
         let describe = |(name, pod): (&String, &WarmPod)| plan::WarmPod {
             name: name.clone(),
-            harness: pod.recipe.plan.harness.clone(),
-            fit: pod.recipe.fit.clone(),
-            recipe: pod.recipe.id.clone(),
+            harness: pod.template.plan.harness.clone(),
+            fit: pod.template.fit.clone(),
+            template: pod.template.id.clone(),
             age: now - pod.started,
             is_ready: pod.is_ready(),
             is_broken: matches!(&pod.state, WarmState::Ready(binding, _) if !is_running(binding)),
@@ -131,8 +131,8 @@ impl Pools {
     }
 
     /// Adds a Pod that `start` is bringing up.
-    pub fn add(&mut self, name: String, recipe: Arc<Recipe>, start: AbortHandle) {
-        self.pods.insert(name, WarmPod { recipe, started: Instant::now(), state: WarmState::Starting(start) });
+    pub fn add(&mut self, name: String, template: Arc<Template>, start: AbortHandle) {
+        self.pods.insert(name, WarmPod { template, started: Instant::now(), state: WarmState::Starting(start) });
     }
 
     /// Takes a Pod out of its pool, and stops its start. Returns how to reach it, if it was ready.
@@ -149,7 +149,7 @@ impl Pools {
     pub fn note_ready(&mut self, binding: Binding, runner: Runner) {
         let Some(pod) = self.pods.get_mut(&binding.pod_name) else { return };
         pod.state = WarmState::Ready(binding, runner);
-        if let Some(pool) = self.by_harness.get_mut(&pod.recipe.plan.harness) {
+        if let Some(pool) = self.by_harness.get_mut(&pod.template.plan.harness) {
             pool.last_failure = None;
         }
     }
@@ -157,7 +157,7 @@ impl Pools {
     /// Drops a Pod that did not start, and returns its harness. `None` if it had left its pool already.
     pub fn note_failure(&mut self, name: &str, failure: &Failure) -> Option<String> {
         let pod = self.pods.remove(name)?;
-        let harness = pod.recipe.plan.harness.clone();
+        let harness = pod.template.plan.harness.clone();
         // Pods that were started together fail as one.
         if let Some(pool) = self.by_harness.get_mut(&harness)
             && pool.last_failure.as_ref().is_none_or(|last| last.at < pod.started)
@@ -201,7 +201,7 @@ impl Pools {
     }
 
     fn pods_of(&self, harness: &str) -> impl Iterator<Item = &WarmPod> {
-        self.pods.values().filter(move |pod| pod.recipe.plan.harness == harness)
+        self.pods.values().filter(move |pod| pod.template.plan.harness == harness)
     }
 }
 

@@ -10,7 +10,7 @@ use kube::api::{ListParams, PostParams};
 use kube::{Api, ResourceExt};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::recipe::Recipe;
+use super::template::Template;
 use super::{Scheduler, probes};
 use crate::admission::recap;
 use crate::cluster::{Tenant, call, call_confirmed, lasting_refusal, status_code};
@@ -20,7 +20,7 @@ use crate::link::{self, Binding, Cause, Failure};
 use crate::pod::events::{self, ScaleUp, SetupError};
 use crate::pod::health::{Health, awaited_service, health, is_unexplained_back_off};
 use crate::pod::quota::{self, Quota};
-use crate::pod::spec::Blueprint;
+use crate::pod::spec::PodBuilder;
 use crate::pod::{Runner, read_hello};
 use crate::store::{self, Plan};
 use crate::text::root_cause;
@@ -49,10 +49,10 @@ pub async fn for_turn(
 pub async fn for_pool(
     scheduler: &Scheduler,
     tenant: &Arc<Tenant>,
-    recipe: &Recipe,
+    template: &Template,
     name: &str,
 ) -> Result<(Binding, Runner), Failure> {
-    Start::new(scheduler, tenant, Purpose::Pool(recipe), name).run().await
+    Start::new(scheduler, tenant, Purpose::Pool(template), name).run().await
 }
 
 /// Gives a runner its session.
@@ -62,7 +62,7 @@ pub async fn bind(scheduler: &Scheduler, session_id: &str, pod_uid: &str, runner
     let (checkpoint, recap) =
         tokio::try_join!(ledger.latest_checkpoint(session_id), recap::for_new_pod(ledger, session_id))
             .map_err(|error| format!("its session cannot be read: {error}"))?;
-    let assignment = link::Assignment {
+    let assignment = link::BindRequest {
         session_id: session_id.to_owned(),
         size_limit: scheduler.config.sessions.size_limit(),
         checkpoint,
@@ -81,14 +81,14 @@ fn unreachable(error: reqwest::Error) -> String {
 #[derive(Clone, Copy)]
 enum Purpose<'a> {
     Turn(&'a LiveTurn),
-    Pool(&'a Recipe),
+    Pool(&'a Template),
 }
 
 impl<'a> Purpose<'a> {
     fn plan(self) -> &'a Plan {
         match self {
             Self::Turn(live) => &live.turn.plan,
-            Self::Pool(recipe) => &recipe.plan,
+            Self::Pool(template) => &template.plan,
         }
     }
 }
@@ -194,7 +194,7 @@ impl<'a> Start<'a> {
         let plan = self.purpose.plan();
         let owner = match self.purpose {
             Purpose::Turn(live) => (SESSION_LABEL, live.turn.session_id.as_str()),
-            Purpose::Pool(recipe) => (POOL_LABEL, recipe.id.as_str()),
+            Purpose::Pool(template) => (POOL_LABEL, template.id.as_str()),
         };
         let base = self.scheduler.config.bases.get(&plan.base).ok_or_else(|| {
             Failure::new(Cause::PodStartFailed, format!("Base '{}' is no longer installed.", plan.base))
@@ -314,8 +314,8 @@ impl<'a> Start<'a> {
                     .await
                     .map_err(GreetingError::Unreachable)?;
             }
-            Purpose::Pool(recipe) => {
-                let prepared = runner.prepare(&recipe.preparation).await;
+            Purpose::Pool(template) => {
+                let prepared = runner.prepare(&template.preparation).await;
                 if !prepared.map_err(|error| GreetingError::Unreachable(unreachable(error)))? {
                     return Err(GreetingError::Refused("The Pod has had a session.".into()));
                 }
@@ -340,7 +340,7 @@ enum GreetingError {
 impl Scheduler {
     /// The Pod for a plan. `owner` is the label that says whose it is, and its value.
     pub(super) fn build_pod(&self, name: &str, owner: (&str, &str), plan: &Plan, base: &Base) -> Pod {
-        let blueprint = Blueprint {
+        let builder = PodBuilder {
             name,
             owner,
             plan,
@@ -350,6 +350,6 @@ impl Scheduler {
             trusted_ca: &self.config.trusted_ca,
             operator_key: self.keyring.identity.public_key(),
         };
-        blueprint.build()
+        builder.build()
     }
 }

@@ -143,6 +143,17 @@ pub struct GitStatus {
     pub pull_request_url: Option<String>,
 }
 
+impl std::fmt::Display for Forge {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::GitHub => "GitHub",
+            Self::GitLab => "GitLab",
+            Self::Gitea => "Gitea",
+            Self::Forgejo => "Forgejo",
+        })
+    }
+}
+
 impl GitSpec {
     pub fn secret(&self) -> Option<&SecretKeyRef> {
         self.secret_ref.as_ref().or(self.github_app.as_ref().map(|app| &app.private_key_ref))

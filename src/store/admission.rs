@@ -5,8 +5,8 @@ use sqlx::types::Json;
 
 use super::turns::turn_columns;
 use super::{
-    Connection, Excess, Grant, Ledger, Limits, Origin, Plan, Receipt, Result, Signal, Turn, holds, limits, log, now,
-    requests, sql,
+    Connection, Grant, Ledger, LimitExceeded, Limits, Origin, Plan, Receipt, Result, Signal, Turn, holds, limits, log,
+    now, requests, sql,
 };
 use crate::checkpoint::Root;
 use crate::link::{Fact, Fold, Frame, Head, Outcome, Prompt};
@@ -50,7 +50,7 @@ pub enum Admitted {
     /// Its idempotency key has been used.
     Repeat,
     SessionBusy,
-    OverLimit(Excess),
+    OverLimit(LimitExceeded),
     /// The session, or the owner of a grant, has just been deleted.
     Gone(String),
     /// Another turn has run since the one that it resumes or answers.

@@ -43,10 +43,10 @@ async fn lossy_proxy(listener: TcpListener, server: String, is_armed: Arc<Atomic
 
 #[tokio::test]
 async fn usage_counts_once_although_the_answer_to_its_commit_is_lost() {
-    let rig = Rig::on_postgres().await;
-    let turn = admitted(&rig.ledger, "s").await;
+    let store = TestStore::on_postgres().await;
+    let turn = admitted(&store.ledger, "s").await;
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let mut url: url::Url = rig.url.as_ref().unwrap().parse().unwrap();
+    let mut url: url::Url = store.url.as_ref().unwrap().parse().unwrap();
     let server = format!("{}:{}", url.host_str().unwrap(), url.port().unwrap());
     url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
     let is_armed = Arc::new(AtomicBool::new(false));
@@ -56,30 +56,31 @@ async fn usage_counts_once_although_the_answer_to_its_commit_is_lost() {
     is_armed.store(true, Ordering::SeqCst);
     ledger.add_usage(&turn, "m", Tokens { output: 5, ..Tokens::default() }, Cost(0)).await.unwrap();
     assert!(!is_armed.load(Ordering::SeqCst), "no answer was lost");
-    assert_eq!(rig.ledger.spend_since("a", None, today()).await.unwrap().tokens, 5);
+    assert_eq!(store.ledger.spend_since("a", None, today()).await.unwrap().tokens, 5);
 }
 
 #[tokio::test]
 async fn an_object_that_cannot_be_deleted_holds_up_no_other() {
-    let rig = Rig::on_sqlite().await;
-    let folder = rig.folder.path().join("blobs");
+    let store = TestStore::on_sqlite().await;
+    let folder = store.folder.path().join("blobs");
     // Deleting an object removes a file, which fails for a folder.
     std::fs::create_dir_all(folder.join("a-locked")).unwrap();
     std::fs::write(folder.join("b-free"), "").unwrap();
     for key in ["a-locked", "b-free"] {
-        sql::query("INSERT INTO garbage VALUES ($1, 0)").bind(key).execute(&rig.ledger.writer).await.unwrap();
+        sql::query("INSERT INTO garbage VALUES ($1, 0)").bind(key).execute(&store.ledger.writer).await.unwrap();
     }
-    rig.blobs.collect_garbage().await.unwrap();
+    store.blobs.collect_garbage().await.unwrap();
 
     assert!(!folder.join("b-free").exists());
-    let left: Vec<String> = sql::query_scalar("SELECT key FROM garbage").fetch_all(&rig.ledger.readers).await.unwrap();
+    let left: Vec<String> =
+        sql::query_scalar("SELECT key FROM garbage").fetch_all(&store.ledger.readers).await.unwrap();
     assert_eq!(left, ["a-locked"]);
 }
 
 #[tokio::test]
 async fn a_fact_of_a_newer_version_is_read_as_unknown() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
         let turn = admitted(ledger, "s").await;
         let newer = json!({"steered": {"text": "left"}});
         let logged = sql::query("INSERT INTO facts VALUES ($1, 0, $2)").bind(&turn.id).bind(Json(&newer));
@@ -104,8 +105,8 @@ fn a_cause_of_a_newer_version_still_fails_the_turn() {
 
 #[tokio::test]
 async fn a_turn_that_cannot_be_read_hides_no_other() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
         let unreadable = admitted(ledger, "newer").await;
         let readable = admitted(ledger, "s").await;
         let query = sql::query("UPDATE turns SET plan = $2 WHERE id = $1").bind(&unreadable.id).bind(Json(json!({})));

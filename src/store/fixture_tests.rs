@@ -80,9 +80,9 @@ async fn every_stored_postgresql_ledger_opens() {
 #[tokio::test]
 async fn every_stored_archive_imports() {
     for fixture in Fixture::all() {
-        on_each_database(async |rig| {
-            rig.blobs.import(&mut &*fixture.file("archive")).await.unwrap();
-            fixture.assert_is_in(&rig.ledger).await;
+        on_each_database(async |store| {
+            store.blobs.import(&mut &*fixture.file("archive")).await.unwrap();
+            fixture.assert_is_in(&store.ledger).await;
         })
         .await;
     }

@@ -4,7 +4,7 @@ use super::{Connection, Ledger, Result, now, sql};
 use crate::checkpoint::Digest;
 
 /// An object whose writer has not reported back for this long is garbage.
-const WRITE_PATIENCE_MS: i64 = 3_600_000;
+const WRITE_TIMEOUT_MS: i64 = 3_600_000;
 const DELETION_RETRY_MS: i64 = 15_000;
 
 /// Blobs that a new turn's session takes a share in.
@@ -36,7 +36,7 @@ impl Ledger {
         let is_held = hold(&mut tx, tenant, owner, digest).await?;
         if !is_held {
             let query = sql::query("INSERT INTO garbage VALUES ($1, $2)");
-            query.bind(key).bind(now() + WRITE_PATIENCE_MS).execute(&mut *tx).await?;
+            query.bind(key).bind(now() + WRITE_TIMEOUT_MS).execute(&mut *tx).await?;
         }
         tx.commit().await?;
         Ok(is_held)

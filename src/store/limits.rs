@@ -14,7 +14,7 @@ pub struct Limits {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Excess {
+pub enum LimitExceeded {
     Unfinished,
     /// With the time until there is room.
     Rate(Duration),
@@ -22,12 +22,12 @@ pub enum Excess {
 
 impl Ledger {
     /// What would keep the tenant's next task out.
-    pub async fn excess(&self, tenant: &str, limits: Limits) -> Result<Option<Excess>> {
+    pub async fn excess(&self, tenant: &str, limits: Limits) -> Result<Option<LimitExceeded>> {
         excess(&mut *self.readers.snapshot().await?, tenant, limits, now()).await
     }
 }
 
-async fn excess(tx: &mut Connection, tenant: &str, limits: Limits, at: i64) -> Result<Option<Excess>> {
+async fn excess(tx: &mut Connection, tenant: &str, limits: Limits, at: i64) -> Result<Option<LimitExceeded>> {
     if limits.per_minute > 0 {
         let query = sql::query_scalar::<i64>(
             "SELECT admitted_at FROM admissions WHERE tenant = $1 AND admitted_at > $2
@@ -35,15 +35,15 @@ async fn excess(tx: &mut Connection, tenant: &str, limits: Limits, at: i64) -> R
         );
         let query = query.bind(tenant).bind(at - WINDOW_MS).bind(limits.per_minute - 1);
         if let Some(blocker) = query.fetch_optional(&mut *tx).await? {
-            return Ok(Some(Excess::Rate(Duration::from_millis((blocker + WINDOW_MS).abs_diff(at)))));
+            return Ok(Some(LimitExceeded::Rate(Duration::from_millis((blocker + WINDOW_MS).abs_diff(at)))));
         }
     }
     let query = sql::query_scalar::<i64>("SELECT COUNT(*) FROM turns WHERE tenant = $1 AND outcome IS NULL");
-    Ok((query.bind(tenant).fetch_one(tx).await? >= limits.unfinished).then_some(Excess::Unfinished))
+    Ok((query.bind(tenant).fetch_one(tx).await? >= limits.unfinished).then_some(LimitExceeded::Unfinished))
 }
 
 /// Counts a task, unless it is one too many.
-pub(super) async fn enter(tx: &mut Connection, tenant: &str, limits: Limits, at: i64) -> Result<Option<Excess>> {
+pub(super) async fn enter(tx: &mut Connection, tenant: &str, limits: Limits, at: i64) -> Result<Option<LimitExceeded>> {
     let excess = excess(tx, tenant, limits, at).await?;
     if excess.is_none() && limits.per_minute > 0 {
         let query = sql::query("DELETE FROM admissions WHERE tenant = $1 AND admitted_at <= $2");
@@ -60,13 +60,13 @@ mod tests {
 
     #[tokio::test]
     async fn no_minute_has_more_than_the_limit() {
-        on_each_database(async |rig| {
-            let mut tx = rig.ledger.writer.begin().await.unwrap();
+        on_each_database(async |store| {
+            let mut tx = store.ledger.writer.begin().await.unwrap();
             for (per_minute, seconds, wait) in
                 [(2, 0, 0), (2, 10, 0), (2, 20, 40), (2, 60, 0), (2, 61, 9), (1, 61, 59), (0, 61, 0)]
             {
                 let found = enter(&mut tx, "a", Limits { unfinished: 1, per_minute }, seconds * 1000).await.unwrap();
-                assert_eq!(found, (wait > 0).then_some(Excess::Rate(Duration::from_secs(wait))), "at {seconds}");
+                assert_eq!(found, (wait > 0).then_some(LimitExceeded::Rate(Duration::from_secs(wait))), "at {seconds}");
             }
         })
         .await;
@@ -74,11 +74,11 @@ mod tests {
 
     #[tokio::test]
     async fn unfinished_tasks_count_against_their_own_tenant() {
-        on_each_database(async |rig| {
-            admitted(&rig.ledger, "s").await;
+        on_each_database(async |store| {
+            admitted(&store.ledger, "s").await;
             let excess =
-                async |tenant| rig.ledger.excess(tenant, Limits { unfinished: 1, per_minute: 0 }).await.unwrap();
-            assert_eq!((excess("a").await, excess("b").await), (Some(Excess::Unfinished), None));
+                async |tenant| store.ledger.excess(tenant, Limits { unfinished: 1, per_minute: 0 }).await.unwrap();
+            assert_eq!((excess("a").await, excess("b").await), (Some(LimitExceeded::Unfinished), None));
         })
         .await;
     }

@@ -15,7 +15,7 @@ const MAX_SEARCH_WORDS: usize = 64;
 /// Whose memory a turn has, among those of its harness.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Rememberer {
+pub enum MemoryOwner {
     /// By a hash of the request's `user`.
     User(String),
     Everyone,
@@ -56,8 +56,8 @@ fn entries(rows: Vec<Row>) -> Vec<Entry> {
 }
 
 impl Ledger {
-    pub fn memory<'a>(&'a self, turn: &'a Turn, whose: &Rememberer) -> Memory<'a> {
-        let session_id = (*whose == Rememberer::Session).then_some(turn.session_id.as_str());
+    pub fn memory<'a>(&'a self, turn: &'a Turn, whose: &MemoryOwner) -> Memory<'a> {
+        let session_id = (*whose == MemoryOwner::Session).then_some(turn.session_id.as_str());
         let shelf = Digest::of(json!([turn.tenant, turn.plan.harness, whose, session_id]).to_string().as_bytes());
         // It ends in a digit, so that the index's stemmer leaves it alone.
         Memory { ledger: self, shelf: format!("{}0", &shelf.to_string()[..40]), session_id }
@@ -152,10 +152,10 @@ mod tests {
 
     #[tokio::test]
     async fn a_search_finds_the_stems_of_live_facts_whatever_the_text() {
-        on_each_database(async |rig| {
-            let ledger = &rig.ledger;
+        on_each_database(async |store| {
+            let ledger = &store.ledger;
             let turn = admitted(ledger, "s").await;
-            let memory = ledger.memory(&turn, &Rememberer::Everyone);
+            let memory = ledger.memory(&turn, &MemoryOwner::Everyone);
             let old = entry("ship", "By hand.", None);
             let new = entry("ship", "She deploys on Fridays.", None);
             for (fact, replaced) in
@@ -175,16 +175,16 @@ mod tests {
 
     #[tokio::test]
     async fn no_shelf_shows_anothers_facts_and_a_sessions_go_with_it() {
-        on_each_database(async |rig| {
-            let ledger = &rig.ledger;
+        on_each_database(async |store| {
+            let ledger = &store.ledger;
             let turn = admitted(ledger, "s").await;
             let next = admitted(ledger, "t").await;
             let mut foreign = turn.clone();
             let mut other_harness = turn.clone();
             (foreign.tenant, other_harness.plan.harness) = ("b".into(), "i".into());
-            let [ann, bob] = ["ann", "bob"].map(|user| Rememberer::User(user.into()));
-            let all = Rememberer::Everyone;
-            let own = Rememberer::Session;
+            let [ann, bob] = ["ann", "bob"].map(|user| MemoryOwner::User(user.into()));
+            let all = MemoryOwner::Everyone;
+            let own = MemoryOwner::Session;
             let shelves = [
                 (&turn, &ann),
                 (&turn, &bob),

@@ -24,7 +24,7 @@ mod retention;
 mod sessions;
 mod signals;
 mod sql;
-mod terms;
+mod term;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -42,13 +42,13 @@ pub use error::Error;
 pub use history::{Marker, Record};
 pub use holds::Grant;
 pub use inbox::Post;
-pub use limits::{Excess, Limits};
+pub use limits::{LimitExceeded, Limits};
 pub use log::{Append, Log};
-pub use memories::{MAX_MEMORIES, Rememberer};
+pub use memories::{MAX_MEMORIES, MemoryOwner};
 pub use requests::Receipt;
 pub use sessions::{Origin, Session};
 pub use signals::Signal;
-pub use terms::{Term, TurnLease};
+pub use term::{Term, TurnLease};
 pub use turns::{EnginePlan, GitPlan, Plan, Turn};
 pub use uploads::Upload;
 pub use usage::{Dimension, UsageQuery, UsageRow, today};

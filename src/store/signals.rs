@@ -85,11 +85,11 @@ async fn listen(
 mod tests {
     use super::*;
     use crate::store::sql;
-    use crate::store::testing::Rig;
+    use crate::store::testing::TestStore;
 
     #[tokio::test]
     async fn a_read_after_missed_signals_is_on_a_new_connection() {
-        let ledger = Rig::on_postgres().await.ledger;
+        let ledger = TestStore::on_postgres().await.ledger;
         let reader = async || -> i64 {
             sql::query_scalar("SELECT pg_backend_pid()::bigint").fetch_one(&ledger.readers).await.unwrap()
         };

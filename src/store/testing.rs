@@ -6,19 +6,19 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 
 use super::*;
-use crate::link::{Binding, Dispatch, Fact, Fold, Frame, Head, Outcome, Prompt, Terms};
+use crate::link::{Binding, Dispatch, Fact, Fold, Frame, Head, Outcome, Prompt, TurnOptions};
 use crate::uhp::id;
 
 pub const ROOMY: Limits = Limits { unfinished: 1000, per_minute: 0 };
 
-pub struct Rig {
+pub struct TestStore {
     pub ledger: Ledger,
     pub blobs: Blobs,
     pub url: Option<String>,
     pub folder: TempDir,
 }
 
-impl Rig {
+impl TestStore {
     pub async fn on_sqlite() -> Self {
         let folder = TempDir::new().unwrap();
         let ledger = Ledger::in_file(&folder.path().join("ledger.db")).await.unwrap();
@@ -57,21 +57,21 @@ impl Rig {
     }
 }
 
-pub async fn on_each_database(test: impl AsyncFn(Rig)) {
+pub async fn on_each_database(test: impl AsyncFn(TestStore)) {
     eprintln!("on SQLite");
-    test(Rig::on_sqlite().await).await;
+    test(TestStore::on_sqlite().await).await;
     eprintln!("on PostgreSQL");
-    test(Rig::on_postgres().await).await;
+    test(TestStore::on_postgres().await).await;
 }
 
 pub fn plan() -> Plan {
     let harness = "h".into();
     let base = "claude-code".into();
-    let terms = Terms::for_tests();
+    let options = TurnOptions::for_tests();
     Plan {
         harness,
         base,
-        terms,
+        options,
         own_model: None,
         servers: Vec::new(),
         env: Vec::new(),

@@ -13,8 +13,8 @@ use crate::provider::{Cost, Spend, Tokens};
 
 #[tokio::test]
 async fn a_session_admits_one_turn_at_a_time_and_keeps_its_pod() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
         append(ledger, &admitted(ledger, "s").await, vec![Fact::End(Outcome::Cancelled)]).await;
         let attempts = futures::future::join_all((0..8).map(|_| admit(ledger, "s"))).await;
         assert_eq!(attempts.iter().filter(|attempt| matches!(attempt, Admitted::SessionBusy)).count(), 7);
@@ -30,8 +30,8 @@ async fn a_session_admits_one_turn_at_a_time_and_keeps_its_pod() {
 
 #[tokio::test]
 async fn two_sessions_cannot_claim_one_pod() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
         let first = admitted(ledger, "s").await;
         let second = admitted(ledger, "t").await;
         assert!(ledger.endless_term().bind_pod(&second, &first.pod_name).await.is_err());
@@ -42,8 +42,8 @@ async fn two_sessions_cannot_claim_one_pod() {
 
 #[tokio::test]
 async fn a_lost_pod_is_fenced_and_its_session_gets_another() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
         let turn = admitted(ledger, "s").await;
         let root = Root::default();
         let changes = Changes::default();
@@ -60,8 +60,8 @@ async fn a_lost_pod_is_fenced_and_its_session_gets_another() {
 
 #[tokio::test]
 async fn a_session_that_gets_a_turn_keeps_the_pod_that_was_found_idle() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
         admitted(ledger, "running").await;
         finished(ledger, "s").await;
         let mut idle = ledger.pods_of_tenant("a").await.unwrap();
@@ -75,8 +75,8 @@ async fn a_session_that_gets_a_turn_keeps_the_pod_that_was_found_idle() {
 
 #[tokio::test]
 async fn lookups_that_share_a_query_each_get_their_own_answer() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
         let ended = finished(ledger, "s").await.id;
         let running = admitted(ledger, "t").await.id;
         let odd = format!("{ended}\0\"");
@@ -90,8 +90,8 @@ async fn lookups_that_share_a_query_each_get_their_own_answer() {
 
 #[tokio::test]
 async fn a_key_admits_one_turn() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
         let attempt = async |session: u8| {
             let new =
                 NewTurn { receipt: Some(Receipt::Key("k".into())), ..new_turn(ledger, &session.to_string()).await };
@@ -106,9 +106,9 @@ async fn a_key_admits_one_turn() {
 
 #[tokio::test]
 async fn a_blob_is_readable_by_its_holders_and_goes_with_the_last() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
-        let blobs = &rig.blobs;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
+        let blobs = &store.blobs;
         let stored = async || {
             blobs.collect_garbage().await.unwrap();
             blobs.objects.list(None).count().await
@@ -152,9 +152,9 @@ async fn a_blob_is_readable_by_its_holders_and_goes_with_the_last() {
 
 #[tokio::test]
 async fn a_checkpoint_cannot_name_another_sessions_blobs() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
-        let blobs = &rig.blobs;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
+        let blobs = &store.blobs;
         let workspace = TempDir::new().unwrap();
         std::fs::write(workspace.path().join("a"), "private").unwrap();
         let mut made = Vec::new();
@@ -178,8 +178,8 @@ async fn a_checkpoint_cannot_name_another_sessions_blobs() {
 
 #[tokio::test]
 async fn a_deleted_response_is_purged_only_after_its_turn() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
         let turn = admitted(ledger, "s").await;
         assert!(!ledger.is_readable("another tenant", &turn.id).await.unwrap());
         ledger.delete_response(&turn.id).await.unwrap();
@@ -198,23 +198,23 @@ async fn a_deleted_response_is_purged_only_after_its_turn() {
 
 #[tokio::test]
 async fn a_newer_ledger_is_refused() {
-    on_each_database(async |rig| {
-let ledger = &rig.ledger;
+    on_each_database(async |store| {
+let ledger = &store.ledger;
     let query = sql::query("INSERT INTO _sqlx_migrations SELECT 9999, 'future', installed_on, TRUE, checksum, 0 FROM _sqlx_migrations LIMIT 1");
     query.execute(&ledger.writer).await.unwrap();
-    let error = format!("{:#}", rig.reopen().await.err().unwrap());
+    let error = format!("{:#}", store.reopen().await.err().unwrap());
     assert!(error.contains("format 9999, which is newer than this operator"), "{error}");
 }).await;
 }
 
 #[tokio::test]
 async fn a_replaced_leader_can_write_nothing() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
         let turn = admitted(ledger, "s").await;
         let old = ledger.begin_term().await.unwrap();
         append(old.ledger(), &turn, vec![dispatched(&turn)]).await;
-        let new = rig.replica().await.begin_term().await.unwrap();
+        let new = store.replica().await.begin_term().await.unwrap();
         assert_eq!((old.is_superseded().await.unwrap(), new.is_superseded().await.unwrap()), (true, false));
 
         let end = Append::fold(&turn, &mut Fold::new(Head::default()), 1, vec![Fact::End(Outcome::Cancelled)]);
@@ -232,9 +232,9 @@ async fn a_replaced_leader_can_write_nothing() {
 
 #[tokio::test]
 async fn replicas_that_admit_at_once_share_one_limit() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
-        let replicas = [ledger.clone(), rig.replica().await];
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
+        let replicas = [ledger.clone(), store.replica().await];
         let attempt = async |index: usize| {
             let new = new_turn(ledger, &index.to_string()).await;
             replicas[index % 2].admit(new, Limits { unfinished: 3, per_minute: 0 }).await.unwrap()
@@ -247,8 +247,8 @@ async fn replicas_that_admit_at_once_share_one_limit() {
 
 #[tokio::test]
 async fn any_text_is_kept_exactly() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
         let text = "a\0'\\u0000\u{10ffff}";
         let mut new = new_turn(ledger, "s").await;
         let items = vec![json!({"z": text, "a": 1, "role": "user", "content": [{"type": "input_text", "text": text}]})];
@@ -266,8 +266,8 @@ async fn any_text_is_kept_exactly() {
 
 #[tokio::test]
 async fn usage_adds_up_by_any_dimension() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
         let turn = admitted(ledger, "s").await;
         let tokens = Tokens { input: 3, output: 4, ..Tokens::default() };
         for model in ["m", "m", "n"] {
@@ -287,9 +287,9 @@ async fn usage_adds_up_by_any_dimension() {
 
 #[tokio::test]
 async fn uploads_shares_and_repeated_requests_are_found_again() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
-        let blobs = &rig.blobs;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
+        let blobs = &store.blobs;
         let mut writer = blobs.begin_upload("a", "file", "a.txt").await.unwrap();
         writer.write(b"content").await.unwrap();
         writer.finish(0, Some(&json!({"a": 1}))).await.unwrap();
@@ -313,9 +313,9 @@ async fn uploads_shares_and_repeated_requests_are_found_again() {
 
 #[tokio::test]
 async fn pruning_frees_what_no_kept_checkpoint_names() {
-    on_each_database(async |rig| {
-        let ledger = &rig.ledger;
-        let blobs = &rig.blobs;
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
+        let blobs = &store.blobs;
         let turn = finished(ledger, "s").await;
         blobs.put("a", "s", Blob::pack(b"old")).await.unwrap();
         assert_ne!(ledger.held_bytes("s").await.unwrap(), 0);

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use sqlx::types::Json;
 
-use super::{Ledger, Rememberer, Result, sql};
-use crate::link::{Findings, Outcome, Prompt, Publication, Terms};
+use super::{Ledger, MemoryOwner, Result, sql};
+use crate::link::{Findings, Outcome, Prompt, Publication, TurnOptions};
 use crate::options::{ApiServer, Hook};
 use crate::provider::{Allowance, Tokens};
 use crate::spec::{EnvVar, GitSpec, McpServer, ModelSpec, Mount, PodOptions};
@@ -19,7 +19,8 @@ const POD_REVISION: u32 = 2;
 pub struct Plan {
     pub harness: String,
     pub base: String,
-    pub terms: Terms,
+    #[serde(rename = "terms")]
+    pub options: TurnOptions,
     pub own_model: Option<ModelSpec>,
     /// Its remote MCP servers.
     pub servers: Vec<McpServer>,
@@ -60,7 +61,7 @@ pub struct GitPlan {
 /// What the broker does for the built-in engine.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct EnginePlan {
-    pub memory: Option<Rememberer>,
+    pub memory: Option<MemoryOwner>,
     pub may_search: bool,
     pub apis: Vec<ApiServer>,
     pub hooks: Vec<Hook>,
@@ -78,7 +79,7 @@ impl Plan {
     /// The most that the agent, the setup command and every run of the check can take together.
     pub fn time_limit(&self) -> std::time::Duration {
         let checks = if self.has_check { 1 + self.check_retries } else { 0 };
-        std::time::Duration::from_secs(self.terms.timeout_seconds.into()) * (1 + u32::from(self.has_setup) + checks)
+        std::time::Duration::from_secs(self.options.timeout_seconds.into()) * (1 + u32::from(self.has_setup) + checks)
     }
 
     /// For a turn that never runs.

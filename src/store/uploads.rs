@@ -78,9 +78,9 @@ impl Blobs {
 impl Writer {
     pub async fn write(&mut self, mut bytes: &[u8]) -> std::result::Result<(), BlobError> {
         while !bytes.is_empty() {
-            let fitting;
-            (fitting, bytes) = bytes.split_at(bytes.len().min(MAX_RAW_BYTES - self.pending.len()));
-            self.pending.extend_from_slice(fitting);
+            let cli_config;
+            (cli_config, bytes) = bytes.split_at(bytes.len().min(MAX_RAW_BYTES - self.pending.len()));
+            self.pending.extend_from_slice(cli_config);
             if self.pending.len() == MAX_RAW_BYTES {
                 self.flush().await?;
             }

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::lease::Lease;
 use super::state::Ingested;
-use crate::link::{Accepted, Assembler, BROKER_PATIENCE, Fact, Frame};
+use crate::link::{Accepted, Assembler, BROKER_TIMEOUT, Fact, Frame};
 use crate::telemetry::METRICS;
 
 /// A lost line shows as a gap only when another follows it, so a quiet log is checked too.
@@ -55,7 +55,7 @@ pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
                };
         let is_level = match assembler.accept(&line) {
             // An earlier report may be about the time before this operator started.
-            Accepted::Frame(Frame::BrokerUnreachable { why }) if started.elapsed() > BROKER_PATIENCE + START_UP => {
+            Accepted::Frame(Frame::BrokerUnreachable { why }) if started.elapsed() > BROKER_TIMEOUT + START_UP => {
                 return Ingested::CutOff(why);
             }
             Accepted::Frame(frame) => {
@@ -101,15 +101,15 @@ mod tests {
 
     use super::*;
     use crate::link::{FrameKey, Outcome};
-    use crate::store::testing::{Rig, admitted};
+    use crate::store::testing::{TestStore, admitted};
     use crate::turn::Hub;
 
     /// Ingests "abcd" from a log that has the given journal lines (4 is the end, 5 is foreign).
     /// Returns how often the journal was opened again. Beside a log, it is silent the first time.
     async fn journal_reads(log: Option<&[usize]>) -> usize {
-        let rig = Rig::on_sqlite().await;
-        let ledger = &rig.ledger;
-        let hub = Hub::start(rig.ledger.clone());
+        let store = TestStore::on_sqlite().await;
+        let ledger = &store.ledger;
+        let hub = Hub::start(store.ledger.clone());
         let mut leases = hub.lead(ledger.begin_term().await.unwrap());
         let live = hub.open(admitted(ledger, "s").await);
         let lease = leases.recv().await.unwrap();

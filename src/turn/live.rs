@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore, broadcast, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::link::{Barred, Dispatch, Fact, Findings, Fold, Outcome};
+use crate::link::{Dispatch, Fact, Findings, Fold, Outcome, Refusal};
 use crate::provider::{MAX_BODY_BYTES, Spend};
 use crate::store::Turn;
 use crate::telemetry::trace::{self, SpanExt};
@@ -124,9 +124,9 @@ impl LiveTurn {
 
     /// Logs that the broker kept the turn from `target`. Repeats are left out, since they cost a Pod nothing.
     pub async fn note_refusal(&self, target: String, reason: &str) {
-        let barred = Barred { target, reason: reason.to_owned() };
-        if self.committed().await.findings.would_note(&barred) {
-            self.post_and_wait(Fact::Refused(barred)).await;
+        let refusal = Refusal { target, reason: reason.to_owned() };
+        if self.committed().await.findings.would_note(&refusal) {
+            self.post_and_wait(Fact::Refused(refusal)).await;
         }
     }
 

@@ -10,10 +10,10 @@ use super::lease::Lease;
 use super::supervisor::{recover_turns, supervise};
 use crate::link::{Cause, Fact, Outcome};
 use crate::provider::Tokens;
-use crate::store::testing::{Rig, admitted, dispatched, on_each_database, says};
+use crate::store::testing::{TestStore, admitted, dispatched, on_each_database, says};
 
-async fn hubs(rig: &Rig) -> [Arc<Hub>; 2] {
-    [Hub::start(rig.ledger.clone()), Hub::start(rig.replica().await)]
+async fn hubs(store: &TestStore) -> [Arc<Hub>; 2] {
+    [Hub::start(store.ledger.clone()), Hub::start(store.replica().await)]
 }
 
 async fn lead(hub: &Hub) -> UnboundedReceiver<Lease> {
@@ -26,11 +26,11 @@ fn one_token() -> Fact {
 
 #[tokio::test]
 async fn prompt_stalled_and_late_readers_of_any_replica_get_the_same_events() {
-    on_each_database(async |rig| {
-        let hubs = hubs(&rig).await;
+    on_each_database(async |store| {
+        let hubs = hubs(&store).await;
         lead(&hubs[0]).await;
         for reader in &hubs {
-            let live = hubs[0].open(admitted(&rig.ledger, "s").await);
+            let live = hubs[0].open(admitted(&store.ledger, "s").await);
             let feed = |from| Box::pin(reader.clone().feed(live.turn.id.clone(), from));
             let prompt = tokio::spawn(feed(0).concat());
             let ahead = tokio::spawn(feed(9999).concat());
@@ -55,9 +55,9 @@ async fn prompt_stalled_and_late_readers_of_any_replica_get_the_same_events() {
 
 #[tokio::test]
 async fn what_a_follower_admits_is_driven_announced_and_can_be_cancelled_there() {
-    on_each_database(async |rig| {
-        let [leader, follower] = hubs(&rig).await;
-        let mut leases = leader.lead(rig.ledger.begin_term().await.unwrap());
+    on_each_database(async |store| {
+        let [leader, follower] = hubs(&store).await;
+        let mut leases = leader.lead(store.ledger.begin_term().await.unwrap());
         // A round trip, after which both are listening.
         let first = admitted(&follower.ledger, "first").await;
         leader.open(first.clone());
@@ -72,7 +72,7 @@ async fn what_a_follower_admits_is_driven_announced_and_can_be_cancelled_there()
         assert!(follower.find(&turn.id).await.unwrap().unwrap().begun().await.dispatch.is_some());
 
         follower.cancel(turn.clone()).await;
-        assert_eq!(rig.ledger.turn("a", &turn.id).await.unwrap().unwrap().outcome, Some(Outcome::Cancelled));
+        assert_eq!(store.ledger.turn("a", &turn.id).await.unwrap().unwrap().outcome, Some(Outcome::Cancelled));
         let mirrored = follower.get(&turn.id).unwrap();
         assert!(driven.settle().await);
         mirrored.closed.cancelled().await;
@@ -82,8 +82,8 @@ async fn what_a_follower_admits_is_driven_announced_and_can_be_cancelled_there()
 
 #[tokio::test]
 async fn a_deposed_leader_passes_on_the_brokers_facts_and_drops_its_drivers() {
-    on_each_database(async |rig| {
-        let ([old, new], turn) = (hubs(&rig).await, admitted(&rig.ledger, "s").await);
+    on_each_database(async |store| {
+        let ([old, new], turn) = (hubs(&store).await, admitted(&store.ledger, "s").await);
         let mut leases = lead(&old).await;
         let stale = old.open(turn.clone());
         let lapsed = leases.recv().await.unwrap();
@@ -98,16 +98,16 @@ async fn a_deposed_leader_passes_on_the_brokers_facts_and_drops_its_drivers() {
         stale.post_and_wait(one_token()).await;
         live.post_and_wait(Fact::End(Outcome::Completed)).await;
         assert_eq!(live.committed().await.spend.tokens, 2);
-        assert_eq!(rig.ledger.answer(&turn.id).await.unwrap().unwrap(), "kept");
+        assert_eq!(store.ledger.answer(&turn.id).await.unwrap().unwrap(), "kept");
     })
     .await;
 }
 
 #[tokio::test]
 async fn every_fact_counts_once_however_the_lead_moves() {
-    on_each_database(async |rig| {
-        let hubs = hubs(&rig).await;
-        let turn = admitted(&rig.ledger, "s").await;
+    on_each_database(async |store| {
+        let hubs = hubs(&store).await;
+        let turn = admitted(&store.ledger, "s").await;
         let lives = hubs.clone().map(|hub| hub.open(turn.clone()));
         let readers = hubs.clone().map(|hub| tokio::spawn(hub.feed(turn.id.clone(), 0).concat()));
         let mut random = fastrand::Rng::with_seed(1);
@@ -131,7 +131,7 @@ async fn every_fact_counts_once_however_the_lead_moves() {
             live.post_and_wait(says("x")).await;
         }
         lives[0].post_and_wait(Fact::End(Outcome::Completed)).await;
-        assert_eq!(rig.ledger.turn("a", &turn.id).await.unwrap().unwrap().tokens.unwrap().output, 200);
+        assert_eq!(store.ledger.turn("a", &turn.id).await.unwrap().unwrap().tokens.unwrap().output, 200);
         let replay = hubs[0].clone().feed(turn.id.clone(), 0).concat().await;
         for reader in readers {
             assert_eq!(reader.await.unwrap(), replay);
@@ -142,9 +142,9 @@ async fn every_fact_counts_once_however_the_lead_moves() {
 
 #[tokio::test]
 async fn a_new_leader_finds_the_turns_that_no_signal_announced() {
-    let rig = Rig::on_sqlite().await;
-    let turn = admitted(&rig.ledger, "s").await;
-    let hub = Hub::start(rig.ledger.clone());
+    let store = TestStore::on_sqlite().await;
+    let turn = admitted(&store.ledger, "s").await;
+    let hub = Hub::start(store.ledger.clone());
     let mut leases = lead(&hub).await;
     tokio::spawn(recover_turns(hub));
     assert_eq!(leases.recv().await.unwrap().turn().id, turn.id);
@@ -152,12 +152,12 @@ async fn a_new_leader_finds_the_turns_that_no_signal_announced() {
 
 #[tokio::test]
 async fn a_turn_whose_driver_panics_fails_and_is_settled() {
-    let rig = Rig::on_sqlite().await;
-    let hub = Hub::start(rig.ledger.clone());
+    let store = TestStore::on_sqlite().await;
+    let hub = Hub::start(store.ledger.clone());
     let mut leases = lead(&hub).await;
-    let live = hub.open(admitted(&rig.ledger, "s").await);
+    let live = hub.open(admitted(&store.ledger, "s").await);
     supervise(&leases.recv().await.unwrap(), || async { panic!("a bug in a driver") }).await;
 
     assert_eq!(live.outcome().await.cause(), Some(Cause::Interrupted));
-    assert_eq!(rig.ledger.unsettled_turn_ids().await.unwrap(), Vec::<String>::new());
+    assert_eq!(store.ledger.unsettled_turn_ids().await.unwrap(), Vec::<String>::new());
 }

@@ -20,7 +20,7 @@ pub use format::Format;
 pub use git::GitRequest;
 pub use input::{Exchange, Input, said};
 pub use question::{Answer, Choice, Question, QuestionKind};
-pub use request::{MAX_STEP, MAX_TIMEOUT_SECONDS, Sequel, TaskRequest, check_shape, parse_object};
+pub use request::{Continuation, MAX_STEP, MAX_TIMEOUT_SECONDS, TaskRequest, check_shape, parse_object};
 pub use response::{
     Annotation, Citation, IncompleteDetails, Item, ItemBody, ItemStatus, Part, Response, Status, Usage,
 };

@@ -43,7 +43,7 @@ const RESERVED_METADATA: [&str; 19] = [
 
 /// How a task follows on from its previous response.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Sequel {
+pub enum Continuation {
     #[default]
     Continue,
     /// Carries on with the work of an interrupted turn.
@@ -69,7 +69,7 @@ pub struct TaskRequest {
     pub previous_response_id: Option<String>,
     /// Whether the task follows on from `previous_response_id` in a new session.
     #[cfg_attr(feature = "operator", schema(rename = "branch", value_type = Option<bool>))]
-    pub sequel: Sequel,
+    pub continuation: Continuation,
     #[cfg_attr(feature = "operator", schema(minimum = 1, maximum = 2147483647))]
     pub max_step: Option<u32>,
     #[cfg_attr(feature = "operator", schema(minimum = 1, maximum = 604800))]
@@ -126,8 +126,8 @@ impl TaskRequest {
         if request.harness.is_none() {
             return Err(ApiError::invalid_field("metadata.harness_id", "must name the harness that takes over"));
         }
-        match request.sequel {
-            Sequel::Continue => Ok(Self { sequel: Sequel::Handoff, ..request }),
+        match request.continuation {
+            Continuation::Continue => Ok(Self { continuation: Continuation::Handoff, ..request }),
             _ => Err(ApiError::invalid_input("A handoff can not branch, resume or answer.")),
         }
     }
@@ -137,17 +137,17 @@ impl TaskRequest {
         let input = fields.take("input").ok_or_else(|| ApiError::invalid_field("input", "is required"))?;
         let previous_response_id = fields.string("previous_response_id")?;
         let input = Input::parse(&input, previous_response_id.is_none())?;
-        let sequel = match (fields.flag("branch")? == Some(true), input.is_resume, &previous_response_id) {
-            (false, false, Some(_)) if input.answer.is_some() => Sequel::Answer,
+        let continuation = match (fields.flag("branch")? == Some(true), input.is_resume, &previous_response_id) {
+            (false, false, Some(_)) if input.answer.is_some() => Continuation::Answer,
             (false, false, None) if input.answer.is_some() => {
                 return Err(ApiError::invalid_field("previous_response_id", "must name the response that asked"));
             }
             (true, ..) if input.answer.is_some() => {
                 return Err(ApiError::invalid_field("branch", "cannot go with an input_response"));
             }
-            (false, false, _) => Sequel::Continue,
-            (true, false, Some(_)) => Sequel::Branch,
-            (false, true, Some(_)) => Sequel::Resume,
+            (false, false, _) => Continuation::Continue,
+            (true, false, Some(_)) => Continuation::Branch,
+            (false, true, Some(_)) => Continuation::Resume,
             (true, true, _) => return Err(ApiError::invalid_field("branch", "cannot go with a resume item")),
             (true, false, None) => return Err(ApiError::invalid_field("branch", "needs previous_response_id")),
             (false, true, None) => {
@@ -178,7 +178,7 @@ impl TaskRequest {
             format: text.take("format").map(schema).transpose()?.flatten(),
             input,
             previous_response_id,
-            sequel,
+            continuation,
             harness: metadata.string("harness_id")?,
             model: fields.string("model")?,
             instructions: fields.string("instructions")?,

@@ -160,7 +160,7 @@ impl Drafter<'_> {
         if let Some(old) = self.old.iter().flat_map(|old| &old.plugins).find(is_read_back) {
             return Ok((
                 Bundle { enabled, ..old.clone() },
-                self.server.shelf(self.tenant).outline(old).await?.unwrap_or_default(),
+                self.server.package_store(self.tenant).outline(old).await?.unwrap_or_default(),
             ));
         }
         let refuse = |error| ApiError::from(error).param(&fields.param("files"));
@@ -174,7 +174,7 @@ impl Drafter<'_> {
     /// The files of the skill or plugin in `fields`. New `files` win over the `blob` that was read back.
     async fn folder(&self, fields: &Strict, files: Vec<Strict>, blob: Option<String>) -> Result<Folder, ApiError> {
         if files.is_empty() && blob.is_some() {
-            let folder = self.server.shelf(self.tenant).open(&Bundle { blob, ..Bundle::default() }).await?;
+            let folder = self.server.package_store(self.tenant).open(&Bundle { blob, ..Bundle::default() }).await?;
             return folder.ok_or_else(|| fields.unusable("blob", "is unknown or has expired; send the files"));
         }
         let files = files.into_iter().map(|mut file| FileDraft::read(&mut file).map(BundleFile::from));
@@ -182,7 +182,7 @@ impl Drafter<'_> {
     }
 
     async fn keep(&self, folder: Folder) -> Result<Bundle, ApiError> {
-        Ok(self.server.shelf(self.tenant).keep(folder, self.server.config.retention.upload_seconds).await?)
+        Ok(self.server.package_store(self.tenant).keep(folder, self.server.config.retention.upload_seconds).await?)
     }
 }
 

@@ -10,7 +10,7 @@ use super::find;
 use crate::api::Shared;
 use crate::api::auth::Caller;
 use crate::crd::Bundle;
-use crate::package::{self, Folder, Shelf};
+use crate::package::{self, Folder, PackageStore};
 use crate::uhp::ApiError;
 
 /// Read a skill's files
@@ -33,7 +33,7 @@ pub async fn skill_files(
     let missing =
         || ApiError::new(StatusCode::NOT_FOUND, "uhpop_skill_not_found", format!("The harness has no skill '{name}'."));
     let skill = skill.ok_or_else(missing)?;
-    Ok(Json(FolderView::new(&open(server.shelf(&tenant), &skill).await?)))
+    Ok(Json(FolderView::new(&open(server.package_store(&tenant), &skill).await?)))
 }
 
 /// Read a plugin's files
@@ -54,7 +54,7 @@ pub async fn plugin_files(
 ) -> Result<Json<FolderView>, ApiError> {
     let plugin = find(&tenant, &id)?.spec.plugins.into_iter().find(|plugin| plugin.name == name);
     let plugin = plugin.ok_or_else(|| ApiError::not_found("plugin", &name))?;
-    Ok(Json(FolderView::new(&open(server.shelf(&tenant), &plugin).await?)))
+    Ok(Json(FolderView::new(&open(server.package_store(&tenant), &plugin).await?)))
 }
 
 /// Export a harness's own MCP servers and skills as a plugin
@@ -74,7 +74,7 @@ pub async fn export(
     let mut skills = Vec::new();
     let mut bytes = 0;
     for skill in harness.spec.skills.iter().filter(|skill| skill.is_enabled()) {
-        let folder = open(server.shelf(&tenant), skill).await?;
+        let folder = open(server.package_store(&tenant), skill).await?;
         bytes += json!(FolderView::new(&folder).files).to_string().len();
         // A larger package could not be installed either.
         if bytes > server.config.api.max_body_bytes {
@@ -88,7 +88,7 @@ pub async fn export(
     Ok(Json(Plugin::new(&bundle, outline)))
 }
 
-async fn open(shelf: Shelf<'_>, bundle: &Bundle) -> Result<Folder, ApiError> {
+async fn open(packages: PackageStore<'_>, bundle: &Bundle) -> Result<Folder, ApiError> {
     let source = bundle.blob.as_ref().or(bundle.config_map.as_ref().map(|map| &map.name));
-    shelf.open(bundle).await?.ok_or_else(|| ApiError::not_found("file", source.map_or("", String::as_str)))
+    packages.open(bundle).await?.ok_or_else(|| ApiError::not_found("file", source.map_or("", String::as_str)))
 }

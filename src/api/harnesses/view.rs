@@ -105,10 +105,10 @@ struct McpServerView {
 
 pub async fn view(server: &Server, tenant: &Tenant, harness: &Harness) -> Result<HarnessView, package::Error> {
     let spec = &harness.spec;
-    let shelf = server.shelf(tenant);
+    let packages = server.package_store(tenant);
     let mut plugins = Vec::new();
     for bundle in &spec.plugins {
-        plugins.push(Plugin::new(bundle, shelf.outline(bundle).await?.unwrap_or_default()));
+        plugins.push(Plugin::new(bundle, packages.outline(bundle).await?.unwrap_or_default()));
     }
     Ok(HarnessView {
         id: harness.uhp_id(),

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::storage::receive;
-use super::{Broker, Rejection};
+use super::{Broker, BrokerError};
 use crate::crd::{Bundle, HarnessSpec, McpServer};
 use crate::engine::ToolLists;
 use crate::engine::memory::{Answer, MAX_FACT_BYTES, MAX_KEY_BYTES, Operation};
@@ -22,7 +22,7 @@ use crate::store::{EnginePlan, MAX_MEMORIES, Plan};
 use crate::turn::LiveTurn;
 
 /// Calls that one Pod can have under way.
-const LANES: u32 = 4;
+const CONCURRENT_REQUESTS: u32 = 4;
 const MAX_JSON_BYTES: usize = 128 * 1024;
 
 pub fn router() -> Router<Arc<Broker>> {
@@ -37,33 +37,33 @@ pub fn router() -> Router<Arc<Broker>> {
 }
 
 /// A call from a running turn of base `builtin`.
-struct Visit {
+struct EngineCall {
     live: Arc<LiveTurn>,
-    _lane: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
-impl Visit {
-    async fn of(broker: &Broker, headers: &HeaderMap) -> Result<Self, Rejection> {
+impl EngineCall {
+    async fn of(broker: &Broker, headers: &HeaderMap) -> Result<Self, BrokerError> {
         let live = broker.authorize(headers).await?;
-        Ok(Self { _lane: broker.lanes.enter(&live.turn.id, LANES, 1).await, live })
+        Ok(Self { _permit: broker.semaphores.acquire(&live.turn.id, CONCURRENT_REQUESTS, 1).await, live })
     }
 
-    fn plan(&self) -> Result<&EnginePlan, Rejection> {
+    fn plan(&self) -> Result<&EnginePlan, BrokerError> {
         self.live.turn.plan.engine.as_ref().ok_or_else(|| missing("built-in engine"))
     }
 }
 
-fn missing(what: &str) -> Rejection {
-    Rejection(StatusCode::NOT_FOUND, format!("The task has no {what}."))
+fn missing(what: &str) -> BrokerError {
+    BrokerError(StatusCode::NOT_FOUND, format!("The task has no {what}."))
 }
 
-async fn json<T: DeserializeOwned>(body: Body) -> Result<T, Rejection> {
+async fn json<T: DeserializeOwned>(body: Body) -> Result<T, BrokerError> {
     serde_json::from_slice(&receive(body, MAX_JSON_BYTES).await?)
-        .map_err(|error| Rejection(StatusCode::BAD_REQUEST, error.to_string()))
+        .map_err(|error| BrokerError(StatusCode::BAD_REQUEST, error.to_string()))
 }
 
 /// From the `Harness` as it is now, so that withdrawing a tool binds from the next call.
-async fn grants(State(broker): State<Arc<Broker>>, headers: HeaderMap) -> Result<Json<ToolLists>, Rejection> {
+async fn grants(State(broker): State<Arc<Broker>>, headers: HeaderMap) -> Result<Json<ToolLists>, BrokerError> {
     let live = broker.authorize(&headers).await?;
     let harness =
         broker.tenants.get(&live.turn.tenant).and_then(|tenant| tenant.harnesses.get(&live.turn.plan.harness));
@@ -92,11 +92,14 @@ fn still_granted(spec: &HarnessSpec, plan: &Plan) -> ToolLists {
     lists
 }
 
-async fn memory(State(broker): State<Arc<Broker>>, headers: HeaderMap, body: Body) -> Result<Json<Answer>, Rejection> {
-    let visit = Visit::of(&broker, &headers).await?;
-    let memory =
-        broker.ledger.memory(&visit.live.turn, visit.plan()?.memory.as_ref().ok_or_else(|| missing("memory"))?);
-    let refuse = |why: String| Rejection(StatusCode::UNPROCESSABLE_ENTITY, why);
+async fn memory(
+    State(broker): State<Arc<Broker>>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Answer>, BrokerError> {
+    let call = EngineCall::of(&broker, &headers).await?;
+    let memory = broker.ledger.memory(&call.live.turn, call.plan()?.memory.as_ref().ok_or_else(|| missing("memory"))?);
+    let refuse = |why: String| BrokerError(StatusCode::UNPROCESSABLE_ENTITY, why);
     let entries = match json(body).await? {
         Operation::Put { entry } if entry.key.len() > MAX_KEY_BYTES || entry.fact.len() > MAX_FACT_BYTES => {
             return Err(refuse(format!("A key has at most {MAX_KEY_BYTES} bytes, and a fact {MAX_FACT_BYTES}.")));
@@ -113,11 +116,15 @@ async fn memory(State(broker): State<Arc<Broker>>, headers: HeaderMap, body: Bod
     Ok(Json(Answer { entries }))
 }
 
-async fn search(State(broker): State<Arc<Broker>>, headers: HeaderMap, body: Body) -> Result<Json<Results>, Rejection> {
-    let visit = Visit::of(&broker, &headers).await?;
-    visit.plan()?.may_search.then_some(()).ok_or_else(|| missing("search tool"))?;
+async fn search(
+    State(broker): State<Arc<Broker>>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Json<Results>, BrokerError> {
+    let call = EngineCall::of(&broker, &headers).await?;
+    call.plan()?.may_search.then_some(()).ok_or_else(|| missing("search tool"))?;
     let found = broker.catalog.search(&json(body).await?).await;
-    found.map(Json).map_err(|why| Rejection(StatusCode::BAD_GATEWAY, format!("The search failed: {why}")))
+    found.map(Json).map_err(|why| BrokerError(StatusCode::BAD_GATEWAY, format!("The search failed: {why}")))
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
 use url::Url;
 
-use super::{Broker, Rejection, Visit, missing, receive};
+use super::{Broker, BrokerError, EngineCall, missing, receive};
 use crate::crd::SecretKeyRef;
 use crate::engine::{ApiServer, SecretRef};
 use crate::link::TURN_HEADER;
@@ -28,17 +28,17 @@ struct Target<'a> {
     url: Option<Url>,
     headers: &'a BTreeMap<String, String>,
     token: Option<&'a SecretRef>,
-    patience: Duration,
+    time_limit: Duration,
 }
 
 impl<'a> Target<'a> {
     fn of(server: &'a ApiServer, url: Option<Url>) -> Self {
-        Self { url, headers: &server.headers, token: server.auth_secret_ref.as_ref(), patience: server.patience() }
+        Self { url, headers: &server.headers, token: server.auth_secret_ref.as_ref(), time_limit: server.patience() }
     }
 }
 
-impl Visit {
-    fn api(&self, name: &str) -> Result<&ApiServer, Rejection> {
+impl EngineCall {
+    fn api(&self, name: &str) -> Result<&ApiServer, BrokerError> {
         self.plan()?.apis.iter().find(|server| server.name == name).ok_or_else(|| missing("such API"))
     }
 }
@@ -47,38 +47,38 @@ pub async fn document(
     State(broker): State<Arc<Broker>>,
     Path(name): Path<String>,
     request: Request,
-) -> Result<Response, Rejection> {
-    let visit = Visit::of(&broker, request.headers()).await?;
-    let server = visit.api(&name)?;
-    forward(&broker, &visit, Target::of(server, server.doc_url.parse().ok()), request).await
+) -> Result<Response, BrokerError> {
+    let call = EngineCall::of(&broker, request.headers()).await?;
+    let server = call.api(&name)?;
+    forward(&broker, &call, Target::of(server, server.doc_url.parse().ok()), request).await
 }
 
 pub async fn call(
     State(broker): State<Arc<Broker>>,
     Path(parts): Path<HashMap<String, String>>,
     request: Request,
-) -> Result<Response, Rejection> {
-    let visit = Visit::of(&broker, request.headers()).await?;
-    let server = visit.api(&parts["name"])?;
+) -> Result<Response, BrokerError> {
+    let call = EngineCall::of(&broker, request.headers()).await?;
+    let server = call.api(&parts["name"])?;
     // From the URI, since the extractor decodes escapes that the API must see.
     let rest =
         request.uri().path_and_query().and_then(|whole| whole.as_str().splitn(8, '/').nth(7)).unwrap_or_default();
-    forward(&broker, &visit, Target::of(server, address(server, rest)), request).await
+    forward(&broker, &call, Target::of(server, address(server, rest)), request).await
 }
 
 pub async fn hook(
     State(broker): State<Arc<Broker>>,
     Path(name): Path<String>,
     request: Request,
-) -> Result<Response, Rejection> {
-    let visit = Visit::of(&broker, request.headers()).await?;
-    let hook = visit.plan()?.hooks.iter().find(|hook| hook.name == name).ok_or_else(|| missing("such webhook"))?;
+) -> Result<Response, BrokerError> {
+    let call = EngineCall::of(&broker, request.headers()).await?;
+    let hook = call.plan()?.hooks.iter().find(|hook| hook.name == name).ok_or_else(|| missing("such webhook"))?;
     let url = hook.url.as_ref().and_then(|url| url.parse().ok());
     let headers = &BTreeMap::new();
     forward(
         &broker,
-        &visit,
-        Target { url, headers, token: hook.auth_secret_ref.as_ref(), patience: hook.patience() },
+        &call,
+        Target { url, headers, token: hook.auth_secret_ref.as_ref(), time_limit: hook.patience() },
         request,
     )
     .await
@@ -92,10 +92,15 @@ fn address(server: &ApiServer, rest: &str) -> Option<Url> {
     (url.origin() == base.origin() && url.path().starts_with(base.path())).then_some(url)
 }
 
-async fn forward(broker: &Broker, visit: &Visit, target: Target<'_>, request: Request) -> Result<Response, Rejection> {
-    let failed = |why: &str| Rejection(StatusCode::BAD_GATEWAY, why.to_owned());
-    let tenant = broker.tenants.get(&visit.live.turn.tenant).ok_or_else(Rejection::turn_over)?;
-    let url = target.url.ok_or_else(|| Rejection(StatusCode::BAD_REQUEST, "the path leads out of the API".into()))?;
+async fn forward(
+    broker: &Broker,
+    call: &EngineCall,
+    target: Target<'_>,
+    request: Request,
+) -> Result<Response, BrokerError> {
+    let failed = |why: &str| BrokerError(StatusCode::BAD_GATEWAY, why.to_owned());
+    let tenant = broker.tenants.get(&call.live.turn.tenant).ok_or_else(BrokerError::turn_over)?;
+    let url = target.url.ok_or_else(|| BrokerError(StatusCode::BAD_REQUEST, "the path leads out of the API".into()))?;
     let token = target.token.map(|reference| {
         tenant.secret(&SecretKeyRef::from(reference)).ok_or_else(|| failed("its credential is missing"))
     });
@@ -124,7 +129,7 @@ async fn forward(broker: &Broker, visit: &Visit, target: Target<'_>, request: Re
         .request(head.method, url)
         .headers(headers)
         .body(receive(body, MAX_REQUEST_BYTES).await?)
-        .timeout(target.patience);
+        .timeout(target.time_limit);
     let unreachable =
         |error: reqwest::Error| failed(&format!("it cannot be reached: {}", root_cause(&error.without_url())));
     let answer = match sent.send().await {

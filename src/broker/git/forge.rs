@@ -95,9 +95,9 @@ impl ForgeApi<'_> {
         let bytes = read(answer, MAX_ANSWER_BYTES).await?;
         if !status.is_success() {
             let said = Redactor::new([self.token.clone()]).redact(&String::from_utf8_lossy(&bytes));
-            return Err(format!("{:?} answered HTTP {}: {}", self.forge, status.as_u16(), clip(&said, 400)));
+            return Err(format!("{} answered HTTP {}: {}", self.forge, status.as_u16(), clip(&said, 400)));
         }
-        serde_json::from_slice(&bytes).map_err(|_| format!("{:?} did not answer in JSON", self.forge))
+        serde_json::from_slice(&bytes).map_err(|_| format!("{} did not answer in JSON", self.forge))
     }
 }
 

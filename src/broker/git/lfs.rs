@@ -15,7 +15,7 @@ use url::Url;
 
 use super::forge::read;
 use super::{Remote, down, failed, successful};
-use crate::broker::Rejection;
+use crate::broker::BrokerError;
 use crate::broker::storage::receive;
 use crate::link::{LFS_ACTION_HEADER, LFS_BATCH_ROUTE, LFS_URL_HEADER, is_object_id, repository_stem};
 use crate::text::{clip, root_cause};
@@ -92,8 +92,8 @@ struct Transfer {
     needs_credential: bool,
 }
 
-pub async fn batch(remote: &Remote<'_>, headers: &HeaderMap, body: Body) -> Result<Response, Rejection> {
-    let malformed = || Rejection(StatusCode::BAD_REQUEST, "The LFS request is malformed.".into());
+pub async fn batch(remote: &Remote<'_>, headers: &HeaderMap, body: Body) -> Result<Response, BrokerError> {
+    let malformed = || BrokerError(StatusCode::BAD_REQUEST, "The LFS request is malformed.".into());
     let batch: Batch = serde_json::from_slice(&receive(body, MAX_BATCH_BYTES).await?).map_err(|_| malformed())?;
     let href = headers.get(LFS_URL_HEADER).and_then(|url| url.to_str().ok()).filter(|url| url.len() <= MAX_URL_BYTES);
     let href = href.filter(|_| batch.objects.iter().all(|object| is_object_id(&object.oid))).ok_or_else(malformed)?;
@@ -158,12 +158,12 @@ pub async fn transfer(
     remote: &Remote<'_>,
     headers: &HeaderMap,
     body: Body,
-) -> Result<Option<reqwest::Response>, Rejection> {
+) -> Result<Option<reqwest::Response>, BrokerError> {
     let sealed = headers.get(LFS_ACTION_HEADER).and_then(|text| text.to_str().ok());
     let text = sealed.and_then(|text| remote.broker.keyring.unseal(&remote.tenant.namespace, &purpose(remote), text));
     let mut transfer: Transfer = text
         .and_then(|text| serde_json::from_str(&text).ok())
-        .ok_or_else(|| Rejection(StatusCode::BAD_REQUEST, "The LFS server has offered no such transfer.".into()))?;
+        .ok_or_else(|| BrokerError(StatusCode::BAD_REQUEST, "The LFS server has offered no such transfer.".into()))?;
     let mut body = Some(body);
     for _ in 0..=MAX_REDIRECTS {
         let answer = send(remote, &transfer, body.take().unwrap_or_default()).await?;
@@ -183,7 +183,7 @@ pub async fn transfer(
     Err(failed("its LFS server redirects too often"))
 }
 
-async fn send(remote: &Remote<'_>, transfer: &Transfer, body: Body) -> Result<reqwest::Response, Rejection> {
+async fn send(remote: &Remote<'_>, transfer: &Transfer, body: Body) -> Result<reqwest::Response, BrokerError> {
     let (method, defaults) = match transfer.operation {
         Operation::Download => (Method::GET, &[][..]),
         Operation::Upload => (Method::PUT, &[("content-type", "application/octet-stream")][..]),
@@ -210,7 +210,7 @@ async fn send(remote: &Remote<'_>, transfer: &Transfer, body: Body) -> Result<re
 }
 
 /// Git LFS shows a refusal's message if it has this form.
-pub fn refusal(Rejection(status, message): Rejection) -> Response {
+pub fn refusal(BrokerError(status, message): BrokerError) -> Response {
     // At a 401 or a 403 it would ask for a password instead.
     let status = if status == StatusCode::FORBIDDEN { StatusCode::UNPROCESSABLE_ENTITY } else { status };
     (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], json!({"message": message}).to_string()).into_response()

@@ -23,7 +23,7 @@ use reqwest::RequestBuilder;
 use tokio::time::timeout;
 use url::Url;
 
-use super::{Broker, Rejection};
+use super::{Broker, BrokerError};
 use crate::cluster::Tenant;
 use crate::crd::GitSpec;
 use crate::link::{
@@ -55,14 +55,14 @@ pub async fn forward(
         let turn = broker.authorize(request.headers()).await?;
         tokio::select! {
             response = exchange(&broker, &turn, position, &route, request) => response,
-            () = turn.ended() => Err(Rejection::turn_over()),
+            () = turn.ended() => Err(BrokerError::turn_over()),
         }
     };
     match exchange.await {
         Ok(response) => response,
         Err(rejection) if route.starts_with("info/lfs/") => lfs::refusal(rejection),
         // Git shows a refusal's body if it is plain text.
-        Err(Rejection(status, message)) => (status, message).into_response(),
+        Err(BrokerError(status, message)) => (status, message).into_response(),
     }
 }
 
@@ -72,10 +72,10 @@ async fn exchange(
     position: usize,
     route: &str,
     request: Request,
-) -> Result<Response, Rejection> {
+) -> Result<Response, BrokerError> {
     let (head, body) = request.into_parts();
     let remote = Remote::find(broker, turn, position, &head.headers)?;
-    let lane = broker.lanes.enter(&format!("git {}", turn.turn.id), CALLS_PER_TURN, 1).await;
+    let permit = broker.semaphores.acquire(&format!("git {}", turn.turn.id), CALLS_PER_TURN, 1).await;
     let answer = match (&head.method, route, head.uri.query()) {
         (&Method::POST, LFS_BATCH_ROUTE, None) => return lfs::batch(&remote, &head.headers, body).await,
         (_, LFS_TRANSFER_ROUTE, None) => match lfs::transfer(&remote, &head.headers, body).await? {
@@ -101,40 +101,40 @@ async fn exchange(
     let headers = git_headers(answer.headers());
     let cut_off = async move {
         turn.ended().await;
-        drop(lane);
+        drop(permit);
     };
     Ok((headers, Body::from_stream(answer.bytes_stream().take_until(cut_off))).into_response())
 }
 
 impl<'a> Remote<'a> {
     /// By its position in the turn's list, or after the list by a name that fits one of its patterns.
-    fn find(broker: &'a Broker, turn: &'a LiveTurn, position: usize, headers: &HeaderMap) -> Result<Self, Rejection> {
+    fn find(broker: &'a Broker, turn: &'a LiveTurn, position: usize, headers: &HeaderMap) -> Result<Self, BrokerError> {
         let spec = &turn.turn.plan.git.as_ref().ok_or_else(unknown)?.spec;
         let named =
             headers.get(REPOSITORY_HEADER).and_then(|url| url.to_str().ok()).filter(|url| spec.has_pattern_for(url));
         let url = spec.urls().nth(position).map(String::as_str).or(named).ok_or_else(unknown)?;
         let url = url.trim_end_matches('/').parse().map_err(|_| failed("its URL is malformed"))?;
-        let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(Rejection::turn_over)?;
+        let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(BrokerError::turn_over)?;
         Ok(Self { broker, turn, tenant, spec, url, is_writable: position == 0 })
     }
 
-    async fn refuse_unless_writable(&self) -> Result<(), Rejection> {
+    async fn refuse_unless_writable(&self) -> Result<(), BrokerError> {
         if self.is_writable {
             return Ok(());
         }
         self.turn.note_refusal(self.url.to_string(), "the repository is read-only").await;
-        Err(Rejection(StatusCode::FORBIDDEN, "This repository is read-only.".into()))
+        Err(BrokerError(StatusCode::FORBIDDEN, "This repository is read-only.".into()))
     }
 
     /// The push's body again, or git's form of a refusal.
-    async fn check_push(&self, headers: &HeaderMap, body: Body) -> Result<Result<reqwest::Body, String>, Rejection> {
+    async fn check_push(&self, headers: &HeaderMap, body: Body) -> Result<Result<reqwest::Body, String>, BrokerError> {
         self.refuse_unless_writable().await?;
         let mut chunks = body.into_data_stream();
         let mut start = Vec::new();
         let commands = timeout(COMMANDS_TIMEOUT, read_commands(headers, &mut chunks, &mut start)).await;
         let commands = commands
             .unwrap_or(Err("the push is too slow"))
-            .map_err(|why| Rejection(StatusCode::BAD_REQUEST, why.into()))?;
+            .map_err(|why| BrokerError(StatusCode::BAD_REQUEST, why.into()))?;
         let Some(why) = commands.refusal(self.spec.branch_prefix()) else {
             return Ok(Ok(reqwest::Body::wrap_stream(stream::iter([Ok(Bytes::from(start))]).chain(chunks))));
         };
@@ -149,7 +149,7 @@ impl<'a> Remote<'a> {
         head: &Parts,
         path: &str,
         body: Option<reqwest::Body>,
-    ) -> Result<reqwest::Response, Rejection> {
+    ) -> Result<reqwest::Response, BrokerError> {
         let url = format!("{}/{path}", self.url).parse().map_err(|_| failed("its URL is malformed"))?;
         let request = self.request(head.method.clone(), &url).await?.headers(git_headers(&head.headers));
         let request = body.into_iter().fold(self.with_credential(request).await?, RequestBuilder::body);
@@ -157,13 +157,13 @@ impl<'a> Remote<'a> {
     }
 
     /// For a host that the platform allows the tenant.
-    async fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder, Rejection> {
+    async fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder, BrokerError> {
         let barred = |why: &str| failed(&format!("{why} ({})", url.host_str().unwrap_or_default()));
         let reach = self.broker.catalog.reach(&self.tenant, url).map_err(barred)?;
         Ok(reach.client().await.map_err(barred)?.request(method, url.clone()))
     }
 
-    async fn with_credential(&self, request: RequestBuilder) -> Result<RequestBuilder, Rejection> {
+    async fn with_credential(&self, request: RequestBuilder) -> Result<RequestBuilder, BrokerError> {
         let token =
             credential::token(self.broker, &self.tenant, self.spec, &self.url).await.map_err(|why| failed(&why))?;
         let username = self.spec.username.as_deref().unwrap_or("x-access-token");
@@ -172,11 +172,11 @@ impl<'a> Remote<'a> {
 }
 
 /// A failure is not quoted, since it may repeat the credential. Nor is a 401 passed on, at which git would ask for one.
-fn successful(answer: reqwest::Response) -> Result<reqwest::Response, Rejection> {
+fn successful(answer: reqwest::Response) -> Result<reqwest::Response, BrokerError> {
     match answer.status().as_u16() {
         200..=299 => Ok(answer),
         status @ (401 | 403) => Err(failed(&format!("it refused the credential, or needs one (HTTP {status})"))),
-        404 => Err(Rejection(
+        404 => Err(BrokerError(
             StatusCode::NOT_FOUND,
             "The repository does not exist, or the credential cannot see it.".into(),
         )),
@@ -186,20 +186,20 @@ fn successful(answer: reqwest::Response) -> Result<reqwest::Response, Rejection>
     }
 }
 
-fn unknown() -> Rejection {
-    Rejection(
+fn unknown() -> BrokerError {
+    BrokerError(
         StatusCode::NOT_FOUND,
         "The task has no such repository, or it is not asked in git's smart protocol.".into(),
     )
 }
 
-fn failed(why: &str) -> Rejection {
-    Rejection(StatusCode::FORBIDDEN, format!("The repository cannot be used: {why}."))
+fn failed(why: &str) -> BrokerError {
+    BrokerError(StatusCode::FORBIDDEN, format!("The repository cannot be used: {why}."))
 }
 
 /// The runner tries again after a 502 alone.
-fn down(why: &str) -> Rejection {
-    Rejection(StatusCode::BAD_GATEWAY, format!("The repository cannot be reached: {why}."))
+fn down(why: &str) -> BrokerError {
+    BrokerError(StatusCode::BAD_GATEWAY, format!("The repository cannot be reached: {why}."))
 }
 
 /// `start` gets what was read.

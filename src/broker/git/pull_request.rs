@@ -13,7 +13,7 @@ use super::credential;
 use super::description::{default_body, without_quick_actions};
 use super::forge::{ForgeApi, gitlab_splits, project, split_gitea_path};
 use crate::broker::storage::receive;
-use crate::broker::{Broker, Rejection};
+use crate::broker::{Broker, BrokerError};
 use crate::cluster::Tenant;
 use crate::crd::{Forge, GitSpec, PullRequest};
 use crate::link::{Fact, Publication, Pushed, is_object_id};
@@ -25,16 +25,16 @@ const MAX_LINK_BYTES: usize = 2048;
 /// Of Gitea's open pull requests, which come 50 at a time at most.
 const MAX_PAGES: u32 = 40;
 
-pub async fn pushed(State(broker): State<Arc<Broker>>, headers: HeaderMap, body: Body) -> Result<(), Rejection> {
+pub async fn pushed(State(broker): State<Arc<Broker>>, headers: HeaderMap, body: Body) -> Result<(), BrokerError> {
     let turn = broker.authorize(&headers).await?;
-    let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(Rejection::turn_over)?;
-    let _alone = broker.lanes.enter(&format!("pushed {}", turn.turn.id), 1, 1).await;
+    let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(BrokerError::turn_over)?;
+    let _alone = broker.semaphores.acquire(&format!("pushed {}", turn.turn.id), 1, 1).await;
     let pushed = serde_json::from_slice::<Pushed>(&receive(body, MAX_REPORT_BYTES).await?)
         .ok()
         .filter(|pushed| is_object_id(&pushed.commit));
     let (pushed, plan) = pushed
         .zip(turn.turn.plan.git.as_ref().filter(|plan| plan.spec.push == Some(true) || plan.published.is_some()))
-        .ok_or_else(|| Rejection(StatusCode::BAD_REQUEST, "The task has no such push.".into()))?;
+        .ok_or_else(|| BrokerError(StatusCode::BAD_REQUEST, "The task has no such push.".into()))?;
     let spec = &plan.spec;
     let known = turn.committed().await.findings.git;
     let asked = spec.pull_request.as_ref().filter(|_| spec.push == Some(true));
@@ -68,7 +68,7 @@ pub async fn pushed(State(broker): State<Arc<Broker>>, headers: HeaderMap, body:
         Ok(link) => link,
         Err(why) if asked.is_some() => {
             let message = format!("The branch was pushed, but no pull request was opened: {why}");
-            return Err(Rejection(StatusCode::UNPROCESSABLE_ENTITY, message));
+            return Err(BrokerError(StatusCode::UNPROCESSABLE_ENTITY, message));
         }
         Err(_) => plan.published.as_ref().and_then(|earlier| earlier.pull_request_url.clone()),
     };
@@ -154,7 +154,7 @@ impl<'a> PullRequests<'a> {
 
     async fn list(&self, query: &[(&str, &str)]) -> Result<Vec<Value>, String> {
         let listed = self.api.call(Method::GET, &self.path(), query, None).await?;
-        serde_json::from_value(listed).map_err(|_| format!("{:?} did not answer with a list", self.api.forge))
+        serde_json::from_value(listed).map_err(|_| format!("{} did not answer with a list", self.api.forge))
     }
 
     async fn open(&self, asked: &PullRequest, text: &str) -> Result<String, String> {

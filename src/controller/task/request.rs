@@ -4,7 +4,7 @@ use crate::admission::{Awaited, Denial};
 use crate::cluster::Tenant;
 use crate::controller::report::{Progress, Summary};
 use crate::crd::{HarnessTaskSpec, Mode};
-use crate::uhp::{Answer, Input, InputFile, Sequel, TaskRequest};
+use crate::uhp::{Answer, Continuation, Input, InputFile, TaskRequest};
 
 /// The request, or else why the task waits or fails.
 pub fn of(
@@ -15,12 +15,12 @@ pub fn of(
 ) -> Result<TaskRequest, Summary> {
     let answer = answer(tenant, spec)?;
     Ok(TaskRequest {
-        sequel: match spec.mode {
-            _ if spec.handoff_from.is_some() => Sequel::Handoff,
-            _ if answer.is_some() => Sequel::Answer,
-            Some(Mode::Branch) => Sequel::Branch,
-            Some(Mode::Resume) => Sequel::Resume,
-            Some(Mode::Continue) | None => Sequel::Continue,
+        continuation: match spec.mode {
+            _ if spec.handoff_from.is_some() => Continuation::Handoff,
+            _ if answer.is_some() => Continuation::Answer,
+            Some(Mode::Branch) => Continuation::Branch,
+            Some(Mode::Resume) => Continuation::Resume,
+            Some(Mode::Continue) | None => Continuation::Continue,
         },
         input: Input { files, answer, ..spec.input.as_deref().map(Input::from_text).unwrap_or_default() },
         harness: spec.harness.clone(),

@@ -4,7 +4,7 @@ use crate::controller::report::{Progress, Summary, time};
 use crate::crd::{
     CommandStatus, GitStatus, HarnessTask, HarnessTaskStatus, Phase, TaskArtifact, TaskQuestion, TaskRefusal, TaskUsage,
 };
-use crate::link::{Barred, Budget, Outcome, Publication};
+use crate::link::{Budget, Outcome, Publication, Refusal};
 use crate::provider::{Cost, Tokens};
 use crate::store::{self, Changes, Turn};
 use crate::text::clip;
@@ -62,7 +62,7 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Summary, HarnessTaskStatus
             let (phase, summary) = summarise(&turn, holdup);
             let findings = turn.findings.unwrap_or_default();
             let refusals =
-                findings.refusals.into_iter().map(|Barred { target, reason }| TaskRefusal { target, reason });
+                findings.refusals.into_iter().map(|Refusal { target, reason }| TaskRefusal { target, reason });
             let status = HarnessTaskStatus {
                 git: findings.git.map(|Publication { branch, commit, pull_request_url }| GitStatus {
                     branch,
@@ -81,7 +81,7 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Summary, HarnessTaskStatus
                 response_id: Some(turn.id),
                 session_id: Some(turn.session_id),
                 pod_name: Some(turn.pod_name).filter(|name| !name.is_empty()),
-                model: Some(turn.plan.terms.model),
+                model: Some(turn.plan.options.model),
                 output: answer,
                 input_request,
                 artifacts,
@@ -101,7 +101,7 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Summary, HarnessTaskStatus
 
 fn summarise(turn: &Turn, holdup: Option<Holdup>) -> (Phase, Summary) {
     let pod = &turn.pod_name;
-    let terms = &turn.plan.terms;
+    let options = &turn.plan.options;
     match (&turn.outcome, turn.started_at, holdup) {
         (None, None, Some(Holdup::Queued { message })) => {
             (Phase::Pending, Summary::new(Progress::Working, "Queued", message))
@@ -130,7 +130,7 @@ fn summarise(turn: &Turn, holdup: Option<Holdup>) -> (Phase, Summary) {
         }
         (Some(Outcome::Incomplete(budget)), ..) => {
             let spent = match budget {
-                Budget::MaxSteps => format!("{} rounds of tool calls", terms.max_step.unwrap_or_default()),
+                Budget::MaxSteps => format!("{} rounds of tool calls", options.max_step.unwrap_or_default()),
                 Budget::InputRequired => {
                     let message = "The task ended on a question. A task that continues it can give the answer.";
                     return (Phase::Incomplete, Summary::new(Progress::Withdrawn, "InputRequired", message));
@@ -142,12 +142,12 @@ fn summarise(turn: &Turn, holdup: Option<Holdup>) -> (Phase, Summary) {
                         Summary::new(Progress::Bad, "BudgetExhausted", which.unwrap_or_default()),
                     );
                 }
-                Budget::MaxOutputTokens => match terms.max_output_tokens {
+                Budget::MaxOutputTokens => match options.max_output_tokens {
                     Some(limit) => format!("{limit} output tokens"),
                     None => "model's output limit".to_owned(),
                 },
-                Budget::Timeout => format!("{} seconds", terms.timeout_seconds),
-                Budget::OutputLimit => format!("{} bytes of output", terms.max_output_bytes),
+                Budget::Timeout => format!("{} seconds", options.timeout_seconds),
+                Budget::OutputLimit => format!("{} bytes of output", options.max_output_bytes),
             };
             (
                 Phase::Incomplete,

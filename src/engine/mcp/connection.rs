@@ -17,7 +17,7 @@ use crate::engine::outage::Outage;
 use crate::engine::run::Run;
 use crate::engine::{McpServer, McpTransport, http};
 
-const GREETING_PATIENCE: Duration = Duration::from_secs(30);
+const GREETING_TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(4);
 const MAX_PAGES: usize = 100;
 
@@ -132,7 +132,7 @@ impl Slot {
             return Ok(client.clone());
         }
         let endpoint = endpoint(run, server)?;
-        let client = within(GREETING_PATIENCE, endpoint.connect(self.handler.clone())).await?;
+        let client = within(GREETING_TIMEOUT, endpoint.connect(self.handler.clone())).await?;
         Ok(known.insert(Arc::new(client)).clone())
     }
 }

@@ -67,7 +67,7 @@ pub(super) fn offered_name(full: &str) -> String {
     format!("{}_{}", &plain[..plain.len().min(MAX_NAME_BYTES - 7)], &blake3::hash(full.as_bytes()).to_hex()[..6])
 }
 
-pub(super) async fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
+pub(super) async fn read_settings(context: &ToolContext, agent: &mut AgentBuilder) {
     let run = &context.run;
     let servers: Vec<_> = run
         .config

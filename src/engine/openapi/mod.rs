@@ -62,7 +62,7 @@ struct Endpoint {
     operation: Operation,
 }
 
-pub(super) async fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
+pub(super) async fn read_settings(context: &ToolContext, agent: &mut AgentBuilder) {
     let run = &context.run;
     let servers = run.config.options.api_servers.iter();
     let servers: Vec<_> =

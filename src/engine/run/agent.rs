@@ -54,7 +54,7 @@ impl Agent {
         let mut builder = AgentBuilder::default();
         let config = &run.config;
         let model = config.model(&[model, run.model.as_deref()])?.clone();
-        tools::equip(&context, &mut builder).await;
+        tools::read_settings(&context, &mut builder).await;
         for hook in config.options.extensions.iter().cloned() {
             builder.interceptor(HookInterceptor {
                 hook,

@@ -97,7 +97,8 @@ impl Agent {
                     // Interceptors have not seen these arguments. They may refuse them, but not change them.
                     match self.before(&item.call).await? {
                         Err(why) => item.settle(Err(why)),
-                        Ok(amendment) => amendment.result.into_iter().for_each(|result| item.settle(Ok(result))),
+                        Ok(Amendment { result: Some(result), .. }) => item.settle(Ok(result)),
+                        Ok(_) => {}
                     }
                 }
                 item.remark.extend(comment.map(|comment| format!("\n[The user's comment: {comment}]")));

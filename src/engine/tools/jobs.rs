@@ -23,9 +23,9 @@ const MAX_JOBS: usize = 64;
 const KEPT_AFTER_END: Duration = Duration::from_secs(600);
 /// How long output may trail the exit. A background process keeps the pipe open.
 const LAST_WORDS: Duration = Duration::from_millis(50);
-const TERM_PATIENCE: Duration = Duration::from_secs(2);
+const TERM_TIMEOUT: Duration = Duration::from_secs(2);
 const SURVIVOR_POLL: Duration = Duration::from_millis(250);
-const INPUT_PATIENCE: Duration = Duration::from_secs(10);
+const INPUT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A login shell's profile may reset PATH, and with it lose the image's own programs.
 const PREAMBLE: &str = r#"PATH=${UHP_PATH:+$UHP_PATH:}$PATH; unset UHP_PATH; "#;
 
@@ -90,15 +90,11 @@ impl Job {
 
     async fn watch(self: Arc<Self>, mut child: Child, mut pipe: Receiver, limit: Duration, is_interactive: bool) {
         let deadline = Instant::now() + limit;
-        let flooded = async {
-            if !self.collect(&mut pipe, is_interactive).await {
-                std::future::pending::<()>().await;
-            }
-        };
+        let is_flooded = self.collect(&mut pipe, is_interactive);
         let exit = tokio::select! {
             status = child.wait() => status.map_err(|error| format!("Lost: {error}")),
             () = sleep_until(deadline) => Err(format!("Killed after its time limit of {} ms", limit.as_millis())),
-            () = flooded => Err("Killed for more than 1 MiB of output".to_owned()),
+            true = is_flooded => Err("Killed for more than 1 MiB of output".to_owned()),
         };
         if exit.is_err() {
             self.tree.signal(Signal::KILL);
@@ -121,7 +117,9 @@ impl Job {
         while self.has_processes() && self.tree.has_group() {
             if deadline.take_if(|deadline| *deadline <= Instant::now()).is_some() && self.tree.is_alive() {
                 self.end.send_modify(|end| {
-                    end.iter_mut().for_each(|end| end.how += ". What it left running was killed at its time limit");
+                    if let Some(end) = end.as_mut() {
+                        end.how += ". What it left running was killed at its time limit";
+                    }
                 });
                 self.kill();
             }
@@ -165,13 +163,13 @@ impl Job {
     pub async fn type_in(&self, text: &str) -> anyhow::Result<()> {
         let mut input = self.input.lock().await;
         let written =
-            timeout(INPUT_PATIENCE, input.as_mut().context("it takes no input")?.write_all(text.as_bytes())).await;
+            timeout(INPUT_TIMEOUT, input.as_mut().context("it takes no input")?.write_all(text.as_bytes())).await;
         written.context("the command does not read its input")?.context("the command has closed its input")
     }
 
     pub async fn stop(&self) {
         if self.has_processes() {
-            self.tree.stop(TERM_PATIENCE).await;
+            self.tree.stop(TERM_TIMEOUT).await;
         }
     }
 

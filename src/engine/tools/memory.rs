@@ -16,9 +16,9 @@ const RECALLED: u32 = 11;
 const HIGH_IMPORTANCE: u8 = 5;
 const DAY: i64 = 24 * 3600;
 /// A prompt goes ahead without memories rather than wait longer.
-const RECALL_PATIENCE: Duration = Duration::from_secs(2);
+const RECALL_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
+pub fn read_settings(context: &ToolContext, agent: &mut AgentBuilder) {
     if !is_on(&context.run) {
         return;
     }
@@ -72,7 +72,7 @@ pub async fn recollection(run: &Run, prompt: &str) -> Option<String> {
     }
     let relevant = apply(run, Operation::Search { query: clip(prompt, 2000), limit: RELEVANT });
     let both = async { tokio::try_join!(relevant, apply(run, Operation::Top { limit: RECALLED })) };
-    let found = tokio::time::timeout(RECALL_PATIENCE, both).await.context("the store is slow").flatten();
+    let found = tokio::time::timeout(RECALL_TIMEOUT, both).await.context("the store is slow").flatten();
     let (mut entries, mut top) = found.inspect_err(|error| tracing::warn!("memories are left out: {error:#}")).ok()?;
     top.retain(|entry| entry.importance >= HIGH_IMPORTANCE && entries.iter().all(|known| known.key != entry.key));
     entries.extend(top);

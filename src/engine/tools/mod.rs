@@ -180,18 +180,18 @@ impl ToolContext {
 }
 
 /// Adds the built-in tools with their guidance. Those that are not granted are removed afterwards.
-pub(super) async fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
+pub(super) async fn read_settings(context: &ToolContext, agent: &mut AgentBuilder) {
     let config = &context.run.config;
     agent.instruction(environment(context));
     agent.tools.extend(files::tools().into_iter().chain([edit::tool()]).chain(finding::tools()));
     agent.tools.extend(bash::tools(config.options.bash_async_enabled()));
     agent.tools.extend(web::tools(config).into_iter().chain(clock::tools()).chain(lsp::tool(config)));
-    todo::equip(context, agent);
-    tasks::equip(context, agent);
-    memory::equip(context, agent);
-    skills::equip(context, agent).await;
-    mcp::equip(context, agent).await;
-    openapi::equip(context, agent).await;
+    todo::read_settings(context, agent);
+    tasks::read_settings(context, agent);
+    memory::read_settings(context, agent);
+    skills::read_settings(context, agent).await;
+    mcp::read_settings(context, agent).await;
+    openapi::read_settings(context, agent).await;
     agent.guidance.extend(project::instructions(config));
     if context.grants.permit("code") {
         agent.guidance.extend(project::survey(config));

@@ -20,7 +20,7 @@ struct Asked {
     query: String,
 }
 
-pub async fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
+pub async fn read_settings(context: &ToolContext, agent: &mut AgentBuilder) {
     if !has_source(&context.run.config) || !context.grants.permit("skillread") {
         return;
     }

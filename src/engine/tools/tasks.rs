@@ -9,7 +9,7 @@ use crate::engine::subagents::Definition;
 /// A subagent may have subagents, and those may not.
 const MAX_DEPTH: u32 = 2;
 
-pub fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
+pub fn read_settings(context: &ToolContext, agent: &mut AgentBuilder) {
     let run = &context.run;
     if !run.config.options.subagent_enabled() || context.depth >= MAX_DEPTH {
         return;

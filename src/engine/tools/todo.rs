@@ -33,7 +33,7 @@ struct Done {
     completed_steps: usize,
 }
 
-pub fn equip(context: &ToolContext, agent: &mut AgentBuilder) {
+pub fn read_settings(context: &ToolContext, agent: &mut AgentBuilder) {
     let steps = schema(&[("steps", "string[]", "In order.")]);
     let tools = if context.depth == 0 {
         let list = schema(&[(

@@ -172,9 +172,9 @@ impl Fold {
                 self.response.usage = self.tokens.map(|tokens| usage(tokens, self.findings.cost));
             }
             Fact::Estimate(more) => self.estimated = self.estimated.plus(*more),
-            Fact::Refused(barred) if self.findings.would_note(barred) => {
-                self.findings.refusals.push(barred.clone());
-                self.list("uhpop_refusals", json!(barred));
+            Fact::Refused(refusal) if self.findings.would_note(refusal) => {
+                self.findings.refusals.push(refusal.clone());
+                self.list("uhpop_refusals", json!(refusal));
             }
             Fact::Refused(_) => {}
             Fact::Published(publication) => {
@@ -209,7 +209,9 @@ impl Fold {
 
     fn list(&mut self, key: &str, entry: serde_json::Value) {
         let list = self.response.metadata.entry(key).or_insert(json!([]));
-        list.as_array_mut().into_iter().for_each(|list| list.push(entry.clone()));
+        if let Some(list) = list.as_array_mut() {
+            list.push(entry);
+        }
     }
 
     fn note_repair(&mut self, what: &str) {

@@ -10,8 +10,8 @@ use crate::engine::search::{self, Query, Results, Search};
 use crate::engine::{GrantSource, ToolLists};
 use crate::provider::{error_body, error_message};
 
-const GRANTS_PATIENCE: Duration = Duration::from_secs(2);
-const MEMORY_PATIENCE: Duration = Duration::from_secs(30);
+const GRANTS_TIMEOUT: Duration = Duration::from_secs(2);
+const MEMORY_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Broker {
@@ -36,7 +36,7 @@ async fn ask<T: DeserializeOwned>(request: reqwest::RequestBuilder, patience: Du
 #[async_trait]
 impl GrantSource for Broker {
     async fn current(&self) -> Option<ToolLists> {
-        let mut lists: ToolLists = ask(self.http.get(format!("{}/grants", self.url)), GRANTS_PATIENCE).await.ok()?;
+        let mut lists: ToolLists = ask(self.http.get(format!("{}/grants", self.url)), GRANTS_TIMEOUT).await.ok()?;
         lists.tools.extend(self.implied.iter().cloned());
         Some(lists)
     }
@@ -45,7 +45,7 @@ impl GrantSource for Broker {
 #[async_trait]
 impl MemoryStore for Broker {
     async fn apply(&self, operation: Operation) -> anyhow::Result<Answer> {
-        ask(self.http.post(format!("{}/memory", self.url)).json(&operation), MEMORY_PATIENCE).await
+        ask(self.http.post(format!("{}/memory", self.url)).json(&operation), MEMORY_TIMEOUT).await
     }
 }
 

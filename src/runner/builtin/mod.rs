@@ -2,8 +2,8 @@
 //! writes frames, one JSON object per line.
 
 mod broker;
-mod narrator;
 mod setup;
+mod translator;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use self::narrator::Narrator;
+use self::translator::Translator;
 use crate::engine::{self, Decision, Ending, Engine, Image, Input};
 use crate::link::{Budget, Cause, EngineSetup, Model, NO_LANDLOCK, Outcome, Reply, Ruling};
 
@@ -64,15 +64,15 @@ pub async fn serve() -> anyhow::Result<()> {
     let engine = setup::engine(&startup).context("The engine's settings are wrong");
     while let Some(order) = orders.next().await {
         let Order::Prompt(prompt) = order.context("an order is not understood")? else { continue };
-        let mut narrator = Narrator::default();
+        let mut translator = Translator::default();
         if setup::lacks_landlock(&startup) {
-            narrator.not_enforced(NO_LANDLOCK);
+            translator.not_enforced(NO_LANDLOCK);
         }
         let outcome = match &engine {
-            Ok(engine) => converse(engine, &startup, *prompt, &mut narrator, &mut orders).await,
+            Ok(engine) => converse(engine, &startup, *prompt, &mut translator, &mut orders).await,
             Err(error) => Outcome::failed(Cause::HarnessError, format!("{error:#}")),
         };
-        narrator.end(outcome);
+        translator.end(outcome);
     }
     Ok(())
 }
@@ -81,7 +81,7 @@ async fn converse(
     engine: &Engine,
     startup: &Startup,
     prompt: Prompt,
-    narrator: &mut Narrator,
+    translator: &mut Translator,
     orders: &mut (impl Stream + Unpin),
 ) -> Outcome {
     let (sender, mut events) = mpsc::channel(EVENT_QUEUE);
@@ -92,7 +92,7 @@ async fn converse(
     };
     let narrate = async {
         while let Some(event) = events.recv().await {
-            narrator.tell(event);
+            translator.tell(event);
         }
     };
     let result = tokio::select! {
@@ -105,11 +105,11 @@ async fn converse(
     match result.map(|outcome| outcome.ending) {
         Ok(Ending::Answered(_)) => Outcome::Completed,
         Ok(Ending::Stopped(message)) => {
-            narrator.say(message);
+            translator.say(message);
             Outcome::Completed
         }
         Ok(Ending::Suspended(pending)) => {
-            pending.into_iter().take(1).for_each(|first| narrator.ask(first));
+            pending.into_iter().take(1).for_each(|first| translator.ask(first));
             Outcome::Incomplete(Budget::InputRequired)
         }
         Err(engine::Error::TurnLimit(_)) => Outcome::Incomplete(Budget::MaxSteps),

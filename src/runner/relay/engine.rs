@@ -69,7 +69,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::link::{EngineSetup, FrameKey, Model, Prompt, Terms, TurnOrder};
+    use crate::link::{EngineSetup, FrameKey, Model, Prompt, TurnOptions, TurnRequest};
     use crate::net;
     use crate::runner::turn::Turn;
     use crate::runner::uplink::Uplink;
@@ -93,13 +93,13 @@ mod tests {
                 body
             ]))
         };
-        let terms = Terms::for_tests();
+        let options = TurnOptions::for_tests();
         let mut prompt = Prompt::default();
         prompt.setup.engine = Some(EngineSetup {
-            models: vec![Model { name: "small".into(), ..terms.to_model() }],
+            models: vec![Model { name: "small".into(), ..options.to_model() }],
             ..EngineSetup::default()
         });
-        let assignment = crate::link::Assignment {
+        let assignment = crate::link::BindRequest {
             broker_url: serving(axum::Router::new().fallback(echo)).await,
             session_id: "s".into(),
             token: "token".into(),
@@ -108,7 +108,7 @@ mod tests {
             checkpoint: None,
             recap: String::new(),
         };
-        let turn = Arc::new(Turn::new("t".into(), TurnOrder { terms, prompt }, FrameKey::new("k")));
+        let turn = Arc::new(Turn::new("t".into(), TurnRequest { options, prompt }, FrameKey::new("k")));
         let running = Some(Uplink { http: http.clone(), assignment: assignment.into(), turn }).into();
         serving(super::super::router(Arc::new(Session { running, ..Session::default() }))).await
     }

@@ -20,7 +20,7 @@ use crate::runner::turn::Turn;
 use crate::uhp::Question;
 
 /// How long an answer past the step budget may run on, so that the broker sees its usage.
-const METERING_PATIENCE: Duration = Duration::from_secs(2);
+const METERING_TIMEOUT: Duration = Duration::from_secs(2);
 /// No CLI has it, or one like it, so each tells the model that the call failed.
 const BLOCKED_TOOL: &str = "that_tool_is_disabled_by_policy";
 const BROKEN_CALL: &str = "the_arguments_of_that_call_were_cut_off";
@@ -67,7 +67,7 @@ pub fn gated(
             }
             gate.reading = reading;
             let Some(passed) = gate.feed(&bytes) else {
-                let _ = timeout(METERING_PATIENCE, chunks.as_mut().count()).await;
+                let _ = timeout(METERING_TIMEOUT, chunks.as_mut().count()).await;
                 turn.stop(Outcome::Incomplete(Budget::MaxSteps));
                 // Closing now would make the CLI ask again before the interrupt reaches it.
                 turn.journal.ended().await;
@@ -209,7 +209,7 @@ impl<'a> Gate<'a> {
         let position = self.calls.seen.get(self.passed_calls).unwrap_or(stopped).position;
         let stub = Stub {
             api: self.api,
-            model: &self.turn.order.terms.model,
+            model: &self.turn.order.options.model,
             said,
             tokens: self.reading.tokens,
             position,
@@ -225,7 +225,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::link::{FrameKey, Policy, Prompt, Terms, TurnOrder};
+    use crate::link::{FrameKey, Policy, Prompt, TurnOptions, TurnRequest};
     use crate::provider::Tokens;
 
     fn call(name: &str) -> ToolCall {
@@ -235,7 +235,7 @@ mod tests {
     /// The names of the calls that reach the CLI, and the question that is left.
     fn outcome(api: Api, name: &str, chunk: usize) -> (Vec<String>, Option<Question>) {
         let policy = Policy { disabled: vec!["write".into()], ungated: Some(vec!["read".into()]), ..Policy::default() };
-        let order = TurnOrder { terms: Terms::for_tests(), prompt: Prompt { policy, ..Prompt::default() } };
+        let order = TurnRequest { options: TurnOptions::for_tests(), prompt: Prompt { policy, ..Prompt::default() } };
         let turn = Turn::new("t".into(), order, FrameKey::new("k"));
         let stub = Stub {
             api,
@@ -264,7 +264,7 @@ mod tests {
     fn a_last_event_without_its_blank_line_is_passed_on() {
         let turn = Turn::new(
             "t".into(),
-            TurnOrder { terms: Terms::for_tests(), prompt: Prompt::default() },
+            TurnRequest { options: TurnOptions::for_tests(), prompt: Prompt::default() },
             FrameKey::new("k"),
         );
         let mut gate = Gate::new(&turn, Api::OpenaiChat, true);
@@ -274,7 +274,7 @@ mod tests {
 
     #[tokio::test]
     async fn an_answer_that_was_cut_short_is_no_finished_one() {
-        let order = TurnOrder { terms: Terms::for_tests(), prompt: Prompt::default() };
+        let order = TurnRequest { options: TurnOptions::for_tests(), prompt: Prompt::default() };
         let turn = Arc::new(Turn::new("t".into(), order, FrameKey::new("k")));
         let answer = axum::http::Response::new(r#"{"stop_reason": "pause_turn"}"#).into();
         gated(turn.clone(), Api::AnthropicMessages, Some(Vec::new()), answer).count().await;

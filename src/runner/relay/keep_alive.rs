@@ -14,7 +14,7 @@ use crate::provider::{Api, ErrorAnswer, MAX_BODY_BYTES};
 
 pub const PERIOD: Duration = Duration::from_secs(15);
 /// Long enough for nearly every error to reach the CLI with its status.
-pub const HEADER_PATIENCE: Duration = Duration::from_secs(45);
+pub const HEADER_TIMEOUT: Duration = Duration::from_secs(45);
 
 /// Some gateways send no headers before the model's first token. If `response` takes longer than
 /// `patience`, this begins the stream in its place, so that there is one to ping.

@@ -58,7 +58,7 @@ pub async fn pass(
     let is_streamed = is_streamed(&call, &request);
     let response = forward(session, uplink, call, headers, (model.name, request), offered);
     if is_streamed {
-        keep_alive::with_early_headers(response, api, keep_alive::HEADER_PATIENCE).await
+        keep_alive::with_early_headers(response, api, keep_alive::HEADER_TIMEOUT).await
     } else {
         response.await
     }
@@ -112,7 +112,7 @@ fn model_for(turn: &Turn, call: &Call, body: &[u8]) -> Model {
         let named = call.model(body)?;
         engine.models.iter().find(|model| model.name == named && model.api == call.api)
     });
-    own.cloned().unwrap_or_else(|| turn.order.terms.to_model())
+    own.cloned().unwrap_or_else(|| turn.order.options.to_model())
 }
 
 /// Applies the tool policy. Returns the names of the tools that stay, or `None` if the request has none.
@@ -120,7 +120,7 @@ fn offer_tools(turn: &Turn, request: &mut Request) -> Option<Vec<String>> {
     let policy = &turn.order.prompt.policy;
     let is_kept = |name: &str| policy.judge(name) != Verdict::Block;
     let extra = is_kept(ASK_TOOL).then(ask_tool);
-    request.edit_tools(&is_kept, &turn.order.terms.hosted, extra.as_ref()).or(policy.is_in_text.then(Vec::new))
+    request.edit_tools(&is_kept, &turn.order.options.hosted, extra.as_ref()).or(policy.is_in_text.then(Vec::new))
 }
 
 /// False if the turn has no output tokens left.

@@ -30,7 +30,7 @@ impl Upstream<'_> {
     pub async fn send_with_repairs(&self, session: &Session, model: &str, request: Request) -> Option<Answer> {
         let turn = &self.uplink.turn;
         let known = session.repairs.lock().get(model).cloned().unwrap_or_default();
-        let effort = turn.order.terms.effort.filter(|_| self.is_work);
+        let effort = turn.order.options.effort.filter(|_| self.is_work);
         // The built-in engine shortens its own conversation, and knows better where.
         let prompt = turn.order.prompt.setup.engine.is_none().then(|| turn.order.prompt.text.clone());
         let mut attempts = Attempts::new(request, known.clone(), effort, prompt);
@@ -64,7 +64,7 @@ impl Upstream<'_> {
             let headers = provider::forwarded_request_headers(&self.headers);
             uplink.request(Method::POST, &self.path).headers(headers).header(TURN_HEADER, &turn.id).body(body.clone())
         };
-        let patience = Duration::from_secs(turn.order.terms.retry_seconds.into());
+        let patience = Duration::from_secs(turn.order.options.retry_seconds.into());
         let mut pause = FIRST_RETRY;
         let mut deadline = None;
         while turn.stop_requested().is_none() {

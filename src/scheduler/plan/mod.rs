@@ -57,8 +57,8 @@ pub struct WarmPod {
     pub name: String,
     pub harness: String,
     pub fit: String,
-    /// The id of the recipe that it was made from.
-    pub recipe: String,
+    /// The id of the template that it was made from.
+    pub template: String,
     pub age: Duration,
     pub is_ready: bool,
     /// It was ready, and has ended or is being deleted.
@@ -68,7 +68,7 @@ pub struct WarmPod {
 #[derive(Clone, Debug, Default)]
 pub struct Pool {
     pub harness: String,
-    pub recipe: String,
+    pub template: String,
     /// The size for which idle sessions make way.
     pub min: usize,
     /// The size that it aims at.
@@ -126,7 +126,7 @@ pub fn plan(snapshot: &Snapshot) -> Vec<Action> {
 
 /// Whether the Pod was made for its harness as that is now.
 fn is_current(snapshot: &Snapshot, pod: &WarmPod) -> bool {
-    snapshot.pools.iter().any(|pool| pool.harness == pod.harness && pool.recipe == pod.recipe)
+    snapshot.pools.iter().any(|pool| pool.harness == pod.harness && pool.template == pod.template)
 }
 
 /// The snapshot, as the actions so far have changed it.
@@ -177,7 +177,7 @@ impl Planner<'_> {
     /// Retires the warm Pods that are broken, out of date, or more than their pool needs.
     fn trim_pools(&mut self) {
         for pod in std::mem::take(&mut self.warm) {
-            let has_place = |pool: &Pool| pool.recipe == pod.recipe && self.size_of(pool) < pool.target;
+            let has_place = |pool: &Pool| pool.template == pod.template && self.size_of(pool) < pool.target;
             let pool = self.snapshot.pools.iter().find(|pool| pool.harness == pod.harness);
             if !pod.is_broken && pool.is_some_and(has_place) {
                 self.warm.push(pod);

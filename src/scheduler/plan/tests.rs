@@ -8,21 +8,21 @@ fn request(turn_id: &str, harness: &str) -> Request {
     Request { turn_id: turn_id.into(), fit: harness.into(), is_swap: false }
 }
 
-/// A ready Pod of its harness's current recipe.
+/// A ready Pod of its harness's current template.
 fn warm(name: &str, harness: &str) -> WarmPod {
     let harness = || harness.to_owned();
     WarmPod {
         name: name.into(),
         harness: harness(),
         fit: harness(),
-        recipe: harness(),
+        template: harness(),
         is_ready: true,
         ..WarmPod::default()
     }
 }
 
 fn pool(harness: &str, size: usize) -> Pool {
-    Pool { harness: harness.into(), recipe: harness.into(), min: size, target: size, may_start: size }
+    Pool { harness: harness.into(), template: harness.into(), min: size, target: size, may_start: size }
 }
 
 fn idle(name: &str, seconds: u64) -> IdlePod {
@@ -113,7 +113,8 @@ fn an_idle_pod_that_the_cache_lacks_is_only_checked() {
 
 #[test]
 fn an_outdated_or_broken_pod_is_replaced() {
-    for bad in [WarmPod { recipe: "old".into(), ..warm("bad", "h") }, WarmPod { is_broken: true, ..warm("bad", "h") }] {
+    for bad in [WarmPod { template: "old".into(), ..warm("bad", "h") }, WarmPod { is_broken: true, ..warm("bad", "h") }]
+    {
         let snapshot = Snapshot { warm: vec![bad, warm("good", "h")], pools: vec![pool("h", 2)], ..room_for(2) };
         assert_eq!(plan(&snapshot), [retire("bad"), start_warm("h")]);
     }

@@ -2,32 +2,32 @@ use crate::checkpoint::Blob;
 use crate::link::{Cause, Fact, Outcome};
 use crate::options::memory::{Entry, Scope};
 use crate::store::testing::*;
-use crate::store::{Rememberer, Turn, sql};
+use crate::store::{MemoryOwner, Turn, sql};
 
-async fn export(rig: &Rig) -> Vec<u8> {
+async fn export(store: &TestStore) -> Vec<u8> {
     let mut archive = Vec::new();
-    rig.blobs.export(&mut archive).await.unwrap();
+    store.blobs.export(&mut archive).await.unwrap();
     archive
 }
 
-async fn refusal(rig: &Rig, archive: &[u8]) -> String {
-    format!("{:#}", rig.blobs.import(&mut &*archive).await.unwrap_err())
+async fn refusal(store: &TestStore, archive: &[u8]) -> String {
+    format!("{:#}", store.blobs.import(&mut &*archive).await.unwrap_err())
 }
 
-async fn filled(rig: &Rig) -> Turn {
-    let turn = admitted(&rig.ledger, "s").await;
-    append(&rig.ledger, &turn, vec![says("a\0\n\"é"), Fact::End(Outcome::Completed)]).await;
-    rig.blobs.put("a", "s", Blob::pack(b"content")).await.unwrap();
+async fn filled(store: &TestStore) -> Turn {
+    let turn = admitted(&store.ledger, "s").await;
+    append(&store.ledger, &turn, vec![says("a\0\n\"é"), Fact::End(Outcome::Completed)]).await;
+    store.blobs.put("a", "s", Blob::pack(b"content")).await.unwrap();
     let fact = Entry { key: "k".into(), fact: "Tides".into(), importance: 5, scope: Scope::User, expires_at: None };
-    rig.ledger.memory(&turn, &Rememberer::Everyone).put(&fact).await.unwrap();
+    store.ledger.memory(&turn, &MemoryOwner::Everyone).put(&fact).await.unwrap();
     turn
 }
 
 #[tokio::test]
 async fn everything_moves_from_sqlite_to_postgresql_and_back() {
-    let first = Rig::on_sqlite().await;
-    let second = Rig::on_postgres().await;
-    let third = Rig::on_sqlite().await;
+    let first = TestStore::on_sqlite().await;
+    let second = TestStore::on_postgres().await;
+    let third = TestStore::on_sqlite().await;
     let turn = filled(&first).await;
     let running = admitted(&first.ledger, "t").await;
     for (from, to) in [(&first, &second), (&second, &third)] {
@@ -35,7 +35,7 @@ async fn everything_moves_from_sqlite_to_postgresql_and_back() {
         assert_eq!(to.ledger.events(&turn.id, 0).await.unwrap(), first.ledger.events(&turn.id, 0).await.unwrap());
         assert_eq!(to.ledger.response(&turn.id).await.unwrap(), first.ledger.response(&turn.id).await.unwrap());
         assert_eq!(to.blobs.get("s", Blob::pack(b"content").digest).await.unwrap(), Blob::pack(b"content").bytes);
-        assert_eq!(to.ledger.memory(&turn, &Rememberer::Everyone).search("tide", 9).await.unwrap().len(), 1);
+        assert_eq!(to.ledger.memory(&turn, &MemoryOwner::Everyone).search("tide", 9).await.unwrap().len(), 1);
         let posts = to.ledger.inbox(&running.id).await.unwrap();
         assert!(matches!(&posts[0].facts[..], [Fact::PodLost(failure)] if failure.cause == Cause::Interrupted));
         assert!(to.ledger.sessions_by_pod().await.unwrap().is_empty());
@@ -44,14 +44,14 @@ async fn everything_moves_from_sqlite_to_postgresql_and_back() {
 
 #[tokio::test]
 async fn a_bad_archive_is_named_and_leaves_the_ledger_empty() {
-    let source = Rig::on_sqlite().await;
+    let source = TestStore::on_sqlite().await;
     filled(&source).await;
     let archive = export(&source).await;
     let with = |old: &[u8], new: &[u8]| {
         let at = memchr::memmem::find(&archive, old).unwrap();
         [&archive[..at], new, &archive[at + old.len()..]].concat()
     };
-    on_each_database(async |rig| {
+    on_each_database(async |store| {
         for (bad, complaint) in [
             (Vec::new(), "no archive"),
             (archive[..archive.len() - 1].to_vec(), "cut short"),
@@ -60,22 +60,22 @@ async fn a_bad_archive_is_named_and_leaves_the_ledger_empty() {
             (with(b"\"share_id\"", b"\"share_id) --\""), "no column"),
             (with(&Blob::pack(b"content").bytes[..8], b"12345678"), "does not match its hash"),
         ] {
-            let refusal = refusal(&rig, &bad).await;
+            let refusal = refusal(&store, &bad).await;
             assert!(refusal.contains(complaint), "{refusal}");
         }
-        rig.blobs.import(&mut &*archive).await.unwrap();
-        assert!(refusal(&rig, &archive).await.contains("not empty"));
+        store.blobs.import(&mut &*archive).await.unwrap();
+        assert!(refusal(&store, &archive).await.contains("not empty"));
     })
     .await;
 }
 
 #[tokio::test]
 async fn an_export_keeps_blobs_from_being_collected() {
-    on_each_database(async |rig| {
-        filled(&rig).await;
-        export(&rig).await;
-        rig.ledger.delete_owner("s").await.unwrap();
-        assert!(rig.ledger.garbage("", 9).await.unwrap().is_empty());
+    on_each_database(async |store| {
+        filled(&store).await;
+        export(&store).await;
+        store.ledger.delete_owner("s").await.unwrap();
+        assert!(store.ledger.garbage("", 9).await.unwrap().is_empty());
     })
     .await;
 }
@@ -84,8 +84,8 @@ async fn an_export_keeps_blobs_from_being_collected() {
 async fn both_databases_have_the_same_tables_and_each_is_exported_or_transient() {
     let mut schemas = Vec::new();
     let transient = ["_sqlx_migrations", "admissions", "bindings", "garbage", "inbox", "leadership"];
-    for rig in [Rig::on_sqlite().await, Rig::on_postgres().await] {
-        let mut tx = rig.ledger.readers.snapshot().await.unwrap();
+    for store in [TestStore::on_sqlite().await, TestStore::on_postgres().await] {
+        let mut tx = store.ledger.readers.snapshot().await.unwrap();
         let tables = sql::query_scalar::<String>(if tx.is_postgres() {
             "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()"
         } else {

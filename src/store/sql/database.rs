@@ -18,7 +18,7 @@ const POSTGRES_READERS: u32 = 8;
 const SQLITE_ACQUIRE_TIMEOUT: Duration = Duration::from_secs(20);
 const POSTGRES_ACQUIRE_TIMEOUT: Duration = Duration::from_secs(10);
 /// For one statement on PostgreSQL.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const TIMEOUT: Duration = Duration::from_secs(30);
 /// A connection that has been idle for longer may have died with its server, or be on a former primary.
 const TRUSTED_IDLE: Duration = Duration::from_secs(1);
 /// A replica that freezes in a transaction holds up all others until the server ends it.
@@ -42,16 +42,16 @@ pub struct Writer {
 
 pub struct Transaction {
     pub(super) open: Either<sqlx::Transaction<'static, Sqlite>, sqlx::Transaction<'static, Postgres>>,
-    pub(super) patience: Duration,
+    pub(super) time_limit: Duration,
     signals: Vec<Signal>,
     listeners: Option<broadcast::Sender<Signal>>,
 }
 
 pub async fn within<T, E: From<sqlx::Error>>(
-    patience: Duration,
+    time_limit: Duration,
     call: impl Future<Output = std::result::Result<T, E>>,
 ) -> std::result::Result<T, E> {
-    tokio::time::timeout(patience, call).await.map_err(|elapsed| sqlx::Error::Io(elapsed.into()))?
+    tokio::time::timeout(time_limit, call).await.map_err(|elapsed| sqlx::Error::Io(elapsed.into()))?
 }
 
 impl Writer {
@@ -79,7 +79,7 @@ impl Writer {
 
     pub async fn on_postgres(options: &PgConnectOptions) -> anyhow::Result<(Self, Pool)> {
         // Not through a pool, which would report any refusal as a timeout.
-        let mut connection = within(PATIENCE, PgConnection::connect_with(options)).await?;
+        let mut connection = within(TIMEOUT, PgConnection::connect_with(options)).await?;
         explain(sqlx::migrate!("migrations/postgres").run_direct(None, &mut connection, false).await)?;
         connection.close().await?;
         let demotion = Demotion::default();
@@ -115,17 +115,17 @@ impl Writer {
                 self.term.map(|_| "SELECT term FROM leadership"),
             ),
             Pool::Postgres(pool) => (
-                Either::Right(within(PATIENCE, pool.begin_with(BEGIN_WRITE)).await?),
+                Either::Right(within(TIMEOUT, pool.begin_with(BEGIN_WRITE)).await?),
                 Some("SELECT term FROM leadership FOR UPDATE"),
             ),
         };
         let listeners = Some(self.signals.clone());
-        let mut transaction = Box::new(Transaction { open, patience: PATIENCE, signals: Vec::new(), listeners });
+        let mut transaction = Box::new(Transaction { open, time_limit: TIMEOUT, signals: Vec::new(), listeners });
         if let Some(lock) = lock {
             let current: i64 = match &mut transaction.open {
                 Either::Left(open) => sqlx::query_scalar(lock).fetch_one(&mut **open).await?,
                 Either::Right(open) => {
-                    let locked = within(PATIENCE, sqlx::query_scalar(lock).fetch_one(&mut **open)).await;
+                    let locked = within(TIMEOUT, sqlx::query_scalar(lock).fetch_one(&mut **open)).await;
                     locked.inspect_err(|error| self.demotion.note(error))?
                 }
             };
@@ -143,10 +143,10 @@ impl Pool {
         let open = match self {
             Self::Sqlite(pool) => Either::Left(pool.begin().await?),
             Self::Postgres(pool) => {
-                Either::Right(within(PATIENCE, pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ")).await?)
+                Either::Right(within(TIMEOUT, pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ")).await?)
             }
         };
-        Ok(Box::new(Transaction { open, patience: PATIENCE, signals: Vec::new(), listeners: None }))
+        Ok(Box::new(Transaction { open, time_limit: TIMEOUT, signals: Vec::new(), listeners: None }))
     }
 
     pub fn is_postgres(&self) -> bool {
@@ -165,7 +165,7 @@ impl Transaction {
     }
 
     pub async fn take_any_time(&mut self) -> Result<()> {
-        self.patience = Duration::MAX;
+        self.time_limit = Duration::MAX;
         if self.is_postgres() {
             query("SET LOCAL idle_in_transaction_session_timeout = 0").execute(&mut *self).await?;
             query("SET LOCAL statement_timeout = 0").execute(self).await?;
@@ -193,7 +193,7 @@ impl Transaction {
                     }
                     open.commit().await
                 };
-                Ok(within(self.patience, committed).await?)
+                Ok(within(self.time_limit, committed).await?)
             }
         }
     }

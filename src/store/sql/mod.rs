@@ -188,8 +188,7 @@ impl Statement {
                 run_on!(pool, self, value::for_sqlite, Row::Sqlite, sink).await
             }
             Target::Readers(Pool::Postgres(pool)) => {
-                database::within(database::PATIENCE, run_on!(pool, self, value::for_postgres, Row::Postgres, sink))
-                    .await
+                database::within(database::TIMEOUT, run_on!(pool, self, value::for_postgres, Row::Postgres, sink)).await
             }
             Target::Writer(writer) => {
                 let mut transaction = writer.begin().await?;
@@ -205,7 +204,7 @@ impl Statement {
             Either::Left(open) => run_on!(&mut **open, self, value::for_sqlite, Row::Sqlite, sink).await,
             Either::Right(open) => {
                 let running = run_on!(&mut **open, self, value::for_postgres, Row::Postgres, sink);
-                database::within(transaction.patience, running).await
+                database::within(transaction.time_limit, running).await
             }
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Jobs;
-use crate::link::{Assembler, Binding, Cause, Dispatch, Fact, Failure, FrameKey, Reply, Transport, TurnOrder};
+use crate::link::{Assembler, Binding, Cause, Dispatch, Fact, Failure, FrameKey, Reply, Transport, TurnRequest};
 use crate::net::{Backoff, retry};
 use crate::pod::{self, Runner, TRANSFER_ALLOWANCE};
 use crate::store;
@@ -63,7 +63,7 @@ impl Jobs<'_> {
         Input::Failed(Failure::new(Cause::Interrupted, message))
     }
 
-    async fn read_order(&self) -> store::Result<TurnOrder> {
+    async fn read_order(&self) -> store::Result<TurnRequest> {
         let turn = self.lease.turn();
         let ledger = self.lease.stored.ledger();
         let mut prompt = ledger.prompt(&turn.id).await?;
@@ -72,7 +72,7 @@ impl Jobs<'_> {
             let unseal = |sealed: String| self.supervisor.keyring.unseal(&turn.tenant, &turn.id, &sealed);
             *value = sealed.and_then(unseal).unwrap_or_default();
         }
-        Ok(TurnOrder { terms: turn.plan.terms.clone(), prompt })
+        Ok(TurnRequest { options: turn.plan.options.clone(), prompt })
     }
 
     pub(super) async fn ingest(&self, binding: Binding, cursor: u64) -> Input {
@@ -81,10 +81,10 @@ impl Jobs<'_> {
             Err(failure) => return Input::PodLost(failure),
         };
         let turn = self.lease.turn();
-        let terms = &turn.plan.terms;
+        let options = &turn.plan.options;
         let key = FrameKey::new(&self.supervisor.keyring.frame_key(&binding.pod_uid));
-        let assembler = Assembler::new(key, &turn.id, cursor, terms.max_output_bytes + OUTPUT_SLACK_BYTES);
-        let log = match terms.transport {
+        let assembler = Assembler::new(key, &turn.id, cursor, options.max_output_bytes + OUTPUT_SLACK_BYTES);
+        let log = match options.transport {
             Transport::Log => Some(pod::follow_log(self.tenant.pods.api.clone(), binding.pod_name)),
             Transport::Direct => None,
         };

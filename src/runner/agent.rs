@@ -7,10 +7,10 @@ use tokio::time::timeout;
 
 use super::adapter::{Adapter, Message};
 use super::cli::Cli;
-use super::launcher::{Fitting, Launcher};
+use super::launcher::{CliConfig, Launcher};
 use super::oom;
 use super::output::Output;
-use super::strays::Census;
+use super::strays::ProcessSnapshot;
 use super::turn::Turn;
 use super::wire::Wire;
 use crate::link::{AdapterKind, Budget, Cause, Frame, Model, Outcome};
@@ -19,46 +19,46 @@ use crate::uhp::Format;
 /// How often a model is asked to mend an answer that does not fit its format.
 const REPAIRS: usize = 2;
 /// A CLI that takes longer to give up its turn is killed, and resumed for the next one.
-const INTERRUPT_PATIENCE: Duration = Duration::from_secs(2);
+const INTERRUPT_TIMEOUT: Duration = Duration::from_secs(2);
 /// Less than the operator waits for its answer.
-const WARM_UP_PATIENCE: Duration = Duration::from_secs(8);
+const WARM_UP_TIMEOUT: Duration = Duration::from_secs(8);
 
-pub struct Harness {
+pub struct Agent {
     pub launcher: Launcher,
     adapter: Box<dyn Adapter>,
     cli: Option<Cli>,
     /// What the next launch is to have, and the running CLI has.
     model: Model,
-    fitting: Fitting,
+    cli_config: CliConfig,
 }
 
-impl Harness {
+impl Agent {
     /// Starts the CLI at once, so that it is ready by the time a turn arrives.
     pub fn start(launcher: Launcher, mut adapter: Box<dyn Adapter>, model: Model) -> anyhow::Result<Self> {
-        let fitting = Fitting::default();
-        let cli = launcher.launch(adapter.as_mut(), &model, &fitting)?;
-        Ok(Self { launcher, adapter, cli: Some(cli), model, fitting })
+        let cli_config = CliConfig::default();
+        let cli = launcher.launch(adapter.as_mut(), &model, &cli_config)?;
+        Ok(Self { launcher, adapter, cli: Some(cli), model, cli_config })
     }
 
     /// Ends a CLI that was started otherwise. The next one resumes its conversation.
-    pub async fn refit(&mut self, model: Model, fitting: Fitting) {
+    pub async fn reconfigure(&mut self, model: Model, cli_config: CliConfig) {
         let is_alike = (model.api, model.capabilities) == (self.model.api, self.model.capabilities);
         let takes_model = model == self.model || (is_alike && self.adapter.switches_model());
-        if !takes_model || fitting != self.fitting {
+        if !takes_model || cli_config != self.cli_config {
             self.end_cli().await;
         }
-        (self.model, self.fitting) = (model, fitting);
+        (self.model, self.cli_config) = (model, cli_config);
     }
 
     /// Takes the CLI as far as it goes without a prompt. If it fails, the first turn finds out why.
     pub async fn warm_up(&mut self) {
         if self.cli.is_none() {
-            self.cli = self.launcher.launch(self.adapter.as_mut(), &self.model, &self.fitting).ok();
+            self.cli = self.launcher.launch(self.adapter.as_mut(), &self.model, &self.cli_config).ok();
         }
         let Some(cli) = &self.cli else { return };
         cli.send(self.adapter.warm_up(&self.model.name));
         let wire = Wire::default();
-        let _ = timeout(WARM_UP_PATIENCE, async {
+        let _ = timeout(WARM_UP_TIMEOUT, async {
             while self.adapter.is_starting() && self.next_frames(&wire).await.is_some() {}
         })
         .await;
@@ -83,14 +83,15 @@ impl Harness {
     /// Ends the CLI and all that it has started.
     pub async fn clear(&mut self) {
         self.end_cli().await;
-        Census::default().kill_newcomers(None, &[]).await;
+        ProcessSnapshot::default().kill_newcomers(None, &[]).await;
+    }
+
+    pub fn has_cli(&self) -> bool {
+        self.cli.is_some()
     }
 
     /// Between turns the adapter still answers the CLI, but nothing is recorded.
     pub async fn idle(&mut self) {
-        if self.cli.is_none() {
-            std::future::pending::<()>().await;
-        }
         if self.next_frames(&Wire::default()).await.is_none() {
             self.end_cli().await;
         }
@@ -104,8 +105,8 @@ impl Harness {
             None => self.deliver(turn, message, output, &mut cut_short).await,
         };
         let is_orderly = matches!(outcome, Outcome::Completed | Outcome::Incomplete(Budget::InputRequired));
-        if let Some(census) = turn.census.get().filter(|_| !is_orderly) {
-            census.kill_newcomers(self.cli.as_ref().map(Cli::pid), self.adapter.helpers()).await;
+        if let Some(processes) = turn.processes.get().filter(|_| !is_orderly) {
+            processes.kill_newcomers(self.cli.as_ref().map(Cli::pid), self.adapter.helpers()).await;
         }
         outcome
     }
@@ -217,7 +218,7 @@ impl Harness {
         }
         let cli = match self.cli.take() {
             Some(cli) => cli,
-            None => self.launcher.launch(self.adapter.as_mut(), &self.model, &self.fitting)?,
+            None => self.launcher.launch(self.adapter.as_mut(), &self.model, &self.cli_config)?,
         };
         cli.send(self.adapter.prompt(&self.model.name, message));
         self.cli = Some(cli);
@@ -234,7 +235,7 @@ impl Harness {
             while !self.next_frames(&wire).await?.iter().any(|frame| matches!(frame, Frame::End { .. })) {}
             Some(())
         };
-        if timeout(INTERRUPT_PATIENCE, given_up).await.ok().flatten().is_none()
+        if timeout(INTERRUPT_TIMEOUT, given_up).await.ok().flatten().is_none()
             || self.launcher.profile.restart_after_interrupt
         {
             self.end_cli().await;

@@ -15,20 +15,20 @@ use crate::admission::{Denial, NextStep, Subject};
 use crate::checkpoint::Digest;
 use crate::cluster::Tenant;
 use crate::crd::{Harness, POOL_LABEL};
-use crate::link::Preparation;
+use crate::link::WarmUpRequest;
 use crate::store::Plan;
 use crate::uhp::TaskRequest;
 
 /// How often a harness that is not ready is tried, since that may take a call to the API server.
 const PERIOD: Duration = Duration::from_secs(5);
 
-pub struct Recipe {
+pub struct Template {
     /// Changes with all that a Pod is prepared for. It is the value of the Pod's pool label.
     pub id: String,
     /// See [`fit`].
     pub fit: String,
     pub plan: Plan,
-    pub preparation: Preparation,
+    pub preparation: WarmUpRequest,
     /// The bounds of the pool's size.
     pub min: usize,
     pub max: usize,
@@ -36,11 +36,11 @@ pub struct Recipe {
     made_for: (Option<String>, Option<i64>),
 }
 
-/// The recipes of the harnesses that have pools and are ready.
+/// The templates of the harnesses that have pools and are ready.
 #[derive(Default)]
-pub struct Recipes {
-    pub by_harness: HashMap<String, Arc<Recipe>>,
-    /// An outage has kept a recipe from being made, so a warm Pod that matches none may still be wanted.
+pub struct Templates {
+    pub by_harness: HashMap<String, Arc<Template>>,
+    /// An outage has kept a template from being made, so a warm Pod that matches none may still be wanted.
     pub is_partial: bool,
 }
 
@@ -53,15 +53,15 @@ pub fn fit(tenant: &Tenant, plan: &Plan) -> String {
     json!([plan.harness, plan.base, plan.pod_shape(), versions]).to_string()
 }
 
-/// Publishes the tenant's recipes, and again after every change that could affect them.
-pub async fn follow(scheduler: &Scheduler, tenant: &Tenant, publish: watch::Sender<Arc<Recipes>>) {
+/// Publishes the tenant's templates, and again after every change that could affect them.
+pub async fn follow(scheduler: &Scheduler, tenant: &Tenant, publish: watch::Sender<Arc<Templates>>) {
     let secrets = stream::select(tenant.secrets.changes(), scheduler.admission.catalog.changes());
     let mut changes = std::pin::pin!(stream::select(tenant.harnesses.changes(), secrets).ready_chunks(256));
-    let mut maker = Maker { scheduler, tenant, refusals: HashMap::new() };
+    let mut maker = Maker { scheduler, tenant, failed_tries: HashMap::new() };
     loop {
         let old = publish.borrow().clone();
-        let recipes = maker.make_all(&old).await;
-        publish.send_replace(Arc::new(recipes));
+        let templates = maker.make_all(&old).await;
+        publish.send_replace(Arc::new(templates));
         let _ = timeout(PERIOD, changes.next()).await;
     }
 }
@@ -69,20 +69,20 @@ pub async fn follow(scheduler: &Scheduler, tenant: &Tenant, publish: watch::Send
 struct Maker<'a> {
     scheduler: &'a Scheduler,
     tenant: &'a Tenant,
-    /// The recent failures to make a recipe, by harness.
-    refusals: HashMap<String, Refusal>,
+    /// The recent failures to make a template, by harness.
+    failed_tries: HashMap<String, FailedTry>,
 }
 
 #[derive(Clone, Copy)]
-struct Refusal {
+struct FailedTry {
     at: Instant,
     is_outage: bool,
 }
 
 impl Maker<'_> {
-    async fn make_all(&mut self, old: &Recipes) -> Recipes {
-        self.refusals.retain(|_, refusal| refusal.at.elapsed() < PERIOD);
-        let mut recipes = Recipes::default();
+    async fn make_all(&mut self, old: &Templates) -> Templates {
+        self.failed_tries.retain(|_, failed_try| failed_try.at.elapsed() < PERIOD);
+        let mut templates = Templates::default();
         for guarded in self.tenant.harnesses.store.state() {
             let Ok(harness) = &guarded.0 else { continue };
             if harness.spec.pool.is_none()
@@ -92,53 +92,53 @@ impl Maker<'_> {
             }
             let name = harness.name_any();
             let earlier = old.by_harness.get(&name).cloned();
-            let recipe = match self.renew(harness, earlier.clone()).await {
-                Ok(recipe) => Some(recipe),
-                Err(Refusal { is_outage: true, .. }) => {
-                    recipes.is_partial |= earlier.is_none();
+            let template = match self.renew(harness, earlier.clone()).await {
+                Ok(template) => Some(template),
+                Err(FailedTry { is_outage: true, .. }) => {
+                    templates.is_partial |= earlier.is_none();
                     earlier
                 }
                 // The harness's own status says why.
                 Err(_) => None,
             };
-            recipes.by_harness.extend(recipe.map(|recipe| (name, recipe)));
+            templates.by_harness.extend(template.map(|template| (name, template)));
         }
-        recipes
+        templates
     }
 
-    /// The `earlier` recipe if that is still right, or else a new one.
-    async fn renew(&mut self, harness: &Harness, earlier: Option<Arc<Recipe>>) -> Result<Arc<Recipe>, Refusal> {
-        let is_current = |recipe: &Arc<Recipe>| {
-            recipe.made_for == (harness.uid(), harness.metadata.generation)
-                && recipe.fit == fit(self.tenant, &recipe.plan)
+    /// The `earlier` template if that is still right, or else a new one.
+    async fn renew(&mut self, harness: &Harness, earlier: Option<Arc<Template>>) -> Result<Arc<Template>, FailedTry> {
+        let is_current = |template: &Arc<Template>| {
+            template.made_for == (harness.uid(), harness.metadata.generation)
+                && template.fit == fit(self.tenant, &template.plan)
         };
-        if let Some(recipe) = earlier.filter(is_current) {
-            return Ok(recipe);
+        if let Some(template) = earlier.filter(is_current) {
+            return Ok(template);
         }
-        if let Some(refusal) = self.refusals.get(&harness.name_any()) {
-            return Err(*refusal);
+        if let Some(failed_try) = self.failed_tries.get(&harness.name_any()) {
+            return Err(*failed_try);
         }
         self.make(harness).await.map(Arc::new).map_err(|denial| {
-            let refusal =
-                Refusal { at: Instant::now(), is_outage: denial.next_step(Subject::Harness) == NextStep::Retry };
-            self.refusals.insert(harness.name_any(), refusal);
-            refusal
+            let failed_try =
+                FailedTry { at: Instant::now(), is_outage: denial.next_step(Subject::Harness) == NextStep::Retry };
+            self.failed_tries.insert(harness.name_any(), failed_try);
+            failed_try
         })
     }
 
-    async fn make(&self, harness: &Harness) -> Result<Recipe, Denial> {
+    async fn make(&self, harness: &Harness) -> Result<Template, Denial> {
         let admission = &self.scheduler.admission;
         let (model_name, route) = admission.check_harness(self.tenant, harness, None)?;
         let model = admission.catalog.model(model_name, &route);
         let base = admission.base(harness)?;
-        let equipment = admission.equip(self.tenant, harness, base).await?;
-        let plan = admission.plan(self.tenant, &TaskRequest::default(), harness, model.clone(), &equipment);
+        let settings = admission.read_settings(self.tenant, harness, base).await?;
+        let plan = admission.plan(self.tenant, &TaskRequest::default(), harness, model.clone(), &settings);
         let fit = fit(self.tenant, &plan);
-        let preparation = Preparation { model, setup: equipment.setup };
+        let preparation = WarmUpRequest { model, setup: settings.setup };
         // The spec has the platform's settings in it, which can differ from those of an earlier leader.
         let pod = self.scheduler.build_pod("", (POOL_LABEL, ""), &plan, base);
         let id = Digest::of(json!([fit, preparation, pod]).to_string().as_bytes()).to_string()[..32].to_owned();
         let (min, max) = harness.spec.pool.as_ref().map(|pool| pool.bounds()).unwrap_or_default();
-        Ok(Recipe { id, fit, plan, preparation, min, max, made_for: (harness.uid(), harness.metadata.generation) })
+        Ok(Template { id, fit, plan, preparation, min, max, made_for: (harness.uid(), harness.metadata.generation) })
     }
 }

@@ -10,7 +10,7 @@ use crate::provider::ToolCall;
 use crate::uhp::Question;
 
 #[derive(Default)]
-pub struct Narrator {
+pub struct Translator {
     /// The item that deltas are going to.
     open: Option<&'static str>,
     /// The calls that have no result yet.
@@ -21,7 +21,7 @@ fn write(frame: &Frame) {
     println!("{}", json!(frame));
 }
 
-impl Narrator {
+impl Translator {
     /// A subagent's calls are shown. What it says is for its parent alone.
     pub fn tell(&mut self, Event { subagent, kind }: Event) {
         match kind {
@@ -30,7 +30,11 @@ impl Narrator {
             EventKind::Text(delta) => write(&Frame::Text { item: self.enter("text"), delta }),
             EventKind::Reasoning(delta) => write(&Frame::Reasoning { item: self.enter("reasoning"), delta }),
             EventKind::ResponseEnd(_) => self.close(),
-            EventKind::Cut => self.open.take().into_iter().for_each(|_| write(&Frame::Cut)),
+            EventKind::Cut => {
+                if self.open.take().is_some() {
+                    write(&Frame::Cut);
+                }
+            }
             EventKind::ToolCall { id, name, arguments } => {
                 write(&Frame::ToolCall { item: id.clone(), call_id: id.clone(), name });
                 write(&Frame::Arguments { item: id.clone(), delta: arguments.to_string() });

@@ -21,7 +21,7 @@ use crate::turn::LiveTurn;
 
 const BYTES_PER_TOKEN: usize = 4;
 
-pub struct Account {
+pub struct UsageRecorder {
     pub turn: Arc<LiveTurn>,
     pub ledger: Ledger,
     pub provider: String,
@@ -48,7 +48,7 @@ pub struct Tally {
     is_finished: bool,
 }
 
-impl Account {
+impl UsageRecorder {
     /// Reads on after the Pod has hung up, since most providers give the usage last.
     pub async fn carry(
         mut self,

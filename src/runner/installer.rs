@@ -15,7 +15,8 @@ use super::skill_prompt::{self, Source};
 use super::uplink::Uplink;
 use crate::checkpoint::{self, unpack};
 use crate::link::{
-    AdapterKind, BundleFile, EngineMountKind, Frame, Kit, KitFiles, ServerKind, Setup, StoredFolder, ToolServer,
+    AdapterKind, BundleFile, EngineMountKind, Frame, Package, PackageFiles, ServerKind, StoredFolder, ToolServer,
+    Toolset,
 };
 use crate::text::from_saved;
 
@@ -24,14 +25,14 @@ const SKILLS_DIR: &str = ".uhp/skills";
 const PLUGIN_DATA_DIR: &str = ".uhp/plugin-data";
 
 #[derive(Default)]
-pub struct Outfit {
-    installed: Option<Setup>,
+pub struct Installer {
+    installed: Option<Toolset>,
     /// The skill folders that this runner or an earlier one made, and no others, are its to remove.
     pub skills: Vec<String>,
     answering: HashSet<String>,
 }
 
-impl Outfit {
+impl Installer {
     /// Returns the servers to give the CLI. One that is dead is left out, reported, and tried again
     /// for the next turn.
     pub async fn fit(
@@ -70,7 +71,7 @@ impl Outfit {
     /// Without an uplink it fails for a folder that is stored.
     pub async fn install(
         &mut self,
-        setup: &Setup,
+        setup: &Toolset,
         launcher: &Launcher,
         uplink: Option<&Uplink>,
     ) -> Result<(), checkpoint::Error> {
@@ -103,7 +104,7 @@ impl Outfit {
 }
 
 /// Where `/name` looks for a skill: among the harness's, and then among the repository's.
-pub fn skill_sources(launcher: &Launcher, setup: &Setup) -> Vec<Source> {
+pub fn skill_sources(launcher: &Launcher, setup: &Toolset) -> Vec<Source> {
     let source = |folder: PathBuf, shown: String| Source { boundary: folder.clone(), folder, shown };
     // The built-in engine's tools take no absolute paths.
     let is_builtin = launcher.profile.adapter == AdapterKind::Builtin;
@@ -120,10 +121,10 @@ fn skills_dir(launcher: &Launcher) -> PathBuf {
     launcher.place.home.join(launcher.profile.skills_dir.as_deref().unwrap_or(SKILLS_DIR))
 }
 
-async fn files(kit: &Kit, uplink: Option<&Uplink>) -> Result<Vec<BundleFile>, checkpoint::Error> {
-    let chunks = match &kit.files {
-        KitFiles::Inline(files) => return Ok(files.clone()),
-        KitFiles::Stored(chunks) => chunks,
+async fn files(package: &Package, uplink: Option<&Uplink>) -> Result<Vec<BundleFile>, checkpoint::Error> {
+    let chunks = match &package.files {
+        PackageFiles::Inline(files) => return Ok(files.clone()),
+        PackageFiles::Stored(chunks) => chunks,
     };
     let uplink = uplink.ok_or_else(|| io::Error::other("the Pod has no session yet"))?;
     let mut json = Vec::new();

@@ -7,13 +7,13 @@ use super::{Admission, Denial, tools};
 use crate::cluster::Tenant;
 use crate::config::Base;
 use crate::crd::{BlockedTool, Bundle, Enforcement, Harness, HarnessSpec, McpServer, McpTransport};
-use crate::link::{Kit, KitFiles, Policy, ServerKind, Setup, ToolServer};
-use crate::package::{Endpoint, Folder, Outline, SKILL_FILE, Shelf, find_conflict};
+use crate::link::{Package, PackageFiles, Policy, ServerKind, ToolServer, Toolset};
+use crate::package::{Endpoint, Folder, Outline, PackageStore, SKILL_FILE, find_conflict};
 use crate::store::{EnginePlan, Grant};
 
 #[derive(Default)]
-pub struct Equipment {
-    pub setup: Setup,
+pub struct HarnessSettings {
+    pub setup: Toolset,
     pub policy: Policy,
     /// The remote ones among the setup's servers, under the same names.
     pub servers: Vec<McpServer>,
@@ -28,35 +28,43 @@ pub struct Equipment {
 }
 
 impl Admission {
-    pub fn shelf<'a>(&'a self, tenant: &'a Tenant) -> Shelf<'a> {
-        Shelf { client: &self.client, ledger: &self.ledger, blobs: &self.blobs, tenant: &tenant.namespace }
+    pub fn package_store<'a>(&'a self, tenant: &'a Tenant) -> PackageStore<'a> {
+        PackageStore { client: &self.client, ledger: &self.ledger, blobs: &self.blobs, tenant: &tenant.namespace }
     }
 
-    pub async fn equip(&self, tenant: &Tenant, harness: &Harness, base: &Base) -> Result<Equipment, Denial> {
+    pub async fn read_settings(
+        &self,
+        tenant: &Tenant,
+        harness: &Harness,
+        base: &Base,
+    ) -> Result<HarnessSettings, Denial> {
         let spec = &harness.spec;
-        let mut equipment = Equipment::default();
+        let mut settings = HarnessSettings::default();
         spec.mcp_servers
             .iter()
             .filter(|server| server.is_enabled())
-            .for_each(|server| equipment.add_remote(server.clone()));
+            .for_each(|server| settings.add_remote(server.clone()));
         for skill in spec.skills.iter().filter(|skill| skill.is_enabled()) {
-            let (files, _) = self.fetch(tenant, skill, &mut equipment.grants).await?;
-            if let KitFiles::Inline(files) = &files {
+            let (files, _) = self.fetch(tenant, skill, &mut settings.grants).await?;
+            if let PackageFiles::Inline(files) = &files {
                 let folder = Folder(files.clone());
                 let fault = folder.fault().or((!folder.has(SKILL_FILE)).then_some((SKILL_FILE, "is missing")));
                 fault.map_or(Ok(()), |(path, fault)| {
                     Err(Denial::Misconfigured(format!("In skill '{}', '{path}' {fault}.", skill.name)))
                 })?;
             }
-            equipment.setup.skills.push(Kit { name: skill.name.clone(), files, skills: Vec::new() });
+            settings.setup.skills.push(Package { name: skill.name.clone(), files, skills: Vec::new() });
         }
         for name in spec.enabled_mounts().filter_map(|mount| mount.config_map.as_ref()) {
-            self.shelf(tenant).config_map(name).await?.ok_or_else(|| Denial::ConfigMapNotFound(name.clone()))?;
+            self.package_store(tenant)
+                .config_map(name)
+                .await?
+                .ok_or_else(|| Denial::ConfigMapNotFound(name.clone()))?;
         }
         let mut outlines = Vec::new();
         for plugin in &spec.plugins {
             outlines.push(match plugin.is_enabled() {
-                true => self.add_plugin(tenant, plugin, &mut equipment).await?,
+                true => self.add_plugin(tenant, plugin, &mut settings).await?,
                 false => Outline::default(),
             });
         }
@@ -64,45 +72,50 @@ impl Admission {
             return Err(Denial::Misconfigured(conflict.to_string()));
         }
         match base.is_builtin() {
-            true => self.equip_engine(tenant, spec, base, &mut equipment)?,
+            true => self.equip_engine(tenant, spec, base, &mut settings)?,
             false => {
-                equipment.restrict(base, spec);
-                equipment.has_free_shell = tools::has_free_shell(base, spec, &equipment.policy);
+                settings.restrict(base, spec);
+                settings.has_free_shell = tools::has_free_shell(base, spec, &settings.policy);
             }
         }
         if let Some(check) = &spec.check {
-            equipment.check = Some(self.load_check(tenant, check, Denial::Misconfigured).await?);
+            settings.check = Some(self.load_check(tenant, check, Denial::Misconfigured).await?);
         }
         let services = spec.pod.iter().flat_map(|pod| &pod.services);
         let services: Vec<_> = services.map(|service| json!({"name": service.name, "image": service.image})).collect();
         if !services.is_empty() {
-            equipment.instructions.push(format!("These services are running, at 127.0.0.1: {}", json!(services)));
+            settings.instructions.push(format!("These services are running, at 127.0.0.1: {}", json!(services)));
         }
         let hosts = spec.egress.iter().flat_map(|egress| &egress.hosts);
         if hosts.clone().next().is_some() {
-            equipment
+            settings
                 .instructions
                 .push(format!("Commands can reach only these hosts: {}", json!(hosts.clone().collect::<Vec<_>>())));
         }
         let allowed = &tenant.policy().allowed_hosts;
         let barred = hosts.filter(|rule| !allowed.matches(rule.split(':').next().unwrap_or_default()));
-        equipment.unhonoured.extend(
+        settings.unhonoured.extend(
             barred
                 .take(16)
                 .map(|rule| format!("egress: '{rule}' goes beyond the platform's hosts, which are {allowed}.")),
         );
-        equipment.unhonoured.extend(tools::unhonoured(base, spec, !equipment.setup.servers.is_empty()));
-        Ok(equipment)
+        settings.unhonoured.extend(tools::unhonoured(base, spec, !settings.setup.servers.is_empty()));
+        Ok(settings)
     }
 
-    async fn add_plugin(&self, tenant: &Tenant, plugin: &Bundle, equipment: &mut Equipment) -> Result<Outline, Denial> {
+    async fn add_plugin(
+        &self,
+        tenant: &Tenant,
+        plugin: &Bundle,
+        settings: &mut HarnessSettings,
+    ) -> Result<Outline, Denial> {
         let invalid = |why: String| Denial::Misconfigured(format!("Plugin '{}' is invalid: {why}", plugin.name));
-        let (files, outline) = self.fetch(tenant, plugin, &mut equipment.grants).await?;
+        let (files, outline) = self.fetch(tenant, plugin, &mut settings.grants).await?;
         let outline = match &files {
-            KitFiles::Inline(files) => {
+            PackageFiles::Inline(files) => {
                 Outline::of(&Folder(files.clone())).map_err(|error| invalid(error.to_string()))?
             }
-            KitFiles::Stored(_) => outline.ok_or_else(|| invalid("its blob is no plugin.".into()))?,
+            PackageFiles::Stored(_) => outline.ok_or_else(|| invalid("its blob is no plugin.".into()))?,
         };
         if outline.name() != plugin.name {
             return Err(invalid(format!("its manifest calls it '{}'.", outline.name())));
@@ -113,7 +126,7 @@ impl Admission {
                 Endpoint::Sse(remote) => (McpTransport::Sse, remote.clone()),
                 Endpoint::Stdio(process) => {
                     let crate::package::Process { command, args, env, cwd } = process.clone();
-                    equipment.add_server(
+                    settings.add_server(
                         &server.name,
                         ServerKind::Process { plugin: plugin.name.clone(), command, args, env, cwd },
                     );
@@ -123,7 +136,7 @@ impl Admission {
             let name = server.name.clone();
             let url = remote.url;
             let headers = remote.headers;
-            equipment.add_remote(McpServer {
+            settings.add_remote(McpServer {
                 name,
                 url,
                 headers,
@@ -138,9 +151,9 @@ impl Admission {
             .iter()
             .take(16)
             .map(|part| format!("plugins: '{}' skips {}. {}", plugin.name, part.path, part.reason));
-        equipment.unhonoured.extend(skipped.map(|text| crate::text::clip(&text, 512)));
+        settings.unhonoured.extend(skipped.map(|text| crate::text::clip(&text, 512)));
         let skills = outline.skills.iter().map(|skill| skill.name.clone()).collect();
-        equipment.setup.plugins.push(Kit { name: plugin.name.clone(), files, skills });
+        settings.setup.plugins.push(Package { name: plugin.name.clone(), files, skills });
         Ok(outline)
     }
 
@@ -150,23 +163,23 @@ impl Admission {
         tenant: &Tenant,
         bundle: &Bundle,
         grants: &mut Vec<Grant>,
-    ) -> Result<(KitFiles, Option<Outline>), Denial> {
+    ) -> Result<(PackageFiles, Option<Outline>), Denial> {
         if let Some(id) = &bundle.blob {
             let gone = || Denial::Misconfigured(format!("The server has no blob '{id}' for '{}'.", bundle.name));
             let upload = self.ledger.upload(&tenant.namespace, id).await?.ok_or_else(gone)?;
             grants.push(upload.grant());
             return Ok((
-                KitFiles::Stored(upload.chunks),
+                PackageFiles::Stored(upload.chunks),
                 upload.outline.and_then(|outline| serde_json::from_value(outline).ok()),
             ));
         }
         let missing = || Denial::ConfigMapNotFound(bundle.config_map.iter().map(|map| map.name.as_str()).collect());
-        let Folder(files) = self.shelf(tenant).open(bundle).await?.ok_or_else(missing)?;
-        Ok((KitFiles::Inline(files), None))
+        let Folder(files) = self.package_store(tenant).open(bundle).await?.ok_or_else(missing)?;
+        Ok((PackageFiles::Inline(files), None))
     }
 }
 
-impl Equipment {
+impl HarnessSettings {
     /// Returns the name that the agent will know it by, which every CLI and model API accepts.
     fn add_server(&mut self, name: &str, kind: ServerKind) -> String {
         let mut name = name.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");

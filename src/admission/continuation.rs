@@ -4,7 +4,7 @@ use super::Denial;
 use super::{Admission, recap};
 use crate::checkpoint::Root;
 use crate::link::{Cause, Outcome, Prompt};
-use crate::store::{EnginePlan, Grant, Marker, NewTurn, Opening, Origin, Rememberer, Session, Turn};
+use crate::store::{EnginePlan, Grant, Marker, MemoryOwner, NewTurn, Opening, Origin, Session, Turn};
 use crate::uhp::{Exchange, Input};
 
 /// Beyond these, history still reaches the harness, but does not become turns.
@@ -120,14 +120,14 @@ impl Admission {
             (new.prompt.check, new.prompt.check_options) = (prompt.check.clone(), prompt.check_options.clone());
         }
         // It is the same person's task, unless it names another.
-        if let (Some(engine), Some(EnginePlan { memory: user @ Some(Rememberer::User(_)), .. })) =
+        if let (Some(engine), Some(EnginePlan { memory: user @ Some(MemoryOwner::User(_)), .. })) =
             (&mut new.plan.engine, &unfinished.plan.engine)
-            && matches!(engine.memory, Some(Rememberer::Everyone | Rememberer::Session))
+            && matches!(engine.memory, Some(MemoryOwner::Everyone | MemoryOwner::Session))
         {
             engine.memory.clone_from(user);
         }
         new.plan.budget = new.plan.budget.tighter(unfinished.plan.budget);
-        new.plan.terms.effort = new.plan.terms.effort.or(unfinished.plan.terms.effort);
+        new.plan.options.effort = new.plan.options.effort.or(unfinished.plan.options.effort);
         Ok(prompt)
     }
 }

@@ -23,15 +23,16 @@ pub enum Error {
     Cluster(#[from] kube::Error),
 }
 
+/// Reads and stores the files of one tenant's skills and plugins.
 #[derive(Clone, Copy)]
-pub struct Shelf<'a> {
+pub struct PackageStore<'a> {
     pub client: &'a kube::Client,
     pub ledger: &'a Ledger,
     pub blobs: &'a Blobs,
     pub tenant: &'a str,
 }
 
-impl Shelf<'_> {
+impl PackageStore<'_> {
     /// The same files always give the same bundle. One that no harness uses goes after `life_seconds`.
     pub async fn keep(self, folder: Folder, life_seconds: u32) -> Result<Bundle, BlobError> {
         let outline = Outline::of(&folder).ok().map(|outline| json!(outline));
@@ -103,14 +104,14 @@ fn files_of(map: ConfigMap, source: &ConfigMapFolder) -> Option<Vec<BundleFile>>
 mod tests {
     use super::*;
     use crate::cluster::testing::{client, refusal};
-    use crate::store::testing::Rig;
+    use crate::store::testing::TestStore;
 
     async fn open_config_map(code: u16, reason: &'static str) -> Result<Option<Folder>, Error> {
-        let rig = Rig::on_sqlite().await;
+        let store = TestStore::on_sqlite().await;
         let client = client(move |_| refusal(code, reason));
         let config_map = Some(ConfigMapFolder { name: "skill".into(), items: Vec::new() });
-        let shelf = Shelf { client: &client, ledger: &rig.ledger, blobs: &rig.blobs, tenant: "a" };
-        shelf.open(&Bundle { config_map, ..Bundle::default() }).await
+        let packages = PackageStore { client: &client, ledger: &store.ledger, blobs: &store.blobs, tenant: "a" };
+        packages.open(&Bundle { config_map, ..Bundle::default() }).await
     }
 
     #[tokio::test]
