@@ -2625,13 +2625,14 @@ components:
           oneOf:
           - $ref: "#/components/schemas/ImageUrl"
           - type: "null"
-      anyOf:
-      - required:
-        - file_id
-      - required:
-        - file_data
-      - required:
-        - image_url
+      allOf:
+      - anyOf:
+        - required:
+          - file_id
+        - required:
+          - file_data
+        - required:
+          - image_url
     InputItem:
       oneOf:
       - $ref: "#/components/schemas/InputMessage"

@@ -1153,7 +1153,7 @@ export interface components {
             /** @description The bytes, as a data URL or in base64. */
             file_data?: string | null;
             image_url?: components["schemas"]["ImageUrl"] | null;
-        } | unknown | unknown | unknown;
+        } & (unknown | unknown | unknown);
         InputItem: components["schemas"]["InputMessage"] | components["schemas"]["InputText"] | components["schemas"]["InputFile"] | components["schemas"]["InputResponse"] | components["schemas"]["ReplayedItem"];
         InputItemList: {
             /** @enum {string} */

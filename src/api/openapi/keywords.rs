@@ -38,7 +38,8 @@ pub fn add(schemas: &mut Value) {
     }
 
     let sources = ["file_id", "file_data", "image_url"].map(|name| json!({"required": [name]}));
-    at(schemas, "/InputFile")["anyOf"] = json!(sources);
+    // Inside an `allOf`, or generators of clients take each entry for an alternative to the object.
+    at(schemas, "/InputFile")["allOf"] = json!([{"anyOf": sources}]);
 
     for (name, also_accepted) in STRICT_SCHEMAS {
         let schema = at(schemas, &format!("/{name}"));
