@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::{Api, Price};
 
@@ -70,16 +69,6 @@ impl ModelFacts {
             apis: self.apis.or(other.apis),
             price: self.price.or(other.price),
         }
-    }
-
-    /// The known facts, as the API shows them.
-    pub fn to_json(&self) -> Value {
-        let facts = [
-            ("context_tokens", self.context_tokens.map(Value::from)),
-            ("max_output_tokens", self.max_output_tokens.map(Value::from)),
-            ("price", self.price.as_ref().map(Price::to_json)),
-        ];
-        facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }
 
     pub fn capabilities(&self) -> Capabilities {

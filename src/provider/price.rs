@@ -43,13 +43,6 @@ impl Cost {
 }
 
 impl Price {
-    /// The rates of an ordinary call, as the API shows them.
-    pub fn to_json(&self) -> serde_json::Value {
-        let cache_read = self.cache_read.unwrap_or(self.input);
-        let cache_write = self.cache_write.unwrap_or(self.input);
-        serde_json::json!({"input": self.input, "output": self.output, "cache_read": cache_read, "cache_write": cache_write})
-    }
-
     /// What one call costs. `cache_write_1h` is the part of its cache writes that is kept for an hour.
     pub fn of(&self, tokens: Tokens, cache_write_1h: u64) -> Cost {
         if let Some(tier) = self.long_context.as_ref().filter(|tier| tokens.input > tier.above_tokens) {
