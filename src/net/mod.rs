@@ -26,7 +26,7 @@ pub use tls::{Identity, PublicKey, anonymous_client};
 use std::time::Duration;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, Request, Response, header};
 
 /// An HTTP client that follows no redirect, so that a credential goes only where it was aimed,
 /// and that notices a peer which vanished without closing its connection.
@@ -40,6 +40,18 @@ pub fn client() -> reqwest::ClientBuilder {
         .tcp_keepalive(Duration::from_secs(10))
         .tcp_keepalive_interval(Duration::from_secs(5))
         .tcp_keepalive_retries(3)
+}
+
+/// Sends a request and reads all of its answer, for a library that brings no HTTP client of its own.
+pub async fn exchange(http: &reqwest::Client, request: Request<Vec<u8>>) -> reqwest::Result<Response<Vec<u8>>> {
+    let mut request = reqwest::Request::try_from(request)?;
+    *request.timeout_mut() = Some(Duration::from_secs(10));
+    let answer = http.execute(request).await?;
+    let mut response = Response::new(Vec::new());
+    *response.status_mut() = answer.status();
+    *response.headers_mut() = answer.headers().clone();
+    *response.body_mut() = answer.bytes().await?.into();
+    Ok(response)
 }
 
 /// The token of an `Authorization: Bearer` header.

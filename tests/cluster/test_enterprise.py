@@ -21,7 +21,7 @@ IDENTITY = {
     "AWS_ROLE_ARN": "arn:aws:iam::1:role/uhp",
     "AWS_WEB_IDENTITY_TOKEN_FILE": "/tokens/aws",
     "GCE_METADATA_HOST": f"{HOST}:8082",
-    "AZURE_AUTHORITY_HOST": f"{URL}/",
+    "AZURE_AUTHORITY_HOST": "https://login.corp.test/",
     "AZURE_TENANT_ID": "directory",
     "AZURE_CLIENT_ID": "client",
     "AZURE_FEDERATED_TOKEN_FILE": "/tokens/azure",
@@ -164,7 +164,7 @@ def test_the_api_speaks_tls_and_takes_a_renewed_certificate_without_a_restart():
 
 def test_bedrock_with_eks_pod_identity(api):
     agent = {
-        "AWS_CONTAINER_CREDENTIALS_FULL_URI": f"{URL}/pod-identity",
+        "AWS_CONTAINER_CREDENTIALS_FULL_URI": "https://agent.corp.test/pod-identity",
         "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": "/tokens/eks",
     }
     upgrade({"extraEnv": variables({"GCE_METADATA_HOST": IDENTITY["GCE_METADATA_HOST"], **agent})}, "--reuse-values")

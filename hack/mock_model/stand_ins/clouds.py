@@ -48,7 +48,8 @@ def sts(request: Request) -> Reply:
     fields = {"AccessKeyId": "ASIA", "SecretAccessKey": AWS_SECRET, "SessionToken": token, "Expiration": expiry}
     elements = "".join(f"<{name}>{value}</{name}>" for name, value in fields.items())
     result = f"<AssumeRoleWithWebIdentityResult><Credentials>{elements}</Credentials></AssumeRoleWithWebIdentityResult>"
-    return Reply(result.encode(), headers={"content-type": "text/xml"})
+    document = f"<AssumeRoleWithWebIdentityResponse>{result}</AssumeRoleWithWebIdentityResponse>"
+    return Reply(document.encode(), headers={"content-type": "text/xml"})
 
 
 def pod_identity(request: Request) -> Reply:
@@ -114,7 +115,14 @@ def bedrock(request: Request) -> Reply:
 
 
 def oauth(kind: str, is_entitled: bool) -> Reply:
-    return Reply({"access_token": issue(kind)[0], "expires_in": TOKEN_SECONDS}) if is_entitled else REFUSED
+    if not is_entitled:
+        return REFUSED
+    return Reply({"access_token": issue(kind)[0], "expires_in": TOKEN_SECONDS, "token_type": "Bearer"})
+
+
+def google_metadata(request: Request) -> Reply:
+    reply = oauth("google", request.headers.get("metadata-flavor") == "Google")
+    return Reply(reply.body, reply.status, {**reply.headers, "metadata-flavor": "Google"})
 
 
 def vertex(request: Request) -> Reply:
@@ -165,13 +173,10 @@ def undescribed_namespace(body: dict[str, Any]) -> str | None:
 
 
 ROUTES: list[Route] = [
-    ("POST /sts", sts),
+    ("POST /sts/?", sts),
     ("GET /pod-identity", pod_identity),
     ("POST /model/([^/]+)/(invoke|invoke-with-response-stream)", bedrock),
-    (
-        "GET /computeMetadata/v1/instance/service-accounts/default/token",
-        lambda asked: oauth("google", asked.headers.get("metadata-flavor") == "Google"),
-    ),
+    ("GET /computeMetadata/v1/instance/service-accounts/default/token", google_metadata),
     (r"POST /v1/projects/acme/locations/global/publishers/(\w+)/models/([^:]+):(\w+)", vertex),
     ("POST /directory/oauth2/v2.0/token", entra),
     ("POST /openai/v1/(responses|chat/completions)", azure),

@@ -67,7 +67,8 @@ def redeem(request: Request) -> Reply:
     challenge = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest()).decode().rstrip("=")
     if (asked.get("code_challenge"), asked.get("redirect_uri")) != (challenge, form["redirect_uri"]):
         return Reply({"error": "invalid_grant"}, 400)
-    return Reply({"id_token": signed({"groups": [asked["group"]], "nonce": asked["nonce"]}), "token_type": "Bearer"})
+    id_token = signed({"groups": [asked["group"]], "nonce": asked["nonce"]})
+    return Reply({"id_token": id_token, "access_token": secrets.token_hex(16), "token_type": "Bearer"})
 
 
 ROUTES: list[Route] = [

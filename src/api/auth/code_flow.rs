@@ -1,20 +1,26 @@
 //! Signs a browser in at the OIDC issuer: the authorization code flow, with PKCE.
 //!
-//! The server redeems the code, so that no token reaches the page.
-
-use std::time::Duration;
+//! The server redeems the code, so that no token reaches the page. The flow is that of `oauth2`, the layer beneath
+//! `openidconnect`, since the ID token is verified by the same keys and rules as a bearer token.
 
 use anyhow::Context;
-use aws_lc_rs::digest::{SHA256, digest};
 use axum::Extension;
 use axum::extract::{Query, State};
-use axum::http::{HeaderMap, header};
+use axum::http::HeaderMap;
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use futures::future::BoxFuture;
 use jiff::Timestamp;
+use oauth2::basic::{
+    BasicErrorResponse, BasicRevocationErrorResponse, BasicTokenIntrospectionResponse, BasicTokenType,
+};
+use oauth2::{
+    AsyncHttpClient, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet, EndpointSet,
+    ExtraTokenFields, HttpRequest, HttpResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
+    StandardRevocableToken, StandardTokenResponse, TokenUrl,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use url::{Url, form_urlencoded};
+use url::Url;
 use utoipa::IntoParams;
 
 use super::Credential;
@@ -23,13 +29,33 @@ use super::oidc::Issuer;
 use super::sign_in::{self, Ticket};
 use crate::api::audit::CallerSlot;
 use crate::api::{Server, Shared, console};
-use crate::net::random_token;
+use crate::net::{self, random_token};
 
 /// The cookie that holds an [`Attempt`]. It is Lax, or the browser would not send it on its way back from the issuer.
 const COOKIE: Cookie = Cookie { name: "uhpop_sign_in", path: "/v1/auth/oidc", same_site: "Lax" };
 const ATTEMPT_SECONDS: i64 = 600;
-const TIMEOUT: Duration = Duration::from_secs(10);
 const SECRET_VARIABLE: &str = "UHP_OIDC_CLIENT_SECRET";
+
+/// An OAuth client whose answers have an ID token. `E` says whether it knows the issuer's two endpoints.
+type Client<E> = oauth2::Client<
+    BasicErrorResponse,
+    StandardTokenResponse<IdToken, BasicTokenType>,
+    BasicTokenIntrospectionResponse,
+    StandardRevocableToken,
+    BasicRevocationErrorResponse,
+    E,
+    EndpointNotSet,
+    EndpointNotSet,
+    EndpointNotSet,
+    E,
+>;
+
+#[derive(Debug, Deserialize, Serialize)]
+struct IdToken {
+    id_token: String,
+}
+
+impl ExtraTokenFields for IdToken {}
 
 #[derive(Deserialize, Serialize)]
 struct Attempt {
@@ -90,18 +116,16 @@ pub async fn start(State(server): Shared, headers: HeaderMap) -> Response {
 
 async fn authorization_request(server: &Server, headers: &HeaderMap) -> anyhow::Result<(SetCookie, Url)> {
     let issuer = issuer(server)?;
-    let attempt = Attempt { state: random_token(), nonce: random_token(), verifier: random_token() };
-    let mut url = endpoint(&issuer.discover().await?, "authorization_endpoint")?;
-    url.query_pairs_mut().extend_pairs([
-        ("response_type", "code"),
-        ("client_id", &issuer.config.audience),
-        ("redirect_uri", &return_url(server)),
-        ("scope", &issuer.config.console.scopes.join(" ")),
-        ("state", &attempt.state),
-        ("nonce", &attempt.nonce),
-        ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, attempt.verifier.as_bytes()))),
-        ("code_challenge_method", "S256"),
-    ]);
+    let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+    let nonce = random_token();
+    let (url, state) = client(server, issuer)
+        .await?
+        .authorize_url(CsrfToken::new_random)
+        .add_scopes(issuer.config.console.scopes.iter().cloned().map(Scope::new))
+        .add_extra_param("nonce", &nonce)
+        .set_pkce_challenge(challenge)
+        .url();
+    let attempt = Attempt { state: state.into_secret(), nonce, verifier: verifier.into_secret() };
     let until = Timestamp::now().as_second() + ATTEMPT_SECONDS;
     let cookie = COOKIE.set(&server.keyring, &attempt, until, sign_in::is_secure(server, headers));
     Ok((cookie.context("the cookie is too long")?, url))
@@ -137,7 +161,7 @@ async fn complete_sign_in(
     let attempt =
         attempt.filter(|attempt| callback.state.as_ref() == Some(&attempt.state)).ok_or(SignInError::Expired)?;
     let issuer = issuer(server)?;
-    let token = redeem(server, issuer, &callback.code.ok_or(SignInError::Denied)?, &attempt.verifier).await?;
+    let token = redeem(server, issuer, callback.code.ok_or(SignInError::Denied)?, attempt.verifier).await?;
     let claims = issuer.verify(&token).await.ok().flatten().filter(|claims| claims["nonce"] == attempt.nonce);
     let member = issuer.member(&server.tenants, &claims.context("its ID token is not valid")?);
     let principal = member.principals(&server.tenants).into_iter().next().ok_or(SignInError::NoRole)?;
@@ -147,31 +171,35 @@ async fn complete_sign_in(
 }
 
 /// The ID token that `code` stands for.
-async fn redeem(server: &Server, issuer: &Issuer, code: &str, verifier: &str) -> anyhow::Result<String> {
-    let client_id = issuer.config.audience.as_str();
-    let secret = std::env::var(SECRET_VARIABLE).ok();
-    let form = form_urlencoded::Serializer::new(String::new())
-        .extend_pairs([
-            ("grant_type", "authorization_code"),
-            ("code", code),
-            ("code_verifier", verifier),
-            ("redirect_uri", &return_url(server)),
-        ])
-        // Okta takes it beside Basic authentication for a second credential, and refuses both.
-        .extend_pairs(secret.is_none().then_some(("client_id", client_id)))
-        .finish();
-    let mut request = issuer.http.post(endpoint(&issuer.discover().await?, "token_endpoint")?).timeout(TIMEOUT);
-    if let Some(secret) = secret {
-        // OAuth encodes both before HTTP does.
-        let encoded = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
-        request = request.basic_auth(encoded(client_id), Some(encoded(secret.trim())));
-    }
-    let request = request.header(header::CONTENT_TYPE, "application/x-www-form-urlencoded").body(form);
-    let answer: Value = request.send().await?.json().await?;
-    let token = answer["id_token"].as_str().map(str::to_owned);
-    token.with_context(|| {
-        format!("it gave no ID token, and the error {}: {}", answer["error"], answer["error_description"])
+async fn redeem(server: &Server, issuer: &Issuer, code: String, verifier: String) -> anyhow::Result<String> {
+    let client = client(server, issuer).await?;
+    let request = client.exchange_code(AuthorizationCode::new(code)).set_pkce_verifier(PkceCodeVerifier::new(verifier));
+    let answer = request.request_async(&Http(issuer.http.clone())).await.context("it gave no ID token")?;
+    Ok(answer.extra_fields().id_token.clone())
+}
+
+async fn client(server: &Server, issuer: &Issuer) -> anyhow::Result<Client<EndpointSet>> {
+    let discovery = issuer.discover().await?;
+    let client = Client::<EndpointNotSet>::new(ClientId::new(issuer.config.audience.clone()))
+        .set_auth_uri(AuthUrl::from_url(endpoint(&discovery, "authorization_endpoint")?))
+        .set_token_uri(TokenUrl::from_url(endpoint(&discovery, "token_endpoint")?))
+        .set_redirect_uri(RedirectUrl::new(return_url(server)).context("api.publicUrl is no URL")?);
+    Ok(match std::env::var(SECRET_VARIABLE) {
+        Ok(secret) => client.set_client_secret(ClientSecret::new(secret.trim().to_owned())),
+        Err(_) => client,
     })
+}
+
+/// The operator's HTTP client, which knows the corporate proxy and CA.
+struct Http(reqwest::Client);
+
+impl<'c> AsyncHttpClient<'c> for Http {
+    type Error = reqwest::Error;
+    type Future = BoxFuture<'c, reqwest::Result<HttpResponse>>;
+
+    fn call(&'c self, request: HttpRequest) -> Self::Future {
+        Box::pin(net::exchange(&self.0, request))
+    }
 }
 
 fn issuer(server: &Server) -> anyhow::Result<&Issuer> {

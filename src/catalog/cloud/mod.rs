@@ -1,7 +1,8 @@
 //! Bedrock, Vertex AI and Azure OpenAI, which serve the vendors' APIs at other paths and with other credentials.
 
+mod aws;
+mod event_stream;
 mod identity;
-mod sigv4;
 
 pub use identity::WorkloadIdentity;
 
@@ -14,9 +15,11 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Body, Response, StatusCode};
 use url::Url;
 
+use self::event_stream::EventStream;
+use self::identity::Credential;
 use super::route::Answer;
 use crate::config::Cloud;
-use crate::provider::{Api, EventStream, Request, take_betas};
+use crate::provider::{Api, Request, take_betas};
 use crate::redact::Redactor;
 use crate::text::root_cause;
 
@@ -100,18 +103,16 @@ impl Target<'_> {
             (Cloud::Bedrock { .. }, Some(key)) => (request.bearer_auth(key), key.to_owned()),
             (Cloud::Vertex { .. }, Some(key)) => (request.header("x-goog-api-key", key), key.to_owned()),
             (Cloud::Azure {}, Some(key)) => (request.header("api-key", key), key.to_owned()),
-            (cloud, None) => {
-                let credential = self.identity.credential(cloud, self.http).await?;
-                let request = match (cloud, &credential.signing_key) {
-                    (Cloud::Bedrock { region }, Some(key)) => {
-                        let signature =
-                            sigv4::headers(&url, &body, region, key, &credential.token, jiff::Timestamp::now());
-                        signature.into_iter().fold(request, |request, (name, value)| request.header(name, value))
-                    }
-                    _ => request.bearer_auth(&credential.token),
-                };
-                (request, credential.token)
-            }
+            (cloud, None) => match (cloud, self.identity.credential(cloud, self.http).await?) {
+                (Cloud::Bedrock { region }, Credential::Aws(credentials)) => {
+                    let token = credentials.session_token().unwrap_or_default().to_owned();
+                    let signature = aws::signature(&url, &body, region, credentials)
+                        .map_err(|error| format!("its request cannot be signed: {error}"))?;
+                    (signature.into_iter().fold(request, |request, (name, value)| request.header(name, value)), token)
+                }
+                (_, Credential::Aws(_)) => return Err("it takes no AWS credential".into()),
+                (_, Credential::Bearer(token)) => (request.bearer_auth(&token), token),
+            },
         };
         let response = request.body(body).send().await.map_err(|error| root_cause(&error))?;
         if matches!(response.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
