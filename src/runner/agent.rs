@@ -47,7 +47,8 @@ impl Agent {
         if !takes_model || cli_config != self.cli_config {
             self.end_cli().await;
         }
-        (self.model, self.cli_config) = (model, cli_config);
+        self.model = model;
+        self.cli_config = cli_config;
     }
 
     /// Takes the CLI as far as it goes without a prompt. If it fails, the first turn finds out why.
@@ -80,9 +81,11 @@ impl Agent {
         }
     }
 
-    /// Ends the CLI and all that it has started.
+    /// Ends the CLI and all that it has started, at once.
     pub async fn clear(&mut self) {
-        self.end_cli().await;
+        if let Some(cli) = self.cli.take() {
+            cli.end().await;
+        }
         ProcessSnapshot::default().kill_newcomers(None, &[]).await;
     }
 
@@ -251,6 +254,9 @@ impl Agent {
     }
 
     pub async fn end_cli(&mut self) -> Option<String> {
+        let wire = Wire::default();
+        let is_safe = async { while !self.adapter.may_be_killed() && self.next_frames(&wire).await.is_some() {} };
+        let _ = timeout(WARM_UP_TIMEOUT, is_safe).await;
         Some(self.cli.take()?.end().await)
     }
 }

@@ -299,6 +299,12 @@ impl Adapter for Codex {
         matches!(self.link, Link::Greeting | Link::Opening)
     }
 
+    /// Codex fills its state database before it answers the greeting. If it is killed meanwhile, the next Codex
+    /// waits 30 seconds for that work to finish, and then exits.
+    fn may_be_killed(&self) -> bool {
+        !matches!(self.link, Link::Greeting)
+    }
+
     fn prompt(&mut self, model: &str, Message { text, images, earlier, .. }: Message) -> Vec<Value> {
         let images = images.iter().map(|image| {
             json!({"type": "image", "url": format!("data:{};base64,{}", image.media_type, BASE64_STANDARD.encode(&image.bytes))})

@@ -116,6 +116,11 @@ pub trait Adapter {
     /// Whether a prompt would have to wait for the CLI.
     fn is_starting(&self) -> bool;
 
+    /// Whether the CLI, if it were killed now, would leave its home folder fit for its next start.
+    fn may_be_killed(&self) -> bool {
+        true
+    }
+
     /// Begins a turn, which lasts until a reaction holds [`Frame::End`].
     fn prompt(&mut self, model: &str, message: Message) -> Vec<Value>;
 

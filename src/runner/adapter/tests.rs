@@ -65,6 +65,14 @@ fn claude_code_transcript() {
 }
 
 #[test]
+fn codex_is_not_killed_before_it_has_answered_its_greeting() {
+    let mut adapter = launched(AdapterKind::Codex);
+    assert!(!adapter.may_be_killed());
+    hear(&mut adapter, json!({"id": "initialize", "result": {}}));
+    assert!(adapter.may_be_killed());
+}
+
+#[test]
 fn codex_transcript() {
     let turns = replay(AdapterKind::Codex, include_str!("transcripts/codex.jsonl"));
     assert_eq!(turns[0], [THOUGHT, "completed exec_command", "completed wrote", THOUGHT, ANSWER]);
