@@ -9,6 +9,8 @@ mod betas;
 mod call;
 mod calls;
 mod error;
+#[cfg(feature = "operator")]
+mod event_stream;
 mod facts;
 mod history;
 mod hosted;
@@ -31,6 +33,8 @@ pub use betas::{keep_betas, take_betas};
 pub use call::{Call, MAX_BODY_BYTES, forwarded_request_headers, forwarded_response_headers};
 pub use calls::{Calls, Form, Seen, ToolCall};
 pub use error::{Complaint, ErrorAnswer, error_body, error_message, error_response, is_transient};
+#[cfg(feature = "operator")]
+pub use event_stream::EventStream;
 pub use facts::{Capabilities, ModelFacts, Thinking};
 pub use history::{History, ImageEdit};
 pub use hosted::Hosted;

@@ -1,7 +1,6 @@
 //! Bedrock, Vertex AI and Azure OpenAI, which serve the vendors' APIs at other paths and with other credentials.
 
 mod aws;
-mod event_stream;
 mod identity;
 
 pub use identity::WorkloadIdentity;
@@ -15,11 +14,10 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Body, Response, StatusCode};
 use url::Url;
 
-use self::event_stream::EventStream;
 use self::identity::Credential;
 use super::route::Answer;
 use crate::config::Cloud;
-use crate::provider::{Api, Request, take_betas};
+use crate::provider::{Api, EventStream, Request, take_betas};
 use crate::redact::Redactor;
 use crate::text::root_cause;
 
