@@ -1,5 +1,6 @@
 """An MCP server on the official SDK, with Streamable HTTP at /mcp and SSE at /sse.
 
+/stateless is /mcp for version 2026-07-28 alone, which has no `initialize`.
 It wants MOCK_MODEL_KEY as a bearer token, and prints each request's path and query.
 """
 
@@ -7,7 +8,7 @@ import os
 
 import uvicorn
 from mcp.server.mcpserver import MCPServer
-from starlette.responses import PlainTextResponse
+from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
 server = MCPServer("fixture")
@@ -34,6 +35,12 @@ def main() -> None:
             await streamable(scope, receive, send)
         elif wanted not in scope["headers"]:
             await PlainTextResponse("no key", 401)(scope, receive, send)
+        elif scope["path"] == "/stateless":
+            if (b"mcp-protocol-version", b"2026-07-28") in scope["headers"]:
+                await streamable({**scope, "path": "/mcp"}, receive, send)
+            else:
+                error = {"code": -32022, "message": "unsupported version", "data": {"supported": ["2026-07-28"]}}
+                await JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, 400)(scope, receive, send)
         else:
             await (streamable if scope["path"] == "/mcp" else sse)(scope, receive, send)
 

@@ -45,6 +45,12 @@ def test_mcp_servers_live_dead_and_disabled(kube, api, base):
     assert kube.shell(kube.pod(response), f"grep -rlF {os.environ['UHP_PROVIDER_KEY']} /session /tmp; true") == ""
 
 
+@pytest.mark.parametrize("base", ["builtin", "claude-code"])
+def test_an_mcp_server_that_speaks_only_the_stateless_version(kube, api, base):
+    harness = kube.harness(base, mcpServers=[mcp_server(kube, path="/stateless")])
+    assert "reversed:ba" in tool_output(api.run(call("reverse", text="ab"), harness=harness))
+
+
 @pytest.mark.alone
 def test_mcp_servers_work_again_after_a_restart_of_theirs_and_the_operators(kube, api):
     def use(name, **fields):
