@@ -15,7 +15,8 @@ help: ## List the targets
 demo: ## Start a cluster, install the operator and stream one task [PROVIDER=local|anthropic|openai]
 	@hack/demo $(PROVIDER)
 
-test: lint test-unit test-cluster ## Run every check, installing the tools they need
+test: ## Run every check, installing the tools they need
+	@hack/test $(PYTEST_ARGS)
 
 lint: ## Check formatting, lints, types and generated files
 	@hack/lint
