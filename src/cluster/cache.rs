@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{Stream, StreamExt};
+use kube::api::ListParams;
 use kube::runtime::reflector::{self, ObjectRef, Store};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, Resource, ResourceExt};
@@ -14,7 +15,8 @@ use serde::de::DeserializeOwned;
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::lasting_refusal;
+use super::{call_confirmed, lasting_refusal};
+use crate::net::{Backoff, retry};
 
 /// How long a cache gets to show an object that is known to exist, before the API server is asked again.
 pub const CACHE_LAG: Duration = Duration::from_millis(500);
@@ -45,6 +47,8 @@ pub struct Cache<K: Cached> {
     pub api: Api<K>,
     pub store: Store<K>,
     namespace: String,
+    /// The selectors of the watch.
+    selection: ListParams,
     listeners: Arc<Listeners>,
     /// Set once the first list has arrived or been refused.
     loaded: CancellationToken,
@@ -91,6 +95,11 @@ impl<K: Cached> Cache<K> {
             api: api.clone(),
             store: store.clone(),
             namespace: namespace.to_owned(),
+            selection: ListParams {
+                label_selector: config.label_selector.clone(),
+                field_selector: config.field_selector.clone(),
+                ..ListParams::default()
+            },
             listeners: Arc::default(),
             loaded: CancellationToken::new(),
             _watching: dropped.clone().drop_guard(),
@@ -158,6 +167,26 @@ impl<K: Cached> Cache<K> {
         let _ = tokio::time::timeout(LAG, current).await;
     }
 
+    /// Waits until the cache agrees with the API server, which is asked for a list. This is for decisions that cannot
+    /// be undone, since a watch can be far behind without any sign of it.
+    pub async fn confirm(&self) {
+        let client = self.api.clone().into_client();
+        let mut backoff = Backoff::up_to(Duration::from_secs(5));
+        // If the operator may not list them, the cache is all that it can know.
+        while let Ok(listed) =
+            retry("list", || call_confirmed(&client, || self.api.list_metadata(&self.selection))).await
+        {
+            let is_cached =
+                |name: &str, version| self.get(name).is_some_and(|cached| cached.resource_version() == version);
+            if listed.items.len() == self.store.len()
+                && listed.iter().all(|object| is_cached(&object.name_any(), object.resource_version()))
+            {
+                return;
+            }
+            backoff.pause().await;
+        }
+    }
+
     pub fn get(&self, name: &str) -> Option<Arc<K>> {
         self.store.get(&ObjectRef::new(name).within(&self.namespace))
     }
@@ -189,5 +218,31 @@ impl<K: Cached> Cache<K> {
     /// Reports a change that lies outside the object, such as in the ledger.
     pub fn touch(&self, name: &str) {
         self.listeners.tell(name);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::api::core::v1::ConfigMap;
+    use serde_json::json;
+    use tokio::time::timeout;
+
+    use super::*;
+    use crate::cluster::testing::client;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_cache_is_confirmed_only_while_it_has_what_the_api_server_has() {
+        let version = Arc::new(Mutex::new("1"));
+        let served = version.clone();
+        let client = client(move |_| {
+            let object = json!({"metadata": {"name": "m", "namespace": "a", "resourceVersion": *served.lock()}});
+            Some((200, json!({"metadata": {"resourceVersion": "1"}, "items": [object]})))
+        });
+        let cache = Cache::<ConfigMap>::of_one(&client, "a", "m");
+        cache.synced().await;
+        let is_confirmed = async || timeout(Duration::from_secs(60), cache.confirm()).await.is_ok();
+        assert!(is_confirmed().await);
+        *version.lock() = "2";
+        assert!(!is_confirmed().await);
     }
 }

@@ -61,7 +61,16 @@ impl Tenants {
         stream::select(self.source.changes(), self.own_maps.changes()).ready_chunks(256).for_each(reload).await;
     }
 
+    /// Waits until the tenants are those that the API server has now, and not those of a watch that is behind.
+    pub async fn confirm(&self) {
+        tokio::join!(self.source.confirm(), self.own_maps.confirm());
+        // `follow` reports a list that cannot be read.
+        let _ = self.reload();
+    }
+
     fn reload(&self) -> anyhow::Result<()> {
+        // Taken first, so that two reloads cannot apply their readings in the wrong order.
+        let mut current = self.by_namespace.write();
         let map = self.source.get(&self.name).context("it does not exist")?;
         let mut policies = TenantPolicy::parse_all(entry(&map, KEY)?)?;
         let mut unreadable = Vec::new();
@@ -85,7 +94,6 @@ impl Tenants {
             }
         }
 
-        let mut current = self.by_namespace.write();
         let mut old = std::mem::take(&mut *current);
         for policy in policies {
             let tenant = match old.remove(&policy.namespace) {

@@ -140,18 +140,32 @@ impl Hub {
 
     /// Returns once the turn has ended, by this cancel or before it.
     pub async fn cancel(self: &Arc<Self>, turn: Turn) {
-        if turn.outcome.is_none() {
-            let live = self.open(turn);
+        let mut open = turn.outcome.is_none().then(|| self.open(turn));
+        while let Some(live) = open {
             live.post(Fact::End(Outcome::Cancelled)).await;
-            live.ended().await;
+            open = self.await_end_or_reopening(&live).await;
         }
     }
 
     /// Returns once the turn has ended, or at once if there is no such turn to be read.
     pub async fn ended(self: &Arc<Self>, id: &str) {
-        if let Ok(Some(live)) = retry("find a turn", || self.find(id)).await {
-            live.ended().await;
+        let mut open = self.find_with_retries(id).await;
+        while let Some(live) = open {
+            open = self.await_end_or_reopening(&live).await;
         }
+    }
+
+    /// `None` once the turn has ended. If it is closed before that, as after a panic, returns it opened anew.
+    async fn await_end_or_reopening(self: &Arc<Self>, live: &LiveTurn) -> Option<Arc<LiveTurn>> {
+        match live.closed.run_until_cancelled(live.ended()).await {
+            Some(()) => None,
+            None => self.find_with_retries(&live.turn.id).await,
+        }
+    }
+
+    /// [`Self::find`], but it waits out an outage of the ledger.
+    async fn find_with_retries(self: &Arc<Self>, id: &str) -> Option<Arc<LiveTurn>> {
+        retry("find a turn", || self.find(id)).await.ok()?
     }
 
     /// Returns once the session is unreadable and its task has ended. Its rows and blobs follow.

@@ -161,9 +161,11 @@ impl LiveTurn {
         self.committed.borrow().as_ref().is_some_and(|committed| committed.outcome.is_some())
     }
 
-    /// Also true while that is not known yet.
+    /// Whether the turn has been dispatched, or that is not known yet.
     pub(super) fn may_have_begun(&self) -> bool {
-        self.committed.borrow().as_ref().is_none_or(|committed| committed.dispatch.is_some())
+        // The log of a turn that has ended is gone, and its dispatch with it.
+        self.turn.started_at.is_some()
+            || self.committed.borrow().as_ref().is_none_or(|committed| committed.dispatch.is_some())
     }
 
     pub(super) async fn wait_for(&self, is_wanted: impl Fn(&Committed) -> bool) -> Committed {

@@ -1,6 +1,7 @@
-//! A turn, from its admission until nothing is left to do for it. Start with [`state`], which makes every decision.
+//! A turn, from its admission until nothing is left to do for it. Start with [`state`], which decides what happens next.
 //!
-//! The replica that holds a turn's lease *owns* it, and runs its driver and its recorder:
+//! The replica that holds a turn's lease *owns* it, and runs its driver and its recorder. That lease is a right in
+//! the ledger, and no Kubernetes `Lease`. The leader holds them all, so a lease's epoch is the number of its term.
 //!
 //! ```text
 //! supervisor ─▶ driver ◀─▶ state::step

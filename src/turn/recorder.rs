@@ -17,11 +17,12 @@ const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(1);
 
 /// Returns when the turn has ended, or the lease is `over` or fenced. Facts that are not in the log stay pending.
 pub(super) async fn record(lease: &TurnLease, live: &LiveTurn, channels: &mut Channels, over: &CancellationToken) {
-    let mut recorder = Recorder { lease, live, channels, over };
+    let mut recorder = Recorder { lease, live, channels, over, drops_posts: false };
     while let Err(error @ store::Error::Invalid(_)) = recorder.run().await {
         tracing::error!(response = live.turn.id, %error, "cannot record a turn");
         let outcome = Outcome::failed(Cause::Interrupted, "The ledger refused a part of the task's output.");
         recorder.channels.replace_pending(Fact::End(outcome));
+        recorder.drops_posts = true;
         over.run_until_cancelled(sleep(PAUSE_AFTER_REFUSAL)).await;
     }
 }
@@ -31,6 +32,8 @@ struct Recorder<'a> {
     live: &'a LiveTurn,
     channels: &'a mut Channels,
     over: &'a CancellationToken,
+    /// The ledger has refused a batch, and the fault may lie in a post.
+    drops_posts: bool,
 }
 
 impl Recorder<'_> {
@@ -77,7 +80,7 @@ impl Recorder<'_> {
 
     /// The facts of other replicas and then this one's, with the turn's duration before any that ends it.
     fn next_facts(&self, posts: &[Post]) -> Vec<Fact> {
-        let posted = posts.iter().flat_map(|post| post.facts.iter().cloned());
+        let posted = posts.iter().filter(|_| !self.drops_posts).flat_map(|post| post.facts.iter().cloned());
         let mut facts: Vec<_> = posted.chain(self.channels.pending_facts()).collect();
         if let Some(last) = facts.iter().position(Fact::is_terminal) {
             facts.insert(last, Fact::Elapsed((now() - self.live.turn.created_at).max(0)));

@@ -57,6 +57,9 @@ impl Supervisor {
     }
 
     async fn see_through(&self, lease: &Lease) {
+        if self.tenants.get(&lease.turn().tenant).is_none() {
+            self.tenants.confirm().await;
+        }
         if let Some(tenant) = self.tenants.get(&lease.turn().tenant) {
             let jobs = Jobs::new(self, &tenant, lease);
             let supervised = supervise(lease, || drive(&jobs, jobs.settings()));

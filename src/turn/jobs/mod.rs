@@ -1,4 +1,4 @@
-//! The jobs of the state machine, carried out on the real ledger, cluster and runner. They decide nothing.
+//! The jobs of the state machine, carried out on the real ledger, cluster and runner.
 
 mod pod;
 mod task;

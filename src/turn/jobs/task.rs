@@ -100,13 +100,19 @@ impl Jobs<'_> {
         let harness = &self.lease.turn().plan.harness;
         let mut edits = self.tenant.harnesses.watch(harness);
         let mut policies = self.supervisor.tenants.changes();
-        while !self.tenant.cancels_tasks_of(harness) {
+        loop {
+            if self.tenant.cancels_tasks_of(harness) {
+                // A cache that is behind may show a suspension that has been lifted.
+                tokio::join!(self.tenant.harnesses.confirm(), self.supervisor.tenants.confirm());
+                if self.tenant.cancels_tasks_of(harness) {
+                    return Input::Withdrawn;
+                }
+            }
             tokio::select! {
                 _ = edits.changed() => {}
                 _ = policies.changed() => {}
             }
         }
-        Input::Withdrawn
     }
 }
 

@@ -54,7 +54,8 @@ pub enum Job {
     Ingest { binding: Binding, cursor: u64 },
     /// Asks autoscalers to leave the Pod alone. Gives `PodMarked`.
     MarkPodBusy(Binding),
-    /// Watches the cache, after giving it `lag` to catch up. Gives `PodLost` or `PodNotCached`.
+    /// Gives the cache `lag` to catch up, and then watches it. Gives `PodLost` or `PodNotCached`.
+    /// A Pod that is being deleted is not lost until its container has ended or its grace period is over.
     WatchPod { binding: Binding, lag: Duration },
     /// Asks the API server. Gives `PodLost` or `PodFound`.
     LookUpPod(Binding),
@@ -97,12 +98,13 @@ pub enum Input {
     /// The Pod has certainly ended or gone.
     PodLost(Failure),
 
-    /// The session's Pod is idle, or the session has none.
+    /// Nothing more can be done for the Pod: it is idle or deleted, or this owner has lost its lease.
     Released,
     /// The Pod is lost, did not comply, or no longer belongs to the session.
     PodUnusable {
         name: String,
     },
+    /// The turn is settled, or is left to its next owner.
     Settled,
 }
 

@@ -2,16 +2,18 @@
 //!
 //! ```text
 //! Loading ─▶ Placing ─▶ AwaitingTask ─▶ Dispatching ─▶ HandingOver ─▶ Streaming
-//!    │                                                      ▲             │ the Pod is lost
-//!    └──────────── an earlier owner has dispatched it ──────┘             ▼
-//!                                                                      Draining
-//!  from any of these: the operator ends it ─▶ Ending                      │
-//!                                               │ ◀───────────────────────┘
-//!                                               ▼
-//!  from any of these: its end is in the log ─▶ Releasing ─▶ Released ─▶ Settling ─▶ Settled
+//!    │                                                   ▲   │          ▲   │
+//!    └──────── an earlier owner has dispatched it ───────┴───│──────────┘   │
+//!                                                            ▼              ▼
+//!                                         the cluster says that the Pod is lost: Draining
+//!                                                                                   │
+//! any stage above ── a cancel, a limit, a silent runner ─▶ Ending ◀─────────────────┘
+//!       │                                                    │
+//!       └── a terminal fact from elsewhere is in the log ────┴─▶ Releasing ─▶ Released ─▶ Settling ─▶ Settled
 //! ```
 //!
-//! The state holds nothing that the ledger lacks. After a crash or a handover, the next owner starts at `Loading`.
+//! The state is not stored. After a crash or a handover the next owner starts at `Loading`, reads the log, and
+//! observes the Pod and the task anew.
 
 mod messages;
 #[cfg(test)]
