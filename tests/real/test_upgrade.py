@@ -16,7 +16,7 @@ from support.stack import helm_values, model_requests, overlaid, upgrade
 from support.uhp import Uhp, answer, tool_output
 
 BASES = ["builtin", "claude-code"]
-WAIT_FOR_GO = "echo ran >> runs; until [ -e /tmp/go ]; do sleep 0.1; done; cat runs"
+WAIT_FOR_GO = "echo ran | tee -a runs >/dev/null; until [ -e /tmp/go ]; do sleep 0.1; done; cat runs"
 
 
 class Turn(NamedTuple):
@@ -51,15 +51,25 @@ def start_waiting(api, kube, base):
     return Turn(word, response, pod)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def kube():
+    """In the place of the usual one, which deletes all session Pods after each test."""
+    kube = Kube(os.environ["UHP_NAMESPACE"])
+    yield kube
+    kube.clear()
+
+
 @pytest.fixture(scope="module", params=["volume", "shared"])
-def before(request):
+def before(request, kube):
     release = json.loads(run(ROOT / "hack/dev/build-released").stdout)
     sources, images = Path(release["sources"]), release["images"]
-    kube, current = Kube(os.environ["UHP_NAMESPACE"]), helm_values()
+    current = helm_values()
     with getattr(setups, request.param)() as storage, contextlib.ExitStack() as cleanup, Uhp.of_tenant() as api:
         cleanup.callback(upgrade, current, "--reset-values")
         host = {"to": [{"ipBlock": {"cidr": f"{setups.host_address()}/32"}}]}
-        shared = {**storage.values, "networkPolicy": {"extraEgress": [host]}}
+        # The release's runners look the broker up by name, and this cluster's DNS is served by the node.
+        dns = {"ports": [{"port": 53, "protocol": protocol} for protocol in ["UDP", "TCP"]]}
+        shared = {**storage.values, "networkPolicy": {"extraEgress": [host, dns]}}
         old_values = overlaid(released_values(sources, images), shared)
         upgrade(old_values, "--reset-values", chart=sources / "charts/uhp-operator")
 
