@@ -58,9 +58,11 @@ def test_one_entry_onboards_a_tenant_with_its_limits_and_disturbs_no_turn(api):
             refusal(newcomer.submit(), 429, "quota_exhausted")
             assert ok(newcomer.get("/v1/usage?group_by="))["data"][0]["model_calls"] == 5
 
-            upgrade({"tenants": [*tenants, {**entry, "budget": {}, "tasksPerMinute": 0}]}, "--reuse-values")
+            # The spent budget stays off, or it could end the task before the suspension does.
+            unlimited = {**entry, "budget": {}, "tasksPerMinute": 0}
+            upgrade({"tenants": [*tenants, unlimited]}, "--reuse-values")
             running = eventually(lambda: ok(newcomer.submit("MOCK:slow", background=True)))
-            upgrade({"tenants": [*tenants, {**entry, "suspend": True, "cancelOnSuspend": True}]}, "--reuse-values")
+            upgrade({"tenants": [*tenants, {**unlimited, "suspend": True, "cancelOnSuspend": True}]}, "--reuse-values")
             newcomer.finish(running, "cancelled")
             assert "tenant is suspended" in refusal(newcomer.submit(), 503, "harness_unavailable")["message"]
         eventually(lambda: newcomer.get("/v1/sessions").status_code == 401 and not kube.items("pods"))
