@@ -1,10 +1,10 @@
 //! Bounds the memory that model requests take in the broker, however many Pods send them at once.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::semaphores::Semaphores;
 
 /// A quarter of the chart's memory limit, since a body is parsed and copied on its way.
 const TOTAL_BYTES: usize = 256 << 20;
@@ -13,7 +13,7 @@ const TENANT_BYTES: usize = TOTAL_BYTES / 2;
 
 pub struct BodyMemory {
     total: Arc<Semaphore>,
-    by_tenant: Mutex<HashMap<String, Weak<Semaphore>>>,
+    by_tenant: Semaphores,
 }
 
 /// Room for one body, until it is dropped.
@@ -24,7 +24,7 @@ pub struct Reservation {
 
 impl Default for BodyMemory {
     fn default() -> Self {
-        Self { total: Arc::new(Semaphore::new(TOTAL_BYTES)), by_tenant: Mutex::default() }
+        Self { total: Arc::new(Semaphore::new(TOTAL_BYTES)), by_tenant: Semaphores::default() }
     }
 }
 
@@ -32,20 +32,9 @@ impl BodyMemory {
     /// Waits for room, in order of arrival.
     pub async fn reserve(&self, tenant: &str, bytes: usize) -> Reservation {
         let bytes = bytes.min(TENANT_BYTES) as u32;
-        let acquire =
-            async |semaphore: Arc<Semaphore>| semaphore.acquire_many_owned(bytes).await.expect("it is never closed");
-        let of_tenant = acquire(self.share_of(tenant)).await;
-        Reservation { _of_tenant: of_tenant, _of_total: acquire(self.total.clone()).await }
-    }
-
-    fn share_of(&self, tenant: &str) -> Arc<Semaphore> {
-        let mut by_tenant = self.by_tenant.lock();
-        let entry = by_tenant.entry(tenant.to_owned()).or_default();
-        entry.upgrade().unwrap_or_else(|| {
-            let share = Arc::new(Semaphore::new(TENANT_BYTES));
-            *entry = Arc::downgrade(&share);
-            share
-        })
+        let of_tenant = self.by_tenant.acquire(tenant, TENANT_BYTES as u32, bytes).await;
+        let of_total = self.total.clone().acquire_many_owned(bytes).await.expect("the semaphore is never closed");
+        Reservation { _of_tenant: of_tenant, _of_total: of_total }
     }
 }
 

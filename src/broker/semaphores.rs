@@ -1,4 +1,4 @@
-//! Bounds what each Pod can have in the operator's memory at once.
+//! Bounds what each Pod, turn or tenant can have in the operator's memory at once.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
