@@ -72,3 +72,23 @@ def anyone():
 def base(request):
     """Also the name of a harness on that base."""
     return request.param
+
+
+@pytest.fixture(scope="module")
+def shared_kube():
+    """For a scenario that several tests look at. It must gather its evidence at once: each test clears the tenant."""
+    kube = Kube(os.environ["UHP_NAMESPACE"])
+    yield kube
+    kube.clear()
+
+
+@pytest.fixture(scope="module")
+def shared_api(shared_kube):
+    """Depends on `shared_kube`, which clears up after a scenario that fails."""
+    with Uhp.of_tenant() as client:
+        yield client
+
+
+@pytest.fixture(scope="module", params=BASES)
+def shared_base(request):
+    return request.param

@@ -6,6 +6,15 @@ import subprocess
 from support import ROOT, api_server, eventually, unique
 
 TEST_LABEL = "uhp-operator.dev/test"
+CONNECT = """
+import socket, sys
+from concurrent.futures import ThreadPoolExecutor
+def connects(target):
+    with socket.socket() as connection:
+        connection.settimeout(2)
+        return connection.connect_ex((target.split(":")[0], int(target.split(":")[1]))) == 0
+print(*(target for target, is_open in zip(sys.argv[1:], ThreadPoolExecutor(16).map(connects, sys.argv[1:])) if is_open))
+"""
 
 
 def run(*command, stdin=None, check=True, seconds=200):
@@ -150,6 +159,10 @@ class Kube:
 
     def shell(self, pod, script):
         return self("exec", pod, "--", "sh", "-c", script).stdout
+
+    def reached(self, pod, *targets):
+        """Those of the cluster's addresses, each with a port, to which the Pod can connect."""
+        return self("exec", pod, "--", "python3", "-c", CONNECT, *targets).stdout.split()
 
     def commands(self, pod):
         return self.shell(pod, r"for p in /proc/[0-9]*; do tr '\0' ' ' <$p/cmdline; echo; done; true").splitlines()
