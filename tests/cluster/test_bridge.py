@@ -1,6 +1,7 @@
 """Streams stay exact, whatever happens to the pod log or the operator."""
 
 import time
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -10,6 +11,8 @@ from support import BASES, GREETING, eventually, mark
 from support.kube import on_node
 from support.stack import model_requests, operator_killed, signal_operator
 from support.uhp import answer, items, ok, tool_output, whole
+
+EVERY_BASE = [*BASES, "builtin"]
 
 
 def flood(lines):
@@ -49,7 +52,7 @@ def test_a_cut_follow(api):
         on_node(f"iptables -D {rule}")
 
 
-def test_foreign_repeated_and_altered_lines(kube, api):
+def test_lines_that_the_runner_did_not_just_write_are_skipped(kube, api):
     running = api.start("MOCK:count<<40>>")
     api.await_event(running)
     pod = kube.pod(running)
@@ -80,53 +83,82 @@ def test_only_stored_tasks_reach_the_pod_log(kube, api):
     assert (public in log, private in log) == (True, False)
 
 
-@pytest.mark.alone
-def test_killing_the_operator_during_a_command(kube, api, base):
-    word = mark()
+@pytest.fixture(scope="module")
+def killed_in_commands(shared_kube, shared_api):
+    """One kill, while each CLI runs a command and just after a further task was accepted."""
+    kube, api = shared_kube, shared_api
     command = "echo ran | tee -a runs; until [ -e /tmp/go ]; do sleep 0.1; done; cat runs"
-    running = api.start(f"{word} MOCK:sh<<{command}>>", harness=base)
-    pod = kube.pod(running)
-    eventually(lambda: kube.shell(pod, "cat /session/workspace/runs"))
+    words = {name: mark() for name in [*BASES, "accepted"]}
+    running = {base: api.start(f"{words[base]} MOCK:sh<<{command}>>", harness=base) for base in BASES}
+    pods = {base: kube.pod(running[base]) for base in BASES}
+    eventually(lambda: all(kube.shell(pod, "cat /session/workspace/runs") for pod in pods.values()))
+    running["accepted"] = ok(api.submit(words["accepted"], background=True))
     with operator_killed():
-        kube.shell(pod, "touch /tmp/go")
-        # The CLI's next model call now has to wait in the relay.
+        for pod in pods.values():
+            kube.shell(pod, "touch /tmp/go")
+        # The CLIs' next model calls now have to wait in the relay.
         time.sleep(1)
-    response = api.finish(running)
-    assert (tool_output(response).split()[-1:], answer(response)) == (["ran"], GREETING)
-    assert kube.shell(pod, "cat /session/workspace/runs") == "ran\n"
-    assert len(model_requests(word)) == 2
-    assert response["usage"]["total_tokens"] == 220
+    responses = {name: api.finish(response) for name, response in running.items()}
+    return SimpleNamespace(
+        responses=responses,
+        runs={base: kube.shell(pod, "cat /session/workspace/runs") for base, pod in pods.items()},
+        requests={name: model_requests(word) for name, word in words.items()},
+    )
 
 
 @pytest.mark.alone
-@pytest.mark.parametrize("base", [*BASES, "builtin"])
-def test_killing_the_operator_during_a_model_call(kube, api, base):
-    seen = []
-    stream = api.run_streamed("MOCK:count<<40>>", harness=base)
-    for event in stream:
-        seen.append(event)
-        if event["type"] == "response.output_text.delta":
-            break
-    with operator_killed(), pytest.raises(httpx.TransportError):
-        for event in stream:
-            seen.append(event)
+def test_a_command_runs_once_through_a_kill_of_the_operator(killed_in_commands, base):
+    response = killed_in_commands.responses[base]
+    assert (tool_output(response).split()[-1:], answer(response)) == (["ran"], GREETING)
+    assert killed_in_commands.runs[base] == "ran\n"
 
-    running = seen[0]["response"]
-    seen += api.follow(running, headers={"Last-Event-ID": str(seen[-1]["sequence_number"])})
-    response = whole(seen)
-    assert seen == list(api.follow(running))
+
+@pytest.mark.alone
+def test_model_calls_count_once_through_a_kill_of_the_operator(killed_in_commands, base):
+    assert len(killed_in_commands.requests[base]) == 2
+    assert killed_in_commands.responses[base]["usage"]["total_tokens"] == 220
+
+
+@pytest.mark.alone
+def test_a_task_accepted_just_before_a_kill_runs_once(killed_in_commands):
+    assert answer(killed_in_commands.responses["accepted"]) == GREETING
+    assert len(killed_in_commands.requests["accepted"]) == 1
+
+
+@pytest.fixture(scope="module")
+def killed_in_model_calls(shared_api):
+    """By base, the events that a client saw before and after one kill."""
+    api = shared_api
+    # Every CLI is up before the first answer begins, so that none has ended by the time of the kill.
+    earlier = {base: api.run(harness=base) for base in EVERY_BASE}
+    streams = {base: api.run_streamed("MOCK:count<<60>>", after=earlier[base]) for base in EVERY_BASE}
+    seen = {base: [next(stream)] for base, stream in streams.items()}
+    for base, stream in streams.items():
+        while seen[base][-1]["type"] != "response.output_text.delta":
+            seen[base].append(next(stream))
+    with operator_killed():
+        for base, stream in streams.items():
+            with pytest.raises(httpx.TransportError):
+                for event in stream:
+                    seen[base].append(event)
+    for events in seen.values():
+        events += api.follow(events[0]["response"], headers={"Last-Event-ID": str(events[-1]["sequence_number"])})
+    return seen
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("base", EVERY_BASE)
+def test_a_stream_that_a_kill_cut_resumes_exactly(api, killed_in_model_calls, base):
+    seen = killed_in_model_calls[base]
+    assert seen == list(api.follow(whole(seen)))
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("base", EVERY_BASE)
+def test_a_model_call_that_a_kill_cut_is_made_again(kube, killed_in_model_calls, base):
+    response = whole(killed_in_model_calls[base])
     cut, retried = items(response, "message")
     assert (response["status"], cut["status"], retried["status"]) == ("completed", "incomplete", "completed")
-    assert count(40).startswith(cut["content"][0]["text"])
-    assert answer(response) == count(40)
-    kube.await_task(running["id"].replace("_", "-"), "Completed")
-
-
-@pytest.mark.alone
-def test_a_task_accepted_just_before_a_kill_runs_once(api):
-    word = mark()
-    running = ok(api.submit(word, background=True))
-    with operator_killed():
-        pass
-    assert answer(api.finish(running)) == GREETING
-    assert len(model_requests(word)) == 1
+    assert count(60).startswith(cut["content"][0]["text"])
+    assert answer(response) == count(60)
+    kube.await_task(response["id"].replace("_", "-"), "Completed")

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from support import GREETING, eventually, mark
+from support import BASES, GREETING, eventually, mark
 from support.kube import condition
-from support.stack import SYSTEM, chart_values, last_request, mock_image
+from support.stack import SYSTEM, chart_values, last_request, mock_image, operator_metric
+from support.stand_ins import address
 from support.tools import MOCK
 from support.uhp import answer, ok, refusal, tool_output, whole
 
+MESH_LABELS = {"sidecar.istio.io/inject": "true", "app.kubernetes.io/name": "other"}
 SECRET = "late-provider"
 
 pytestmark = pytest.mark.alone
@@ -33,7 +35,8 @@ def platform():
         "bases": {"own": own},
         "events": {"transport": "direct"},
         "providers": {"late": {"api": "anthropic-messages", **late}, "dead": {"api": "anthropic-messages", **dead}},
-        "sessions": {"pod": {"runAsUser": 1000770000}},
+        "networkPolicy": {"enabled": False},
+        "sessions": {"pod": {"runAsUser": 1000770000, "labels": MESH_LABELS}},
         "tasks": {"maxOutputBytes": 200_000},
     }
     with chart_values(values):
@@ -41,12 +44,25 @@ def platform():
     SYSTEM("delete", "secret", SECRET, "--ignore-not-found")
 
 
-def test_any_uid_and_the_direct_transport(kube, api, base):
-    word = mark()
-    command = f"git init -q . && git status -s && echo {word} $(id -u)"
-    response = whole(list(api.run_streamed(f"MOCK:sh<<{command}>>", harness=base)))
-    assert tool_output(response).split()[-2:] == [word, "1000770000"]
-    assert len(kube("logs", kube.pod(response)).stdout.splitlines()) == 1
+@pytest.fixture(scope="module")
+def first_turns(platform, shared_kube, shared_api):
+    """By base, the response and the log of its Pod."""
+    turns = {}
+    for base in BASES:
+        command = "git init -q . && git status -s && echo uid $(id -u)"
+        response = whole(list(shared_api.run_streamed(f"MOCK:sh<<{command}>>", harness=base)))
+        turns[base] = (response, shared_kube("logs", shared_kube.pod(response)).stdout)
+    return turns
+
+
+def test_a_cli_runs_under_any_uid(first_turns, base):
+    response, _ = first_turns[base]
+    assert tool_output(response).split()[-2:] == ["uid", "1000770000"]
+
+
+def test_the_direct_transport_keeps_frames_out_of_the_log(first_turns, base):
+    _, log = first_turns[base]
+    assert len(log.splitlines()) == 1
 
 
 def test_the_output_limit(api):
@@ -82,6 +98,8 @@ def test_a_platforms_own_acp_agent(kube, api):
     assert (answer(response), response["usage"]["total_tokens"]) == (f"Recalled: {standing}", 110)
     assert response["metadata"]["ignored_fields"] == ["max_step"]
 
+
+def test_an_agent_without_a_gate_cannot_require_approvals(kube, api):
     ungated = kube.harness("own", hitlEnabled=True)
     assert "hitlEnabled is refused" in condition(kube.get("uhph", ungated), "Ready")["message"]
     refusal(api.submit(harness=ungated), 503, "harness_unavailable")
@@ -92,3 +110,16 @@ def test_without_a_search_service_its_tools_are_not_offered(kube, api):
     api.run(word)
     assert {"webfetch", "websearch", "codesearch"} & set(last_request(word)["tools"]) == {"webfetch"}
     assert "no search service" in eventually(lambda: kube.get("uhph", "builtin")["status"]["notHonoured"])[0]
+
+
+def test_pods_are_labelled_as_the_platform_asks(kube, api):
+    pod = kube.get("pod", kube.pod(api.run(harness=kube.harness())))["metadata"]
+    assert [pod["labels"][name] for name in MESH_LABELS] == ["true", "uhp-session"]
+    assert pod["annotations"]["linkerd.io/inject"] == "disabled"
+
+
+def test_the_operator_says_when_no_policy_holds(kube, api):
+    harness = kube.harness()
+    assert kube.reached(kube.pod(api.run(harness=harness)), f"{address()}:8080")
+    eventually(lambda: condition(kube.get("uhph", harness), "NetworkIsolated").get("reason") == "NotEnforced")
+    assert operator_metric("uhp_network_isolated", tenant=kube.namespace) == 0

@@ -1,33 +1,21 @@
 """What a session Pod cannot reach. Every address here is the cluster's own."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from support import eventually
 from support.kube import Kube, condition, run
-from support.stack import SYSTEM, chart_values, operator_metric
+from support.stack import SYSTEM, operator_metric
 from support.stand_ins import address
 from support.uhp import tool_output
-
-CONNECT = """
-import socket, sys
-from concurrent.futures import ThreadPoolExecutor
-def connects(target):
-    with socket.socket() as connection:
-        connection.settimeout(2)
-        return connection.connect_ex((target.split(":")[0], int(target.split(":")[1]))) == 0
-print(*(target for target, is_open in zip(sys.argv[1:], ThreadPoolExecutor(16).map(connects, sys.argv[1:])) if is_open))
-"""
-
-
-def reached(kube, pod, *targets):
-    return kube("exec", pod, "--", "python3", "-c", CONNECT, *targets).stdout.split()
 
 
 def cluster_ip(kube, service):
     return kube.get("service", service)["spec"]["clusterIP"]
 
 
-def test_a_session_reaches_the_broker_and_nothing_else_not_even_dns(kube, api):
+def test_a_session_reaches_only_what_a_policy_opens(kube, api):
     harness = kube.harness()
     pod, neighbour = (kube.get("pod", kube.pod(api.run(harness=harness))) for _ in range(2))
     name, node, broker = pod["metadata"]["name"], pod["status"]["hostIP"], cluster_ip(SYSTEM, "uhp-operator-broker")
@@ -40,42 +28,48 @@ def test_a_session_reaches_the_broker_and_nothing_else_not_even_dns(kube, api):
         "DNS": f"{node}:53",
         "another session": f"{neighbour['status']['podIP']}:7070",
     }
-    assert reached(kube, name, *closed.values(), f"{broker}:8443") == [f"{broker}:8443"]
+    assert kube.reached(name, *closed.values(), f"{broker}:8443") == [f"{broker}:8443"]
 
     # A Pod without a policy shows that all of these are there, and that the runner's port is closed from outside too.
-    assert reached(Kube("uhp-mock"), "deployment/mock-model", *closed.values()) == list(closed.values())[:-1]
+    assert Kube("uhp-mock").reached("deployment/mock-model", *closed.values()) == list(closed.values())[:-1]
     kube.open_egress(harness, "uhp-mock", 8080)
-    eventually(lambda: reached(kube, name, *closed.values()) == [f"{address()}:8080"])
+    eventually(lambda: kube.reached(name, *closed.values()) == [f"{address()}:8080"])
     assert eventually(lambda: condition(kube.get("uhph", harness), "NetworkIsolated"))["reason"] == "Enforced"
     assert operator_metric("uhp_network_isolated", tenant=kube.namespace) == 1
 
 
-def test_under_gvisor_builtin_runs_commands_and_says_what_is_not_enforced(kube, api):
+@pytest.fixture(scope="module")
+def gvisor(shared_kube, shared_api):
+    """A session that starts under gVisor, and goes on after its harness has left it."""
+    kube, api = shared_kube, shared_api
     harness = kube.harness(pod={"runtimeClassName": "gvisor"})
-    status = kube.await_task(kube.task("MOCK:sh<<dmesg | tee kernel.txt>>", harness=harness), "Completed")["status"]
-    response = api.read({"id": status["responseId"]})
-    assert "gVisor" in tool_output(response)
-    verdict = eventually(lambda: condition(kube.get("uhph", harness), "LandlockAvailable"))
-    assert (verdict["status"], "sandboxSystemRestrict is not enforced" in verdict["message"]) == ("False", True)
-    assert status["notEnforced"] == response["metadata"]["uhpop_not_enforced"] == verdict["message"]
-    assert f"{harness}: {verdict['message']}" in run("uhpctl", "-n", kube.namespace, "doctor", check=False).stdout
+    seen = SimpleNamespace(harness=harness)
+    task = kube.task("MOCK:sh<<dmesg | tee kernel.txt>>", harness=harness)
+    seen.status = kube.await_task(task, "Completed")["status"]
+    seen.response = api.read({"id": seen.status["responseId"]})
+    seen.verdict = eventually(lambda: condition(kube.get("uhph", harness), "LandlockAvailable"))
+    seen.doctor = run("uhpctl", "-n", kube.namespace, "doctor", check=False).stdout
 
-    under_gvisor = kube.pod(response)
+    under_gvisor = kube.pod(seen.response)
     kube.harness(name=harness)
-    on_runc = api.shell("cat kernel.txt", after=response)
-    assert ("gVisor" in tool_output(on_runc), "uhpop_not_enforced" in on_runc["metadata"]) == (True, False)
+    seen.on_runc = api.shell("cat kernel.txt", after=seen.response)
     eventually(lambda: not condition(kube.get("uhph", harness), "LandlockAvailable"))
     eventually(lambda: under_gvisor not in [pod["metadata"]["name"] for pod in kube.items("pods")])
+    return seen
 
 
-@pytest.mark.alone
-def test_the_operator_says_when_no_policy_holds_and_labels_pods_as_the_platform_asks(kube, api):
-    in_mesh = {"labels": {"sidecar.istio.io/inject": "true", "app.kubernetes.io/name": "other"}}
-    with chart_values({"networkPolicy": {"enabled": False}, "sessions": {"pod": in_mesh}}):
-        harness = kube.harness()
-        pod = kube.get("pod", kube.pod(api.run(harness=harness)))["metadata"]
-        assert [pod["labels"][name] for name in in_mesh["labels"]] == ["true", "uhp-session"]
-        assert pod["annotations"]["linkerd.io/inject"] == "disabled"
-        assert reached(kube, pod["name"], f"{address()}:8080")
-        eventually(lambda: condition(kube.get("uhph", harness), "NetworkIsolated").get("reason") == "NotEnforced")
-        assert operator_metric("uhp_network_isolated", tenant=kube.namespace) == 0
+def test_builtin_runs_commands_under_gvisor(gvisor):
+    assert "gVisor" in tool_output(gvisor.response)
+
+
+def test_what_gvisor_cannot_enforce_is_said_everywhere(gvisor):
+    message = gvisor.verdict["message"]
+    assert gvisor.verdict["status"] == "False"
+    assert "sandboxSystemRestrict is not enforced" in message
+    assert gvisor.status["notEnforced"] == gvisor.response["metadata"]["uhpop_not_enforced"] == message
+    assert f"{gvisor.harness}: {message}" in gvisor.doctor
+
+
+def test_a_session_leaves_gvisor_with_its_files(gvisor):
+    assert "gVisor" in tool_output(gvisor.on_runc)
+    assert "uhpop_not_enforced" not in gvisor.on_runc["metadata"]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -73,18 +74,35 @@ def test_one_entry_onboards_a_tenant_with_its_limits_and_disturbs_no_turn(api):
     assert SYSTEM.items("pods", *OPERATOR)[0]["status"]["containerStatuses"] == operator["status"]["containerStatuses"]
 
 
-def test_an_admin_reads_pods_and_events_and_mistakes_in_the_values_are_named():
+def test_an_upgrade_warns_of_a_tenant_that_it_drops():
     [first, second] = helm_values()["tenants"]
     notes = upgrade({"tenants": [first]}, "--reuse-values", "--dry-run=server")
     assert f"WARNING: '{second['namespace']}' is no longer a tenant" in notes
 
+
+@pytest.fixture(scope="module")
+def edited_tenant():
+    """What two groups may read, and what the doctor says, after one upgrade."""
+    [first, second] = helm_values()["tenants"]
     access = {"admin": [{"kind": "Group", "name": "leads"}], "runner": [{"kind": "Group", "name": "staff"}]}
+
+    def may_read(group):
+        ask = ("auth", "can-i", "--as=x", f"--as-group={group}", "get")
+        things = (["pods"], ["pods", "--subresource=log"], ["events"])
+        return [Kube(first["namespace"])(*ask, *what, check=False).stdout.strip() for what in things]
+
     with chart_values({"tenants": [first | {"access": access, "allowedHosts": ["*", "https://a.test"]}, second]}):
-        for group, allowed in {"leads": "yes", "staff": "no"}.items():
-            ask = ("auth", "can-i", "--as=x", f"--as-group={group}", "get")
-            for what in (["pods"], ["pods", "--subresource=log"], ["events"]):
-                assert Kube(first["namespace"])(*ask, *what, check=False).stdout.strip() == allowed
-        assert "'https://a.test' in allowedHosts" in run("uhpctl", "doctor", check=False).stdout
+        admin, runner = map(may_read, ["leads", "staff"])
+        return SimpleNamespace(admin=admin, runner=runner, doctor=run("uhpctl", "doctor", check=False).stdout)
+
+
+def test_only_an_admin_reads_what_pods_did(edited_tenant):
+    assert edited_tenant.admin == ["yes"] * 3
+    assert edited_tenant.runner == ["no"] * 3
+
+
+def test_doctor_names_a_malformed_allowed_host(edited_tenant):
+    assert "'https://a.test' in allowedHosts" in edited_tenant.doctor
 
 
 def test_a_tenant_is_a_release_of_its_own_that_only_the_platform_can_change(api):

@@ -1,10 +1,11 @@
 """Questions, secret answers and approvals."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
-from support import GREETING, mark, unique
+from support import BASES, GREETING, mark, unique
 from support.kube import custom, on_node
 from support.stack import DATA, SYSTEM, model_requests, operator_killed
 from support.tools import call, question, reply
@@ -41,7 +42,7 @@ def test_a_new_prompt_voids_an_approval(kube, api):
     assert api.files(later) == {}
 
 
-def test_a_secret_reaches_commands_and_nothing_else(kube, api, base):
+def test_a_secret_reaches_only_commands(kube, api, base):
     secret, word = mark(), mark()
     asked = api.run(f"{word} {SECRET}", harness=base, expect="incomplete")
     command = "cat /tmp/secrets/* | tee kept.txt; echo; cat /tmp/secrets/* | wc -c"
@@ -65,17 +66,33 @@ def test_a_secret_reaches_commands_and_nothing_else(kube, api, base):
     assert [place for place, text in places.items() if secret in text] == []
 
 
-@pytest.mark.alone
-def test_an_approval_outlives_pod_and_operator_and_is_good_for_one_call(kube, api, base):
-    asked = api.run(APPEND, harness=kube.harness(base, hitlEnabled=True), expect="incomplete")
+@pytest.fixture(scope="module")
+def approved_late(shared_kube, shared_api):
+    """By base, a call that is approved once its Pod and the operator have been killed, and is then made again."""
+    kube, api = shared_kube, shared_api
+    asked = {base: api.run(APPEND, harness=kube.harness(base, hitlEnabled=True), expect="incomplete") for base in BASES}
     with operator_killed():
-        kube.lose_pod(asked)
-    approved = api.run(reply(asked, "approve"), after=asked)
-    assert api.archive(approved) == {"log.txt": b"ran\n"}
+        for response in asked.values():
+            kube.lose_pod(response)
 
-    again = api.run(APPEND, after=approved, expect="incomplete")
-    assert question(again)["uhpop_call"] == question(asked)["uhpop_call"]
-    assert api.archive(again) == {"log.txt": b"ran\n"}
+    def go_on(asked):
+        approved = api.run(reply(asked, "approve"), after=asked)
+        files = api.archive(approved)
+        return SimpleNamespace(asked=asked, files=files, again=api.run(APPEND, after=approved, expect="incomplete"))
+
+    return {base: go_on(response) for base, response in asked.items()}
+
+
+@pytest.mark.alone
+def test_a_pending_approval_outlives_every_process(approved_late, base):
+    assert approved_late[base].files == {"log.txt": b"ran\n"}
+
+
+@pytest.mark.alone
+def test_an_approval_is_good_for_one_call(api, approved_late, base):
+    seen = approved_late[base]
+    assert question(seen.again)["uhpop_call"] == question(seen.asked)["uhpop_call"]
+    assert api.archive(seen.again) == {"log.txt": b"ran\n"}
 
 
 def test_an_approval_can_change_the_arguments(kube, api):
@@ -91,20 +108,23 @@ def test_a_call_that_is_not_approved_never_runs(kube, api, decision):
     assert (answer(decided), items(decided, "function_call"), api.files(decided)) == (GREETING, [], {})
 
 
-def test_an_applied_task_asks_and_another_answers(kube, api):
-    def answering(task, **spec):
-        return kube.apply(custom("HarnessTask", unique(), {"continues": task, **spec}))
+def answering(kube, task, **spec):
+    return kube.apply(custom("HarnessTask", unique(), {"continues": task, **spec}))
 
+
+def test_an_applied_task_approves_anothers_call(kube):
     first = kube.task(APPEND, harness=kube.harness(hitlEnabled=True))
     asked = kube.await_task(first, "Incomplete")["status"]["inputRequest"]
     assert (asked["kind"], asked["options"]) == ("choice", ["approve", "skip", "reject"])
     assert "echo ran | tee -a log.txt" in asked["prompt"]
-    kube.await_task(answering(first, answer="yes"), "WrongAnswer")
-    second = answering(first, answer="approve")
+    kube.await_task(answering(kube, first, answer="yes"), "WrongAnswer")
+    second = answering(kube, first, answer="approve")
     assert [file["path"] for file in kube.await_task(second, "Completed")["status"]["artifacts"]] == ["log.txt"]
 
-    third = kube.task(SECRET, continues=second)
-    kube.await_task(answering(third, answer="in the open"), "WrongAnswer")
+
+def test_an_applied_task_gives_a_secret_answer_only_from_a_secret(kube):
+    asked = kube.task(SECRET)
+    kube.await_task(answering(kube, asked, answer="in the open"), "WrongAnswer")
     reference = {"name": kube.secret(unique(), use="harness", token="s3cret-value"), "key": "token"}
-    status = kube.await_task(answering(third, answerSecretRef=reference), "Completed")["status"]
+    status = kube.await_task(answering(kube, asked, answerSecretRef=reference), "Completed")["status"]
     assert kube.shell(status["podName"], "cat /tmp/secrets/*") == "s3cret-value"

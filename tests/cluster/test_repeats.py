@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import httpx
 import openai
@@ -14,27 +15,31 @@ from support.uhp import ok, read_events, refusal, session_path, task_body, whole
 RETRY = {"x-stainless-retry-count": "1"}
 
 
-@pytest.mark.alone
-def test_one_key_is_one_task_at_once_and_after_a_restart(api, other_api):
-    word = mark()
-    first, key = api.run(), {"Idempotency-Key": word}
+def test_requests_at_once_with_one_key_are_one_task(api):
+    word, first = mark(), api.run()
 
-    def submit(**fields):
-        return api.submit(f"{word} MOCK:count<<10>>", after=first, headers=key, **fields)
+    def submit(_):
+        return ok(api.submit(f"{word} MOCK:count<<10>>", after=first, headers={"Idempotency-Key": word}))
 
     with ThreadPoolExecutor(8) as pool:
-        results = list(pool.map(lambda _: ok(submit()), range(8)))
+        results = list(pool.map(submit, range(8)))
     assert results == [results[0]] * 8
     assert results[0]["status"] == "completed"
-    with operator_killed():
-        pass
-    assert ok(submit()) == whole(list(read_events(submit(stream=True)))) == results[0]
     assert len(model_requests(word)) == 1
 
+
+@pytest.mark.alone
+def test_a_key_is_its_tenants_own(api, other_api):
+    key = {"Idempotency-Key": mark()}
+    ours = api.run(headers=key)
     theirs = other_api.run(headers=key)
-    assert theirs["id"] != results[0]["id"]
+    assert theirs["id"] != ours["id"]
     ok(other_api.delete(session_path(theirs)))
-    ok(api.delete(session_path(first)))
+
+
+def test_the_key_of_a_deleted_session_starts_no_new_task(api):
+    key = {"Idempotency-Key": mark()}
+    ok(api.delete(session_path(api.run(headers=key))))
     refusal(api.submit(headers=key), 404, "response_not_found")
 
 
@@ -55,16 +60,38 @@ def test_the_sdks_own_retry_joins_its_timed_out_call():
     assert len(model_requests(word)) == 1
 
 
-@pytest.mark.alone
-def test_a_retry_joins_across_a_restart_and_only_an_unanswered_call(api):
-    word = mark()
-    body = task_body(f"{word} MOCK:sh<<sleep 3>>")
+@pytest.fixture(scope="module")
+def repeated(shared_api):
+    """A keyed task and an abandoned call, each sent again after one kill of the operator."""
+    api = shared_api
+    seen = SimpleNamespace(word=mark())
+    key = {"Idempotency-Key": seen.word}
+    seen.keyed = api.run(seen.word, headers=key)
+    body = task_body(f"{mark()} MOCK:sh<<sleep 3>>")
     with pytest.raises(httpx.ReadTimeout):
         api.post("/v1/responses", json=body, timeout=0.5)
-    abandoned = ok(api.get("/v1/sessions"))["sessions"][0]["id"]
+    seen.abandoned = ok(api.get("/v1/sessions"))["sessions"][0]["id"]
     with operator_killed():
         pass
     with ThreadPoolExecutor(2) as pool:
-        twins = list(pool.map(lambda _: ok(api.post("/v1/responses", json=body, headers=RETRY)), range(2)))
-    assert sorted(twin["metadata"]["session_id"] == abandoned for twin in twins) == [False, True]
-    assert ok(api.post("/v1/responses", json=body, headers=RETRY))["id"] not in [twin["id"] for twin in twins]
+        seen.twins = list(pool.map(lambda _: ok(api.post("/v1/responses", json=body, headers=RETRY)), range(2)))
+    seen.late = ok(api.post("/v1/responses", json=body, headers=RETRY))
+    seen.keyed_again = ok(api.submit(seen.word, headers=key))
+    seen.keyed_stream = list(read_events(api.submit(seen.word, headers=key, stream=True)))
+    return seen
+
+
+@pytest.mark.alone
+def test_a_key_outlives_a_restart(repeated):
+    assert repeated.keyed_again == whole(repeated.keyed_stream) == repeated.keyed
+    assert len(model_requests(repeated.word)) == 1
+
+
+@pytest.mark.alone
+def test_one_retry_joins_an_abandoned_call_across_a_restart(repeated):
+    assert sorted(twin["metadata"]["session_id"] == repeated.abandoned for twin in repeated.twins) == [False, True]
+
+
+@pytest.mark.alone
+def test_a_retry_joins_no_call_that_was_answered(repeated):
+    assert repeated.late["id"] not in [twin["id"] for twin in repeated.twins]

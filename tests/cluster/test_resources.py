@@ -1,6 +1,7 @@
 """Harness and HarnessTask, as kubectl sees them."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,27 +11,43 @@ from support.stack import operator_killed
 from support.uhp import answer, ok, tool_output
 
 
-def test_an_applied_task_runs_and_is_visible_from_both_sides(kube, api, base):
-    name = kube.task("MOCK:sh<<echo from $(uname -n)>>", harness=base)
+@pytest.fixture(scope="module")
+def applied(shared_kube, shared_api):
+    """A completed task, as each side shows it."""
+    kube = shared_kube
+    name = kube.task("MOCK:sh<<echo from $(uname -n)>>", harness="builtin")
     task = kube.await_task(name, "Completed")
-    status = task["status"]
-    assert condition(task, "Succeeded")["status"] == "True"
+    response = shared_api.read({"id": task["status"]["responseId"]})
+    row = kube("get", "htask", name).stdout.splitlines()[1]
+    events = eventually(lambda: "Completed" in (found := kube.events(name)) and found)
+    return SimpleNamespace(name=name, task=task, response=response, pod=kube.pod(response), row=row, events=events)
+
+
+def test_an_applied_tasks_status_has_its_result(applied):
+    status = applied.task["status"]
+    assert condition(applied.task, "Succeeded")["status"] == "True"
     assert status["output"] == GREETING
     assert status["usage"]["totalTokens"] == 220
     assert status["startTime"] <= status["completionTime"]
 
-    response = api.read({"id": status["responseId"]})
-    assert f"from {status['podName']}" in tool_output(response)
-    assert (response["metadata"]["session_id"], response["model"]) == (status["sessionId"], status["model"])
-    assert kube.pod(response) == status["podName"]
-    eventually(lambda: "Completed" in kube.events(name))
-    assert kube("get", "htask", name).stdout.splitlines()[1].split()[:5] == [
-        name,
-        base,
-        "Completed",
-        "Completed",
-        "220",
-    ]
+
+def test_an_applied_task_is_a_response_too(applied):
+    status = applied.task["status"]
+    assert applied.response["metadata"]["session_id"] == status["sessionId"]
+    assert applied.response["model"] == status["model"]
+
+
+def test_an_applied_task_names_the_pod_that_ran_it(applied):
+    assert applied.task["status"]["podName"] == applied.pod
+    assert f"from {applied.pod}" in tool_output(applied.response)
+
+
+def test_a_completed_task_has_an_event(applied):
+    assert applied.events["Completed"]["type"] == "Normal"
+
+
+def test_kubectl_lists_a_tasks_outcome(applied):
+    assert applied.row.split()[:5] == [applied.name, "builtin", "Completed", "Completed", "220"]
 
 
 def test_an_api_task_has_a_resource_without_its_text(kube, api):
@@ -43,11 +60,11 @@ def test_an_api_task_has_a_resource_without_its_text(kube, api):
     assert secret not in json.dumps(task)
 
 
-def test_continues_waits_and_shares_the_session(kube, base):
+def test_a_task_waits_for_the_session_that_it_continues(kube):
     first, word = unique(), mark()
     second = kube.task("MOCK:recall", continues=first)
     kube.await_task(second, "TaskNotFound")
-    kube.task(f"{word} MOCK:count<<20>>", name=first, harness=base)
+    kube.task(f"{word} MOCK:count<<20>>", name=first)
     kube.await_task(second, "WaitingForTask")
     after = kube.await_task(second, "Completed")["status"]
     before = kube.get("uhpt", first)["status"]
@@ -67,7 +84,7 @@ def test_a_task_fails_with_the_one_it_waited_for(kube):
     assert reason(kube.await_task(second, "Failed")) == "PreviousTaskFailed"
 
 
-def test_a_task_waits_for_its_harness_and_says_why(kube):
+def test_a_task_waits_for_its_harness(kube):
     harness = unique("h")
     name = kube.task(harness=harness)
     waiting = kube.await_task(name, "HarnessNotFound")
@@ -78,9 +95,10 @@ def test_a_task_waits_for_its_harness_and_says_why(kube):
     kube.await_task(name, "Completed")
 
 
-@pytest.mark.alone
-@pytest.mark.parametrize("how", ["cancel", "delete", "delete while the operator is down"])
-def test_withdrawing_a_task_stops_it_and_its_command(kube, api, how):
+@pytest.mark.parametrize(
+    "how", ["cancel", "delete", pytest.param("delete while the operator is down", marks=pytest.mark.alone)]
+)
+def test_withdrawing_a_task_stops_its_command(kube, api, how):
     name = kube.task("MOCK:sh<<sleep 301>>")
     status = kube.await_task(name, "Running")["status"]
     eventually(lambda: "sleep 301 " in kube.commands(status["podName"]))
@@ -103,25 +121,31 @@ def test_deleting_a_harness_lets_its_turn_finish(kube, api):
     api.finish(running)
 
 
-def test_a_ttl_removes_the_resource_and_keeps_the_response(kube, api):
+def test_a_ttl_removes_only_the_resource(kube, api):
     name = kube.task(ttlSecondsAfterFinished=3)
     response = {"id": kube.await_task(name, "Completed")["status"]["responseId"]}
     eventually(lambda: kube.get("uhpt", name) is None)
     assert answer(api.read(response)) == GREETING
 
 
-def test_a_harness_reports_readiness_and_keeps_its_id(kube, api):
+def test_a_harness_on_an_unknown_base_is_stalled(kube):
     broken = kube.get("uhph", kube.harness(base="nonesuch"))
     assert (condition(broken, "Ready")["status"], condition(broken, "Stalled")["reason"]) == ("False", "UnknownBase")
     assert "claude-code" in condition(broken, "Ready")["message"]
 
-    name = kube.harness(displayName="Réviseur <1>")
-    harness = kube.get("uhph", name)
+
+def test_a_ready_harness_is_served_by_its_id(kube, api):
+    harness = kube.get("uhph", kube.harness(displayName="Réviseur <1>"))
     assert condition(harness, "Ready")["status"] == "True"
     assert ok(api.get(f"/v1/harnesses/{harness['status']['id']}"))["name"] == "Réviseur <1>"
+
+
+def test_a_harness_that_is_made_again_keeps_its_id(kube, api):
+    name = kube.harness()
+    before = kube.get("uhph", name)["status"]["id"]
     kube("delete", "uhph", name)
     kube.harness(name=name)
-    assert ok(api.get(f"/v1/harnesses/{name}"))["id"] == harness["status"]["id"]
+    assert ok(api.get(f"/v1/harnesses/{name}"))["id"] == before
 
 
 @pytest.mark.parametrize(
@@ -155,8 +179,11 @@ def test_specs_are_immutable_where_they_must_be(kube):
     assert "cannot be taken back" in kube.patch("uhpt", task, {"cancel": False}, check=False).stderr
 
 
-def test_the_samples_are_valid_and_every_field_is_explained(kube):
-    kube("apply", "--dry-run=server", "-f", ROOT / "config/samples")
+def test_the_samples_are_valid(kube):
+    assert kube("apply", "--dry-run=server", "-f", ROOT / "config/samples").stdout
+
+
+def test_every_field_is_explained(kube):
     for plural in ["harnesses", "harnesstasks"]:
         definition = kube.get("crd", f"{plural}.uhp-operator.dev")["spec"]
         for part in ["spec", "status"]:
