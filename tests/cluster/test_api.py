@@ -12,10 +12,16 @@ from support.uhp import Uhp, answer, ok, refusal, task_body, whole
 VERSIONS = ["2026-10-19", "2026-10-04", "2026-09-28", "2026-09-12", "2026-08-11"]
 
 
-def test_discovery_and_negotiation(anyone):
+def test_discovery_lists_the_versions(anyone):
     assert ok(anyone.get("/v1/uhp"))["versions"] == VERSIONS
+
+
+def test_each_listed_version_can_be_asked_for(anyone):
     for version in VERSIONS:
         assert anyone.get("/v1/uhp", headers={"UHP-Version": version}).headers["uhp-version"] == version
+
+
+def test_an_unknown_version_is_refused_with_the_known_ones(anyone):
     error = refusal(anyone.get("/v1/uhp", headers={"UHP-Version": "1999"}), 400, "unsupported_protocol_version")
     assert error["detail"]["supported"] == VERSIONS
 
@@ -39,16 +45,38 @@ def test_models_are_available_only_to_bases_that_speak_their_api(api):
         assert model in refusal(api.submit(harness="codex", model=model), 422, "model_unavailable")["message"]
 
 
-def test_a_task_reads_back_with_its_input_until_it_is_deleted(api):
-    said = [{"role": "developer", "content": "Be brief."}, {"role": "user", "content": "a\u2028b <i>"}]
-    response = api.run(said, metadata={"ticket": "7"}, tools=[], temperature=1)
-    assert (response["metadata"]["ticket"], response["metadata"]["ignored_fields"]) == ("7", ["tools", "temperature"])
-    assert api.finish(response) == response
+SAID = [{"role": "developer", "content": "Be brief."}, {"role": "user", "content": "a\u2028b <i>"}]
 
+
+@pytest.fixture(scope="module")
+def finished(shared_api):
+    return shared_api.run(SAID, metadata={"ticket": "7"}, tools=[], temperature=1)
+
+
+def test_a_response_keeps_the_callers_metadata(finished):
+    assert finished["metadata"]["ticket"] == "7"
+
+
+def test_fields_without_effect_are_named(finished):
+    assert finished["metadata"]["ignored_fields"] == ["tools", "temperature"]
+
+
+def test_a_finished_task_streams_again(api, finished):
+    assert api.finish(finished) == finished
+
+
+def test_a_tasks_input_reads_back(api, finished):
+    inputs = ok(api.get(f"/v1/responses/{finished['id']}/input_items"))["data"]
+    assert [{"role": item["role"], "content": item["content"][0]["text"]} for item in inputs] == SAID
+
+
+def test_cancelling_a_finished_task_changes_nothing(api, finished):
+    assert api.cancel(finished) == finished
+
+
+def test_a_deleted_response_is_gone(api):
+    response = api.run()
     path = f"/v1/responses/{response['id']}"
-    inputs = ok(api.get(f"{path}/input_items"))["data"]
-    assert [{"role": item["role"], "content": item["content"][0]["text"]} for item in inputs] == said
-    assert api.cancel(response) == response
     assert ok(api.delete(path))["deleted"] is True
     refusal(api.get(path), 404, "response_not_found")
     refusal(api.submit(after=response), 404, "response_not_found")

@@ -39,7 +39,7 @@ def test_other_paths_are_refused(api):
     assert tool_output(call_relay(api, "/v1/files", {})).strip() == "refused 404"
 
 
-def test_a_providers_own_tools_and_objects_are_refused(api):
+def test_what_a_provider_hosts_itself_is_refused(api):
     word = mark()
     for asked in ({"tools": [{"type": "web_search"}]}, {"previous_response_id": "resp_other"}):
         body = json.dumps({"input": word, **asked}).replace("MARK", r"\u004dARK")

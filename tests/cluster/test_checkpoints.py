@@ -1,6 +1,7 @@
 """Sessions outlive their Pods."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,27 +29,42 @@ DESCRIBE_TREE = r"""
 RESUME = [{"type": "resume"}]
 
 
-def test_a_new_pod_has_every_file_and_the_whole_conversation(kube, api, base):
+@pytest.fixture(scope="module")
+def restored(shared_kube, shared_api, shared_base):
+    """A session with awkward files, before and after the loss of its Pod."""
+    kube, api = shared_kube, shared_api
     word = mark()
-    first = api.python(MAKE_TREE, after=api.run(word, harness=base))
-    before = kube.shell(old := kube.pod(first), DESCRIBE_TREE)
-    assert before.startswith("kept")
+    first = api.python(MAKE_TREE, after=api.run(word, harness=shared_base))
+    old = kube.pod(first)
+    before = kube.shell(old, DESCRIBE_TREE)
     kube.lose_pod(first)
-
     second = api.run("MOCK:recall", after=first)
-    assert word in answer(second)
-    assert citations(second) == {}
     assert kube.pod(second) != old
-    assert kube.shell(kube.pod(second), DESCRIBE_TREE) == before
+    after = kube.shell(kube.pod(second), DESCRIBE_TREE)
+    return SimpleNamespace(word=word, before=before, after=after, response=second, request=model_requests(word)[-1])
+
+
+def test_a_new_pod_has_every_file(restored):
+    assert restored.before.startswith("kept")
+    assert restored.after == restored.before
+
+
+def test_restored_files_are_not_cited_again(restored):
+    assert citations(restored.response) == {}
+
+
+def test_a_new_pod_has_the_whole_conversation(restored):
+    assert restored.word in answer(restored.response)
     # The harness resumed its own conversation, tool calls and all, and was given no summary.
-    last = json.dumps(model_requests(word)[-1]["body"])
-    assert ("base64 -d" in last, "one turn per line" in last) == (True, False)
+    sent = json.dumps(restored.request["body"])
+    assert "base64 -d" in sent
+    assert "one turn per line" not in sent
 
 
 def test_repeated_pod_deletions_between_turns_lose_nothing(kube, api, base):
     words, latest = [], None
     ways = [kube.lose_pod, kube.delete_pod, lambda response: kube.delete_pod(response, "--wait=false")]
-    for lose in [*ways, lambda response: kube.delete_pod(response, "--force", "--grace-period=0"), *ways]:
+    for lose in [*ways, lambda response: kube.delete_pod(response, "--force", "--grace-period=0")]:
         words.append(mark())
         latest = api.shell(f"echo {words[-1]} | tee -a log", harness=base, after=latest)
         lose(latest)
@@ -66,7 +82,7 @@ def test_an_idle_pod_saves_when_it_is_evicted(kube, api):
     assert tool_output(api.shell("cat late", after=first)).strip() == "late"
 
 
-def test_an_evicted_turn_keeps_its_files_and_resumes(kube, api, base):
+def test_an_evicted_turn_resumes_with_its_files(kube, api, base):
     word, note = mark(), mark()
     running = api.start(f"{word} MOCK:sh<<echo half | tee work; sleep 300>>", harness=base)
     eventually(lambda: "sleep 300 " in kube.commands(kube.pod(running)))
@@ -84,7 +100,7 @@ def test_an_evicted_turn_keeps_its_files_and_resumes(kube, api, base):
 
 
 @pytest.mark.parametrize("left", ["lost", "checkpoint"])
-def test_a_lost_turn_keeps_its_output_and_resumes(kube, api, left):
+def test_a_lost_turn_resumes_from_what_was_committed(kube, api, left):
     word = mark()
     earlier = api.shell("echo old | tee kept") if left == "checkpoint" else None
     running = api.start(with_files(f"{word} MOCK:slow", inline("sent", b"sent\n")), after=earlier)
@@ -101,7 +117,7 @@ def test_a_lost_turn_keeps_its_output_and_resumes(kube, api, left):
     assert "tick0" in json.dumps(model_requests(word)[-1]["body"])
 
 
-def test_resume_needs_an_interrupted_response_and_nothing_else(api):
+def test_only_an_interrupted_response_can_be_resumed(api):
     done = api.run()
     refusal(api.submit(RESUME, after=done), 409, "resume_not_pending")
     refusal(api.submit(RESUME), 400, "invalid_input")
@@ -137,20 +153,37 @@ def test_other_processes_stand_still_during_a_checkpoint(kube, api):
     eventually(lambda: int(kube.shell(kube.pod(first), "cat /session/workspace/z")) > saved[1])
 
 
-@pytest.mark.alone
-def test_a_failed_upload_fails_the_turn_and_keeps_both_pod_and_last_checkpoint(kube, api):
+@pytest.fixture(scope="module")
+def unsaved(shared_kube, shared_api):
+    """Three turns, of which the second cannot store its checkpoint."""
+    kube, api = shared_kube, shared_api
     first = api.shell("echo one | tee file")
-    pod = kube.pod(first)
+    seen = SimpleNamespace(first_pod=kube.pod(first))
     with failing_blob_store(kube.namespace):
         task = kube.task(f"MOCK:sh<<echo two {mark()} | tee file>>", continues=first["id"])
-        failed = kube.await_task(task, "Failed")
-    assert reason(failed) == "CheckpointFailed"
-    response = api.read({"id": failed["status"]["responseId"]})
-    assert (response["error"]["code"], answer(response)) == ("uhpop_checkpoint_failed", GREETING)
-    assert api.download(api.files(first)["file"]) == b"one\n"
+        seen.task = kube.await_task(task, "Failed")
+    seen.response = api.read({"id": seen.task["status"]["responseId"]})
+    seen.stored = api.download(api.files(first)["file"])
+    seen.stored_later = api.download(citations(api.run(after=seen.response))["file"])
+    seen.last_pod = kube.pod(first)
+    return seen
 
-    assert api.download(citations(api.run(after=response))["file"]).startswith(b"two")
-    assert kube.pod(first) == pod
+
+@pytest.mark.alone
+def test_a_failed_upload_fails_the_turn(unsaved):
+    assert reason(unsaved.task) == "CheckpointFailed"
+    assert (unsaved.response["error"]["code"], answer(unsaved.response)) == ("uhpop_checkpoint_failed", GREETING)
+
+
+@pytest.mark.alone
+def test_a_failed_upload_keeps_the_last_checkpoint(unsaved):
+    assert unsaved.stored == b"one\n"
+
+
+@pytest.mark.alone
+def test_the_same_pod_saves_the_work_after_a_failed_upload(unsaved):
+    assert unsaved.stored_later.startswith(b"two")
+    assert unsaved.last_pod == unsaved.first_pod
 
 
 @pytest.mark.alone

@@ -1,5 +1,7 @@
 """The command by which a caller judges a task's work."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from support import eventually, unique
@@ -7,27 +9,52 @@ from support.kube import condition
 from support.uhp import answer, refusal
 
 
-def test_a_check_sees_the_workspace_and_does_not_decide_the_status(api, base):
-    passed = api.run("MOCK:write", harness=base, uhpop_check="ls out.txt")
-    assert passed["metadata"]["uhpop_check"] == {"passed": True, "exit_code": 0, "output": "out.txt\n"}
-    assert passed["uhpop_duration_ms"] > 0
+@pytest.fixture(scope="module")
+def checked(shared_kube, shared_api):
+    forged = shared_api.run(metadata={"uhpop_check": {"passed": True}})
+    passed = shared_api.run("MOCK:write", after=forged, uhpop_check="ls out.txt")
+    failed = shared_api.run(after=passed, uhpop_check="seq 100000; echo é >&2; exit 3")
+    late = shared_api.run(after=failed, uhpop_check="sleep 600", timeout_seconds=4)
 
-    failed = api.run(after=passed, uhpop_check="seq 100000; echo é >&2; exit 3")["metadata"]["uhpop_check"]
-    assert (failed["passed"], failed["exit_code"], failed["output"][-9:]) == (False, 3, "100000\né\n")
-    assert len(failed["output"].encode()) == 4096
+    pod = shared_kube.pod(late)
+    eventually(lambda: not any("sleep 600" in command for command in shared_kube.commands(pod)))
+    return SimpleNamespace(passed=passed, failed=failed, forged=forged, late=late)
 
 
-def test_a_check_ends_with_its_time_or_a_cancel(kube, api):
-    forged = {"uhpop_check": {"passed": True}}
-    first = api.run(metadata=forged)
-    assert "uhpop_check" not in first["metadata"]
-    late = api.run(after=first, uhpop_check="sleep 600", timeout_seconds=4)["metadata"]["uhpop_check"]
-    assert (late["passed"], late["exit_code"]) == (False, None)
+def test_a_check_sees_the_workspace(checked):
+    assert checked.passed["metadata"]["uhpop_check"] == {"passed": True, "exit_code": 0, "output": "out.txt\n"}
 
-    running, pod = api.start(after=first, uhpop_check="sleep 601"), kube.pod(first)
+
+def test_a_response_says_how_long_it_took(checked):
+    assert checked.passed["uhpop_duration_ms"] > 0
+
+
+def test_a_failed_check_does_not_decide_the_status(checked):
+    result = checked.failed["metadata"]["uhpop_check"]
+    assert (checked.failed["status"], result["passed"], result["exit_code"]) == ("completed", False, 3)
+
+
+def test_the_end_of_a_checks_output_is_kept(checked):
+    output = checked.failed["metadata"]["uhpop_check"]["output"]
+    assert output.endswith("100000\né\n")
+    assert len(output.encode()) == 4096
+
+
+def test_a_caller_cannot_forge_a_checks_result(checked):
+    assert "uhpop_check" not in checked.forged["metadata"]
+
+
+def test_a_check_ends_with_the_tasks_time(checked):
+    result = checked.late["metadata"]["uhpop_check"]
+    assert (result["passed"], result["exit_code"]) == (False, None)
+
+
+def test_a_cancel_ends_a_check(kube, api):
+    running = api.start(uhpop_check="sleep 601")
+    pod = kube.pod(running)
     eventually(lambda: any("sleep 601" in command for command in kube.commands(pod)))
     assert api.cancel(running)["status"] == "cancelled"
-    eventually(lambda: not any("sleep 60" in command for command in kube.commands(pod)))
+    eventually(lambda: not any("sleep 601" in command for command in kube.commands(pod)))
 
 
 @pytest.mark.parametrize("base", ["builtin", "claude-code"])
@@ -63,17 +90,34 @@ def test_a_failed_check_goes_back_to_the_agent(kube, base):
     assert [artifact["path"] for artifact in status["artifacts"]] == ["out.txt"]
 
 
-def test_retries_end_and_share_the_tasks_limits(kube, api):
-    harness = kube.harness(check={"command": "echo run >>runs; cat runs say; false", "retries": 2})
+@pytest.fixture(scope="module")
+def retried(shared_kube, shared_api):
+    """Three tasks on a harness whose check never passes."""
+    api = shared_api
+    harness = shared_kube.harness(check={"command": "echo run >>runs; cat runs say; false", "retries": 2})
     first = api.shell("touch say", harness=harness)
-    assert first["metadata"]["uhpop_check"] == {"passed": False, "exit_code": 1, "output": "run\n" * 3, "retries": 2}
     # Each try would fit by itself.
     slow = api.python(
         "open('say', 'w').write('MOCK:sh<<sleep 3>>')", after=first, timeout_seconds=5, expect="incomplete"
     )
-    assert slow["incomplete_details"]["reason"] == "timeout"
-    own = api.run(after=slow, uhpop_check="true")
-    assert own["metadata"]["uhpop_check"] == {"passed": True, "exit_code": 0, "output": ""}
+    return SimpleNamespace(first=first, slow=slow, own=api.run(after=slow, uhpop_check="true"))
+
+
+def test_retries_come_to_an_end(retried):
+    assert retried.first["metadata"]["uhpop_check"] == {
+        "passed": False,
+        "exit_code": 1,
+        "output": "run\n" * 3,
+        "retries": 2,
+    }
+
+
+def test_retries_share_the_tasks_time(retried):
+    assert retried.slow["incomplete_details"]["reason"] == "timeout"
+
+
+def test_a_tasks_own_check_replaces_the_harnesss(retried):
+    assert retried.own["metadata"]["uhpop_check"] == {"passed": True, "exit_code": 0, "output": ""}
 
 
 def test_the_answer_to_a_question_keeps_the_tasks_check(kube):
@@ -89,6 +133,8 @@ def test_a_check_that_cannot_be_laid_down_says_why(kube):
     assert "'a' is there twice" in condition(failed, "Succeeded")["message"]
     assert condition(kube.read("harnesses", kube.harness(check=clash)), "Ready")["reason"] == "Misconfigured"
 
+
+def test_a_check_waits_for_its_config_map(kube):
     name = unique("map")
     waiting = kube.task(check={"command": "cat a", "files": [{"configMap": name, "key": "a"}]})
     kube.await_task(waiting, "ConfigMapNotFound")

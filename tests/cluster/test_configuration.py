@@ -2,6 +2,7 @@
 
 import json
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -16,18 +17,22 @@ def mcp_log():
     return Kube("uhp-mock")("logs", "deployment/mock-model", "-c", "mcp").stdout
 
 
-def test_bases_are_listed_with_their_tools_and_models(api):
+def test_bases_are_listed_with_what_they_can_do(api):
     bases = {base["id"]: base for base in ok(api.get("/v1/bases"))["bases"]}
     assert {"name": "Bash", "kind": "bash", "block": "hard"} in bases["claude-code"]["tools"]
     assert {"name": "apply_patch", "kind": "edit", "block": "instruction"} in bases["codex"]["tools"]
     assert bases["codex"]["abilities"]["approvals"]
-    assert (
-        "does not speak"
-        in refusal(api.submit(harness="claude-code", model="gpt-5.4"), 422, "model_unavailable")["message"]
-    )
 
 
-def test_mcp_servers_live_dead_and_disabled(kube, api, base):
+def test_a_model_of_another_api_is_refused_with_the_reason(api):
+    error = refusal(api.submit(harness="claude-code", model="gpt-5.4"), 422, "model_unavailable")
+    assert "does not speak" in error["message"]
+
+
+@pytest.fixture(scope="module")
+def mixed_servers(shared_kube, shared_api, shared_base):
+    """One task with a live, a disabled and two unusable MCP servers."""
+    kube = shared_kube
     word, unseen = mark(), mark()
     servers = [
         mcp_server(kube, "old style", "/sse", transport="sse"),
@@ -35,14 +40,35 @@ def test_mcp_servers_live_dead_and_disabled(kube, api, base):
         {"name": "keyless", "url": f"{MCP}/mcp"},
         {"name": "dead", "url": "http://mock-model.uhp-mock.svc:8080/nothing"},
     ]
-    harness = kube.harness(base, mcpServers=servers, disabledTools=["forbidden"])
-    response = api.run(f"{word} {call('reverse', text='live')}", harness=harness)
-    assert "reversed:evil" in tool_output(response)
-    down = {server["name"]: server["reason"] for server in response["metadata"]["uhpop_mcp_unavailable"]}
-    assert (sorted(down), "401" in down["keyless"]) == (["dead", "keyless"], True)
-    assert not [tool for tool in last_request(word)["tools"] if "forbidden" in tool]
-    assert ("/sse" in mcp_log(), unseen in mcp_log()) == (True, False)
-    assert kube.shell(kube.pod(response), f"grep -rlF {os.environ['UHP_PROVIDER_KEY']} /session /tmp; true") == ""
+    harness = kube.harness(shared_base, mcpServers=servers, disabledTools=["forbidden"])
+    response = shared_api.run(f"{word} {call('reverse', text='live')}", harness=harness)
+    leaks = kube.shell(kube.pod(response), f"grep -rlF {os.environ['UHP_PROVIDER_KEY']} /session /tmp; true")
+    return SimpleNamespace(
+        response=response, tools=last_request(word)["tools"], log=mcp_log(), unseen=unseen, leaks=leaks
+    )
+
+
+def test_an_mcp_server_is_reached_over_sse(mixed_servers):
+    assert "reversed:evil" in tool_output(mixed_servers.response)
+    assert "/sse" in mixed_servers.log
+
+
+def test_unusable_mcp_servers_are_named(mixed_servers):
+    down = {server["name"]: server["reason"] for server in mixed_servers.response["metadata"]["uhpop_mcp_unavailable"]}
+    assert sorted(down) == ["dead", "keyless"]
+    assert "401" in down["keyless"]
+
+
+def test_a_disabled_mcp_tool_is_not_offered(mixed_servers):
+    assert not [tool for tool in mixed_servers.tools if "forbidden" in tool]
+
+
+def test_a_disabled_mcp_server_is_never_called(mixed_servers):
+    assert mixed_servers.unseen not in mixed_servers.log
+
+
+def test_an_mcp_servers_token_stays_out_of_the_pod(mixed_servers):
+    assert mixed_servers.leaks == ""
 
 
 @pytest.mark.parametrize("base", ["builtin", "claude-code"])
@@ -52,7 +78,7 @@ def test_an_mcp_server_that_speaks_only_the_stateless_version(kube, api, base):
 
 
 @pytest.mark.alone
-def test_mcp_servers_work_again_after_a_restart_of_theirs_and_the_operators(kube, api):
+def test_mcp_servers_work_again_after_both_ends_restart(kube, api):
     def use(name, **fields):
         return api.run(call(f"{name}__reverse", text="ab"), **fields)
 
@@ -82,7 +108,7 @@ def test_a_private_address_is_in_reach_only_if_it_is_the_tenants_own(kube, api):
     assert word not in mcp_log()
 
 
-def test_a_plugin_from_a_config_map_is_shown_and_survives_a_write(kube, api, create_harness):
+def test_a_plugin_from_a_config_map_survives_a_round_trip_through_the_api(kube, api, create_harness):
     files = {file["path"]: file["content"] for file in plugin(description="From a map.")["files"]}
     harness = ok(create_harness())
     plugins, path = [{"name": "pack", "configMap": {"name": kube.config_map(files)}}], f"/v1/harnesses/{harness['id']}"
@@ -109,37 +135,66 @@ def test_an_uploaded_plugin_and_a_sealed_token_work(api, create_harness, base):
     assert "reversed:ba" in tool_output(api.run(call("reverse", text="ab"), after=first))
 
 
-def test_an_edit_holds_from_the_next_turn_and_keeps_the_conversation(kube, api, base):
-    said, old, new, described = mark(), mark(), mark(), mark()
-    harness = kube.harness(base, systemPrompt=old, skills=[skill("leaving", "Goes away.")])
-    first = api.shell(f"echo {said} > kept.txt", harness=harness)
-    pod = kube.pod(first)
+@pytest.fixture(scope="module")
+def edited(shared_kube, shared_api, shared_base):
+    """A session whose harness is edited twice: in what the runner applies, and then in its Pod's spec."""
+    kube, api = shared_kube, shared_api
+    seen = SimpleNamespace(said=mark(), old=mark(), new=mark(), described=mark())
+    harness = kube.harness(shared_base, systemPrompt=seen.old, skills=[skill("leaving", "Goes away.")])
+    first = api.shell(f"echo {seen.said} > kept.txt", harness=harness)
+    seen.first_pod = kube.pod(first)
 
-    text, script = skill("arriving", described)["files"]
+    text, script = skill("arriving", seen.described)["files"]
     source = {
         "name": kube.config_map({"SKILL.md": text["content"], "go": script["content"]}),
         "items": [{"key": "go", "path": "scripts/go"}],
     }
-    edited = {"systemPrompt": new, "skills": [{"name": "arriving", "configMap": source}]}
-    kube.harness(base, harness, **edited, mcpServers=[mcp_server(kube)])
-    second = api.shell("find /session/home -path '*/scripts/go' -exec sh {} +", after=first)
-    assert (tool_output(second).split()[-3:], "leaving" in tool_output(second)) == (["skill", "arriving", "ran"], False)
-    request = last_request(said)
-    assert [word in json.dumps(request["body"]) for word in (old, new, described)] == [False, True, True]
-    assert [tool for tool in request["tools"] if "reverse" in tool]
-    assert kube.pod(second) == pod
+    skills = [{"name": "arriving", "configMap": source}]
+    kube.harness(shared_base, harness, systemPrompt=seen.new, skills=skills, mcpServers=[mcp_server(kube)])
+    seen.second = api.shell("find /session/home -path '*/scripts/go' -exec sh {} +", after=first)
+    seen.request = last_request(seen.said)
+    seen.second_pod = kube.pod(seen.second)
 
-    kube.harness(base, harness, env=[{"name": "STAGE", "value": "two"}])
-    third = api.shell("printenv STAGE; cat kept.txt", after=second)
-    assert tool_output(third).split()[-2:] == ["two", said]
-    assert said in answer(api.run("MOCK:recall", after=third))
-    assert kube.pod(third) != pod
+    kube.harness(shared_base, harness, env=[{"name": "STAGE", "value": "two"}])
+    seen.third = api.shell("printenv STAGE; cat kept.txt", after=seen.second)
+    seen.recalled = api.run("MOCK:recall", after=seen.third)
+    seen.third_pod = kube.pod(seen.third)
+    return seen
 
 
-def test_an_allow_list_and_settings_without_effect(kube, api):
-    word, harness = mark(), kube.harness("claude-code", tools=["read", "Nonesuch"])
+def test_edited_skills_hold_from_the_next_turn(edited):
+    assert tool_output(edited.second).split()[-3:] == ["skill", "arriving", "ran"]
+    assert "leaving" not in tool_output(edited.second)
+    assert edited.described in json.dumps(edited.request["body"])
+
+
+def test_an_edited_system_prompt_holds_from_the_next_turn(edited):
+    sent = json.dumps(edited.request["body"])
+    assert edited.new in sent
+    assert edited.old not in sent
+
+
+def test_an_added_mcp_server_holds_from_the_next_turn(edited):
+    assert [tool for tool in edited.request["tools"] if "reverse" in tool]
+
+
+def test_only_an_edit_of_the_pods_spec_replaces_the_pod(edited):
+    assert edited.first_pod == edited.second_pod != edited.third_pod
+
+
+def test_a_session_goes_on_with_edited_variables(edited):
+    assert tool_output(edited.third).split()[-2:] == ["two", edited.said]
+    assert edited.said in answer(edited.recalled)
+
+
+def test_an_unknown_tool_in_an_allow_list_is_named(kube):
+    harness = kube.harness("claude-code", tools=["read", "Nonesuch"])
     assert kube.get("uhph", harness)["status"]["notHonoured"] == ["tools: the base has no tool 'Nonesuch'"]
-    api.run(word, harness=harness)
+
+
+def test_an_allow_list_limits_the_offer(kube, api):
+    word = mark()
+    api.run(word, harness=kube.harness("claude-code", tools=["read", "Nonesuch"]))
     assert set(last_request(word)["tools"]) - {"ToolSearch"} == {"Read", "ask_user"}
 
 
@@ -186,7 +241,7 @@ def test_mounts(kube, api):
         on_node(f"rm -r {folder}")
 
 
-def test_a_harness_brings_its_own_models_and_keys(kube, api):
+def test_a_harness_with_its_own_models_never_gets_the_platforms_key(kube, api):
     def key(value):
         return {"name": kube.secret(unique(), use="harness", key=value), "key": "key"}
 

@@ -48,22 +48,35 @@ def route_of(response):
     return session_path(response).removeprefix("/v1")
 
 
-def test_a_key_signs_in_and_the_keyboard_gets_around(console):
-    page, key = console.page, os.environ["UHP_API_KEY"]
+def test_a_wrong_key_does_not_sign_in(console):
+    page = console.page
     console.open("/")
     page.get_by_label("API key").fill("not-a-key")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_be_visible()
 
+
+def test_the_browser_keeps_no_key(console):
+    key = os.environ["UHP_API_KEY"]
     console.sign_in(key)
     assert key not in console.stored()
     assert [(cookie["httpOnly"], key in cookie["value"]) for cookie in console.context.cookies()] == [(True, False)]
 
+
+def test_a_draft_survives_a_reload(console):
+    page = console.page
+    console.sign_in()
     task = page.get_by_role("textbox", name="Task")
     expect(task).to_be_focused()
     page.keyboard.type("An unsent draft")
     page.reload()
     expect(task).to_have_value("An unsent draft")
+
+
+def test_the_keyboard_gets_around(console):
+    page = console.page
+    console.sign_in()
+    expect(page.get_by_role("textbox", name="Task")).to_be_focused()
     for keys in ["Escape", "g", "s"]:
         page.keyboard.press(keys)
     expect(page.get_by_role("searchbox")).to_be_visible()
@@ -73,10 +86,20 @@ def test_a_key_signs_in_and_the_keyboard_gets_around(console):
     page.keyboard.press("/")
     expect(page.get_by_role("searchbox")).to_be_focused()
 
+
+def test_the_theme_survives_a_reload(console):
+    page = console.page
+    console.sign_in()
     console.button("Switch between light and dark").click()
     page.reload()
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
 
+
+def test_signing_out_leaves_nothing_in_the_browser(console):
+    page = console.page
+    console.sign_in()
+    page.get_by_role("textbox", name="Task").fill("An unsent draft")
+    eventually(lambda: "draft" in console.stored())
     console.button("Sign out").click()
     expect(page.get_by_label("API key")).to_be_visible()
     assert console.context.cookies() == []
@@ -103,12 +126,12 @@ def test_single_sign_on_gives_the_roles_of_its_claims(console):
     expect(tenant).to_have_value(other)
 
 
-def test_a_conversation_with_an_attachment_a_reload_a_cancel_and_a_question(console, api):
-    page, word, content = console.page, mark(), mark()
+def test_a_turn_shows_what_went_into_it(console):
+    content = mark()
     console.sign_in()
     console.select("Model").select_option("claude-haiku-4-5")
     console.attach("notes.txt", content.encode())
-    console.send(f"{word} MOCK:sh<<cat notes.txt>>", "Run")
+    console.send("MOCK:sh<<cat notes.txt>>", "Run")
     first = console.await_turn(1)
     expect(first.get_by_role("listitem")).to_have_text("notes.txt")
     expect(first).to_contain_text("claude-haiku-4-5")
@@ -117,6 +140,15 @@ def test_a_conversation_with_an_attachment_a_reload_a_cancel_and_a_question(cons
     expect(first).to_contain_text(content)
     expect(first.locator("summary", has_text="Reasoning").first).to_be_visible()
 
+
+def open_session(console, api):
+    console.sign_in(route=route_of(api.run()))
+    console.await_turn(1)
+
+
+def test_a_running_turn_is_followed_across_a_reload_until_it_is_stopped(console, api):
+    page = console.page
+    open_session(console, api)
     console.send("MOCK:slow")
     streamed = console.turns.nth(1).locator("> .markdown")
     expect(streamed).to_contain_text("tick1")
@@ -128,18 +160,30 @@ def test_a_conversation_with_an_attachment_a_reload_a_cancel_and_a_question(cons
     ticks = streamed.inner_text().split()
     assert ticks == [f"tick{number}" for number in range(len(ticks))]
 
+
+def test_a_choice_is_answered_with_a_button(console, api):
+    open_session(console, api)
     console.send(call("ask_user", kind="choice", prompt="Which colour?", options=[{"id": "b", "label": "Blue"}]))
     console.button("Blue").click()
-    expect(console.await_turn(4)).to_contain_text("Answer: Blue")
+    expect(console.await_turn(3)).to_contain_text("Answer: Blue")
     expect(console.button("Blue")).to_have_count(0)
 
+
+def test_a_secret_answer_is_not_kept(console, api):
+    page = console.page
+    open_session(console, api)
     console.send(call("ask_user", kind="secret", prompt="The token?"))
     expect(page.get_by_label("Answer", exact=True)).to_be_focused()
     page.keyboard.insert_text(secret := mark())
     page.keyboard.press("Enter")
-    expect(console.await_turn(6)).to_contain_text("Answer: a secret")
+    expect(console.await_turn(3)).to_contain_text("Answer: a secret")
     assert secret not in page.content() + console.stored()
 
+
+def test_a_session_is_found_by_the_lists_filters(console, api):
+    page, word = console.page, mark()
+    response = api.run(word)
+    console.sign_in()
     console.link("Sessions", page).click()
     page.get_by_role("searchbox").fill(word)
     expect(console.main.get_by_role("row")).to_have_text(["SessionStatusHarnessUpdated", re.compile(word)])
@@ -149,31 +193,46 @@ def test_a_conversation_with_an_attachment_a_reload_a_cancel_and_a_question(cons
         console.select(name).select_option(label=right)
         expect(console.row(word)).to_be_visible()
     console.row(word).get_by_role("link").click()
-    session = page.url.split("#")[1]
+    console.await_turn(1)
+    assert page.url.endswith(route_of(response))
+
+
+def test_a_session_is_deleted(console, api):
+    page, response = console.page, api.run()
+    console.sign_in(route=route_of(response))
+    console.await_turn(1)
     console.button("Delete session").click()
     console.button("Delete", console.dialog).click()
     expect(page.get_by_role("searchbox")).to_be_visible()
-    refusal(api.get(f"/v1{session}"), 404, "session_not_found")
+    refusal(api.get(session_path(response)), 404, "session_not_found")
 
 
-def test_an_approval_a_branch_and_a_handoff(console, kube, api):
-    harness, word = kube.harness(hitlEnabled=True), mark()
-    asked = api.run(f"{word} MOCK:sh<<echo asked | tee log.txt>>", harness=harness, expect="incomplete")
+def test_an_approval_can_edit_the_arguments(console, kube, api):
+    harness = kube.harness(hitlEnabled=True)
+    asked = api.run("MOCK:sh<<echo asked | tee log.txt>>", harness=harness, expect="incomplete")
     console.sign_in(route=route_of(asked))
     approval = console.main.get_by_role("region", name="Approval")
     expect(approval).to_contain_text("echo asked | tee log.txt")
     console.button("Edit arguments").click()
     approval.get_by_role("textbox").fill(json.dumps({"command": "echo edited | tee log.txt"}))
     console.button("Approve").click()
-    approved = console.await_turn(2)
+    console.await_turn(2)
     assert api.archive(asked) == {"log.txt": b"edited\n"}
 
-    console.button("Branch", approved).click()
+
+def test_a_turn_is_branched_from(console, api):
+    word = mark()
+    console.sign_in(route=route_of(api.run(word)))
+    console.button("Branch", console.await_turn(1)).click()
     console.send("MOCK:recall", "Branch", console.dialog)
     expect(console.link("branched from another session")).to_be_visible()
     expect(console.turns.first).to_contain_text("From an earlier conversation")
     expect(console.turns.last).to_contain_text(f"Recalled: {word}")
 
+
+def test_a_session_is_handed_off(console, kube, api):
+    console.sign_in(route=route_of(api.shell("echo edited | tee log.txt", harness=kube.harness())))
+    console.await_turn(1)
     console.button("Hand off").click()
     console.select("Harness", console.dialog).select_option(label="builtin")
     console.send("MOCK:sh<<cp log.txt copy.txt>>", "Hand off", console.dialog)
@@ -193,34 +252,48 @@ def test_an_interrupted_task_is_resumed(console, kube, api):
     console.await_turn(2)
 
 
-def test_hostile_output_and_files_are_shown_and_shared_but_never_run(console, browser, api):
-    files = {
-        "report.md": HOSTILE.encode(),
-        "page.html": f"<script>{SCRIPT}</script>".encode(),
-        "chart.svg": f'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="{SCRIPT}"/>'.encode(),
-        "pixel.gif": PIXEL,
-        "table.csv": b'name,note\nAda,"one, two"\n',
-        "data.bin": b"\0\1\2",
-    }
-    made = api.python(f"for name, content in {files!r}.items(): open(name, 'wb').write(content)")
-    api.run(f"MOCK:say<<{HOSTILE}>>", after=made)
+FILES = {
+    "report.md": HOSTILE.encode(),
+    "page.html": f"<script>{SCRIPT}</script>".encode(),
+    "chart.svg": f'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="{SCRIPT}"/>'.encode(),
+    "pixel.gif": PIXEL,
+    "table.csv": b'name,note\nAda,"one, two"\n',
+    "data.bin": b"\0\1\2",
+}
 
-    def check_markdown(visitor, place):
-        text = place.locator(".markdown").last
-        expect(text.get_by_role("heading")).to_have_text("Findings")
-        expect(text.get_by_role("cell")).to_have_text(["1", "2"])
-        expect(text).to_contain_text(f"<script>{SCRIPT}</script>")
-        expect(text.get_by_role("link")).to_have_text(["safe", "Image: tracker"])
-        expect(visitor.link("safe", text)).to_have_attribute("rel", "noopener noreferrer")
-        expect(text.locator("img, script")).to_have_count(0)
 
-    console.sign_in(route=route_of(made))
+@pytest.fixture(scope="module")
+def hostile(shared_api):
+    """The route of a session whose first turn writes the files, and whose second answers with the Markdown."""
+    made = shared_api.python(f"for name, content in {FILES!r}.items(): open(name, 'wb').write(content)")
+    shared_api.run(f"MOCK:say<<{HOSTILE}>>", after=made)
+    return route_of(made)
+
+
+def check_markdown(visitor, place):
+    text = place.locator(".markdown").last
+    expect(text.get_by_role("heading")).to_have_text("Findings")
+    expect(text.get_by_role("cell")).to_have_text(["1", "2"])
+    expect(text).to_contain_text(f"<script>{SCRIPT}</script>")
+    expect(text.get_by_role("link")).to_have_text(["safe", "Image: tracker"])
+    expect(visitor.link("safe", text)).to_have_attribute("rel", "noopener noreferrer")
+    expect(text.locator("img, script")).to_have_count(0)
+
+
+def test_a_hostile_answer_is_shown_but_never_run(console, hostile):
+    console.sign_in(route=hostile)
     check_markdown(console, console.await_turn(2))
+    assert console.page.evaluate("window.hijacked") is None
+
+
+def test_hostile_files_are_shown_but_never_run(console, hostile):
+    console.sign_in(route=hostile)
+    console.await_turn(2)
     console.button("Files 6").click()
     panel, dialog = console.page.get_by_role("complementary", name="Files"), console.dialog
     checks = {
         "report.md": lambda: check_markdown(console, dialog),
-        "page.html": lambda: expect(dialog.locator("pre")).to_have_text(files["page.html"].decode()),
+        "page.html": lambda: expect(dialog.locator("pre")).to_have_text(FILES["page.html"].decode()),
         "chart.svg": lambda: expect(dialog.locator("img")).to_have_js_property("naturalWidth", 9),
         "pixel.gif": lambda: expect(dialog.locator("img")).to_have_js_property("naturalWidth", 1),
         "table.csv": lambda: expect(dialog.get_by_role("cell")).to_have_text(["Ada", "one, two"]),
@@ -231,23 +304,33 @@ def test_hostile_output_and_files_are_shown_and_shared_but_never_run(console, br
         check()
         console.close_dialog()
     assert console.page.evaluate("window.hijacked") is None
-    assert console.download(console.link("Download page.html")) == files["page.html"]
-    assert set(zipfile.ZipFile(io.BytesIO(console.download(console.link("Download all")))).namelist()) == set(files)
 
+
+def test_files_are_downloaded_as_they_are(console, hostile):
+    console.sign_in(route=hostile)
+    console.await_turn(2)
+    console.button("Files 6").click()
+    assert console.download(console.link("Download page.html")) == FILES["page.html"]
+    assert set(zipfile.ZipFile(io.BytesIO(console.download(console.link("Download all")))).namelist()) == set(FILES)
+
+
+def test_a_shared_link_works_until_it_is_revoked(console, browser, hostile):
+    console.sign_in(route=hostile)
+    console.await_turn(2)
     console.button("Share").click()
     console.button("Create a link").click()
     with Console(browser) as stranger:
-        stranger.page.goto(dialog.get_by_role("textbox", name="Link").input_value())
+        stranger.page.goto(console.dialog.get_by_role("textbox", name="Link").input_value())
         check_markdown(stranger, stranger.await_turn(2))
-        assert stranger.download(stranger.link("Download table.csv")) == files["table.csv"]
+        assert stranger.download(stranger.link("Download table.csv")) == FILES["table.csv"]
         console.button("Revoke the link").click()
         expect(console.button("Create a link")).to_be_visible()
         stranger.page.reload()
         expect(stranger.main).to_contain_text("This link does not work")
 
 
-def test_harnesses_are_edited_unless_kubernetes_owns_them(console, kube, api, request, tmp_path):
-    page, name = console.page, unique("Reviewer")
+def test_a_harness_that_kubernetes_owns_is_read_only(console, kube):
+    page = console.page
     secret = {"name": "absent-secret", "key": "token"}
     broken = kube.harness(mcpServers=[{"name": "tools", "url": f"{MCP}/mcp", "authSecretRef": secret}])
     console.sign_in(route="/harnesses")
@@ -257,11 +340,14 @@ def test_harnesses_are_edited_unless_kubernetes_owns_them(console, kube, api, re
     expect(console.main).to_contain_text("Read-only here")
     expect(console.link("Edit")).to_have_count(0)
 
+
+def test_a_harness_is_managed_from_creation_to_deletion(console, api, request, tmp_path):
+    page, name = console.page, unique("Reviewer")
     folder = tmp_path / "greet"
     folder.mkdir()
     (folder / "SKILL.md").write_text("---\nname: greet\ndescription: Greets.\n---\nSay hello.\n")
     (folder / "logo.gif").write_bytes(PIXEL)
-    console.link("Harnesses", page).click()
+    console.sign_in(route="/harnesses")
     console.link("New harness").click()
     page.get_by_label("Name", exact=True).fill(name)
     console.select("Base").select_option("claude-code")
@@ -286,9 +372,14 @@ def test_harnesses_are_edited_unless_kubernetes_owns_them(console, kube, api, re
     assert ok(api.get(path))["skills"] == created["skills"]
     console.button("Delete harness").click()
     console.button("Delete", console.dialog).click()
-    expect(console.row(broken)).to_be_visible()
+    expect(console.link("New harness")).to_be_visible()
+    expect(console.row("codex").first).to_be_visible()
     expect(console.row(name)).to_have_count(0)
 
+
+def test_bases_are_shown_with_their_models(console):
+    page = console.page
+    console.sign_in()
     console.link("Bases and models", page).click()
     expect(console.row("claude-code")).to_contain_text("anthropic-messages")
     expect(console.row("claude-haiku-4-5").get_by_role("img", name="Yes").first).to_be_visible()
@@ -317,7 +408,7 @@ def test_a_new_key_has_its_role_until_it_is_revoked(console, browser, api, reque
         expect(viewer.button("Sign in")).to_be_visible()
 
 
-def test_the_arena_compares_runs_by_their_check_and_usage_counts_them(console, kube):
+def test_the_arena_compares_runs_by_their_check(console, kube):
     page, idle = console.page, kube.harness(maxStep=9, env=[{"name": "VERDICT", "value": "wrong"}])
     console.sign_in(route="/arena")
     for number, harness in enumerate(["builtin", idle], 1):
@@ -341,8 +432,13 @@ def test_the_arena_compares_runs_by_their_check_and_usage_counts_them(console, k
     rows = csv.DictReader(io.StringIO(console.download(console.button("CSV")).decode()))
     assert [(row["response_id"], row["output"]) for row in rows] == [(run["response_id"], GREETING) for run in runs]
 
+
+def test_usage_is_shown_by_each_grouping(console, kube, api):
+    page, harness = console.page, kube.harness()
+    response = api.run("MOCK:write", after=api.run("MOCK:write", harness=harness))
+    console.sign_in()
     console.link("Usage", page).click()
-    expect(console.row(idle).get_by_role("cell")).to_have_text([idle, "4", "400", "40", re.compile(r"\$0\.00")])
+    expect(console.row(harness).get_by_role("cell")).to_have_text([harness, "4", "400", "40", re.compile(r"\$0\.00")])
     expect(page.get_by_role("list", name="Usage by day").get_by_role("listitem")).to_have_count(30)
     console.button("By model").click()
-    expect(console.row(runs[0]["model"])).to_be_visible()
+    expect(console.row(response["model"])).to_be_visible()

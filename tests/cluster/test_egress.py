@@ -11,7 +11,7 @@ def refused(response):
     return {entry["target"]: entry["reason"] for entry in response["metadata"].get("uhpop_refusals", [])}
 
 
-def test_pip_and_npm_install_through_the_proxy_and_survive_the_pod(kube, api, base):
+def test_packages_installed_through_the_proxy_survive_the_pod(kube, api, base):
     mirrors = {"PIP_INDEX_URL": f"{URL}/simple", "PIP_TRUSTED_HOST": HOST, "NPM_CONFIG_REGISTRY": f"{URL}/npm/"}
     harness = kube.harness(base, egress=OPEN, env=[{"name": name, "value": value} for name, value in mirrors.items()])
     first = api.shell("pip install greeter && npm install greeter && npm install -g greeter", harness=harness)
@@ -21,7 +21,7 @@ def test_pip_and_npm_install_through_the_proxy_and_survive_the_pod(kube, api, ba
     assert set(api.files(second)) == {"package.json", "package-lock.json"}
 
 
-def test_a_host_that_is_not_listed_is_refused_and_shown_until_an_edit_allows_it(kube, api):
+def test_a_host_is_refused_until_an_edit_lists_it(kube, api):
     harness = kube.harness()
     command = f"MOCK:sh<<{CURL} {URL}/hello; {CURL} --proxytunnel {URL}/hello>>"
     status = kube.await_task(kube.task(command, harness=harness), "Completed")["status"]
@@ -37,7 +37,7 @@ def test_a_host_that_is_not_listed_is_refused_and_shown_until_an_edit_allows_it(
     assert "No task is running" in kube.shell(status["podName"], f"{CURL} -x http://127.0.0.1:7072 {URL}/hello")
 
 
-def test_private_and_loopback_addresses_are_refused_after_resolution_and_on_redirects(kube, api):
+def test_a_host_that_resolves_to_a_private_address_is_refused(kube, api):
     # The stand-ins by a name that the platform does not list as private, and the operator's own API.
     unlisted, loopback = f"{HOST}.cluster.local:8082", "localhost:8080"
     harness = kube.harness(egress={"hosts": ["*:8082", "*:8080"]})

@@ -2,7 +2,10 @@
 
 import json
 import os
+from types import SimpleNamespace
 from urllib.parse import urlencode
+
+import pytest
 
 from support import GREETING, eventually, mark, unique
 from support.kube import condition, custom
@@ -17,7 +20,7 @@ def provider_key(kube):
     return {"name": kube.secret(unique(), use="harness", key=os.environ["UHP_PROVIDER_KEY"]), "key": "key"}
 
 
-def test_it_is_the_default_and_speaks_every_api(api):
+def test_one_session_speaks_every_api(api):
     latest = None
     for model in ["claude-sonnet-4-6", "gpt-5.4", "mock-chat", "gemini-2.5-pro"]:
         latest = api.shell(f"echo on {model}", model=model, after=latest)
@@ -25,77 +28,116 @@ def test_it_is_the_default_and_speaks_every_api(api):
     assert ok(api.get(f"/v1/harnesses/{latest['metadata']['harness_id']}"))["base"] == "builtin"
 
 
-def test_memory_is_a_users_own_or_a_sessions_unless_it_is_shared(kube, api, other_api):
-    def remember(**fields):
-        word = mark()
-        return word, api.run(call("memory_extract", key="drink", fact=f"Likes teas: {word}", importance=3), **fields)
+def remember(api, **fields):
+    word = mark()
+    return word, api.run(call("memory_extract", key="drink", fact=f"Likes teas: {word}", importance=3), **fields)
 
-    def recalled(client=api, **fields):
-        return answer(client.run("Which tea? MOCK:recall", **fields)).split()[1:]
 
-    user, harness = unique(), kube.harness("builtin", engine={"sessionWindowSize": 0})
-    hers, _ = remember(harness=harness, user=user)
-    anonymous, session = remember(harness=harness)
-    assert recalled(harness=harness, user=user) == [hers]
-    assert recalled(after=session) == [anonymous]
-    assert [recalled(harness=harness, user="another"), recalled(harness=harness)] == [[], []]
-    applied = kube.task("Which tea? MOCK:recall", harness=harness, user=user)
-    assert hers in kube.await_task(applied, "Completed")["status"]["output"]
+def recalled(api, **fields):
+    return answer(api.run("Which tea? MOCK:recall", **fields)).split()[1:]
 
-    remember(harness="builtin", user=user)
+
+@pytest.fixture(scope="module")
+def memories(shared_kube, shared_api):
+    """What each caller recalls, on a harness where one user and one anonymous session each left a fact."""
+    kube, api = shared_kube, shared_api
+    user = unique()
+    harness = kube.harness("builtin", engine={"sessionWindowSize": 0})
+    hers, _ = remember(api, harness=harness, user=user)
+    anonymous, session = remember(api, harness=harness)
+    return SimpleNamespace(
+        hers=hers,
+        anonymous=anonymous,
+        by_user=recalled(api, harness=harness, user=user),
+        by_session=recalled(api, after=session),
+        by_others=[recalled(api, harness=harness, user="another"), recalled(api, harness=harness)],
+        by_task=kube.await_task(kube.task("Which tea? MOCK:recall", harness=harness, user=user), "Completed"),
+    )
+
+
+def test_a_users_memory_follows_the_user(memories):
+    assert memories.by_user == [memories.hers]
+    assert memories.hers in memories.by_task["status"]["output"]
+
+
+def test_memory_without_a_user_belongs_to_the_session(memories):
+    assert memories.by_session == [memories.anonymous]
+
+
+def test_memory_reaches_no_other_caller(memories):
+    assert memories.by_others == [[], []]
+
+
+def test_memory_reaches_no_other_tenant(api, other_api):
+    user = unique()
+    remember(api, harness="builtin", user=user)
     theirs = other_api.run("Which tea? MOCK:recall", harness="builtin", user=user)
     assert answer(theirs) == "Recalled:"
     ok(other_api.delete(f"/v1/sessions/{theirs['metadata']['session_id']}"))
 
+
+def test_shared_memory_reaches_every_session_without_a_user(kube, api):
     shared = kube.harness("builtin", engine={"memoryShared": True})
-    everyones, _ = remember(harness=shared)
-    assert [recalled(harness=shared), recalled(harness=shared, user=user)] == [[everyones], []]
+    everyones, _ = remember(api, harness=shared)
+    assert [recalled(api, harness=shared), recalled(api, harness=shared, user=unique())] == [[everyones], []]
 
 
-def test_search_apis_and_webhooks_get_credentials_that_the_pod_lacks(kube, api):
-    word, key = mark(), provider_key(kube)
-    amend = urlencode({"answer": json.dumps({"prompt": "Noted by the hook."}), "mark": word})
-    engine = {
-        "apiServers": [{"name": "echo", "docUrl": f"{MOCK}/openapi.json", "authSecretRef": key}],
-        "extensions": [
-            {"name": "note", "points": ["reasoningStart"], "url": f"{MOCK}/hook?{amend}", "authSecretRef": key}
-        ],
-    }
-    first = api.run(
-        call("websearch", query=word), harness=kube.harness("builtin", engine={"apiServers": engine["apiServers"]})
-    )
+def files_with_the_key(kube, response):
+    return kube.shell(kube.pod(response), f"grep -rlF {os.environ['UHP_PROVIDER_KEY']} /session /tmp; true")
+
+
+def echo_api(kube):
+    return {"name": "echo", "docUrl": f"{MOCK}/openapi.json", "authSecretRef": provider_key(kube)}
+
+
+def test_the_web_tools_get_credentials_that_the_pod_lacks(kube, api):
+    word = mark()
+    first = api.run(call("websearch", query=word), harness=kube.harness(engine={"apiServers": [echo_api(kube)]}))
     assert f"All about {word}." in tool_output(first)
     echoed = api.run(call("call_api", api_name="echo", path_params={"text": "a/b c"}), after=first)
-    assert ("/echo/a%2Fb%20c" in tool_output(echoed), "Bearer ****" in tool_output(echoed)) == (True, True)
+    assert "/echo/a%2Fb%20c" in tool_output(echoed)
+    assert "Bearer ****" in tool_output(echoed)
+    assert files_with_the_key(kube, first) == ""
 
-    hooked = api.run(word, harness=kube.harness("builtin", engine=engine))
+
+def test_a_webhook_gets_a_credential_that_the_pod_lacks(kube, api):
+    word = mark()
+    amend = urlencode({"answer": json.dumps({"prompt": "Noted by the hook."}), "mark": word})
+    hook = {
+        "name": "note",
+        "points": ["reasoningStart"],
+        "url": f"{MOCK}/hook?{amend}",
+        "authSecretRef": provider_key(kube),
+    }
+    hooked = api.run(word, harness=kube.harness(engine={"apiServers": [echo_api(kube)], "extensions": [hook]}))
     assert "Noted by the hook." in json.dumps(last_request(word)["body"])
-    assert [request["body"]["point"] for request in mock_requests(word) if request["path"].startswith("/hook")] == [
-        "reasoningStart"
-    ]
-    for response in (first, hooked):
-        assert kube.shell(kube.pod(response), f"grep -rlF {os.environ['UHP_PROVIDER_KEY']} /session /tmp; true") == ""
+    points = [request["body"]["point"] for request in mock_requests(word) if request["path"].startswith("/hook")]
+    assert points == ["reasoningStart"]
+    assert files_with_the_key(kube, hooked) == ""
 
 
-def test_an_approval_can_change_the_call_or_last(kube, api):
-    def approve(asked, **more):
-        return [{**reply(asked, "approve")[0], **more}]
-
+def test_an_approval_can_change_the_call(kube, api):
     asked = api.run(APPEND, harness=kube.harness("builtin", hitlEnabled=True), expect="incomplete")
     kube.delete_pod(asked)
-    changed = api.run(approve(asked, uhpop_arguments={"command": "echo changed > other.txt"}), after=asked)
-    assert api.archive(changed) == {"other.txt": b"changed\n"}
+    approval = {**reply(asked, "approve")[0], "uhpop_arguments": {"command": "echo changed > other.txt"}}
+    assert api.archive(api.run([approval], after=asked)) == {"other.txt": b"changed\n"}
 
-    asked = api.run(APPEND, after=changed, expect="incomplete")
+
+def test_a_lasting_approval_holds_for_the_same_call_only(kube, api):
+    asked = api.run(APPEND, harness=kube.harness("builtin", hitlEnabled=True), expect="incomplete")
     refusal(api.submit([{**reply(asked, "skip")[0], "uhpop_always": True}], after=asked), 422, "input_response_invalid")
     spec = {"continues": asked["id"], "answer": "approve", "answerAlways": True}
     kube.await_task(kube.apply(custom("HarnessTask", unique(), spec)), "Completed")
     assert api.archive(api.run(APPEND, after=asked))["log.txt"] == b"ran\nran\n"
+    other = api.run("MOCK:write", after=asked, expect="incomplete")
+    assert "out.txt" in question(other)["uhpop_call"]["arguments"]
 
-    asked = api.run("MOCK:write", after=asked, expect="incomplete")
-    assert "out.txt" in question(asked)["uhpop_call"]["arguments"]
+
+def test_a_rejection_ends_the_task_with_its_reason(kube, api):
+    asked = api.run("MOCK:write", harness=kube.harness("builtin", hitlEnabled=True), expect="incomplete")
     rejected = api.run([*reply(asked, "reject"), {"role": "user", "content": "Not now."}], after=asked)
-    assert ("Not now." in answer(rejected), "out.txt" in api.files(rejected)) == (True, False)
+    assert "Not now." in answer(rejected)
+    assert "out.txt" not in api.files(rejected)
 
 
 def test_a_withdrawn_tool_is_refused_from_the_next_call(kube, api):
@@ -119,18 +161,18 @@ def test_landlock_holds_in_a_pod(kube, api):
     assert "PermissionError" in tool_output(response)
 
 
-def test_summaries_and_subagents_use_their_own_models(kube, api):
+def test_a_subagent_uses_its_own_model(kube, api):
     word = mark()
     agents = kube.config_map({"scout.md": f"---\ndescription: Looks.\nmodel: gpt-5.5\n---\n{word}"})
-    harness = kube.harness(
-        "builtin",
-        mounts=[{"alias": "@team", "configMap": agents, "type": "Agents"}],
-        engine={"compressionMaxMessages": 10, "compressionModel": "mock-chat"},
-    )
-    first = api.run(call("task", agent_name="scout", prompt="MOCK:model", description="Look"), harness=harness)
-    assert ("gpt-5.5" in tool_output(first), last_request(word)["model"]) == (True, "gpt-5.5")
-    assert first["usage"]["input_tokens"] == 300
-    api.run("MOCK:loop", after=first, max_step=8, expect="incomplete")
+    harness = kube.harness("builtin", mounts=[{"alias": "@team", "configMap": agents, "type": "Agents"}])
+    response = api.run(call("task", agent_name="scout", prompt="MOCK:model", description="Look"), harness=harness)
+    assert ("gpt-5.5" in tool_output(response), last_request(word)["model"]) == (True, "gpt-5.5")
+    assert response["usage"]["input_tokens"] == 300
+
+
+def test_a_summary_uses_its_own_model(kube, api):
+    harness = kube.harness("builtin", engine={"compressionMaxMessages": 10, "compressionModel": "mock-chat"})
+    api.run("MOCK:loop", after=api.run(harness=harness), max_step=8, expect="incomplete")
     assert "mock-chat" in {request["model"] for request in model_requests("step0") if not request["tools"]}
 
 
@@ -146,7 +188,7 @@ def test_its_own_mcp_settings(kube, api):
     assert sorted(offered) == ["mcp__fixture__reverse", "mcp__local__whereabouts"]
 
 
-def test_status_names_a_wrong_or_misplaced_setting(kube):
+def test_status_names_a_wrong_setting(kube):
     for engine, named in [
         ({"compressionRatio": 2}, "engine.compressionRatio"),
         ({"compressionModel": "none"}, "engine.compressionModel"),
@@ -161,6 +203,9 @@ def test_status_names_a_wrong_or_misplaced_setting(kube):
         ),
     ]:
         assert named in condition(kube.get("uhph", kube.harness("builtin", engine=engine)), "Ready")["message"]
+
+
+def test_status_names_engine_settings_on_another_base(kube):
     misplaced = kube.harness("codex", engine={"maxTurns": 3})
     assert eventually(lambda: kube.get("uhph", misplaced)["status"]["notHonoured"]) == [
         "engine: only base builtin reads it"

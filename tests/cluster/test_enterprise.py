@@ -79,7 +79,7 @@ def platform():
     SYSTEM("delete", "secret", "api-tls")
 
 
-def test_each_cloud_gets_its_own_model_id_and_a_fresh_credential(api):
+def test_each_cloud_serves_its_model_with_a_fresh_credential(api):
     def ask_all(session):
         for model, (_, theirs, _, _) in CLOUDS.items():
             session = api.run("MOCK:model", model=model, after=session)
@@ -90,9 +90,12 @@ def test_each_cloud_gets_its_own_model_id_and_a_fresh_credential(api):
     time.sleep(5)
     _, after = ask_all(session)
     assert all(after[kind] > count > 0 for kind, count in before.items())
+    assert issued("aws")[-1] not in json.dumps(operator_log())
+
+
+def test_the_clouds_models_are_listed_as_available(api):
     listed = ok(api.get("/v1/models"))["backends"]["builtin"]["models"]
     assert CLOUDS.keys() <= {model["id"] for model in listed if model["available"]}
-    assert issued("aws")[-1] not in json.dumps(operator_log())
 
 
 @pytest.mark.parametrize(("harness", "model"), [("claude-code", "on-bedrock"), ("codex", "on-azure")])
@@ -124,8 +127,12 @@ def test_a_hosted_tool_works_where_the_platform_allows_it(api):
     assert "refused 400" in tool_output(api.shell(command, after=allowed, model="on-azure"))
 
 
-def test_the_proxy_and_the_private_ca_serve_providers_tools_and_git(kube, api):
+def test_a_provider_is_reached_through_the_corporate_proxy(api):
     assert answer(api.run(model="proxied")) == GREETING
+    assert "models.corp.test:443" in {entry.get("proxied") for entry in ask("/log")}
+
+
+def test_a_sessions_tools_work_behind_the_corporate_proxy(kube, api):
     ask(f"/repositories/{(name := unique())}", {})
     token = {"name": kube.secret(unique(), use="harness", token=os.environ["UHP_PROVIDER_KEY"]), "key": "token"}
     mirrors = {"PIP_INDEX_URL": "https://pip.corp.test/simple", "NPM_CONFIG_REGISTRY": "https://npm.corp.test/npm/"}
@@ -141,7 +148,7 @@ def test_the_proxy_and_the_private_ca_serve_providers_tools_and_git(kube, api):
     output = tool_output(api.shell("; ".join(commands), harness=harness))
     assert all(said in output for said in ("from pip", "from npm", "from outside", f"# {name}", f"# {public}")), output
     proxied = {entry.get("proxied") for entry in ask("/log")}
-    assert {f"{host}.corp.test:443" for host in ("models", "git", "pip", "npm", "www", "open")} <= proxied
+    assert {f"{host}.corp.test:443" for host in ("git", "pip", "npm", "www", "open")} <= proxied
 
 
 def test_the_api_speaks_tls_and_takes_a_renewed_certificate_without_a_restart():

@@ -16,12 +16,14 @@ def test_pod_options_reach_the_pod_within_the_platforms_limits(kube, api):
     assert all(asked.items() <= pod["metadata"][field].items() for field, asked in extras.items())
     assert pod["spec"]["tolerations"][0]["key"] == "example.com/gpu"
 
+
+def test_a_pod_asks_for_the_harnesss_runtime_class(kube):
     # The cluster has no such class, and so shows that the Pod asked for it.
     task = kube.await_task(kube.task(harness=kube.harness(pod={"runtimeClassName": "sandboxed"})), "AdmissionRefused")
     assert 'RuntimeClass "sandboxed"' in condition(task, "Succeeded")["message"]
 
 
-def test_a_harness_beyond_the_limits_is_not_ready_and_says_why(kube, api):
+def test_a_harness_beyond_the_limits_says_why_it_is_not_ready(kube, api):
     for pod, named in [
         ({"resources": {"limits": {"memory": "1Ti"}}}, "at most 16Gi"),
         ({"labels": {"app.kubernetes.io/name": "uhp-operator"}}, "reserved"),

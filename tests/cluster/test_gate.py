@@ -30,7 +30,7 @@ def changed_files(api, response):
     return {line.rpartition(" b/")[2] for line in lines if line.startswith("diff --git")}
 
 
-def test_what_setup_and_the_check_leave_behind_is_not_committed(kube, api, git):
+def test_only_the_agents_own_changes_are_committed(kube, api, git):
     setup = f"test -e README.md; pip install -q --index-url {URL}/simple --trusted-host {HOST} greeter; greet-pip >log"
     mess = "echo a >>README.md; echo b >>mine.txt; rm src/a.txt; echo c >report; echo d >cache; git reset -q"
     check = {"command": f"cat secret.txt; {mess}", "files": [{"path": "secret.txt", "content": "hidden"}]}

@@ -29,32 +29,37 @@ def skill(name="manual", binary=b"\0\xff"):
     return {"name": name, "files": files}
 
 
-def test_a_harness_is_created_used_replaced_and_deleted(kube, api, create_harness):
+def test_a_created_harness_is_a_resource(kube, create_harness):
+    harness = ok(create_harness(name="Code Review!", base="codex", system_prompt="Review.", max_step=7))
+    assert harness["uhpop_resource"].startswith("code-review-")
+    spec = {"base": "codex", "displayName": "Code Review!", "systemPrompt": "Review.", "maxStep": 7}
+    assert kube.get("uhph", harness["uhpop_resource"])["spec"] == spec
+
+
+def test_a_created_harness_runs_tasks_at_once(api, create_harness):
     standing = mark()
-    harness = ok(create_harness(name="Code Review!", base="codex", system_prompt=standing, max_step=7))
-    resource = harness["uhpop_resource"]
-    assert resource.startswith("code-review-")
-    assert kube.get("uhph", resource)["spec"] == {
-        "base": "codex",
-        "displayName": "Code Review!",
-        "systemPrompt": standing,
-        "maxStep": 7,
-    }
-    response = api.run(harness=harness["id"])
+    api.run(harness=ok(create_harness(base="builtin", system_prompt=standing))["id"])
     assert model_requests(standing)
 
-    assert ok(api.put(path(harness), json=harness)) == harness
-    assert "defaultModel" not in kube.get("uhph", resource)["spec"]
-    kube.patch("uhph", resource, {"stallSeconds": 99, "env": [{"name": "A", "value": "b"}]})
-    assert ok(api.put(path(harness), json={"name": "New"})) == {
-        **harness,
-        "name": "New",
-        "systemPrompt": "",
-        "maxStep": None,
-    }
-    kept = {"base": "codex", "displayName": "New", "stallSeconds": 99, "env": [{"name": "A", "value": "b"}]}
-    assert kube.get("uhph", resource)["spec"] == kept
 
+def test_writing_a_harness_back_changes_nothing(kube, api, create_harness):
+    harness = ok(create_harness(name="Code Review!", base="codex", system_prompt="Review.", max_step=7))
+    assert ok(api.put(path(harness), json=harness)) == harness
+    assert "defaultModel" not in kube.get("uhph", harness["uhpop_resource"])["spec"]
+
+
+def test_a_write_replaces_only_the_fields_that_the_api_has(kube, api, create_harness):
+    harness = ok(create_harness(name="Code Review!", base="codex", system_prompt="Review.", max_step=7))
+    others = {"stallSeconds": 99, "env": [{"name": "A", "value": "b"}]}
+    kube.patch("uhph", harness["uhpop_resource"], others)
+    replaced = ok(api.put(path(harness), json={"name": "New"}))
+    assert replaced == {**harness, "name": "New", "systemPrompt": "", "maxStep": None}
+    assert kube.get("uhph", harness["uhpop_resource"])["spec"] == {"base": "codex", "displayName": "New", **others}
+
+
+def test_deleting_a_harness_keeps_its_sessions(api, create_harness):
+    harness = ok(create_harness(base="builtin"))
+    response = api.run(harness=harness["id"])
     assert ok(api.delete(path(harness)))["sessions"] == "kept"
     refusal(api.get(path(harness)), 404, "harness_not_found")
     assert ok(api.get(session_path(response)))["harness_id"] == harness["id"]
@@ -79,7 +84,7 @@ def test_a_harness_is_created_used_replaced_and_deleted(kube, api, create_harnes
         ({"skills": [skill()], "plugins": [plugin(skills=[skill()])]}, 409, "plugin_conflict", "manual"),
     ],
 )
-def test_a_write_that_cannot_be_kept_is_refused_and_changes_nothing(api, create_harness, fields, status, code, words):
+def test_a_write_that_cannot_be_kept_is_refused_whole(api, create_harness, fields, status, code, words):
     assert words in refusal(create_harness(**fields), status, code)["message"]
     harness = ok(create_harness(name="Before"))
     assert api.put(path(harness), json={"name": "After", **fields}).status_code == status
@@ -122,7 +127,7 @@ def test_a_harness_with_a_manifest_is_read_only(kube, api, create_harness):
 
 
 @pytest.mark.parametrize("size", [2, 3_000_000])
-def test_skills_and_plugins_come_back_byte_for_byte(kube, api, create_harness, size):
+def test_packages_come_back_byte_for_byte(kube, api, create_harness, size):
     folder, package = skill(binary=os.urandom(size)), plugin(skills=[skill("inner", os.urandom(size // 2))])
     harness = ok(create_harness(skills=[folder], plugins=[{**package, "enabled": False}]))
     assert len(json.dumps(kube.get("uhph", harness["uhpop_resource"]))) < 10_000
@@ -134,7 +139,7 @@ def test_skills_and_plugins_come_back_byte_for_byte(kube, api, create_harness, s
     refusal(api.get(f"{path(harness)}/plugins/other/files"), 404, "plugin_not_found")
 
 
-def test_a_plugins_parts_are_derived_and_kept_apart_from_the_harnesss_own(create_harness):
+def test_a_plugins_parts_are_shown_apart_from_the_harnesss_own(create_harness):
     local = {"command": "./bin/run", "args": ["${PLUGIN_DATA}"]}
     servers = {
         "vault": {"type": "streamable-http", "url": SERVER["url"]},
@@ -155,6 +160,9 @@ def test_a_plugins_parts_are_derived_and_kept_apart_from_the_harnesss_own(create
     ]
     assert [skipped["path"] for skipped in installed["skipped"]] == ["mcp.json#/mcpServers/odd"]
 
+
+def test_a_plugins_server_cannot_have_the_name_of_an_enabled_one(create_harness):
+    servers = {"vault": {"type": "streamable-http", "url": SERVER["url"]}}
     clash = create_harness(mcp_servers=[{**SERVER, "enabled": True}], plugins=[plugin(servers=servers)])
     detail = {"component": "mcp_server", "name": "vault", "between": ["harness", "pack"]}
     assert refusal(clash, 409, "plugin_conflict")["detail"] == detail

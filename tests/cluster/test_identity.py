@@ -58,11 +58,18 @@ def test_every_route_needs_a_credential_and_its_role(kube, anyone):
     assert viewer.read(runner.run())["status"] == "completed"
 
 
-def test_a_key_expires_and_may_come_from_a_secret_manager(kube):
-    managed, expiry = unique("from-a-vault"), datetime.datetime.now(datetime.UTC) + datetime.timedelta(seconds=4)
-    kube.secret(unique(), use="api-key", key=f"{managed}\n", role="runner", expires=expiry.isoformat())
-    eventually(lambda: role_of(managed) == "runner")
-    eventually(lambda: role_of(managed) is None)
+def test_a_key_may_come_from_a_secret_manager(kube):
+    managed = unique("from-a-vault")
+    kube.secret(unique(), use="api-key", key=f"{managed}\n", role="runner")
+    assert eventually(lambda: role_of(managed) == "runner")
+
+
+def test_a_key_expires(kube):
+    key = unique("short-lived")
+    expiry = datetime.datetime.now(datetime.UTC) + datetime.timedelta(seconds=4)
+    kube.secret(unique(), use="api-key", key=key, role="runner", expires=expiry.isoformat())
+    eventually(lambda: role_of(key) == "runner")
+    eventually(lambda: role_of(key) is None)
     assert datetime.datetime.now(datetime.UTC) >= expiry
 
 
@@ -95,12 +102,20 @@ def test_a_service_account_has_the_role_that_rbac_gives_it(kube):
     eventually(lambda: role_of(outside, kube.namespace) is None)
 
 
-def test_an_oidc_tokens_claims_give_its_tenant_and_role(kube, api):
-    member, auditor = oidc_token(groups=[kube.namespace, "x"]), oidc_token(groups="auditors")
+def test_an_oidc_token_acts_in_the_tenant_of_its_group(kube, api):
+    member = oidc_token(groups=[kube.namespace, "x"])
     assert role_of(member) == "admin"
     assert api.read(Uhp(member).run())["status"] == "completed"
+
+
+def test_an_oidc_token_for_several_tenants_must_name_one():
+    auditor = oidc_token(groups="auditors")
     assert "team-a, team-b" in refusal(Uhp(auditor).get("/v1/sessions"), 400, "invalid_input")["message"]
     assert [role_of(auditor, tenant) for tenant in ("team-a", "team-b", "default")] == ["viewer", "viewer", None]
+
+
+def test_an_issuers_new_signing_key_is_picked_up(kube):
+    assert role_of(oidc_token(groups=[kube.namespace])) == "admin"
     rotated = oidc_token(unique(), groups=[kube.namespace])
     eventually(lambda: role_of(rotated) == "admin")
 

@@ -1,28 +1,50 @@
 """Suspending a harness, autoscalers, and what a failed task keeps."""
 
+from types import SimpleNamespace
+
+import pytest
+
 from support import eventually
 from support.kube import condition
-from support.uhp import refusal
+from support.uhp import refusal, whole
 
 SAFE, KARPENTER = "cluster-autoscaler.kubernetes.io/safe-to-evict", "karpenter.sh/do-not-disrupt"
 
 
-def test_a_suspended_harness_takes_no_task_and_cancels_its_own_only_if_asked(kube, api):
+@pytest.fixture(scope="module")
+def suspended(shared_kube, shared_api):
+    """A harness is suspended during a task, told to cancel its tasks, and resumed."""
+    kube, api = shared_kube, shared_api
+    seen = SimpleNamespace()
     harness = kube.harness(pool={"warm": 1})
     running = api.start("MOCK:slow", harness=harness)
     api.await_event(running)
     kube.harness(name=harness, pool={"warm": 1}, suspend=True)
-    assert "suspended" in refusal(api.submit(harness=harness), 503, "harness_unavailable")["message"]
-    assert condition(kube.get("uhph", harness), "Ready")["reason"] == "Suspended"
+    seen.reply = api.submit(harness=harness)
+    seen.harness = kube.get("uhph", harness)
     waiting = kube.task(harness=harness)
-    kube.await_task(waiting, "Suspended")
+    seen.waiting = kube.await_task(waiting, "Suspended")
     eventually(lambda: not kube.warm_pods(harness))
-    assert api.read(running)["status"] == "in_progress"
+    seen.spared = api.read(running)
 
     kube.patch("uhph", harness, {"cancelOnSuspend": True})
-    api.finish(running, "cancelled")
+    seen.ended = whole(list(api.follow(running)))
     kube.patch("uhph", harness, {"suspend": False})
-    kube.await_task(waiting, "Completed")
+    seen.resumed = kube.await_task(waiting, "Completed")
+    return seen
+
+
+def test_a_suspended_harness_refuses_requests(suspended):
+    assert "suspended" in refusal(suspended.reply, 503, "harness_unavailable")["message"]
+    assert condition(suspended.harness, "Ready")["reason"] == "Suspended"
+
+
+def test_a_suspended_harness_cancels_its_tasks_only_if_asked(suspended):
+    assert (suspended.spared["status"], suspended.ended["status"]) == ("in_progress", "cancelled")
+
+
+def test_an_applied_task_waits_out_a_suspension(suspended):
+    assert [task["status"]["phase"] for task in (suspended.waiting, suspended.resumed)] == ["Pending", "Completed"]
 
 
 def test_a_pod_asks_autoscalers_to_spare_it_during_a_turn_only(kube, api):

@@ -17,11 +17,13 @@ def failure(kube, harness, text="hi"):
 
 def test_a_bad_image(kube, api):
     harness = kube.harness(pod={"image": "127.0.0.1:1/absent:1"})
+    # Both wait for the pull at the same time.
+    running = api.start(harness=harness)
     task = failure(kube, harness)
     assert reason(task) == "ImagePullFailed"
     assert "127.0.0.1:1/absent:1" in condition(task, "Succeeded")["message"]
     eventually(lambda: not kube.pods(task["status"]["sessionId"]))
-    error = api.run(harness=harness, expect="failed")["error"]
+    error = api.finish(running, "failed")["error"]
     assert (error["code"], "127.0.0.1" in error["message"]) == ("uhpop_image_pull_failed", False)
 
 
@@ -52,10 +54,15 @@ def test_a_pod_that_no_autoscaler_will_find_a_node_for(kube):
     assert (ended["reason"], ended["message"].endswith(said["message"])) == ("Unschedulable", True)
 
 
+def test_a_memory_limit_in_thousandths_is_refused(kube):
+    harness = kube.harness(pod={"resources": {"limits": {"memory": "4m"}}})
+    task = kube.await_task(kube.task(harness=harness), "NotAllowed")
+    assert "write Mi or Gi" in condition(task, "Succeeded")["message"]
+
+
 def test_too_little_memory_to_start(kube):
-    slip, tiny = (kube.harness(pod={"resources": {"limits": {"memory": memory}}}) for memory in ["4m", "1M"])
-    assert "write Mi or Gi" in condition(kube.await_task(kube.task(harness=slip), "NotAllowed"), "Succeeded")["message"]
-    assert "FailedCreatePodSandBox" in condition(failure(kube, tiny), "Succeeded")["message"]
+    harness = kube.harness(pod={"resources": {"limits": {"memory": "1M"}}})
+    assert "FailedCreatePodSandBox" in condition(failure(kube, harness), "Succeeded")["message"]
 
 
 def test_an_oom_kill(kube, base):

@@ -54,7 +54,7 @@ def test_the_manual_says_what_a_base_reads(kube, api, base):
     assert row in (ROOT / "docs/workspace.md").read_text().splitlines(), row
 
 
-def test_a_prompt_runs_a_skill_by_its_name_and_no_other_command(kube, api, base):
+def test_a_slash_runs_only_skills(kube, api, base):
     notes = {"name": "notes", "files": [{"path": "SKILL.md", "content": skill("notes")}]}
     harness = harness_with(kube, base, {".claude/skills/own/SKILL.md": skill("own")}, skills=[notes])
     text = api.run("/clear MARK-plain MOCK:recall", harness=harness)

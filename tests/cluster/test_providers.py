@@ -51,7 +51,7 @@ def test_a_refused_image_is_left_out_for_good(kube, api, harness, word):
     assert len(model_requests(later)) == 1
 
 
-def test_a_large_image_reaches_the_model_scaled_and_the_workspace_whole(api):
+def test_a_large_image_is_scaled_for_the_model_only(api):
     word, image = mark(), png(9000, 3000)
     response = api.run(with_files(f"{word} MOCK:sh<<wc -c <a.png>>", inline("a.png", image, "input_image")))
     assert [png_size(sent) for sent in sent_images(last_request(word))] == [(2000, 667)]
@@ -86,14 +86,17 @@ def test_an_effort_reaches_claude_wherever_claude_code_states_one(api):
 
 
 @pytest.mark.parametrize(("harness", "error"), [("codex", "rate_limit"), ("claude-code", "overloaded")])
-def test_an_error_at_the_start_of_a_stream_is_retried_and_costs_nothing(api, harness, error):
+def test_an_error_at_the_start_of_a_stream_is_retried_for_free(api, harness, error):
     response = api.run(f"MOCK:stream_error<<{error} before {unique()}>>", harness=harness)
     assert (answer(response), response["usage"]["total_tokens"]) == (GREETING, 110)
 
 
-def test_an_answer_that_stops_for_another_reason_is_not_completed(api):
+def test_a_paused_answer_is_incomplete(api):
     paused = api.run("MOCK:stop<<pause_turn>>", harness="claude-code", expect="incomplete")
     assert paused["incomplete_details"] == {"reason": "max_output_tokens"}
+
+
+def test_an_unknown_stop_reason_fails_the_task(api):
     odd = api.run("MOCK:stop<<MALFORMED_RESPONSE>>", model="gemini-3.8-flash", expect="failed")
     assert (odd["error"]["code"], "MALFORMED_RESPONSE" in odd["error"]["message"]) == ("provider_error", True)
 
@@ -105,10 +108,13 @@ def test_codex_cannot_spawn_an_agent_under_another_name(kube, api):
     assert [name for name in ("agent", "followup_task", "request_user_input") if name in offered] == []
 
 
-def test_known_facts_are_listed_and_unknown_ones_are_in_the_status(kube, api):
+def test_a_models_known_facts_are_listed(api):
     facts = {model["id"]: model["uhpop_facts"] for model in ok(api.get("/v1/models"))["backends"]["builtin"]["models"]}
     assert (facts["claude-opus-5-5"]["max_output_tokens"], facts["claude-opus-5-5"]["price"]["input"]) == (128_000, 4)
     assert facts["mock-chat-2"] == {}
+
+
+def test_a_models_unknown_facts_are_in_the_harnesss_status(kube):
     unknown = kube.get("uhph", kube.harness(defaultModel="mock-chat-2"))["status"]["unknownModelFacts"]
     assert [sentence.split()[1] for sentence in unknown] == ["context", "output", "price"]
     assert kube.get("uhph", "builtin")["status"]["unknownModelFacts"] == []

@@ -3,6 +3,7 @@
 import json
 
 import pydantic
+import pytest
 
 from support import mark
 from support.stack import last_request, model_requests
@@ -15,12 +16,28 @@ class Tally(pydantic.BaseModel):
     count: int
 
 
-def test_effort_and_the_output_limit_reach_the_model(api, base):
+@pytest.fixture(scope="module")
+def with_options(shared_api, shared_base):
+    """The response, and the body that the model got."""
     word = mark()
-    response = api.run(word, harness=base, max_output_tokens=500, reasoning={"effort": "low", "summary": "auto"})
+    response = shared_api.run(
+        word, harness=shared_base, max_output_tokens=500, reasoning={"effort": "low", "summary": "auto"}
+    )
+    return response, last_request(word)["body"]
+
+
+def test_a_reasoning_summary_is_named_as_ignored(with_options):
+    response, _ = with_options
     assert response["metadata"]["ignored_fields"] == ["reasoning.summary"]
-    body = last_request(word)["body"]
+
+
+def test_the_output_limit_reaches_the_model(with_options):
+    _, body = with_options
     assert body.get("max_tokens", body.get("max_output_tokens")) == 500
+
+
+def test_the_effort_reaches_the_model(with_options):
+    _, body = with_options
     assert body.get("output_config", body.get("reasoning"))["effort"] == "low"
 
 

@@ -28,7 +28,7 @@ def has_pod(kube, response):
     return bool(kube.pods(response["metadata"]["session_id"]))
 
 
-def test_an_idle_session_gives_up_its_pod_and_wakes(kube, api, base):
+def test_an_idle_session_loses_nothing_with_its_pod(kube, api, base):
     word = mark()
     first = api.run(f"{word} MOCK:write", harness=base)
     kube.shell(kube.pod(first), "echo late >/session/workspace/late")
@@ -49,7 +49,7 @@ def test_a_session_that_cannot_be_saved_keeps_its_pod(kube, api):
 
 
 @pytest.mark.parametrize("command", ["truncate -s 21M big", "mkdir big; cd big; seq 2001 | xargs touch; cd .."])
-def test_a_workspace_over_its_limit_fails_the_turn_and_can_be_mended(kube, api, command):
+def test_a_workspace_over_its_limit_fails_turns_until_it_is_mended(kube, api, command):
     failed = kube.await_task(kube.task(f"MOCK:sh<<echo a | tee small; {command}>>"), "Failed")
     assert reason(failed) == "WorkspaceTooLarge"
     response = api.read({"id": failed["status"]["responseId"]})
@@ -83,7 +83,7 @@ def test_an_unstored_task_leaves_nothing(api):
     refusal(api.get(citations(response)["out"]["download_url"]), 404, "file_not_found")
 
 
-def test_a_session_expires_and_a_skill_in_use_does_not(api, create_harness):
+def test_expiry_takes_a_session_but_not_a_skill_in_use(api, create_harness):
     files = [{"path": "SKILL.md", "content": os.urandom(9000).hex()}]
     harness = ok(create_harness(skills=[{"name": "s", "files": files}]))
     before = stored_blobs()

@@ -1,6 +1,9 @@
 """The session Pod, and the real CLIs in it."""
 
 import json
+from types import SimpleNamespace
+
+import pytest
 
 from support import GREETING, eventually, mark
 from support.stack import model_requests
@@ -34,32 +37,49 @@ def test_the_pod_is_restricted(kube, api):
     assert response["metadata"]["session_id"] not in json.dumps(spec)
 
 
-def test_a_turn_streams_reasoning_tools_and_text(api, base):
-    events = list(api.run_streamed("MOCK:sh<<echo 'é \"q\"'>>", harness=base))
-    response = whole(events)
+@pytest.fixture(scope="module")
+def two_turns(shared_kube, shared_api, shared_base):
+    """A streamed turn with a command, and then a prompt that looks like one of the CLI's own commands."""
+    kube, api = shared_kube, shared_api
+    seen = SimpleNamespace(early=mark(), late=mark())
+    seen.events = list(api.run_streamed(f"{seen.early} MOCK:sh<<echo 'é \"q\"'>>", harness=shared_base))
+    seen.first = whole(seen.events)
+    seen.first_pids = cli_pids(kube, kube.pod(seen.first))
+    seen.second = api.run(f"/clear {seen.late} MOCK:recall", after=seen.first)
+    seen.second_pids = cli_pids(kube, kube.pod(seen.first))
+    return seen
+
+
+def test_a_turns_items_come_in_order(two_turns):
     kinds = ["reasoning", "function_call", "function_call_output", "reasoning", "message"]
-    assert [item["type"] for item in response["output"]] == kinds
-    call, result = response["output"][1:3]
+    assert [item["type"] for item in two_turns.first["output"]] == kinds
+
+
+def test_a_call_is_paired_with_its_result(two_turns):
+    call, result = two_turns.first["output"][1:3]
     assert call["call_id"] == result["call_id"]
     assert "echo" in json.dumps(json.loads(call["arguments"]))
     assert result["output"].strip() == 'é "q"'
-    deltas = {
-        kind: [event["delta"] for event in events if event["type"] == f"response.{kind}.delta"]
-        for kind in ["output_text", "reasoning_summary_text"]
-    }
-    assert deltas["output_text"] == ["Hello ", "from ", "the ", "mock."]
-    assert deltas["reasoning_summary_text"]
 
 
-def test_the_cli_lives_on_between_turns(kube, api, base):
-    word = mark()
-    first = api.run(word, harness=base)
-    before = cli_pids(kube, kube.pod(first))
-    assert word in answer(api.run("MOCK:recall", after=first))
-    assert cli_pids(kube, kube.pod(first)) == before
+def test_the_models_deltas_are_passed_on(two_turns):
+    def deltas(kind):
+        return [event["delta"] for event in two_turns.events if event["type"] == f"response.{kind}.delta"]
+
+    assert deltas("output_text") == ["Hello ", "from ", "the ", "mock."]
+    assert deltas("reasoning_summary_text")
 
 
-def test_a_killed_cli_fails_its_turn_and_keeps_the_conversation(kube, api, base):
+def test_the_cli_lives_on_between_turns(two_turns):
+    assert two_turns.early in answer(two_turns.second)
+    assert two_turns.second_pids == two_turns.first_pids
+
+
+def test_a_prompt_is_never_taken_for_a_command(two_turns):
+    assert two_turns.late in answer(two_turns.second)
+
+
+def test_a_killed_cli_costs_only_its_turn(kube, api, base):
     word = mark()
     running = api.start("MOCK:slow", after=api.run(word, harness=base))
     api.await_event(running)
@@ -69,7 +89,7 @@ def test_a_killed_cli_fails_its_turn_and_keeps_the_conversation(kube, api, base)
     assert word in answer(api.run("MOCK:recall", after=running))
 
 
-def test_model_and_instructions_hold_for_one_task(kube, api, base):
+def test_a_tasks_overrides_hold_for_it_alone(kube, api, base):
     standing, passing, said = mark(), mark(), mark()
     first = api.run(f"{said} MOCK:model", harness=kube.harness(base, systemPrompt=standing), instructions=passing)
     assert answer(first) == first["model"]
@@ -79,11 +99,6 @@ def test_model_and_instructions_hold_for_one_task(kube, api, base):
     one, two = (json.dumps(request["body"]) for request in model_requests(said))
     assert [word in one for word in (standing, passing)] == [True, True]
     assert [word in two for word in (standing, passing)] == [True, False]
-
-
-def test_a_prompt_is_never_taken_for_a_command(api, base):
-    word = mark()
-    assert word in answer(api.run(f"/clear {word} MOCK:recall", harness=base))
 
 
 def test_max_step(api, base):

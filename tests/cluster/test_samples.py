@@ -45,7 +45,7 @@ def token(kube):
     return kube.secret(unique(), use="harness", token=os.environ["UHP_PROVIDER_KEY"])
 
 
-def test_a_task_and_a_chain(kube, api, apply, own):
+def test_the_plain_samples_run(kube, api, apply, own):
     word = mark()
     directives = {
         "into seconds.": f"into seconds. MOCK:sh<<echo {word} > duration.py>>",
@@ -60,7 +60,7 @@ def test_a_task_and_a_chain(kube, api, apply, own):
     assert word in tool_output(api.read({"id": second["responseId"]}))
 
 
-def test_an_equipped_harness_asks_and_is_answered(kube, apply, own):
+def test_the_equipped_harness_waits_for_its_approval(kube, apply, own):
     word = mark()
     changes = {
         "https://tracker.example.com": MCP,

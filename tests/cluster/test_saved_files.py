@@ -49,7 +49,7 @@ def test_a_manifest(kube, tmp_path):
     assert WORDS in saved["skills"][0]["files"][0]["content"]
 
 
-def test_a_skill_its_script_and_the_workspaces_instructions(kube, api, config_map):
+def test_the_files_that_codex_reads(kube, api, config_map):
     word, standing = mark(), mark()
     document, script = (from_windows(file["content"]) for file in skill("tides", f"{WORDS} {word}")["files"])
     source = {"name": config_map({"SKILL.md": document, "go": script}), "items": [{"key": "go", "path": "scripts/go"}]}
@@ -66,7 +66,7 @@ def test_a_skill_its_script_and_the_workspaces_instructions(kube, api, config_ma
     assert f"{standing} {WORDS}" in sent
 
 
-def test_a_plugin_and_a_subagent(kube, api, config_map):
+def test_the_files_that_the_engine_reads(kube, api, config_map):
     word, prompt = mark(), mark()
     server = {"type": "stdio", "command": "./serve", "args": [WORDS], "env": {"GREETING": "hi"}}
     files = plugin(servers={"own": server}, skills=[skill("packed", f"{word} {WORDS}")])["files"]

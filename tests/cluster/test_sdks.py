@@ -13,11 +13,16 @@ from support.kube import run
 QUIET_TASK = "MOCK:sh<<sleep 2.5; echo done>>"
 
 
-def test_python_runs_continues_and_deletes(client):
+def test_python_continues_a_session(client):
+    word = mark()
+    first = client.responses.create(input=word)
+    assert word in client.responses.create(input="MOCK:recall", previous_response_id=first.id).output_text
+
+
+def test_python_reads_a_response_until_it_is_deleted(client):
     word = mark()
     first = client.responses.create(input=word, model="claude-sonnet-4-6")
     assert (first.output_text, first.usage.input_tokens_details.cached_tokens) == (GREETING, 20)
-    assert word in client.responses.create(input="MOCK:recall", previous_response_id=first.id).output_text
     assert client.responses.retrieve(first.id) == first
     assert [item.content[0].text for item in client.responses.input_items.list(first.id)] == [word]
     client.responses.delete(first.id)
@@ -38,7 +43,7 @@ def test_python_stream_helper(client, api, base):
         assert resumed.get_final_response().output_text == GREETING
 
 
-def test_python_background_resume_and_cancel(client):
+def test_python_controls_a_background_task(client):
     running = client.responses.create(input="MOCK:slow", background=True)
     with client.responses.retrieve(running.id, stream=True, starting_after=1) as events:
         assert next(events).sequence_number == 2
@@ -47,8 +52,8 @@ def test_python_background_resume_and_cancel(client):
     assert client.responses.cancel(running.id).status == "cancelled"
 
 
-def test_node(base):
-    seen = json.loads(run("node", Path(__file__).with_name("node_sdk.mjs"), base, QUIET_TASK).stdout)
+def test_node():
+    seen = json.loads(run("node", Path(__file__).with_name("node_sdk.mjs"), "codex", QUIET_TASK).stdout)
     assert seen == {
         "created": GREETING,
         "streamed": GREETING,

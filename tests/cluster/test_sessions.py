@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,23 +15,36 @@ def session_id(response):
     return response["metadata"]["session_id"]
 
 
-def test_sessions_are_listed_in_pages_and_outlive_their_harness(kube, api):
-    harness = ok(api.get(f"/v1/harnesses/{kube.harness()}"))
+@pytest.fixture(scope="module")
+def four_sessions(shared_kube, shared_api):
+    """Their responses, and the two pages that list them once their harness has gone."""
+    api = shared_api
+    harness = ok(api.get(f"/v1/harnesses/{shared_kube.harness()}"))
     made = [api.start(f"Title {number}\nbody", harness=harness["id"]) for number in range(4)]
     for response in made:
         api.finish(response)
-    kube("delete", "uhph", harness["uhpop_resource"])
+    shared_kube("delete", "uhph", harness["uhpop_resource"])
 
     def page(**query):
         return ok(api.get("/v1/sessions", params={"harness": harness["id"], "limit": 2, **query}))
 
     first = page()
     last = page(cursor=first["next_cursor"])
-    assert last["next_cursor"] is None
-    listed = first["sessions"] + last["sessions"]
-    assert [session["id"] for session in listed] == [session_id(response) for response in reversed(made)]
-    assert (listed[0]["title"], listed[0]["status"]) == ("Title 3", "completed")
-    assert ok(api.get(session_path(made[-1]))) == listed[0]
+    return SimpleNamespace(made=made, first=first, last=last, newest=ok(api.get(session_path(made[-1]))))
+
+
+def test_a_deleted_harnesss_sessions_are_listed_in_pages(four_sessions):
+    assert four_sessions.last["next_cursor"] is None
+    listed = four_sessions.first["sessions"] + four_sessions.last["sessions"]
+    assert [session["id"] for session in listed] == [session_id(response) for response in reversed(four_sessions.made)]
+
+
+def test_a_session_reads_as_it_is_listed(four_sessions):
+    assert four_sessions.newest == four_sessions.first["sessions"][0]
+    assert (four_sessions.newest["title"], four_sessions.newest["status"]) == ("Title 3", "completed")
+
+
+def test_a_wrong_cursor_is_refused(api):
     refusal(api.get("/v1/sessions?cursor=nonsense"), 400, "invalid_input")
 
 
@@ -131,26 +145,49 @@ def test_history_survives_a_first_turn_that_never_reached_the_harness(kube, api)
     assert word in answer(api.run("MOCK:recall", after=cancelled))
 
 
-def test_a_branch_starts_from_an_earlier_turn_and_leaves_its_source_alone(kube, api, base):
-    early, late = mark(), mark()
-    first = api.shell(f"echo {early} | tee file", harness=base)
-    second = api.shell(f"echo {late} | tee file future", after=first)
-    source = (api.archive(second), api.turns(second))
+@pytest.fixture(scope="module")
+def branched(shared_api, shared_base):
+    """Two turns, and two more in a branch from the first."""
+    api = shared_api
+    seen = SimpleNamespace(early=mark())
+    seen.first = api.shell(f"echo {seen.early} | tee file", harness=shared_base)
+    second = api.shell(f"echo {mark()} | tee file future", after=seen.first)
+    seen.source_before = (api.archive(second), api.turns(second))
+    seen.branch = api.run("MOCK:recall", after=seen.first, branch=True)
+    seen.turns = api.turns(seen.branch)
+    seen.following = api.shell("cat * | tee /tmp/all; touch more", after=seen.branch)
+    seen.source_after = (api.archive(second), api.turns(second))
+    return seen
 
-    branch = api.run("MOCK:recall", after=first, branch=True)
-    assert answer(branch).split()[1:] == [early]
-    assert session_id(branch) != session_id(first)
+
+def test_a_branch_has_the_conversation_up_to_its_origin(branched):
+    assert answer(branched.branch).split()[1:] == [branched.early]
+
+
+def test_a_branch_has_the_files_of_its_origin(branched):
+    assert tool_output(branched.following).split() == [branched.early]
+
+
+def test_a_branch_is_a_session_of_its_own(branched):
+    assert session_id(branched.following) == session_id(branched.branch) != session_id(branched.first)
+
+
+def test_a_branch_names_its_origin(api, branched):
+    first, branch = branched.first, branched.branch
     assert branch["metadata"]["branched_from"] == api.read(branch)["metadata"]["branched_from"] == first["id"]
     origin = {"response_id": first["id"], "session_id": session_id(first), "turn": 1}
     assert ok(api.get(session_path(branch)))["branched_from"] == origin
-    copied, _ = api.turns(branch)
-    assert (copied["imported"], copied["user"]) == (True, source[1][0]["user"])
-    assert copied["id"] != first["id"]
+    assert "branched_from" not in branched.following["metadata"]
 
-    following = api.shell("cat * | tee /tmp/all; touch more", after=branch)
-    assert tool_output(following).split() == [early]
-    assert (session_id(following), "branched_from" in following["metadata"]) == (session_id(branch), False)
-    assert (api.archive(second), api.turns(second)) == source
+
+def test_a_branch_has_copies_of_the_earlier_turns(api, branched):
+    copied, _ = branched.turns
+    assert (copied["imported"], copied["user"]) == (True, api.turns(branched.first)[0]["user"])
+    assert copied["id"] != branched.first["id"]
+
+
+def test_a_branch_leaves_its_source_alone(branched):
+    assert branched.source_after == branched.source_before
 
 
 def test_a_branch_needs_a_finished_response(kube, api):
@@ -164,29 +201,55 @@ def test_a_branch_needs_a_finished_response(kube, api):
     assert kube.await_task(task, "Completed")["status"]["sessionId"] != session_id(running)
 
 
-def test_a_handoff_gives_another_harness_the_files_and_a_summary(api):
-    goal, later, step = mark(), mark(), mark()
-    first = api.run(f"{goal} MOCK:write", harness="claude-code")
-    api.shell(f"echo {later} | tee out.txt", after=first)
-    path = f"/v1/responses/{first['id']}/handoff"
-    assert refusal(api.post(path, json={"input": "hi"}), 400, "invalid_input")["param"] == "metadata.harness_id"
+@pytest.fixture(scope="module")
+def handed_off(shared_api):
+    """The first of two turns on Claude Code is handed to Codex."""
+    api = shared_api
+    seen = SimpleNamespace(goal=mark(), later=mark())
+    step = mark()
+    seen.first = api.run(f"{seen.goal} MOCK:write", harness="claude-code")
+    api.shell(f"echo {seen.later} | tee out.txt", after=seen.first)
+    body = task_body(f"{step} MOCK:sh<<cat out.txt>>", harness="codex")
+    seen.taken = ok(api.post(f"/v1/responses/{seen.first['id']}/handoff", json=body))
+    seen.told = json.dumps(model_requests(step)[0]["body"])
+    seen.branch = api.run("MOCK:recall", after=seen.taken, branch=True)
+    return seen
 
-    taken = ok(api.post(path, json=task_body(f"{step} MOCK:sh<<cat out.txt>>", harness="codex")))
-    assert (taken["model"], tool_output(taken).strip()) == ("gpt-5.4", "hello")
-    assert taken["metadata"]["handed_off_from"] == first["id"]
-    assert ok(api.get(session_path(taken)))["handed_off_from"]["session_id"] == session_id(first)
-    told = json.dumps(model_requests(step)[0]["body"])
-    assert [text in told for text in (goal, GREETING, "files_written", later)] == [True, True, True, False]
-    assert goal in answer(api.run("MOCK:recall", after=taken, branch=True))
+
+def test_a_handoff_request_must_name_a_harness(api, handed_off):
+    reply = api.post(f"/v1/responses/{handed_off.first['id']}/handoff", json={"input": "hi"})
+    assert refusal(reply, 400, "invalid_input")["param"] == "metadata.harness_id"
+
+
+def test_a_handoff_gives_another_harness_the_turns_files(handed_off):
+    assert (handed_off.taken["model"], tool_output(handed_off.taken).strip()) == ("gpt-5.4", "hello")
+
+
+def test_a_handoff_names_its_origin(api, handed_off):
+    assert handed_off.taken["metadata"]["handed_off_from"] == handed_off.first["id"]
+    assert ok(api.get(session_path(handed_off.taken)))["handed_off_from"]["session_id"] == session_id(handed_off.first)
+
+
+def test_a_handoff_sums_up_the_session_as_far_as_its_turn(handed_off):
+    assert all(text in handed_off.told for text in (handed_off.goal, GREETING, "files_written"))
+    assert handed_off.later not in handed_off.told
+
+
+def test_a_branch_keeps_a_handoffs_summary(handed_off):
+    assert handed_off.goal in answer(handed_off.branch)
 
 
 def test_a_task_hands_off_even_from_a_failure(kube):
     word = mark()
-    failed = kube.task(word, harness=kube.harness("codex", pod={"image": "127.0.0.1:1/absent:1"}))
-    task = kube.task("MOCK:recall", harness="claude-code", handoffFrom=failed)
+    # A name that is not valid fails without the wait for a pull.
+    failed = kube.task(word, harness=kube.harness(pod={"image": "localhost/Not An Image"}))
+    task = kube.task("MOCK:recall", harness="builtin", handoffFrom=failed)
     assert word in kube.await_task(task, "Completed")["status"]["output"]
+
+
+def test_a_task_that_hands_off_must_name_a_harness(kube):
     with pytest.raises(AssertionError, match="needs harness"):
-        kube.task(handoffFrom=failed)
+        kube.task(handoffFrom="earlier")
 
 
 def test_the_harness_feed_ends_with_its_key(kube, api):
@@ -194,10 +257,10 @@ def test_the_harness_feed_ends_with_its_key(kube, api):
     secret = kube.secret(unique("key"), use="api-key", sha256=hashlib.sha256(key.encode()).hexdigest())
     with Uhp(key) as client:
         eventually(lambda: client.get("/v1/harnesses").is_success)
-        with client.stream("GET", "/v1/harnesses/codex/events") as reply:
+        with client.stream("GET", "/v1/harnesses/builtin/events") as reply:
             kube("delete", "secret", secret)
             eventually(lambda: client.get("/v1/harnesses").status_code == 401)
-            api.run(harness="codex")
+            api.run(harness="builtin")
             assert list(read_events(reply)) == []
 
 
@@ -218,7 +281,7 @@ def test_the_harness_feed_carries_each_stored_task_of_that_harness(kube, api):
     assert seen == expected
 
 
-def test_sessions_are_found_by_title_and_status_page_by_page(api):
+def test_a_search_finds_sessions_page_by_page(api):
     word = mark()
     done = [api.run(f"Über {word} {number}")["metadata"]["session_id"] for number in range(2)]
     failed = api.run(f"{word} MOCK:400", expect="failed")["metadata"]["session_id"]

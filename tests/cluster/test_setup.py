@@ -1,5 +1,7 @@
 """What makes a Pod fit to build and test in: a setup command, services, and scratch folders."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from support import eventually, unique
@@ -29,50 +31,91 @@ def sql(statement):
     return f'python3 -c "$QUERY" "{statement}"'
 
 
-@pytest.fixture
-def service(kube, api):
+@pytest.fixture(scope="module")
+def service(shared_kube, shared_api):
     """Makes one that runs a script in the agent's own image."""
-    image = kube.get("pod", kube.pod(api.run()))["spec"]["containers"][0]["image"]
+    image = shared_kube.get("pod", shared_kube.pod(shared_api.run()))["spec"]["containers"][0]["image"]
     return lambda script, **fields: {"name": "own", "image": image, "command": ["sh", "-ec", script], **fields}
 
 
-def test_setup_runs_once_for_a_session_and_its_files_are_not_the_agents(kube, api):
+@pytest.fixture(scope="module")
+def set_up(shared_kube, shared_api):
+    """A session whose setup counts its runs: its first task, one in a new Pod, and one in a branch."""
+    kube, api = shared_kube, shared_api
     command = "cat given.txt\r\necho $WORD >>runs.txt\r\n"
     harness = kube.harness(setup={"command": command}, env=[{"name": "WORD", "value": "once"}])
     files = [{"configMap": kube.config_map({"given.txt": "hello\n"})}]
     task = kube.await_task(kube.task("MOCK:sh<<cp runs.txt seen.txt>>", harness=harness, files=files), "Completed")
-    assert task["status"]["setup"] == {"passed": True, "exitCode": 0, "output": "hello\n"}
-    assert [artifact["path"] for artifact in task["status"]["artifacts"]] == ["seen.txt"]
-
     first = api.read({"id": task["status"]["responseId"]})
-    assert first["metadata"]["uhpop_setup"] == {"passed": True, "exit_code": 0, "output": "hello\n"}
     kube.delete_pod(first)
     woken = api.shell("cat runs.txt", after=first, metadata={"uhpop_setup": "forged"})
-    assert (tool_output(woken).split(), woken["metadata"].get("uhpop_setup")) == (["once"], None)
+    branch = api.shell("cat runs.txt", after=woken, branch=True)
+    return SimpleNamespace(status=task["status"], first=first, woken=woken, branch=branch)
+
+
+def test_setups_result_is_reported(set_up):
+    assert set_up.status["setup"] == {"passed": True, "exitCode": 0, "output": "hello\n"}
+    assert set_up.first["metadata"]["uhpop_setup"] == {"passed": True, "exit_code": 0, "output": "hello\n"}
+
+
+def test_setups_files_are_not_artifacts(set_up):
+    assert [artifact["path"] for artifact in set_up.status["artifacts"]] == ["seen.txt"]
+
+
+def test_setup_runs_once_for_a_session(set_up):
+    assert tool_output(set_up.woken).split() == ["once"]
+
+
+def test_a_caller_cannot_forge_setups_result(set_up):
+    assert set_up.woken["metadata"].get("uhpop_setup") is None
+
+
+def test_setup_runs_again_in_a_branch(set_up):
     # A branch has a new home folder, which is where many packages go.
-    assert tool_output(api.shell("cat runs.txt", after=woken, branch=True)).split() == ["once", "once"]
+    assert tool_output(set_up.branch).split() == ["once", "once"]
 
 
-def test_a_failed_setup_keeps_the_agent_back_and_is_tried_again(kube, api):
+@pytest.fixture(scope="module")
+def mended(shared_kube, shared_api):
+    """A session whose setup fails, runs out of time, is cancelled, and at last passes."""
+    kube, api = shared_kube, shared_api
     token = kube.secret(unique(), "harness", value="a-long-registry-token")
     env = [{"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": token, "key": "value"}}}]
     harness = kube.harness(setup={"command": "echo refused $TOKEN >&2\n(exit 7)\necho unreached"}, env=env)
     failed = api.run("MOCK:write", harness=harness, expect="failed")
-    assert (failed["error"]["code"], failed["output"], failed["usage"]) == ("uhpop_setup_failed", [], None)
-    assert failed["error"]["message"] == "The setup command failed with exit code 7.\nrefused [secret]"
 
     kube.harness(name=harness, setup={"command": "sleep 600"}, env=env)
     late = api.run(after=failed, timeout_seconds=1, expect="failed")
-    assert "stopped after 1 seconds" in late["metadata"]["uhpop_setup"]["output"]
     running = api.start(after=late)
     eventually(lambda: any("sleep 600" in command for command in kube.commands(kube.pod(late))))
-    assert api.cancel(running)["status"] == "cancelled"
+    cancelled = api.cancel(running)
 
     kube.harness(name=harness, setup={"command": "echo mended"}, env=env)
-    assert api.run(after=running)["metadata"]["uhpop_setup"]["output"] == "mended\n"
+    return SimpleNamespace(failed=failed, late=late, cancelled=cancelled, passed=api.run(after=running))
 
 
-def test_postgresql_is_ready_in_a_warm_pod_and_in_a_new_one(kube, api):
+def test_a_failed_setup_keeps_the_agent_back(mended):
+    failed = mended.failed
+    assert (failed["error"]["code"], failed["output"], failed["usage"]) == ("uhpop_setup_failed", [], None)
+
+
+def test_a_failed_setup_says_why_without_secrets(mended):
+    assert mended.failed["error"]["message"] == "The setup command failed with exit code 7.\nrefused [secret]"
+
+
+def test_setup_ends_with_the_tasks_time(mended):
+    assert "stopped after 1 seconds" in mended.late["metadata"]["uhpop_setup"]["output"]
+
+
+def test_setup_can_be_cancelled(mended):
+    assert mended.cancelled["status"] == "cancelled"
+
+
+def test_setup_is_tried_again_until_it_passes(mended):
+    assert mended.passed["metadata"]["uhpop_setup"]["output"] == "mended\n"
+
+
+def test_postgresql_is_ready_in_each_pod_of_a_session(kube, api):
     spec = {
         "pod": {"services": [postgres_service()]},
         "env": [{"name": "QUERY", "value": QUERY}],
@@ -88,14 +131,19 @@ def test_postgresql_is_ready_in_a_warm_pod_and_in_a_new_one(kube, api):
     assert tool_output(api.shell(sql("select to_regclass('stock') is null"), after=first)).split() == ["t"]
 
 
-def test_a_service_that_cannot_start_is_named(kube, service):
-    def failure(entry):
-        task = kube.await_task(kube.task(harness=kube.harness(pod={"services": [entry]})), "Failed")
-        return "{reason}: {message}".format(**condition(task, "Succeeded"))
+def service_failure(kube, entry):
+    task = kube.await_task(kube.task(harness=kube.harness(pod={"services": [entry]})), "Failed")
+    return "{reason}: {message}".format(**condition(task, "Succeeded"))
 
-    ends = service("touch /data/a", readinessProbe={"tcpSocket": {"port": 9000}})
-    assert failure(ends).startswith("PodStartFailed: Service 'own' ended with exit code 1 (Error). touch: cannot")
-    assert failure({"name": "db", "image": "localhost/Not An Image"}).startswith("ImagePullFailed: Service 'db'")
+
+def test_a_service_that_ends_is_named(kube, service):
+    failure = service_failure(kube, service("touch /data/a", readinessProbe={"tcpSocket": {"port": 9000}}))
+    assert failure.startswith("PodStartFailed: Service 'own' ended with exit code 1 (Error). touch: cannot")
+
+
+def test_a_service_without_an_image_is_named(kube):
+    failure = service_failure(kube, {"name": "db", "image": "localhost/Not An Image"})
+    assert failure.startswith("ImagePullFailed: Service 'db'")
 
 
 def test_services_stay_within_the_platforms_limits(kube):
@@ -106,33 +154,48 @@ def test_services_stay_within_the_platforms_limits(kube):
     assert "memory: 15Gi + 2Gi" in why_not(resources={"limits": {"memory": "15Gi"}})
     reference = {"secretKeyRef": {"name": kube.secret(unique(), None, key="value"), "key": "key"}}
     assert "lacks the label" in why_not(env=[{"name": "A", "valueFrom": reference}])
+
+
+def test_the_api_server_refuses_a_bad_service(kube):
     for fields in [{"runAsUser": 0}, {"readinessProbe": {}}, {"writablePaths": ["data"]}, {"securityContext": {}}]:
         spec = {"base": "builtin", "pod": {"services": [{"name": "db", "image": "i", **fields}]}}
         with pytest.raises(AssertionError, match=next(iter(fields))):
             kube.apply(custom("Harness", unique(), spec))
 
 
-def test_the_api_manages_setup_check_and_services(api, create_harness, service):
+@pytest.fixture
+def workspace_fields(service):
     serve = "sleep 2; cd /srv; echo $WORD >index.html; trap exit TERM; python3 -m http.server 9000 & wait"
     web = service(serve, writablePaths=["/srv"], runAsUser=999, readinessProbe={"httpGet": {"port": 9000}})
-    fields = {
+    return {
         "uhpop_services": [{**web, "env": [{"name": "WORD", "value": "served"}]}],
         "uhpop_setup": {"command": "curl -sSf 127.0.0.1:9000 >got.txt"},
         "uhpop_check": {"command": "cmp got.txt want.txt", "files": [{"path": "want.txt", "content": "served\n"}]},
     }
-    harness = ok(create_harness(base="builtin", **fields))
-    assert {name: harness[name] for name in fields} == fields
+
+
+def test_a_workspace_that_the_api_describes_is_set_up(api, create_harness, workspace_fields):
+    harness = ok(create_harness(base="builtin", **workspace_fields))
     assert api.run(harness=harness["id"])["metadata"]["uhpop_check"]["passed"]
 
+
+def test_a_write_keeps_the_workspaces_fields_unless_it_sets_them_to_null(api, create_harness, workspace_fields):
+    fields = workspace_fields
+    harness = ok(create_harness(base="builtin", **fields))
+    assert {name: harness[name] for name in fields} == fields
     path = f"/v1/harnesses/{harness['id']}"
     for body in [harness, {"name": "plain UHP"}]:
         assert {name: ok(api.put(path, json=body))[name] for name in fields} == fields
-    error = refusal(api.put(path, json={"uhpop_services": [{**web, "runAsUser": 0}]}), 422, "invalid_input")
-    assert "runAsUser" in error["message"]
     assert not fields.keys() & ok(api.put(path, json=dict.fromkeys(fields))).keys()
 
 
-def test_var_tmp_and_shared_memory_are_usable(api):
+def test_the_api_refuses_a_service_that_runs_as_root(api, create_harness, service):
+    path = f"/v1/harnesses/{ok(create_harness(base='builtin'))['id']}"
+    error = refusal(api.put(path, json={"uhpop_services": [service("true", runAsUser=0)]}), 422, "invalid_input")
+    assert "runAsUser" in error["message"]
+
+
+def test_scratch_folders_are_usable(api):
     fill = "head -c 100M /dev/zero >/dev/shm/a && cat /bin/true >/var/tmp/a && chmod +x /var/tmp/a && /var/tmp/a"
     response = api.shell(f"{fill} && df -BM --output=size /dev/shm")
     assert tool_output(response).split()[-1] == "1024M"

@@ -4,7 +4,7 @@ import time
 
 from support import eventually, unique
 from support.stand_ins import oidc_token
-from support.uhp import Uhp, ok, refusal
+from support.uhp import ok, refusal
 
 CONSOLE = {"Uhpop-Console": "1"}
 
@@ -36,11 +36,14 @@ def test_a_cookie_stands_for_its_key_until_that_is_revoked(kube, api, anyone):
     refusal(anyone.get("/v1/sessions"), 401, "missing_credential")
 
 
-def test_a_cookie_is_secure_over_https_and_ends_with_its_token(kube, anyone):
+def test_a_cookie_is_secure_over_https(kube, anyone):
+    signed_in = sign_in(anyone, oidc_token(groups=[kube.namespace]), Origin="https://console.example")
+    assert signed_in.headers["set-cookie"].endswith("; Secure")
+
+
+def test_a_cookie_ends_with_its_token(kube, anyone):
     # The operator allows for 30 s of clock skew.
     token = oidc_token(groups=[kube.namespace], exp=int(time.time()) - 23)
-    with Uhp() as other:
-        assert sign_in(other, token, Origin="https://console.example").headers["set-cookie"].endswith("; Secure")
     ok(sign_in(anyone, token))
     eventually(lambda: ok(anyone.get("/v1/auth"))["principal"] is None)
 
@@ -71,11 +74,17 @@ def test_the_api_touches_no_secret_but_the_keys_that_are_its_to_revoke(kube, api
     assert kube.get("secret", other)["data"] == {"token": "dA=="}
 
 
-def test_the_console_is_served_with_its_guards_and_nothing_beside_it(anyone):
+def test_the_console_is_served_with_its_guards(anyone):
     page = anyone.get("/", follow_redirects=True)
     assert (page.url.path, page.headers["content-type"]) == ("/console/", "text/html; charset=utf-8")
     assert "default-src 'none'" in page.headers["content-security-policy"]
     assert anyone.get("/console/", headers={"If-None-Match": page.headers["etag"]}).status_code == 304
+
+
+def test_nothing_beside_the_console_is_served(anyone):
     refusal(anyone.get("/console/..%2fconfig.yaml"), 404, "uhpop_route_not_found")
+
+
+def test_a_share_opens_in_the_console_for_a_browser(anyone):
     opened = anyone.get("/v1/shares/share_x%0d", headers={"Accept": "text/html,*/*"})
     assert opened.headers["location"] == "/console/#/shared/share_x%0D"

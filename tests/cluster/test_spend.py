@@ -2,6 +2,9 @@
 
 import json
 import shlex
+from types import SimpleNamespace
+
+import pytest
 
 from support import eventually, mark
 from support.kube import condition
@@ -21,28 +24,56 @@ def usage_of(api, harness, **query):
     return [row for row in rows if row["harness"] == harness]
 
 
-def test_cost_is_on_responses_tasks_and_reports_and_outlives_its_session(kube, api, other_api):
+@pytest.fixture(scope="module")
+def spent(shared_kube, shared_api):
+    """Four calls to three models on one harness, most of them in a session that is then deleted."""
+    kube, api = shared_kube, shared_api
     harness = kube.harness(defaultModel="gpt-5.4")
     response = api.run("MOCK:write", harness=harness)
-    assert response["usage"]["uhpop_cost_usd"] == round(2 * REPLY_USD, 9)
     task = kube.await_task(kube.task(harness=harness, model="gemini-2.5-pro"), "Completed")
-    assert task["status"]["usage"]["costUSD"] == round(REPLY_USD, 9)
-    assert api.run(after=response, model="mock-chat-2")["usage"]["uhpop_cost_usd"] is None
+    unpriced = api.run(after=response, model="mock-chat-2")
     ok(api.delete(session_path(response)))
+    return SimpleNamespace(harness=harness, response=response, task=task, unpriced=unpriced)
 
-    rows = usage_of(api, harness, group_by="harness,model")
+
+def test_a_response_has_its_cost(spent):
+    assert spent.response["usage"]["uhpop_cost_usd"] == round(2 * REPLY_USD, 9)
+
+
+def test_an_applied_task_has_its_cost(spent):
+    assert spent.task["status"]["usage"]["costUSD"] == round(REPLY_USD, 9)
+
+
+def test_a_model_without_a_price_has_no_cost(spent):
+    assert spent.unpriced["usage"]["uhpop_cost_usd"] is None
+
+
+def test_usage_outlives_its_session(api, spent):
+    rows = usage_of(api, spent.harness, group_by="harness,model")
     assert {row["model"]: (row["model_calls"], row["input_tokens"], row["cost_usd"]) for row in rows} == {
         "gpt-5.4": (2, 200, round(2 * REPLY_USD, 9)),
         "gemini-2.5-pro": (1, 100, round(REPLY_USD, 9)),
         "mock-chat-2": (1, 100, 0),
     }
-    assert "day" in usage_of(api, harness)[0]
-    assert not usage_of(api, harness, to="2020-01-01")
-    assert not usage_of(other_api, harness)
-    assert refusal(api.get("/v1/usage?group_by=colour"), 400, "invalid_input")["param"] == "group_by"
+
+
+def test_usage_is_reported_by_day(api, spent):
+    assert "day" in usage_of(api, spent.harness)[0]
+    assert not usage_of(api, spent.harness, to="2020-01-01")
+
+
+def test_another_tenant_sees_none_of_the_usage(other_api, spent):
+    assert not usage_of(other_api, spent.harness)
+
+
+def test_the_operator_reports_usage_by_tenant(kube, spent):
     report = SYSTEM("exec", "deployment/uhp-operator", "--", "uhp-operator", "usage", "--group-by", "tenant,harness")
-    [row] = [row for row in json.loads(report.stdout) if row["harness"] == harness]
+    [row] = [row for row in json.loads(report.stdout) if row["harness"] == spent.harness]
     assert (row["tenant"], row["model_calls"]) == (kube.namespace, 4)
+
+
+def test_an_unknown_grouping_is_refused(api):
+    assert refusal(api.get("/v1/usage?group_by=colour"), 400, "invalid_input")["param"] == "group_by"
 
 
 def test_a_tasks_budget_stops_it_and_its_session_goes_on(api, base):
@@ -55,7 +86,7 @@ def test_a_tasks_budget_stops_it_and_its_session_goes_on(api, base):
     api.run(after=response)
 
 
-def test_a_harnesss_budget_stops_the_running_task_and_refuses_the_next(kube, api):
+def test_no_task_gets_past_a_harnesss_budget(kube, api):
     harness = kube.harness(defaultModel="gpt-5.4", budget={"task": {"tokens": 100}, "month": {"usd": 2.5 * REPLY_USD}})
     first = kube.await_task(kube.task("MOCK:write", harness=harness, budget={"tokens": 9999}), "BudgetExhausted")
     assert (first["status"]["phase"], first["status"]["usage"]["totalTokens"]) == ("Incomplete", 110)

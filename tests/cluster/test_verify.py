@@ -27,7 +27,7 @@ def results(verification):
     return {each["check"]: (each["result"], each.get("reason")) for each in verification["checks"]}
 
 
-def test_the_cost_comes_first_and_every_check_passes(leaves_nothing):
+def test_every_check_passes_within_the_cost_that_was_announced(leaves_nothing):
     harnesses = ["builtin:gpt-6-sol", "claude-code:claude-opus-5-5", "codex:gpt-6-sol"]
     arguments = ["verify", *(f"--harness={harness}" for harness in harnesses)]
     estimates = as_json(*arguments, "--dry-run")
@@ -47,7 +47,7 @@ def test_long_makes_the_engine_compress_on_a_model_that_binds_its_thinking(kube,
     assert "Your earlier steps on this task" in json.dumps(model_requests(word)[-1])
 
 
-def test_a_failure_and_a_skip_each_say_why(kube, leaves_nothing):
+def test_each_check_that_does_not_pass_says_why(kube, leaves_nothing):
     wrong_key = {"name": kube.secret("wrong", use="harness", key="wrong"), "key": "key"}
     refused = kube.harness(
         models=[{"name": "mine", "api": "openai-chat", "baseUrl": f"{MOCK}/v1", "secretRef": wrong_key}]
@@ -66,7 +66,7 @@ def test_a_failure_and_a_skip_each_say_why(kube, leaves_nothing):
     assert "more for the models that have no price" in uhpctl(*arguments, "--dry-run")[0]
 
 
-def test_a_terminal_is_asked_first_and_ctrl_c_cleans_up(kube, leaves_nothing):
+def test_a_terminal_is_asked_first(kube, leaves_nothing):
     word = mark()
     harness = kube.harness(systemPrompt=word)
     declined = at_terminal("verify", "--harness", harness)
@@ -74,6 +74,9 @@ def test_a_terminal_is_asked_first_and_ctrl_c_cleans_up(kube, leaves_nothing):
     declined.sendline("")
     assert ("nothing was run" in declined.read(), declined.wait(), model_requests(word)) == (True, 1, [])
 
+
+def test_ctrl_c_cleans_up(kube, leaves_nothing):
+    harness = kube.harness()
     running = at_terminal("verify", "--harness", harness, "--yes")
     running.expect_exact("second turn: passed")
     running.sendintr()
