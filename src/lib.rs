@@ -4,6 +4,9 @@
 //!
 //! A module imports only from those that are declared after it. `tests/tools/test_imports.py` enforces that.
 
+// An optimised build needs it for the futures that start a Pod.
+#![recursion_limit = "256"]
+
 #[cfg(feature = "operator")]
 pub mod operator;
 
@@ -63,6 +66,12 @@ mod store;
 // The settings that are stored with a turn.
 #[cfg(feature = "operator")]
 mod spec;
+
+// What bounds the operator's memory.
+#[cfg(feature = "operator")]
+mod memory_budget;
+#[cfg(feature = "operator")]
+mod semaphores;
 
 // Shared types and plumbing. What is public here is so for the binaries and their tests, and not a stable interface.
 #[doc(hidden)]

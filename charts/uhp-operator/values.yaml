@@ -27,10 +27,13 @@ tenants: []
 capacity:
   # Session Pods and warm Pods together. Warm and idle ones yield to a task that needs one.
   maxPods: 100
-  # How many more tasks may wait for a Pod. Beyond that the API answers 503.
+  # How many more tasks may wait for a Pod. Beyond that the API answers 503. Applied tasks take half at most.
   maxQueuedTasks: 200
   # Beyond that the API answers 429, and applied tasks wait. 0 means no limit.
   tasksPerMinute: 0
+  # The bytes of sessions, responses and files. Beyond that new tasks and uploads get 429, and applied tasks wait.
+  # 0 means no limit.
+  maxStorageBytes: 0
 
 # For each tenant. In the lists, * stands for anything.
 tenantDefaults:

@@ -902,6 +902,15 @@ spec:
                 description: Makes every tool call that could change something wait for a person's approval.
                 nullable: true
                 type: boolean
+              maxConcurrentTasks:
+                description: >-
+                  How many of its tasks may run at once. The others wait, in order. Unlimited by
+                  default.
+                format: uint32
+                maximum: 1000000.0
+                minimum: 1.0
+                nullable: true
+                type: integer
               maxStep:
                 description: >-
                   How many rounds of tool calls a task may make, unless it sets its own number.
@@ -1894,6 +1903,24 @@ spec:
                     type: integer
                 required:
                 - warm
+                type: object
+              storage:
+                description: The storage of its namespace, if that has a quota.
+                nullable: true
+                properties:
+                  maxBytes:
+                    description: The quota. Once it is reached, new tasks and uploads are refused.
+                    format: int64
+                    type: integer
+                  usedBytes:
+                    description: >-
+                      The bytes of the namespace's sessions, responses and files, to within a percent
+                      of the quota.
+                    format: int64
+                    type: integer
+                required:
+                - maxBytes
+                - usedBytes
                 type: object
               unknownModelFacts:
                 default: []

@@ -237,6 +237,7 @@ spec:
                 fieldRef:
                   fieldPath: metadata.namespace
             - {name: POD_IPS, valueFrom: {fieldRef: {fieldPath: status.podIPs}}}
+            - {name: UHP_MEMORY_LIMIT_BYTES, valueFrom: {resourceFieldRef: {resource: limits.memory}}}
             - name: UHP_LOG
               value: "info"
           ports:

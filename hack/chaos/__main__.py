@@ -7,9 +7,9 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
-from chaos import checker, evidence, setups
+from chaos import checker, evidence, setups, simulation
 from chaos.trial import Trial, trial
 from support.kube import Kube, on_node
 from support.stack import chart_values
@@ -53,16 +53,20 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=50, help="for each set-up")
     parser.add_argument("--only", nargs="+", metavar="FAULT")
     parser.add_argument("--storage", nargs="+", choices=["sqlite", "postgres"], default=["sqlite", "postgres"])
+    parser.add_argument("--simulated", type=int, default=0, metavar="CLIENTS", help="more clients, on simulated Pods")
     parser.add_argument("--soak", type=int, metavar="SECONDS", help="measure memory, without faults")
     options, kube, violations = parser.parse_args(), Kube(os.environ["UHP_NAMESPACE"]), []
     for storage in options.storage:
         print(f"\n| {storage} | Result |\n|---|---|", flush=True)
-        prepared: AbstractContextManager[setups.Setup] = setups.volume() if storage == "sqlite" else setups.shared()
+        prepared: AbstractContextManager[setups.Setup] = (
+            setups.volume() if storage == "sqlite" else setups.shared(replicas=3)
+        )
         # Where NetworkPolicy is enforced, side effects must still reach their counter.
         host = {"to": [{"ipBlock": {"cidr": f"{setups.host_address()}/32"}}]}
-        with prepared as setup, chart_values({**setup.values, "networkPolicy": {"extraEgress": [host]}}):
+        node = simulation.node() if options.simulated else nullcontext()
+        with prepared as setup, chart_values({**setup.values, "networkPolicy": {"extraEgress": [host]}}), node:
             try:
-                with trial(kube, setup, options.seed) as run:
+                with trial(kube, setup, options.seed, options.simulated) as run:
                     if options.soak:
                         soak(run, options.soak)
                     else:

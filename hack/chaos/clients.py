@@ -16,6 +16,7 @@ from pathlib import Path
 
 import httpx
 
+from chaos import simulation
 from chaos.setups import Json, host_address
 from support import eventually, unique
 from support.kube import TEST_LABEL, custom
@@ -54,11 +55,13 @@ def patiently() -> Iterator[None]:
     raise TimeoutError(f"no success in {PATIENCE_SECONDS} s")
 
 
-def call(http: httpx.Client, method: str, path: str, body: Json | None = None) -> httpx.Response:
+def call(
+    http: httpx.Client, method: str, path: str, body: Json | None = None, headers: dict[str, str] | None = None
+) -> httpx.Response:
     """Until it gets an answer that is not an outage's."""
     for _ in patiently():
         try:
-            reply = http.request(method, path, json=body)
+            reply = http.request(method, path, json=body, headers=headers)
         except httpx.TransportError:
             continue
         if reply.status_code < 429:
@@ -93,6 +96,7 @@ def effect_counter() -> Iterator[tuple[str, Counter[str]]]:
             self.send_response_only(204)
             self.end_headers()
 
+    ThreadingHTTPServer.request_queue_size = 128
     with ThreadingHTTPServer((host_address(), 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://{host_address()}:{server.server_port}", effects
@@ -105,6 +109,7 @@ class Clients:
     harnesses: list[str]
     effects_url: str
     effects: Counter[str]
+    simulated_harness: str | None = None
     tasks: list[Task] = field(default_factory=list)
     breaking_answers: int = 0
     """How many of the next tasks get a provider that fails mid-stream."""
@@ -118,7 +123,9 @@ class Clients:
 
     def next_task(self, dice: random.Random, harness: str, previous: Task | None) -> Task:
         kind, way, pause = dice.random(), dice.random(), dice.choice([0, 0.2, 1])
-        task, text = self.compose(kind, pause)
+        task, text = (
+            self.compose_script(kind, pause) if harness == self.simulated_harness else self.compose(kind, pause)
+        )
         self.tasks.append(task)
         # An applied task fails if the one that it continues did.
         if way < 0.3 and (not previous or previous.response["status"] == "completed"):
@@ -156,10 +163,18 @@ class Clients:
             return Task(token, writes_file=False), "MOCK:count<<15>>"
         return Task(token, writes_file=True), f"MOCK:sh<<printf {token} >{token}; {self.effect(token)}; sleep {pause}>>"
 
+    def compose_script(self, kind: float, pause: float) -> tuple[Task, str]:
+        """A few stream for long enough to be moved between replicas."""
+        token = unique("chaos")
+        deltas = 40 if kind < 0.1 else int(pause * 10)
+        effect = f"{self.effects_url}/{token}"
+        return Task(token, writes_file=True), simulation.script(
+            calls_model=True, file=token, effect=effect, deltas=deltas
+        )
+
     def submit(self, task: Task, body: Json) -> None:
-        with Uhp.of_tenant() as api:
-            api.timeout, api.headers["Idempotency-Key"] = httpx.Timeout(15), task.token
-            reply = call(api, "POST", "/v1/responses", body)
+        # On a new connection, so that the Service picks any replica.
+        reply = call(self.api, "POST", "/v1/responses", body, {"Idempotency-Key": task.token, "Connection": "close"})
         if not reply.is_success:
             raise RuntimeError(f"a task was refused: {reply.text}")
         task.response_id = reply.json()["id"]

@@ -1,6 +1,7 @@
 """Gathers what the server and the cluster say once the faults are over."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from chaos.clients import ENDED, Clients, Task, call
@@ -32,8 +33,10 @@ class Remains:
 
 
 def witness(clients: Clients) -> list[Witnessed]:
-    api, deadline, witnessed = clients.api, time.monotonic() + SETTLING_SECONDS, []
-    for task in clients.tasks:
+    api = clients.api
+    deadline = time.monotonic() + SETTLING_SECONDS
+
+    def of_task(task: Task) -> Witnessed:
         while True:
             resource = call(clients.cluster, "GET", f"{clients.tasks_path}/{task.resource}").json()
             status = resource["status"] if isinstance(resource.get("status"), dict) else {}
@@ -43,10 +46,10 @@ def witness(clients: Clients) -> list[Witnessed]:
         read_back = call(api, "GET", f"/v1/responses/{task.response_id}").json()
         listed = api.files(read_back).get(task.token)
         replay = list(api.follow(read_back)) if read_back["status"] != "in_progress" else []
-        witnessed.append(
-            Witnessed(task, replay, read_back, status, clients.effects[task.token], listed and api.download(listed))
-        )
-    return witnessed
+        return Witnessed(task, replay, read_back, status, clients.effects[task.token], listed and api.download(listed))
+
+    with ThreadPoolExecutor(4) as threads:
+        return list(threads.map(of_task, clients.tasks))
 
 
 def delete_everything(clients: Clients, kube: Kube) -> None:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from chaos import simulation
 from chaos.clients import Clients, Task, call
 from chaos.setups import Json, Setup, Volume
 from support import ROOT, eventually, unique
@@ -48,7 +49,7 @@ class Faults:
         own = (
             [self.fill_disk]
             if isinstance(self.setup, Volume)
-            else [self.kill_leader, self.stop_leader, self.freeze_leader]
+            else [self.kill_leader, self.stop_leader, self.freeze_leader, self.freeze_follower]
         )
         return {fault.__name__: fault for fault in common + own}
 
@@ -63,7 +64,8 @@ class Faults:
         """Strikes two Pods: one wherever its task has got to, and one in a command whose side effect has run."""
 
         def busy() -> list[str]:
-            pods = self.kube.items("pods", "-l", "uhp-operator.dev/session", "--field-selector", "status.phase=Running")
+            real = f"status.phase=Running,spec.nodeName!={simulation.NODE}"
+            pods = self.kube.items("pods", "-l", "uhp-operator.dev/session", "--field-selector", real)
             metadata = (pod["metadata"] for pod in pods)
             return [of["name"] for of in metadata if "karpenter.sh/do-not-disrupt" in of["annotations"]]
 
@@ -125,6 +127,16 @@ class Faults:
         """It wakes up believing that it still leads."""
         try:
             self.takeovers["frozen"].append(replace_leader(lambda pod: signal_in_pod(pod, "uhp-operator", "STOP")))
+        finally:
+            on_node("pkill -CONT -x uhp-operator")
+
+    def freeze_follower(self) -> None:
+        """For long enough to lose its turns. It wakes up believing that it still owns them."""
+        leader = leader_pod()["metadata"]["name"]
+        followers = [pod for pod in SYSTEM.items("pods", *OPERATOR) if pod["metadata"]["name"] != leader]
+        try:
+            signal_in_pod(self.dice.choice(followers), "uhp-operator", "STOP")
+            time.sleep(8)
         finally:
             on_node("pkill -CONT -x uhp-operator")
 

@@ -55,12 +55,12 @@ class Volume:
 
 
 class Shared:
-    """Two replicas, with PostgreSQL and S3."""
+    """Several replicas, with PostgreSQL and S3."""
 
-    def __init__(self, postgres: storage_servers.Postgres, s3: storage_servers.S3) -> None:
+    def __init__(self, postgres: storage_servers.Postgres, s3: storage_servers.S3, replicas: int) -> None:
         self.postgres, self.s3 = postgres, s3
-        self.values = {
-            "replicas": 2,
+        self.values: Json = {
+            "replicas": replicas,
             "postgres": {
                 "secretRef": {"name": SYSTEM.secret(unique("postgres"), None, url=postgres.url), "key": "url"}
             },
@@ -108,9 +108,9 @@ def volume() -> Iterator[Volume]:
 
 
 @contextmanager
-def shared() -> Iterator[Shared]:
+def shared(replicas: int = 2) -> Iterator[Shared]:
     with storage_servers.running(host_address()) as (postgres, s3):
         try:
-            yield Shared(postgres, s3)
+            yield Shared(postgres, s3, replicas)
         finally:
             SYSTEM.clear()

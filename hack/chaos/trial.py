@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from chaos import simulation
 from chaos.clients import Clients, Task, call, effect_counter, kubernetes
 from chaos.faults import Faults
 from chaos.setups import Setup
@@ -26,12 +27,15 @@ class Trial:
     clients: Clients
     blobs_before: set[str]
     seed: int
+    simulated_workers: int
 
     def work_while(self, is_wanted: Callable[[], bool], *, tidies: bool = False) -> None:
         def work(worker: int) -> None:
             dice = random.Random(f"{self.seed}/{worker}")
             # A real CLI takes far more of the machine than the built-in engine, so one worker has it.
             harness = self.clients.harnesses[worker == 0]
+            if worker >= WORKERS and self.clients.simulated_harness:
+                harness = self.clients.simulated_harness
             while is_wanted():
                 previous: Task | None = None
                 for _ in range(dice.randint(1, 12)):
@@ -39,8 +43,9 @@ class Trial:
                 if previous and tidies:
                     call(self.clients.api, "DELETE", session_path(previous.response))
 
-        with ThreadPoolExecutor(WORKERS) as threads:
-            list(threads.map(work, range(WORKERS)))
+        workers = WORKERS + self.simulated_workers
+        with ThreadPoolExecutor(workers) as threads:
+            list(threads.map(work, range(workers)))
 
     def run(self, tasks: int, count: int, only: list[str] | None = None) -> Faults:
         """Goes on until it has had both `tasks` tasks and `count` faults, of every kind in turn."""
@@ -70,12 +75,13 @@ class Trial:
 
 
 @contextmanager
-def trial(kube: Kube, setup: Setup, seed: int) -> Iterator[Trial]:
-    """The operator must be running on `setup`."""
+def trial(kube: Kube, setup: Setup, seed: int, simulated_workers: int = 0) -> Iterator[Trial]:
+    """The operator must be running on `setup`, and for simulated workers the simulated node too."""
     # Little memory and patience, so that running out of either takes little time.
     limits = {"stallSeconds": 30, "pod": {"resources": {"limits": {"memory": "600Mi"}}}}
     harnesses = [kube.harness("builtin", pool={"warm": 2}, **limits), kube.harness("claude-code", **limits)]
     with kubernetes() as cluster, effect_counter() as (url, effects):
-        clients = Clients(cluster, harnesses, url, effects)
+        simulated = kube.harness("claude-code", pod=simulation.ON_NODE) if simulated_workers else None
+        clients = Clients(cluster, harnesses, url, effects, simulated)
         with clients.api:
-            yield Trial(kube, setup, clients, setup.objects(), seed)
+            yield Trial(kube, setup, clients, setup.objects(), seed, simulated_workers)

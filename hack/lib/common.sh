@@ -71,3 +71,13 @@ build_binaries() {
   [[ $1 != dev ]] || features=(--features tokio/test-util)
   "$ROOT/hack/cargo" build --locked --bins --profile "$1" "${features[@]}"
 }
+
+# Deploys a release build, and exports the path of hack/simulated_node. One build makes both, since an example alone
+# would have Cargo compile most dependencies again, with other features.
+deploy_with_simulator() {
+  local profile=${PROFILE:-release}
+  [[ ${UHP_SKIP_BUILD:-} == 1 ]] || "$ROOT/hack/cargo" build --locked --bins --example simulated-node --profile "$profile"
+  PROFILE=$profile UHP_SKIP_BUILD=1 "$ROOT/hack/dev-up"
+  UHP_SIMULATOR=$(binaries_dir "$profile")/examples/simulated-node
+  export UHP_SIMULATOR
+}

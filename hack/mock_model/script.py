@@ -1,10 +1,12 @@
 """Decides what the model does: which tool it calls, or what it says and how fast."""
 
 import json
+import random
 import re
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from string import ascii_lowercase
 
 from mock_model.conversation import Conversation, Json
 from mock_model.errors import SPEND_LIMIT, OverloadError, RefusalError
@@ -184,6 +186,10 @@ def paced_text(directive: Directive) -> Iterator[str] | None:
             return paced((f"{i} " for i in range(int(directive.argument))), 0.1)
         case "flood":
             return paced((f"{i:07d} {'x' * 991}\n" for i in range(int(directive.argument))), 0.002)
+        case "noise":
+            return paced(
+                ("".join(random.choices(ascii_lowercase, k=1000)) for _ in range(int(directive.argument))), 0.002
+            )
         case "break":
             return broken_off_once(directive.argument)
         case "silence":

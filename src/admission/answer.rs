@@ -19,7 +19,7 @@ impl Admission {
         if turn.outcome != Some(Outcome::Incomplete(Budget::InputRequired)) {
             return Ok(None);
         }
-        let response = self.ledger.response(&turn.id).await?.and_then(|json| serde_json::from_str::<Ended>(&json).ok());
+        let response = self.ledger.response_outline::<Ended>(turn).await?;
         Ok(response.and_then(|response| serde_json::from_str(response.output.last()?.get()).ok()))
     }
 

@@ -4,6 +4,7 @@ use super::Denial;
 use super::{Admission, recap};
 use crate::checkpoint::Root;
 use crate::link::{Cause, Outcome, Prompt};
+use crate::memory_budget::{MEMORY, Purpose};
 use crate::store::{EnginePlan, Grant, Marker, MemoryOwner, NewTurn, Opening, Origin, Session, Turn};
 use crate::uhp::{Exchange, Input};
 
@@ -14,6 +15,8 @@ const MAX_IMPORTED_BYTES: usize = 2 * 1024 * 1024;
 pub struct Previous {
     pub turn: Turn,
     pub session: Session,
+    /// The session's latest turn.
+    pub latest: Turn,
 }
 
 pub fn opening_from_input(input: &Input) -> Opening {
@@ -29,10 +32,16 @@ fn size(exchange: &Exchange) -> usize {
 
 impl Admission {
     pub(super) async fn previous(&self, tenant: &str, response_id: &str) -> Result<Previous, Denial> {
-        if let Some(turn) = self.ledger.turn(tenant, response_id).await?.filter(|turn| turn.stored && !turn.deleted)
-            && let Some(session) = self.ledger.session(tenant, &turn.session_id).await?
+        let found = tokio::try_join!(
+            self.ledger.turn(tenant, response_id),
+            self.ledger.session_of_turn(tenant, response_id),
+            self.ledger.latest_turn_beside(tenant, response_id),
+        )?;
+        if let (Some(turn), Some(session), Some(latest)) = found
+            && turn.stored
+            && !turn.deleted
         {
-            return Ok(Previous { turn, session });
+            return Ok(Previous { turn, session, latest });
         }
         let has_expired = self.ledger.has_expired(tenant, response_id).await?;
         Err(if has_expired { Denial::SessionExpired } else { Denial::ResponseNotFound(response_id.to_owned()) })
@@ -69,11 +78,11 @@ impl Admission {
                 turn: source.number,
             }),
             checkpoint: Some(Root::new(root.workspace, Vec::new())),
-            imported: if is_handoff { Vec::new() } else { self.copy(&turns).await? },
+            imported: if is_handoff { Vec::new() } else { self.copy(&source.tenant, &turns).await? },
             recap: recap::for_fork(
                 &self.ledger,
                 if is_handoff { recap::HANDOFF } else { recap::BRANCH },
-                &source.session_id,
+                source,
                 &turns,
             )
             .await?,
@@ -82,11 +91,12 @@ impl Admission {
     }
 
     /// As many of the last turns as may be imported.
-    async fn copy(&self, turns: &[Marker]) -> Result<Vec<Exchange>, Denial> {
+    async fn copy(&self, tenant: &str, turns: &[Marker]) -> Result<Vec<Exchange>, Denial> {
+        let share = MEMORY.share(tenant, Purpose::Task);
         let mut copies = Vec::new();
         let mut bytes = 0;
         for turn in turns.iter().rev().take(MAX_IMPORTED_TURNS) {
-            let Some(record) = self.ledger.record(&turn.id).await? else { continue };
+            let Some(record) = self.ledger.record(&turn.id, &share).await? else { continue };
             bytes += size(&record.exchange);
             if bytes > MAX_IMPORTED_BYTES {
                 break;

@@ -50,6 +50,10 @@ pub enum Denial {
     ClaimNotFound(String),
     #[error("All of the namespace's Pods are at work, and its queue is full.")]
     QueueFull,
+    #[error("The harness runs at most {0} tasks at once.")]
+    HarnessBusy(u32),
+    #[error("The tenant's storage quota of {limit} bytes has no room: {used} are in use. Delete sessions or files.")]
+    StorageFull { used: u64, limit: u64 },
     #[error("{0}")]
     NotAllowed(String),
     #[error("{0}")]
@@ -96,7 +100,8 @@ impl Denial {
             Self::Misconfigured(_) => "Misconfigured",
             Self::ConfigMapNotFound(_) => "ConfigMapNotFound",
             Self::ClaimNotFound(_) => "ClaimNotFound",
-            Self::QueueFull => "QueueFull",
+            Self::QueueFull | Self::HarnessBusy(_) => "QueueFull",
+            Self::StorageFull { .. } => "StorageQuotaExceeded",
             Self::NotAllowed(_) | Self::CheckNotAllowed => "NotAllowed",
             Self::Git(_) => "InvalidGit",
             Self::Check(_) => "InvalidCheck",
@@ -129,6 +134,8 @@ impl From<LimitExceeded> for Denial {
     fn from(excess: LimitExceeded) -> Self {
         match excess {
             LimitExceeded::Unfinished => Self::QueueFull,
+            LimitExceeded::OfHarness(limit) => Self::HarnessBusy(limit),
+            LimitExceeded::Storage { used, limit } => Self::StorageFull { used, limit },
             LimitExceeded::Rate(wait) => Self::RateLimited(wait),
         }
     }

@@ -76,9 +76,20 @@ impl Admission {
         admitted
     }
 
-    /// Whether the tenant's queue and its rate limit would take a task now.
-    pub async fn check_room(&self, tenant: &Tenant) -> Result<(), Denial> {
-        self.ledger.excess(&tenant.namespace, limits(tenant)).await?.map_or(Ok(()), |excess| Err(excess.into()))
+    /// Whether the limits of the tenant and of the harness that it names would take an applied task now.
+    pub async fn check_room(&self, tenant: &Tenant, task: &HarnessTask) -> Result<(), Denial> {
+        self.check_excess(tenant, &limits(tenant, task.spec.harness.as_deref(), true)).await
+    }
+
+    async fn check_excess(&self, tenant: &Tenant, limits: &Limits) -> Result<(), Denial> {
+        self.ledger.excess(&tenant.namespace, limits).await?.map_or(Ok(()), |excess| Err(excess.into()))
+    }
+
+    /// Whether the tenant's storage quota has room for this many more bytes.
+    pub async fn check_storage(&self, tenant: &Tenant, more_bytes: u64) -> Result<(), Denial> {
+        let limit = tenant.policy().max_storage_bytes;
+        let used = if limit > 0 { self.ledger.stored_bytes(&tenant.namespace).await? } else { return Ok(()) };
+        if used.saturating_add(more_bytes) > limit { Err(Denial::StorageFull { used, limit }) } else { Ok(()) }
     }
 
     async fn record(
@@ -126,8 +137,9 @@ impl Admission {
             return Err(Denial::QuotaExhausted(which));
         }
         // The ledger checks again, but by then the files have been stored.
+        let limits = limits(tenant, Some(&harness.name_any()), matches!(source, Source::Applied(_)));
         if !request.input.files.is_empty() {
-            self.check_room(tenant).await?;
+            self.check_excess(tenant, &limits).await?;
         }
 
         let files = self.gather(&tenant.namespace, std::mem::take(&mut request.input.files), staged).await?;
@@ -149,10 +161,10 @@ impl Admission {
             (None, _) => {}
             (Some(previous), Continuation::Continue) => {
                 new.session_id.clone_from(&previous.session.id);
-                if previous.session.outcome == Some(Outcome::Incomplete(Budget::InputRequired))
-                    && let Some(asked) = self.ledger.latest_turn(&tenant.namespace, &new.session_id).await?
-                {
-                    new.head.metadata.insert("voided_input_requests".into(), json!([id::input_request(&asked.id)]));
+                if previous.latest.outcome == Some(Outcome::Incomplete(Budget::InputRequired)) {
+                    new.head
+                        .metadata
+                        .insert("voided_input_requests".into(), json!([id::input_request(&previous.latest.id)]));
                 }
             }
             (Some(previous), Continuation::Resume) => self.resume(&previous.turn, &mut new).await?,
@@ -171,13 +183,9 @@ impl Admission {
         check::apply(&mut new, harness_check);
         new.head.metadata.insert("session_id".into(), json!(new.session_id));
         // A session's repository is that of its latest turn, whichever response is named.
-        let latest = match &previous {
-            Some(previous) if continuation == Continuation::Continue => {
-                self.ledger.latest_turn(&tenant.namespace, &previous.session.id).await?
-            }
-            _ => None,
-        };
-        let last = latest.as_ref().or(previous.as_ref().map(|previous| &previous.turn));
+        let last = previous
+            .as_ref()
+            .map(|previous| if continuation == Continuation::Continue { &previous.latest } else { &previous.turn });
         if last.is_some_and(|last| last.outcome.is_none()) {
             return Err(Denial::SessionBusy);
         }
@@ -192,7 +200,7 @@ impl Admission {
         });
         git::apply(&mut new, tenant, harness.spec.git.as_ref(), asked_git, earlier)?;
 
-        match self.ledger.admit(new, limits(tenant)).await? {
+        match self.ledger.admit(new, limits).await? {
             Admitted::Turn(turn) => {
                 METRICS.stage(&turn.plan.base, "admission", started.elapsed());
                 tracing::info!(
@@ -274,6 +282,7 @@ impl Admission {
                 attachments: files.attachments,
             },
             secret: None,
+            needs_leader: harness.spec.max_concurrent_tasks.is_some(),
             grants: files.grants.into_iter().chain(settings.grants).collect(),
             input_items: request.input.items,
             head: Head {
@@ -284,16 +293,27 @@ impl Admission {
                 store: request.store,
                 background: request.background,
                 metadata,
+                // The ledger decides.
+                may_compact: false,
             },
         }
     }
 }
 
-fn limits(tenant: &Tenant) -> Limits {
+/// A task of the API waits in the queue for its harness. An applied one waits outside, and leaves half of the queue free.
+fn limits(tenant: &Tenant, harness: Option<&str>, is_applied: bool) -> Limits {
     let policy = tenant.policy();
+    let of_harness = |reference| {
+        let name = tenant.harness(reference)?.name_any();
+        tenant.concurrency_limit(&name).map(|limit| (name, limit))
+    };
     Limits {
         unfinished: i64::from(policy.max_pods) + i64::from(policy.max_queued_tasks),
         per_minute: policy.tasks_per_minute,
+        stored_bytes: policy.max_storage_bytes,
+        applied: is_applied
+            .then(|| i64::from(policy.pods_for_applied_tasks()) + i64::from(policy.max_queued_tasks / 2)),
+        of_harness: harness.filter(|_| is_applied).and_then(of_harness),
     }
 }
 

@@ -25,10 +25,18 @@ pub enum NextStep {
 /// What a resource waits for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Awaited {
-    /// The end of another task.
+    /// The end of the task that it names.
     Task,
+    /// The end of a turn that it knows only by its response or its session.
+    Turn,
+    /// The admission of the tasks before it.
+    Line,
     /// Room in the tenant's queue or rate limit.
     Room,
+    /// The end of one of its harness's tasks.
+    RoomOfHarness,
+    /// Room in the tenant's storage quota.
+    Storage,
     ConfigMap,
     /// A Secret or a claim, or an edit of the task's harness or of the platform's settings.
     Repair,
@@ -40,7 +48,7 @@ impl Awaited {
     /// Whether a watch reports the change. ConfigMaps are not watched, since that would mean caching all of a
     /// namespace's.
     pub fn is_watched(self) -> bool {
-        !matches!(self, Self::Room | Self::ConfigMap)
+        !matches!(self, Self::Room | Self::Storage | Self::ConfigMap)
     }
 }
 
@@ -56,7 +64,9 @@ impl Denial {
             Self::Storage(BlobError::NotHeld(_) | BlobError::Content(_)) => fault_of_harness,
             Self::Storage(_) | Self::Cluster(_) => NextStep::Retry,
 
-            Self::SessionBusy | Self::StillRunning => NextStep::Wait(Awaited::Task),
+            Self::SessionBusy | Self::StillRunning => NextStep::Wait(Awaited::Turn),
+            Self::HarnessBusy(_) => NextStep::Wait(Awaited::RoomOfHarness),
+            Self::StorageFull { .. } => NextStep::Wait(Awaited::Storage),
             Self::QueueFull | Self::RateLimited(_) => NextStep::Wait(Awaited::Room),
             Self::ConfigMapNotFound(_) => NextStep::Wait(Awaited::ConfigMap),
             Self::SecretNotFound { .. } | Self::ClaimNotFound(_) | Self::Model(Unavailable::NoKey { .. }) => {

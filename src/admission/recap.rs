@@ -3,7 +3,8 @@
 
 use serde_json::{Value, json};
 
-use crate::store::{self, Ledger, Marker, Record};
+use crate::memory_budget::{MEMORY, Purpose};
+use crate::store::{self, Ledger, Marker, Record, Turn};
 use crate::text::clip;
 use crate::uhp::Exchange;
 
@@ -37,11 +38,12 @@ pub fn of_input(history: &[Exchange]) -> String {
 }
 
 /// The first turn, which tends to state the goal, and as many of the last as fit.
-async fn of_turns(ledger: &Ledger, introduction: &str, turns: &[Marker]) -> store::Result<String> {
+async fn of_turns(ledger: &Ledger, tenant: &str, introduction: &str, turns: &[Marker]) -> store::Result<String> {
+    let share = MEMORY.share(tenant, Purpose::Task);
     let mut lines = Vec::new();
     let mut bytes = 0;
     for (read, marker) in turns.iter().take(1).chain(turns.iter().skip(1).rev()).enumerate() {
-        let Some(line) = ledger.record(&marker.id).await?.map(line) else { continue };
+        let Some(line) = ledger.record(&marker.id, &share).await?.map(line) else { continue };
         bytes += line.to_string().len();
         let is_full = bytes > MAX_BYTES && read > 1;
         lines.insert(lines.len().min(1), if is_full { json!({"turns_left_out": turns.len() - read}) } else { line });
@@ -53,24 +55,19 @@ async fn of_turns(ledger: &Ledger, introduction: &str, turns: &[Marker]) -> stor
 }
 
 /// For a branch or a handoff. It starts with what the source began with, unless its turns have that.
-pub async fn for_fork(
-    ledger: &Ledger,
-    introduction: &str,
-    session_id: &str,
-    turns: &[Marker],
-) -> store::Result<String> {
-    let opening = ledger.opening(session_id).await?.0.filter(|_| !turns.iter().any(|turn| turn.imported));
+pub async fn for_fork(ledger: &Ledger, introduction: &str, source: &Turn, turns: &[Marker]) -> store::Result<String> {
+    let opening = ledger.opening(&source.session_id).await?.0.filter(|_| !turns.iter().any(|turn| turn.imported));
     let opening = clip(&opening.unwrap_or_default(), MAX_BYTES);
-    Ok([opening, of_turns(ledger, introduction, turns).await?].join("\n\n").trim().to_owned())
+    Ok([opening, of_turns(ledger, &source.tenant, introduction, turns).await?].join("\n\n").trim().to_owned())
 }
 
 /// What the session began with, and the turns whose Pod was lost before it saved them.
-pub async fn for_new_pod(ledger: &Ledger, session_id: &str) -> store::Result<String> {
-    let (opening, saved_up_to) = ledger.opening(session_id).await?;
+pub async fn for_new_pod(ledger: &Ledger, turn: &Turn) -> store::Result<String> {
+    let ((opening, saved_up_to), mut lost) =
+        tokio::try_join!(ledger.opening(&turn.session_id), ledger.history(&turn.session_id))?;
     let opening = opening.filter(|_| saved_up_to == 0);
-    let mut lost = ledger.history(session_id).await?;
     lost.retain(|turn| turn.number > saved_up_to && turn.started_at.is_some() && turn.finished_at.is_some());
-    Ok([opening.unwrap_or_default(), of_turns(ledger, LOST, &lost).await?].join("\n\n").trim().to_owned())
+    Ok([opening.unwrap_or_default(), of_turns(ledger, &turn.tenant, LOST, &lost).await?].join("\n\n").trim().to_owned())
 }
 
 /// The prompt of a turn that resumes the one that was asked for `request`.
@@ -81,7 +78,7 @@ pub fn resumption(request: &str, note: &str) -> String {
     )
 }
 
-fn line(Record { exchange, tools, changes, response }: Record) -> Value {
+fn line(Record { exchange, tools, changes, response, .. }: Record) -> Value {
     let mut line = json!({"user": clip(&exchange.user, MAX_TEXT_BYTES)});
     let call =
         |call: &Value| json!([call["name"], clip(call["arguments"].as_str().unwrap_or_default(), MAX_ARGUMENT_BYTES)]);

@@ -10,12 +10,44 @@ use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
 use tokio::time::timeout;
 
+use crate::cluster::Tenant;
+use crate::memory_budget::{MEMORY, Purpose, Reservation};
 use crate::uhp::ApiError;
 
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a refused body is still read. Closing on a client that is still sending resets the connection before it
 /// reads the refusal.
 const LINGER: Duration = Duration::from_secs(5);
+
+/// A body of at most this size is read before anything else is done, and needs no reservation.
+const SMALL_BYTES: u64 = 64 * 1024;
+/// A request is held as text, as JSON, as a prompt and as the ledger's row.
+const COPIES: usize = 5;
+
+/// Reads a body once its tenant has memory for working on it. The reservation must last until that is done.
+pub async fn read_large(body: Body, max_bytes: usize, tenant: &Tenant) -> Result<(Vec<u8>, Reservation), ApiError> {
+    let length = match body.size_hint().exact() {
+        // One that is too large is refused unread.
+        Some(length) if length <= SMALL_BYTES || length > max_bytes as u64 => 0,
+        Some(length) => length as usize,
+        None => max_bytes,
+    };
+    let (body, mut memory) = reserve(body, COPIES * length, tenant).await?;
+    let bytes = read(body, max_bytes).await?;
+    memory.shrink_to(COPIES * bytes.len());
+    Ok((bytes, memory))
+}
+
+/// Reserves memory for a body that has yet to be read, or else discards it.
+pub async fn reserve(body: Body, bytes: usize, tenant: &Tenant) -> Result<(Body, Reservation), ApiError> {
+    match MEMORY.share(&tenant.namespace, Purpose::Request).reserve_soon(bytes).await {
+        Ok(memory) => Ok((body, memory)),
+        Err(overloaded) => {
+            linger(body.into_data_stream());
+            Err(overloaded.into())
+        }
+    }
+}
 
 pub async fn read(body: Body, max_bytes: usize) -> Result<Vec<u8>, ApiError> {
     let mut length = body.size_hint().lower();
@@ -50,7 +82,6 @@ pub fn linger(mut chunks: BodyDataStream) {
 /// unread, and a client that is not told so sends its next request into that. So a small body is read first, and after
 /// a large one a refusal says so.
 pub async fn keep_connection_usable(request: Request, next: Next) -> Response {
-    const SMALL_BYTES: u64 = 64 * 1024;
     let (head, body) = request.into_parts();
     let (body, is_read) = match body.size_hint().exact() {
         Some(0) => (body, true),

@@ -5,8 +5,10 @@ use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use serde_json::json;
 
 use crate::admission::Denial;
+use crate::memory_budget::Overloaded;
 use crate::package;
 use crate::store::{self, BlobError};
 use crate::uhp::ApiError;
@@ -59,6 +61,13 @@ impl From<store::Error> for ApiError {
     }
 }
 
+impl From<Overloaded> for ApiError {
+    fn from(overloaded: Overloaded) -> Self {
+        let error = Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", overloaded.to_string());
+        Self { retry_after_seconds: Some(2), ..error }
+    }
+}
+
 impl From<package::Error> for ApiError {
     fn from(error: package::Error) -> Self {
         Denial::from(error).into()
@@ -100,6 +109,10 @@ impl From<Denial> for ApiError {
             }
             Denial::Git(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", "uhpop_git"),
             Denial::QuotaExhausted(_) => return Self::new(StatusCode::TOO_MANY_REQUESTS, "quota_exhausted", message),
+            Denial::StorageFull { used, limit } => {
+                let error = Self::new(StatusCode::TOO_MANY_REQUESTS, "quota_exhausted", message);
+                return error.detail(json!({"used_bytes": used, "max_bytes": limit}));
+            }
             Denial::RateLimited(wait) => {
                 let error = Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", message);
                 return Self { retry_after_seconds: Some(wait.as_secs() as u16 + 1), ..error };
@@ -107,7 +120,7 @@ impl From<Denial> for ApiError {
             Denial::FileNotFound { param, .. } => {
                 return Self::new(StatusCode::NOT_FOUND, "file_not_found", message).param(&param);
             }
-            Denial::QueueFull => {
+            Denial::QueueFull | Denial::HarnessBusy(_) => {
                 let error = Self::new(StatusCode::SERVICE_UNAVAILABLE, "harness_unavailable", message);
                 return Self { retry_after_seconds: Some(5), ..error };
             }

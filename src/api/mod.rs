@@ -1,5 +1,6 @@
 //! The UHP server, with a file for each chapter of the protocol.
 
+mod answers;
 mod audit;
 mod auth;
 mod bases;

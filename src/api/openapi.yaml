@@ -3824,6 +3824,24 @@ components:
       - incomplete
       - failed
       - cancelled
+    Storage:
+      type: object
+      description: "What the tenant stores now: its sessions, responses and files."
+      required:
+      - used_bytes
+      - max_bytes
+      properties:
+        used_bytes:
+          type: integer
+          format: int64
+          minimum: 0
+        max_bytes:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: Its quota, if it has one.
+          minimum: 0
     StoredFile:
       type: object
       description: A file of a task's input, without its bytes.
@@ -4197,6 +4215,7 @@ components:
       - to
       - data
       - budget
+      - storage
       properties:
         object:
           type: string
@@ -4215,6 +4234,8 @@ components:
         budget:
           $ref: "#/components/schemas/BudgetSpec"
           description: The tenant's limits for a task, a day and a month.
+        storage:
+          $ref: "#/components/schemas/Storage"
     UsageRow:
       type: object
       required:

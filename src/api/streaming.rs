@@ -3,16 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
-use futures::StreamExt;
 use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 use tokio::time::timeout;
 
 use super::Server;
-use crate::store::Turn;
-use crate::uhp::{ApiError, Event};
+use crate::cluster::Tenant;
+use crate::memory_budget::{MEMORY, Purpose, Reservation, Share};
+use crate::store::{self, EventPage, Turn};
+use crate::uhp::{ApiError, Event, MAX_PIECE_BYTES, has_pieces};
 
 const LAST_EVENT_ID: &str = "last-event-id";
 
@@ -20,20 +22,38 @@ const LAST_EVENT_ID: &str = "last-event-id";
 /// takes a comment followed by a blank line for an event, and fails to parse it.
 const KEEP_ALIVE: &str = ": keep-alive\n";
 
+/// Whole events of one response, as they are sent but for the pieces that they may refer to.
+#[derive(Default)]
+struct Encoded {
+    response_id: String,
+    text: String,
+    memory: Reservation,
+}
+
+impl Encoded {
+    fn new(response_id: &str, page: EventPage, encode: impl Fn(&Event) -> String) -> Self {
+        Self {
+            response_id: response_id.to_owned(),
+            text: page.events.iter().map(encode).collect(),
+            memory: page.memory,
+        }
+    }
+}
+
 /// The stream of a response from event number `from`.
-pub fn stream(server: &Server, id: String, from: u64) -> Response {
-    let encode = |events: Vec<Event>| {
-        events
-            .iter()
-            .map(|event| format!("id: {}\n{}", event.sequence_number, encode(&event.kind, &event.json)))
-            .collect()
+pub fn stream(server: &Server, tenant: &Tenant, id: String, from: u64) -> Response {
+    let share = MEMORY.share(&tenant.namespace, Purpose::Answer);
+    let encode = |Event { sequence_number, kind, json }: &Event| {
+        format!("id: {sequence_number}\nevent: {kind}\ndata: {json}\n\n")
     };
-    respond(server, server.hub.clone().feed(id, from).map(encode).boxed())
+    let feed = server.hub.clone().feed(id.clone(), from, share.clone());
+    respond(server, share, feed.map(move |page| Encoded::new(&id, page, encode)).boxed())
 }
 
 /// The streams of all of a harness's stored tasks, mixed, with each event saying whose it is.
 /// It has no end of its own, so it ends with the first event after the credential in `headers` is revoked.
 pub fn harness_feed(server: &Arc<Server>, headers: HeaderMap, tenant: String, harness: String) -> Response {
+    let share = MEMORY.share(&tenant, Purpose::Answer);
     let asker = Arc::new((server.clone(), headers, tenant.clone()));
     let is_allowed = move || {
         let asker = asker.clone();
@@ -46,25 +66,40 @@ pub fn harness_feed(server: &Arc<Server>, headers: HeaderMap, tenant: String, ha
     };
     let is_chosen =
         move |turn: &Turn| turn.tenant == tenant && turn.plan.harness == harness && turn.stored && !turn.deleted;
-    let feed = server.hub.clone().feed_all(is_chosen).take_while(move |_| is_allowed()).map(|(turn, events)| {
+    let feed = server.hub.clone().feed_all(is_chosen, share.clone()).take_while(move |_| is_allowed());
+    let feed = feed.map(|(turn, page)| {
         let owner = format!(r#"{{"response_id":"{}","session_id":"{}","#, turn.id, turn.session_id);
-        events.iter().map(|event| encode(&event.kind, &event.json.replacen('{', &owner, 1))).collect()
+        let encode =
+            |Event { kind, json, .. }: &Event| format!("event: {kind}\ndata: {}\n\n", json.replacen('{', &owner, 1));
+        Encoded::new(&turn.id, page, encode)
     });
     // Some proxies hold the headers back until the body begins.
-    respond(server, futures::stream::iter([KEEP_ALIVE.to_owned()]).chain(feed).boxed())
+    let opening = Encoded { text: KEEP_ALIVE.to_owned(), ..Encoded::default() };
+    respond(server, share, futures::stream::iter([opening]).chain(feed).boxed())
 }
 
-fn respond(server: &Server, mut feed: BoxStream<'static, String>) -> Response {
+fn respond(server: &Server, share: Share, mut feed: BoxStream<'static, Encoded>) -> Response {
     let quiet = Duration::from_secs(server.config.api.keep_alive_seconds);
-    let body = async_stream::stream! {
+    let ledger = server.ledger.clone();
+    let body = async_stream::try_stream! {
         loop {
-            match timeout(quiet, feed.next()).await {
-                Ok(Some(text)) => yield Ok::<_, std::convert::Infallible>(text),
-                Ok(None) => return,
-                Err(_) => yield Ok(KEEP_ALIVE.to_owned()),
+            let Ok(next) = timeout(quiet, feed.next()).await else {
+                yield Bytes::from_static(KEEP_ALIVE.as_bytes());
+                continue;
+            };
+            let Some(Encoded { response_id, text, memory }) = next else { break };
+            let memory = Arc::new(memory);
+            if text.len() <= MAX_PIECE_BYTES && !has_pieces(&text) {
+                yield memory.attach(escape_line_ends(text));
+                continue;
+            }
+            let mut parts = ledger.expand(&response_id, text, &share).boxed();
+            while let Some(part) = parts.try_next().await? {
+                yield memory.attach(escape_line_ends(part));
             }
         }
     };
+    let body = body.inspect_err(|error: &store::Error| tracing::warn!(%error, "a stream broke off"));
     let headers = [
         (header::CONTENT_TYPE, "text/event-stream"),
         (header::CACHE_CONTROL, "no-cache"),
@@ -73,10 +108,12 @@ fn respond(server: &Server, mut feed: BoxStream<'static, String>) -> Response {
     (headers, Body::from_stream(body)).into_response()
 }
 
-fn encode(kind: &str, json: &str) -> String {
-    // These three are legal in JSON, but clients that split on Unicode line ends would break at them.
-    let json = json.replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029");
-    format!("event: {kind}\ndata: {json}\n\n")
+/// These three are legal in JSON, but clients that split on Unicode line ends would break at them.
+fn escape_line_ends(text: String) -> String {
+    if text.is_ascii() {
+        return text;
+    }
+    text.replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
 }
 
 /// The number of the last event that a reconnecting client saw.

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
-use axum::http::{HeaderMap, header};
+use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
+use super::answers::{json_response, stored_response};
 use super::auth::Caller;
 use super::deleted::{Deleted, Kind};
 use super::literal::literal;
@@ -18,7 +19,8 @@ use super::openapi::headers::{IdempotencyKey, LastEventId, RetryCount};
 use super::{Server, Shared, body, repeats, streaming};
 use crate::admission::Source;
 use crate::cluster::Tenant;
-use crate::store::Receipt;
+use crate::memory_budget::{MEMORY, Purpose, Reservation};
+use crate::store::{Lookup, Receipt};
 use crate::telemetry::trace;
 use crate::uhp::schema::{HandoffRequest, ServerSentEvent, StoredItem};
 use crate::uhp::{self, ApiError, TaskRequest, id};
@@ -44,11 +46,11 @@ pub async fn create(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, ApiError> {
-    let body = body::read(body, server.config.api.max_body_bytes).await?;
+    let (body, memory) = body::read_large(body, server.config.api.max_body_bytes, &tenant).await?;
     let request = TaskRequest::parse(&body)?;
     let receipt = repeats::receipt(&headers, "", &body);
     drop(body);
-    run(server, tenant, headers, request, receipt).await
+    run(server, tenant, headers, (request, memory), receipt).await
 }
 
 /// Carry on in a new session on any harness
@@ -73,18 +75,18 @@ pub async fn hand_off(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, ApiError> {
-    let body = body::read(body, server.config.api.max_body_bytes).await?;
+    let (body, memory) = body::read_large(body, server.config.api.max_body_bytes, &tenant).await?;
     let request = TaskRequest::parse_handoff(&body, &id)?;
     let receipt = repeats::receipt(&headers, &id, &body);
     drop(body);
-    run(server, tenant, headers, request, receipt).await
+    run(server, tenant, headers, (request, memory), receipt).await
 }
 
 async fn run(
     server: Arc<Server>,
     tenant: Arc<Tenant>,
     headers: HeaderMap,
-    mut request: TaskRequest,
+    (mut request, memory): (TaskRequest, Reservation),
     receipt: Receipt,
 ) -> Result<Response, ApiError> {
     request.traceparent = headers.get(trace::HEADER).and_then(|value| value.to_str().ok()).map(str::to_owned);
@@ -95,7 +97,7 @@ async fn run(
     let admitting = server.callers.enter(&headers, &receipt).await;
     let (wait, is_repeat) = match first().await? {
         Some(first) => {
-            drop(admitting);
+            drop((admitting, request, memory));
             (first, true)
         }
         None if seen.is_some() => {
@@ -110,7 +112,7 @@ async fn run(
             let admission = server.admission.clone();
             let tenant = tenant.clone();
             let admitted = async move {
-                let _admitting = admitting;
+                let _held = (admitting, memory);
                 admission.admit(&tenant, request, source).await
             };
             match super::run_detached(admitted).await? {
@@ -127,13 +129,13 @@ async fn run(
         turn.ok_or_else(|| ApiError::not_found("response", &id))?;
     }
     let response = if stream {
-        streaming::stream(&server, id, after(seen))
+        streaming::stream(&server, &tenant, id, after(seen))
     } else {
         if !background {
             server.hub.ended(&id).await;
         }
         // From here on the task exists, and a retry would run it twice.
-        ([("x-should-retry", "false")], stored_response(&server, &id).await).into_response()
+        ([("x-should-retry", "false")], stored_response(&server, &tenant, &id).await).into_response()
     };
     wait.answered(&server);
     Ok(response)
@@ -176,15 +178,15 @@ pub async fn read(
 ) -> Result<Response, ApiError> {
     let last_event_id = streaming::last_event_id(&headers)?;
     if !options.stream && last_event_id.is_none() {
-        return match server.ledger.readable_body(&tenant.namespace, &id).await? {
-            Some(Some(json)) => Ok(as_json(json)),
-            Some(None) => stored_response(&server, &id).await,
-            None => Err(ApiError::not_found("response", &id)),
+        return match server.ledger.look_up_response(&tenant.namespace, &id).await? {
+            Lookup::Short(json) => Ok(json_response(json)),
+            Lookup::Unread => stored_response(&server, &tenant, &id).await,
+            Lookup::Missing => Err(ApiError::not_found("response", &id)),
         };
     }
     require_readable(&server, &tenant, &id).await?;
     // An EventSource repeats its first URL when it reconnects, so the header is the newer of the two.
-    Ok(streaming::stream(&server, id, after(last_event_id.or(options.starting_after))))
+    Ok(streaming::stream(&server, &tenant, id, after(last_event_id.or(options.starting_after))))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -235,8 +237,10 @@ pub async fn input_items(
     Caller(tenant): Caller,
     Path(id): Path<String>,
     Query(paging): Query<Paging>,
-) -> Result<Json<InputItemList>, ApiError> {
+) -> Result<Response, ApiError> {
     require_readable(&server, &tenant, &id).await?;
+    let input_bytes = server.ledger.sizes(&id).await?.input;
+    let memory = MEMORY.share(&tenant.namespace, Purpose::Answer).reserve_soon(2 * input_bytes).await?;
     let mut items = server.ledger.input_items(&id).await?.ok_or_else(|| ApiError::not_found("response", &id))?;
     for (index, item) in items.iter_mut().enumerate() {
         item["id"] = id::item("in", &id, index).into();
@@ -254,7 +258,8 @@ pub async fn input_items(
     let id_of = |item: &Value| item["id"].as_str().map(str::to_owned);
     let first_id = items.first().and_then(id_of);
     let last_id = items.last().and_then(id_of);
-    Ok(Json(InputItemList { object: ListObject, data: items, first_id, last_id, has_more }))
+    let list = InputItemList { object: ListObject, data: items, first_id, last_id, has_more };
+    Ok(json_response(Arc::new(memory).attach(serde_json::to_vec(&list).expect("a view has only string keys"))))
 }
 
 /// Cancel a task
@@ -274,7 +279,7 @@ pub async fn cancel(
 ) -> Result<Response, ApiError> {
     let turn = server.ledger.turn(&tenant.namespace, &id).await?.filter(|turn| !turn.deleted);
     server.hub.cancel(turn.ok_or_else(|| ApiError::not_found("response", &id))?).await;
-    stored_response(&server, &id).await
+    stored_response(&server, &tenant, &id).await
 }
 
 /// Delete a response
@@ -290,20 +295,12 @@ pub async fn delete(
     Caller(tenant): Caller,
     Path(id): Path<String>,
 ) -> Result<Json<Deleted>, ApiError> {
-    require_readable(&server, &tenant, &id).await?;
-    server.ledger.delete_response(&id).await?;
+    let turn = server.ledger.turn(&tenant.namespace, &id).await?.filter(|turn| turn.stored && !turn.deleted);
+    server.ledger.delete_response(&turn.ok_or_else(|| ApiError::not_found("response", &id))?).await?;
     Ok(Deleted::new(Kind::Response, id))
 }
 
 async fn require_readable(server: &Server, tenant: &Tenant, id: &str) -> Result<(), ApiError> {
     let is_readable = server.ledger.is_readable(&tenant.namespace, id).await?;
     if is_readable { Ok(()) } else { Err(ApiError::not_found("response", id)) }
-}
-
-async fn stored_response(server: &Server, id: &str) -> Result<Response, ApiError> {
-    server.ledger.response(id).await?.map(as_json).ok_or_else(|| ApiError::not_found("response", id))
-}
-
-fn as_json(json: String) -> Response {
-    ([(header::CONTENT_TYPE, "application/json")], json).into_response()
 }

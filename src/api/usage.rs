@@ -39,6 +39,16 @@ pub struct UsageReport {
     data: Vec<UsageRow>,
     /// The tenant's limits for a task, a day and a month.
     budget: BudgetSpec,
+    storage: Storage,
+}
+
+/// What the tenant stores now: its sessions, responses and files.
+#[derive(Serialize, ToSchema)]
+struct Storage {
+    used_bytes: u64,
+    /// Its quota, if it has one.
+    #[schema(required)]
+    max_bytes: Option<u64>,
 }
 
 /// The tenant's tokens and their cost
@@ -76,5 +86,9 @@ pub async fn report(
         to: to.to_string(),
         data: rows,
         budget: tenant.policy().budget,
+        storage: Storage {
+            used_bytes: server.ledger.stored_bytes(&tenant.namespace).await?,
+            max_bytes: Some(tenant.policy().max_storage_bytes).filter(|bytes| *bytes > 0),
+        },
     }))
 }

@@ -14,15 +14,16 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::storage::{given_up, receive};
-use super::{Broker, BrokerError};
+use super::{Broker, BrokerError, warm};
 use crate::cluster::{Tenant, is_sealed};
 use crate::crd::{MAX_MCP_SERVERS, McpServer, McpTransport};
 use crate::link::mcp_headers;
-use crate::provider;
 use crate::redact::{Redactor, is_sensitive};
 use crate::text::root_cause;
+use crate::{net, provider};
 
 const MAX_MESSAGE_BYTES: usize = 4 * 1024 * 1024;
+const GREETING_TIMEOUT: Duration = Duration::from_secs(30);
 const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(10);
 /// Messages that one Pod can be sending at once.
 const SENDING: u32 = 8;
@@ -35,6 +36,39 @@ pub struct Target {
     endpoint: Option<String>,
 }
 
+/// The Pod that sends a message, and the servers that it may send it to.
+struct Caller {
+    /// Its UID, or a warm one's name.
+    pod: String,
+    tenant: Arc<Tenant>,
+    servers: Vec<McpServer>,
+    time_limit: Duration,
+    has_session: bool,
+}
+
+impl Caller {
+    async fn identify(broker: &Broker, headers: &HeaderMap) -> Result<Self, BrokerError> {
+        if let Some(pod) = net::bearer_token(headers).and_then(|token| broker.keyring.verify_warm(token)) {
+            let tenant = broker.tenants.get(pod.tenant).ok_or_else(given_up)?;
+            let servers = broker.servers_of_warm_pod(&tenant, &pod).await?;
+            return Ok(Self {
+                pod: pod.name.to_owned(),
+                tenant,
+                servers,
+                time_limit: GREETING_TIMEOUT,
+                has_session: false,
+            });
+        }
+        let pod_uid = broker.pod_uid(headers)?;
+        let session = broker.ledger.session_of_pod(pod_uid).await?.ok_or_else(given_up)?;
+        let tenant = broker.tenants.get(&session.tenant).ok_or_else(given_up)?;
+        // The latest turn's, so that a server which was removed or disabled is out of reach at once.
+        let plan = broker.ledger.latest_turn(&session.tenant, &session.session_id).await?.ok_or_else(given_up)?.plan;
+        let time_limit = Duration::from_secs(plan.options.timeout_seconds.into());
+        Ok(Self { pod: pod_uid.to_owned(), tenant, servers: plan.servers, time_limit, has_session: true })
+    }
+}
+
 pub async fn forward(
     State(broker): State<Arc<Broker>>,
     Path(name): Path<String>,
@@ -43,13 +77,9 @@ pub async fn forward(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, BrokerError> {
-    let pod_uid = broker.pod_uid(&headers)?;
-    let claim = broker.ledger.pod_with_uid(pod_uid).await?.ok_or_else(given_up)?;
-    let tenant = broker.tenants.get(&claim.tenant).ok_or_else(given_up)?;
-    // The latest turn's, so that a server which was removed or disabled is out of reach at once.
-    let plan = broker.ledger.latest_turn(&claim.tenant, &claim.session_id).await?.ok_or_else(given_up)?.plan;
+    let Caller { pod, tenant, servers, time_limit, has_session } = Caller::identify(&broker, &headers).await?;
     let server =
-        plan.servers.iter().find(|server| server.name == name).filter(|_| matches!(method, Method::GET | Method::POST));
+        servers.iter().find(|server| server.name == name).filter(|_| matches!(method, Method::GET | Method::POST));
     let server = server.ok_or_else(|| BrokerError(StatusCode::NOT_FOUND, "the session has no such server".into()))?;
 
     let failed = |why: &str| BrokerError(StatusCode::BAD_GATEWAY, why.to_owned());
@@ -61,12 +91,13 @@ pub async fn forward(
     let request = reach.client().await.map_err(failed)?.request(method, url).headers(mcp_headers(&headers));
     let request = credentials.into_iter().fold(request, |request, (name, value)| request.header(name, value));
 
-    let open = broker.semaphores.acquire(&format!("open {pod_uid}"), OPEN, 1).await;
-    let sending = broker.semaphores.acquire(&format!("sending {pod_uid}"), SENDING, 1).await;
-    let sent = request.body(receive(body, MAX_MESSAGE_BYTES).await?).send();
-    let answer = timeout(Duration::from_secs(plan.options.timeout_seconds.into()), sent)
-        .await
-        .map_err(|_| failed("it did not answer"))?;
+    let open = broker.semaphores.acquire(&format!("open {pod}"), OPEN, 1).await;
+    let sending = broker.semaphores.acquire(&format!("sending {pod}"), SENDING, 1).await;
+    let message = receive(body, MAX_MESSAGE_BYTES).await?;
+    if !has_session && !warm::is_greeting(&message) {
+        return Err(BrokerError(StatusCode::FORBIDDEN, "the Pod has no session yet".into()));
+    }
+    let answer = timeout(time_limit, request.body(message).send()).await.map_err(|_| failed("it did not answer"))?;
     let answer = answer.map_err(|error| failed(&format!("it cannot be reached: {}", root_cause(&error))))?;
     drop(sending);
     if !answer.status().is_success() {

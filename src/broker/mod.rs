@@ -2,16 +2,15 @@
 //! and records usage and failures as it sees them, whatever the Pod reports. It also takes
 //! and serves each session's checkpoints.
 
-mod body_memory;
 mod egress;
 mod engine;
 mod git;
 mod mcp;
 mod model_call;
-mod semaphores;
 mod storage;
 mod usage;
 mod vetting;
+mod warm;
 
 use std::sync::Arc;
 
@@ -20,10 +19,12 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post, put};
 
+use crate::admission::Admission;
 use crate::catalog::Catalog;
 use crate::cluster::{Keyring, Tenants};
 use crate::config::Config;
 use crate::link::TURN_HEADER;
+use crate::semaphores::Semaphores;
 use crate::store::{Blobs, Ledger};
 use crate::turn::{Hub, LiveTurn};
 use crate::{net, provider};
@@ -38,8 +39,8 @@ pub struct Broker {
     pub hub: Arc<Hub>,
     pub catalog: Arc<Catalog>,
     pub tenants: Arc<Tenants>,
-    pub semaphores: semaphores::Semaphores,
-    pub body_memory: body_memory::BodyMemory,
+    pub admission: Arc<Admission>,
+    pub semaphores: Semaphores,
     pub app_tokens: git::AppTokens,
 }
 

@@ -12,13 +12,13 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::{sleep, timeout};
 use tracing::Span;
 
-use super::body_memory::Reservation;
 use super::usage::UsageRecorder;
 use super::vetting::vet;
 use super::{Broker, BrokerError};
 use crate::catalog::{Answer, Route, Unavailable};
 use crate::cluster::Tenant;
 use crate::link::{Budget, Cause, Fact, Outcome};
+use crate::memory_budget::{MEMORY, Purpose, Reservation};
 use crate::provider::{self, Call, ErrorAnswer, MAX_BODY_BYTES};
 use crate::quota;
 use crate::redact::Redactor;
@@ -41,7 +41,7 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
     let turn = broker.authorize(&head.headers).await?;
     let call = Call::recognise(&head.method, &head.uri)
         .ok_or_else(|| BrokerError(StatusCode::NOT_FOUND, "Only model calls are forwarded.".into()))?;
-    let Received { body, charge, memory } = receive(&broker, &turn, body).await?;
+    let Received { body, charge, memory } = receive(&turn, body).await?;
     let plan = &turn.turn.plan;
     let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(BrokerError::turn_over)?;
     if let Some(end) = over_budget(&broker, &tenant, &turn).await? {
@@ -254,15 +254,15 @@ impl Exchange {
     }
 }
 
-/// A request's body, with its shares of the turn's allowance and of the broker's memory.
+/// A request's body, with its shares of the turn's allowance and of the replica's memory.
 struct Received {
     body: Bytes,
     charge: OwnedSemaphorePermit,
     memory: Reservation,
 }
 
-/// Reads a request's body once its turn, its tenant and the broker have room for it.
-async fn receive(broker: &Broker, turn: &LiveTurn, body: Body) -> Result<Received, BrokerError> {
+/// Reads a request's body once its turn, its tenant and the replica have room for it.
+async fn receive(turn: &LiveTurn, body: Body) -> Result<Received, BrokerError> {
     let length = body
         .size_hint()
         .exact()
@@ -277,7 +277,7 @@ async fn receive(broker: &Broker, turn: &LiveTurn, body: Body) -> Result<Receive
     let length = length.ok_or_else(too_large)?;
     let reserve = async {
         let charge = turn.call_allowance.clone().acquire_many_owned(length.max(MIN_CHARGE_BYTES) as u32).await.ok()?;
-        Some((charge, broker.body_memory.reserve(&turn.turn.tenant, length).await))
+        Some((charge, MEMORY.share(&turn.turn.tenant, Purpose::Task).reserve(length).await))
     };
     let (charge, memory) = tokio::select! {
         Some(reserved) = reserve => reserved,

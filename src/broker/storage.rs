@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::{Body, Bytes, to_bytes};
+use axum::body::{Body, Bytes, HttpBody, to_bytes};
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use futures::{StreamExt, stream};
@@ -13,7 +13,8 @@ use tokio::time::timeout;
 use super::{Broker, BrokerError};
 use crate::checkpoint::{Blob, Digest, MAX_BLOB_BYTES};
 use crate::link::{Commit, Fact};
-use crate::store::{BlobError, BoundPod};
+use crate::memory_budget::{MEMORY, Purpose};
+use crate::store::{BlobError, PodSession};
 use crate::uhp::Citation;
 
 const CONCURRENT_REQUESTS: u32 = 4;
@@ -26,10 +27,10 @@ impl Broker {
         &self,
         headers: &HeaderMap,
         permits: u32,
-    ) -> Result<(BoundPod, OwnedSemaphorePermit), BrokerError> {
+    ) -> Result<(PodSession, OwnedSemaphorePermit), BrokerError> {
         let pod_uid = self.pod_uid(headers)?;
         let permit = self.semaphores.acquire(pod_uid, CONCURRENT_REQUESTS, permits).await;
-        Ok((self.ledger.pod_with_uid(pod_uid).await?.ok_or_else(given_up)?, permit))
+        Ok((self.ledger.session_of_pod(pod_uid).await?.ok_or_else(given_up)?, permit))
     }
 }
 
@@ -43,7 +44,10 @@ pub async fn get_blob(
     headers: HeaderMap,
 ) -> Result<Body, BrokerError> {
     let (pod, permit) = broker.admit_pod(&headers, 1).await?;
+    let mut memory = MEMORY.share(&pod.tenant, Purpose::Task).reserve(MAX_BLOB_BYTES).await;
     let bytes = broker.blobs.get(&pod.session_id, digest).await?;
+    memory.shrink_to(bytes.len());
+    let bytes = Arc::new(memory).attach(bytes);
     // The body keeps the permit until the Pod has taken it.
     let taken = stream::once(async move { drop(permit) }).map(|()| Bytes::new());
     Ok(Body::from_stream(stream::iter([bytes]).chain(taken).map(Ok::<_, std::convert::Infallible>)))
@@ -56,6 +60,8 @@ pub async fn put_blob(
     body: Body,
 ) -> Result<StatusCode, BrokerError> {
     let (pod, _permit) = broker.admit_pod(&headers, 1).await?;
+    let length = body.size_hint().exact().map_or(MAX_BLOB_BYTES, |length| length.min(MAX_BLOB_BYTES as u64) as usize);
+    let _memory = MEMORY.share(&pod.tenant, Purpose::Task).reserve(2 * length).await;
     let bytes = receive(body, MAX_BLOB_BYTES).await?;
     if Digest::of(&bytes) != digest {
         return Err(BrokerError(StatusCode::BAD_REQUEST, "The blob does not match its hash.".into()));
@@ -77,7 +83,7 @@ pub async fn commit(
     body: Body,
 ) -> Result<StatusCode, BrokerError> {
     // With every permit, so that the checkpoint it is compared with stays the latest.
-    let (BoundPod { tenant, session_id, .. }, _permit) = broker.admit_pod(&headers, CONCURRENT_REQUESTS).await?;
+    let (PodSession { tenant, session_id }, _permit) = broker.admit_pod(&headers, CONCURRENT_REQUESTS).await?;
     let Commit { turn, root } = serde_json::from_slice(&receive(body, MAX_COMMIT_BYTES).await?)
         .map_err(|error| BrokerError(StatusCode::BAD_REQUEST, format!("The checkpoint is invalid: {error}")))?;
     let turn = broker.ledger.turn(&tenant, &turn).await?;
@@ -90,9 +96,12 @@ pub async fn commit(
     }
 
     let latest = broker.ledger.latest_checkpoint(&session_id).await?.unwrap_or_default();
-    let changes = broker.blobs.examine(&session_id, &latest, &root).await?;
-    if !broker.ledger.record_checkpoint(broker.pod_uid(&headers)?, &turn, &root, &changes).await? {
+    let examined = broker.blobs.examine(&session_id, &latest, &root).await?;
+    if !broker.ledger.record_checkpoint(broker.pod_uid(&headers)?, &turn, &root, &examined).await? {
         return Err(given_up());
+    }
+    if root != latest {
+        broker.blobs.drop_old_homes(&turn, &root, &latest).await?;
     }
     // Half of the limit stays free for the next save.
     let limit = broker.config.sessions.max_history_bytes;

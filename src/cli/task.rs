@@ -174,14 +174,14 @@ pub async fn perform(
             .with_context(|| format!("cannot cancel {id}"))?;
         follower.follow(None, &mut show).await
     };
-    let impatience = async {
+    let second_interrupt = async {
         interrupts.recv().await;
         interrupted.cancel();
         interrupts.recv().await
     };
     let response = tokio::select! {
         response = work => response,
-        _ = impatience => return Err(Interrupted.into()),
+        _ = second_interrupt => return Err(Interrupted.into()),
     };
     match (response, interrupted.is_cancelled()) {
         (Err(error), true) => Err(error.context(Interrupted)),

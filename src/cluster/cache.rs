@@ -194,12 +194,20 @@ impl<K: Cached> Cache<K> {
     /// Fires when the object called `name` appears, changes or goes.
     pub fn watch(&self, name: &str) -> watch::Receiver<()> {
         let mut by_name = self.listeners.by_name.lock();
-        by_name.retain(|_, listener| !listener.is_closed());
+        // Only before the map would grow, so that a call costs the same however many are watching.
+        if by_name.len() == by_name.capacity() {
+            by_name.retain(|_, listener| !listener.is_closed());
+        }
         by_name.entry(name.to_owned()).or_default().subscribe()
     }
 
     /// The names of the objects that exist, and from then on of those that change.
     pub fn changes(&self) -> impl Stream<Item = String> + use<K> {
+        self.changed_sets().flat_map(futures::stream::iter)
+    }
+
+    /// The same, with all names that have changed since the last item in one.
+    pub fn changed_sets(&self) -> impl Stream<Item = BTreeSet<String>> + use<K> {
         let backlog = Arc::new(Backlog::default());
         self.listeners.of_all.lock().retain(|other| Arc::strong_count(other) > 1);
         self.listeners.of_all.lock().push(backlog.clone());
@@ -207,9 +215,7 @@ impl<K: Cached> Cache<K> {
         async_stream::stream! {
             loop {
                 let names = std::mem::take(&mut *backlog.names.lock());
-                for name in names {
-                    yield name;
-                }
+                yield names;
                 backlog.filled.notified().await;
             }
         }

@@ -22,6 +22,14 @@ pub struct Keyring {
     pub identity: Identity,
 }
 
+/// A Pod that waits in a harness's pool.
+#[derive(Debug, PartialEq)]
+pub struct WarmPod<'a> {
+    pub tenant: &'a str,
+    pub harness: &'a str,
+    pub name: &'a str,
+}
+
 impl Keyring {
     /// Reads the Secret, creating it on the first start.
     pub async fn load(client: &Client, namespace: &str, name: &str) -> anyhow::Result<Self> {
@@ -58,6 +66,19 @@ impl Keyring {
     /// What a Pod shows the broker.
     pub fn token(&self, pod_uid: &str) -> String {
         format!("{pod_uid}.{}", self.derive("token", pod_uid))
+    }
+
+    /// What a Pod shows the broker until it has a session. No Kubernetes name has a colon.
+    pub fn warm_token(&self, WarmPod { tenant, harness, name }: &WarmPod<'_>) -> String {
+        let pod = format!("{tenant}:{harness}:{name}");
+        format!("{pod}:{}", self.derive("warm", &pod))
+    }
+
+    /// The Pod that a [`Self::warm_token`] was made for.
+    pub fn verify_warm<'a>(&self, token: &'a str) -> Option<WarmPod<'a>> {
+        let mut parts = token.split(':');
+        let pod = WarmPod { tenant: parts.next()?, harness: parts.next()?, name: parts.next()? };
+        constant_time::verify_slices_are_equal(token.as_bytes(), self.warm_token(&pod).as_bytes()).ok().map(|()| pod)
     }
 
     /// Encrypts a credential for one URL of one tenant. The same input gives the same text, so that
@@ -127,6 +148,16 @@ mod tests {
         assert_eq!(keyring.unseal("a", "https://x", &sealed).as_deref(), Some("secret"));
         assert_eq!(keyring.unseal("a", "https://y", &sealed), None);
         assert_eq!(keyring.unseal("b", "https://x", &sealed), None);
+    }
+
+    #[test]
+    fn a_warm_pods_token_is_for_its_own_harness_and_is_no_sessions() {
+        let keyring = Keyring::from_seed(&[1; 32]);
+        let pod = WarmPod { tenant: "a", harness: "h.1", name: "p" };
+        let token = keyring.warm_token(&pod);
+        assert_eq!(keyring.verify_warm(&token), Some(pod));
+        assert_eq!(keyring.verify_warm(&token.replace("h.1", "h.2")), None);
+        assert_eq!(keyring.verify(&token), None);
     }
 
     #[test]

@@ -17,7 +17,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Cache, secret_text};
 use crate::config::TenantPolicy;
-use crate::crd::{DEFAULT_ANNOTATION, Harness, HarnessTask, MANAGED_BY_LABEL, OPERATOR_NAME, SecretKeyRef, USE_LABEL};
+use crate::crd::{
+    DEFAULT_ANNOTATION, Harness, HarnessTask, MANAGED_BY_LABEL, OPERATOR_NAME, SecretKeyRef, StorageStatus, USE_LABEL,
+};
 use crate::uhp::id;
 
 /// How long a request waits for a tenant whose caches are still being filled.
@@ -41,6 +43,8 @@ pub struct Tenant {
     pub isolation: Mutex<Option<(Instant, bool)>>,
     /// By harness, for the latest Pod of each on base `builtin`.
     pub has_landlock: Mutex<HashMap<String, bool>>,
+    /// What its harnesses show of its storage quota. Only the leader measures it.
+    pub storage: Mutex<Option<StorageStatus>>,
     /// It has been taken off the platform's list.
     pub removed: CancellationToken,
 }
@@ -54,6 +58,7 @@ impl Tenant {
             policy: Mutex::new(policy.into()),
             isolation: Mutex::default(),
             has_landlock: Mutex::default(),
+            storage: Mutex::default(),
             removed: CancellationToken::new(),
             namespace: namespace.to_owned(),
             harnesses: Cache::start(client, namespace, all()),
@@ -85,6 +90,11 @@ impl Tenant {
         let policy = self.policy();
         (policy.suspend && policy.cancel_on_suspend)
             || self.harnesses.get(harness).is_some_and(|found| found.0.as_ref().is_ok_and(cancels))
+    }
+
+    /// How many of a harness's tasks may run at once, if that is limited.
+    pub fn concurrency_limit(&self, harness: &str) -> Option<u32> {
+        self.harnesses.get(harness)?.0.as_ref().ok()?.spec.max_concurrent_tasks
     }
 
     /// Whether the platform lets it aim the broker at this host.

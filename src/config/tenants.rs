@@ -26,6 +26,9 @@ pub(crate) struct TenantPolicy {
     pub max_queued_tasks: u32,
     /// Zero is no limit.
     pub tasks_per_minute: u32,
+    /// Zero is no limit.
+    #[serde(default)]
+    pub max_storage_bytes: u64,
     pub models: Patterns,
     /// The hosts that its URLs and its `egress` may name.
     pub allowed_hosts: Patterns,
@@ -86,6 +89,11 @@ impl Role {
 }
 
 impl TenantPolicy {
+    /// Applied tasks leave a tenth of the Pods to the API's, and at least one unless the tenant has very few.
+    pub fn pods_for_applied_tasks(&self) -> u32 {
+        if self.max_pods < 5 { self.max_pods } else { self.max_pods - self.max_pods.div_ceil(10) }
+    }
+
     pub fn parse_all(yaml: &str) -> anyhow::Result<Vec<Self>> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]

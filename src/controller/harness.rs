@@ -50,6 +50,7 @@ async fn reconcile(
         blocked_tools: settings.blocks,
         not_honoured: settings.unhonoured,
         pool: fleet.pool_status(&harness.name_any()),
+        storage: *tenant.storage.lock(),
         observed_generation: generation,
         conditions,
         id: Some(harness.uhp_id()),

@@ -6,9 +6,12 @@
 mod confinement;
 mod harness;
 mod isolation;
+mod progress;
 mod reconciler;
 mod report;
 mod task;
+
+pub use progress::follow_progress;
 
 use std::sync::Arc;
 
@@ -20,7 +23,7 @@ use crate::scheduler::Fleet;
 pub async fn run(admission: Arc<Admission>, tenant: Arc<Tenant>, fleet: Arc<Fleet>) {
     tenant.synced().await;
     tokio::select! {
-        () = harness::run(admission.clone(), tenant.clone(), fleet) => {}
-        () = task::run(admission, tenant) => {}
+        () = harness::run(admission.clone(), tenant.clone(), fleet.clone()) => {}
+        () = task::run(admission, tenant, &fleet) => {}
     }
 }

@@ -29,8 +29,7 @@ pub struct Summary {
     pub progress: Progress,
     pub reason: String,
     pub message: String,
-    /// It waits for something that no watch reports.
-    is_polled: bool,
+    pub awaited: Option<Awaited>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,21 +46,16 @@ pub enum Progress {
 
 impl Summary {
     pub fn new(progress: Progress, reason: &str, message: impl AsRef<str>) -> Self {
-        Self {
-            progress,
-            reason: reason.to_owned(),
-            message: clip(message.as_ref(), MAX_MESSAGE_BYTES),
-            is_polled: false,
-        }
+        Self { progress, reason: reason.to_owned(), message: clip(message.as_ref(), MAX_MESSAGE_BYTES), awaited: None }
     }
 
     pub fn waiting(awaited: Awaited, reason: &str, message: impl AsRef<str>) -> Self {
         let progress = match awaited {
-            Awaited::Task | Awaited::Room => Progress::Working,
-            Awaited::ConfigMap | Awaited::Repair => Progress::Blocked,
+            Awaited::Task | Awaited::Turn | Awaited::Line | Awaited::Room | Awaited::RoomOfHarness => Progress::Working,
+            Awaited::ConfigMap | Awaited::Repair | Awaited::Storage => Progress::Blocked,
             Awaited::Resumption => Progress::Withdrawn,
         };
-        Self { is_polled: !awaited.is_watched(), ..Self::new(progress, reason, message) }
+        Self { awaited: Some(awaited), ..Self::new(progress, reason, message) }
     }
 
     /// Where a denial leaves an object. One that is to be retried is an error, so that the status stays as it is.
@@ -74,7 +68,11 @@ impl Summary {
     }
 
     pub fn next_reconcile(&self) -> Action {
-        if self.is_polled { Action::requeue(POLL_PERIOD) } else { Action::await_change() }
+        if self.awaited.is_some_and(|awaited| !awaited.is_watched()) {
+            Action::requeue(POLL_PERIOD)
+        } else {
+            Action::await_change()
+        }
     }
 
     /// The condition `main`, which has `undecided` as its status until the object is good or bad,

@@ -119,6 +119,10 @@ pub struct HarnessSpec {
     /// Pods that wait for new, woken and branched sessions, so that those start at once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pool: Option<PoolSpec>,
+    /// How many of its tasks may run at once. The others wait, in order. Unlimited by default.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_concurrent_tasks: Option<u32>,
     /// Takes no new tasks and keeps no warm Pods. Applied tasks wait, and those that were accepted run on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspend: Option<bool>,
@@ -152,6 +156,17 @@ pub struct HarnessStatus {
     pub unknown_model_facts: Vec<String>,
     /// The state of its warm Pods.
     pub pool: Option<PoolStatus>,
+    /// The storage of its namespace, if that has a quota.
+    pub storage: Option<StorageStatus>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StorageStatus {
+    /// The bytes of the namespace's sessions, responses and files, to within a percent of the quota.
+    pub used_bytes: i64,
+    /// The quota. Once it is reached, new tasks and uploads are refused.
+    pub max_bytes: i64,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -19,7 +19,7 @@ pub use commands::{
 };
 pub use egress::EgressSpec;
 pub use engine::EngineSpec;
-pub use harness::{BlockedTool, Enforcement, Harness, HarnessSpec, HarnessStatus};
+pub use harness::{BlockedTool, Enforcement, Harness, HarnessSpec, HarnessStatus, StorageStatus};
 pub use pool::{PoolSpec, PoolStatus};
 pub use task::{
     HarnessTask, HarnessTaskSpec, HarnessTaskStatus, Mode, Phase, TaskArtifact, TaskFiles, TaskQuestion, TaskRefusal,

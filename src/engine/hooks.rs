@@ -45,7 +45,7 @@ impl Interceptor for HookInterceptor {
             }
             serde_json::from_slice(&answer).context("its answer is not understood")
         };
-        let answer = tokio::time::timeout(self.hook.patience(), call).await.context("it did not answer in time");
+        let answer = tokio::time::timeout(self.hook.time_limit(), call).await.context("it did not answer in time");
         answer.flatten().with_context(|| format!("the hook '{}' failed", self.hook.name))
     }
 }

@@ -68,7 +68,7 @@ impl Peer {
         !self.outbox.is_closed()
     }
 
-    pub async fn request(&self, method: &str, params: Value, patience: Duration) -> Result<Value, Failure> {
+    pub async fn request(&self, method: &str, params: Value, time_limit: Duration) -> Result<Value, Failure> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let (caller, answer) = oneshot::channel();
         self.waiting.lock().retain(|_, caller| !caller.is_closed());
@@ -78,7 +78,7 @@ impl Peer {
             self.outbox.send(request).await.map_err(|_| Failure::Unsent)?;
             answer.await.map_err(|_| Failure::Closed)
         };
-        let mut answer = tokio::time::timeout(patience, exchange).await.map_err(|_| Failure::TimedOut)??;
+        let mut answer = tokio::time::timeout(time_limit, exchange).await.map_err(|_| Failure::TimedOut)??;
         match answer.get("error").filter(|error| !error.is_null()) {
             Some(error) => Err(Failure::Refused(error["message"].as_str().unwrap_or("the server failed").to_owned())),
             None => Ok(answer["result"].take()),

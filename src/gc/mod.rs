@@ -6,6 +6,7 @@
 mod pods;
 mod retention;
 mod sessions;
+mod storage;
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -18,9 +19,12 @@ use crate::cluster::Tenants;
 use crate::config::Config;
 use crate::scheduler::Scheduler;
 use crate::store::{Blobs, Term};
+use crate::telemetry::METRICS;
 use crate::turn::Hub;
 
 const PERIOD: Duration = Duration::from_secs(5);
+/// How long one round works for one tenant, so that a namespace whose calls hang delays the others no longer.
+const TENANT_TIME: Duration = Duration::from_secs(10);
 
 pub struct Collector {
     pub config: Arc<Config>,
@@ -39,6 +43,7 @@ impl Collector {
             repeat("apply retention", None, || self.apply_retention()),
             repeat("collect Pods", Some(self.hub.deletions()), || self.collect_pods()),
             repeat("purge sessions", Some(self.hub.deletions()), || self.purge_sessions(&purges)),
+            repeat("measure storage", Some(purged.clone()), || self.report_storage()),
             repeat("collect blobs", Some(purged), || self.blobs.collect_garbage()),
         );
     }
@@ -49,8 +54,10 @@ async fn repeat<E: Display, F>(what: &str, mut wake: Option<watch::Receiver<()>>
 where
     F: Future<Output = Result<(), E>>,
 {
+    let errors = METRICS.gc_errors.of([what]);
     loop {
         if let Err(error) = job().await {
+            errors.inc();
             tracing::warn!(%error, "cannot {what}");
         }
         match &mut wake {

@@ -1,8 +1,15 @@
 //! Deletes the Pods that neither a session nor a pool has, and mends the labels of the others.
 
-use kube::ResourceExt;
+use std::collections::HashSet;
+use std::sync::Arc;
 
-use super::Collector;
+use futures::future::join_all;
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use tokio::time::timeout;
+
+use super::{Collector, TENANT_TIME};
+use crate::cluster::Tenant;
 use crate::{pod, store};
 
 impl Collector {
@@ -17,21 +24,22 @@ impl Collector {
             }
         }
         let sessions = self.term.ledger().sessions_by_pod().await?;
-        let busy = self.hub.busy_sessions();
         // The Pods in a successor's pools would look unwanted.
         if self.term.is_superseded().await? {
             return Ok(());
         }
-        for (tenant, pods, warm) in views {
+        let collect = async |(tenant, pods, warm): &(Arc<Tenant>, Vec<Arc<Pod>>, HashSet<String>)| {
             for pod in pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none()) {
                 let name = pod.name_any();
                 match sessions.get(&name) {
-                    Some(session_id) => pod::mark(&tenant, &name, session_id, busy.contains(session_id)).await,
+                    Some((session_id, is_busy)) => pod::mark(tenant, &name, session_id, *is_busy).await,
                     None if warm.contains(&name) => {}
-                    None => pod::delete(&tenant, &name).await,
+                    None => pod::delete(tenant, &name).await,
                 }
             }
-        }
+        };
+        let rounds: Vec<_> = views.iter().map(|view| timeout(TENANT_TIME, collect(view))).collect();
+        join_all(rounds).await;
         Ok(())
     }
 }

@@ -1,11 +1,15 @@
 //! Removes the rows and resources of deleted sessions.
 
+use std::collections::HashMap;
+
 use futures::FutureExt;
+use futures::future::join_all;
 use kube::ResourceExt;
 use kube::api::DeleteParams;
 use tokio::sync::watch;
+use tokio::time::timeout;
 
-use super::Collector;
+use super::{Collector, TENANT_TIME};
 use crate::cluster::{Tenant, call, status_code};
 use crate::crd::Phase;
 use crate::store::{self, Turn};
@@ -13,20 +17,40 @@ use crate::store::{self, Turn};
 impl Collector {
     /// Tells `purges` of each session, whose blobs are garbage from then on.
     pub(super) async fn purge_sessions(&self, purges: &watch::Sender<()>) -> store::Result<()> {
-        let ledger = self.term.ledger();
-        for id in ledger.purgeable_sessions().await? {
-            let mut is_clear = true;
-            for turn in ledger.turns_of(&id).await? {
-                if let Some(tenant) = self.tenants.get(&turn.tenant) {
-                    is_clear &= clear_resource(&tenant, &turn).await;
-                }
-            }
-            if is_clear {
-                ledger.purge_session(&id).await?;
-                purges.send_replace(());
+        let mut by_tenant: HashMap<String, Vec<String>> = HashMap::new();
+        for (tenant, id) in self.term.ledger().purgeable_sessions().await? {
+            by_tenant.entry(tenant).or_default().push(id);
+        }
+        let rounds: Vec<_> = by_tenant.values().map(|ids| timeout(TENANT_TIME, self.purge_all(ids, purges))).collect();
+        join_all(rounds).await.into_iter().flatten().collect()
+    }
+
+    /// A session that cannot be purged holds up no other. The error is that of the last such one.
+    async fn purge_all(&self, ids: &[String], purges: &watch::Sender<()>) -> store::Result<()> {
+        let mut result = Ok(());
+        for id in ids {
+            match self.purge(id).await {
+                Ok(true) => purges.send_replace(()),
+                Ok(false) => {}
+                Err(error) => result = Err(error),
             }
         }
-        Ok(())
+        result
+    }
+
+    /// False if one of its tasks' resources still needs it.
+    async fn purge(&self, id: &str) -> store::Result<bool> {
+        let ledger = self.term.ledger();
+        let mut is_clear = true;
+        for turn in ledger.turns_of(id).await? {
+            if let Some(tenant) = self.tenants.get(&turn.tenant) {
+                is_clear &= clear_resource(&tenant, &turn).await;
+            }
+        }
+        if is_clear {
+            ledger.purge_session(id).await?;
+        }
+        Ok(is_clear)
     }
 }
 

@@ -144,6 +144,14 @@ pub enum Fact {
 }
 
 impl Fact {
+    /// Whether it only adds to a text, and so concerns nobody but the stream's readers.
+    pub fn is_delta(&self) -> bool {
+        matches!(
+            self,
+            Self::Frame { frame: Frame::Text { .. } | Frame::Reasoning { .. } | Frame::Arguments { .. }, .. }
+        )
+    }
+
     pub fn is_terminal(&self) -> bool {
         matches!(
             self,

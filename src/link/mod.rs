@@ -29,12 +29,13 @@ pub use setup::{
     ServerKind, StoredFolder, ToolServer, Toolset,
 };
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use axum::http::HeaderMap;
 use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::{Chunk, Root, Size};
+use crate::checkpoint::{Chunk, Digest, Root, Size};
 use crate::provider::{Api, Capabilities, Effort, Hosted};
 
 /// The version of the link: its routes, its messages and its lines.
@@ -83,10 +84,22 @@ fn keep(headers: &HeaderMap, is_kept: impl Fn(&str) -> bool) -> HeaderMap {
 }
 
 /// The body of `PUT /v1/preparation`: what a warm Pod's first turn is likely to ask for.
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct WarmUpRequest {
     pub model: Model,
     pub setup: Toolset,
+    /// The packs of the stored skills and plugins, in base64, which only a session could fetch.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub packs: BTreeMap<Digest, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub broker: Option<WarmAccess>,
+}
+
+/// How a Pod without a session greets its harness's MCP servers.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct WarmAccess {
+    pub broker_url: String,
+    pub token: String,
 }
 
 /// The body of `POST /v1/isolation`.

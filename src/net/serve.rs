@@ -9,7 +9,7 @@ use axum::Router;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
@@ -18,6 +18,10 @@ use tokio_util::task::TaskTracker;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Also closes idle connections, so it must outlast the idle timeouts of clients and load balancers.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(650);
+/// A peer that takes no byte for this long is cut off, since what waits for it holds memory that others need.
+const STALL_TIMEOUT: Duration = Duration::from_secs(60);
+/// Bounds what waits for a slow peer, in this process and in the kernel. It also bounds a request's head.
+const UNSENT_BYTES: usize = 128 * 1024;
 /// TLS peers are single Pods, and one of them must not use up the server's descriptors.
 const MAX_TLS_CONNECTIONS_PER_PEER: usize = 256;
 
@@ -70,13 +74,18 @@ impl Drain {
                 }
             };
             let _ = stream.set_nodelay(true);
+            if !peer.ip().to_canonical().is_loopback() {
+                bound_waiting_bytes(&stream);
+            }
             let router = router.clone();
             let closing = self.closing.clone();
             let Some(acceptor) = acceptor.clone() else {
                 self.connections.spawn(serve_connection(stream, router, closing));
                 continue;
             };
-            peers.retain(|_, tally| Arc::strong_count(tally) > 1);
+            if peers.len() == peers.capacity() {
+                peers.retain(|_, tally| Arc::strong_count(tally) > 1);
+            }
             let tally = peers.entry(peer.ip()).or_default().clone();
             if Arc::strong_count(&tally) - 1 > max_per_peer {
                 continue;
@@ -91,6 +100,13 @@ impl Drain {
     }
 }
 
+/// Not on loopback, where a paused CLI is the peer. A kernel that lacks these options serves all the same.
+fn bound_waiting_bytes(stream: &TcpStream) {
+    let socket = socket2::SockRef::from(stream);
+    let _ = socket.set_tcp_user_timeout(Some(STALL_TIMEOUT));
+    let _ = socket.set_tcp_notsent_lowat(UNSENT_BYTES as u32);
+}
+
 async fn serve_connection(
     stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     router: Router,
@@ -99,6 +115,7 @@ async fn serve_connection(
     let connection = hyper::server::conn::http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HEADER_TIMEOUT)
+        .max_buf_size(UNSENT_BYTES)
         .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router))
         .with_upgrades();
     let mut connection = std::pin::pin!(connection);

@@ -1,13 +1,14 @@
 //! Runs the leader's parts for as long as this replica leads.
 //!
 //! The Lease picks the leader and the ledger fences the others. So a leader that cannot reach the API server
-//! carries on with its turns until another has really replaced it.
+//! carries on until another has really replaced it.
 
 use std::sync::Arc;
 
 use anyhow::anyhow;
 use futures::FutureExt;
 use futures::future::OptionFuture;
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -16,17 +17,19 @@ use crate::admission::Admission;
 use crate::cluster::{Election, Tenant, Tenants};
 use crate::controller;
 use crate::gc::Collector;
-use crate::link::Cause;
 use crate::net::retry;
 use crate::scheduler::Scheduler;
 use crate::store::{self, Term};
 use crate::telemetry::METRICS;
-use crate::turn::Supervisor;
+use crate::turn::{Leadership, Roster, balance};
 
 /// A replica that can lead.
 pub struct Candidate {
     pub admission: Arc<Admission>,
     pub tenants: Arc<Tenants>,
+    pub roster: Arc<Roster>,
+    /// Lets this replica's turns use its scheduler, while it has one.
+    pub leadership: watch::Sender<Option<Leadership>>,
     /// `None` if this is the only replica.
     pub election: Option<Election>,
 }
@@ -76,8 +79,8 @@ impl Candidate {
             Some(()) = OptionFuture::from(election) => Ok(()),
             _ = parts.join_next() => Err(anyhow!("a part of the leader stopped")),
         };
+        self.leadership.send_replace(None);
         parts.shutdown().await;
-        self.admission.hub.stop_leading();
         METRICS.stop_leading();
         tracing::info!("no longer leading");
         result
@@ -87,14 +90,7 @@ impl Candidate {
     fn start_parts(&self, term: &Term) -> JoinSet<()> {
         let admission = Arc::new(self.admission.with_ledger(term.ledger().clone()));
         let scheduler = Arc::new(Scheduler::new(admission.clone(), self.tenants.clone(), term.clone()));
-        let supervisor = Arc::new(Supervisor {
-            config: admission.config.clone(),
-            client: admission.client.clone(),
-            hub: admission.hub.clone(),
-            keyring: admission.keyring.clone(),
-            tenants: self.tenants.clone(),
-            placer: scheduler.clone(),
-        });
+        self.leadership.send_replace(Some(Leadership { term: term.clone(), placer: scheduler.clone() }));
         let collector = Collector {
             config: admission.config.clone(),
             term: term.clone(),
@@ -104,7 +100,18 @@ impl Candidate {
             scheduler: scheduler.clone(),
         };
         let mut parts = JoinSet::new();
-        parts.spawn(supervisor.run(admission.hub.lead(term.clone())));
+        parts.spawn({
+            let term = term.clone();
+            let hub = admission.hub.clone();
+            let roster = self.roster.clone();
+            async move { balance(term, &hub, &roster).await }
+        });
+        parts.spawn({
+            let signals = term.ledger().signals();
+            let tenants = self.tenants.clone();
+            let scheduler = scheduler.clone();
+            async move { controller::follow_progress(signals, &tenants, &scheduler).await }
+        });
         parts.spawn(collector.run());
         parts.spawn(serve_tenants(self.tenants.clone(), admission, scheduler));
         parts
@@ -119,7 +126,6 @@ async fn serve_tenants(tenants: Arc<Tenants>, admission: Arc<Admission>, schedul
     loop {
         let current = tenants.all();
         for tenant in current.iter().filter(|tenant| !served.iter().any(|old| Arc::ptr_eq(old, tenant))) {
-            start_failure_counters(&admission, tenant);
             let reconciling = controller::run(admission.clone(), tenant.clone(), scheduler.fleet(tenant));
             for work in [scheduler.clone().run(tenant.clone()).boxed(), reconciling.boxed()] {
                 loops.spawn(tenant.removed.clone().run_until_cancelled_owned(work));
@@ -134,15 +140,6 @@ async fn serve_tenants(tenants: Arc<Tenants>, admission: Arc<Admission>, schedul
                     return;
                 }
             }
-        }
-    }
-}
-
-/// Starts these series at zero, since an alert on a counter's increase misses the count that a series begins with.
-fn start_failure_counters(admission: &Admission, tenant: &Tenant) {
-    for base in admission.config.bases.keys() {
-        for cause in [Cause::CheckpointFailed, Cause::RestoreFailed] {
-            METRICS.tasks.of([&tenant.namespace, base, "failed", cause.condition_reason()]);
         }
     }
 }

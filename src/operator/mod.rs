@@ -13,7 +13,8 @@ use std::time::Duration;
 use anyhow::Context;
 use futures::FutureExt;
 use futures::future::OptionFuture;
-use tokio::time::{sleep, timeout};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use self::leader::Candidate;
@@ -27,18 +28,20 @@ use crate::net::{self, Drain};
 use crate::store;
 pub use crate::store::Dimension;
 use crate::telemetry::{self, METRICS, METRICS_PORT};
-use crate::turn::Hub;
+use crate::turn::{Hub, Roster, Supervisor};
 
 const API_PORT: u16 = 8080;
 const BROKER_PORT: u16 = 8443;
 const TLS_PORT: u16 = 8444;
 /// One tenant that is slow to list must not keep the others from being served.
 const TENANTS_TIMEOUT: Duration = Duration::from_secs(10);
+/// The same while another replica serves, which a rollout would replace with this one. The startup probe allows it.
+const TENANTS_TIMEOUT_BESIDE_OTHERS: Duration = Duration::from_secs(120);
 /// How long a Service may still send connections to a Pod that is terminating.
 const ROUTING_LAG: Duration = Duration::from_secs(3);
 
-/// Runs until SIGTERM, and then drains. Running turns carry on in their Pods, and the next leader
-/// picks them up from the ledger.
+/// Runs until SIGTERM, and then drains. Running turns carry on in their Pods, and their next owners
+/// pick them up from the ledger.
 pub async fn serve(config: Config, namespace: &str) -> anyhow::Result<()> {
     let config = Arc::new(config);
     let drain = Drain::default();
@@ -81,12 +84,19 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
     let catalog = Arc::new(Catalog::start(config.clone(), &client, namespace)?);
     let tenants = Arc::new(Tenants::load(&client, namespace, &config.tenants_config_map).await?);
     catalog.loaded().await;
-    let tenants_loaded = futures::future::join_all(tenants.all().into_iter().map(async |tenant| tenant.loaded().await));
-    if timeout(TENANTS_TIMEOUT, tenants_loaded).await.is_err() {
-        tracing::warn!("starting without some tenants, whose requests get 503 until they have been read");
-    }
+    let roster = Arc::new(Roster::new(ledger.clone()));
+    await_tenants(&tenants, &roster).await;
 
-    let hub = Hub::start(ledger.clone());
+    let (hub, leases) = Hub::start(ledger.clone());
+    let leadership = watch::Sender::new(None);
+    let supervisor = Arc::new(Supervisor {
+        config: config.clone(),
+        client: client.clone(),
+        hub: hub.clone(),
+        keyring: keyring.clone(),
+        tenants: tenants.clone(),
+        leadership: leadership.subscribe(),
+    });
     let admission = Arc::new(Admission {
         config: config.clone(),
         client: client.clone(),
@@ -96,7 +106,13 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
         catalog: catalog.clone(),
         keyring: keyring.clone(),
     });
-    let candidate = Candidate { admission: admission.clone(), tenants: tenants.clone(), election };
+    let candidate = Candidate {
+        admission: admission.clone(),
+        tenants: tenants.clone(),
+        roster: roster.clone(),
+        leadership,
+        election,
+    };
 
     let api_listener = net::listen(API_PORT).await.context("cannot listen for UHP clients")?;
     let broker_listener = net::listen(BROKER_PORT).await.context("cannot listen for session Pods")?;
@@ -110,8 +126,8 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
         hub: hub.clone(),
         catalog: catalog.clone(),
         tenants: tenants.clone(),
+        admission: admission.clone(),
         semaphores: Default::default(),
-        body_memory: Default::default(),
         app_tokens: Default::default(),
     });
     let authenticator = Authenticator::new(&config.auth, tenants.clone(), client.clone(), catalog.http.clone());
@@ -152,7 +168,31 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
         anyhow::Ok(())
     };
     let tenants_watched = tenants.follow().map(|()| Err::<(), _>(anyhow::anyhow!("the tenants are no longer watched")));
-    tokio::try_join!(servers, tenants_watched, candidate.run(&stopping)).map(drop)
+    let supervised =
+        tokio::spawn(supervisor.run(leases)).map(|_| Err::<(), _>(anyhow::anyhow!("turns are no longer driven")));
+    let attended = async {
+        tokio::select! {
+            () = roster.attend() => {}
+            result = candidate.run(&stopping) => result?,
+        }
+        roster.leave().await;
+        Ok(())
+    };
+    tokio::try_join!(servers, tenants_watched, supervised, attended).map(drop)
+}
+
+/// Returns once this replica can answer for all tenants, or it is better to serve the others than none.
+async fn await_tenants(tenants: &Tenants, roster: &Roster) {
+    let started = Instant::now();
+    let mut loaded =
+        std::pin::pin!(futures::future::join_all(tenants.all().into_iter().map(async |tenant| tenant.loaded().await)));
+    while timeout(Duration::from_secs(1), &mut loaded).await.is_err() {
+        let is_alone = roster.look().await.is_ok_and(|others| others.alive.is_empty());
+        if started.elapsed() > if is_alone { TENANTS_TIMEOUT } else { TENANTS_TIMEOUT_BESIDE_OTHERS } {
+            tracing::warn!("starting without some tenants, whose requests get 503 until they have been read");
+            return;
+        }
+    }
 }
 
 async fn kubernetes_client() -> anyhow::Result<kube::Client> {

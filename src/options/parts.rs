@@ -183,14 +183,24 @@ pub struct Hook {
 
 impl ApiServer {
     /// How long one request may take.
-    pub fn patience(&self) -> Duration {
+    pub fn time_limit(&self) -> Duration {
         Duration::from_secs(self.timeout.unwrap_or(30).into())
+    }
+
+    #[deprecated = "use `time_limit`"]
+    pub fn patience(&self) -> Duration {
+        self.time_limit()
     }
 }
 
 impl Hook {
     /// How long one call may take.
-    pub fn patience(&self) -> Duration {
+    pub fn time_limit(&self) -> Duration {
         Duration::from_secs(self.timeout.unwrap_or(30).into())
+    }
+
+    #[deprecated = "use `time_limit`"]
+    pub fn patience(&self) -> Duration {
+        self.time_limit()
     }
 }

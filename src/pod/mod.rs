@@ -6,6 +6,7 @@ mod limits;
 mod log;
 mod presence;
 pub mod quota;
+mod room;
 mod runner;
 mod services;
 pub mod spec;
@@ -13,6 +14,7 @@ pub mod spec;
 pub use limits::excess;
 pub use log::{follow_log, read_hello};
 pub use presence::{Sighting, connect, find, locate, look_up, lost, watch_for_loss};
+pub use room::{is_leaving, will_have_room};
 pub use runner::{Runner, TRANSFER_ALLOWANCE};
 
 use std::sync::Arc;

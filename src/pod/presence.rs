@@ -24,6 +24,15 @@ pub struct Presence {
     pub leaving_in: Option<Duration>,
 }
 
+impl Presence {
+    /// A client for the Pod's runner.
+    pub fn runner(&self, keyring: &Keyring, binding: &Binding) -> Result<Runner, Failure> {
+        let address = self.address.ok_or_else(|| interrupted(binding, "is not running"))?;
+        let key = binding.runner_key.parse().map_err(|_| interrupted(binding, "has an unreadable key"))?;
+        Ok(Runner::new(&keyring.identity, address, key))
+    }
+}
+
 /// What the cache shows of a Pod that has been running.
 pub enum Sighting {
     Present(Presence),
@@ -86,11 +95,9 @@ pub async fn lost(tenant: &Tenant, binding: &Binding) -> Failure {
     }
 }
 
-/// A client for the Pod's runner.
+/// Finds the Pod, and returns a client for its runner.
 pub async fn connect(keyring: &Keyring, tenant: &Tenant, binding: &Binding) -> Result<Runner, Failure> {
-    let address = find(tenant, binding).await?.address.ok_or_else(|| interrupted(binding, "is not running"))?;
-    let key = binding.runner_key.parse().map_err(|_| interrupted(binding, "has an unreadable key"))?;
-    Ok(Runner::new(&keyring.identity, address, key))
+    find(tenant, binding).await?.runner(keyring, binding)
 }
 
 fn is_bound_by(pod: &Pod, binding: &Binding) -> bool {

@@ -19,6 +19,7 @@ use tokio::net::TcpStream;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
+use super::Session;
 use super::supervisor::Job;
 use super::turn::Turn;
 use super::uplink::Uplink;
@@ -34,6 +35,7 @@ pub const QUEUE_LENGTH: usize = 16;
 const FAREWELL: Duration = Duration::from_secs(3);
 
 pub struct Control {
+    session: Arc<Session>,
     broker: reqwest::Client,
     jobs: mpsc::Sender<Job>,
     assignment: OnceLock<Arc<BindRequest>>,
@@ -50,8 +52,8 @@ struct Turns {
 }
 
 impl Control {
-    pub fn new(broker: reqwest::Client, jobs: mpsc::Sender<Job>) -> Arc<Self> {
-        Arc::new(Self { broker, jobs, assignment: OnceLock::new(), turns: Mutex::default() })
+    pub fn new(session: Arc<Session>, broker: reqwest::Client, jobs: mpsc::Sender<Job>) -> Arc<Self> {
+        Arc::new(Self { session, broker, jobs, assignment: OnceLock::new(), turns: Mutex::default() })
     }
 
     pub fn router(self: Arc<Self>) -> Router {
@@ -98,6 +100,7 @@ async fn prepare(State(control): State<Arc<Control>>, Json(preparation): Json<Bo
     if control.assignment.get().is_some() {
         return StatusCode::CONFLICT;
     }
+    *control.session.warm_access.lock() = preparation.broker.clone().map(|access| (access, control.broker.clone()));
     let (done, prepared) = oneshot::channel();
     let _ = control.jobs.send(Job::Prepare(preparation, done)).await;
     prepared.await.map_or(StatusCode::SERVICE_UNAVAILABLE, |()| StatusCode::NO_CONTENT)

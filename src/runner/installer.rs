@@ -1,11 +1,13 @@
 //! Installs a turn's skills and plugins, and finds out which of its MCP servers answer.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
 use futures::future::join_all;
 use serde_json::json;
 
@@ -13,7 +15,7 @@ use super::adapter::{Place, StdioServer};
 use super::launcher::Launcher;
 use super::skill_prompt::{self, Source};
 use super::uplink::Uplink;
-use crate::checkpoint::{self, unpack};
+use crate::checkpoint::{self, Digest, unpack};
 use crate::link::{
     AdapterKind, BundleFile, EngineMountKind, Frame, Package, PackageFiles, ServerKind, StoredFolder, ToolServer,
     Toolset,
@@ -32,6 +34,26 @@ pub struct Installer {
     answering: HashSet<String>,
 }
 
+/// Where the packs of stored skills and plugins come from.
+#[derive(Clone, Copy)]
+pub enum Packs<'a> {
+    Broker(&'a Uplink),
+    /// In base64, as a warm Pod is sent them.
+    Given(&'a BTreeMap<Digest, String>),
+}
+
+impl Packs<'_> {
+    async fn get(self, digest: Digest) -> io::Result<Bytes> {
+        match self {
+            Self::Broker(uplink) => uplink.fetch(digest).await,
+            Self::Given(packs) => {
+                let pack = packs.get(&digest).ok_or_else(|| io::Error::other("the Pod has no session yet"))?;
+                BASE64_STANDARD.decode(pack).map(Bytes::from).map_err(io::Error::other)
+            }
+        }
+    }
+}
+
 impl Installer {
     /// Returns the servers to give the CLI. One that is dead is left out, reported, and tried again
     /// for the next turn.
@@ -42,9 +64,8 @@ impl Installer {
         doubted: HashSet<String>,
     ) -> Result<Vec<StdioServer>, checkpoint::Error> {
         let turn = &uplink.turn;
-        let place = &launcher.place;
         let setup = &turn.order.prompt.setup;
-        self.install(setup, launcher, Some(uplink)).await?;
+        self.install(setup, launcher, Packs::Broker(uplink)).await?;
         if launcher.profile.skills_dir.is_none() && !self.skills.is_empty() {
             let files: Vec<_> =
                 self.skills.iter().map(|name| skills_dir(launcher).join(name).join("SKILL.md")).collect();
@@ -55,25 +76,35 @@ impl Installer {
         }
 
         self.answering.retain(|name| !doubted.contains(name));
-        let mut servers: Vec<_> = setup.servers.iter().map(|server| command(server, place)).collect();
+        let report = |name, why| _ = turn.journal.append(&Frame::ServerDown { name, why });
+        Ok(self.answering_servers(setup, launcher, report).await)
+    }
+
+    /// Probes the servers that are not known to answer, and tells `report` the name and the fault of each dead one.
+    pub async fn answering_servers(
+        &mut self,
+        setup: &Toolset,
+        launcher: &Launcher,
+        report: impl Fn(String, String),
+    ) -> Vec<StdioServer> {
+        let mut servers: Vec<_> = setup.servers.iter().map(|server| command(server, &launcher.place)).collect();
         let untried: Vec<_> = servers.iter().filter(|server| !self.answering.contains(&server.name)).collect();
         for (server, answer) in untried.iter().zip(join_all(untried.iter().map(|server| launcher.probe(server))).await)
         {
             match answer {
                 Ok(()) => _ = self.answering.insert(server.name.clone()),
-                Err(why) => _ = turn.journal.append(&Frame::ServerDown { name: server.name.clone(), why }),
+                Err(why) => report(server.name.clone(), why),
             }
         }
         servers.retain(|server| self.answering.contains(&server.name));
-        Ok(servers)
+        servers
     }
 
-    /// Without an uplink it fails for a folder that is stored.
     pub async fn install(
         &mut self,
         setup: &Toolset,
         launcher: &Launcher,
-        uplink: Option<&Uplink>,
+        packs: Packs<'_>,
     ) -> Result<(), checkpoint::Error> {
         if self.installed.as_ref() == Some(setup) {
             return Ok(());
@@ -87,10 +118,10 @@ impl Installer {
         let _ = fs::remove_dir_all(&place.plugins);
         for skill in &setup.skills {
             self.skills.push(skill.name.clone());
-            write(&skills_dir.join(&skill.name), "", &files(skill, uplink).await?)?;
+            write(&skills_dir.join(&skill.name), "", &files(skill, packs).await?)?;
         }
         for plugin in &setup.plugins {
-            let files = files(plugin, uplink).await?;
+            let files = files(plugin, packs).await?;
             write(&place.plugins.join(&plugin.name), "", &files)?;
             fs::create_dir_all(plugin_data(place, &plugin.name))?;
             for skill in &plugin.skills {
@@ -121,15 +152,14 @@ fn skills_dir(launcher: &Launcher) -> PathBuf {
     launcher.place.home.join(launcher.profile.skills_dir.as_deref().unwrap_or(SKILLS_DIR))
 }
 
-async fn files(package: &Package, uplink: Option<&Uplink>) -> Result<Vec<BundleFile>, checkpoint::Error> {
+async fn files(package: &Package, packs: Packs<'_>) -> Result<Vec<BundleFile>, checkpoint::Error> {
     let chunks = match &package.files {
         PackageFiles::Inline(files) => return Ok(files.clone()),
         PackageFiles::Stored(chunks) => chunks,
     };
-    let uplink = uplink.ok_or_else(|| io::Error::other("the Pod has no session yet"))?;
     let mut json = Vec::new();
     for chunk in chunks {
-        json.extend_from_slice(&chunk.cut_from(&unpack(chunk.pack, &uplink.fetch(chunk.pack).await?)?)?);
+        json.extend_from_slice(&chunk.cut_from(&unpack(chunk.pack, &packs.get(chunk.pack).await?)?)?);
     }
     let StoredFolder::V1 { files } = serde_json::from_slice(&json).map_err(io::Error::from)?;
     Ok(files)
@@ -180,8 +210,7 @@ fn command(server: &ToolServer, place: &Place) -> StdioServer {
             let [root, data] =
                 [place.plugins.join(plugin), plugin_data(place, plugin)].map(|path| path.display().to_string());
             let expand = |text: &String| text.replace("${PLUGIN_ROOT}", &root).replace("${PLUGIN_DATA}", &data);
-            let mut env: std::collections::BTreeMap<_, _> =
-                env.iter().map(|(name, value)| (name.clone(), expand(value))).collect();
+            let mut env: BTreeMap<_, _> = env.iter().map(|(name, value)| (name.clone(), expand(value))).collect();
             env.extend([("PLUGIN_ROOT".to_owned(), root.clone()), ("PLUGIN_DATA".to_owned(), data.clone())]);
             let process = super::shim::Process {
                 command: command.strip_prefix("./").map_or_else(|| command.clone(), |path| format!("{root}/{path}")),

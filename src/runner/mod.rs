@@ -63,7 +63,7 @@ use self::reaper::Reaper;
 use self::supervisor::Supervisor;
 use self::uplink::Uplink;
 use self::volume::Volume;
-use crate::link::{self, Profile};
+use crate::link::{self, Profile, WarmAccess};
 use crate::net::{self, Identity};
 use crate::provider::Repairs;
 
@@ -78,6 +78,8 @@ struct Session {
     running: Mutex<Option<Uplink>>,
     /// Until there is a turn here, the volume does not hold the session and is never saved.
     latest: Mutex<Option<Uplink>>,
+    /// The way to the broker until then, with the client for it.
+    warm_access: Mutex<Option<(WarmAccess, reqwest::Client)>>,
     model: Mutex<String>,
     secrets: secrets::Secrets,
     git: git::Interceptor,
@@ -119,7 +121,7 @@ pub async fn run() -> anyhow::Result<()> {
     )?;
 
     let (jobs, queue) = mpsc::channel(control::QUEUE_LENGTH);
-    let control = Control::new(net::anonymous_client(operator.clone()), jobs);
+    let control = Control::new(session.clone(), net::anonymous_client(operator.clone()), jobs);
     tokio::spawn(net::serve(relay_listener, None, relay::router(session.clone())));
     tokio::spawn(net::serve(proxy_listener, None, proxy::router(session.clone())));
     tokio::spawn(net::serve(control_listener, Some(identity.server(Some(operator))), control.clone().router()));

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::adapter::Message;
 use super::agent::Agent;
 use super::git::{self, Ending, Git};
-use super::installer::{Installer, skill_sources};
+use super::installer::{Installer, Packs, skill_sources};
 use super::launcher::CliConfig;
 use super::output::Output;
 use super::pause::Pause;
@@ -21,6 +21,9 @@ use crate::link::{Budget, Cause, Check, Failure, Frame, Outcome, Reply, WarmUpRe
 
 /// A CLI reads these when it starts.
 const START_FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"];
+
+/// A slow MCP server must not keep a Pod from counting as warm.
+const WARM_PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub enum Job {
     Prepare(Box<WarmUpRequest>, oneshot::Sender<()>),
@@ -66,16 +69,18 @@ impl Supervisor {
         }
     }
 
-    /// MCP servers and stored skills need the session's token, so with those the first turn starts
-    /// the CLI again.
-    async fn prepare(&mut self, WarmUpRequest { model, setup }: WarmUpRequest) {
-        if self.session.latest.lock().is_none()
-            && setup.servers.is_empty()
-            && self.installer.install(&setup, &self.agent.launcher, None).await.is_ok()
+    /// Starts the CLI as the first turn is likely to want it. That turn makes up for whatever fails here.
+    async fn prepare(&mut self, WarmUpRequest { model, setup, packs, .. }: WarmUpRequest) {
+        let launcher = &self.agent.launcher;
+        if self.session.latest.lock().is_some()
+            || self.installer.install(&setup, launcher, Packs::Given(&packs)).await.is_err()
         {
-            self.agent.reconfigure(model, CliConfig { setup, servers: Vec::new() }).await;
-            self.agent.warm_up().await;
+            return;
         }
+        let probed = self.installer.answering_servers(&setup, launcher, |_, _| {});
+        let Ok(servers) = tokio::time::timeout(WARM_PROBE_TIMEOUT, probed).await else { return };
+        self.agent.reconfigure(model, CliConfig { setup, servers }).await;
+        self.agent.warm_up().await;
     }
 
     async fn run_turn(&mut self, uplink: &Uplink) -> Outcome {

@@ -11,7 +11,7 @@ use futures::StreamExt;
 use kube::ResourceExt;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::fleet::Assigned;
 use super::plan::{self, Action, Snapshot, plan};
@@ -31,6 +31,9 @@ use crate::turn::Holdup;
 const PERIOD: Duration = Duration::from_secs(2);
 /// How long pools stay out of a ResourceQuota that has refused a turn's Pod.
 const QUOTA_PAUSE: Duration = Duration::from_secs(5);
+
+/// A pass reads all of the tenant's bindings. While no turn waits, the loop rests this many times as long after one.
+const REST_FACTOR: u32 = 20;
 
 /// The result of work that ran beside the loop.
 enum Finished {
@@ -56,10 +59,12 @@ pub async fn run(scheduler: &Arc<Scheduler>, tenant: &Arc<Tenant>, mut templates
     let mut pod_changes = std::pin::pin!(tenant.pods.changes().ready_chunks(256));
     let mut policies = scheduler.tenants.changes();
     let mut deletions = scheduler.admission.hub.deletions();
+    let fleet = scheduler.fleet(tenant);
+    let mut progress = fleet.progress();
     let mut this = Loop {
         scheduler,
         tenant,
-        fleet: scheduler.fleet(tenant),
+        fleet,
         pools: Pools::default(),
         inherited: None,
         suspensions: HashMap::new(),
@@ -74,9 +79,18 @@ pub async fn run(scheduler: &Arc<Scheduler>, tenant: &Arc<Tenant>, mut templates
             tracing::warn!(tenant = tenant.namespace, %error, "cannot schedule");
         }
         let next_pass = this.pools.next_refill(now).map_or(now + PERIOD, |refill| refill.min(now + PERIOD));
+        let rest =
+            if this.fleet.shared.lock().requests.is_empty() { now.elapsed() * REST_FACTOR } else { Duration::ZERO };
+        let any_change = async {
+            sleep(rest).await;
+            tokio::select! {
+                _ = pod_changes.next() => {}
+                _ = progress.changed() => {}
+            }
+        };
         tokio::select! {
             () = this.fleet.wake.notified() => {}
-            _ = pod_changes.next() => {}
+            () = any_change => {}
             _ = templates.changed() => {}
             _ = policies.changed() => {}
             _ = deletions.changed() => {}
@@ -133,15 +147,21 @@ impl Loop<'_> {
             suspending_for: self.suspensions.get(&pod.pod_name).map(|began| now - *began),
         });
 
+        let policy = self.tenant.policy();
+        let applied = bound.iter().filter(|pod| pod.runs_applied_task).count();
+
         let mut shared = self.fleet.shared.lock();
         self.pools.update(templates, &mut shared.demand, now);
         let requests = shared.requests.iter().map(|(id, request)| plan::Request {
             turn_id: id.clone(),
             fit: request.fit.clone(),
             is_swap: request.is_swap,
+            is_applied: request.live.turn.applied,
         });
         Snapshot {
-            max_pods: self.tenant.policy().max_pods as usize,
+            max_pods: policy.max_pods as usize,
+            room_for_applied: (policy.pods_for_applied_tasks() as usize).saturating_sub(applied),
+            leaving: self.tenant.pods.store.state_filter(pod::is_leaving).len(),
             idle_limit: Duration::from_secs(self.scheduler.config.sessions.idle_seconds.into()),
             requests: requests.collect(),
             bound: bound.len(),
@@ -190,7 +210,11 @@ impl Loop<'_> {
         let mut shared = self.fleet.shared.lock();
         let Some(request) = shared.requests.get_mut(turn_id) else { return };
         request.is_queued = true;
-        let message = format!("All {} Pods that the namespace may have are at work.", self.tenant.policy().max_pods);
+        let policy = self.tenant.policy();
+        let message = match request.live.turn.applied {
+            true => format!("All {} Pods that applied tasks may have are at work.", policy.pods_for_applied_tasks()),
+            false => format!("All {} Pods that the namespace may have are at work.", policy.max_pods),
+        };
         if request.live.set_holdup(Some(Holdup::Queued { message })) {
             self.tenant.tasks.touch(&request.live.turn.task_name);
         }

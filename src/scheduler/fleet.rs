@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::{Notify, oneshot, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::concurrency::Line;
 use super::demand::Demand;
 use crate::crd::PoolStatus;
 use crate::link::Binding;
 use crate::pod::Runner;
-use crate::store;
+use crate::store::{self, Turn};
 use crate::turn::LiveTurn;
 
 /// A tenant's Pods as a whole.
@@ -20,6 +21,7 @@ pub struct Fleet {
     tenant_removed: CancellationToken,
     /// Brings the loop's next pass forward.
     pub(super) wake: Notify,
+    progress: watch::Sender<()>,
     /// Turns that a ResourceQuota has refused hold it one after another, between their tries.
     pub(super) quota_line: tokio::sync::Mutex<()>,
     pub(super) shared: Mutex<Shared>,
@@ -39,6 +41,8 @@ pub(super) struct Shared {
     pub warm_pods: Option<HashSet<String>>,
     /// By harness.
     pub pool_statuses: HashMap<String, PoolStatus>,
+    /// By harness, for those that limit how many of their tasks run at once.
+    pub lines: HashMap<String, Line>,
 }
 
 /// A turn's wait for a Pod.
@@ -65,6 +69,7 @@ impl Fleet {
         Self {
             tenant_removed,
             wake: Notify::new(),
+            progress: watch::Sender::default(),
             quota_line: tokio::sync::Mutex::default(),
             shared: Mutex::default(),
         }
@@ -72,6 +77,16 @@ impl Fleet {
 
     pub(super) fn is_removed(&self) -> bool {
         self.tenant_removed.is_cancelled()
+    }
+
+    /// Says that one of the tenant's turns has begun, ended or been settled.
+    pub fn note_progress(&self) {
+        self.progress.send_replace(());
+    }
+
+    /// Fires after each [`Self::note_progress`].
+    pub fn progress(&self) -> watch::Receiver<()> {
+        self.progress.subscribe()
     }
 
     /// The names of the warm Pods. `None` while any Pod might be one.
@@ -83,10 +98,11 @@ impl Fleet {
         self.shared.lock().pool_statuses.get(harness).cloned()
     }
 
-    /// Whether a turn from before this one is waiting for room.
-    pub(super) fn has_older_waiter(&self, turn_id: &str) -> bool {
-        let shared = self.shared.lock();
-        shared.requests.iter().take_while(|(id, _)| id.as_str() < turn_id).any(|(_, request)| request.is_queued)
+    /// Whether a turn that goes before this one is waiting for room.
+    pub(super) fn has_prior_waiter(&self, turn: &Turn) -> bool {
+        let rank = |turn: &Turn| (turn.applied, turn.id.clone());
+        let own_rank = rank(turn);
+        self.shared.lock().requests.values().any(|request| request.is_queued && rank(&request.live.turn) < own_rank)
     }
 
     /// Waits until the turn's session has been given a Pod. Dropping the future leaves the queue.

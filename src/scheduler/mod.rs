@@ -6,6 +6,7 @@
 
 mod apply;
 mod broker_address;
+mod concurrency;
 mod demand;
 mod fleet;
 mod placement;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::time::{Instant, timeout};
 
-use super::{Scheduler, start, template};
+use super::{Scheduler, concurrency, start, template};
 use crate::cluster::Tenant;
 use crate::link::{Binding, Failure};
 use crate::net::{Backoff, retry};
@@ -24,10 +24,6 @@ const WARM_POD_TIMEOUT: Duration = Duration::from_secs(3);
 impl Placer for Scheduler {
     async fn place(&self, tenant: &Arc<Tenant>, live: &Arc<LiveTurn>) -> Result<(Binding, Runner), Failure> {
         Placing { scheduler: self, tenant, live }.run().await
-    }
-
-    fn turn_settled(&self, tenant: &Arc<Tenant>) {
-        self.fleet(tenant).wake.notify_one();
     }
 }
 
@@ -48,6 +44,7 @@ struct Placing<'a> {
 
 impl Placing<'_> {
     async fn run(&self) -> Result<(Binding, Runner), Failure> {
+        concurrency::await_place(self.scheduler, self.tenant, self.live).await?;
         let ledger = self.scheduler.term.ledger();
         let Some(bound) = retry("read a session's Pod", || ledger.pod_of_session(&self.live.turn.session_id)).await?
         else {
@@ -80,7 +77,7 @@ impl Placing<'_> {
             return Ok(Verdict::Swap);
         };
         // Or sessions that never pause would keep the queue waiting for ever.
-        let must_yield = self.scheduler.fleet(self.tenant).has_older_waiter(&turn.id);
+        let must_yield = self.scheduler.fleet(self.tenant).has_prior_waiter(turn);
         if !must_yield && pod::fits(self.tenant, binding, &turn.plan) {
             return Ok(Verdict::Keep(runner));
         }
@@ -91,7 +88,7 @@ impl Placing<'_> {
         if !must_yield {
             return Ok(Verdict::Swap);
         }
-        retry("unbind a Pod", || term.unbind_pod(&binding.pod_name)).await?;
+        retry("unbind a Pod", || term.unbind_pod(&turn.session_id, &binding.pod_name)).await?;
         pod::delete(self.tenant, &binding.pod_name).await;
         Ok(Verdict::Yielded)
     }
@@ -141,9 +138,7 @@ impl Placing<'_> {
             let Some((binding, runner)) = assigned.ready else {
                 return start::for_turn(self.scheduler, self.tenant, self.live, &assigned.name).await;
             };
-            match timeout(WARM_POD_TIMEOUT, start::bind(self.scheduler, &turn.session_id, &binding.pod_uid, &runner))
-                .await
-            {
+            match timeout(WARM_POD_TIMEOUT, start::bind(self.scheduler, turn, &binding.pod_uid, &runner)).await {
                 Ok(Ok(())) => return Ok((binding, runner)),
                 failed => tracing::warn!(pod = binding.pod_name, ?failed, "a warm Pod did not take its session"),
             }

@@ -18,6 +18,8 @@ use crate::pod::Runner;
 const REFILL_PAUSE: Duration = Duration::from_millis(600);
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
+/// A warm CLI has listed its MCP servers' tools, and a new session must not get a list that is older than this.
+const TOOL_LIST_LIFE: Duration = Duration::from_mins(15);
 /// A pool counts as in use for this long after a turn drew on it.
 const IN_USE_FOR: Duration = Duration::from_secs(5);
 
@@ -110,7 +112,8 @@ impl Pools {
             template: pod.template.id.clone(),
             age: now - pod.started,
             is_ready: pod.is_ready(),
-            is_broken: matches!(&pod.state, WarmState::Ready(binding, _) if !is_running(binding)),
+            is_broken: matches!(&pod.state, WarmState::Ready(binding, _) if !is_running(binding))
+                || (!pod.template.plan.servers.is_empty() && now - pod.started > TOOL_LIST_LIFE),
         };
         self.pods.iter().map(describe).collect()
     }

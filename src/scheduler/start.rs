@@ -21,8 +21,8 @@ use crate::pod::events::{self, ScaleUp, SetupError};
 use crate::pod::health::{Health, awaited_service, health, is_unexplained_back_off};
 use crate::pod::quota::{self, Quota};
 use crate::pod::spec::PodBuilder;
-use crate::pod::{Runner, read_hello};
-use crate::store::{self, Plan};
+use crate::pod::{self, Runner, read_hello};
+use crate::store::{Plan, Turn};
 use crate::text::root_cause;
 use crate::turn::{Holdup, LiveTurn};
 
@@ -56,12 +56,12 @@ pub async fn for_pool(
 }
 
 /// Gives a runner its session.
-pub async fn bind(scheduler: &Scheduler, session_id: &str, pod_uid: &str, runner: &Runner) -> Result<(), String> {
+pub async fn bind(scheduler: &Scheduler, turn: &Turn, pod_uid: &str, runner: &Runner) -> Result<(), String> {
+    let session_id = &turn.session_id;
     let ledger = scheduler.term.ledger();
     let keyring = &scheduler.keyring;
-    let (checkpoint, recap) =
-        tokio::try_join!(ledger.latest_checkpoint(session_id), recap::for_new_pod(ledger, session_id))
-            .map_err(|error| format!("its session cannot be read: {error}"))?;
+    let (checkpoint, recap) = tokio::try_join!(ledger.latest_checkpoint(session_id), recap::for_new_pod(ledger, turn))
+        .map_err(|error| format!("its session cannot be read: {error}"))?;
     let assignment = link::BindRequest {
         session_id: session_id.to_owned(),
         size_limit: scheduler.config.sessions.size_limit(),
@@ -98,7 +98,7 @@ struct Start<'a> {
     tenant: &'a Arc<Tenant>,
     purpose: Purpose<'a>,
     name: &'a str,
-    /// The deadline counts from here. A wait for room in a quota moves it.
+    /// The deadline counts from here. A wait for room that is about to be free moves it.
     began: Instant,
     unschedulable_since: Option<Instant>,
     next_look: Instant,
@@ -154,7 +154,7 @@ impl<'a> Start<'a> {
         let uid = pod.uid().unwrap_or_default();
         match health(pod) {
             Health::Starting => self.await_kubelet(pod, &uid).await?,
-            Health::Unschedulable(message) => self.await_node(&uid, message).await?,
+            Health::Unschedulable(message) => self.await_node(pod, &uid, message).await?,
             Health::PullDelayed(message) => {
                 self.is_pull_delayed = true;
                 self.cause = Cause::ImagePullFailed;
@@ -238,19 +238,25 @@ impl<'a> Start<'a> {
         let fleet = self.scheduler.fleet(self.tenant);
         let _in_line = fleet.quota_line.lock().await;
         // A Pod counts against a quota until it is gone, or its grace period is over.
-        let is_leaving = |pod: &Pod| {
-            pod.metadata.deletion_timestamp.as_ref().is_some_and(|end| end.0.as_millisecond() > store::now())
-        };
         {
             let mut shared = fleet.shared.lock();
             shared.quota_full_at = Some(Instant::now());
-            shared.needs_quota_room |= self.tenant.pods.store.find(is_leaving).is_none();
+            shared.needs_quota_room |= self.tenant.pods.store.find(pod::is_leaving).is_none();
         }
         fleet.wake.notify_one();
         sleep(BETWEEN_QUOTA_TRIES).await;
     }
 
-    async fn await_node(&mut self, pod_uid: &str, message: String) -> Result<(), Failure> {
+    async fn await_node(&mut self, pod: &Pod, pod_uid: &str, message: String) -> Result<(), Failure> {
+        let tenants = self.scheduler.tenants.all();
+        let leaving: Vec<_> =
+            tenants.iter().flat_map(|tenant| tenant.pods.store.state_filter(pod::is_leaving)).collect();
+        if pod::will_have_room(pod, &message, &leaving) {
+            self.unschedulable_since = Some(Instant::now());
+            self.began = Instant::now();
+            self.hold_up(Some(("Unschedulable", message)));
+            return Ok(());
+        }
         let since = *self.unschedulable_since.get_or_insert_with(Instant::now);
         let is_overdue = since.elapsed().as_secs() >= self.scheduler.config.sessions.unschedulable_seconds.into();
         self.cause = Cause::Unschedulable;
@@ -310,12 +316,13 @@ impl<'a> Start<'a> {
         let runner = Runner::new(&self.scheduler.keyring.identity, address, key.clone());
         match self.purpose {
             Purpose::Turn(live) => {
-                bind(self.scheduler, &live.turn.session_id, &pod_uid, &runner)
-                    .await
-                    .map_err(GreetingError::Unreachable)?;
+                bind(self.scheduler, &live.turn, &pod_uid, &runner).await.map_err(GreetingError::Unreachable)?;
             }
             Purpose::Pool(template) => {
-                let prepared = runner.prepare(&template.preparation).await;
+                let preparation = template.preparation(self.scheduler, self.tenant, self.name).await;
+                let (preparation, _memory) = preparation
+                    .map_err(|error| GreetingError::Unreachable(format!("its skills cannot be read: {error}")))?;
+                let prepared = runner.prepare(&preparation).await;
                 if !prepared.map_err(|error| GreetingError::Unreachable(unreachable(error)))? {
                     return Err(GreetingError::Refused("The Pod has had a session.".into()));
                 }

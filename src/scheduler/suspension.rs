@@ -31,12 +31,12 @@ pub fn idle_time(pod: &BoundPod) -> Duration {
 pub async fn suspend(scheduler: &Scheduler, tenant: &Tenant, idle: &BoundPod, purpose: Purpose) {
     // A Pod that is gone has nothing left to save.
     if let Some(binding) = idle.binding()
-        && pod::find(tenant, &binding).await.is_ok()
+        && let Ok(presence) = pod::find(tenant, &binding).await
     {
         if purpose == Purpose::ForgetLostPod {
             return sleep(PAUSE_AFTER_FALSE_ALARM).await;
         }
-        let saved = match pod::connect(&scheduler.keyring, tenant, &binding).await {
+        let saved = match presence.runner(&scheduler.keyring, &binding) {
             Ok(runner) => runner.save().await,
             Err(failure) => Err(failure.message),
         };

@@ -1,9 +1,10 @@
 //! What each harness's warm Pods are to be made from, kept current as harnesses and Secrets change.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use futures::stream::{self, StreamExt};
 use kube::ResourceExt;
 use serde_json::json;
@@ -12,11 +13,12 @@ use tokio::time::{Instant, timeout};
 
 use super::Scheduler;
 use crate::admission::{Denial, NextStep, Subject};
-use crate::checkpoint::Digest;
-use crate::cluster::Tenant;
+use crate::checkpoint::{Digest, MAX_BLOB_BYTES};
+use crate::cluster::{Tenant, WarmPod};
 use crate::crd::{Harness, POOL_LABEL};
-use crate::link::WarmUpRequest;
-use crate::store::Plan;
+use crate::link::{WarmAccess, WarmUpRequest};
+use crate::memory_budget::{MEMORY, Purpose, Reservation};
+use crate::store::{BlobError, Grant, Plan};
 use crate::uhp::TaskRequest;
 
 /// How often a harness that is not ready is tried, since that may take a call to the API server.
@@ -28,12 +30,40 @@ pub struct Template {
     /// See [`fit`].
     pub fit: String,
     pub plan: Plan,
-    pub preparation: WarmUpRequest,
+    preparation: WarmUpRequest,
+    /// The blobs of its stored skills and plugins.
+    grants: Vec<Grant>,
     /// The bounds of the pool's size.
     pub min: usize,
     pub max: usize,
     /// The harness's UID and generation.
     made_for: (Option<String>, Option<i64>),
+}
+
+impl Template {
+    /// What one of its Pods is told to get ready for, and the memory for sending that.
+    pub async fn preparation(
+        &self,
+        scheduler: &Scheduler,
+        tenant: &Tenant,
+        pod_name: &str,
+    ) -> Result<(WarmUpRequest, Reservation), BlobError> {
+        let packs: Vec<_> =
+            self.grants.iter().flat_map(|grant| grant.digests.iter().map(|digest| (&grant.from, *digest))).collect();
+        let memory = MEMORY.share(&tenant.namespace, Purpose::Task).reserve(3 * packs.len() * MAX_BLOB_BYTES).await;
+        let mut preparation = self.preparation.clone();
+        for (owner, digest) in packs {
+            preparation
+                .packs
+                .insert(digest, BASE64_STANDARD.encode(scheduler.admission.blobs.get(owner, digest).await?));
+        }
+        if !self.plan.servers.is_empty() {
+            let pod = WarmPod { tenant: &tenant.namespace, harness: &self.plan.harness, name: pod_name };
+            let token = scheduler.keyring.warm_token(&pod);
+            preparation.broker = Some(WarmAccess { broker_url: scheduler.broker_address.url().await, token });
+        }
+        Ok((preparation, memory))
+    }
 }
 
 /// The templates of the harnesses that have pools and are ready.
@@ -134,11 +164,20 @@ impl Maker<'_> {
         let settings = admission.read_settings(self.tenant, harness, base).await?;
         let plan = admission.plan(self.tenant, &TaskRequest::default(), harness, model.clone(), &settings);
         let fit = fit(self.tenant, &plan);
-        let preparation = WarmUpRequest { model, setup: settings.setup };
+        let preparation = WarmUpRequest { model, setup: settings.setup, packs: BTreeMap::new(), broker: None };
         // The spec has the platform's settings in it, which can differ from those of an earlier leader.
         let pod = self.scheduler.build_pod("", (POOL_LABEL, ""), &plan, base);
         let id = Digest::of(json!([fit, preparation, pod]).to_string().as_bytes()).to_string()[..32].to_owned();
         let (min, max) = harness.spec.pool.as_ref().map(|pool| pool.bounds()).unwrap_or_default();
-        Ok(Template { id, fit, plan, preparation, min, max, made_for: (harness.uid(), harness.metadata.generation) })
+        Ok(Template {
+            id,
+            fit,
+            plan,
+            preparation,
+            grants: settings.grants,
+            min,
+            max,
+            made_for: (harness.uid(), harness.metadata.generation),
+        })
     }
 }

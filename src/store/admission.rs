@@ -1,12 +1,13 @@
 //! The transaction that admits a turn, and opens its session if it is the first.
 
 use serde_json::{Value, json};
+use sqlx::FromRow;
 use sqlx::types::Json;
 
-use super::turns::turn_columns;
+use super::sql::{Batch, Lock};
 use super::{
-    Connection, Grant, Ledger, LimitExceeded, Limits, Origin, Plan, Receipt, Result, Signal, Turn, holds, limits, log,
-    now, requests, sql,
+    Connection, Grant, Ledger, LimitExceeded, Limits, Origin, Plan, Receipt, Result, Signal, Turn, append, holds,
+    limits, now, requests, sql,
 };
 use crate::checkpoint::Root;
 use crate::link::{Fact, Fold, Frame, Head, Outcome, Prompt};
@@ -33,6 +34,8 @@ pub struct NewTurn {
     pub secret: Option<String>,
     pub input_items: Vec<Value>,
     pub grants: Vec<Grant>,
+    /// The leader must place it, even if its session has a Pod.
+    pub needs_leader: bool,
 }
 
 /// What a session begins with.
@@ -57,64 +60,159 @@ pub enum Admitted {
     PassedOver,
 }
 
+/// What the ledger has that bears on a new turn.
+#[derive(FromRow)]
+struct Situation {
+    is_repeat: bool,
+    has_session: bool,
+    is_busy: bool,
+    is_passed_over: bool,
+    last_number: i64,
+    /// The session's Pod.
+    pod_name: Option<String>,
+    /// Another task of the API is waiting for a Pod, so the session may have to give its own up.
+    has_waiters: bool,
+    /// `None` while the leader is changing, or is of a release that owns all turns.
+    leader: Option<String>,
+    may_compact: bool,
+}
+
 impl Ledger {
     /// Records all of it or nothing.
-    pub async fn admit(&self, new: NewTurn, limits: Limits) -> Result<Admitted> {
-        let mut tx = self.writer.begin().await?;
-        if let Some(receipt) = &new.receipt
-            && !requests::insert(&mut tx, &new.tenant, &new.head.id, receipt).await?
-        {
+    pub async fn admit(&self, mut new: NewTurn, limits: Limits) -> Result<Admitted> {
+        let input = [Json(&new.prompt).into(), Json(&new.input_items).into()];
+        let _first_in_line = self.admission_queues.acquire(&new.tenant, 1, 1).await;
+        let mut locks = vec![Lock::Admissions(&new.tenant), Lock::Session(&new.session_id)];
+        locks.extend((!new.grants.is_empty()).then_some(Lock::Holding(&new.tenant)));
+        let mut tx = self.writer.begin(&locks).await?;
+
+        let situation = Situation::read(&mut tx, &new).await?;
+        if situation.is_repeat {
             return Ok(Admitted::Repeat);
         }
-        if let Some(excess) = limits::enter(&mut tx, &new.tenant, limits, now()).await? {
+        if let Some(excess) = limits::excess(&mut *tx, &new.tenant, &limits, now()).await? {
             return Ok(Admitted::OverLimit(excess));
         }
-        if let Some(opening) = &new.opening {
-            open_session(&mut tx, &new, opening).await?;
-        } else if let Some(refusal) = enter_session(&mut tx, &new).await? {
-            return Ok(refusal);
+        match &new.opening {
+            Some(opening) => open_session(&mut tx, &new, opening).await?,
+            None if !situation.has_session => return Ok(Admitted::Gone(new.session_id)),
+            None if situation.is_passed_over => return Ok(Admitted::PassedOver),
+            None if situation.is_busy => return Ok(Admitted::SessionBusy),
+            None => {}
         }
         for grant in &new.grants {
             if !holds::grant(&mut tx, &new.tenant, &new.session_id, grant).await? {
                 return Ok(Admitted::Gone(grant.from.clone()));
             }
         }
-        let turn: Option<Turn> = sql::query_as(concat!(
-            "INSERT INTO turns (id, tenant, session_id, task_name, task_uid, applied, imported, stored, plan, created_at, pod_name, number)
-             VALUES ($1, $2, $3, $4, $5, $6, FALSE, $7, $8, $9, COALESCE((SELECT pod_name FROM bindings WHERE session_id = $3), ''),
-                     (SELECT COALESCE(MAX(number), 0) + 1 FROM turns WHERE session_id = $3))
-             ON CONFLICT (session_id) WHERE outcome IS NULL DO NOTHING RETURNING ",
-            turn_columns!(),
-        ))
-        .bind(&new.head.id)
-        .bind(&new.tenant)
-        .bind(&new.session_id)
-        .bind(&new.task_name)
-        .bind(&new.task_uid)
-        .bind(new.task_uid.is_some())
-        .bind(new.head.store)
-        .bind(Json(&new.plan))
-        .bind(now())
-        .fetch_optional(&mut *tx)
-        .await?;
-        let Some(turn) = turn else { return Ok(Admitted::SessionBusy) };
-        insert_response(&mut tx, &new.head, &new.prompt, &new.input_items, &[]).await?;
-        if let Some(secret) = &new.secret {
-            sql::query("UPDATE inputs SET secret = $2 WHERE response_id = $1")
-                .bind(&new.head.id)
-                .bind(secret)
-                .execute(&mut *tx)
-                .await?;
+
+        new.head.may_compact = situation.may_compact;
+        let turn = self.turn_of(&new, situation, input.iter().map(sql::Value::length).sum());
+        let mut batch = Batch::default();
+        limits.count(&mut batch, &turn.tenant, turn.created_at);
+        new.receipt.iter().for_each(|receipt| requests::insert(&mut batch, &turn.tenant, &turn.id, receipt));
+        insert_turn(&mut batch, &turn);
+        let response = NewResponse { head: &new.head, items: &new.input_items, input, secret: new.secret, facts: &[] };
+        response.insert(&mut batch, &turn.tenant);
+        batch.signal(Signal::Admitted(turn.id.clone()));
+        match turn.owner.clone() {
+            Some(owner) if owner == self.replica() => {}
+            Some(owner) => batch.signal(Signal::Assigned { turn_id: turn.id.clone(), owner }),
+            None => batch.signal(Signal::Unowned),
         }
-        tx.signal(Signal::Admitted(turn.id.clone()));
+        batch.run(&mut tx).await?;
         tx.commit().await?;
         Ok(Admitted::Turn(Box::new(turn)))
     }
+
+    /// A turn that can run in its session's Pod stays with this replica, where its client is. Others go to the leader.
+    fn turn_of(&self, new: &NewTurn, situation: Situation, input_bytes: usize) -> Turn {
+        let stays_here = situation.pod_name.is_some() && !situation.has_waiters && !new.needs_leader;
+        let imported = new.opening.as_ref().map_or(0, |opening| new.imported(opening).len() as i64);
+        Turn {
+            id: new.head.id.clone(),
+            tenant: new.tenant.clone(),
+            session_id: new.session_id.clone(),
+            number: situation.last_number + imported + 1,
+            task_name: new.task_name.clone(),
+            task_uid: new.task_uid.clone(),
+            applied: new.task_uid.is_some(),
+            stored: new.head.store,
+            pod_name: situation.pod_name.unwrap_or_default(),
+            plan: new.plan.clone(),
+            deleted: false,
+            created_at: now(),
+            started_at: None,
+            finished_at: None,
+            outcome: None,
+            tokens: None,
+            findings: None,
+            owner: situation.leader.map(|leader| if stays_here { self.replica().to_owned() } else { leader }),
+            epoch: 0,
+            input_bytes,
+        }
+    }
+}
+
+impl NewTurn {
+    /// The exchanges that become turns.
+    fn imported<'a>(&self, opening: &'a Opening) -> &'a [Exchange] {
+        if self.head.store { &opening.imported } else { &[] }
+    }
+}
+
+impl Situation {
+    async fn read(tx: &mut Connection, new: &NewTurn) -> Result<Self> {
+        // The lock keeps an older release's term from beginning, and missing this turn, before it is committed.
+        let query = sql::query_as(
+            "SELECT EXISTS (SELECT 1 FROM task_requests WHERE tenant = $1 AND key = $2) AS is_repeat,
+                    EXISTS (SELECT 1 FROM sessions WHERE id = $3 AND NOT deleted) AS has_session,
+                    EXISTS (SELECT 1 FROM turns WHERE session_id = $3 AND outcome IS NULL) AS is_busy,
+                    EXISTS (SELECT 1 FROM turns WHERE session_id = $3 AND number > $4
+                            AND (started_at IS NOT NULL OR outcome IS NULL)) AS is_passed_over,
+                    (SELECT COALESCE(MAX(number), 0) FROM turns WHERE session_id = $3) AS last_number,
+                    (SELECT pod_name FROM bindings WHERE session_id = $3) AS pod_name,
+                    EXISTS (SELECT 1 FROM turns WHERE tenant = $1 AND outcome IS NULL
+                            AND pod_name = '' AND NOT applied) AS has_waiters,
+                    (SELECT leader FROM leadership WHERE leader_term = term FOR SHARE SKIP LOCKED) AS leader,
+                    (SELECT compact_from <= $5 FROM leadership) AS may_compact",
+        );
+        let key = new.receipt.as_ref().and_then(Receipt::key);
+        query.bind(&new.tenant).bind(key).bind(&new.session_id).bind(new.resumes).bind(now()).fetch_one(tx).await
+    }
+}
+
+fn insert_turn(batch: &mut Batch, turn: &Turn) {
+    let query = sql::query(
+        "INSERT INTO turns (id, tenant, session_id, number, task_name, task_uid, applied, stored, pod_name, plan, created_at,
+                            owner, input_bytes, imported)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, FALSE)",
+    )
+    .bind(&turn.id)
+    .bind(&turn.tenant)
+    .bind(&turn.session_id)
+    .bind(turn.number)
+    .bind(&turn.task_name)
+    .bind(&turn.task_uid)
+    .bind(turn.applied)
+    .bind(turn.stored)
+    .bind(&turn.pod_name)
+    .bind(Json(&turn.plan))
+    .bind(turn.created_at)
+    .bind(&turn.owner)
+    .bind(turn.input_bytes as i64);
+    batch.add(query);
+    // It always moves, so that whoever read the session as idle can tell that it no longer is.
+    let query = sql::query(
+        "UPDATE sessions SET updated_at = CASE WHEN updated_at < $2 THEN $2 ELSE updated_at + 1 END WHERE id = $1",
+    );
+    batch.add(query.bind(&turn.session_id).bind(turn.created_at));
 }
 
 async fn open_session(tx: &mut Connection, new: &NewTurn, opening: &Opening) -> Result<()> {
-    holds::insert_owner(tx, &new.tenant, &new.session_id).await?;
-    sql::query(
+    let mut batch = Batch::default();
+    batch.add(holds::insert_owner(&new.tenant, &new.session_id));
+    let query = sql::query(
         "INSERT INTO sessions (id, tenant, harness, harness_id, base, origin, stored, checkpoint, created_at, updated_at)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $9)",
     )
@@ -126,37 +224,15 @@ async fn open_session(tx: &mut Connection, new: &NewTurn, opening: &Opening) -> 
     .bind(opening.origin.as_ref().map(Json))
     .bind(new.head.store)
     .bind(opening.checkpoint.as_ref().map(Json))
-    .bind(now())
-    .execute(&mut *tx)
-    .await?;
-    if !opening.recap.is_empty() {
-        sql::query("INSERT INTO recaps VALUES ($1, $2)")
-            .bind(&new.session_id)
-            .bind(&opening.recap)
-            .execute(&mut *tx)
-            .await?;
-    }
+    .bind(now());
+    batch.add(query);
+    batch.insert("recaps", (!opening.recap.is_empty()).then(|| [(&new.session_id).into(), (&opening.recap).into()]));
+    batch.run(tx).await?;
     let mut previous = None;
-    for (number, exchange) in (1..).zip(opening.imported.iter().filter(|_| new.head.store)) {
+    for (number, exchange) in (1..).zip(new.imported(opening)) {
         previous = Some(import(tx, new, number, exchange, previous).await?);
     }
     Ok(())
-}
-
-async fn enter_session(tx: &mut Connection, new: &NewTurn) -> Result<Option<Admitted>> {
-    // It always moves, so that whoever read the session as idle can tell that it no longer is.
-    let query = sql::query(
-        "UPDATE sessions SET updated_at = CASE WHEN updated_at < $2 THEN $2 ELSE updated_at + 1 END WHERE id = $1 AND NOT deleted",
-    );
-    if query.bind(&new.session_id).bind(now()).execute(&mut *tx).await? == 0 {
-        return Ok(Some(Admitted::Gone(new.session_id.clone())));
-    }
-    let Some(resumed) = new.resumes else { return Ok(None) };
-    let query = sql::query_scalar(
-        "SELECT EXISTS (SELECT 1 FROM turns WHERE session_id = $1 AND number > $2 AND (started_at IS NOT NULL OR outcome IS NULL))",
-    );
-    let is_passed_over: bool = query.bind(&new.session_id).bind(resumed).fetch_one(tx).await?;
-    Ok(is_passed_over.then_some(Admitted::PassedOver))
 }
 
 /// Makes a finished turn of an exchange that took place elsewhere, and returns its id.
@@ -176,7 +252,7 @@ async fn import(
         metadata: metadata.into_iter().chain([("imported".into(), true.into())]).collect(),
         ..Head::default()
     };
-    sql::query(
+    let query = sql::query(
         "INSERT INTO turns (id, tenant, session_id, number, plan, outcome, created_at, finished_at, task_name, pod_name, applied, imported, stored, settled)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $7, '', '', FALSE, TRUE, TRUE, TRUE)",
     )
@@ -186,9 +262,9 @@ async fn import(
     .bind(number)
     .bind(Json(new.plan.outline()))
     .bind(Json(Outcome::Completed))
-    .bind(now())
-    .execute(&mut *tx)
-    .await?;
+    .bind(now());
+    let mut batch = Batch::default();
+    batch.add(query);
     let frames =
         [Frame::Text { item: String::new(), delta: exchange.assistant.clone() }, Frame::Done { item: String::new() }];
     let facts: Vec<_> = frames
@@ -196,33 +272,46 @@ async fn import(
         .into_iter()
         .chain([Fact::End(Outcome::Completed)])
         .collect();
-    insert_response(tx, &head, &Prompt::default(), &Input::from_text(&exchange.user).items, &facts).await?;
+    let items = Input::from_text(&exchange.user).items;
+    let input = [Json(Prompt::default()).into(), Json(&items).into()];
+    NewResponse { head: &head, items: &items, input, secret: None, facts: &facts }.insert(&mut batch, &new.tenant);
+    batch.run(tx).await?;
     Ok(head.id)
 }
 
-/// `facts` are none, or all of the turn's.
-async fn insert_response(
-    tx: &mut Connection,
-    head: &Head,
-    prompt: &Prompt,
-    items: &[Value],
-    facts: &[Fact],
-) -> Result<()> {
-    let mut fold = Fold::new(head.clone());
-    facts.iter().for_each(|fact| fold.apply(fact));
-    sql::query("INSERT INTO responses (id, hidden, title, head, body) VALUES ($1, $2, $3, $4, $5)")
+struct NewResponse<'a> {
+    head: &'a Head,
+    items: &'a [Value],
+    /// The JSON of its prompt and of `items`.
+    input: [sql::Value; 2],
+    secret: Option<String>,
+    /// None, or all of the turn's.
+    facts: &'a [Fact],
+}
+
+impl NewResponse<'_> {
+    fn insert(self, batch: &mut Batch, tenant: &str) {
+        let Self { head, items, input: [prompt, items_json], secret, facts } = self;
+        let mut fold = Fold::new(head.clone());
+        facts.iter().for_each(|fact| fold.apply(fact));
+        let events = fold.take_events();
+        let body = fold.outcome().map(|_| fold.response().to_json());
+        // The output of a turn that runs is counted when it ends.
+        let output_bytes =
+            body.as_ref().map_or(0, |body| events.iter().fold(body.len(), |sum, event| sum + event.json.len()));
+        let query = sql::query(
+            "INSERT INTO responses (id, hidden, title, head, body, charged_to, stored_bytes) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        )
         .bind(&head.id)
         .bind(!head.store)
         .bind(clip(said(items).trim().lines().next().unwrap_or_default(), MAX_TITLE_BYTES))
         .bind(Json(head))
-        .bind(fold.outcome().map(|_| fold.response().to_json()))
-        .execute(&mut *tx)
-        .await?;
-    sql::query("INSERT INTO inputs (response_id, prompt, items) VALUES ($1, $2, $3)")
-        .bind(&head.id)
-        .bind(Json(prompt))
-        .bind(Json(items))
-        .execute(&mut *tx)
-        .await?;
-    log::insert_events(tx, &head.id, &fold.take_events()).await
+        .bind(body)
+        .bind(tenant)
+        .bind((prompt.length() + items_json.length() + output_bytes) as i64);
+        batch.add(query);
+        let query = sql::query("INSERT INTO inputs (response_id, secret, prompt, items) VALUES ($1, $2, $3, $4)");
+        batch.add(query.bind(&head.id).bind(secret).bind(prompt).bind(items_json));
+        batch.insert("events", events.iter().map(|event| append::event_row(&head.id, event)));
+    }
 }

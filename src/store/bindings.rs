@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use sqlx::FromRow;
 
+use super::sql::Lock;
 use super::{Connection, Ledger, Result, Term, Turn, sql};
 use crate::link::Binding;
 
@@ -19,6 +20,15 @@ pub struct BoundPod {
     pub updated_at: i64,
     /// Whether all of its session's turns are settled.
     pub is_idle: bool,
+    /// Whether its session is at work on an applied task.
+    pub runs_applied_task: bool,
+}
+
+/// The session that a Pod may read and save.
+#[derive(FromRow)]
+pub struct PodSession {
+    pub tenant: String,
+    pub session_id: String,
 }
 
 impl BoundPod {
@@ -36,7 +46,8 @@ macro_rules! bound_pods_where {
     ($condition:literal) => {
         sql::query_as(concat!(
             "SELECT session_id, pod_name, pod_uid, runner_key, tenant, updated_at,
-                    NOT EXISTS (SELECT 1 FROM turns WHERE session_id = sessions.id AND NOT settled) AS is_idle
+                    NOT EXISTS (SELECT 1 FROM turns WHERE session_id = sessions.id AND NOT settled) AS is_idle,
+                    EXISTS (SELECT 1 FROM turns WHERE session_id = sessions.id AND outcome IS NULL AND applied) AS runs_applied_task
              FROM bindings CROSS JOIN sessions WHERE id = session_id AND ",
             $condition
         ))
@@ -48,8 +59,11 @@ impl Ledger {
         bound_pods_where!("session_id = $1").bind(session_id).fetch_optional(&self.readers).await
     }
 
-    pub async fn pod_with_uid(&self, pod_uid: &str) -> Result<Option<BoundPod>> {
-        bound_pods_where!("pod_uid = $1").bind(pod_uid).fetch_optional(&self.readers).await
+    pub async fn session_of_pod(&self, pod_uid: &str) -> Result<Option<PodSession>> {
+        let query = sql::query_as(
+            "SELECT tenant, session_id FROM bindings JOIN sessions ON id = session_id WHERE pod_uid = $1",
+        );
+        query.bind(pod_uid).fetch_optional(&self.readers).await
     }
 
     /// The Pods of a tenant's sessions, in the order of their last turns.
@@ -62,17 +76,22 @@ impl Ledger {
         bound_pods_where!("updated_at < $1").bind(time).fetch_all(&self.readers).await
     }
 
-    /// The session of each Pod that has one, by the Pod's name.
-    pub async fn sessions_by_pod(&self) -> Result<HashMap<String, String>> {
-        let rows = sql::query_as("SELECT pod_name, session_id FROM bindings").fetch_all(&self.readers).await?;
-        Ok(rows.into_iter().collect())
+    /// By the name of each Pod that has a session: that session, and whether a turn has begun and is not settled.
+    pub async fn sessions_by_pod(&self) -> Result<HashMap<String, (String, bool)>> {
+        let query = sql::query_as(
+            "SELECT pod_name, session_id,
+                    session_id IN (SELECT session_id FROM turns WHERE NOT settled AND started_at IS NOT NULL)
+             FROM bindings",
+        );
+        let rows = query.fetch_all(&self.readers).await?;
+        Ok(rows.into_iter().map(|(pod_name, session_id, is_busy)| (pod_name, (session_id, is_busy))).collect())
     }
 }
 
 impl Term {
     /// Gives the turn's session this Pod, in the place of any that it has. Does nothing if the turn has ended.
     pub async fn bind_pod(&self, turn: &Turn, pod_name: &str) -> Result<()> {
-        let mut tx = self.ledger.writer.begin().await?;
+        let mut tx = self.ledger.writer.begin(&[Lock::Session(&turn.session_id)]).await?;
         let query = sql::query("UPDATE turns SET pod_name = $2 WHERE id = $1 AND outcome IS NULL");
         if query.bind(&turn.id).bind(pod_name).execute(&mut *tx).await? == 0 {
             return Ok(());
@@ -88,22 +107,23 @@ impl Term {
         tx.commit().await
     }
 
-    pub async fn unbind_pod(&self, pod_name: &str) -> Result<()> {
-        let mut tx = self.ledger.writer.begin().await?;
+    pub async fn unbind_pod(&self, session_id: &str, pod_name: &str) -> Result<()> {
+        let mut tx = self.ledger.writer.begin(&[Lock::Session(session_id)]).await?;
         unbind(&mut tx, pod_name).await?;
         tx.commit().await
     }
 
     /// Unbinds the Pod, unless its session has had another turn since `pod` was read. Returns whether it did.
     pub async fn unbind_idle_pod(&self, pod: &BoundPod) -> Result<bool> {
+        let mut tx = self.ledger.writer.begin(&[Lock::Session(&pod.session_id)]).await?;
         let unbound = sql::query(
             "DELETE FROM bindings WHERE pod_name = $1 AND (SELECT updated_at FROM sessions WHERE id = session_id) = $2",
         )
         .bind(&pod.pod_name)
         .bind(pod.updated_at)
-        .execute(&self.ledger.writer)
+        .execute(&mut *tx)
         .await?;
-        Ok(unbound > 0)
+        tx.commit().await.map(|()| unbound > 0)
     }
 }
 

@@ -17,7 +17,9 @@ use url::Url;
 use uuid::Uuid;
 
 use super::Ledger;
-use crate::checkpoint::{self, Blob, Chunk, Digest, Entry, Page, decode_page, unpack};
+use crate::checkpoint::{self, Blob, Chunk, Digest, Entry, MAX_BLOB_BYTES, MAX_RAW_BYTES, Page, decode_page, unpack};
+use crate::memory_budget::Share;
+use crate::telemetry::METRICS;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// The ledger shares the volume, and nothing can end or be deleted once it cannot write.
@@ -25,7 +27,9 @@ const RESERVE_BYTES: u64 = 256 * 1024 * 1024;
 const GARBAGE_BATCH: i64 = 256;
 const CONCURRENT_DELETIONS: usize = 8;
 /// Neighbouring files of a workspace lie in the packs of a few turns.
-const CACHED_PACKS: usize = 4;
+const CACHED_PACKS: usize = 16;
+/// The memory for reading a pack: as it is stored, and unpacked.
+pub const PACK_FETCH_BYTES: usize = MAX_BLOB_BYTES + MAX_RAW_BYTES;
 
 #[derive(Debug, thiserror::Error)]
 pub enum BlobError {
@@ -116,16 +120,21 @@ impl Blobs {
         Ok(spawn_blocking(move || decode_page(&unpack(digest, &bytes)?)).await??)
     }
 
-    pub fn reader(&self, owner: &str) -> Reader {
-        Reader { blobs: self.clone(), owner: owner.to_owned(), packs: VecDeque::new() }
+    /// The content of a pack.
+    pub(super) async fn pack(&self, owner: &str, digest: Digest) -> Result<Bytes> {
+        let bytes = self.get(owner, digest).await?;
+        Ok(spawn_blocking(move || unpack(digest, &bytes)).await??)
+    }
+
+    pub fn reader(&self, owner: &str, share: Share) -> Reader {
+        Reader { blobs: self.clone(), owner: owner.to_owned(), share, packs: VecDeque::new() }
     }
 
     /// A file's bytes, a chunk at a time.
-    pub fn read(&self, owner: &str, chunks: Vec<Chunk>) -> impl Stream<Item = Result<Bytes>> + use<> {
-        let mut reader = self.reader(owner);
+    pub fn read(&self, owner: &str, chunks: Vec<Chunk>, share: Share) -> impl Stream<Item = Result<Bytes>> + use<> {
+        let mut reader = self.reader(owner, share);
         async_stream::try_stream! {
             for chunk in chunks {
-                reader.packs.retain(|(digest, _)| *digest == chunk.pack);
                 yield reader.chunk(&chunk).await?;
             }
         }
@@ -154,6 +163,7 @@ impl Blobs {
             }
             self.ledger.settle_garbage(&deleted, &failed).await?;
             if let Some(error) = last_error {
+                METRICS.gc_errors.of(["collect blobs"]).inc_by(failed.len() as u64);
                 tracing::warn!(count = failed.len(), %error, "cannot delete some blobs");
             }
         }
@@ -173,27 +183,43 @@ impl Blobs {
     }
 }
 
-/// Reads chunks, keeping the packs that it used last.
+/// Reads chunks, keeping the packs that it used last. A pack counts against the share until its last chunk is dropped.
 pub struct Reader {
     blobs: Blobs,
     owner: String,
+    share: Share,
     packs: VecDeque<(Digest, Bytes)>,
 }
 
 impl Reader {
     pub async fn chunk(&mut self, chunk: &Chunk) -> Result<Bytes> {
-        let digest = chunk.pack;
-        let cached =
-            self.packs.iter().position(|(cached, _)| *cached == digest).and_then(|index| self.packs.remove(index));
-        let pack = match cached {
+        let cached = self.packs.iter().position(|(digest, _)| *digest == chunk.pack);
+        let pack = match cached.and_then(|index| self.packs.remove(index)) {
             Some((_, pack)) => pack,
+            None => self.fetch(chunk.pack).await?,
+        };
+        let has_others = (chunk.length as usize) < pack.len();
+        if has_others {
+            self.packs.push_front((chunk.pack, pack.clone()));
+        }
+        Ok(chunk.cut_from(&pack)?)
+    }
+
+    async fn fetch(&mut self, digest: Digest) -> Result<Bytes> {
+        while self.packs.len() >= CACHED_PACKS
+            || self.packs.iter().map(|(_, pack)| pack.len()).sum::<usize>() > MAX_RAW_BYTES
+        {
+            self.packs.pop_back();
+        }
+        let mut memory = match self.share.try_reserve(PACK_FETCH_BYTES) {
+            Some(memory) => memory,
             None => {
-                self.packs.truncate(CACHED_PACKS - 1);
-                let bytes = self.blobs.get(&self.owner, digest).await?;
-                spawn_blocking(move || unpack(digest, &bytes)).await??
+                self.packs.clear();
+                self.share.reserve(PACK_FETCH_BYTES).await
             }
         };
-        self.packs.push_front((digest, pack.clone()));
-        Ok(chunk.cut_from(&pack)?)
+        let pack = self.blobs.pack(&self.owner, digest).await?;
+        memory.shrink_to(pack.len());
+        Ok(Arc::new(memory).attach(pack))
     }
 }

@@ -6,8 +6,9 @@ use futures::{Stream, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
-use super::{BlobError, Blobs, Grant, Ledger, Result, Turn, sql};
-use crate::checkpoint::{self, Artifact, Chunk, Page, Root, Size};
+use super::sql::{Batch, Lock};
+use super::{BlobError, Blobs, Grant, Ledger, Result, Turn, holds, sql};
+use crate::checkpoint::{self, Artifact, Chunk, Digest, Page, Root, Size};
 
 /// Each is an event in the turn's stream. The session's listing has no such limit.
 const MAX_NAMED_CHANGES: usize = 100;
@@ -18,6 +19,15 @@ pub struct Changes {
     pub count: u64,
     /// Those nearest the top of the workspace.
     pub named: Vec<Artifact>,
+}
+
+/// What is new in a checkpoint.
+#[derive(Default)]
+pub struct Examined {
+    pub changes: Changes,
+    /// The new pages of each folder, and their packs.
+    workspace_blobs: HashSet<Digest>,
+    home_blobs: HashSet<Digest>,
 }
 
 impl Ledger {
@@ -38,8 +48,8 @@ impl Ledger {
 
     /// Makes `root` the session's latest, and the turn's own unless it has one. False if the Pod
     /// has been given up, or a later turn has been saved.
-    pub async fn record_checkpoint(&self, pod_uid: &str, turn: &Turn, root: &Root, changes: &Changes) -> Result<bool> {
-        let mut tx = self.writer.begin().await?;
+    pub async fn record_checkpoint(&self, pod_uid: &str, turn: &Turn, root: &Root, new: &Examined) -> Result<bool> {
+        let mut tx = self.writer.begin(&[Lock::Session(&turn.session_id)]).await?;
         let updated = sql::query(
             "UPDATE sessions SET checkpoint = $2, checkpoint_turn = $3
              WHERE id = $1 AND checkpoint_turn <= $3 AND id = (SELECT session_id FROM bindings WHERE pod_uid = $4)",
@@ -53,13 +63,19 @@ impl Ledger {
         if updated == 0 {
             return Ok(false);
         }
-        sql::query("INSERT INTO checkpoints SELECT id, $2, $3 FROM responses WHERE id = $1 ON CONFLICT DO NOTHING")
-            .bind(&turn.id)
-            .bind(Json(changes))
-            .bind(Json(root))
-            .execute(&mut *tx)
-            .await?;
-
+        let mut batch = Batch::default();
+        // Only the latest home folder is ever restored.
+        let workspace = Root::new(root.workspace.clone(), Vec::new());
+        let query =
+            sql::query("INSERT INTO checkpoints SELECT id, $2, $3 FROM responses WHERE id = $1 ON CONFLICT DO NOTHING");
+        batch.add(query.bind(&turn.id).bind(Json(&new.changes)).bind(Json(workspace)));
+        let query =
+            sql::query("UPDATE holds SET role = NULL WHERE owner = $1 AND digest = ANY($2) AND role IS NOT NULL");
+        batch.add(query.bind(&turn.session_id).bind(holds::list(&new.workspace_blobs)));
+        let query =
+            sql::query("UPDATE holds SET role = 'home' WHERE owner = $1 AND digest = ANY($2) AND role = 'uploaded'");
+        batch.add(query.bind(&turn.session_id).bind(holds::list(new.home_blobs.difference(&new.workspace_blobs))));
+        batch.run(&mut tx).await?;
         tx.commit().await.map(|()| true)
     }
 }
@@ -67,25 +83,26 @@ impl Ledger {
 impl Blobs {
     /// Checks that a Pod's new checkpoint is whole, and finds what it changed. Only the pages that
     /// differ are read, one at a time.
-    pub async fn examine(&self, session_id: &str, old: &Root, new: &Root) -> std::result::Result<Changes, BlobError> {
+    pub async fn examine(&self, session_id: &str, old: &Root, new: &Root) -> std::result::Result<Examined, BlobError> {
         let mut earlier = HashSet::new();
         for page in missing_from(&new.workspace, &old.workspace) {
             earlier.extend(self.entries(session_id, page).await?.iter().filter_map(|entry| Some(entry.artifact()?.id)));
         }
         let workspace = missing_from(&old.workspace, &new.workspace).into_iter().map(|page| (page, true));
         let home = missing_from(&old.home, &new.home).into_iter().map(|page| (page, false));
-        let mut changes = Changes::default();
-        let mut held = HashSet::new();
+        let mut examined = Examined::default();
         for (page, has_artifacts) in workspace.chain(home).collect::<Vec<_>>() {
             let entries = self.entries(session_id, page).await?;
             if Size::of(&entries) != page.size {
                 return Err(checkpoint::Error::Corrupt("a page misstates its size").into());
             }
-            let packs: Vec<_> = entries.iter().flat_map(|entry| entry.chunks()).map(|chunk| chunk.pack).collect();
-            for pack in packs {
-                if held.insert(pack) && !self.ledger.holds(session_id, pack).await? {
-                    return Err(BlobError::NotHeld(pack));
-                }
+            let Examined { changes, workspace_blobs, home_blobs } = &mut examined;
+            let blobs = if has_artifacts { workspace_blobs } else { home_blobs };
+            blobs.insert(page.digest);
+            let packs = entries.iter().flat_map(|entry| entry.chunks()).map(|chunk| chunk.pack);
+            let unchecked: Vec<_> = packs.filter(|pack| blobs.insert(*pack)).collect();
+            if let Some(pack) = self.ledger.first_unheld(session_id, &unchecked).await? {
+                return Err(BlobError::NotHeld(pack));
             }
             let artifacts = entries.iter().filter(|_| has_artifacts).filter_map(|entry| entry.artifact());
             for artifact in artifacts.filter(|artifact| !earlier.contains(&artifact.id)) {
@@ -95,7 +112,7 @@ impl Blobs {
             changes.named.sort_by_key(|artifact| artifact.filename.matches('/').count());
             changes.named.truncate(MAX_NAMED_CHANGES);
         }
-        Ok(changes)
+        Ok(examined)
     }
 
     /// The artifacts in `pages`, by path.

@@ -5,6 +5,9 @@ use std::sync::Arc;
 use crate::link::{Cause, Failure};
 use crate::net::Transient;
 
+/// What the function `fence` in `migrations/postgres` raises.
+const FENCED: &str = "UH001";
+
 type Source = Arc<dyn std::error::Error + Send + Sync>;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -13,7 +16,7 @@ pub enum Error {
     #[error(transparent)]
     Unavailable(Source),
     /// The writer has lost its right to write, for good.
-    #[error("another replica has taken the lead")]
+    #[error("another replica has taken over")]
     Fenced,
     /// A row cannot be decoded, or the database refuses a value. A repeat would fail the same way.
     #[error(transparent)]
@@ -49,6 +52,7 @@ impl From<sqlx::Error> for Error {
         use sqlx::Error::*;
         let is_invalid = match &error {
             RowNotFound | Decode(_) | Encode(_) | ColumnDecode { .. } | ColumnNotFound(_) => true,
+            Database(refusal) if refusal.code().as_deref() == Some(FENCED) => return Self::Fenced,
             Database(refusal) => {
                 // Class 22 is PostgreSQL's "data exception". SQLite's codes are shorter.
                 let is_bad_value = refusal.code().is_some_and(|code| code.len() == 5 && code.starts_with("22"));

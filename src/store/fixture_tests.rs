@@ -33,16 +33,16 @@ impl Fixture {
             let id = response["id"].as_str().unwrap();
             let turn = ledger.any_turn(id).await.unwrap().unwrap();
             assert!(turn.outcome.is_some());
-            let events = ledger.events(id, 0).await.unwrap();
+            let events = whole_events(ledger, id).await;
             let last: Value = serde_json::from_str(&events.last().unwrap().json).unwrap();
             assert_eq!(last["response"], *response);
-            assert!(ledger.record(id).await.unwrap().is_some());
+            assert!(ledger.record(id, &share()).await.unwrap().is_some());
             assert!(ledger.session(&turn.tenant, &turn.session_id).await.unwrap().is_some());
             assert!(ledger.checkpoint_of(id).await.unwrap().is_some() || response["status"] == "failed");
         }
         let running = told["running"].as_str().unwrap();
         assert!(ledger.any_turn(running).await.unwrap().is_some());
-        if let Log::Running { head, facts } = ledger.log(running, 0).await.unwrap() {
+        if let Log::Running { head, facts, .. } = ledger.log(running, 0).await.unwrap() {
             ledger.prompt(running).await.unwrap();
             assert!(facts.len() > 1 && Fold::replay(head, &facts).outcome().is_none());
         }

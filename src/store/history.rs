@@ -1,9 +1,11 @@
 //! A session's turns in brief, for transcripts and recaps.
 
+use futures::TryStreamExt;
 use serde_json::{Value, json};
 use sqlx::FromRow;
 
 use super::{Changes, Ledger, Result, sql};
+use crate::memory_budget::{Reservation, Share};
 use crate::uhp::{Exchange, said};
 
 /// Which turns a session has. Their text is read one at a time, since each may be large.
@@ -24,6 +26,8 @@ pub struct Record {
     pub changes: Changes,
     /// The UHP response, without its output.
     pub response: Value,
+    /// For all of the above, and a copy.
+    pub memory: Reservation,
 }
 
 impl Ledger {
@@ -39,11 +43,15 @@ impl Ledger {
     }
 
     /// `None` if it has been deleted since its marker was read.
-    pub async fn record(&self, id: &str) -> Result<Option<Record>> {
+    pub async fn record(&self, id: &str, share: &Share) -> Result<Option<Record>> {
+        let sizes = self.sizes(id).await?;
+        let memory = share.reserve(4 * (sizes.input + sizes.body + sizes.pieces)).await;
         let (Some(response), Some(input)) = (self.response(id).await?, self.input_items(id).await?) else {
             return Ok(None);
         };
-        let mut response: Value = serde_json::from_str(&response).map_err(super::Error::invalid)?;
+        let json: String = self.expand(id, response, share).try_collect().await?;
+        let mut response: Value = serde_json::from_str(&json).map_err(super::Error::invalid)?;
+        drop(json);
         let output = response["output"].take();
         let items = || output.as_array().into_iter().flatten();
         let assistant = items().filter_map(|item| item["content"][0]["text"].as_str()).rfind(|text| !text.is_empty());
@@ -53,6 +61,7 @@ impl Ledger {
             tools: calls.map(|call| json!({"name": call["name"], "arguments": call["arguments"]})).collect(),
             changes: self.changes(id).await?.unwrap_or_default(),
             response,
+            memory,
         }))
     }
 

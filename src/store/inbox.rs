@@ -3,7 +3,8 @@
 use sqlx::types::Json;
 
 use super::log::StoredFact;
-use super::{Connection, Ledger, Result, Signal, sql};
+use super::sql::Batch;
+use super::{Ledger, Result, Signal, sql};
 use crate::link::Fact;
 
 /// Some facts in a turn's inbox.
@@ -15,9 +16,7 @@ pub struct Post {
 impl Ledger {
     /// Adds to the inbox of a turn that has not ended. `id` orders a replica's posts, and makes a repeat harmless.
     pub async fn post(&self, turn_id: &str, id: &str, facts: &[Fact]) -> Result<()> {
-        let mut tx = self.writer.begin().await?;
-        post(&mut tx, turn_id, id, facts).await?;
-        tx.commit().await
+        post(turn_id, id, facts).commit(&self.writer).await
     }
 
     /// The posts that are not in the turn's log yet.
@@ -32,15 +31,12 @@ impl Ledger {
     }
 }
 
-pub(super) async fn post(tx: &mut Connection, turn_id: &str, id: &str, facts: &[Fact]) -> Result<()> {
-    tx.signal(Signal::Posted(turn_id.to_owned()));
+pub(super) fn post(turn_id: &str, id: &str, facts: &[Fact]) -> Batch {
     let query = sql::query(
         "INSERT INTO inbox SELECT id, $2, $3 FROM turns WHERE id = $1 AND outcome IS NULL ON CONFLICT DO NOTHING",
     );
-    query.bind(turn_id).bind(id).bind(Json(facts)).execute(tx).await.map(drop)
-}
-
-pub(super) async fn take(tx: &mut Connection, turn_id: &str, id: &str) -> Result<()> {
-    let query = sql::query("UPDATE inbox SET facts = NULL WHERE response_id = $1 AND id = $2");
-    query.bind(turn_id).bind(id).execute(tx).await.map(drop)
+    let mut batch = Batch::default();
+    batch.add(query.bind(turn_id).bind(id).bind(Json(facts)));
+    batch.signal(Signal::Posted(turn_id.to_owned()));
+    batch
 }

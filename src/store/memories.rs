@@ -71,7 +71,7 @@ impl Ledger {
 impl Memory<'_> {
     /// What it replaced, or `None` if the shelf is full.
     pub async fn put(&self, entry: &Entry) -> Result<Option<Vec<Entry>>> {
-        let mut tx = self.ledger.writer.begin().await?;
+        let mut tx = self.ledger.writer.begin(&[sql::Lock::Memories]).await?;
         let query = with_columns!("DELETE FROM memories WHERE shelf = $1 AND key = $2 RETURNING", "");
         let old = query.bind(&self.shelf).bind(&entry.key).fetch_all(&mut *tx).await?;
         let inserted = sql::query(

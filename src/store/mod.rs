@@ -1,29 +1,38 @@
 //! The ledger, which says in SQL what happened, and the blobs. `migrations/` describes the tables.
 
 mod admission;
+mod append;
 mod archive;
 mod bindings;
 mod blobs;
+mod blocks;
 mod checkpoints;
 mod error;
+mod events;
 #[cfg(test)]
 mod fault_tests;
 #[cfg(test)]
 mod fixture_tests;
+mod grouped;
 mod history;
 mod holds;
 mod inbox;
+mod lease;
 mod limits;
 mod log;
-mod lookups;
 mod memories;
+mod pieces;
 mod pruning;
+#[cfg(test)]
+mod race_tests;
+mod replicas;
 mod requests;
 mod responses;
 mod retention;
 mod sessions;
 mod signals;
 mod sql;
+mod storage_use;
 mod term;
 #[cfg(test)]
 pub mod testing;
@@ -34,41 +43,58 @@ mod uploads;
 mod usage;
 
 pub use admission::{Admitted, NewTurn, Opening};
+pub use append::Append;
 pub use archive::Tally;
-pub use bindings::BoundPod;
-pub use blobs::{BlobError, Blobs};
+pub use bindings::{BoundPod, PodSession};
+pub use blobs::{BlobError, Blobs, PACK_FETCH_BYTES};
+pub use blocks::BLOCK_BYTES;
 pub use checkpoints::Changes;
 pub use error::Error;
+pub use events::EventPage;
 pub use history::{Marker, Record};
 pub use holds::Grant;
 pub use inbox::Post;
+pub use lease::TurnLease;
 pub use limits::{LimitExceeded, Limits};
-pub use log::{Append, Log};
+pub use log::{Log, Replay};
 pub use memories::{MAX_MEMORIES, MemoryOwner};
+pub use pieces::EXPANSION_BYTES;
+pub use replicas::Ownership;
 pub use requests::Receipt;
+pub use responses::Lookup;
 pub use sessions::{Origin, Session};
 pub use signals::Signal;
-pub use term::{Term, TurnLease};
+pub use term::Term;
 pub use turns::{EnginePlan, GitPlan, Plan, Turn};
 pub use uploads::Upload;
 pub use usage::{Dimension, UsageQuery, UsageRow, today};
 
 use std::fs::File;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Context;
 use sqlx::postgres::PgConnectOptions;
 use tokio::sync::mpsc;
 
+use self::grouped::Grouped;
+use crate::semaphores::Semaphores;
+use crate::uhp::Event;
+
 pub type Result<T> = std::result::Result<T, Error>;
 type Connection = sql::Transaction;
 
 #[derive(Clone)]
 pub struct Ledger {
+    replica: Arc<str>,
     writer: sql::Writer,
     readers: sql::Pool,
-    lookups: mpsc::Sender<lookups::Lookup>,
+    appends: mpsc::Sender<append::Request>,
+    lookups: Grouped<[String; 2], Lookup>,
+    tails: Grouped<(String, i64), Vec<Event>>,
+    /// By tenant. Its admissions wait here, where they take up no connection.
+    admission_queues: Arc<Semaphores>,
 }
 
 impl Ledger {
@@ -91,7 +117,16 @@ impl Ledger {
     }
 
     fn start((writer, readers): (sql::Writer, sql::Pool)) -> Self {
-        Self { lookups: lookups::start(readers.clone()), writer, readers }
+        let [for_lookups, for_tails] = [readers.clone(), readers.clone()];
+        Self {
+            replica: uuid::Uuid::new_v4().simple().to_string().into(),
+            appends: append::start_appender(writer.express(), readers.is_postgres()),
+            lookups: Grouped::start(move |keys| responses::look_up(for_lookups.clone(), keys)),
+            tails: Grouped::start(move |keys| events::read_tails(for_tails.clone(), keys)),
+            admission_queues: Arc::default(),
+            writer,
+            readers,
+        }
     }
 }
 

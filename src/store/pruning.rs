@@ -1,13 +1,46 @@
-//! Makes room in a session whose checkpoints near their limit, by forgetting the oldest.
+//! Frees what a session no longer needs: its earlier home folders, and its oldest checkpoints once they near their
+//! limit. The session's Pod must have no upload under way.
 
 use std::collections::{HashMap, HashSet};
 
-use super::{BlobError, Blobs, Turn, sql};
+use super::sql::Lock;
+use super::{BlobError, Blobs, Turn, holds, sql};
 use crate::checkpoint::Root;
 
+/// Reading a home folder's pages is not worth less than this.
+const MIN_HOME_SURPLUS: u64 = 256 * 1024;
+
 impl Blobs {
+    /// Drops the blobs of all home folders but these, once they take more room than the latest's files. A CLI
+    /// rewrites its transcript at every turn, so keeping them all would cost the square of a session's length.
+    ///
+    /// `previous` stays for a runner that never hears that `latest` was recorded.
+    pub async fn drop_old_homes(&self, turn: &Turn, latest: &Root, previous: &Root) -> Result<(), BlobError> {
+        let session_id = &turn.session_id;
+        let query = sql::query_as::<(String, i64)>(
+            "SELECT holds.digest, bytes FROM holds JOIN blobs USING (key) WHERE owner = $1 AND role = 'home'",
+        );
+        let mut unused: HashMap<_, _> =
+            query.bind(session_id).fetch_all(&self.ledger.readers).await?.into_iter().collect();
+        let latest_bytes: u64 = latest.home.iter().map(|page| page.size.bytes).sum();
+        if unused.values().sum::<i64>() as u64 <= latest_bytes + MIN_HOME_SURPLUS {
+            return Ok(());
+        }
+        let pages: HashSet<_> = latest.home.iter().chain(&previous.home).copied().collect();
+        for digest in self.grant(session_id, &Vec::from_iter(pages)).await?.digests {
+            unused.remove(&digest.to_string());
+        }
+        let mut tx = self.ledger.writer.begin(&[Lock::Session(session_id), Lock::Releasing(&turn.tenant)]).await?;
+        // A new turn may have been given the same bytes as an input file since they were listed.
+        let query =
+            sql::query_scalar("SELECT digest FROM holds WHERE owner = $1 AND role = 'home' AND digest = ANY($2)");
+        let digests = query.bind(session_id).bind(sql::Value::list(unused.keys())).fetch_all(&mut *tx).await?;
+        holds::release(&mut tx, session_id, digests).await?;
+        Ok(tx.commit().await?)
+    }
+
     /// Keeps `latest`, which `turn` has just saved, and the checkpoints before it that fit in
-    /// `budget` with it. The session's Pod must have no upload under way.
+    /// `budget` with it.
     pub async fn prune(&self, turn: &Turn, latest: Root, budget: u64) -> Result<(), BlobError> {
         let ledger = &self.ledger;
         let session_id = &turn.session_id;
@@ -37,7 +70,7 @@ impl Blobs {
             (root, number) = (ledger.checkpoint_of(&next.id).await?, next.number);
         }
 
-        let mut tx = ledger.writer.begin().await?;
+        let mut tx = ledger.writer.begin(&[Lock::Session(session_id), Lock::Releasing(&turn.tenant)]).await?;
         // A later turn holds its input files, which no checkpoint has yet.
         let query = sql::query_scalar("SELECT EXISTS (SELECT 1 FROM turns WHERE session_id = $1 AND number > $2)");
         if query.bind(session_id).bind(turn.number).fetch_one(&mut *tx).await? {
@@ -48,9 +81,7 @@ impl Blobs {
             .bind(oldest_kept)
             .execute(&mut *tx)
             .await?;
-        for (digest, bytes) in unused {
-            super::holds::release(&mut tx, session_id, &digest, bytes).await?;
-        }
+        holds::release(&mut tx, session_id, unused.into_keys().collect()).await?;
         Ok(tx.commit().await?)
     }
 }

@@ -2,7 +2,8 @@
 
 use sqlx::FromRow;
 
-use super::{Connection, Ledger, Result, now, sql};
+use super::sql::Batch;
+use super::{Ledger, Result, now, sql};
 
 /// A retry that comes later than this after a task's end is taken for a new request.
 const RETRY_WINDOW_MS: i64 = 600_000;
@@ -12,6 +13,12 @@ const RETRY_WINDOW_MS: i64 = 600_000;
 pub enum Receipt {
     Key(String),
     Fingerprint(String),
+}
+
+impl Receipt {
+    pub(super) fn key(&self) -> Option<&String> {
+        if let Self::Key(key) = self { Some(key) } else { None }
+    }
 }
 
 #[derive(FromRow)]
@@ -78,13 +85,11 @@ impl Ledger {
     }
 }
 
-/// False if the key has been used.
-pub(super) async fn insert(tx: &mut Connection, tenant: &str, response_id: &str, receipt: &Receipt) -> Result<bool> {
+pub(super) fn insert(batch: &mut Batch, tenant: &str, response_id: &str, receipt: &Receipt) {
     let (key, fingerprint) = match receipt {
         Receipt::Key(key) => (Some(key), None),
         Receipt::Fingerprint(fingerprint) => (None, Some(fingerprint)),
     };
-    let query = sql::query("INSERT INTO task_requests VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING");
-    let inserted = query.bind(response_id).bind(tenant).bind(key).bind(fingerprint).bind(now()).execute(tx).await?;
-    Ok(inserted > 0)
+    let query = sql::query("INSERT INTO task_requests VALUES ($1, $2, $3, $4, $5)");
+    batch.add(query.bind(response_id).bind(tenant).bind(key).bind(fingerprint).bind(now()));
 }

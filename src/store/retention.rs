@@ -1,5 +1,6 @@
 //! Deleting sessions: unreadable at once, and purged once their turns have settled.
 
+use super::sql::Lock;
 use super::{Connection, Ledger, Result, Signal, now, sql};
 
 /// How long a repeated request is recognised.
@@ -9,7 +10,7 @@ const EXPIRED_LIFE_MS: i64 = 90 * 24 * 3_600_000;
 
 impl Ledger {
     pub async fn delete_session(&self, id: &str) -> Result<()> {
-        let mut tx = self.writer.begin().await?;
+        let mut tx = self.writer.begin(&[Lock::Session(id)]).await?;
         hide(&mut tx, id).await?;
         tx.signal(Signal::SessionDeleted);
         tx.commit().await
@@ -17,29 +18,33 @@ impl Ledger {
 
     /// Deletes some of the sessions, stored or not, that have had no turn since `since`.
     pub async fn expire_sessions(&self, stored: bool, since: i64) -> Result<()> {
-        let mut tx = self.writer.begin().await?;
-        let ids: Vec<String> = sql::query_scalar(
+        let query = sql::query_scalar::<String>(
             "SELECT id FROM sessions WHERE stored = $1 AND updated_at < $2 AND NOT deleted
                AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = sessions.id AND NOT settled) LIMIT 200",
-        )
-        .bind(stored)
-        .bind(since)
-        .fetch_all(&mut *tx)
-        .await?;
-        for id in &ids {
-            sql::query(
-                "INSERT INTO expired SELECT id, tenant, $2 FROM sessions WHERE id = $1 AND stored
-                 UNION ALL SELECT id, tenant, $2 FROM turns WHERE session_id = $1 AND stored AND NOT deleted",
-            )
-            .bind(id)
-            .bind(now())
-            .execute(&mut *tx)
-            .await?;
-            hide(&mut tx, id).await?;
+        );
+        for id in query.bind(stored).bind(since).fetch_all(&self.readers).await? {
+            self.expire_session(&id, since).await?;
         }
-        if !ids.is_empty() {
-            tx.signal(Signal::SessionDeleted);
+        Ok(())
+    }
+
+    async fn expire_session(&self, id: &str, since: i64) -> Result<()> {
+        let mut tx = self.writer.begin(&[Lock::Session(id)]).await?;
+        // It may have been given a turn since it was listed.
+        let query = sql::query_scalar::<bool>(
+            "SELECT EXISTS (SELECT 1 FROM sessions WHERE id = $1 AND updated_at < $2 AND NOT deleted)
+                AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = $1 AND NOT settled)",
+        );
+        if !query.bind(id).bind(since).fetch_one(&mut *tx).await? {
+            return Ok(());
         }
+        let query = sql::query(
+            "INSERT INTO expired SELECT id, tenant, $2 FROM sessions WHERE id = $1 AND stored
+             UNION ALL SELECT id, tenant, $2 FROM turns WHERE session_id = $1 AND stored AND NOT deleted",
+        );
+        query.bind(id).bind(now()).execute(&mut *tx).await?;
+        hide(&mut tx, id).await?;
+        tx.signal(Signal::SessionDeleted);
         tx.commit().await
     }
 
@@ -49,9 +54,10 @@ impl Ledger {
         query.bind(id).bind(tenant).fetch_one(&self.readers).await
     }
 
-    pub async fn purgeable_sessions(&self) -> Result<Vec<String>> {
-        sql::query_scalar(
-            "SELECT id FROM sessions WHERE deleted
+    /// The tenant and the id of each deleted session whose turns have settled.
+    pub async fn purgeable_sessions(&self) -> Result<Vec<(String, String)>> {
+        sql::query_as(
+            "SELECT tenant, id FROM sessions WHERE deleted
                AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = sessions.id AND NOT settled)",
         )
         .fetch_all(&self.readers)
@@ -67,7 +73,7 @@ impl Ledger {
     }
 
     pub async fn forget_old_ids(&self) -> Result<()> {
-        let mut tx = self.writer.begin().await?;
+        let mut tx = self.writer.begin(&[]).await?;
         for (statement, life) in [
             (
                 "DELETE FROM task_requests WHERE created_at < $1

@@ -53,6 +53,11 @@ impl Ledger {
         sessions_where!("id = $1 AND tenant = $2").bind(id).bind(tenant).fetch_optional(&self.readers).await
     }
 
+    pub async fn session_of_turn(&self, tenant: &str, turn_id: &str) -> Result<Option<Session>> {
+        let query = sessions_where!("id = (SELECT session_id FROM turns WHERE id = $1) AND tenant = $2");
+        query.bind(turn_id).bind(tenant).fetch_optional(&self.readers).await
+    }
+
     pub async fn shared_session(&self, share_id: &str) -> Result<Option<Session>> {
         sessions_where!("share_id = $1").bind(share_id).fetch_optional(&self.readers).await
     }

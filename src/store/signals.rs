@@ -19,10 +19,26 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 #[serde(rename_all = "snake_case")]
 pub enum Signal {
     Admitted(String),
+    /// It has been admitted for another replica to own.
+    Assigned {
+        turn_id: String,
+        owner: String,
+    },
     /// Its log has grown, or it has been settled.
     Advanced(String),
-    /// Its inbox has something for the leader.
+    /// These turns' logs have grown, by nothing but deltas.
+    Streamed(Vec<String>),
+    /// Its inbox has something for its owner.
     Posted(String),
+    /// The task's turn has begun, ended or been settled.
+    Progressed {
+        tenant: String,
+        task_name: String,
+    },
+    /// Some turns have new owners.
+    Moved,
+    /// Some turns need new owners.
+    Unowned,
     SessionDeleted,
     /// Any of the others may have been lost.
     Missed,
@@ -46,6 +62,7 @@ impl Ledger {
 /// Passes PostgreSQL's notifications on, for as long as the ledger is open.
 pub(super) async fn forward(options: PgConnectOptions, signals: broadcast::WeakSender<Signal>, demotion: Demotion) {
     while let Err(error) = listen(&options, &signals, &demotion).await {
+        demotion.suspect();
         tracing::warn!(%error, "cannot listen to the ledger; trying again");
         tokio::time::sleep(RECONNECT_PAUSE).await;
         if signals.strong_count() == 0 {

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use futures::TryStreamExt;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 
 use super::*;
-use crate::link::{Binding, Dispatch, Fact, Fold, Frame, Head, Outcome, Prompt, TurnOptions};
+use crate::link::{Binding, Dispatch, Fact, Frame, Head, Outcome, Prompt, TurnOptions};
+use crate::memory_budget::{MemoryBudget, Purpose, Share};
 use crate::uhp::id;
 
-pub const ROOMY: Limits = Limits { unfinished: 1000, per_minute: 0 };
+pub const ROOMY: Limits = Limits { unfinished: 1000, per_minute: 0, stored_bytes: 0, applied: None, of_harness: None };
 
 pub struct TestStore {
     pub ledger: Ledger,
@@ -53,7 +55,11 @@ impl TestStore {
 
     /// The ledger as another replica has it. Only on PostgreSQL do signals leave a process.
     pub async fn replica(&self) -> Ledger {
-        if self.url.is_some() { self.reopen().await.unwrap() } else { self.ledger.clone() }
+        if self.url.is_some() {
+            self.reopen().await.unwrap()
+        } else {
+            Ledger::start((self.ledger.writer.clone(), self.ledger.readers.clone()))
+        }
     }
 }
 
@@ -97,6 +103,7 @@ pub async fn new_turn(ledger: &Ledger, session: &str) -> NewTurn {
         receipt: None,
         secret: None,
         grants: Vec::new(),
+        needs_leader: false,
         head: Head { id: id.clone(), store: true, ..Head::default() },
         tenant: "a".into(),
         session_id: session.into(),
@@ -126,24 +133,46 @@ pub fn dispatched(turn: &Turn) -> Fact {
     Fact::Dispatched(Dispatch { binding, at: 1, restorable: false })
 }
 
+/// The lease of the turn as it was read, whichever replica that names.
+pub fn lease(ledger: &Ledger, turn: &Turn) -> TurnLease {
+    TurnLease::new(ledger, turn)
+}
+
 pub async fn append(ledger: &Ledger, turn: &Turn, facts: Vec<Fact>) {
-    let Log::Running { head, facts: earlier } = ledger.log(&turn.id, 0).await.unwrap() else { panic!("it has ended") };
-    let append = Arc::new(Append::fold(turn, &mut Fold::replay(head, &earlier), earlier.len(), facts));
+    let mut replay = Replay::default();
+    assert!(ledger.catch_up(&turn.id, &mut replay).await.unwrap().is_ok(), "it has ended");
+    let append = Arc::new(Append::fold(&mut replay.fold.unwrap(), replay.position, facts));
     // As after a commit whose answer was lost.
     for _ in 0..2 {
-        ledger.endless_term().lease(&turn.id).append(append.clone()).await.unwrap();
+        lease(ledger, turn).append(append.clone()).await.unwrap();
     }
 }
 
-pub async fn settle(ledger: &Ledger, id: &str) {
-    ledger.endless_term().lease(id).settle().await.unwrap();
+/// A share of memory that no other test uses.
+pub fn share() -> Share {
+    MemoryBudget::for_limit(1 << 30).share("a", Purpose::Answer)
+}
+
+/// All of a response's events, with their pieces put back.
+pub async fn whole_events(ledger: &Ledger, id: &str) -> Vec<Event> {
+    let mut events = Vec::new();
+    loop {
+        let (page, has_more) = ledger.events(id, events.len() as u64, &share()).await.unwrap();
+        for event in page.events {
+            let json = ledger.expand(id, event.json, &share()).try_collect().await.unwrap();
+            events.push(Event { json, ..event });
+        }
+        if !has_more {
+            return events;
+        }
+    }
 }
 
 /// A turn that has run and left its Pod idle.
 pub async fn finished(ledger: &Ledger, session: &str) -> Turn {
     let turn = admitted(ledger, session).await;
     append(ledger, &turn, vec![dispatched(&turn), Fact::End(Outcome::Completed)]).await;
-    settle(ledger, &turn.id).await;
+    lease(ledger, &turn).settle().await.unwrap();
     turn
 }
 

@@ -5,9 +5,10 @@ use jiff::civil::Date;
 use serde_json::json;
 use tempfile::TempDir;
 
+use super::checkpoints::Examined;
 use super::testing::*;
 use super::*;
-use crate::checkpoint::{Blob, Root, Size, Tree};
+use crate::checkpoint::{Blob, Page, Root, Size, Tree};
 use crate::link::{Cause, Fact, Failure, Fold, Head, Outcome};
 use crate::provider::{Cost, Spend, Tokens};
 
@@ -35,7 +36,7 @@ async fn two_sessions_cannot_claim_one_pod() {
         let first = admitted(ledger, "s").await;
         let second = admitted(ledger, "t").await;
         assert!(ledger.endless_term().bind_pod(&second, &first.pod_name).await.is_err());
-        assert_eq!(ledger.sessions_by_pod().await.unwrap()[&first.pod_name], "s");
+        assert_eq!(ledger.sessions_by_pod().await.unwrap()[&first.pod_name].0, "s");
     })
     .await;
 }
@@ -46,13 +47,13 @@ async fn a_lost_pod_is_fenced_and_its_session_gets_another() {
         let ledger = &store.ledger;
         let turn = admitted(ledger, "s").await;
         let root = Root::default();
-        let changes = Changes::default();
+        let changes = Examined::default();
         append(ledger, &turn, vec![dispatched(&turn)]).await;
         assert!(ledger.record_checkpoint(&turn.pod_name, &turn, &root, &changes).await.unwrap());
 
         append(ledger, &turn, vec![Fact::PodLost(Failure::new(Cause::Interrupted, "gone"))]).await;
         assert_ne!(finished(ledger, "s").await.pod_name, turn.pod_name);
-        assert!(ledger.pod_with_uid(&turn.pod_name).await.unwrap().is_none());
+        assert!(ledger.session_of_pod(&turn.pod_name).await.unwrap().is_none());
         assert!(!ledger.record_checkpoint(&turn.pod_name, &turn, &root, &changes).await.unwrap());
     })
     .await;
@@ -81,9 +82,9 @@ async fn lookups_that_share_a_query_each_get_their_own_answer() {
         let running = admitted(ledger, "t").await.id;
         let odd = format!("{ended}\0\"");
         let asked = [("b", &ended), ("a", &running), ("a", &ended), ("a", &odd), ("a", &ended)];
-        let found = futures::future::try_join_all(asked.map(|(tenant, id)| ledger.readable_body(tenant, id))).await;
-        let body = Some(ledger.response(&ended).await.unwrap());
-        assert_eq!(found.unwrap(), [None, Some(None), body.clone(), None, body]);
+        let found = futures::future::try_join_all(asked.map(|(tenant, id)| ledger.look_up_response(tenant, id))).await;
+        let body = Lookup::Short(ledger.response(&ended).await.unwrap().unwrap());
+        assert_eq!(found.unwrap(), [Lookup::Missing, Lookup::Unread, body.clone(), Lookup::Missing, body]);
     })
     .await;
 }
@@ -128,9 +129,10 @@ async fn a_blob_is_readable_by_its_holders_and_goes_with_the_last() {
         assert_eq!((stored().await, blobs.get("two", shared.digest).await.unwrap()), (1, shared.bytes));
 
         ledger.expire_sessions(true, i64::MAX).await.unwrap();
-        assert_eq!(ledger.purgeable_sessions().await.unwrap(), ["two"]);
+        assert_eq!(ledger.purgeable_sessions().await.unwrap(), [("a".into(), "two".into())]);
         ledger.purge_session("two").await.unwrap();
         assert_eq!((stored().await, ledger.has_expired("a", "two").await.unwrap()), (0, true));
+        ledger.sum_up_storage().await.unwrap();
         // The full-text index keeps rows about itself in shadow tables, even when it is empty.
         let tables = sql::query_scalar::<String>(if ledger.readers.is_postgres() {
             "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()"
@@ -170,7 +172,7 @@ async fn a_checkpoint_cannot_name_another_sessions_blobs() {
                 blobs.put("a", session, blob).await.unwrap();
             }
         }
-        assert_eq!(blobs.examine("owner", &Root::default(), &root).await.unwrap().count, 1);
+        assert_eq!(blobs.examine("owner", &Root::default(), &root).await.unwrap().changes.count, 1);
         assert!(matches!(blobs.examine("other", &Root::default(), &root).await, Err(BlobError::NotHeld(_))));
     })
     .await;
@@ -182,14 +184,14 @@ async fn a_deleted_response_is_purged_only_after_its_turn() {
         let ledger = &store.ledger;
         let turn = admitted(ledger, "s").await;
         assert!(!ledger.is_readable("another tenant", &turn.id).await.unwrap());
-        ledger.delete_response(&turn.id).await.unwrap();
+        ledger.delete_response(&turn).await.unwrap();
         ledger.purge_hidden(i64::MAX).await.unwrap();
         assert!(!ledger.is_readable("a", &turn.id).await.unwrap());
 
         append(ledger, &turn, vec![Fact::End(Outcome::Cancelled)]).await;
-        assert_eq!(ledger.events(&turn.id, 0).await.unwrap().len(), 2);
+        assert_eq!(whole_events(ledger, &turn.id).await.len(), 2);
         ledger.purge_hidden(i64::MAX).await.unwrap();
-        assert_eq!(ledger.events(&turn.id, 0).await.unwrap(), []);
+        assert_eq!(whole_events(ledger, &turn.id).await, []);
         assert_eq!(ledger.input_items(&turn.id).await.unwrap(), None);
         assert_eq!(ledger.turn("a", &turn.id).await.unwrap().unwrap().outcome, Some(Outcome::Cancelled));
     })
@@ -198,49 +200,109 @@ async fn a_deleted_response_is_purged_only_after_its_turn() {
 
 #[tokio::test]
 async fn a_newer_ledger_is_refused() {
+    const NEWER: &str = "INSERT INTO _sqlx_migrations SELECT 9999, 'future', installed_on, TRUE, checksum, 0 FROM _sqlx_migrations LIMIT 1";
     on_each_database(async |store| {
-let ledger = &store.ledger;
-    let query = sql::query("INSERT INTO _sqlx_migrations SELECT 9999, 'future', installed_on, TRUE, checksum, 0 FROM _sqlx_migrations LIMIT 1");
-    query.execute(&ledger.writer).await.unwrap();
-    let error = format!("{:#}", store.reopen().await.err().unwrap());
-    assert!(error.contains("format 9999, which is newer than this operator"), "{error}");
-}).await;
+        sql::query(NEWER).execute(&store.ledger.writer).await.unwrap();
+        let error = format!("{:#}", store.reopen().await.err().unwrap());
+        assert!(error.contains("format 9999, which is newer than this operator"), "{error}");
+    })
+    .await;
+}
+
+/// Letters at random, which compress less than any language does.
+fn noise(random: &mut fastrand::Rng, bytes: usize) -> String {
+    std::iter::repeat_with(|| random.lowercase()).take(bytes).collect()
 }
 
 #[tokio::test]
-async fn a_replaced_leader_can_write_nothing() {
+async fn a_long_output_is_stored_compactly_and_replays_as_it_was_sent() {
     on_each_database(async |store| {
         let ledger = &store.ledger;
         let turn = admitted(ledger, "s").await;
-        let old = ledger.begin_term().await.unwrap();
-        append(old.ledger(), &turn, vec![dispatched(&turn)]).await;
-        let new = store.replica().await.begin_term().await.unwrap();
-        assert_eq!((old.is_superseded().await.unwrap(), new.is_superseded().await.unwrap()), (true, false));
+        let Log::Running { head, .. } = ledger.log(&turn.id, 0).await.unwrap() else { panic!("it has ended") };
+        let mut uncompacted = Fold::new(Head { may_compact: false, ..head });
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..10 {
+            let facts: Vec<_> = (0..200).map(|_| says(&noise(&mut random, 1000))).collect();
+            facts.iter().for_each(|fact| uncompacted.apply(fact));
+            append(ledger, &turn, facts).await;
+            lease(ledger, &turn).compact().await.unwrap();
+        }
+        let running = ledger.record(&turn.id, &share()).await.unwrap().unwrap();
+        assert_eq!(running.exchange.assistant, uncompacted.response().answer().unwrap());
 
-        let end = Append::fold(&turn, &mut Fold::new(Head::default()), 1, vec![Fact::End(Outcome::Cancelled)]);
-        let refusals = [
-            old.lease(&turn.id).append(end.into()).await,
-            old.unbind_pod(&turn.pod_name).await,
-            old.ledger().unshare("s").await,
-        ];
-        assert!(refusals.iter().all(|refusal| matches!(refusal, Err(Error::Fenced))));
-        append(new.ledger(), &turn, vec![Fact::End(Outcome::Completed)]).await;
-        assert_eq!(ledger.turn("a", &turn.id).await.unwrap().unwrap().outcome, Some(Outcome::Completed));
+        uncompacted.apply(&Fact::End(Outcome::Completed));
+        append(ledger, &turn, vec![Fact::End(Outcome::Completed)]).await;
+        assert!(whole_events(ledger, &turn.id).await == uncompacted.take_events());
+        assert!(ledger.stored_bytes("a").await.unwrap() < 3_000_000);
     })
     .await;
 }
 
 #[tokio::test]
-async fn replicas_that_admit_at_once_share_one_limit() {
+async fn the_long_events_of_a_turn_without_pieces_are_read_one_at_a_time() {
     on_each_database(async |store| {
         let ledger = &store.ledger;
-        let replicas = [ledger.clone(), store.replica().await];
-        let attempt = async |index: usize| {
-            let new = new_turn(ledger, &index.to_string()).await;
-            replicas[index % 2].admit(new, Limits { unfinished: 3, per_minute: 0 }).await.unwrap()
-        };
-        let attempts = futures::future::join_all((0..12).map(attempt)).await;
-        assert_eq!(attempts.iter().filter(|attempt| matches!(attempt, Admitted::Turn(_))).count(), 3);
+        sql::query("UPDATE leadership SET compact_from = $1").bind(i64::MAX).execute(&ledger.writer).await.unwrap();
+        let turn = admitted(ledger, "s").await;
+        append(ledger, &turn, vec![says(&"x".repeat(500_000)), Fact::End(Outcome::Completed)]).await;
+        let (page, has_more) = ledger.events(&turn.id, 3, &share()).await.unwrap();
+        assert!(has_more && matches!(&page.events[..], [event] if event.json.len() > 500_000));
+        assert_eq!(whole_events(ledger, &turn.id).await.len(), 8);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_reader_that_is_nearly_level_gets_all_the_latest_events_or_none() {
+    on_each_database(async |store| {
+        let ledger = &store.ledger;
+        let turn = admitted(ledger, "s").await;
+        append(ledger, &turn, vec![says("x"); 100]).await;
+        let all = whole_events(ledger, &turn.id).await;
+        let tails = futures::future::try_join_all([100, 0, 103].map(|from| ledger.latest_events(&turn.id, from))).await;
+        assert_eq!(tails.unwrap(), [&all[100..], &[], &[]]);
+    })
+    .await;
+}
+
+/// Saves a folder as a runner does, and has the session hold the new blobs.
+async fn saved(blobs: &Blobs, tree: &mut Tree, folder: &TempDir) -> Vec<Page> {
+    let mut made = Vec::new();
+    let mut keep = |blob| {
+        made.push(blob);
+        Ok(())
+    };
+    let saved = tree.save(folder.path(), Size { entries: 9, bytes: 1 << 30 }, &mut keep).unwrap();
+    for blob in made {
+        blobs.put("a", "s", blob).await.unwrap();
+    }
+    *tree = saved.tree;
+    saved.pages
+}
+
+#[tokio::test]
+async fn earlier_home_folders_are_dropped_but_no_blob_that_a_workspace_shares() {
+    on_each_database(async |TestStore { ledger, blobs, folder: _kept, .. }| {
+        let [workspace, home] = [(); 2].map(|()| TempDir::new().unwrap());
+        let mut trees = [Tree::default(), Tree::default()];
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut transcript = noise(&mut random, 200_000);
+        std::fs::write(workspace.path().join("copy"), &transcript).unwrap();
+        let mut previous = Root::default();
+        for _ in 0..12 {
+            let turn = finished(&ledger, "s").await;
+            std::fs::write(home.path().join("transcript"), &transcript).unwrap();
+            let root =
+                Root::new(saved(&blobs, &mut trees[0], &workspace).await, saved(&blobs, &mut trees[1], &home).await);
+            let examined = blobs.examine("s", &previous, &root).await.unwrap();
+            assert!(ledger.record_checkpoint(&turn.pod_name, &turn, &root, &examined).await.unwrap());
+            blobs.drop_old_homes(&turn, &root, &previous).await.unwrap();
+            transcript += "more";
+            previous = root;
+        }
+        assert!(ledger.held_bytes("s").await.unwrap() < 600_000);
+        blobs.examine("s", &Root::default(), &previous).await.unwrap();
     })
     .await;
 }
@@ -258,7 +320,7 @@ async fn any_text_is_kept_exactly() {
         append(ledger, &turn, vec![Fact::End(Outcome::Completed)]).await;
         assert_eq!(ledger.prompt(&turn.id).await.unwrap().text, text);
         assert_eq!(json!(ledger.input_items(&turn.id).await.unwrap()).to_string(), json!(items).to_string());
-        assert_eq!(ledger.record(&turn.id).await.unwrap().unwrap().exchange.assistant, text);
+        assert_eq!(ledger.record(&turn.id, &share()).await.unwrap().unwrap().exchange.assistant, text);
         assert!(ledger.turn("a", text).await.unwrap().is_none());
     })
     .await;

@@ -122,16 +122,21 @@ pub struct Turn {
     pub tokens: Option<Tokens>,
     #[sqlx(json(nullable))]
     pub findings: Option<Findings>,
+    /// The replica that drives it.
+    pub owner: Option<String>,
+    pub epoch: i64,
+    /// Of its prompt and its input items.
+    #[sqlx(try_from = "i64")]
+    pub input_bytes: usize,
 }
 
 /// By name, since PostgreSQL fails a prepared `*` once a newer replica has added a column.
 macro_rules! turn_columns {
     () => {
         "id, tenant, session_id, number, task_name, task_uid, applied, stored, pod_name, plan, deleted,
-         created_at, started_at, finished_at, outcome, tokens, findings"
+         created_at, started_at, finished_at, outcome, tokens, findings, owner, epoch, input_bytes"
     };
 }
-pub(super) use turn_columns;
 
 macro_rules! turns_where {
     ($condition:literal) => {
@@ -165,13 +170,28 @@ impl Ledger {
             .await
     }
 
+    /// The latest turn of the session that a turn belongs to.
+    pub async fn latest_turn_beside(&self, tenant: &str, id: &str) -> Result<Option<Turn>> {
+        turns_where!(
+            "session_id = (SELECT session_id FROM turns WHERE id = $1 AND tenant = $2) ORDER BY number DESC LIMIT 1"
+        )
+        .bind(id)
+        .bind(tenant)
+        .fetch_optional(&self.readers)
+        .await
+    }
+
     pub async fn turns_of(&self, session_id: &str) -> Result<Vec<Turn>> {
         turns_where!("session_id = $1").bind(session_id).fetch_all(&self.readers).await
     }
 
-    /// The ids of the turns that are running, or that ended without being tidied up after.
-    pub async fn unsettled_turn_ids(&self) -> Result<Vec<String>> {
-        sql::query_scalar("SELECT id FROM turns WHERE NOT settled ORDER BY id").fetch_all(&self.readers).await
+    /// The id of each turn of a harness that has not ended, and whether it has begun.
+    pub async fn unfinished_turns(&self, tenant: &str, harness: &str) -> Result<Vec<(String, bool)>> {
+        let query = sql::query_as(
+            "SELECT id, started_at IS NOT NULL FROM turns WHERE tenant = $1 AND outcome IS NULL
+               AND $2 = (SELECT harness FROM sessions WHERE id = session_id)",
+        );
+        query.bind(tenant).bind(harness).fetch_all(&self.readers).await
     }
 
     /// The unsettled turns that this version can read.

@@ -1,6 +1,5 @@
 //! Files that clients send, in the same chunks as a checkpoint's.
 
-use futures::TryStreamExt;
 use serde_json::Value;
 use sqlx::FromRow;
 use sqlx::types::Json;
@@ -46,8 +45,8 @@ pub struct Writer {
 impl Blobs {
     /// An id that exists already must be given the same bytes again.
     pub async fn begin_upload(&self, tenant: &str, id: &str, filename: &str) -> Result<Writer> {
-        let mut tx = self.ledger.writer.begin().await?;
-        holds::insert_owner(&mut tx, tenant, id).await?;
+        let mut tx = self.ledger.writer.begin(&[sql::Lock::Session(id)]).await?;
+        holds::insert_owner(tenant, id).execute(&mut *tx).await?;
         sql::query(
             "INSERT INTO uploads (id, tenant, filename, created_at, expires_at) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (id) DO UPDATE SET expires_at = $5",
@@ -71,16 +70,20 @@ impl Blobs {
 
     /// For uploads that are known to be small.
     pub async fn read_whole(&self, upload: &Upload) -> std::result::Result<Vec<u8>, BlobError> {
-        self.read(&upload.id, upload.chunks.clone()).map_ok(Vec::from).try_concat().await
+        let mut whole = Vec::new();
+        for chunk in &upload.chunks {
+            whole.extend_from_slice(&chunk.cut_from(&self.pack(&upload.id, chunk.pack).await?)?);
+        }
+        Ok(whole)
     }
 }
 
 impl Writer {
     pub async fn write(&mut self, mut bytes: &[u8]) -> std::result::Result<(), BlobError> {
         while !bytes.is_empty() {
-            let cli_config;
-            (cli_config, bytes) = bytes.split_at(bytes.len().min(MAX_RAW_BYTES - self.pending.len()));
-            self.pending.extend_from_slice(cli_config);
+            let fitting;
+            (fitting, bytes) = bytes.split_at(bytes.len().min(MAX_RAW_BYTES - self.pending.len()));
+            self.pending.extend_from_slice(fitting);
             if self.pending.len() == MAX_RAW_BYTES {
                 self.flush().await?;
             }

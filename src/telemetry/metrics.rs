@@ -52,6 +52,11 @@ pub struct Metrics {
     /// By route, method and code.
     pub http_requests: Labelled<Counter, 3>,
     pub kubernetes_requests: Labelled<Counter, 1>,
+    pub reserved_memory: Labelled<Gauge, 1>,
+    pub storage_bytes: Labelled<Gauge, 1>,
+    pub max_storage_bytes: Labelled<Gauge, 1>,
+    /// By the kind of work.
+    pub gc_errors: Labelled<Counter, 1>,
 }
 
 /// A metric with `N` labels.
@@ -91,7 +96,7 @@ impl Metrics {
         let leader = gauge();
         let log_gaps = counter();
         let ledger_commits = seconds();
-        all.register("leader", "Whether this replica reconciles and drives the turns", leader.clone());
+        all.register("leader", "Whether this replica reconciles and places the turns", leader.clone());
         all.register("log_gaps_repaired", "Gaps in Pod logs that were filled from a journal", log_gaps.clone());
         all.register(
             "ledger_commit_seconds",
@@ -146,6 +151,16 @@ impl Metrics {
                 ["method"],
                 counter,
             ),
+            reserved_memory: labelled(
+                all,
+                "reserved_memory_bytes",
+                "What is reserved of the memory budget",
+                ["tenant"],
+                gauge,
+            ),
+            storage_bytes: labelled(all, "storage_bytes", "What a tenant stores", ["tenant"], gauge),
+            max_storage_bytes: labelled(all, "max_storage_bytes", "A tenant's storage quota, or 0", ["tenant"], gauge),
+            gc_errors: labelled(all, "gc_errors", "Failures of garbage collection", ["work"], counter),
             leader,
             log_gaps,
             ledger_commits,
@@ -157,7 +172,9 @@ impl Metrics {
     pub fn stop_leading(&self) {
         self.leader.set(0);
         self.pods.family.clear();
-        for gauges in [&self.max_pods, &self.wanted_warm_pods, &self.active_tasks, &self.queued_tasks] {
+        for gauges in
+            [&self.max_pods, &self.wanted_warm_pods, &self.queued_tasks, &self.storage_bytes, &self.max_storage_bytes]
+        {
             gauges.family.clear();
         }
     }

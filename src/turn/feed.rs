@@ -5,10 +5,14 @@ use std::sync::Arc;
 
 use futures::stream::SelectAll;
 use futures::{Stream, StreamExt};
+use tokio::sync::broadcast;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::Hub;
+use super::live::News;
+use crate::memory_budget::Share;
 use crate::net::retry;
-use crate::store::{self, Turn};
+use crate::store::{self, EventPage, Turn};
 use crate::uhp::Event;
 
 /// A reader of all of a harness's turns that has more unfinished than this is not keeping up.
@@ -23,24 +27,35 @@ impl Hub {
         F: Future<Output = store::Result<T>> + Send + 'static,
     {
         let attempt = || {
-            let reading = tokio::spawn(read(self.clone(), id.to_owned()));
+            let reading = AbortOnDropHandle::new(tokio::spawn(read(self.clone(), id.to_owned())));
             async { reading.await.map_err(|error| store::Error::Unavailable(Arc::new(error)))? }
         };
         let result = retry("read a turn's events", attempt).await;
         result.inspect_err(|error| tracing::error!(%error, "cannot read a turn's events")).ok()
     }
 
-    /// The events from number `next` to the terminal one, in batches. A slow reader holds up nobody.
-    pub fn feed(self: Arc<Self>, id: String, mut next: u64) -> impl Stream<Item = Vec<Event>> {
+    /// The events from number `next` to the terminal one, in pages. A slow reader holds up no other tenant.
+    pub fn feed(self: Arc<Self>, id: String, mut next: u64, share: Share) -> impl Stream<Item = EventPage> {
         async_stream::stream! {
             loop {
-                // Subscribing first means that no commit falls between the ledger and the broadcast.
+                // Subscribing first means that no commit falls between the ledger and the news.
                 let turn = self.read(&id, |hub, id| async move { hub.find(&id).await }).await;
-                let live = turn.flatten().and_then(|turn| turn.subscribe());
+                let mut news = turn.flatten().and_then(|turn| turn.subscribe());
+                let mut is_behind = true;
                 loop {
-                    let page = self.read(&id, |hub, id| async move { hub.ledger.events(&id, next).await }).await;
-                    let Some(page) = page else { return };
-                    let Some(last) = page.last() else { break };
+                    let page = match &mut news {
+                        _ if is_behind => {
+                            let Some((page, has_more)) = self.stored_page(&id, next, &share).await else { return };
+                            is_behind = has_more;
+                            page
+                        }
+                        None => return,
+                        Some(news) => match self.live_page(&id, next, news, &share).await {
+                            Some(page) => page,
+                            None => break,
+                        },
+                    };
+                    let Some(last) = page.events.last() else { continue };
                     let is_terminal = last.is_terminal();
                     next = last.sequence_number + 1;
                     yield page;
@@ -48,21 +63,36 @@ impl Hub {
                         return;
                     }
                 }
-                let Some(mut live) = live else { return };
-                while let Ok(commit) = live.recv().await
-                    && commit.first().is_some_and(|first| first.sequence_number <= next)
-                {
-                    let fresh: Vec<_> = commit.iter().filter(|event| event.sequence_number >= next).cloned().collect();
-                    next += fresh.len() as u64;
-                    if !fresh.is_empty() {
-                        yield fresh;
-                    }
-                    if commit.last().is_some_and(Event::is_terminal) {
-                        return;
-                    }
-                }
             }
         }
+    }
+
+    async fn stored_page(self: &Arc<Self>, id: &str, from: u64, share: &Share) -> Option<(EventPage, bool)> {
+        let read = |hub: Arc<Self>, id: String| {
+            let share = share.clone();
+            async move { hub.ledger.events(&id, from, &share).await }
+        };
+        self.read(id, read).await
+    }
+
+    /// The events of the next commit, from number `from` on. `None` means that the reader may be behind.
+    async fn live_page(
+        &self,
+        id: &str,
+        from: u64,
+        news: &mut broadcast::Receiver<News>,
+        share: &Share,
+    ) -> Option<EventPage> {
+        let events: Vec<Event> = match news.recv().await.ok()? {
+            News::Events(commit) if commit.first()?.sequence_number > from => return None,
+            News::Events(commit) => commit.iter().filter(|event| event.sequence_number >= from).cloned().collect(),
+            News::Stored => {
+                // The read covers all that has been announced so far.
+                *news = news.resubscribe();
+                self.ledger.latest_events(id, from).await.ok().filter(|events| !events.is_empty())?
+            }
+        };
+        EventPage::try_new(events, share)
     }
 
     /// The events of every chosen turn that is running or starts later, each from its first. It
@@ -70,11 +100,12 @@ impl Hub {
     pub fn feed_all<F: Fn(&Turn) -> bool>(
         self: Arc<Self>,
         is_chosen: F,
-    ) -> impl Stream<Item = (Arc<Turn>, Vec<Event>)> + use<F> {
+        share: Share,
+    ) -> impl Stream<Item = (Arc<Turn>, EventPage)> + use<F> {
         let mut admissions = self.admissions.subscribe();
         async_stream::stream! {
             let follow = |turn: Arc<Turn>| {
-                Box::pin(self.clone().feed(turn.id.clone(), 0).map(move |events| (turn.clone(), events)))
+                Box::pin(self.clone().feed(turn.id.clone(), 0, share.clone()).map(move |page| (turn.clone(), page)))
             };
             let running = self.read("", |hub, _| async move { hub.ledger.unsettled_turns().await }).await;
             let Some(mut running) = running else { return };
@@ -87,7 +118,7 @@ impl Hub {
                         Ok(Some(turn)) => feeds.extend((!known.contains(&turn.id) && is_chosen(&turn)).then(|| follow(turn))),
                         Ok(None) | Err(_) => return,
                     },
-                    Some(events) = feeds.next() => yield events,
+                    Some(page) = feeds.next() => yield page,
                 }
             }
         }

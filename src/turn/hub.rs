@@ -1,7 +1,7 @@
 //! The turns in progress that this replica has to do with. Each has a recorder while the replica owns it, and a
 //! mirror while it does not.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,16 +10,15 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::{broadcast, mpsc, watch};
-use tokio_util::sync::CancellationToken;
 
 use super::LiveTurn;
 use super::lease::Lease;
-use super::live::Channels;
+use super::live::{Channels, Role};
 use super::mirror::mirror;
 use super::recorder::record;
 use crate::link::{Fact, Outcome};
 use crate::net::retry;
-use crate::store::{self, Ledger, Signal, Term, Turn};
+use crate::store::{self, Ledger, Signal, Turn};
 
 const LAST_CHECKPOINT_TIMEOUT: Duration = Duration::from_secs(20);
 const BROADCAST_TURNS: usize = 1024;
@@ -27,36 +26,27 @@ const BROADCAST_TURNS: usize = 1024;
 pub struct Hub {
     pub(super) ledger: Ledger,
     turns: Mutex<HashMap<String, Arc<LiveTurn>>>,
-    role: Mutex<Role>,
+    supervisor: mpsc::UnboundedSender<Lease>,
     /// The turns that any replica admits. `None` stands for any that were missed.
     pub(super) admissions: broadcast::Sender<Option<Arc<Turn>>>,
     deletions: watch::Sender<()>,
-    missed_signals: watch::Sender<()>,
-}
-
-/// Whether this replica leads or follows, until that is `over`.
-#[derive(Clone, Default)]
-struct Role {
-    leader: Option<Leader>,
-    over: CancellationToken,
-}
-
-#[derive(Clone)]
-struct Leader {
-    term: Term,
-    supervisor: mpsc::UnboundedSender<Lease>,
+    moves: watch::Sender<()>,
+    unowned_turns: watch::Sender<()>,
 }
 
 impl Hub {
-    pub fn start(ledger: Ledger) -> Arc<Self> {
+    /// The hub, and the lease of each turn that this replica comes to own.
+    pub fn start(ledger: Ledger) -> (Arc<Self>, mpsc::UnboundedReceiver<Lease>) {
         let mut signals = ledger.signals();
+        let (supervisor, leases) = mpsc::unbounded_channel();
         let hub = Arc::new(Self {
             ledger,
             turns: Mutex::default(),
-            role: Mutex::default(),
+            supervisor,
             admissions: broadcast::Sender::new(BROADCAST_TURNS),
             deletions: watch::Sender::default(),
-            missed_signals: watch::Sender::default(),
+            moves: watch::Sender::default(),
+            unowned_turns: watch::Sender::default(),
         });
         let listener = Arc::downgrade(&hub);
         tokio::spawn(async move {
@@ -66,27 +56,7 @@ impl Hub {
                 hub.on_signal(received.unwrap_or(Signal::Missed));
             }
         });
-        hub
-    }
-
-    /// Owns every open turn from now on, and yields the lease of each.
-    pub fn lead(&self, term: Term) -> mpsc::UnboundedReceiver<Lease> {
-        let (supervisor, leases) = mpsc::unbounded_channel();
-        self.take_role(Role { leader: Some(Leader { term, supervisor }), ..Role::default() });
-        leases
-    }
-
-    /// Mirrors every open turn from now on. Facts that drivers have queued, or still queue, are dropped.
-    pub fn stop_leading(&self) {
-        self.take_role(Role::default());
-    }
-
-    fn take_role(&self, role: Role) {
-        std::mem::replace(&mut *self.role.lock(), role).over.cancel();
-    }
-
-    fn is_leading(&self) -> bool {
-        self.role.lock().leader.is_some()
+        (hub, leases)
     }
 
     /// Fires when a session may have been deleted, through any replica.
@@ -94,9 +64,14 @@ impl Hub {
         self.deletions.subscribe()
     }
 
-    /// Fires when this replica may have missed any of the ledger's signals.
-    pub(super) fn missed_signals(&self) -> watch::Receiver<()> {
-        self.missed_signals.subscribe()
+    /// Fires when turns may have been given to this replica, or taken from it.
+    pub(super) fn moves(&self) -> watch::Receiver<()> {
+        self.moves.subscribe()
+    }
+
+    /// Fires when turns may be without an owner.
+    pub(super) fn unowned_turns(&self) -> watch::Receiver<()> {
+        self.unowned_turns.subscribe()
     }
 
     /// The turn, if this replica has it open.
@@ -112,21 +87,44 @@ impl Hub {
         }
     }
 
+    /// Opens the turn if need be, and owns it if its row says so.
     pub fn open(self: &Arc<Self>, turn: Turn) -> Arc<LiveTurn> {
-        let start = |turn| {
-            let (live, channels) = LiveTurn::new(turn);
-            tokio::spawn(self.clone().keep_open(live.clone(), channels));
+        let lease = self.ledger.lease(&turn);
+        let mut channels = None;
+        let mut new = |turn| {
+            let (live, its_channels) = LiveTurn::new(turn);
+            channels = Some(its_channels);
             live
         };
-        self.turns.lock().entry(turn.id.clone()).or_insert_with(|| start(turn)).clone()
+        let live = self.turns.lock().entry(turn.id.clone()).or_insert_with(|| new(turn)).clone();
+        if let Some(lease) = lease {
+            live.own(lease);
+        }
+        if let Some(channels) = channels {
+            tokio::spawn(self.clone().keep_open(live.clone(), channels));
+        }
+        live
     }
 
-    /// Opens all unsettled turns. One that cannot be read holds up no other.
-    pub(super) async fn open_unsettled_turns(self: &Arc<Self>) -> store::Result<()> {
-        for id in self.ledger.unsettled_turn_ids().await? {
-            match self.find(&id).await {
-                Err(error @ store::Error::Invalid(_)) => tracing::error!(response = id, %error, "cannot read a turn"),
-                found => _ = found?,
+    /// Owns the turns that the ledger gives this replica, and no others. One that cannot be read holds up no other.
+    pub(super) async fn sync_ownership(self: &Arc<Self>) -> store::Result<()> {
+        // Before the query, which cannot show a turn that is admitted meanwhile.
+        let held: Vec<_> = self.turns.lock().values().filter_map(|live| Some((live.clone(), live.epoch()?))).collect();
+        let owned = self.ledger.owned_turns().await?;
+        let epochs: HashMap<_, _> = owned.iter().map(|(id, epoch)| (id, *epoch)).collect();
+        for (live, epoch) in held {
+            if epochs.get(&live.turn.id) != Some(&epoch) {
+                live.disown(epoch);
+            }
+        }
+        for (id, epoch) in &owned {
+            if self.get(id).and_then(|live| live.epoch()) != Some(*epoch) {
+                match self.ledger.unsettled_turn(id).await {
+                    Err(error @ store::Error::Invalid(_)) => {
+                        tracing::error!(response = id, %error, "cannot read a turn")
+                    }
+                    found => _ = found?.map(|turn| self.open(turn)),
+                }
             }
         }
         Ok(())
@@ -183,12 +181,6 @@ impl Hub {
         Ok(())
     }
 
-    /// The sessions with a turn that has begun and is not settled. Only the leader knows them all.
-    pub fn busy_sessions(&self) -> HashSet<String> {
-        let turns = self.turns.lock();
-        turns.values().filter(|live| live.may_have_begun()).map(|live| live.turn.session_id.clone()).collect()
-    }
-
     /// Waits a while for the checkpoint of a turn that has ended, since a cancel ends a turn before it is saved.
     pub async fn await_last_checkpoint(self: &Arc<Self>, id: &str) -> store::Result<()> {
         // From the ledger, since a mirror may not show the end yet.
@@ -200,11 +192,17 @@ impl Hub {
 
     fn on_signal(self: Arc<Self>, signal: Signal) {
         match signal {
-            Signal::Admitted(id) => {
-                let needs_owner = self.is_leading() && self.get(&id).is_none();
-                if needs_owner || self.admissions.receiver_count() > 0 {
-                    tokio::spawn(self.on_admission(id));
-                }
+            Signal::Admitted(id) if self.admissions.receiver_count() > 0 => _ = tokio::spawn(self.announce(id)),
+            Signal::Assigned { turn_id, owner } if owner == self.ledger.replica() => {
+                _ = tokio::spawn(self.take_on(turn_id))
+            }
+            Signal::Admitted(_) | Signal::Assigned { .. } | Signal::Progressed { .. } => {}
+            Signal::Moved => self.moves.send_replace(()),
+            Signal::Unowned => self.unowned_turns.send_replace(()),
+            Signal::Streamed(ids) => {
+                let turns = self.turns.lock();
+                let mirrored = ids.iter().filter_map(|id| turns.get(id)).filter(|live| live.epoch().is_none());
+                mirrored.for_each(|live| live.send_readers_to_ledger());
             }
             Signal::Advanced(id) => {
                 if let Some(live) = self.get(&id) {
@@ -224,17 +222,20 @@ impl Hub {
                 }
                 let _ = self.admissions.send(None);
                 self.deletions.send_replace(());
-                self.missed_signals.send_replace(());
+                self.moves.send_replace(());
             }
         }
     }
 
-    async fn on_admission(self: Arc<Self>, id: String) {
+    async fn announce(self: Arc<Self>, id: String) {
         if let Ok(Some(turn)) = retry("read a turn", || self.ledger.any_turn(&id)).await {
-            let _ = self.admissions.send(Some(Arc::new(turn.clone())));
-            if turn.outcome.is_none() && self.is_leading() {
-                self.open(turn);
-            }
+            let _ = self.admissions.send(Some(Arc::new(turn)));
+        }
+    }
+
+    async fn take_on(self: Arc<Self>, id: String) {
+        if let Ok(Some(turn)) = retry("read a turn", || self.ledger.unsettled_turn(&id)).await {
+            self.open(turn);
         }
     }
 
@@ -249,12 +250,11 @@ impl Hub {
     async fn follow_roles(self: &Arc<Self>, live: &Arc<LiveTurn>, channels: Channels) {
         let mut channels = Some(channels);
         while !live.closed.is_cancelled() {
-            let Role { leader, over } = self.role.lock().clone();
-            let lease = leader.map(|Leader { term, supervisor }| {
-                let lease = term.lease(&live.turn.id);
-                let _ = supervisor.send(Lease { live: live.clone(), stored: lease.clone(), hub: self.clone() });
-                lease
-            });
+            let Role { lease, over, .. } = live.role();
+            if let Some(stored) = lease.clone() {
+                let _ =
+                    self.supervisor.send(Lease { live: live.clone(), stored, over: over.clone(), hub: self.clone() });
+            }
             match (&mut channels, &lease) {
                 (Some(channels), Some(lease)) => record(lease, live, channels, &over).await,
                 (Some(channels), None) => mirror(&self.ledger, live, channels, &over).await,
@@ -263,6 +263,8 @@ impl Hub {
             if live.has_ended() {
                 // That ends the live feeds, and releases whoever waits for a fact to be logged.
                 channels = None;
+            } else if let Some(lease) = &lease {
+                live.disown(lease.epoch());
             }
             tokio::select! {
                 biased;

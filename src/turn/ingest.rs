@@ -38,21 +38,21 @@ pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
     let mut journal_due = heard;
     loop {
         let (line, from_log) = tokio::select! {
-                   Some(line) = next(&mut log) => (line, true),
-                   line = next(&mut journal), if journal.is_some() => match line {
-                       Some(line) => (line, false),
-                       None => {
-                           journal = None;
-        journal_due = Instant::now() + REOPEN_PAUSE;
-                           continue;
-                       }
-                   },
-                   () = sleep_until(journal_due), if journal.is_none() => {
-                       journal = Some(open_journal(assembler.cursor()).boxed());
-                       continue;
-                   }
-                   () = sleep_until(heard + UNREACHABLE_AFTER) => return Ingested::Unreachable,
-               };
+            Some(line) = next(&mut log) => (line, true),
+            line = next(&mut journal), if journal.is_some() => match line {
+                Some(line) => (line, false),
+                None => {
+                    journal = None;
+                    journal_due = Instant::now() + REOPEN_PAUSE;
+                    continue;
+                }
+            },
+            () = sleep_until(journal_due), if journal.is_none() => {
+                journal = Some(open_journal(assembler.cursor()).boxed());
+                continue;
+            }
+            () = sleep_until(heard + UNREACHABLE_AFTER) => return Ingested::Unreachable,
+        };
         let is_level = match assembler.accept(&line) {
             // An earlier report may be about the time before this operator started.
             Accepted::Frame(Frame::BrokerUnreachable { why }) if started.elapsed() > BROKER_TIMEOUT + START_UP => {
@@ -60,7 +60,7 @@ pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
             }
             Accepted::Frame(frame) => {
                 if std::mem::take(&mut is_first) {
-                    METRICS.stage(&lease.turn().plan.base, "first_output", lease.live.opened.elapsed());
+                    METRICS.stage(&lease.turn().plan.base, "first_output", lease.live.admitted.elapsed());
                 }
                 let is_last = matches!(frame, Frame::End { .. });
                 lease.append(Fact::Frame { frame, cursor: assembler.cursor() }).await;
@@ -109,8 +109,8 @@ mod tests {
     async fn journal_reads(log: Option<&[usize]>) -> usize {
         let store = TestStore::on_sqlite().await;
         let ledger = &store.ledger;
-        let hub = Hub::start(store.ledger.clone());
-        let mut leases = hub.lead(ledger.begin_term().await.unwrap());
+        let (hub, mut leases) = Hub::start(store.ledger.clone());
+        ledger.begin_term().await.unwrap();
         let live = hub.open(admitted(ledger, "s").await);
         let lease = leases.recv().await.unwrap();
         live.post(Fact::Saved(Vec::new())).await;

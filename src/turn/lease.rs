@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
 use super::state::Stored;
 use super::{Hub, LiveTurn};
 use crate::link::{Fact, Outcome};
@@ -14,12 +16,19 @@ use crate::store::{self, Turn, TurnLease};
 pub struct Lease {
     pub(super) live: Arc<LiveTurn>,
     pub(super) stored: TurnLease,
+    /// This replica has learnt that the turn has moved.
+    pub(super) over: CancellationToken,
     pub(super) hub: Arc<Hub>,
 }
 
 impl Lease {
     pub fn turn(&self) -> &Turn {
         &self.live.turn
+    }
+
+    /// Runs `work` until it is done, or the turn has moved or been closed.
+    pub async fn while_held(&self, work: impl Future<Output = ()>) {
+        self.over.run_until_cancelled(self.live.closed.run_until_cancelled(work)).await;
     }
 
     /// What the ledger has of the turn, with all that earlier owners committed.
@@ -56,13 +65,21 @@ impl Lease {
         self.live.outcome().await
     }
 
-    /// Records that nothing is left to do for the turn, and forgets it. Returns whether the lease still allowed that.
-    pub async fn settle(&self) -> bool {
-        let settled = retry("settle a turn", || self.stored.settle()).await;
-        match &settled {
+    /// Leaves the turn to the leader.
+    pub async fn give_up(&self) {
+        // A refusal means that it has moved already.
+        let _ = retry("give a turn up", || self.stored.give_up()).await;
+        self.live.disown(self.stored.epoch());
+    }
+
+    /// Records that nothing is left to do for the turn, and forgets it.
+    pub async fn settle(&self) {
+        match retry("settle a turn", || self.stored.settle()).await {
             Ok(()) => self.hub.close(&self.turn().id),
-            Err(error) => tracing::warn!(%error, "cannot settle a turn"),
+            Err(error) => {
+                tracing::warn!(%error, "cannot settle a turn");
+                self.live.disown(self.stored.epoch());
+            }
         }
-        settled.is_ok()
     }
 }

@@ -1,7 +1,7 @@
 //! A turn in progress, as any part of a replica can see it and add to it.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore, broadcast, mpsc, oneshot, watch};
@@ -9,13 +9,33 @@ use tokio_util::sync::CancellationToken;
 
 use crate::link::{Dispatch, Fact, Findings, Fold, Outcome, Refusal};
 use crate::provider::{MAX_BODY_BYTES, Spend};
-use crate::store::Turn;
+use crate::store::{self, Turn, TurnLease};
 use crate::telemetry::trace::{self, SpanExt};
 use crate::uhp::Event;
 
 const QUEUED_FACTS: usize = 256;
 /// A reader that falls further behind than this many commits reads from the ledger instead.
-const BROADCAST_COMMITS: usize = 32;
+const BROADCAST_COMMITS: usize = 16;
+/// A larger commit is read from the ledger too, since a stalled reader would keep it in memory.
+const MAX_BROADCAST_BYTES: usize = 32 * 1024;
+
+/// What a turn's readers are told.
+#[derive(Clone)]
+pub(super) enum News {
+    /// All events of one commit.
+    Events(Arc<[Event]>),
+    /// The ledger has new events.
+    Stored,
+}
+
+/// Whether this replica owns the turn, until that is `over`.
+#[derive(Clone, Default)]
+pub(super) struct Role {
+    pub lease: Option<TurnLease>,
+    pub over: CancellationToken,
+    /// Of the latest lease that it has had.
+    last_epoch: Option<i64>,
+}
 
 /// A summary of what is in a turn's log.
 #[derive(Clone, Default)]
@@ -51,12 +71,13 @@ pub(super) struct Entry {
 pub struct LiveTurn {
     /// The turn's row, as it was when this replica opened it.
     pub turn: Turn,
-    pub opened: Instant,
+    pub admitted: Instant,
     pub span: tracing::Span,
     /// Bytes of model requests that the turn may have in the broker at once.
     pub call_allowance: Arc<Semaphore>,
     holdup: Mutex<Option<Holdup>>,
-    /// Another replica has added to its log.
+    role: Mutex<Role>,
+    /// Another replica has added more than deltas to its log.
     pub(super) advanced: Notify,
     /// Another replica has added to its inbox.
     pub(super) posted: Notify,
@@ -65,7 +86,7 @@ pub struct LiveTurn {
     entries: mpsc::Sender<Entry>,
     /// `None` until the log has been read back.
     committed: watch::Sender<Option<Committed>>,
-    events: broadcast::WeakSender<Arc<[Event]>>,
+    news: broadcast::WeakSender<News>,
 }
 
 /// The other ends of a live turn's channels, for its recorder or its mirror. They close as the turn ends.
@@ -73,13 +94,14 @@ pub(super) struct Channels {
     entries: mpsc::Receiver<Entry>,
     /// Taken from `entries`, and not known to be in the ledger.
     pub pending: Vec<Entry>,
-    events: broadcast::Sender<Arc<[Event]>>,
+    news: broadcast::Sender<News>,
 }
 
 impl LiveTurn {
     pub(super) fn new(turn: Turn) -> (Arc<Self>, Channels) {
         let (sender, receiver) = mpsc::channel(QUEUED_FACTS);
-        let events = broadcast::Sender::new(BROADCAST_COMMITS);
+        let news = broadcast::Sender::new(BROADCAST_COMMITS);
+        let age = Duration::from_millis(u64::try_from(store::now() - turn.created_at).unwrap_or(0));
         let span = tracing::info_span!(
             target: trace::TARGET,
             parent: None,
@@ -91,19 +113,46 @@ impl LiveTurn {
         );
         span.continue_trace(turn.plan.traceparent.as_deref());
         let live = Self {
-            opened: Instant::now(),
+            admitted: Instant::now().checked_sub(age).unwrap_or_else(Instant::now),
             span,
             turn,
             call_allowance: Arc::new(Semaphore::new(2 * MAX_BODY_BYTES)),
             holdup: Mutex::default(),
+            role: Mutex::default(),
             advanced: Notify::new(),
             posted: Notify::new(),
             closed: CancellationToken::new(),
             entries: sender,
             committed: watch::Sender::new(None),
-            events: events.downgrade(),
+            news: news.downgrade(),
         };
-        (Arc::new(live), Channels { entries: receiver, pending: Vec::new(), events })
+        (Arc::new(live), Channels { entries: receiver, pending: Vec::new(), news })
+    }
+
+    pub(super) fn role(&self) -> Role {
+        self.role.lock().clone()
+    }
+
+    /// The epoch of its lease, while this replica owns it.
+    pub(super) fn epoch(&self) -> Option<i64> {
+        self.role.lock().lease.as_ref().map(TurnLease::epoch)
+    }
+
+    /// Makes this replica the owner, unless it has had this lease or a later one.
+    pub(super) fn own(&self, lease: TurnLease) {
+        let mut role = self.role.lock();
+        let last_epoch = Some(lease.epoch());
+        if last_epoch > role.last_epoch {
+            std::mem::replace(&mut *role, Role { lease: Some(lease), last_epoch, ..Role::default() }).over.cancel();
+        }
+    }
+
+    /// Ends the ownership that has this epoch. Facts that its driver has queued, or still queues, are dropped.
+    pub(super) fn disown(&self, epoch: i64) {
+        let mut role = self.role.lock();
+        if role.lease.as_ref().is_some_and(|lease| lease.epoch() == epoch) {
+            std::mem::replace(&mut *role, Role { last_epoch: Some(epoch), ..Role::default() }).over.cancel();
+        }
     }
 
     /// Queues a fact for the turn's owner, whichever replica that is. One that comes after the end is dropped.
@@ -161,22 +210,20 @@ impl LiveTurn {
         self.committed.borrow().as_ref().is_some_and(|committed| committed.outcome.is_some())
     }
 
-    /// Whether the turn has been dispatched, or that is not known yet.
-    pub(super) fn may_have_begun(&self) -> bool {
-        // The log of a turn that has ended is gone, and its dispatch with it.
-        self.turn.started_at.is_some()
-            || self.committed.borrow().as_ref().is_none_or(|committed| committed.dispatch.is_some())
-    }
-
     pub(super) async fn wait_for(&self, is_wanted: impl Fn(&Committed) -> bool) -> Committed {
         let mut updates = self.committed.subscribe();
         let found = updates.wait_for(|committed| committed.as_ref().is_some_and(&is_wanted)).await;
         found.ok().and_then(|committed| committed.clone()).expect("the sender is a part of `self`")
     }
 
-    /// The events of each later commit, or `None` if there will be no more.
-    pub(super) fn subscribe(&self) -> Option<broadcast::Receiver<Arc<[Event]>>> {
-        Some(self.events.upgrade()?.subscribe())
+    /// News of each later commit, or `None` if there will be no more.
+    pub(super) fn subscribe(&self) -> Option<broadcast::Receiver<News>> {
+        Some(self.news.upgrade()?.subscribe())
+    }
+
+    /// Has the turn's readers look in the ledger for events that this replica did not see being committed.
+    pub(super) fn send_readers_to_ledger(&self) {
+        self.news.upgrade().inspect(|news| _ = news.send(News::Stored));
     }
 
     pub(super) fn publish(&self, fold: &Fold, epoch: Option<i64>) {
@@ -217,12 +264,12 @@ impl Channels {
     }
 
     /// Passes committed events to the turn's readers.
-    pub fn broadcast(&self, events: Arc<[Event]>) {
-        let _ = self.events.send(events);
-    }
-
-    /// Has the turn's readers look in the ledger for events that this replica did not see being committed.
-    pub fn send_readers_to_ledger(&self) {
-        self.broadcast([].into());
+    pub fn broadcast(&self, events: &Arc<[Event]>) {
+        let news = match events.iter().map(|event| event.json.len()).sum() {
+            0 => return,
+            1..=MAX_BROADCAST_BYTES => News::Events(events.clone()),
+            _ => News::Stored,
+        };
+        let _ = self.news.send(news);
     }
 }

@@ -8,16 +8,15 @@ use uuid::Uuid;
 
 use super::LiveTurn;
 use super::live::{Channels, Entry};
-use crate::link::Fold;
 use crate::net::retry;
-use crate::store::{self, Ledger, Log};
+use crate::store::{self, Ledger, Replay};
 
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(5);
 
 /// Returns when the turn has ended, or this replica's role is `over`.
 pub(super) async fn mirror(ledger: &Ledger, live: &LiveTurn, channels: &mut Channels, over: &CancellationToken) {
     while !over.is_cancelled() {
-        let mut mirror = Mirror { ledger, live, channels, posted: Vec::new(), fold: None, position: 0, next_event: 0 };
+        let mut mirror = Mirror { ledger, live, channels, posted: Vec::new(), replay: Replay::default() };
         let Err(error) = mirror.run(over).await else { return };
         tracing::error!(response = live.turn.id, %error, "cannot follow a turn");
         over.run_until_cancelled(sleep(PAUSE_AFTER_REFUSAL)).await;
@@ -30,15 +29,11 @@ struct Mirror<'a> {
     channels: &'a mut Channels,
     /// The ids of the posts that the owner has yet to take, with whoever waits for that.
     posted: Vec<(String, Vec<Entry>)>,
-    fold: Option<Fold>,
-    position: usize,
-    next_event: u64,
+    replay: Replay,
 }
 
 impl Mirror<'_> {
     async fn run(&mut self, over: &CancellationToken) -> store::Result<()> {
-        self.next_event = retry("count a turn's events", || self.ledger.count_events(&self.live.turn.id)).await?;
-        self.channels.send_readers_to_ledger();
         self.live.advanced.notify_one();
         while !self.live.has_ended() {
             self.post_pending().await?;
@@ -70,28 +65,13 @@ impl Mirror<'_> {
         if !self.posted.is_empty() {
             untaken = retry("read a turn's inbox", || self.ledger.inbox(id)).await?;
         }
-        match retry("read a turn's log", || self.ledger.log(id, self.position)).await? {
-            Log::Running { head, facts } => {
-                let fold = self.fold.get_or_insert_with(|| Fold::new(head));
-                for fact in &facts {
-                    fold.apply(fact);
-                    fold.take_events();
-                }
-                self.position += facts.len();
-                self.live.publish(fold, None);
-            }
-            Log::Ended(outcome) => {
-                self.live.publish_end(outcome);
-                return Ok(());
-            }
+        match self.ledger.catch_up(id, &mut self.replay).await? {
+            Ok(fold) => self.live.publish(fold, None),
+            Err(outcome) => self.live.publish_end(outcome),
         }
         self.posted.retain(|(post_id, _)| untaken.iter().any(|post| post.id == *post_id));
         // Readers get the events as they were stored, since the owner may be of another version.
-        loop {
-            let page = retry("read a turn's events", || self.ledger.events(id, self.next_event)).await?;
-            let Some(last) = page.last() else { return Ok(()) };
-            self.next_event = last.sequence_number + 1;
-            self.channels.broadcast(page.into());
-        }
+        self.live.send_readers_to_ledger();
+        Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! On a turn's owner: puts its facts in order, folds them, commits them, and only then lets anyone see them.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::time::sleep;
@@ -8,9 +9,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::LiveTurn;
 use super::live::Channels;
-use crate::link::{Cause, Fact, Fold, Outcome};
+use crate::link::{Cause, Fact, Outcome};
 use crate::net::retry;
-use crate::store::{self, Append, Log, Post, TurnLease, now};
+use crate::store::{self, Append, BLOCK_BYTES, Log, Post, Replay, TurnLease, now};
 
 /// Keeps a turn whose log cannot be read at all from filling the operator's.
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(1);
@@ -39,17 +40,19 @@ struct Recorder<'a> {
 impl Recorder<'_> {
     async fn run(&mut self) -> store::Result<()> {
         let epoch = Some(self.lease.epoch());
-        let (log, mut posts) = tokio::try_join!(self.read_log(), self.read_inbox())?;
-        let (mut fold, mut position) = match log {
-            Log::Running { head, facts } => (Fold::replay(head, &facts), facts.len()),
-            Log::Ended(outcome) => {
-                self.live.publish_end(outcome);
-                return Ok(());
-            }
-        };
+        let id = &self.live.turn.id;
+        let mut replay = Replay::default();
+        let read = self.while_owned(self.lease.ledger().catch_up(id, &mut replay));
+        let (caught_up, mut posts) = tokio::try_join!(read, self.read_inbox())?;
+        if let Err(outcome) = caught_up {
+            self.live.publish_end(outcome);
+            return Ok(());
+        }
+        let Replay { fold: Some(mut fold), mut position } = replay else { unreachable!("a running turn has a fold") };
         self.live.publish(&fold, epoch);
-        self.channels.send_readers_to_ledger();
+        self.live.send_readers_to_ledger();
 
+        let mut uncompacted_bytes = 0;
         while fold.outcome().is_none() {
             self.channels.drop_lapsed(epoch);
             if posts.is_empty() && self.channels.pending.is_empty() {
@@ -61,19 +64,21 @@ impl Recorder<'_> {
                 }
                 continue;
             }
-            let facts = self.next_facts(&posts);
-            let count = facts.len();
-            let mut append = Append::fold(&self.live.turn, &mut fold, position, facts);
+            let mut append = Append::fold(&mut fold, position, self.next_facts(&posts));
             append.posts = posts.drain(..).map(|post| post.id).collect();
             let append = Arc::new(append);
-            self.commit(&append).await?;
-            position += count;
+            self.commit(&append, position).await?;
+            position += append.facts.len();
 
             self.live.publish(&fold, epoch);
-            if !append.events.is_empty() {
-                self.channels.broadcast(append.events.clone());
-            }
+            self.channels.broadcast(&append.events);
             self.channels.pending.clear();
+
+            uncompacted_bytes += append.bytes();
+            if uncompacted_bytes >= BLOCK_BYTES && fold.may_compact() && fold.outcome().is_none() {
+                uncompacted_bytes = 0;
+                self.while_owned(retry("compact a turn's log", || self.lease.compact())).await?;
+            }
         }
         Ok(())
     }
@@ -89,21 +94,32 @@ impl Recorder<'_> {
     }
 
     /// A try that is under way is seen through even if the lease ends, or its facts could be logged twice.
-    async fn commit(&self, append: &Arc<Append>) -> store::Result<()> {
+    async fn commit(&mut self, append: &Arc<Append>, position: usize) -> store::Result<()> {
+        let is_in_doubt = AtomicBool::new(false);
         let attempt = || async {
             let appended = self.lease.append(append.clone()).await;
+            is_in_doubt.fetch_or(matches!(appended, Err(store::Error::Unavailable(_))), Ordering::Relaxed);
             appended.map_err(|error| if self.over.is_cancelled() { store::Error::Fenced } else { error })
         };
-        retry("append to a turn's log", attempt).await
+        let committed = retry("append to a turn's log", attempt).await;
+        // A try whose answer was lost may have landed before the turn moved. Its facts must not be posted again.
+        if committed.is_err() && is_in_doubt.into_inner() && self.is_in_log(&append.facts, position).await? {
+            self.channels.pending.clear();
+        }
+        committed
     }
 
-    async fn read_log(&self) -> store::Result<Log> {
-        let read = retry("read a turn's log", || self.lease.ledger().log(&self.live.turn.id, 0));
-        self.over.run_until_cancelled(read).await.unwrap_or(Err(store::Error::Fenced))
+    async fn is_in_log(&self, facts: &[Fact], position: usize) -> store::Result<bool> {
+        let log = retry("read a turn's log", || self.lease.ledger().log(&self.live.turn.id, position)).await?;
+        let Log::Running { facts: logged, has_more, .. } = log else { return Ok(false) };
+        Ok(logged.starts_with(facts) || (has_more && facts.starts_with(&logged)))
     }
 
     async fn read_inbox(&self) -> store::Result<Vec<Post>> {
-        let read = retry("read a turn's inbox", || self.lease.ledger().inbox(&self.live.turn.id));
-        self.over.run_until_cancelled(read).await.unwrap_or(Err(store::Error::Fenced))
+        self.while_owned(retry("read a turn's inbox", || self.lease.ledger().inbox(&self.live.turn.id))).await
+    }
+
+    async fn while_owned<T>(&self, call: impl Future<Output = store::Result<T>>) -> store::Result<T> {
+        self.over.run_until_cancelled(call).await.unwrap_or(Err(store::Error::Fenced))
     }
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::driver::drive;
 use super::jobs::Jobs;
 use super::lease::Lease;
-use super::{Hub, Placer};
+use super::{Hub, Leadership};
 use crate::cluster::{Keyring, Tenants};
 use crate::config::Config;
 use crate::link::{Cause, Fact, Failure};
@@ -27,17 +27,34 @@ pub struct Supervisor {
     pub hub: Arc<Hub>,
     pub keyring: Arc<Keyring>,
     pub tenants: Arc<Tenants>,
-    pub placer: Arc<dyn Placer>,
+    /// `None` while this replica does not lead.
+    pub leadership: watch::Receiver<Option<Leadership>>,
 }
 
 impl Supervisor {
     /// Drives the turn of each lease that arrives. Dropping the future stops all drivers.
     pub async fn run(self: Arc<Self>, mut leases: mpsc::UnboundedReceiver<Lease>) {
         let mut drivers = JoinSet::new();
-        drivers.spawn(recover_turns(self.hub.clone()));
+        drivers.spawn(follow_moves(self.hub.clone()));
+        drivers.spawn(self.clone().start_failure_counters());
         while let Some(lease) = leases.recv().await {
             drivers.spawn(self.clone().own(lease));
             while drivers.try_join_next().is_some() {}
+        }
+    }
+
+    /// Starts these series at zero, since an alert on a counter's increase misses the count that a series begins with.
+    async fn start_failure_counters(self: Arc<Self>) {
+        let mut changes = self.tenants.changes();
+        loop {
+            for tenant in self.tenants.all() {
+                for base in self.config.bases.keys() {
+                    for cause in [Cause::CheckpointFailed, Cause::RestoreFailed] {
+                        METRICS.tasks.of([&tenant.namespace, base, "failed", cause.condition_reason()]);
+                    }
+                }
+            }
+            let _ = changes.changed().await;
         }
     }
 
@@ -50,10 +67,10 @@ impl Supervisor {
         let counted = async {
             let active = METRICS.active_tasks.of([&lease.turn().tenant]);
             active.inc();
-            lease.live.closed.run_until_cancelled(lease.live.ended()).await;
+            lease.while_held(lease.live.ended()).await;
             active.dec();
         };
-        tokio::join!(lease.live.closed.run_until_cancelled(self.see_through(&lease)), counted);
+        tokio::join!(lease.while_held(self.see_through(&lease)), counted);
     }
 
     async fn see_through(&self, lease: &Lease) {
@@ -88,13 +105,13 @@ async fn interrupt(lease: &Lease, why: &str) {
     lease.end(Fact::PodLost(Failure::new(Cause::Interrupted, why))).await;
 }
 
-/// Opens the turns of an earlier owner, and those whose signals were lost.
-pub(super) async fn recover_turns(hub: Arc<Hub>) {
-    let mut missed = hub.missed_signals();
+/// Takes on and lets go of turns as the leader moves them.
+pub(super) async fn follow_moves(hub: Arc<Hub>) {
+    let mut moves = hub.moves();
     loop {
-        if let Err(error) = hub.open_unsettled_turns().await {
-            tracing::warn!(%error, "cannot look for unsettled turns");
+        if let Err(error) = hub.sync_ownership().await {
+            tracing::warn!(%error, "cannot look for this replica's turns");
         }
-        let _ = timeout(RECOVERY_PERIOD, missed.changed()).await;
+        let _ = timeout(RECOVERY_PERIOD, moves.changed()).await;
     }
 }

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::{Annotation, Item, Part, Response};
+use super::{Annotation, Item, Part, Response, Text, text};
 
-/// An event as it is stored and sent.
+/// An event as it is stored. It is sent like this too, with any pieces that its JSON refers to put back.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     pub sequence_number: u64,
@@ -15,8 +15,7 @@ pub struct Event {
 impl Event {
     pub fn new(sequence_number: u64, kind: &str, body: EventBody<'_>) -> Self {
         let data = EventData { r#type: kind, sequence_number, body };
-        let json = serde_json::to_string(&data).expect("an event has only string keys");
-        Self { sequence_number, kind: kind.to_owned(), json }
+        Self { sequence_number, kind: kind.to_owned(), json: text::to_json(&data) }
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -71,13 +70,15 @@ pub enum EventBody<'a> {
     Delta {
         #[serde(flatten)]
         at: Position<'a>,
-        delta: &'a str,
+        #[cfg_attr(feature = "operator", schema(value_type = String))]
+        delta: &'a Text,
     },
     /// For `response.output_text.done`.
     Text {
         #[serde(flatten)]
         at: Position<'a>,
-        text: &'a str,
+        #[cfg_attr(feature = "operator", schema(value_type = String))]
+        text: &'a Text,
     },
     /// For `response.output_text.annotation.added`.
     Annotation {
@@ -91,6 +92,7 @@ pub enum EventBody<'a> {
         #[serde(flatten)]
         at: Position<'a>,
         name: &'a str,
-        arguments: &'a str,
+        #[cfg_attr(feature = "operator", schema(value_type = String))]
+        arguments: &'a Text,
     },
 }

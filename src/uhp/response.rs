@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{ErrorBody, Question, id};
+use super::{ErrorBody, Question, Text, id, text};
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 #[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
@@ -46,14 +46,17 @@ pub struct Response {
 }
 
 impl Response {
+    /// It may refer to pieces.
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("a response has only string keys")
+        text::to_json(self)
     }
 
-    /// The text of the last message that has any.
+    /// The text of the last message that has any. Of one that is in pieces, it is only the start.
     pub fn answer(&self) -> Option<&str> {
         self.output.iter().rev().find_map(|item| match &item.body {
-            ItemBody::Message { content, .. } => content.first().map(Part::text).filter(|text| !text.is_empty()),
+            ItemBody::Message { content, .. } => {
+                content.first().map(|part| part.text().opening()).filter(|text| !text.is_empty())
+            }
             _ => None,
         })
     }
@@ -90,10 +93,24 @@ pub struct Item {
 #[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ItemBody {
-    Message { role: &'static str, content: Vec<Part> },
-    Reasoning { summary: Vec<Part> },
-    FunctionCall { call_id: String, name: String, arguments: String },
-    FunctionCallOutput { call_id: String, output: String },
+    Message {
+        role: &'static str,
+        content: Vec<Part>,
+    },
+    Reasoning {
+        summary: Vec<Part>,
+    },
+    FunctionCall {
+        call_id: String,
+        name: String,
+        #[cfg_attr(feature = "operator", schema(value_type = String))]
+        arguments: Text,
+    },
+    FunctionCallOutput {
+        call_id: String,
+        #[cfg_attr(feature = "operator", schema(value_type = String))]
+        output: Text,
+    },
     InputRequest(Question),
 }
 
@@ -101,8 +118,15 @@ pub enum ItemBody {
 #[cfg_attr(feature = "operator", derive(utoipa::ToSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Part {
-    OutputText { text: String, annotations: Vec<Annotation> },
-    SummaryText { text: String },
+    OutputText {
+        #[cfg_attr(feature = "operator", schema(value_type = String))]
+        text: Text,
+        annotations: Vec<Annotation>,
+    },
+    SummaryText {
+        #[cfg_attr(feature = "operator", schema(value_type = String))]
+        text: Text,
+    },
 }
 
 /// Where to get an artifact.
@@ -138,15 +162,24 @@ pub struct Annotation {
     pub end_index: usize,
 }
 
+impl ItemBody {
+    /// Its text, its arguments or its output.
+    pub fn text_mut(&mut self) -> Option<&mut Text> {
+        match self {
+            Self::Message { content: parts, .. } | Self::Reasoning { summary: parts } => {
+                let (Part::OutputText { text, .. } | Part::SummaryText { text }) = parts.first_mut()?;
+                Some(text)
+            }
+            Self::FunctionCall { arguments: text, .. } | Self::FunctionCallOutput { output: text, .. } => Some(text),
+            Self::InputRequest(_) => None,
+        }
+    }
+}
+
 impl Part {
-    pub fn text(&self) -> &str {
+    pub fn text(&self) -> &Text {
         let (Self::OutputText { text, .. } | Self::SummaryText { text }) = self;
         text
-    }
-
-    pub fn push_str(&mut self, delta: &str) {
-        let (Self::OutputText { text, .. } | Self::SummaryText { text }) = self;
-        text.push_str(delta);
     }
 }
 

@@ -9,12 +9,13 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from support import eventually, mark
 from support.kube import Kube
-from support.stack import SYSTEM, chart_values, mock_requests, model_requests, operator_metric
-from support.uhp import answer, refusal
+from support.stack import SYSTEM, chart_values, mock_requests, model_requests, operator_metric, upgrade
+from support.uhp import Uhp, answer, ok, refusal
 
 pytestmark = pytest.mark.alone
 
 SMALL = Kube("team-b")
+SMALL_LIMITS = {"namespace": "team-b", "maxPods": 2, "maxQueuedTasks": 2}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -24,7 +25,7 @@ def platform():
         "OTEL_BSP_SCHEDULE_DELAY": "200",
     }
     values = {
-        "tenants": [{"namespace": "team-a"}, {"namespace": "team-b", "maxPods": 2, "maxQueuedTasks": 2}],
+        "tenants": [{"namespace": "team-a"}, SMALL_LIMITS],
         "tracing": {"endpoint": "http://mock-model.uhp-mock.svc:8080"},
         "extraEnv": [{"name": name, "value": value} for name, value in variables.items()],
     }
@@ -67,7 +68,52 @@ def test_tasks_queue_in_order_up_to_a_bound(other_api):
     assert other_api.cancel(running[1])["status"] == "cancelled"
 
 
-def test_a_trace_leads_from_the_caller_to_the_model_and_nothing_quotes_the_prompt(api):
+def test_a_backlog_leaves_the_api_room_at_the_front_of_the_queue(other_api):
+    backlog = [SMALL.task("MOCK:slow", harness="builtin") for _ in range(5)]
+    for name, state in zip(backlog, ["Running", "Running", "Queued", "QueueFull", "QueueFull"], strict=True):
+        SMALL.await_task(name, state)
+    interactive = other_api.start(harness="builtin")
+    SMALL.await_task(interactive["id"].replace("_", "-"), "Queued")
+    SMALL.patch("uhpt", backlog[0], {"cancel": True})
+    other_api.finish(interactive)
+    SMALL.clear()
+
+
+class TestStorageQuota:
+    """The tenant has filled its quota with one upload."""
+
+    @pytest.fixture(scope="class")
+    def filler(self):
+        with Uhp(os.environ["UHP_OTHER_API_KEY"]) as api:
+            upload = api.upload("filler", os.urandom(3_000_000))
+            quota = ok(api.get("/v1/usage"))["storage"]["used_bytes"] - 1_000_000
+            tenants = [{"namespace": "team-a"}, {**SMALL_LIMITS, "maxStorageBytes": quota}]
+            upgrade({"tenants": tenants}, "--reuse-values")
+            eventually(lambda: ok(api.get("/v1/usage"))["storage"]["max_bytes"] == quota)
+            return upload
+
+    def test_a_new_task_is_refused(self, filler, other_api):
+        detail = refusal(other_api.submit(harness="builtin"), 429, "quota_exhausted")["detail"]
+        assert detail["used_bytes"] > detail["max_bytes"]
+
+    def test_an_upload_is_refused(self, filler, other_api):
+        refusal(other_api.post("/v1/files", files={"file": ("a", b"more")}), 429, "quota_exhausted")
+
+    def test_the_use_shows_in_a_harnesses_status(self, filler):
+        shown = eventually(lambda: SMALL.read("harnesses", "builtin")["status"].get("storage"))
+        assert shown["usedBytes"] > shown["maxBytes"]
+
+    def test_the_use_shows_in_the_metrics(self, filler):
+        eventually(lambda: operator_metric("uhp_storage_bytes", tenant="team-b") > filler["bytes"])
+
+    def test_an_applied_task_waits_until_something_is_deleted(self, filler, other_api):
+        name = SMALL.task(harness="builtin")
+        SMALL.await_task(name, "StorageQuotaExceeded")
+        ok(other_api.delete(f"/v1/files/{filler['id']}"))
+        SMALL.await_task(name, "Completed")
+
+
+def test_a_request_can_be_traced_to_the_model_without_its_prompt(api):
     word, trace, caller = mark(), os.urandom(16).hex(), os.urandom(8).hex()
     headers = {"traceparent": f"00-{trace}-{caller}-01", "x-request-id": (request_id := mark())}
     reply = api.submit(word, harness="builtin", headers=headers)

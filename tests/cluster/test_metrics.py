@@ -11,7 +11,7 @@ from support.stack import operator_metric, operator_metrics
 pytestmark = pytest.mark.alone
 
 
-def test_a_task_is_counted_and_the_charts_queries_name_real_metrics(kube, api):
+def test_a_task_is_counted(kube, api):
     def figures():
         return [
             operator_metric("uhp_tasks_total", tenant=kube.namespace, base="builtin", outcome="completed"),
@@ -21,17 +21,24 @@ def test_a_task_is_counted_and_the_charts_queries_name_real_metrics(kube, api):
             operator_metric("uhp_http_requests_total", route="/v1/responses", code="200"),
         ]
 
-    before, word = figures(), mark()
-    api.run("MOCK:write", harness=kube.harness("builtin", name=word.lower()))
-    api.get(f"/v1/{word}")
+    before = figures()
+    api.run("MOCK:write", harness="builtin")
     eventually(lambda: [now - then for now, then in zip(figures(), before, strict=True)] == [1, 200, 2, 1, 1])
 
-    text = operator_metrics()
-    assert word.lower() not in text.lower()
+
+def test_no_label_comes_from_a_tenant(kube, api):
+    word = mark().lower()
+    api.run(harness=kube.harness("builtin", name=word))
+    api.get(f"/v1/{word}")
+    assert word not in operator_metrics().lower()
+
+
+def test_the_charts_queries_name_real_metrics(api):
+    api.run(harness="builtin")
     queries = "".join(path.read_text() for path in (ROOT / "charts/uhp-operator/monitoring").iterdir())
     queried = {re.sub("_(total|bucket)$", "", name) for name in re.findall(r"uhp_\w+", queries)}
     # These appear with their first count.
-    assert queried - set(re.findall(r"# TYPE (\w+)", text)) <= {
+    assert queried - set(re.findall(r"# TYPE (\w+)", operator_metrics())) <= {
         "uhp_reconcile_errors",
         "uhp_refused_tasks",
         "uhp_network_isolated",

@@ -6,11 +6,11 @@ import pytest
 
 from support import GREETING, eventually, mark, unique
 from support.stack import model_requests, operator_killed
-from support.tools import skill
+from support.tools import call, mcp_server, skill
 from support.uhp import answer, ok, tool_output
 
 
-def test_new_woken_and_branched_sessions_take_warm_pods(kube, api, base):
+def test_every_kind_of_start_takes_a_warm_pod(kube, api, base):
     word, described = mark(), mark()
     harness = kube.harness(base, pool={"warm": 3, "max": 3}, skills=[skill("tides", described)])
     warm = kube.await_pool(harness, 3)
@@ -31,7 +31,29 @@ def test_new_woken_and_branched_sessions_take_warm_pods(kube, api, base):
     assert not kube.await_pool(harness, 3) & warm
 
 
-def test_a_burst_empties_the_pool_shares_no_pod_and_grows_it(kube, api):
+def test_a_warm_cli_has_its_mcp_servers_ready(kube, api, base):
+    harness = kube.harness(base, pool={"warm": 1, "max": 1}, mcpServers=[mcp_server(kube)])
+    (pod,) = kube.await_pool(harness, 1)
+    started = kube.cli_pids(pod)
+    response = api.run(call("reverse", text="stressed"), harness=harness)
+    assert "reversed:desserts" in tool_output(response)
+    assert (kube.pod(response), kube.cli_pids(pod)) == (pod, started)
+
+
+def test_a_warm_cli_has_its_stored_skills_ready(kube, api, create_harness):
+    described = mark()
+    stored = skill("tides", described)
+    stored["files"].append({"path": "table.txt", "content": "high water\n" * 20_000})
+    harness = ok(create_harness(skills=[stored]))["uhpop_resource"]
+    assert kube.read("harnesses", harness)["spec"]["skills"][0]["blob"]
+    kube.patch("uhph", harness, {"pool": {"warm": 1, "max": 1}})
+    (pod,) = kube.await_pool(harness, 1)
+    started = kube.cli_pids(pod)
+    assert (kube.pod(api.run(harness=harness)), kube.cli_pids(pod)) == (pod, started)
+    assert model_requests(described)
+
+
+def test_a_burst_beyond_the_pool_gets_a_pod_for_each_session(kube, api):
     harness = kube.harness("builtin", pool={"warm": 1, "max": 3})
     kube.await_pool(harness, 1)
     with ThreadPoolExecutor(5) as threads:
@@ -41,7 +63,7 @@ def test_a_burst_empties_the_pool_shares_no_pod_and_grows_it(kube, api):
     kube.await_pool(harness, 3)
 
 
-def test_an_edit_or_a_new_secret_rolls_the_pool_and_spares_a_running_turn(kube, api):
+def test_a_change_rolls_the_pool_past_a_running_turn(kube, api):
     secret = kube.secret(unique(), use="harness", stage="one")
     env = [{"name": "STAGE", "valueFrom": {"secretKeyRef": {"name": secret, "key": "stage"}}}]
     harness = kube.harness("builtin", pool={"warm": 1, "max": 1})
@@ -70,7 +92,7 @@ def test_a_pool_that_cannot_start_says_why(kube):
 
 
 @pytest.mark.alone
-def test_a_new_operator_keeps_warm_pods_and_never_reuses_one(kube, api):
+def test_a_new_operator_adopts_only_unused_warm_pods(kube, api):
     harness = kube.harness("builtin", pool={"warm": 2, "max": 2})
     kube.await_pool(harness, 2)
     first = api.run(harness=harness)

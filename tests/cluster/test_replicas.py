@@ -1,13 +1,14 @@
 """An installation that moves from SQLite to two replicas on PostgreSQL and S3, and what happens to it there."""
 
 import json
+import signal
 
 import pytest
 
 from chaos import checker, evidence, setups
 from chaos.trial import trial
 from support import ROOT, eventually
-from support.kube import Kube, run
+from support.kube import Kube, run, signal_in_pod
 from support.stack import (
     OPERATOR,
     SYSTEM,
@@ -44,23 +45,69 @@ def moved():
         yield shared, before, archive
 
 
-def test_the_move_keeps_history_files_and_conversation_and_the_upgrade_updates_the_crds(moved, api):
-    _, before, archive = moved
+def test_a_moved_session_goes_on_where_it_was(moved, api):
+    _, before, _ = moved
     assert api.finish(before) == before
     assert tool_output(api.shell("cat old.txt", after=before)).strip() == "kept"
-    assert b"not empty" in operator_command("import", archive).stderr
+
+
+def test_an_archive_is_not_imported_twice(moved):
+    assert b"not empty" in operator_command("import", moved[2]).stderr
+
+
+def test_the_upgrade_updates_the_crds(moved):
     assert '"suspend"' in run("kubectl", "get", "crd", CRD, "-o", "json").stdout
 
 
-def test_a_replica_that_does_not_lead_admits_streams_and_cancels(moved, api):
-    names = {pod["metadata"]["name"] for pod in SYSTEM.items("pods", *OPERATOR)}
-    (follower,) = names - {leader()}
-    with replica(follower) as there:
+def test_a_blob_store_that_hangs_delays_no_pods_deletion(moved, api, kube):
+    sessions = [api.run("MOCK:write") for _ in range(2)]
+    moved[0].s3.process.send_signal(signal.SIGSTOP)
+    try:
+        for response in sessions:
+            session = response["metadata"]["session_id"]
+            api.delete(f"/v1/sessions/{session}")
+            eventually(lambda session=session: not kube.pods(session), 10)
+    finally:
+        moved[0].s3.process.send_signal(signal.SIGCONT)
+
+
+def follower():
+    (pod,) = (pod for pod in SYSTEM.items("pods", *OPERATOR) if pod["metadata"]["name"] != leader())
+    return pod
+
+
+def test_a_follower_streams_a_turn_that_the_leader_owns(moved):
+    with replica(follower()["metadata"]["name"]) as there:
         first = whole(list(there.run_streamed("MOCK:write")))
         assert (first["usage"]["total_tokens"], list(there.files(first))) == (220, ["out.txt"])
-        running = there.start("MOCK:slow", after=first)
-        there.await_event(running)
-        assert there.cancel(running) == api.finish(running, "cancelled")
+
+
+def test_a_follower_owns_the_follow_up_that_it_admits(moved):
+    with replica(follower()["metadata"]["name"]) as there:
+        running = there.start("MOCK:count<<5>>", after=there.run())
+        there.finish(running)
+        owners = moved[0].column(
+            f"SELECT owner = (SELECT leader FROM leadership) FROM turns WHERE id = '{running['id']}'"
+        )
+    assert owners == {"f"}
+
+
+def test_a_lost_followers_turn_moves_without_a_gap(moved, api):
+    lost = follower()
+    with replica(lost["metadata"]["name"]) as there, replica(leader()) as elsewhere:
+        running = there.start("MOCK:sh<<sleep 3; echo done>>", after=there.run())
+        there.await_event(running, "response.function_call_arguments.done")
+        signal_in_pod(lost, "uhp-operator", "STOP")
+        SYSTEM("delete", "pod", lost["metadata"]["name"], "--grace-period", "1", "--wait=false")
+        assert tool_output(elsewhere.finish(running)).strip() == "done"
+    await_operator()
+
+
+def test_the_leader_sheds_running_turns_to_a_follower(moved, api):
+    running = [api.start("MOCK:slow") for _ in range(2)]
+    eventually(lambda: len(moved[0].column("SELECT owner FROM turns WHERE outcome IS NULL")) == 2)
+    for response in running:
+        assert api.cancel(response) == api.finish(response, "cancelled")
 
 
 def test_an_upgrade_of_every_replica_cuts_neither_a_stream_nor_its_model_call(moved, api):
@@ -73,7 +120,7 @@ def test_an_upgrade_of_every_replica_cuts_neither_a_stream_nor_its_model_call(mo
     assert response["usage"]["total_tokens"] == 110
 
 
-def test_a_short_run_under_faults_breaks_no_guarantee_and_the_checker_would_tell(moved, kube):
+def test_the_checker_finds_only_the_damage_that_is_done_after_a_run_under_faults(moved, kube):
     storage, faults = moved[0], ["freeze_leader", "stop_database", "delete_pod", "kill_cli", "break_answers"]
     with trial(kube, storage, seed=1) as run:
         run.run(tasks=30, count=len(faults), only=faults)
@@ -105,7 +152,7 @@ def test_a_short_run_under_faults_breaks_no_guarantee_and_the_checker_would_tell
         eventually(lambda: leaks() == ["blob stray leaked"], 90)
 
 
-def test_uninstalling_leaves_no_pod_and_keeps_the_data(moved, api, kube):
+def test_uninstalling_leaves_only_the_data(moved, api, kube):
     before, values = api.shell("echo kept > a.txt"), helm_values()
     run("helm", "uninstall", "uhp-operator", "-n", "uhp-system")
     try:

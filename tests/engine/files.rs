@@ -8,41 +8,43 @@ use crate::support::*;
 
 #[tokio::test]
 async fn file_tools_keep_crlf_a_bom_and_foreign_bytes() {
-    let rig = Rig::new().await;
-    let engine = rig.engine();
-    let bytes = || std::fs::read(rig.path("work/a")).unwrap();
-    rig.write("work/a", b"\xEF\xBB\xBFone\r\ntwo\r\ncaf\xE9\r\n");
+    let fixture = Fixture::new().await;
+    let engine = fixture.engine();
+    let bytes = || std::fs::read(fixture.path("work/a")).unwrap();
+    fixture.write("work/a", b"\xEF\xBB\xBFone\r\ntwo\r\ncaf\xE9\r\n");
     assert_eq!(
-        rig.call(&engine, "read", json!({"file_path": "a", "limit": 2})).await,
+        fixture.call(&engine, "read", json!({"file_path": "a", "limit": 2})).await,
         "1\tone\n2\ttwo\n[There is more. Read on with offset 3.]"
     );
-    rig.call(&engine, "edit", json!({"file_path": "a", "edits": [{"old_str": "one\ntwo", "new_str": "1\n2"}]})).await;
+    fixture
+        .call(&engine, "edit", json!({"file_path": "a", "edits": [{"old_str": "one\ntwo", "new_str": "1\n2"}]}))
+        .await;
     assert_eq!(bytes(), b"\xEF\xBB\xBF1\r\n2\r\ncaf\xE9\r\n");
-    rig.call(&engine, "write", json!({"file_path": "a", "content": "x\n"})).await;
+    fixture.call(&engine, "write", json!({"file_path": "a", "content": "x\n"})).await;
     assert_eq!(bytes(), b"\xEF\xBB\xBFx\r\n");
-    rig.write("work/binary", b"a\0");
-    has(rig.call(&engine, "read", json!({"file_path": "binary"})).await, "is a binary file");
-    rig.write("work/long", "123456789\n".repeat(20_000));
-    has(rig.call(&engine, "read", json!({"file_path": "long"})).await, "Read on with offset");
-    has(rig.call(&engine, "read", json!({})).await, "missing field `file_path`");
+    fixture.write("work/binary", b"a\0");
+    has(fixture.call(&engine, "read", json!({"file_path": "binary"})).await, "is a binary file");
+    fixture.write("work/long", "123456789\n".repeat(20_000));
+    has(fixture.call(&engine, "read", json!({"file_path": "long"})).await, "Read on with offset");
+    has(fixture.call(&engine, "read", json!({})).await, "missing field `file_path`");
 }
 
 #[tokio::test]
 async fn foreign_bytes_are_pointed_out_and_never_stored_as_their_stand_in() {
-    let rig = Rig::new().await;
-    let engine = rig.engine();
-    rig.write("work/latin", b"caf\xE9\n");
+    let fixture = Fixture::new().await;
+    let engine = fixture.engine();
+    fixture.write("work/latin", b"caf\xE9\n");
     let read = |name: &str| json!({"file_path": name});
     let write = |name: &str| json!({"file_path": name, "content": "caf\u{fffd}"});
-    has(rig.call(&engine, "read", read("latin")).await, "is not UTF-8");
-    has(rig.call(&engine, "write", write("latin")).await, "use edit");
+    has(fixture.call(&engine, "read", read("latin")).await, "is not UTF-8");
+    has(fixture.call(&engine, "write", write("latin")).await, "use edit");
     let edits = json!([{"old_str": "caf", "new_str": "\u{fffd}"}]);
-    has(rig.call(&engine, "edit", json!({"file_path": "latin", "edits": edits})).await, "is not UTF-8");
-    assert_eq!(std::fs::read(rig.path("work/latin")).unwrap(), b"caf\xE9\n");
+    has(fixture.call(&engine, "edit", json!({"file_path": "latin", "edits": edits})).await, "is not UTF-8");
+    assert_eq!(std::fs::read(fixture.path("work/latin")).unwrap(), b"caf\xE9\n");
     for _new_then_existing in 0..2 {
-        has(rig.call(&engine, "write", write("unicode")).await, "Wrote");
+        has(fixture.call(&engine, "write", write("unicode")).await, "Wrote");
     }
-    assert_eq!(rig.call(&engine, "read", read("unicode")).await, "1\tcaf\u{fffd}\n");
+    assert_eq!(fixture.call(&engine, "read", read("unicode")).await, "1\tcaf\u{fffd}\n");
 }
 
 #[tokio::test]
@@ -50,30 +52,30 @@ async fn a_file_is_replaced_whole_and_keeps_its_mode_and_links() {
     for (tool, mut arguments) in
         [("write", json!({"content": "new"})), ("edit", json!({"edits": [{"old_str": "older", "new_str": "new"}]}))]
     {
-        let rig = Rig::new().await;
-        ["work/script", "work/twin"].iter().for_each(|name| rig.write(name, "older"));
-        std::fs::set_permissions(rig.path("work/script"), PermissionsExt::from_mode(0o750)).unwrap();
-        std::os::unix::fs::symlink("script", rig.path("work/link")).unwrap();
-        std::fs::hard_link(rig.path("work/twin"), rig.path("work/other")).unwrap();
-        let opened_before = std::fs::File::open(rig.path("work/script")).unwrap();
+        let fixture = Fixture::new().await;
+        ["work/script", "work/twin"].iter().for_each(|name| fixture.write(name, "older"));
+        std::fs::set_permissions(fixture.path("work/script"), PermissionsExt::from_mode(0o750)).unwrap();
+        std::os::unix::fs::symlink("script", fixture.path("work/link")).unwrap();
+        std::fs::hard_link(fixture.path("work/twin"), fixture.path("work/other")).unwrap();
+        let opened_before = std::fs::File::open(fixture.path("work/script")).unwrap();
         for name in ["link", "twin"] {
             arguments["file_path"] = name.into();
-            rig.call(&rig.engine(), tool, arguments.clone()).await;
+            fixture.call(&fixture.engine(), tool, arguments.clone()).await;
         }
         assert_eq!(std::io::read_to_string(opened_before).unwrap(), "older");
-        assert_eq!([rig.read("work/script"), rig.read("work/other")], ["new", "new"]);
-        assert_eq!(rig.path("work/script").metadata().unwrap().mode() & 0o777, 0o750);
-        assert!(rig.path("work/link").is_symlink());
-        assert_eq!(rig.path("work").read_dir().unwrap().count(), 4);
+        assert_eq!([fixture.read("work/script"), fixture.read("work/other")], ["new", "new"]);
+        assert_eq!(fixture.path("work/script").metadata().unwrap().mode() & 0o777, 0o750);
+        assert!(fixture.path("work/link").is_symlink());
+        assert_eq!(fixture.path("work").read_dir().unwrap().count(), 4);
     }
 }
 
 #[tokio::test]
 async fn listing_and_search_skip_what_is_not_source() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     ["src/a.rs", "src/b.py", "target/c.rs", ".bashrc"]
         .iter()
-        .for_each(|name| rig.write(&format!("work/{name}"), "x\nf(1)\n"));
+        .for_each(|name| fixture.write(&format!("work/{name}"), "x\nf(1)\n"));
     for (tool, arguments, expected) in [
         ("ls", json!({"recursive": true}), "src/\n  a.rs\n  b.py"),
         ("ls", json!({"show_hidden": true}), ".bashrc\nsrc/"),
@@ -82,18 +84,18 @@ async fn listing_and_search_skip_what_is_not_source() {
         ("grep", json!({"pattern": "^x$", "path": "src", "include": "*.py"}), "src/b.py:1:x\n"),
         ("grep", json!({"pattern": "x", "path": "src/a.rs"}), "src/a.rs:1:x\n"),
     ] {
-        assert_eq!(rig.call(&rig.engine(), tool, arguments).await, expected);
+        assert_eq!(fixture.call(&fixture.engine(), tool, arguments).await, expected);
     }
 }
 
 #[tokio::test]
 async fn reading_and_searching_have_their_bounds() {
-    let rig = Rig::new().await;
-    let engine = rig.engine();
-    rig.write("work/three", "a\nb\nc\n");
-    rig.write("work/wide", "w".repeat(2000));
-    rig.write("work/skipped/binary", b"x\n\0");
-    rig.write("work/skipped/huge", "x\n".repeat((5 << 20) + 1));
+    let fixture = Fixture::new().await;
+    let engine = fixture.engine();
+    fixture.write("work/three", "a\nb\nc\n");
+    fixture.write("work/wide", "w".repeat(2000));
+    fixture.write("work/skipped/binary", b"x\n\0");
+    fixture.write("work/skipped/huge", "x\n".repeat((5 << 20) + 1));
     for (tool, arguments, expected) in [
         ("read", json!({"file_path": "three", "offset": 2}), "2\tb\n3\tc\n"),
         (
@@ -105,15 +107,15 @@ async fn reading_and_searching_have_their_bounds() {
         ("grep", json!({"pattern": "w", "path": "wide"}), &format!("wide:1:{}\n", "w".repeat(1000))),
         ("grep", json!({"pattern": "x", "path": "skipped"}), "No matches."),
     ] {
-        assert_eq!(rig.call(&engine, tool, arguments).await, expected);
+        assert_eq!(fixture.call(&engine, tool, arguments).await, expected);
     }
     // Large enough that compression leaves the results as the tools gave them.
     let engine =
-        rig.builder().compression_threshold(40, uhp_operator::engine::Threshold::Tokens(500_000)).build().unwrap();
-    (0..501).for_each(|n| rig.write(&format!("work/many/{n:03}"), "y".repeat(500)));
-    let hits = rig.call(&engine, "grep", json!({"pattern": "y", "path": "many"})).await;
+        fixture.builder().compression_threshold(40, uhp_operator::engine::Threshold::Tokens(500_000)).build().unwrap();
+    (0..501).for_each(|n| fixture.write(&format!("work/many/{n:03}"), "y".repeat(500)));
+    let hits = fixture.call(&engine, "grep", json!({"pattern": "y", "path": "many"})).await;
     assert!(hits.len().abs_diff(128 * 1024) < 600 && hits.ends_with("[There are more matches. Narrow the search.]"));
-    let names = rig.call(&engine, "glob", json!({"pattern": "many/*"})).await;
+    let names = fixture.call(&engine, "glob", json!({"pattern": "many/*"})).await;
     assert!(
         names.starts_with("many/000\n")
             && names.ends_with("many/499\n[Only the first 500 are shown. Narrow the search.]")

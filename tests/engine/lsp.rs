@@ -10,11 +10,11 @@ use crate::support::*;
 
 #[tokio::test]
 async fn a_language_server_answers_about_the_files_as_they_are_now() {
-    let rig = Rig::new().await;
-    rig.write("work/a.py", "def greet():\n    'Says hello.'\n\ngreet()\n");
-    let engine = rig.engine();
+    let fixture = Fixture::new().await;
+    fixture.write("work/a.py", "def greet():\n    'Says hello.'\n\ngreet()\n");
+    let engine = fixture.engine();
     let command = vec![python().with_file_name("jedi-language-server").display().to_string()];
-    let env = BTreeMap::from([("XDG_CACHE_HOME".to_owned(), rig.path("home").display().to_string())]);
+    let env = BTreeMap::from([("XDG_CACHE_HOME".to_owned(), fixture.path("home").display().to_string())]);
     engine
         .add_lsp_server(LspServer {
             name: "jedi".into(),
@@ -25,12 +25,13 @@ async fn a_language_server_answers_about_the_files_as_they_are_now() {
         })
         .unwrap();
     let ask = async |operation: &str| {
-        rig.call(
-            &engine,
-            "lsp",
-            json!({"operation": operation, "filePath": "a.py", "line": 4, "character": 2, "query": "greet"}),
-        )
-        .await
+        fixture
+            .call(
+                &engine,
+                "lsp",
+                json!({"operation": operation, "filePath": "a.py", "line": 4, "character": 2, "query": "greet"}),
+            )
+            .await
     };
     for (operation, expected) in [
         ("goToDefinition", r#""uri":"a.py","range":{"start":"1:5""#),
@@ -41,7 +42,7 @@ async fn a_language_server_answers_about_the_files_as_they_are_now() {
     ] {
         has(ask(operation).await, expected);
     }
-    rig.write("work/a.py", "def (\n");
+    fixture.write("work/a.py", "def (\n");
     has(ask("diagnostics").await, "SyntaxError");
     engine.remove_lsp_server("jedi");
     has(ask("hover").await, "not available");
@@ -50,8 +51,8 @@ async fn a_language_server_answers_about_the_files_as_they_are_now() {
 /// Scripted, since Jedi knows neither implementations nor call hierarchies.
 #[tokio::test]
 async fn a_server_gets_its_settings_and_the_requests_for_implementations_and_calls() {
-    let rig = Rig::new().await;
-    rig.write("work/a.x", "one\ntwo\n");
+    let fixture = Fixture::new().await;
+    fixture.write("work/a.x", "one\ntwo\n");
     let server = LspServer {
         name: "echo".into(),
         command: vec![python().display().to_string(), peer("echo_lsp.py")],
@@ -60,9 +61,11 @@ async fn a_server_gets_its_settings_and_the_requests_for_implementations_and_cal
         env: BTreeMap::from([("MARK".to_owned(), "set".to_owned())]),
         enabled: None,
     };
-    let engine = rig.builder().lsp_server(server.clone()).build().unwrap();
+    let engine = fixture.builder().lsp_server(server.clone()).build().unwrap();
     let ask = async |operation: &str| {
-        rig.call(&engine, "lsp", json!({"operation": operation, "filePath": "a.x", "line": 2, "character": 3})).await
+        fixture
+            .call(&engine, "lsp", json!({"operation": operation, "filePath": "a.x", "line": 2, "character": 3}))
+            .await
     };
     let prepared = r#"{"method":"textDocument/prepareCallHierarchy""#;
     for (operation, start) in [

@@ -9,8 +9,8 @@ use uhp_operator::engine::*;
 use crate::peers::*;
 use crate::support::*;
 
-fn scripted(rig: &Rig, name: &str, tools: Value) -> McpServer {
-    rig.write(&format!("work/{name}.json"), tools.to_string());
+fn scripted(fixture: &Fixture, name: &str, tools: Value) -> McpServer {
+    fixture.write(&format!("work/{name}.json"), tools.to_string());
     let args = vec![peer("scripted_mcp.py"), name.into()];
     McpServer::new(name, McpTransport::Stdio { command: python(), args, env: BTreeMap::new() })
 }
@@ -21,32 +21,32 @@ fn numbered(count: usize) -> Value {
 
 #[tokio::test]
 async fn few_mcp_tools_are_direct_and_a_crashed_server_is_started_again() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     let stdio =
         |command| McpTransport::Stdio { command, args: vec![peer("mcp_server.py"), "2".into()], env: BTreeMap::new() };
     let server = McpServer { disallowed_tools: vec!["extra0".into()], ..McpServer::new("py", stdio(python())) };
-    let builder = rig.builder().mcp_server(server).mcp_server(McpServer::new("dead", stdio(rig.path("none"))));
+    let builder = fixture.builder().mcp_server(server).mcp_server(McpServer::new("dead", stdio(fixture.path("none"))));
     let engine = builder.disallowed_tools(["extra1"]).build().unwrap();
-    assert_eq!(rig.call(&engine, "mcp__py__reverse", json!({"text": "ab"})).await, "ba");
-    assert!(!["mcp__py__extra0", "mcp__py__extra1", "call_tool"].iter().any(|tool| rig.offers(tool)));
-    assert_eq!(rig.call(&engine, "mcp__py__fragile", json!({})).await, "survived");
+    assert_eq!(fixture.call(&engine, "mcp__py__reverse", json!({"text": "ab"})).await, "ba");
+    assert!(!["mcp__py__extra0", "mcp__py__extra1", "call_tool"].iter().any(|tool| fixture.offers(tool)));
+    assert_eq!(fixture.call(&engine, "mcp__py__fragile", json!({})).await, "survived");
     engine.remove_mcp_server("py");
-    has(rig.call(&engine, "mcp__py__reverse", json!({})).await, "not available");
+    has(fixture.call(&engine, "mcp__py__reverse", json!({})).await, "not available");
 }
 
 #[tokio::test]
 async fn a_stdio_server_that_refuses_initialize_is_spoken_to_in_the_newer_version() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     let args = vec![peer("without_initialize.py"), peer("mcp_server.py"), "0".into()];
     let server = McpServer::new("py", McpTransport::Stdio { command: python(), args, env: BTreeMap::new() });
-    let engine = rig.builder().mcp_server(server).build().unwrap();
-    assert_eq!(rig.call(&engine, "mcp__py__reverse", json!({"text": "ab"})).await, "ba");
+    let engine = fixture.builder().mcp_server(server).build().unwrap();
+    assert_eq!(fixture.call(&engine, "mcp__py__reverse", json!({"text": "ab"})).await, "ba");
 }
 
 #[tokio::test]
 async fn many_mcp_tools_are_behind_a_gateway_on_every_http_transport() {
-    let (rig, (_server, url)) = (Rig::new().await, listening(&[&peer("mcp_server.py"), "45"]).await);
-    let engine = rig.builder().disallowed_tools(["extra3"]).build().unwrap();
+    let (fixture, (_server, url)) = (Fixture::new().await, listening(&[&peer("mcp_server.py"), "45"]).await);
+    let engine = fixture.builder().disallowed_tools(["extra3"]).build().unwrap();
     let headers = BTreeMap::new;
     for transport in [
         McpTransport::Http { url: format!("{url}/mcp"), headers: headers() },
@@ -55,69 +55,71 @@ async fn many_mcp_tools_are_behind_a_gateway_on_every_http_transport() {
     ] {
         engine.add_mcp_server(McpServer::new("py", transport)).unwrap();
         assert_eq!(
-            rig.call(&engine, "call_tool", json!({"tool_name": "REVERSE", "tool_args": {"text": "ab"}})).await,
+            fixture.call(&engine, "call_tool", json!({"tool_name": "REVERSE", "tool_args": {"text": "ab"}})).await,
             "ba"
         );
         engine.refresh_mcp_server("py");
-        has(rig.call(&engine, "call_tool", json!({"tool_name": "extra3"})).await, "there is no");
+        has(fixture.call(&engine, "call_tool", json!({"tool_name": "extra3"})).await, "there is no");
     }
     assert_eq!(
-        rig.call(&engine, "search_tools", json!({"keyword": "filler number44"})).await,
+        fixture.call(&engine, "search_tools", json!({"keyword": "filler number44"})).await,
         "- mcp__py__extra44: Filler number44.\n"
     );
-    has(rig.call(&engine, "get_tool_detail", json!({"tool_name": "reverse"})).await, r#""required":["text"]"#);
+    has(fixture.call(&engine, "get_tool_detail", json!({"tool_name": "reverse"})).await, r#""required":["text"]"#);
 }
 
 #[tokio::test]
 async fn less_of_the_tools_is_shown_the_more_there_are() {
-    let rig = Rig::new().await;
-    let engine = rig.builder().mcp_server(scripted(&rig, "a", numbered(0))).build().unwrap();
+    let fixture = Fixture::new().await;
+    let engine = fixture.builder().mcp_server(scripted(&fixture, "a", numbered(0))).build().unwrap();
     for (count, shown, hidden, offers_search) in [
         (9, "- mcp__a__t8: About8.", "Parameters:", false),
         (40, "- mcp__a__t39: About39.", "Parameters:", false),
         (100, "mcp__a__t98, mcp__a__t99", "About", true),
         (101, "There are 101. Find them with search_tools.", "mcp__a__", true),
     ] {
-        rig.write("work/a.json", numbered(count).to_string());
+        fixture.write("work/a.json", numbered(count).to_string());
         engine.refresh_mcp_server("a");
-        rig.play(&engine, []).await;
-        has(rig.system_prompt(), shown);
-        lacks(rig.system_prompt(), hidden);
-        assert_eq!(rig.offers("search_tools"), offers_search, "{count}");
+        fixture.play(&engine, []).await;
+        has(fixture.system_prompt(), shown);
+        lacks(fixture.system_prompt(), hidden);
+        assert_eq!(fixture.offers("search_tools"), offers_search, "{count}");
     }
-    rig.write("work/a.json", "[]");
-    rig.play(&engine, []).await;
-    has(rig.system_prompt(), "There are 101.");
+    fixture.write("work/a.json", "[]");
+    fixture.play(&engine, []).await;
+    has(fixture.system_prompt(), "There are 101.");
 }
 
 #[tokio::test]
 async fn tools_of_the_same_name_stay_apart_and_get_a_plain_schema() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     let schema = json!({"oneOf": [{"properties": {"id": {"type": "string"}}}]});
     let tools = json!([{"name": "get", "inputSchema": schema}, {"name": "x.y"}, {"name": "x/y"}]);
-    let [a, b, off] = ["a", "b", "off"].map(|name| scripted(&rig, name, tools.clone()));
+    let [a, b, off] = ["a", "b", "off"].map(|name| scripted(&fixture, name, tools.clone()));
     let b = McpServer { allowed_tools: vec!["get".into()], ..b };
-    let builder = rig.builder().mcp_server(a).mcp_server(b).mcp_server(McpServer { enabled: false, ..off });
+    let builder = fixture.builder().mcp_server(a).mcp_server(b).mcp_server(McpServer { enabled: false, ..off });
     let engine = builder.build().unwrap();
     engine.allow_tool_reset(&["mcp"]);
-    rig.play(&engine, []).await;
-    let request = rig.last();
+    fixture.play(&engine, []).await;
+    let request = fixture.last();
     assert_eq!(
         request["tools"][0]["function"]["parameters"],
         json!({"type": "object", "properties": {"id": {"type": "string"}}})
     );
-    rig.play(&engine, [calls(&offered(&request).into_iter().map(|name| (name, json!({}))).collect::<Vec<_>>())]).await;
-    assert_eq!(rig.results(), ["a ran get", "a ran x.y", "a ran x/y", "b ran get"]);
+    fixture
+        .play(&engine, [calls(&offered(&request).into_iter().map(|name| (name, json!({}))).collect::<Vec<_>>())])
+        .await;
+    assert_eq!(fixture.results(), ["a ran get", "a ran x.y", "a ran x/y", "b ran get"]);
 }
 
 #[tokio::test]
 async fn a_tool_can_be_granted_by_its_name() {
-    let rig = Rig::new().await;
-    let url = format!("{}/other", rig.url);
-    let engine = rig
+    let fixture = Fixture::new().await;
+    let url = format!("{}/other", fixture.url);
+    let engine = fixture
         .builder()
-        .mcp_server(scripted(&rig, "db", json!([{"name": "query"}, {"name": "drop"}, {"name": "x.y"}])))
-        .mcp_server(scripted(&rig, "many", numbered(20)))
+        .mcp_server(scripted(&fixture, "db", json!([{"name": "query"}, {"name": "drop"}, {"name": "x.y"}])))
+        .mcp_server(scripted(&fixture, "many", numbered(20)))
         .mcp_server(McpServer::new("other", McpTransport::Http { url, headers: BTreeMap::new() }))
         .build()
         .unwrap();
@@ -128,51 +130,54 @@ async fn a_tool_can_be_granted_by_its_name() {
         ("mcp__db__query", "mcp", ""),
     ] {
         engine.tool_permission_reset(&[grant], &[denied]);
-        rig.play(&engine, []).await;
-        let steps: Vec<_> = offered(&rig.last()).into_iter().map(|name| call(name, json!({}))).collect();
-        rig.play(&engine, steps).await;
-        assert_eq!(rig.results().join(", "), expected, "{grant}");
+        fixture.play(&engine, []).await;
+        let steps: Vec<_> = offered(&fixture.last()).into_iter().map(|name| call(name, json!({}))).collect();
+        fixture.play(&engine, steps).await;
+        assert_eq!(fixture.results().join(", "), expected, "{grant}");
     }
     engine.tool_permission_reset(&["mcp__many__t1*"], &[]);
-    assert_eq!(rig.call(&engine, "call_tool", json!({"tool_name": "t12"})).await, "many ran t12");
-    has(rig.call(&engine, "call_tool", json!({"tool_name": "t2"})).await, "there is no");
-    assert!(rig.take_visits().is_empty(), "a server with no granted tool is left alone");
+    assert_eq!(fixture.call(&engine, "call_tool", json!({"tool_name": "t12"})).await, "many ran t12");
+    has(fixture.call(&engine, "call_tool", json!({"tool_name": "t2"})).await, "there is no");
+    assert!(fixture.take_visits().is_empty(), "a server with no granted tool is left alone");
 }
 
 #[tokio::test]
 async fn only_a_harmless_call_is_repeated_and_none_outlasts_the_timeout() {
-    let rig = Rig::new().await;
-    let safe = scripted(&rig, "safe", json!([{"name": "fail", "annotations": {"idempotentHint": true}}]));
-    let other = scripted(&rig, "other", json!([{"name": "fail"}, {"name": "hang"}]));
+    let fixture = Fixture::new().await;
+    let safe = scripted(&fixture, "safe", json!([{"name": "fail", "annotations": {"idempotentHint": true}}]));
+    let other = scripted(&fixture, "other", json!([{"name": "fail"}, {"name": "hang"}]));
     let other = McpServer { timeout: Duration::from_millis(700), ..other };
-    let engine = rig.builder().mcp_retries(4).mcp_server(safe).mcp_server(other).build().unwrap();
+    let engine = fixture.builder().mcp_retries(4).mcp_server(safe).mcp_server(other).build().unwrap();
     for (tool, why) in [("safe__fail", "broken"), ("other__fail", "broken"), ("other__hang", "did not answer in time")]
     {
-        has(rig.call(&engine, &format!("mcp__{tool}"), json!({})).await, why);
+        has(fixture.call(&engine, &format!("mcp__{tool}"), json!({})).await, why);
     }
-    assert_eq!([rig.read("work/safe.log"), rig.read("work/other.log")], ["fail\n".repeat(4), "fail\nhang\n".into()]);
+    assert_eq!(
+        [fixture.read("work/safe.log"), fixture.read("work/other.log")],
+        ["fail\n".repeat(4), "fail\nhang\n".into()]
+    );
 }
 
 #[tokio::test]
 async fn a_server_gets_its_headers_and_is_left_alone_after_a_failure() {
-    let rig = Rig::new().await;
-    let url = format!("{}/mcp", rig.url);
+    let fixture = Fixture::new().await;
+    let url = format!("{}/mcp", fixture.url);
     let headers = BTreeMap::from([("x-key".to_owned(), "ours".to_owned())]);
     for transport in
         [McpTransport::Http { url: url.clone(), headers: headers.clone() }, McpTransport::Sse { url, headers }]
     {
-        let engine = rig.builder().mcp_server(McpServer::new("a", transport)).build().unwrap();
-        rig.play(&engine, []).await;
+        let engine = fixture.builder().mcp_server(McpServer::new("a", transport)).build().unwrap();
+        fixture.play(&engine, []).await;
         let (events, mut told) = tokio::sync::mpsc::channel(32);
         engine.run("s", Input { text: "go".into(), events: Some(events), ..Input::default() }).await.unwrap();
         assert_eq!(
             told.recv().await.unwrap().kind,
             EventKind::ServerDown { name: "a".into(), why: "no such page".into() }
         );
-        assert_eq!(rig.take_visits().len(), 1);
+        assert_eq!(fixture.take_visits().len(), 1);
         engine.refresh_mcp_server("a");
-        rig.play(&engine, []).await;
-        assert_eq!(rig.take_visits().len(), 1);
-        assert_eq!(rig.server.lock().visit_headers["x-key"], "ours");
+        fixture.play(&engine, []).await;
+        assert_eq!(fixture.take_visits().len(), 1);
+        assert_eq!(fixture.server.lock().visit_headers["x-key"], "ours");
     }
 }

@@ -39,27 +39,27 @@ async fn each_api_streams_and_gets_back_what_it_signed() {
         (Api::OpenaiChat, vec![json!({"choices": [{"delta": chat, "finish_reason": "tool_calls"}]})], say("done"), 1),
         (Api::Gemini, vec![gemini], events(&[parts(json!([{"text": "done"}]))]), 0),
     ] {
-        let rig = Rig::new().await;
+        let fixture = Fixture::new().await;
         let cache = CacheControl { prompt_cache_key: Some("k".into()), ..CacheControl::default() };
-        let builder = rig.builder().model(Model::new(api, "big").url(&rig.url)).user_agent("tester/1");
+        let builder = fixture.builder().model(Model::new(api, "big").url(&fixture.url)).user_agent("tester/1");
         let engine = builder.cache_control(cache).build().unwrap();
-        rig.script([events(&first), second]);
+        fixture.script([events(&first), second]);
         let (sender, mut told) = tokio::sync::mpsc::channel(32);
         let images = vec![Image { media_type: "image/png".into(), base64: "UElD".into() }];
         let outcome =
             engine.run("s", Input { text: "go".into(), images, model: None, events: Some(sender) }).await.unwrap();
         assert_eq!(outcome.ending, Ending::Answered("done".into()));
         assert_eq!(told.recv().await.unwrap().kind, EventKind::Reasoning("hm".into()));
-        let request = rig.last().to_string();
+        let request = fixture.last().to_string();
         ["SIGNED", "UElD", "(UTC"].iter().for_each(|part| has(&request, part));
         assert_eq!(request.matches("cache_control").count() + request.matches("prompt_cache_key").count(), cache_marks);
-        assert_eq!(rig.server.lock().headers["user-agent"], "tester/1");
+        assert_eq!(fixture.server.lock().headers["user-agent"], "tester/1");
     }
 }
 
 #[tokio::test]
 async fn only_a_passing_failure_before_any_output_is_retried() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     let broken = events(&[json!({"choices": [{"delta": {"content": "half"}}]})]);
     for (attempts, steps, requests, works) in [
         (4, vec![failure(500, "a"), failure(429, "b"), say("")], 4, true),
@@ -68,18 +68,18 @@ async fn only_a_passing_failure_before_any_output_is_retried() {
         (3, vec![broken], 1, false),
         (1, vec![say(""); 3], 3, false),
     ] {
-        rig.script(steps);
-        let result = rig.builder().model_retries(attempts).build().unwrap().prompt("s", "go").await;
-        assert_eq!((rig.requests().len(), result.is_ok()), (requests, works), "{result:?}");
+        fixture.script(steps);
+        let result = fixture.builder().model_retries(attempts).build().unwrap().prompt("s", "go").await;
+        assert_eq!((fixture.requests().len(), result.is_ok()), (requests, works), "{result:?}");
     }
 }
 
 #[tokio::test]
 async fn a_cut_response_is_tried_again_on_request() {
-    let rig = Rig::new().await;
-    rig.script([events(&[json!({"choices": [{"delta": {"content": "half"}}]})])]);
+    let fixture = Fixture::new().await;
+    fixture.script([events(&[json!({"choices": [{"delta": {"content": "half"}}]})])]);
     let (engine, (sender, mut told)) =
-        (rig.builder().retry_cut_responses(true).build().unwrap(), tokio::sync::mpsc::channel(32));
+        (fixture.builder().retry_cut_responses(true).build().unwrap(), tokio::sync::mpsc::channel(32));
     let outcome = engine.run("s", Input { text: "go".into(), events: Some(sender), ..Input::default() }).await.unwrap();
     assert_eq!(outcome.ending, Ending::Answered("done".into()));
     for expected in [EventKind::Text("half".into()), EventKind::Cut, EventKind::Text("done".into())] {
@@ -120,54 +120,57 @@ async fn a_truncated_answer_is_continued_and_a_filtered_one_is_an_error() {
         (Api::OpenaiChat, "length", "content_filter"),
         (Api::Gemini, "MAX_TOKENS", "SAFETY"),
     ] {
-        let rig = Rig::new().await;
-        let engine = rig.builder().model(Model::new(api, "big").url(&rig.url)).build().unwrap();
+        let fixture = Fixture::new().await;
+        let engine = fixture.builder().model(Model::new(api, "big").url(&fixture.url)).build().unwrap();
         let start = stopping(api, "FIRST", Some(truncated));
         assert_eq!(
-            rig.play(&engine, [start.clone(), stopping(api, " half", None)]).await,
+            fixture.play(&engine, [start.clone(), stopping(api, " half", None)]).await,
             Ending::Answered("FIRST half".into())
         );
-        ["FIRST", "was cut off"].iter().for_each(|part| has(rig.last(), part));
-        rig.script(vec![start; 9]);
+        ["FIRST", "was cut off"].iter().for_each(|part| has(fixture.last(), part));
+        fixture.script(vec![start; 9]);
         assert!(matches!(engine.prompt("s", "go").await, Err(Error::Truncated)), "{api:?}");
-        assert_eq!(rig.requests().len(), 4);
-        rig.script([stopping(api, "so", Some(filtered))]);
+        assert_eq!(fixture.requests().len(), 4);
+        fixture.script([stopping(api, "so", Some(filtered))]);
         has(engine.prompt("s", "go").await.unwrap_err(), &format!("refused: the response was stopped: {filtered}"));
     }
 }
 
 #[tokio::test]
 async fn a_refusal_in_words_or_of_the_prompt_is_an_error() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     for (api, first) in [
         (Api::OpenaiChat, json!({"choices": [{"delta": {"refusal": "No."}}]})),
         (Api::OpenaiResponses, json!({"type": "response.refusal.delta", "delta": "No."})),
         (Api::Gemini, json!({"promptFeedback": {"blockReason": "OTHER"}})),
     ] {
         let Step(status, kind, start) = events(&[first]);
-        rig.script([Step(status, kind, start + &stopping(api, "", None).2)]);
-        let result = rig.builder().model(Model::new(api, "big").url(&rig.url)).build().unwrap().prompt("s", "go").await;
+        fixture.script([Step(status, kind, start + &stopping(api, "", None).2)]);
+        let result =
+            fixture.builder().model(Model::new(api, "big").url(&fixture.url)).build().unwrap().prompt("s", "go").await;
         assert!(matches!(result, Err(Error::Model(ModelError::Refused(_)))), "{result:?}");
     }
 }
 
 #[tokio::test]
 async fn a_call_that_is_cut_before_its_arguments_does_not_run() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     let delta = json!({"tool_calls": [{"id": "a", "function": {"name": "ls"}}]});
-    rig.play(&rig.engine(), [events(&[json!({"choices": [{"delta": delta, "finish_reason": "length"}]})])]).await;
-    has(&rig.results()[0], "may have been cut off");
+    fixture
+        .play(&fixture.engine(), [events(&[json!({"choices": [{"delta": delta, "finish_reason": "length"}]})])])
+        .await;
+    has(&fixture.results()[0], "may have been cut off");
 }
 
 #[tokio::test]
 async fn notes_join_the_chat_message_before_them() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     let image = Image { media_type: "image/png".into(), base64: "UElD".into() };
-    let engine = rig.builder().max_turns(4).session_window_size(0).model_retries(1).build().unwrap();
+    let engine = fixture.builder().max_turns(4).session_window_size(0).model_retries(1).build().unwrap();
     for images in [vec![], vec![image]] {
-        rig.script([say(""), call("now", json!({}))]);
+        fixture.script([say(""), call("now", json!({}))]);
         engine.run("s", Input { text: "MARK".into(), images: images.clone(), ..Input::default() }).await.unwrap();
-        let messages = rig.last()["messages"].as_array().unwrap().clone();
+        let messages = fixture.last()["messages"].as_array().unwrap().clone();
         assert_eq!(
             messages.iter().map(|message| &message["role"]).collect::<Vec<_>>(),
             ["system", "user", "assistant", "tool"]
@@ -180,7 +183,7 @@ async fn notes_join_the_chat_message_before_them() {
 
 #[tokio::test]
 async fn a_models_key_parameters_and_cache_settings_are_sent() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     let cache = |settings: Value| serde_json::from_value::<CacheControl>(settings).unwrap();
     for (api, header, value) in [
         (Api::OpenaiChat, "authorization", "Bearer k"),
@@ -188,22 +191,22 @@ async fn a_models_key_parameters_and_cache_settings_are_sent() {
         (Api::Gemini, "x-goog-api-key", "k"),
         (Api::AnthropicMessages, "x-api-key", "k"),
     ] {
-        let mut model = Model::new(api, "big").url(&rig.url).key("k");
+        let mut model = Model::new(api, "big").url(&fixture.url).key("k");
         model.parameters.insert("max_tokens".into(), 7.into());
-        rig.play(&rig.builder().model(model).build().unwrap(), [stopping(api, "done", None)]).await;
-        assert_eq!(rig.last()["max_tokens"], 7);
-        assert_eq!(rig.server.lock().headers[header], value);
+        fixture.play(&fixture.builder().model(model).build().unwrap(), [stopping(api, "done", None)]).await;
+        assert_eq!(fixture.last()["max_tokens"], 7);
+        assert_eq!(fixture.server.lock().headers[header], value);
     }
     let api = Api::AnthropicMessages;
-    let engine = rig.builder().model(Model::new(api, "big").url(&rig.url)).build().unwrap();
+    let engine = fixture.builder().model(Model::new(api, "big").url(&fixture.url)).build().unwrap();
     for (settings, ttl) in [(json!({}), "5m"), (json!({"type": "ephemeral", "ttl": "1h"}), "1h")] {
         engine.set_cache_control(Some(cache(settings))).unwrap();
-        rig.play(&engine, [stopping(api, "done", None)]).await;
-        assert_eq!(rig.last()["system"][0]["cache_control"], json!({"type": "ephemeral", "ttl": ttl}));
+        fixture.play(&engine, [stopping(api, "done", None)]).await;
+        assert_eq!(fixture.last()["system"][0]["cache_control"], json!({"type": "ephemeral", "ttl": ttl}));
     }
     engine.set_cache_control(Some(cache(json!({"type": "none"})))).unwrap();
-    rig.play(&engine, [stopping(api, "done", None)]).await;
-    lacks(rig.last(), "cache_control");
+    fixture.play(&engine, [stopping(api, "done", None)]).await;
+    lacks(fixture.last(), "cache_control");
     has(engine.set_cache_control(Some(cache(json!({"type": "lasting"})))).unwrap_err(), "cacheControl.type");
 }
 
@@ -219,41 +222,41 @@ fn thinking_step(index: usize) -> Step {
 
 #[tokio::test]
 async fn thinking_from_before_a_compression_is_not_sent_after_it() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     let api = Api::AnthropicMessages;
-    let builder = rig.builder().model(Model::new(api, "big").url(&rig.url)).model(rig.model("small"));
+    let builder = fixture.builder().model(Model::new(api, "big").url(&fixture.url)).model(fixture.model("small"));
     let engine = builder.compression_model("small").compression_threshold(10, Threshold::Ratio(1.0)).build().unwrap();
-    rig.play(&engine, (0..7).map(thinking_step).chain([stopping(api, "done", None)])).await;
-    let last = rig.last().to_string();
+    fixture.play(&engine, (0..7).map(thinking_step).chain([stopping(api, "done", None)])).await;
+    let last = fixture.last().to_string();
     ["the gist", "call5", "SIGNED-6."].iter().for_each(|part| has(&last, part));
     assert_eq!(last.matches("SIGNED").count(), 1);
 }
 
 #[tokio::test]
 async fn a_refused_signature_costs_the_thinking_and_not_the_run() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     let api = Api::AnthropicMessages;
-    let engine = rig.builder().model(Model::new(api, "big").url(&rig.url)).build().unwrap();
+    let engine = fixture.builder().model(Model::new(api, "big").url(&fixture.url)).build().unwrap();
     let refusal =
         failure(400, "Invalid `signature` in `thinking` block. The block is bound to a different conversation.");
-    let ending = rig.play(&engine, [thinking_step(0), refusal, stopping(api, "done", None)]).await;
+    let ending = fixture.play(&engine, [thinking_step(0), refusal, stopping(api, "done", None)]).await;
     assert_eq!(ending, Ending::Answered("done".into()));
-    lacks(rig.last(), "SIGNED");
+    lacks(fixture.last(), "SIGNED");
 }
 
 #[tokio::test]
 async fn an_answer_that_is_all_thinking_is_asked_for_twice_at_most() {
-    let rig = Rig::new().await;
-    rig.script(vec![stopping(Api::OpenaiChat, "", Some("length")); 9]);
-    assert!(matches!(rig.engine().prompt("s", "go").await, Err(Error::Truncated)));
-    assert_eq!(rig.requests().len(), 2);
+    let fixture = Fixture::new().await;
+    fixture.script(vec![stopping(Api::OpenaiChat, "", Some("length")); 9]);
+    assert!(matches!(fixture.engine().prompt("s", "go").await, Err(Error::Truncated)));
+    assert_eq!(fixture.requests().len(), 2);
 }
 
 #[tokio::test]
 async fn content_that_is_streamed_as_a_list_is_read() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     let content =
         json!([{"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}, {"type": "text", "text": "so"}]);
     let step = events(&[json!({"choices": [{"delta": {"content": content}, "finish_reason": "stop"}]})]);
-    assert_eq!(rig.play(&rig.engine(), [step]).await, Ending::Answered("so".into()));
+    assert_eq!(fixture.play(&fixture.engine(), [step]).await, Ending::Answered("so".into()));
 }

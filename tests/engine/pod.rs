@@ -12,7 +12,7 @@ use crate::support::*;
 struct Process(Child, Lines<BufReader<ChildStdout>>);
 
 impl Process {
-    async fn start(rig: &Rig, setup: Value) -> Self {
+    async fn start(fixture: &Fixture, setup: Value) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_uhp-runner"));
         let mut child = command
             .arg("engine")
@@ -24,7 +24,7 @@ impl Process {
             .unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
         let mut process = Self(child, lines);
-        process.send(json!({"type": "start", "workspace": rig.path("work"), "home": rig.path("home"), "relay_url": rig.url, "servers": {}, "setup": setup})).await;
+        process.send(json!({"type": "start", "workspace": fixture.path("work"), "home": fixture.path("home"), "relay_url": fixture.url, "servers": {}, "setup": setup})).await;
         process
     }
 
@@ -56,10 +56,10 @@ impl Process {
 
 #[tokio::test]
 async fn a_session_is_interrupted_and_carried_on_by_another_process() {
-    let rig = Rig::new().await;
-    rig.write("home/.uhp/skills/tides/SKILL.md", "---\ndescription: TABLES\n---\n");
-    let mut process = Process::start(&rig, Value::Null).await;
-    rig.script([call("task", json!({"agent_name": "bash", "prompt": "p"})), sh("echo hi"), say("private")]);
+    let fixture = Fixture::new().await;
+    fixture.write("home/.uhp/skills/tides/SKILL.md", "---\ndescription: TABLES\n---\n");
+    let mut process = Process::start(&fixture, Value::Null).await;
+    fixture.script([call("task", json!({"agent_name": "bash", "prompt": "p"})), sh("echo hi"), say("private")]);
     let frames = process.turn("FIRST", Value::Null).await;
     let of_type = |kind: &str, field: &str| {
         frames
@@ -74,24 +74,24 @@ async fn a_session_is_interrupted_and_carried_on_by_another_process() {
         [of_type("tool_call", "name"), of_type("text", "delta"), of_type("end", "outcome")].concat(),
         ["task", "bash", "done", "completed"]
     );
-    has(rig.last(), "TABLES");
+    has(fixture.last(), "TABLES");
 
-    rig.script([sh("echo $$ >pid; sleep 99")]);
+    fixture.script([sh("echo $$ >pid; sleep 99")]);
     process.prompt("SECOND", Value::Null).await;
-    eventually(|| !rig.read("work/pid").is_empty()).await;
+    eventually(|| !fixture.read("work/pid").is_empty()).await;
     process.send(json!({"type": "interrupt"})).await;
     assert_eq!(process.frames().await.pop().unwrap()["outcome"], "cancelled");
-    eventually(|| !is_running(&rig.read("work/pid"))).await;
-    Process::start(&rig, Value::Null).await.turn("third", Value::Null).await;
-    ["FIRST", "SECOND"].iter().for_each(|prompt| has(rig.last(), prompt));
-    assert_eq!(rig.path("work").read_dir().unwrap().count(), 1);
+    eventually(|| !is_running(&fixture.read("work/pid"))).await;
+    Process::start(&fixture, Value::Null).await.turn("third", Value::Null).await;
+    ["FIRST", "SECOND"].iter().for_each(|prompt| has(fixture.last(), prompt));
+    assert_eq!(fixture.path("work").read_dir().unwrap().count(), 1);
 }
 
 #[tokio::test]
 async fn a_decision_is_for_one_call_once() {
-    let rig = Rig::new().await;
-    let mut process = Process::start(&rig, json!({"tools": ["*"], "hitl_enabled": true})).await;
-    rig.script([calls(&[
+    let fixture = Fixture::new().await;
+    let mut process = Process::start(&fixture, json!({"tools": ["*"], "hitl_enabled": true})).await;
+    fixture.script([calls(&[
         ("bash", json!({"command": "echo 1 >>a"})),
         ("write", json!({"file_path": "b", "content": "2"})),
     ])]);
@@ -108,13 +108,13 @@ async fn a_decision_is_for_one_call_once() {
     second["decided"]["arguments"] = json!({"content": "3"});
     has(process.turn("", second).await, "completed");
     process.turn("", first).await;
-    has(rig.last(), "no longer pending");
-    assert_eq!([rig.read("work/a"), rig.read("work/b")], ["1\n", "3"]);
+    has(fixture.last(), "no longer pending");
+    assert_eq!([fixture.read("work/a"), fixture.read("work/b")], ["1\n", "3"]);
 }
 
 #[tokio::test]
 async fn grants_memory_search_apis_and_hooks_go_through_the_relay() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     for (path, body) in [
         ("grants", json!({"tools": ["*"], "disallowedTools": ["Bash"]})),
         ("memory", json!({"entries": [{"key": "k", "fact": "RECALLED", "importance": 5, "scope": "user"}]})),
@@ -123,21 +123,21 @@ async fn grants_memory_search_apis_and_hooks_go_through_the_relay() {
         ("apis/a/call/v2/x", json!("CALLED")),
         ("hooks/h", json!({"prompt": "HOOKED"})),
     ] {
-        rig.page(&format!("/engine/{path}"), Step(200, "application/json", body.to_string()));
+        fixture.page(&format!("/engine/{path}"), Step(200, "application/json", body.to_string()));
     }
     let options = json!({"apiServers": [{"name": "a", "docUrl": ""}], "extensions": [{"name": "h", "points": ["agentStart"], "url": ""}]});
-    rig.script([calls(&[
+    fixture.script([calls(&[
         ("bash", json!({"command": "ls"})),
         ("websearch", json!({"query": "q"})),
         ("call_api", json!({"api_name": "get_x"})),
     ])]);
-    Process::start(&rig, json!({"tools": ["*"], "has_search": true, "options": options}))
+    Process::start(&fixture, json!({"tools": ["*"], "has_search": true, "options": options}))
         .await
         .turn("go", Value::Null)
         .await;
-    ["withdrawn", "RECALLED", "FOUND", "CALLED", "HOOKED"].iter().for_each(|part| has(rig.last(), part));
+    ["withdrawn", "RECALLED", "FOUND", "CALLED", "HOOKED"].iter().for_each(|part| has(fixture.last(), part));
     has(
-        Process::start(&rig, json!({"options": {"maxTurns": 0}})).await.turn("go", Value::Null).await,
+        Process::start(&fixture, json!({"options": {"maxTurns": 0}})).await.turn("go", Value::Null).await,
         "maxTurns: must be",
     );
 }

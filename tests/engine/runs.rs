@@ -11,50 +11,55 @@ fn busy(turns: usize) -> Vec<Step> {
 
 #[tokio::test]
 async fn the_turn_limit_is_extended_up_to_its_cap() {
-    let rig = Rig::new().await;
-    let engine = rig.builder().auto_rethink(false).build().unwrap();
+    let fixture = Fixture::new().await;
+    let engine = fixture.builder().auto_rethink(false).build().unwrap();
     engine.set_max_turns(3).unwrap();
-    rig.script(busy(30));
+    fixture.script(busy(30));
     assert!(matches!(engine.prompt("s", "go").await, Err(Error::TurnLimit(3))));
-    rig.script(busy(30));
+    fixture.script(busy(30));
     assert!(matches!(
-        rig.builder().max_turns(4).hard_max_turns(16).build().unwrap().prompt("s", "go").await,
+        fixture.builder().max_turns(4).hard_max_turns(16).build().unwrap().prompt("s", "go").await,
         Err(Error::TurnLimit(16))
     ));
     let reminders: Vec<_> =
-        rig.requests().iter().map(|request| request.to_string().matches("take stock").count()).collect();
+        fixture.requests().iter().map(|request| request.to_string().matches("take stock").count()).collect();
     assert_eq!(reminders, [0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2]);
 }
 
 #[tokio::test]
 async fn the_window_has_whole_exchanges_without_tool_traffic() {
-    let rig = Rig::new().await;
-    let engine = rig.builder().session_window_size(3).build().unwrap();
+    let fixture = Fixture::new().await;
+    let engine = fixture.builder().session_window_size(3).build().unwrap();
     for prompt in ["one", "two", "three", "four"] {
-        rig.script(busy(1));
+        fixture.script(busy(1));
         engine.prompt("s", prompt).await.unwrap();
     }
     let said = || {
-        rig.requests()[0]["messages"].as_array().unwrap()[1..]
+        fixture.requests()[0]["messages"].as_array().unwrap()[1..]
             .iter()
             .map(|message| message["content"].clone())
             .collect::<Vec<_>>()
     };
     assert_eq!(said(), ["two", "done", "three", "done", "four"]);
     engine.set_session_window_size(0);
-    rig.play(&engine, []).await;
+    fixture.play(&engine, []).await;
     assert_eq!(said(), ["go"]);
-    rig.write("sessions/s/session.json", r#"{"version": 2, "history": []}"#);
+    fixture.write("sessions/s/session.json", r#"{"version": 2, "history": []}"#);
     has(engine.prompt("s", "go").await.unwrap_err(), "format 2");
     has(engine.prompt("../s", "go").await.unwrap_err(), "session:");
 }
 
 #[tokio::test]
 async fn compression_starts_by_messages_tokens_ratio_or_overflow() {
-    let rig = Rig::new().await;
-    rig.write("work/long", "word ".repeat(800));
-    let engine =
-        rig.builder().model(rig.model("small")).compression_model("small").context_length(16_000).build().unwrap();
+    let fixture = Fixture::new().await;
+    fixture.write("work/long", "word ".repeat(800));
+    let engine = fixture
+        .builder()
+        .model(fixture.model("small"))
+        .compression_model("small")
+        .context_length(16_000)
+        .build()
+        .unwrap();
     let reads = vec![call("read", json!({"file_path": "long"})); 8];
     let overflowing = [&reads[..], &[failure(400, "prompt is too long")]].concat();
     for (messages, threshold, steps, compresses) in [
@@ -66,9 +71,9 @@ async fn compression_starts_by_messages_tokens_ratio_or_overflow() {
         (40, Threshold::Tokens(60_000), &overflowing, true),
     ] {
         engine.set_compression_threshold(messages, threshold).unwrap();
-        rig.play(&engine, steps.clone()).await;
+        fixture.play(&engine, steps.clone()).await;
         assert_eq!(
-            (rig.last().to_string().contains("the gist"), rig.results().len() < 8),
+            (fixture.last().to_string().contains("the gist"), fixture.results().len() < 8),
             (compresses, compresses),
             "{threshold:?}"
         );
@@ -77,53 +82,55 @@ async fn compression_starts_by_messages_tokens_ratio_or_overflow() {
 
 #[tokio::test]
 async fn identical_errors_in_a_row_bring_a_warning() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     let [a, b] = ["a", "b"].map(|name| call("read", json!({"file_path": name})));
-    rig.play(&rig.engine(), [&a, &a, &b, &a].map(Step::clone)).await;
-    lacks(rig.last(), "times in a row");
-    rig.play(&rig.engine(), [&a, &a, &a].map(Step::clone)).await;
-    has(rig.last(), "failed 3 times in a row");
-    let engine = rig.builder().stop_loop(StopLoop { max_repeats: Some(2), window: None }).build().unwrap();
-    rig.play(&engine, [a.clone(), a]).await;
-    has(rig.last(), "failed 2 times in a row");
+    fixture.play(&fixture.engine(), [&a, &a, &b, &a].map(Step::clone)).await;
+    lacks(fixture.last(), "times in a row");
+    fixture.play(&fixture.engine(), [&a, &a, &a].map(Step::clone)).await;
+    has(fixture.last(), "failed 3 times in a row");
+    let engine = fixture.builder().stop_loop(StopLoop { max_repeats: Some(2), window: None }).build().unwrap();
+    fixture.play(&engine, [a.clone(), a]).await;
+    has(fixture.last(), "failed 2 times in a row");
 }
 
 #[tokio::test]
 async fn errors_count_only_within_the_window() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     for (window, warns) in [(4, false), (5, true)] {
-        let engine = rig.builder().stop_loop(StopLoop { max_repeats: Some(5), window: Some(window) }).build().unwrap();
-        rig.play(&engine, vec![call("read", json!({"file_path": "none"})); 5]).await;
-        assert_eq!(rig.last().to_string().contains("times in a row"), warns);
+        let engine =
+            fixture.builder().stop_loop(StopLoop { max_repeats: Some(5), window: Some(window) }).build().unwrap();
+        fixture.play(&engine, vec![call("read", json!({"file_path": "none"})); 5]).await;
+        assert_eq!(fixture.last().to_string().contains("times in a row"), warns);
     }
 }
 
 #[tokio::test]
 async fn a_models_own_context_length_comes_before_the_engines() {
-    let rig = Rig::new().await;
-    rig.write("work/long", "word ".repeat(800));
+    let fixture = Fixture::new().await;
+    fixture.write("work/long", "word ".repeat(800));
     for (context_length, compresses) in [(None, false), (Some(16_000), true)] {
-        let builder = rig.builder().model(Model { context_length, ..rig.model("big") }).model(rig.model("small"));
+        let builder =
+            fixture.builder().model(Model { context_length, ..fixture.model("big") }).model(fixture.model("small"));
         let engine =
             builder.compression_model("small").compression_threshold(40, Threshold::Ratio(0.5)).build().unwrap();
-        rig.play(&engine, vec![call("read", json!({"file_path": "long"})); 8]).await;
-        assert_eq!(rig.last().to_string().contains("the gist"), compresses);
+        fixture.play(&engine, vec![call("read", json!({"file_path": "long"})); 8]).await;
+        assert_eq!(fixture.last().to_string().contains("the gist"), compresses);
     }
 }
 
 #[tokio::test]
 async fn a_share_of_the_context_goes_by_the_providers_count() {
-    let rig = Rig::new().await;
-    rig.write("work/long", "word ".repeat(800));
+    let fixture = Fixture::new().await;
+    fixture.write("work/long", "word ".repeat(800));
     let read =
         json!({"tool_calls": [{"id": "a", "function": {"name": "read", "arguments": r#"{"file_path": "long"}"#}}]});
     for (counted, compresses) in [(10_000, false), (120_000, true)] {
-        let builder = rig.builder().model(rig.model("small")).compression_model("small");
+        let builder = fixture.builder().model(fixture.model("small")).compression_model("small");
         let engine = builder.compression_threshold(40, Threshold::Ratio(0.5)).build().unwrap();
         let step =
             json!({"choices": [{"delta": read, "finish_reason": "tool_calls"}], "usage": {"prompt_tokens": counted}});
-        rig.play(&engine, vec![events(&[step]); 6]).await;
-        assert_eq!(rig.last().to_string().contains("the gist"), compresses);
+        fixture.play(&engine, vec![events(&[step]); 6]).await;
+        assert_eq!(fixture.last().to_string().contains("the gist"), compresses);
     }
 }
 
@@ -135,14 +142,14 @@ async fn a_prompt_that_the_model_will_not_take_is_clipped_in_the_history() {
         (vec![failure(500, "down"); 3], false),
         ([busy(1), vec![failure(400, "for a later reason")]].concat(), false),
     ] {
-        let rig = Rig::new().await;
-        let engine = rig.engine();
+        let fixture = Fixture::new().await;
+        let engine = fixture.engine();
         let images = vec![Image { media_type: "image/png".into(), base64: "UElD".into() }];
-        rig.script(steps);
+        fixture.script(steps);
         let text = format!("START{0}MIDDLE{0}", "x".repeat(9000));
         engine.run("s", Input { text, images, ..Input::default() }).await.unwrap_err();
-        rig.play(&engine, []).await;
-        let is_sent = ["START", "MIDDLE", "UElD"].map(|part| rig.last().to_string().contains(part));
+        fixture.play(&engine, []).await;
+        let is_sent = ["START", "MIDDLE", "UElD"].map(|part| fixture.last().to_string().contains(part));
         assert_eq!(is_sent, [true, !is_clipped, !is_clipped]);
     }
 }
@@ -150,13 +157,13 @@ async fn a_prompt_that_the_model_will_not_take_is_clipped_in_the_history() {
 #[tokio::test]
 async fn an_overflow_sheds_the_oldest_history_first() {
     for (overflows, expected) in [(0, [true, true]), (1, [false, true]), (4, [false, false])] {
-        let rig = Rig::new().await;
-        let engine = rig.engine();
+        let fixture = Fixture::new().await;
+        let engine = fixture.engine();
         for prompt in ["OLDEST ".repeat(20_000), "LATEST".to_owned()] {
             engine.prompt("s", &prompt).await.unwrap();
         }
-        rig.play(&engine, vec![failure(400, "prompt is too long"); overflows]).await;
-        assert_eq!(["OLDEST", "LATEST"].map(|prompt| rig.last().to_string().contains(prompt)), expected);
+        fixture.play(&engine, vec![failure(400, "prompt is too long"); overflows]).await;
+        assert_eq!(["OLDEST", "LATEST"].map(|prompt| fixture.last().to_string().contains(prompt)), expected);
         assert_eq!(engine.history("s").await.unwrap().len(), 6);
     }
 }

@@ -95,16 +95,16 @@ async fn serve(
     (StatusCode::from_u16(status).unwrap(), [(header, kind)], body).into_response()
 }
 
-pub struct Rig {
+pub struct Fixture {
     pub url: String,
     pub server: Arc<Mutex<Server>>,
     folder: tempfile::TempDir,
 }
 
-impl Rig {
+impl Fixture {
     pub async fn new() -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let rig = Self {
+        let fixture = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
             server: Arc::default(),
             folder: tempfile::tempdir().unwrap(),
@@ -112,10 +112,10 @@ impl Rig {
         tokio::spawn(uhp_operator::net::serve(
             listener,
             None,
-            axum::Router::new().fallback(serve).with_state(rig.server.clone()),
+            axum::Router::new().fallback(serve).with_state(fixture.server.clone()),
         ));
-        ["work", "home", "outside"].iter().for_each(|name| std::fs::create_dir(rig.path(name)).unwrap());
-        rig
+        ["work", "home", "outside"].iter().for_each(|name| std::fs::create_dir(fixture.path(name)).unwrap());
+        fixture
     }
 
     pub fn builder(&self) -> Builder {

@@ -9,17 +9,17 @@ use crate::support::*;
 
 #[tokio::test]
 async fn webfetch_converts_and_reaches_only_allowed_addresses() {
-    let rig = Rig::new().await;
-    rig.page("/page", Step(200, "text/html", "<script>x</script><h1>Title</h1><b>bold</b>".into()));
-    rig.page("/image", Step(200, "image/png", "PIC".into()));
-    rig.page("/near", Step(302, "/page", String::new()));
-    rig.page("/far", Step(302, (rig.url.replace("127.0.0.1", "localhost") + "/page").leak(), String::new()));
+    let fixture = Fixture::new().await;
+    fixture.page("/page", Step(200, "text/html", "<script>x</script><h1>Title</h1><b>bold</b>".into()));
+    fixture.page("/image", Step(200, "image/png", "PIC".into()));
+    fixture.page("/near", Step(302, "/page", String::new()));
+    fixture.page("/far", Step(302, (fixture.url.replace("127.0.0.1", "localhost") + "/page").leak(), String::new()));
     let fetch = async |engine: &Engine, path: &str, format: &str| {
-        rig.call(engine, "webfetch", json!({"url": format!("{}{path}", rig.url), "format": format})).await
+        fixture.call(engine, "webfetch", json!({"url": format!("{}{path}", fixture.url), "format": format})).await
     };
-    has(fetch(&rig.engine(), "/page", "html").await, "private");
-    assert!(rig.server.lock().visits.is_empty() && !rig.offers("websearch"));
-    let engine = rig.builder().webfetch_private_host("127.0.0.1").build().unwrap();
+    has(fetch(&fixture.engine(), "/page", "html").await, "private");
+    assert!(fixture.server.lock().visits.is_empty() && !fixture.offers("websearch"));
+    let engine = fixture.builder().webfetch_private_host("127.0.0.1").build().unwrap();
     assert_eq!(fetch(&engine, "/near", "markdown").await, "# Title\n\n**bold**");
     assert_eq!(fetch(&engine, "/page", "text").await, "Title\n\nbold");
     assert_eq!(fetch(&engine, "/image", "html").await, "data:image/png;base64,UElD");
@@ -29,62 +29,62 @@ async fn webfetch_converts_and_reaches_only_allowed_addresses() {
 
 #[tokio::test]
 async fn webfetch_is_bounded_in_attempts_time_and_size() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     let hanging_up = Mute::hanging_up().await;
     let holding_on = Mute::holding_on().await;
-    let with = |attempts| rig.builder().webfetch_private_host("127.0.0.1").api_retries(attempts).build().unwrap();
+    let with = |attempts| fixture.builder().webfetch_private_host("127.0.0.1").api_retries(attempts).build().unwrap();
     for attempts in [1, 4] {
-        has(rig.call(&with(attempts), "webfetch", json!({"url": hanging_up.url})).await, "Error");
+        has(fixture.call(&with(attempts), "webfetch", json!({"url": hanging_up.url})).await, "Error");
         assert_eq!(hanging_up.take_connections(), attempts as usize);
     }
     let engine = with(1);
     let start = std::time::Instant::now();
-    has(rig.call(&engine, "webfetch", json!({"url": holding_on.url, "timeoutMs": 50})).await, "timed out");
+    has(fixture.call(&engine, "webfetch", json!({"url": holding_on.url, "timeoutMs": 50})).await, "timed out");
     assert!(start.elapsed().as_secs() < 20);
     for (size, expected) in [(5 << 20, "characters left out"), ((5 << 20) + 1, "larger than 5242880 bytes")] {
-        rig.page("/page", Step(200, "text/plain", "x".repeat(size)));
-        has(rig.call(&engine, "webfetch", json!({"url": format!("{}/page", rig.url)})).await, expected);
+        fixture.page("/page", Step(200, "text/plain", "x".repeat(size)));
+        has(fixture.call(&engine, "webfetch", json!({"url": format!("{}/page", fixture.url)})).await, expected);
     }
 }
 
 #[tokio::test]
 async fn searches_reach_searxng_and_exa() {
-    let rig = Rig::new().await;
+    let fixture = Fixture::new().await;
     for (kind, tool, field, sent) in [
         (SearchKind::Searxng, "codesearch", "content", "q=a%26b&format=json&categories=it"),
         (SearchKind::Exa, "websearch", "text", r#""query":"a&b","numResults":8"#),
     ] {
-        let engine = rig
+        let engine = fixture
             .builder()
             .mcp_retries(2)
-            .search_provider(SearchClient::new(kind, rig.url.parse().unwrap(), None))
+            .search_provider(SearchClient::new(kind, fixture.url.parse().unwrap(), None))
             .build()
             .unwrap();
-        rig.page(
+        fixture.page(
             "/search",
             Step(200, "application/json", json!({"results": [{"title": "T", "url": "U", field: "S"}]}).to_string()),
         );
-        has(rig.call(&engine, tool, json!({"query": "a&b"})).await, "## T\nU\nS");
-        has(rig.take_visits().concat(), sent);
-        rig.page("/search", failure(503, "busy"));
-        has(rig.call(&engine, tool, json!({"query": "a"})).await, "busy");
-        assert_eq!(rig.take_visits().len(), 2);
+        has(fixture.call(&engine, tool, json!({"query": "a&b"})).await, "## T\nU\nS");
+        has(fixture.take_visits().concat(), sent);
+        fixture.page("/search", failure(503, "busy"));
+        has(fixture.call(&engine, tool, json!({"query": "a"})).await, "busy");
+        assert_eq!(fixture.take_visits().len(), 2);
     }
 }
 
 #[tokio::test]
 async fn a_search_sends_its_key_and_gives_as_many_hits_as_asked() {
-    let rig = Rig::new().await;
-    rig.page("/search", json_page(json!({"results": vec![json!({"title": "T", "url": "U"}); 30]})));
+    let fixture = Fixture::new().await;
+    fixture.page("/search", json_page(json!({"results": vec![json!({"title": "T", "url": "U"}); 30]})));
     for (kind, header, value) in
         [(SearchKind::Searxng, "authorization", "Bearer k"), (SearchKind::Exa, "x-api-key", "k")]
     {
-        let client = SearchClient::new(kind, rig.url.parse().unwrap(), Some("k".into()));
-        let engine = rig.builder().search_provider(client).build().unwrap();
+        let client = SearchClient::new(kind, fixture.url.parse().unwrap(), Some("k".into()));
+        let engine = fixture.builder().search_provider(client).build().unwrap();
         for (asked, given) in [(None, 8), (Some(2), 2), (Some(99), 20)] {
-            let hits = rig.call(&engine, "websearch", json!({"query": "q", "numResults": asked})).await;
+            let hits = fixture.call(&engine, "websearch", json!({"query": "q", "numResults": asked})).await;
             assert_eq!(hits.matches("## T").count(), given);
         }
-        assert_eq!(rig.server.lock().visit_headers[header], value);
+        assert_eq!(fixture.server.lock().visit_headers[header], value);
     }
 }

@@ -13,7 +13,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: No replica leads, so no task starts or advances.
+          summary: No replica leads, so no task gets a new Pod.
       - alert: UhpTasksFailing
         expr: >-
           sum by (tenant) (increase(uhp_tasks_total{outcome="failed"}[15m])) > 4
@@ -58,6 +58,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Commits to the ledger are slow, and every stream with them.
+      - alert: UhpStorageNearlyFull
+        expr: max by (tenant) (uhp_storage_bytes) / max by (tenant) (uhp_max_storage_bytes > 0) > 0.9
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over nine tenths of the storage quota of {{ $labels.tenant }} are in use.
+      - alert: UhpGarbageNotCollected
+        expr: sum by (work) (increase(uhp_gc_errors_total[5m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The operator keeps failing to {{ $labels.work }}.
       - alert: UhpReconcileErrors
         expr: sum by (kind) (rate(uhp_reconcile_errors_total[10m])) > 0.05
         for: 10m

@@ -53,6 +53,9 @@ spec:
                 fieldRef:
                   fieldPath: metadata.namespace
             - {name: POD_IPS, valueFrom: {fieldRef: {fieldPath: status.podIPs}}}
+            {{- if dig "limits" "memory" nil (.Values.resources | default dict) }}
+            - {name: UHP_MEMORY_LIMIT_BYTES, valueFrom: {resourceFieldRef: {resource: limits.memory}}}
+            {{- end }}
             {{- with .Values.postgres.secretRef }}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: UHP_POSTGRES_URL, valueFrom: {secretKeyRef: {{ toJson . }}}}

@@ -1,5 +1,9 @@
 {{- $defaults := dict "name" (include "uhp.name" .) "tenant" (merge (deepCopy .Values.capacity) (deepCopy .Values.tenantDefaults)) -}}
 {{- $defaults = include "uhp.tenant.policy" $defaults | fromYaml -}}
+{{- /* The previous release, which runs on during an upgrade, does not know the field. */ -}}
+{{- if not $defaults.maxStorageBytes -}}
+  {{- $_ := unset $defaults "maxStorageBytes" -}}
+{{- end -}}
 {{- $tenants := list -}}
 {{- range include "uhp.tenants" . | fromYamlArray -}}
   {{- $own := include "uhp.tenant.policy" . | fromYaml -}}

@@ -1623,6 +1623,16 @@ export interface components {
         };
         /** @enum {string} */
         Status: "in_progress" | "completed" | "incomplete" | "failed" | "cancelled";
+        /** @description What the tenant stores now: its sessions, responses and files. */
+        Storage: {
+            /** Format: int64 */
+            used_bytes: number;
+            /**
+             * Format: int64
+             * @description Its quota, if it has one.
+             */
+            max_bytes: number | null;
+        };
         /** @description A file of a task's input, without its bytes. */
         StoredFile: {
             /** @enum {string} */
@@ -1770,6 +1780,7 @@ export interface components {
             data: components["schemas"]["UsageRow"][];
             /** @description The tenant's limits for a task, a day and a month. */
             budget: components["schemas"]["BudgetSpec"];
+            storage: components["schemas"]["Storage"];
         };
         UsageRow: {
             tenant?: string | null;

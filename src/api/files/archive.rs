@@ -10,7 +10,6 @@ use futures::{Stream, TryStreamExt};
 use k8s_openapi::jiff::Timestamp;
 use k8s_openapi::jiff::tz::TimeZone;
 use parking_lot::Mutex;
-use tokio::task::block_in_place;
 use zip::write::SimpleFileOptions;
 use zip::{DateTime, ZipWriter};
 
@@ -18,10 +17,11 @@ use super::{download, workspace};
 use crate::api::auth::Caller;
 use crate::api::{Shared, sessions};
 use crate::checkpoint::{self, Artifact, Page};
+use crate::memory_budget::Share;
 use crate::store::{BlobError, Blobs};
 use crate::uhp::ApiError;
 
-const FLUSH_BYTES: usize = 256 * 1024;
+const FLUSH_BYTES: usize = 64 * 1024;
 /// The size from which an entry needs ZIP64. It is short of 4 GiB, since data that does not compress grows a little.
 const LARGE_FILE_BYTES: u64 = 3 << 30;
 
@@ -35,7 +35,8 @@ const LARGE_FILE_BYTES: u64 = 3 << 30;
 )]
 pub async fn zip(State(server): Shared, Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, ApiError> {
     let pages = workspace(&server, &sessions::find(&server, &tenant, &id).await?).await?;
-    download::respond(&format!("{id}.zip"), None, write(server.blobs.clone(), id.clone(), pages)).await
+    let share = download::share(&tenant.namespace).await?;
+    download::respond(&format!("{id}.zip"), None, write(server.blobs.clone(), id.clone(), pages, share)).await
 }
 
 /// What the zip writer has written and the client has yet to be sent.
@@ -59,12 +60,17 @@ impl Write for Buffer {
     }
 }
 
-fn write(blobs: Blobs, session_id: String, pages: Vec<Page>) -> impl Stream<Item = Result<Bytes, BlobError>> {
+fn write(
+    blobs: Blobs,
+    session_id: String,
+    pages: Vec<Page>,
+    share: Share,
+) -> impl Stream<Item = Result<Bytes, BlobError>> {
     let failed = |error: io::Error| BlobError::from(checkpoint::Error::from(error));
     async_stream::try_stream! {
         let buffer = Buffer::default();
         let mut zip = ZipWriter::new_stream(buffer.clone());
-        let mut reader = blobs.reader(&session_id);
+        let mut reader = blobs.reader(&session_id, share.clone());
         let mut names = std::collections::HashSet::new();
         let mut artifacts = std::pin::pin!(blobs.artifacts(&session_id, pages));
         while let Some((artifact, entry)) = artifacts.try_next().await? {
@@ -76,10 +82,16 @@ fn write(blobs: Blobs, session_id: String, pages: Vec<Page>) -> impl Stream<Item
             zip.start_file(name, options(&artifact, entry.mode)).map_err(|error| failed(error.into()))?;
             for chunk in entry.chunks() {
                 let bytes = reader.chunk(chunk).await?;
-                let mut compress = || zip.write_all(&bytes).map_err(failed);
-                if bytes.len() > FLUSH_BYTES { block_in_place(compress)? } else { compress()? }
-                if let Some(bytes) = buffer.take(FLUSH_BYTES) {
-                    yield bytes;
+                for slice in bytes.chunks(FLUSH_BYTES) {
+                    let compress = async {
+                        zip.write_all(slice).map_err(failed)?;
+                        tokio::task::yield_now().await;
+                        Ok::<_, BlobError>(())
+                    };
+                    share.in_turn(compress).await?;
+                    if let Some(bytes) = buffer.take(FLUSH_BYTES) {
+                        yield bytes;
+                    }
                 }
             }
         }

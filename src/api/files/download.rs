@@ -6,10 +6,18 @@ use axum::response::{IntoResponse, Response};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::store::BlobError;
+use crate::memory_budget::{MEMORY, Purpose, Share};
+use crate::store::{BlobError, PACK_FETCH_BYTES};
 use crate::uhp::ApiError;
 
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
+
+/// The memory for a tenant's downloads, once it has room for another. A download that has begun waits for more.
+pub async fn share(tenant: &str) -> Result<Share, ApiError> {
+    let share = MEMORY.share(tenant, Purpose::Download);
+    share.reserve_soon(PACK_FETCH_BYTES).await?;
+    Ok(share)
+}
 
 /// Answers with a file as an attachment. The first chunk is read before the headers go, so that a failing store gets a
 /// proper refusal.

@@ -111,7 +111,8 @@ async fn container(server: &Server, tenant: &Tenant, container_id: &str, file_id
 pub async fn serve(server: &Server, session: &Session, file_id: &str) -> Result<Response, ApiError> {
     let found = server.blobs.find_artifact(&session.id, file_id).await?;
     let (artifact, chunks) = found.ok_or_else(|| ApiError::not_found("file", file_id))?;
-    download::respond(&artifact.filename, Some(artifact.bytes), server.blobs.read(&session.id, chunks)).await
+    let content = server.blobs.read(&session.id, chunks, download::share(&session.tenant).await?);
+    download::respond(&artifact.filename, Some(artifact.bytes), content).await
 }
 
 async fn workspace(server: &Server, session: &Session) -> Result<Vec<Page>, ApiError> {

@@ -19,6 +19,7 @@ use crate::api::auth::Caller;
 use crate::api::deleted::{Deleted, Kind};
 use crate::api::literal::literal;
 use crate::api::{Server, Shared, body};
+use crate::checkpoint::MAX_RAW_BYTES;
 use crate::cluster::Tenant;
 use crate::store::Upload;
 use crate::text::clip;
@@ -73,12 +74,16 @@ pub async fn create(
     body: Body,
 ) -> Result<Json<UploadView>, ApiError> {
     let max_bytes = server.config.api.max_upload_bytes;
-    let is_too_large = body.size_hint().lower() > max_bytes + FORM_BYTES;
+    let length = body.size_hint().exact();
+    let is_too_large = length > Some(max_bytes + FORM_BYTES);
+    // One chunk at a time, as it came and as it is stored.
+    let chunk_bytes = length.map_or(MAX_RAW_BYTES, |length| length.min(MAX_RAW_BYTES as u64) as usize);
+    let (body, _memory) = body::reserve(body, 2 * chunk_bytes, &tenant).await?;
     let mut chunks = body.into_data_stream();
     let id = id::random(PREFIX);
     let result = match is_too_large {
         true => Err(ApiError::too_large("The file", max_bytes)),
-        false => receive(&server, &tenant, &id, &headers, &mut chunks).await,
+        false => receive(&server, &tenant, &id, &headers, length, &mut chunks).await,
     };
     if result.is_err() {
         body::linger(chunks);
@@ -92,8 +97,10 @@ async fn receive(
     tenant: &Tenant,
     id: &str,
     headers: &HeaderMap,
+    length: Option<u64>,
     chunks: &mut BodyDataStream,
 ) -> Result<Upload, ApiError> {
+    server.admission.check_storage(tenant, length.unwrap_or(1)).await?;
     let max_bytes = server.config.api.max_upload_bytes;
     let refuse = |error| match error {
         multer::Error::FieldSizeExceeded { field_name: Some(name), .. } if name == "file" => {
@@ -134,7 +141,10 @@ async fn receive(
         }
     }
     let writer = received.ok_or_else(|| ApiError::invalid_field("file", "is required"))?;
-    Ok(writer.finish(server.config.retention.upload_seconds, None).await?)
+    let upload = writer.finish(server.config.retention.upload_seconds, None).await?;
+    // Again, for uploads that ran side by side or did not state their length.
+    server.admission.check_storage(tenant, 0).await?;
+    Ok(upload)
 }
 
 /// Read an upload's details
@@ -172,7 +182,8 @@ pub async fn content(
     Path(id): Path<String>,
 ) -> Result<Response, ApiError> {
     let upload = find(&server, &tenant, &id).await?;
-    download::respond(&upload.filename, Some(upload.bytes()), server.blobs.read(&id, upload.chunks.clone())).await
+    let content = server.blobs.read(&id, upload.chunks.clone(), download::share(&tenant.namespace).await?);
+    download::respond(&upload.filename, Some(upload.bytes()), content).await
 }
 
 /// Delete an upload

@@ -48,7 +48,7 @@ pub async fn create(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, ApiError> {
-    let body = body::read(body, server.config.api.max_body_bytes).await?;
+    let (body, _memory) = body::read_large(body, server.config.api.max_body_bytes, &tenant).await?;
     let spec = Drafter { server: &server, tenant: &tenant, old: None }.draft(&body).await?;
     let harness = match repeats::idempotency_key(&headers) {
         Some(key) => create_once(&server, &tenant, &key, spec).await?,
@@ -124,9 +124,10 @@ pub async fn replace(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, ApiError> {
-    let body = body::read(body, server.config.api.max_body_bytes).await;
+    let body = body::read_large(body, server.config.api.max_body_bytes, &tenant).await;
     let mut harness = writable(&server, &tenant, &id, &headers).await?;
-    let draft = Drafter { server: &server, tenant: &tenant, old: Some(&harness.spec) }.draft(&body?).await?;
+    let (body, _memory) = body?;
+    let draft = Drafter { server: &server, tenant: &tenant, old: Some(&harness.spec) }.draft(&body).await?;
     for _ in 0..ATTEMPTS {
         harness.spec = merge(&server, &tenant, &harness, draft.clone());
         let api = resources(&server, &tenant);

@@ -9,6 +9,7 @@ use crate::api::Server;
 use crate::api::files::{ArtifactView, Links};
 use crate::api::literal::literal;
 use crate::link::Outcome;
+use crate::memory_budget::{MEMORY, Purpose};
 use crate::store::{BlobError, Marker, Record, Session};
 use crate::uhp::schema::ToolCall;
 use crate::uhp::{Status, Usage, id};
@@ -130,10 +131,13 @@ pub fn turns(server: &Server, session: &Session) -> impl Stream<Item = Result<Tu
     let hub = server.hub.clone();
     let links = Links::new(server, session);
     let session_id = session.id.clone();
+    let share = MEMORY.share(&session.tenant, Purpose::Answer);
     async_stream::try_stream! {
         for Marker { id, imported, created_at, finished_at, .. } in ledger.history(&session_id).await? {
             hub.await_last_checkpoint(&id).await?;
-            let Some(Record { exchange, tools, changes, response }) = ledger.record(&id).await? else { continue };
+            let Some(record) = ledger.record(&id, &share).await? else { continue };
+            // The reservation lasts until the client is ready for the next turn.
+            let Record { exchange, tools, changes, response, memory: _memory } = record;
             yield TurnView {
                 id,
                 status: response["status"].clone(),

@@ -33,7 +33,7 @@ struct Target<'a> {
 
 impl<'a> Target<'a> {
     fn of(server: &'a ApiServer, url: Option<Url>) -> Self {
-        Self { url, headers: &server.headers, token: server.auth_secret_ref.as_ref(), time_limit: server.patience() }
+        Self { url, headers: &server.headers, token: server.auth_secret_ref.as_ref(), time_limit: server.time_limit() }
     }
 }
 
@@ -78,7 +78,7 @@ pub async fn hook(
     forward(
         &broker,
         &call,
-        Target { url, headers, token: hook.auth_secret_ref.as_ref(), time_limit: hook.patience() },
+        Target { url, headers, token: hook.auth_secret_ref.as_ref(), time_limit: hook.time_limit() },
         request,
     )
     .await

@@ -1,12 +1,12 @@
 //! Reconciles a `HarnessTask`: admits it once it can run, mirrors its turn into its status, and
 //! deletes it after its TTL.
 
+mod backlog;
 mod files;
 mod predecessor;
 mod request;
 mod status;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,38 +17,74 @@ use kube::runtime::controller::Action;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use self::backlog::Backlog;
 use self::status::{Observed, Printed};
 use super::reconciler::{self, Error};
 use super::report::{Progress, Summary};
-use crate::admission::{Admission, Source, Subject};
+use crate::admission::{Admission, Awaited, Source, Subject};
 use crate::cluster::{Tenant, call};
 use crate::crd::{HarnessTask, Phase, TaskArtifact};
 use crate::link::{CHECK_KEY, Outcome, SETUP_KEY, STDERR_KEY};
+use crate::scheduler::Fleet;
 use crate::store::{self, Turn};
 use crate::uhp::TaskRequest;
 
 /// A turn in a warm Pod is running by then, so it needs one write less and none while it starts.
 const FIRST_STATUS_MS: i64 = 400;
 
+/// A task's place in line is worth a write only if it stays there.
+const LINE_STATUS_MS: i64 = 2000;
+
 struct Reconciler {
     admission: Arc<Admission>,
     tenant: Arc<Tenant>,
-    /// Tasks that are not admitted yet. Any change in the namespace may be the one they wait for.
-    waiting: Mutex<BTreeSet<String>>,
+    backlog: Mutex<Backlog>,
 }
 
-pub async fn run(admission: Arc<Admission>, tenant: Arc<Tenant>) {
-    let this = Arc::new(Reconciler { admission: admission.clone(), tenant: tenant.clone(), waiting: Mutex::default() });
+pub async fn run(admission: Arc<Admission>, tenant: Arc<Tenant>, fleet: &Fleet) {
+    let this = Arc::new(Reconciler { admission: admission.clone(), tenant: tenant.clone(), backlog: Mutex::default() });
+    let [for_changes, for_repairs, for_progress] = [(); 3].map(|()| this.clone());
+    // All that have changed at once, so that each is in line before any is admitted.
+    let changed = tenant.tasks.changed_sets().map(move |names| for_changes.note_changes(names));
     let secrets = stream::select(tenant.secrets.changes(), admission.catalog.changes());
-    let elsewhere = stream::select(tenant.harnesses.changes(), secrets);
-    let names = stream::select(tenant.tasks.changes().map(Some), elsewhere.map(|_| None)).flat_map({
-        let this = this.clone();
-        move |changed| stream::iter(changed.into_iter().chain(std::mem::take(&mut *this.waiting.lock())))
-    });
+    let repaired =
+        stream::select(tenant.harnesses.changes(), secrets).map(move |_| for_repairs.backlog.lock().after_repair());
+    let progress =
+        stream::unfold(fleet.progress(), async |mut progress| progress.changed().await.ok().map(|()| ((), progress)));
+    let progressed = progress.map(move |()| for_progress.backlog.lock().after_progress());
+    let names = stream::select(changed, stream::select(repaired, progressed)).flat_map(stream::iter);
     reconciler::run(&admission.client, &tenant.tasks, names, |task| this.clone().reconcile(task)).await;
 }
 
 impl Reconciler {
+    /// Brings the backlog up to date with these tasks, and returns all that are to be reconciled.
+    fn note_changes(&self, names: impl IntoIterator<Item = String>) -> Vec<String> {
+        let mut backlog = self.backlog.lock();
+        let first = backlog.first().map(str::to_owned);
+        let mut due = Vec::new();
+        for name in names {
+            let cached = self.tenant.tasks.get(&name);
+            match cached.as_ref().and_then(|task| task.0.as_ref().ok()).filter(|task| may_be_admitted(task)) {
+                Some(task) => backlog.note(task),
+                None => backlog.remove(&name),
+            }
+            due.extend(backlog.after_task_change(&name));
+            due.push(name);
+        }
+        due.extend(backlog.first().filter(|now| Some(*now) != first.as_deref()).map(str::to_owned));
+        due
+    }
+
+    /// Changes the backlog, and wakes the task that has come to the front by that.
+    fn change_backlog(&self, change: impl FnOnce(&mut Backlog)) {
+        let mut backlog = self.backlog.lock();
+        let first = backlog.first().map(str::to_owned);
+        change(&mut backlog);
+        if let Some(name) = backlog.first().filter(|now| Some(*now) != first.as_deref()) {
+            self.tenant.tasks.touch(name);
+        }
+    }
+
     async fn reconcile(self: Arc<Self>, task: HarnessTask) -> Result<Action, Error> {
         // A terminal status is final, whatever the ledger has forgotten.
         if task.phase().is_some_and(Phase::is_terminal) {
@@ -56,13 +92,12 @@ impl Reconciler {
             return self.expire(&task).await;
         }
         let observed = match self.find_turn(&task).await? {
-            Some(turn) => self.observe(turn).await?,
-            None => self.admit(&task).await?,
+            Some(turn) => self.observe(turn).await.map_err(Error::from),
+            None => self.admit(&task).await,
         };
-        if let Observed::Admitted { turn, .. } = &observed
-            && let (None, Ok(left @ 1..)) =
-                (&turn.outcome, u64::try_from(turn.created_at + FIRST_STATUS_MS - store::now()))
-        {
+        self.change_backlog(|backlog| file(backlog, &task.name_any(), &observed));
+        let observed = observed?;
+        if let Ok(left @ 1..) = u64::try_from(first_status_due(&task, &observed) - store::now()) {
             return Ok(Action::requeue(Duration::from_millis(left)));
         }
         let old = task.status.clone().unwrap_or_default();
@@ -125,9 +160,11 @@ impl Reconciler {
         if !turn.applied || turn.deleted || turn.outcome.is_none() || !has_any {
             return Ok(Printed::default());
         }
-        let response = self.admission.ledger.response(&turn.id).await?;
-        let response: Value = response.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
-        let metadata = &response["metadata"];
+        #[derive(Default, serde::Deserialize)]
+        struct Outline {
+            metadata: Value,
+        }
+        let Outline { metadata } = self.admission.ledger.response_outline(turn).await?.unwrap_or_default();
         let [setup, check] = [SETUP_KEY, CHECK_KEY].map(|key| serde_json::from_value(metadata[key].clone()).ok());
         Ok(Printed { stderr: metadata[STDERR_KEY].as_str().map(str::to_owned), setup, check })
     }
@@ -161,15 +198,27 @@ impl Reconciler {
                 "The task was cancelled before it started.",
             )));
         }
-        if let Err(denial) = self.admission.check_room(&self.tenant).await {
-            return Summary::of_denial(&denial, Subject::Task(&task.spec)).map(Err);
-        }
+        let name = task.name_any();
         // Before looking, so that a change during the look is not missed.
-        self.waiting.lock().insert(task.name_any());
+        self.change_backlog(|backlog| {
+            backlog.note(task);
+            backlog.watch_surroundings(&name);
+        });
         let previous_response_id = match predecessor::resolve(&self.admission.ledger, &self.tenant, task).await? {
             Ok(previous) => previous,
             Err(summary) => return Ok(Err(summary)),
         };
+        let is_first = {
+            let mut backlog = self.backlog.lock();
+            backlog.join_line(&name);
+            backlog.first() == Some(&name)
+        };
+        if !is_first {
+            return Ok(Err(Summary::waiting(Awaited::Line, "QueueFull", "Tasks that were applied earlier go first.")));
+        }
+        if let Err(denial) = self.admission.check_room(&self.tenant, task).await {
+            return Summary::of_denial(&denial, Subject::Task(&task.spec)).map(Err);
+        }
         let files = files::read(&self.admission.client, task).await?;
         Ok(files.and_then(|files| request::of(&self.tenant, &task.spec, previous_response_id, files)))
     }
@@ -186,5 +235,47 @@ impl Reconciler {
         let this_one = DeleteParams::default().preconditions(Preconditions { uid: task.uid(), resource_version: None });
         call(self.tenant.tasks.api.delete(&task.name_any(), &this_one)).await?;
         Ok(Action::await_change())
+    }
+}
+
+/// Whether the task is an applied one that shows no sign of a turn.
+fn may_be_admitted(task: &HarnessTask) -> bool {
+    task.spec.response_id.is_none() && task.response_id().is_none() && !task.phase().is_some_and(Phase::is_terminal)
+}
+
+/// Puts a task where in the backlog it will be woken by what it waits for.
+fn file(backlog: &mut Backlog, name: &str, observed: &Result<Observed, Error>) {
+    let awaited = match observed {
+        Ok(Observed::NotAdmitted(Summary { awaited: Some(awaited), .. })) => *awaited,
+        // Its entry goes once the cache shows its new status.
+        Ok(_) => return backlog.leave_line(name),
+        // The watch is about to bring it back.
+        Err(Error::Stale) => return,
+        // What is down may be something that only this task needs.
+        Err(_) => return backlog.leave_line(name),
+    };
+    match awaited {
+        Awaited::Line | Awaited::Room | Awaited::Storage => {}
+        Awaited::RoomOfHarness => backlog.close_line_of(name),
+        Awaited::Task | Awaited::Turn | Awaited::ConfigMap | Awaited::Repair | Awaited::Resumption => {
+            backlog.leave_line(name)
+        }
+    }
+    if !matches!(awaited, Awaited::Turn | Awaited::RoomOfHarness) {
+        backlog.ignore_progress(name);
+    }
+    if matches!(awaited, Awaited::Line | Awaited::Task) {
+        backlog.ignore_repairs(name);
+    }
+}
+
+/// When a task's first status is to be written, in Unix milliseconds. One that moves on at once is spared a write.
+fn first_status_due(task: &HarnessTask, observed: &Observed) -> i64 {
+    match observed {
+        Observed::Admitted { turn, .. } if turn.outcome.is_none() => turn.created_at + FIRST_STATUS_MS,
+        Observed::NotAdmitted(Summary { awaited: Some(Awaited::Line), .. }) => {
+            task.creation_timestamp().map_or(0, |time| time.0.as_millisecond() + LINE_STATUS_MS)
+        }
+        _ => 0,
     }
 }

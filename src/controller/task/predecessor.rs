@@ -1,10 +1,12 @@
 //! Turns `spec.continues` or `spec.handoffFrom` into a response id.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use kube::ResourceExt;
 
-use crate::cluster::Tenant;
+use crate::admission::Awaited;
+use crate::cluster::{Guarded, Tenant};
 use crate::controller::report::{Progress, Summary};
 use crate::crd::{HarnessTask, Mode, Phase};
 use crate::link::Outcome;
@@ -20,11 +22,11 @@ pub async fn resolve(ledger: &Ledger, tenant: &Tenant, task: &HarnessTask) -> st
     let Some(previous) = task.predecessor() else { return Ok(Ok(None)) };
     // No resource name has an underscore.
     if !previous.starts_with(RESPONSE_PREFIX) {
-        return Ok(by_name(task, previous, |name| tenant.tasks.get(name)?.0.clone().ok()));
+        return Ok(by_name(task, previous, |name| tenant.tasks.get(name)));
     }
     let Some(turn) = ledger.turn(&tenant.namespace, previous).await? else { return Ok(Ok(Some(previous.clone()))) };
     Ok(match turn.outcome {
-        None => Err(running(previous)),
+        None => Err(running(previous, Awaited::Turn)),
         // Naming a response that had already failed is a choice to carry on from the failure.
         Some(Outcome::Failed(_)) if needs_success(task) && predates(task, turn.finished_at) => {
             Err(failed(previous, "failed"))
@@ -33,15 +35,18 @@ pub async fn resolve(ledger: &Ledger, tenant: &Tenant, task: &HarnessTask) -> st
     })
 }
 
-fn by_name(task: &HarnessTask, name: &str, find: impl Fn(&str) -> Option<HarnessTask>) -> Resolution {
-    let Some(previous) = find(name) else {
-        return Err(Summary::new(Progress::Blocked, "TaskNotFound", format!("Waiting for task '{name}' to exist.")));
+fn by_name(task: &HarnessTask, name: &str, find: impl Fn(&str) -> Option<Arc<Guarded<HarnessTask>>>) -> Resolution {
+    let found = find(name);
+    let Some(previous) = found.as_ref().and_then(|found| found.0.as_ref().ok()) else {
+        let summary = Summary::waiting(Awaited::Task, "TaskNotFound", format!("Waiting for task '{name}' to exist."));
+        return Err(Summary { progress: Progress::Blocked, ..summary });
     };
     match (previous.phase().filter(|phase| phase.is_terminal()), previous.response_id()) {
-        (None, _) if leads_back(task, &find) => {
+        // The task that closes a cycle finds it, so one that is waiting need not walk its chain again.
+        (None, _) if !has_waited(task) && leads_back(task, &find) => {
             Err(Summary::new(Progress::Bad, "ContinuesCycle", format!("Task '{name}' in turn waits for this one.")))
         }
-        (None, _) => Err(running(name)),
+        (None, _) => Err(running(name, Awaited::Task)),
         (Some(Phase::Failed), _) if needs_success(task) => Err(failed(name, "failed")),
         (Some(_), None) => Err(failed(name, "never ran")),
         (Some(_), Some(response_id)) => Ok(Some(response_id.to_owned())),
@@ -57,20 +62,25 @@ fn needs_success(task: &HarnessTask) -> bool {
 /// same second only having waited shows that.
 fn predates(task: &HarnessTask, ended_at: Option<i64>) -> bool {
     let created_by = task.creation_timestamp().map(|time| time.0.as_millisecond() + 1000);
-    let mut conditions = task.status.iter().flat_map(|status| &status.conditions);
-    ended_at >= created_by || conditions.any(|condition| condition.reason == WAITING)
+    ended_at >= created_by || has_waited(task)
 }
 
-fn leads_back(task: &HarnessTask, find: impl Fn(&str) -> Option<HarnessTask>) -> bool {
+fn has_waited(task: &HarnessTask) -> bool {
+    task.status.iter().flat_map(|status| &status.conditions).any(|condition| condition.reason == WAITING)
+}
+
+fn leads_back(task: &HarnessTask, find: impl Fn(&str) -> Option<Arc<Guarded<HarnessTask>>>) -> bool {
+    let own_name = task.name_any();
     let mut seen = HashSet::new();
-    let waits_for = |name: &String| find(name).filter(|task| task.response_id().is_none())?.predecessor().cloned();
+    let waits_for =
+        |name: &String| find(name)?.0.as_ref().ok().filter(|task| task.response_id().is_none())?.predecessor().cloned();
     std::iter::successors(task.predecessor().cloned(), waits_for)
         .take_while(|name| seen.insert(name.clone()))
-        .any(|name| name == task.name_any())
+        .any(|name| name == own_name)
 }
 
-fn running(previous: &str) -> Summary {
-    Summary::new(Progress::Working, WAITING, format!("Waiting for '{previous}' to end."))
+fn running(previous: &str, awaited: Awaited) -> Summary {
+    Summary::waiting(awaited, WAITING, format!("Waiting for '{previous}' to end."))
 }
 
 fn failed(previous: &str, how: &str) -> Summary {
@@ -89,7 +99,12 @@ mod tests {
     }
 
     fn verdict(others: &[HarnessTask]) -> String {
-        let find = |name: &str| others.iter().find(|task| task.name_any() == name).cloned();
+        let find = |name: &str| {
+            others
+                .iter()
+                .find(|task| task.name_any() == name)
+                .map(|task| Arc::new(kube::core::DeserializeGuard(Ok(task.clone()))))
+        };
         by_name(&task("this", Some("a"), Value::Null), "a", find).map_or_else(|summary| summary.reason, Option::unwrap)
     }
 
@@ -116,7 +131,7 @@ mod tests {
             task
         };
         let new = Vec::new();
-        let waiting = running("resp_1").conditions("Succeeded", "Unknown", None, &[]);
+        let waiting = running("resp_1", Awaited::Turn).conditions("Succeeded", "Unknown", None, &[]);
         assert!(!predates(&created_at_10_s(&new), Some(10_500)));
         assert!(predates(&created_at_10_s(&new), Some(11_000)));
         assert!(predates(&created_at_10_s(&waiting), Some(10_950)));

@@ -137,8 +137,8 @@ impl Slot {
     }
 }
 
-async fn within<T>(patience: Duration, request: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    tokio::time::timeout(patience, request).await.map_err(|_| anyhow!("the server did not answer in time"))?
+async fn within<T>(time_limit: Duration, request: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::time::timeout(time_limit, request).await.map_err(|_| anyhow!("the server did not answer in time"))?
 }
 
 fn endpoint(run: &Run, server: &McpServer) -> anyhow::Result<Endpoint> {

@@ -194,7 +194,7 @@ fn reports_unreachable(answer: &Response) -> bool {
 
 /// Configured headers replace any of the same name.
 fn signed(run: &Run, server: &ApiServer, request: RequestBuilder) -> anyhow::Result<RequestBuilder> {
-    let mut request = request.headers(http::headers(&server.headers)?).timeout(server.patience());
+    let mut request = request.headers(http::headers(&server.headers)?).timeout(server.time_limit());
     if let Some(authenticate) = run.config.authenticators.get(&server.name) {
         request = authenticate(request);
     }

@@ -82,11 +82,11 @@ impl Tree {
         family.into_iter().for_each(|pid| _ = kill_process(pid, signal));
     }
 
-    /// Asks all to end, and kills those that have not within `patience`.
-    pub async fn stop(&self, patience: Duration) {
+    /// Asks all to end, and kills those that have not within `time_limit`.
+    pub async fn stop(&self, time_limit: Duration) {
         // Listed first, since one that has left the group cannot be found once its parent has ended.
         let mut family = self.family();
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + time_limit;
         self.signal(Signal::TERM);
         while !family.is_empty() && Instant::now() < deadline {
             tokio::time::sleep(STOP_POLL).await;

@@ -19,7 +19,7 @@ pub fn tools(with_async: bool) -> Vec<Tool> {
     let command = ("command", "string", "The shell command.");
     let id = ("session_id", "string", "From bash_start.");
     let size = ("max_output_chars?", "integer", "Default 64000.");
-    let patience = ("yield_time_ms?", "integer", "How long to wait for it to end. Default 1000.");
+    let yield_time = ("yield_time_ms?", "integer", "How long to wait for it to end. Default 1000.");
     let mut tools = vec![Tool::new(
         "bash",
         "Runs a command in a new, non-interactive shell in the workspace, and returns its output and exit code. Neither the folder nor variables carry over. Use it for builds, tests and git; to read, search or change files, prefer the tools for that. It refuses exit, and rm -rf on absolute paths.",
@@ -37,20 +37,20 @@ pub fn tools(with_async: bool) -> Vec<Tool> {
             Tool::new(
                 "bash_start",
                 "Starts a command that runs on, such as a server or one that needs input, and returns its session_id.",
-                schema(&[command, folder, patience, limit, size]),
+                schema(&[command, folder, yield_time, limit, size]),
                 start,
             ),
             Tool::new(
                 "bash_wait",
                 "Returns the status and the new output of a started command.",
-                schema(&[id, patience, size]),
+                schema(&[id, yield_time, size]),
                 report,
             )
             .read_only(),
             Tool::new(
                 "bash_stdin",
                 "Types into a started command, and returns its new output.",
-                schema(&[id, ("chars", "string", "The input. End a line with a newline."), patience, size]),
+                schema(&[id, ("chars", "string", "The input. End a line with a newline."), yield_time, size]),
                 type_in,
             ),
             Tool::new(

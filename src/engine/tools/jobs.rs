@@ -144,10 +144,10 @@ impl Job {
         false
     }
 
-    /// Its end, if that comes within `patience`.
-    pub async fn wait(&self, patience: Duration) -> Option<End> {
+    /// Its end, if that comes within `time_limit`.
+    pub async fn wait(&self, time_limit: Duration) -> Option<End> {
         let mut end = self.end.subscribe();
-        let _ = timeout(patience, end.wait_for(Option::is_some)).await;
+        let _ = timeout(time_limit, end.wait_for(Option::is_some)).await;
         self.end.borrow().clone()
     }
 

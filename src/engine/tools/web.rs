@@ -91,8 +91,8 @@ struct Fetching {
 }
 
 async fn fetch(context: ToolContext, Fetching { url, format, timeout_ms }: Fetching) -> anyhow::Result<String> {
-    let patience = Duration::from_millis(timeout_ms.unwrap_or(30_000).clamp(1, 120_000));
-    let answer = follow(&context, Url::parse(&url).context("the URL is not valid")?, patience).await?;
+    let time_limit = Duration::from_millis(timeout_ms.unwrap_or(30_000).clamp(1, 120_000));
+    let answer = follow(&context, Url::parse(&url).context("the URL is not valid")?, time_limit).await?;
     let kind = answer.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()?.split(';').next());
     let kind = kind.unwrap_or_default().trim().to_lowercase();
     let format = format.unwrap_or_default();
@@ -107,20 +107,20 @@ async fn fetch(context: ToolContext, Fetching { url, format, timeout_ms }: Fetch
         std::thread::Builder::new()
             .stack_size(CONVERTER_STACK_BYTES)
             .spawn(move || done.send(convert(&text, format)))?;
-        text = timeout(patience, converted).await.context("the page is too intricate to convert")???;
+        text = timeout(time_limit, converted).await.context("the page is too intricate to convert")???;
     }
     Ok(without_middle(&text, MAX_OUTPUT_CHARS))
 }
 
 /// Follows redirects one by one, so that each address is checked.
-async fn follow(context: &ToolContext, mut url: Url, patience: Duration) -> anyhow::Result<reqwest::Response> {
+async fn follow(context: &ToolContext, mut url: Url, time_limit: Duration) -> anyhow::Result<reqwest::Response> {
     let config = &context.run.config;
     let mut redirects = 0;
     let mut retry = config.retry(config.options.api_retries());
     loop {
         let client = context.run.engine.0.http.guarded(&url, &config.options.webfetch_private_hosts)?;
         let request = client.get(url.clone()).header(USER_AGENT, concat!("uhp-operator/", env!("CARGO_PKG_VERSION")));
-        let answer = match request.timeout(patience).send().await {
+        let answer = match request.timeout(time_limit).send().await {
             Err(_) if retry.again().await => continue,
             answer => answer.map_err(http::plain)?,
         };

@@ -4,7 +4,15 @@ use std::collections::HashMap;
 
 use super::Stream;
 use crate::link::Frame;
-use crate::uhp::{Annotation, Citation, EventBody, Item, ItemBody, ItemStatus, Part, Position, Question, Response, id};
+use crate::uhp::{
+    Annotation, Citation, EventBody, Item, ItemBody, ItemStatus, MAX_PIECE_BYTES, Part, Position, Question, Response,
+    Text, id,
+};
+
+/// A finished text is repeated in several events, so a piece pays even for a short one.
+const MIN_PIECE_BYTES: usize = 2048;
+/// An open text is spilled before it outgrows one piece.
+const MAX_TAIL_BYTES: usize = MAX_PIECE_BYTES * 3 / 4;
 
 #[derive(Default)]
 pub(super) struct OpenItems {
@@ -28,7 +36,7 @@ impl OpenItems {
             }
             Frame::ToolCall { item, call_id, name } => {
                 let body =
-                    ItemBody::FunctionCall { call_id: call_id.clone(), name: name.clone(), arguments: String::new() };
+                    ItemBody::FunctionCall { call_id: call_id.clone(), name: name.clone(), arguments: Text::default() };
                 self.open(item, body, &mut output);
             }
             Frame::Arguments { item, delta } if !delta.is_empty() => {
@@ -50,7 +58,10 @@ impl OpenItems {
             Frame::Cut => self.cut(&mut output),
             Frame::ToolResult { call_id, output: text } => {
                 self.let_go(&mut output);
-                let index = output.add(ItemBody::FunctionCallOutput { call_id: call_id.clone(), output: text.clone() });
+                output.stream.text_bytes += text.len();
+                let mut text = Text::from(text.as_str());
+                output.stream.spill(&mut text, MIN_PIECE_BYTES);
+                let index = output.add(ItemBody::FunctionCallOutput { call_id: call_id.clone(), output: text });
                 output.close(index, ItemStatus::Completed);
             }
             _ => {}
@@ -145,11 +156,11 @@ impl Output<'_> {
         let at = position(&item.id, &item.body, output_index);
         match &mut item.body {
             ItemBody::Message { content, .. } => {
-                content.push(Part::OutputText { text: String::new(), annotations: Vec::new() });
+                content.push(Part::OutputText { text: Text::default(), annotations: Vec::new() });
                 self.stream.emit("response.content_part.added", EventBody::Part { at, part: &content[0] });
             }
             ItemBody::Reasoning { summary } => {
-                summary.push(Part::SummaryText { text: String::new() });
+                summary.push(Part::SummaryText { text: Text::default() });
                 self.stream.emit("response.reasoning_summary_part.added", EventBody::Part { at, part: &summary[0] });
             }
             ItemBody::FunctionCall { .. } | ItemBody::FunctionCallOutput { .. } | ItemBody::InputRequest(_) => {}
@@ -160,33 +171,36 @@ impl Output<'_> {
 
     fn extend(&mut self, index: usize, delta: &str) {
         let item = &mut self.response.output[index];
-        let kind = match &mut item.body {
-            ItemBody::Message { content, .. } => {
-                content[0].push_str(delta);
-                "response.output_text.delta"
-            }
-            ItemBody::Reasoning { summary } => {
-                summary[0].push_str(delta);
-                "response.reasoning_summary_text.delta"
-            }
-            ItemBody::FunctionCall { arguments, .. } => {
-                arguments.push_str(delta);
-                "response.function_call_arguments.delta"
-            }
+        let kind = match item.body {
+            ItemBody::Message { .. } => "response.output_text.delta",
+            ItemBody::Reasoning { .. } => "response.reasoning_summary_text.delta",
+            ItemBody::FunctionCall { .. } => "response.function_call_arguments.delta",
             ItemBody::FunctionCallOutput { .. } | ItemBody::InputRequest(_) => return,
         };
-        self.stream.emit(kind, EventBody::Delta { at: position(&item.id, &item.body, index), delta });
+        let Some(text) = item.body.text_mut() else { return };
+        self.stream.text_bytes += delta.len();
+        let mut added = Text::from(delta);
+        self.stream.spill(&mut added, MAX_TAIL_BYTES);
+        if added.tail().0.is_empty() {
+            self.stream.spill(text, 0);
+            text.push_spilled(&added);
+        } else {
+            text.push_str(delta);
+            self.stream.spill(text, MAX_TAIL_BYTES);
+        }
+        self.stream.emit(kind, EventBody::Delta { at: position(&item.id, &item.body, index), delta: &added });
     }
 
-    /// The citation covers the first mention of the file's name, or else nothing at the text's end.
+    /// The citation covers the first mention of the file's name after any pieces, or else nothing at the text's end.
     fn cite(&mut self, index: usize, citation: &Citation) {
         let item = &mut self.response.output[index];
         let at = position(&item.id, &item.body, index);
         let ItemBody::Message { content, .. } = &mut item.body else { return };
         let Part::OutputText { text, annotations } = &mut content[0] else { return };
+        let (tail, chars_in_pieces) = text.tail();
         let (before, mention) =
-            text.find(&citation.filename).map_or((&**text, ""), |start| (&text[..start], &citation.filename));
-        let start_index = before.chars().count();
+            tail.find(&citation.filename).map_or((tail, ""), |start| (&tail[..start], &citation.filename));
+        let start_index = chars_in_pieces + before.chars().count();
         let annotation =
             Annotation { citation: citation.clone(), start_index, end_index: start_index + mention.chars().count() };
         let body = EventBody::Annotation { at, annotation_index: annotations.len(), annotation: &annotation };
@@ -203,6 +217,9 @@ impl Output<'_> {
         }
         let item = &mut self.response.output[index];
         item.status = status;
+        if let Some(text) = item.body.text_mut() {
+            self.stream.spill(text, MIN_PIECE_BYTES);
+        }
         let at = position(&item.id, &item.body, index);
         match &item.body {
             ItemBody::Message { content, .. } => {

@@ -13,7 +13,7 @@ use self::items::OpenItems;
 use super::{Budget, Cause, Dispatch, Fact, Findings, Frame, Outcome};
 use crate::provider::{Cost, Spend, Tokens};
 use crate::text::clip;
-use crate::uhp::{Citation, Event, EventBody, IncompleteDetails, Question, Response, Status, Usage};
+use crate::uhp::{Citation, Event, EventBody, IncompleteDetails, Piece, Question, Response, Status, Text, Usage};
 
 /// Each is a fact, and costs a Pod nothing, so they need a bound of their own.
 const MAX_FAILED_CALLS: u32 = 1000;
@@ -25,6 +25,7 @@ pub const STDERR_KEY: &str = "uhpop_stderr";
 const MAX_NOT_ENFORCED_BYTES: usize = 1024;
 const MAX_REPAIRS_BYTES: usize = 2048;
 pub const MAX_STDERR_BYTES: usize = 4096;
+const SHORT_OUTPUT_BYTES: usize = 64 * 1024;
 
 /// The parts of a response that are fixed when its task is accepted.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -37,6 +38,9 @@ pub struct Head {
     pub store: bool,
     pub background: bool,
     pub metadata: Map<String, Value>,
+    /// Whether its long texts go into pieces, and its old events and facts into blocks.
+    #[serde(default)]
+    pub may_compact: bool,
 }
 
 pub struct Fold {
@@ -59,17 +63,33 @@ pub struct Fold {
     lost_pod: bool,
 }
 
-/// Numbers events and holds them until they are taken.
+/// Numbers events and pieces, and holds them until they are taken.
 #[derive(Default)]
 struct Stream {
     count: u64,
     fresh: Vec<Event>,
+    may_spill: bool,
+    /// Of all texts so far.
+    text_bytes: usize,
+    piece_count: u32,
+    fresh_pieces: Vec<Piece>,
 }
 
 impl Stream {
     fn emit(&mut self, kind: &str, body: EventBody<'_>) {
         self.fresh.push(Event::new(self.count, kind, body));
         self.count += 1;
+    }
+
+    /// Moves a text's tail into pieces if it has at least this many bytes. A short output never has any.
+    fn spill(&mut self, text: &mut Text, min_bytes: usize) {
+        if self.may_spill && self.text_bytes > SHORT_OUTPUT_BYTES && text.tail().0.len() >= min_bytes {
+            text.spill(|json| {
+                self.piece_count += 1;
+                self.fresh_pieces.push(Piece { number: self.piece_count, json });
+                self.piece_count
+            });
+        }
     }
 }
 
@@ -90,7 +110,7 @@ impl Fold {
             metadata: head.metadata,
             uhpop_duration_ms: None,
         };
-        let mut stream = Stream::default();
+        let mut stream = Stream { may_spill: head.may_compact, ..Stream::default() };
         stream.emit("response.created", EventBody::Response { response: &response });
         Self {
             response,
@@ -111,15 +131,21 @@ impl Fold {
         }
     }
 
-    /// The state after `facts`, whose events were stored along with them.
+    /// The state after `facts`, whose events and pieces were stored along with them.
     pub fn replay(head: Head, facts: &[Fact]) -> Self {
         let mut fold = Self::new(head);
-        for fact in facts {
-            fold.apply(fact);
-            fold.take_events();
-        }
-        fold.take_events();
+        fold.replay_more(facts);
         fold
+    }
+
+    /// Carries a replay on.
+    pub fn replay_more(&mut self, facts: &[Fact]) {
+        self.take_events();
+        for fact in facts {
+            self.apply(fact);
+            self.take_events();
+            self.take_pieces();
+        }
     }
 
     /// The first terminal fact wins: nothing after it has an effect.
@@ -265,6 +291,15 @@ impl Fold {
     /// The events since the last call.
     pub fn take_events(&mut self) -> Vec<Event> {
         std::mem::take(&mut self.stream.fresh)
+    }
+
+    /// The pieces since the last call. They must be stored with the events.
+    pub fn take_pieces(&mut self) -> Vec<Piece> {
+        std::mem::take(&mut self.stream.fresh_pieces)
+    }
+
+    pub fn may_compact(&self) -> bool {
+        self.stream.may_spill
     }
 
     pub fn response(&self) -> &Response {

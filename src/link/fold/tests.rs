@@ -2,6 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::link::Failure;
+use crate::uhp::{Segment, has_pieces, segments, whole_length};
 
 fn head() -> Head {
     Head { id: "resp_1".into(), model: "m".into(), ..Head::default() }
@@ -112,6 +113,58 @@ fn any_fact() -> impl Strategy<Value = Fact> {
 fn events(fold: &mut Fold, facts: &[Fact]) -> Vec<Event> {
     facts.iter().for_each(|fact| fold.apply(fact));
     fold.take_events()
+}
+
+/// The same fact with a text of about this many bytes, which has all that JSON escapes.
+fn lengthened(mut fact: Fact, bytes: usize) -> Fact {
+    use Frame::*;
+    if let Fact::Frame {
+        frame:
+            Text { delta: text, .. }
+            | Reasoning { delta: text, .. }
+            | Arguments { delta: text, .. }
+            | ToolResult { output: text, .. },
+        ..
+    } = &mut fact
+    {
+        *text = "x\u{1}1:1\u{1}\"\\\n潮".repeat(bytes / 12);
+    }
+    fact
+}
+
+#[test]
+fn a_long_text_leaves_memory_and_its_events_stay_short() {
+    let mut fold = Fold::new(Head { may_compact: true, ..head() });
+    let mut facts = vec![text(&"x".repeat(1000)); 3000];
+    facts.push(Fact::End(Outcome::Completed));
+    let longest = events(&mut fold, &facts).iter().map(|event| event.json.len()).max().unwrap();
+    assert!(longest < 2000, "{longest}");
+    assert_eq!(fold.take_pieces().iter().map(|piece| piece.json.len()).sum::<usize>(), 3_000_000);
+    assert!(fold.response().answer().unwrap().len() > 4096);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, ..crate::testing::seeded() })]
+
+    #[test]
+    fn putting_the_pieces_back_gives_the_events_of_a_fold_without_any(
+        facts in prop::collection::vec((any_fact(), prop::sample::select(vec![20, 3000, 50_000, 140_000])), 0..24),
+    ) {
+        let mut facts: Vec<_> = facts.into_iter().map(|(fact, bytes)| lengthened(fact, bytes)).collect();
+        facts.push(Fact::End(Outcome::Completed));
+        let mut fold = Fold::new(Head { may_compact: true, ..head() });
+        let (short, pieces) = (events(&mut fold, &facts), fold.take_pieces());
+        let whole = events(&mut Fold::new(head()), &facts);
+        prop_assert_eq!(short.len(), whole.len());
+        for (short, whole) in short.iter().zip(&whole) {
+            let put_back: String = segments(&short.json).map(|segment| match segment {
+                Segment::Literal(run) => run,
+                Segment::Piece { number, .. } => &pieces[number as usize - 1].json,
+            }).collect();
+            prop_assert!(put_back == whole.json && !has_pieces(&whole.json));
+            prop_assert_eq!(whole_length(&short.json), whole.json.len());
+        }
+    }
 }
 
 proptest! {

@@ -22,8 +22,8 @@ pub struct Broker {
     pub implied: Vec<String>,
 }
 
-async fn ask<T: DeserializeOwned>(request: reqwest::RequestBuilder, patience: Duration) -> anyhow::Result<T> {
-    let answer = request.timeout(patience).send().await.map_err(reqwest::Error::without_url)?;
+async fn ask<T: DeserializeOwned>(request: reqwest::RequestBuilder, time_limit: Duration) -> anyhow::Result<T> {
+    let answer = request.timeout(time_limit).send().await.map_err(reqwest::Error::without_url)?;
     let status = answer.status();
     if !status.is_success() {
         anyhow::bail!(

@@ -18,9 +18,9 @@ use crate::runner::uplink::Uplink;
 use crate::runner::volume::Volume;
 use crate::text::clip;
 
-const PATIENT_DIFF: Duration = Duration::from_secs(120);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(120);
 /// An evicted Pod needs its grace period for the checkpoint.
-const HURRIED_DIFF: Duration = Duration::from_secs(5);
+const DIFF_TIMEOUT_WHEN_STOPPING: Duration = Duration::from_secs(5);
 
 /// How a turn's work ended.
 pub struct Ending<'a> {
@@ -70,8 +70,8 @@ pub async fn check_in(
         session.git.is_publishing.store(false, Ordering::Relaxed);
     }
     // After the commit, whose hooks may change files. A task does not fail for want of its diff.
-    let patience = if uplink.turn.stop_requested().is_some() { HURRIED_DIFF } else { PATIENT_DIFF };
-    let Ok(Ok(changes)) = tokio::time::timeout(patience, git.write_diff(&session.secrets.spellings())).await else {
+    let time_limit = if uplink.turn.stop_requested().is_some() { DIFF_TIMEOUT_WHEN_STOPPING } else { DIFF_TIMEOUT };
+    let Ok(Ok(changes)) = tokio::time::timeout(time_limit, git.write_diff(&session.secrets.spellings())).await else {
         return pushed;
     };
     if is_completed && order.commit_message.is_none() {

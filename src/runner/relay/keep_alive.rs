@@ -17,14 +17,14 @@ pub const PERIOD: Duration = Duration::from_secs(15);
 pub const HEADER_TIMEOUT: Duration = Duration::from_secs(45);
 
 /// Some gateways send no headers before the model's first token. If `response` takes longer than
-/// `patience`, this begins the stream in its place, so that there is one to ping.
+/// `time_limit`, this begins the stream in its place, so that there is one to ping.
 pub async fn with_early_headers(
     response: impl Future<Output = Response> + Send + 'static,
     api: Api,
-    patience: Duration,
+    time_limit: Duration,
 ) -> Response {
     let mut response = Box::pin(response);
-    if let Ok(response) = timeout(patience, &mut response).await {
+    if let Ok(response) = timeout(time_limit, &mut response).await {
         return response;
     }
     let events = async_stream::try_stream! {

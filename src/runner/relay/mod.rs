@@ -35,7 +35,7 @@ pub fn router(session: Arc<Session>) -> Router {
         .with_state(session)
 }
 
-/// A CLI keeps its MCP servers between turns, so this works between them too.
+/// A CLI keeps its MCP servers between turns, so this works between them too, and in a warm Pod.
 async fn mcp(
     State(session): State<Arc<Session>>,
     Path(name): Path<String>,
@@ -46,14 +46,23 @@ async fn mcp(
 ) -> Response {
     // Or it could lead to another of the broker's routes, with the session's token.
     let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter));
-    let Some(uplink) = session.latest.lock().clone().filter(|_| is_plain) else {
-        return StatusCode::NOT_FOUND.into_response();
-    };
     let path = format!("/uhp/v1/mcp/{name}?{}", uri.query().unwrap_or_default());
-    let request =
-        || uplink.request(method.clone(), &path).headers(crate::link::mcp_headers(&headers)).body(body.clone());
-    // A call that may have arrived is not repeated, since its tool may have run.
-    let answer = uplink.send(request, |error| error.is_connect() && !uplink.turn.is_released()).await;
+    let with_message =
+        |request: reqwest::RequestBuilder| request.headers(crate::link::mcp_headers(&headers)).body(body.clone());
+    let uplink = session.latest.lock().clone();
+    let warm_access = session.warm_access.lock().clone();
+    let answer = match (uplink, warm_access) {
+        (Some(uplink), _) if is_plain => {
+            // A call that may have arrived is not repeated, since its tool may have run.
+            let is_wanted = |error: &reqwest::Error| error.is_connect() && !uplink.turn.is_released();
+            uplink.send(|| with_message(uplink.request(method.clone(), &path)), is_wanted).await
+        }
+        (None, Some((access, http))) if is_plain => {
+            let request = http.request(method, format!("{}{path}", access.broker_url)).bearer_auth(access.token);
+            with_message(request).send().await
+        }
+        _ => return StatusCode::NOT_FOUND.into_response(),
+    };
     let status = answer.as_ref().map_or(StatusCode::BAD_GATEWAY, reqwest::Response::status);
     if (status.is_server_error() || matches!(status.as_u16(), 401 | 403))
         && session.doubted_servers.lock().insert(name.clone())

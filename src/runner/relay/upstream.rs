@@ -64,7 +64,7 @@ impl Upstream<'_> {
             let headers = provider::forwarded_request_headers(&self.headers);
             uplink.request(Method::POST, &self.path).headers(headers).header(TURN_HEADER, &turn.id).body(body.clone())
         };
-        let patience = Duration::from_secs(turn.order.options.retry_seconds.into());
+        let time_limit = Duration::from_secs(turn.order.options.retry_seconds.into());
         let mut pause = FIRST_RETRY;
         let mut deadline = None;
         while turn.stop_requested().is_none() {
@@ -77,7 +77,7 @@ impl Upstream<'_> {
                 return Some(Err(ErrorAnswer::read(answer).await));
             }
             let wait = retry_after(answer.headers()).map_or(pause, |asked| asked.max(pause));
-            if Instant::now() + wait > *deadline.get_or_insert_with(|| Instant::now() + patience) {
+            if Instant::now() + wait > *deadline.get_or_insert_with(|| Instant::now() + time_limit) {
                 let message = format!("The model kept answering HTTP {}.", status.as_u16());
                 turn.stop(Outcome::failed(Cause::HarnessError, message));
                 turn.journal.ended().await;

@@ -15,6 +15,10 @@ const SLOW_SUSPENSION: Duration = Duration::from_secs(2);
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     pub max_pods: usize,
+    /// How many more applied tasks may run. They leave some Pods to those of the API.
+    pub room_for_applied: usize,
+    /// How many Pods are being deleted. They do not count towards `max_pods`, but they still take room on their nodes.
+    pub leaving: usize,
     /// A session that has been idle for this long gives up its Pod.
     pub idle_limit: Duration,
     /// Oldest first.
@@ -39,6 +43,8 @@ pub struct Request {
     pub fit: String,
     /// Its session has a Pod, whose place the new one takes.
     pub is_swap: bool,
+    /// It goes after the turns that a client of the API waits for.
+    pub is_applied: bool,
 }
 
 /// The Pod of a session that has no turn.
@@ -61,7 +67,7 @@ pub struct WarmPod {
     pub template: String,
     pub age: Duration,
     pub is_ready: bool,
-    /// It was ready, and has ended or is being deleted.
+    /// It was ready, and has ended, is being deleted or has gone stale.
     pub is_broken: bool,
 }
 
@@ -117,7 +123,8 @@ pub fn plan(snapshot: &Snapshot) -> Vec<Action> {
         waiting += 1;
     }
     planner.trim_pools();
-    if waiting == 0 && !snapshot.is_quota_full {
+    let has_queue = planner.actions.iter().any(|action| matches!(action, Action::Queue { .. }));
+    if waiting == 0 && !has_queue && !snapshot.is_quota_full {
         planner.refill_pools();
     }
     planner.suspend_sessions(waiting);
@@ -138,34 +145,45 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    /// Gives each turn a warm Pod, a new one, or a place in the queue. Returns how many are queued.
+    /// Gives each turn a warm Pod, a new one, or a place in the queue. Returns for how many a Pod has to make way.
     fn serve_requests(&mut self) -> usize {
-        let (swaps, newcomers): (Vec<_>, Vec<_>) = self.snapshot.requests.iter().partition(|request| request.is_swap);
-        let mut queued = 0;
-        for request in swaps.into_iter().chain(newcomers) {
+        let mut requests: Vec<_> = self.snapshot.requests.iter().collect();
+        requests.sort_by_key(|request| (!request.is_swap, request.is_applied));
+        let mut room_for_applied = self.snapshot.room_for_applied;
+        let mut lacking_room = 0;
+        let mut is_queueing = false;
+        for request in requests {
             let turn_id = request.turn_id.clone();
+            let is_backlog = request.is_applied && !request.is_swap;
+            let may_run = !is_backlog || room_for_applied > 0;
+            room_for_applied = room_for_applied.saturating_sub(is_backlog.into());
             // One that is still starting is ahead of a new one all the same.
             let usable = self.warm.iter().position(|pod| pod.fit == request.fit && !pod.is_broken);
-            let warm_pod = usable.map(|index| self.warm.remove(index).name.clone());
-            if warm_pod.is_some() || request.is_swap || self.make_room() {
+            let is_served =
+                may_run && !is_queueing && (usable.is_some() || request.is_swap || self.make_room(is_backlog));
+            if is_served {
+                let warm_pod = usable.map(|index| self.warm.remove(index).name.clone());
                 self.bound += usize::from(!request.is_swap);
                 self.actions.push(Action::Assign { turn_id, warm_pod });
             } else {
-                queued += 1;
+                is_queueing = true;
+                lacking_room += usize::from(may_run);
                 self.actions.push(Action::Queue { turn_id });
             }
         }
-        queued
+        // Some wait only for a Pod that is leaving.
+        lacking_room.saturating_sub(self.room())
     }
 
-    /// Retires warm Pods until there is room for one Pod. False if that is not enough.
-    fn make_room(&mut self) -> bool {
+    /// Retires warm Pods until there is room for one Pod. False if that is not enough. A backlog also waits for the
+    /// Pods that are leaving, or its turnover would fill the nodes with them.
+    fn make_room(&mut self, is_backlog: bool) -> bool {
         while self.room() == 0 {
             if !self.retire_least_useful() {
                 return false;
             }
         }
-        true
+        !is_backlog || self.room() > self.snapshot.leaving
     }
 
     fn retire_least_useful(&mut self) -> bool {

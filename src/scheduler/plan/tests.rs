@@ -5,7 +5,11 @@ use proptest::prelude::*;
 use super::*;
 
 fn request(turn_id: &str, harness: &str) -> Request {
-    Request { turn_id: turn_id.into(), fit: harness.into(), is_swap: false }
+    Request { turn_id: turn_id.into(), fit: harness.into(), is_swap: false, is_applied: false }
+}
+
+fn applied(turn_id: &str) -> Request {
+    Request { is_applied: true, ..request(turn_id, "h") }
 }
 
 /// A ready Pod of its harness's current template.
@@ -30,7 +34,7 @@ fn idle(name: &str, seconds: u64) -> IdlePod {
 }
 
 fn room_for(max_pods: usize) -> Snapshot {
-    Snapshot { max_pods, idle_limit: Duration::from_secs(600), ..Snapshot::default() }
+    Snapshot { max_pods, room_for_applied: max_pods, idle_limit: Duration::from_secs(600), ..Snapshot::default() }
 }
 
 fn assign(turn_id: &str, warm_pod: Option<&str>) -> Action {
@@ -95,6 +99,26 @@ fn a_session_that_swaps_its_pod_does_not_queue() {
 }
 
 #[test]
+fn a_client_of_the_api_goes_before_a_backlog() {
+    let snapshot = Snapshot { requests: vec![applied("1"), request("2", "h")], ..room_for(1) };
+    assert_eq!(plan(&snapshot), [assign("2", None), queue("1")]);
+}
+
+#[test]
+fn a_backlog_takes_neither_the_pods_that_are_kept_for_the_api_nor_an_idle_sessions() {
+    let requests = vec![applied("1"), applied("2"), applied("3")];
+    let snapshot = Snapshot { requests, room_for_applied: 1, bound: 1, idle: vec![idle("a", 9)], ..room_for(3) };
+    assert_eq!(plan(&snapshot), [assign("1", None), queue("2"), queue("3")]);
+}
+
+#[test]
+fn only_a_backlog_waits_for_the_pods_that_are_leaving() {
+    let full = Snapshot { leaving: 1, bound: 1, idle: vec![idle("a", 9)], ..room_for(2) };
+    assert_eq!(plan(&Snapshot { requests: vec![applied("1")], ..full.clone() }), [queue("1")]);
+    assert_eq!(plan(&Snapshot { requests: vec![request("1", "h")], ..full }), [assign("1", None)]);
+}
+
+#[test]
 fn a_pool_takes_the_place_only_of_a_session_that_has_been_idle_a_while() {
     let idle = vec![idle("old", 60), idle("recent", 5)];
     assert_eq!(plan(&Snapshot { bound: 2, idle, pools: vec![pool("h", 2)], ..room_for(2) }), [suspend("old")]);
@@ -141,17 +165,23 @@ prop_compose! {
     fn snapshots()(
         max_pods in 0..8usize,
         busy in 0..6usize,
-        requests in prop::collection::vec(("[ab]", prop::bool::weighted(0.2)), 0..6),
+        requests in prop::collection::vec(("[ab]", prop::bool::weighted(0.2), any::<bool>()), 0..6),
+        room_for_applied in 0..4usize,
+        leaving in 0..3usize,
         idle_seconds in prop::collection::vec(0..700u64, 0..4),
         pods in prop::collection::vec(("[abc]", any::<bool>(), prop::bool::weighted(0.2)), 0..6),
         sizes in [0..4usize, 0..4],
     ) -> Snapshot {
-        let request = |(n, (harness, is_swap)): (usize, (String, bool))| Request { is_swap, ..request(&n.to_string(), &harness) };
+        let request = |(n, (harness, is_swap, is_applied)): (usize, (String, bool, bool))| {
+            Request { is_swap, is_applied, ..request(&n.to_string(), &harness) }
+        };
         let warm = |(n, (harness, is_ready, is_broken)): (usize, (String, bool, bool))| {
             WarmPod { is_ready, is_broken, ..warm(&format!("w{n}"), &harness) }
         };
         Snapshot {
             requests: requests.into_iter().enumerate().map(request).collect(),
+            room_for_applied,
+            leaving,
             bound: busy + idle_seconds.len(),
             idle: idle_seconds.iter().enumerate().map(|(n, seconds)| idle(&format!("i{n}"), *seconds)).collect(),
             warm: pods.into_iter().enumerate().map(warm).collect(),

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use anyhow::Context;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use sqlx::Row as _;
 
@@ -97,6 +98,10 @@ fn cell(row: &Row, index: usize, kind: &str) -> Result<Value> {
     Ok(match kind {
         "BOOLEAN" => read!(bool),
         "BIGINT" | "INTEGER" => read!(i64),
+        "BLOB" | "BYTEA" => json!(BASE64_STANDARD.encode(match row {
+            Row::Sqlite(row) => row.try_get::<&[u8], _>(index)?,
+            Row::Postgres(row) => row.try_get::<&[u8], _>(index)?,
+        })),
         _ => read!(String),
     })
 }

@@ -3,6 +3,7 @@
 use std::io::BufRead;
 
 use anyhow::{Context, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value as Cell;
 
 use super::{Record, TABLES, Tally, VERSION, check_blob, columns, ledger_version};
@@ -24,7 +25,7 @@ impl Blobs {
         let Ok(Record::UhpArchive { version, ledger }) = read(input) else {
             bail!("this is no archive of uhp-operator")
         };
-        let mut tx = self.ledger.writer.begin().await?;
+        let mut tx = self.ledger.writer.begin(&[]).await?;
         tx.take_any_time().await?;
         let is_known = version == VERSION && ledger <= ledger_version(&mut tx).await?;
         ensure!(is_known, "the archive is from a newer operator: upgrade this one");
@@ -68,7 +69,7 @@ fn read(input: &mut dyn BufRead) -> anyhow::Result<Record> {
 async fn interrupt_running_turns(tx: &mut Connection) -> anyhow::Result<()> {
     let lost = [Fact::PodLost(Failure::new(Cause::Interrupted, "The ledger was restored from an archive."))];
     for id in sql::query_scalar::<String>("SELECT id FROM turns WHERE outcome IS NULL").fetch_all(&mut *tx).await? {
-        inbox::post(tx, &id, "import", &lost).await?;
+        inbox::post(&id, "import", &lost).run(tx).await?;
     }
     Ok(())
 }
@@ -90,12 +91,13 @@ impl Insert {
     async fn row(&self, tx: &mut Connection, cells: Vec<Cell>) -> anyhow::Result<()> {
         ensure!(cells.len() == self.kinds.len(), "the archive is damaged");
         let value = |(cell, kind): (Cell, &String)| match kind.as_str() {
-            "BOOLEAN" => serde_json::from_value(cell).map(Value::Boolean),
-            "BIGINT" | "INTEGER" => serde_json::from_value(cell).map(Value::Integer),
-            "JSON" => serde_json::from_value(cell).map(Value::Json),
-            _ => serde_json::from_value(cell).map(Value::Text),
+            "BOOLEAN" => serde_json::from_value(cell).map(Value::Boolean).ok(),
+            "BIGINT" | "INTEGER" => serde_json::from_value(cell).map(Value::Integer).ok(),
+            "JSON" => serde_json::from_value(cell).map(Value::Json).ok(),
+            "BLOB" | "BYTEA" => BASE64_STANDARD.decode(cell.as_str()?).map(Value::from).ok(),
+            _ => serde_json::from_value(cell).map(Value::Text).ok(),
         };
-        let values = cells.into_iter().zip(&self.kinds).map(value).collect::<Result<_, _>>();
+        let values = cells.into_iter().zip(&self.kinds).map(value).collect::<Option<_>>();
         sql::composed(self.text.clone(), values.context("the archive is damaged")?).execute(tx).await?;
         Ok(())
     }

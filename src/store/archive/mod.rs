@@ -14,8 +14,8 @@ use super::{Connection, Result, sql};
 
 const VERSION: u32 = 1;
 
-/// Each comes after those that it refers to. The others are about Pods and work in progress.
-const TABLES: [&str; 17] = [
+/// Each comes after those that it refers to. The others are about Pods and work in progress, or follow from these.
+const TABLES: [&str; 19] = [
     "owners",
     "blobs",
     "holds",
@@ -28,6 +28,8 @@ const TABLES: [&str; 17] = [
     "checkpoints",
     "facts",
     "events",
+    "pieces",
+    "blocks",
     "task_requests",
     "harness_requests",
     "expired",
@@ -64,7 +66,7 @@ pub struct Tally {
 #[derive(FromRow)]
 struct Column {
     name: String,
-    /// `BOOLEAN`, `BIGINT`, `INTEGER`, `TEXT` or `JSON`.
+    /// `BOOLEAN`, `BIGINT`, `INTEGER`, `TEXT`, `JSON`, or `BLOB` or `BYTEA`, whose cells are in base64.
     kind: String,
 }
 

@@ -16,7 +16,9 @@ async fn refusal(store: &TestStore, archive: &[u8]) -> String {
 
 async fn filled(store: &TestStore) -> Turn {
     let turn = admitted(&store.ledger, "s").await;
-    append(&store.ledger, &turn, vec![says("a\0\n\"é"), Fact::End(Outcome::Completed)]).await;
+    append(&store.ledger, &turn, vec![says(&"a\0\n\"é".repeat(100)); 400]).await;
+    lease(&store.ledger, &turn).compact().await.unwrap();
+    append(&store.ledger, &turn, vec![Fact::End(Outcome::Completed)]).await;
     store.blobs.put("a", "s", Blob::pack(b"content")).await.unwrap();
     let fact = Entry { key: "k".into(), fact: "Tides".into(), importance: 5, scope: Scope::User, expires_at: None };
     store.ledger.memory(&turn, &MemoryOwner::Everyone).put(&fact).await.unwrap();
@@ -32,7 +34,8 @@ async fn everything_moves_from_sqlite_to_postgresql_and_back() {
     let running = admitted(&first.ledger, "t").await;
     for (from, to) in [(&first, &second), (&second, &third)] {
         to.blobs.import(&mut &*export(from).await).await.unwrap();
-        assert_eq!(to.ledger.events(&turn.id, 0).await.unwrap(), first.ledger.events(&turn.id, 0).await.unwrap());
+        assert_eq!(whole_events(&to.ledger, &turn.id).await, whole_events(&first.ledger, &turn.id).await);
+        assert_eq!(to.ledger.stored_bytes("a").await.unwrap(), first.ledger.stored_bytes("a").await.unwrap());
         assert_eq!(to.ledger.response(&turn.id).await.unwrap(), first.ledger.response(&turn.id).await.unwrap());
         assert_eq!(to.blobs.get("s", Blob::pack(b"content").digest).await.unwrap(), Blob::pack(b"content").bytes);
         assert_eq!(to.ledger.memory(&turn, &MemoryOwner::Everyone).search("tide", 9).await.unwrap().len(), 1);
@@ -83,7 +86,8 @@ async fn an_export_keeps_blobs_from_being_collected() {
 #[tokio::test]
 async fn both_databases_have_the_same_tables_and_each_is_exported_or_transient() {
     let mut schemas = Vec::new();
-    let transient = ["_sqlx_migrations", "admissions", "bindings", "garbage", "inbox", "leadership"];
+    let transient =
+        ["_sqlx_migrations", "admissions", "bindings", "garbage", "inbox", "leadership", "replicas", "storage_changes"];
     for store in [TestStore::on_sqlite().await, TestStore::on_postgres().await] {
         let mut tx = store.ledger.readers.snapshot().await.unwrap();
         let tables = sql::query_scalar::<String>(if tx.is_postgres() {

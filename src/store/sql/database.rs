@@ -1,4 +1,4 @@
-//! Connections and transactions. On either database one transaction writes at a time, across all replicas.
+//! Connections and transactions. On SQLite one transaction writes at a time, and on PostgreSQL many do.
 
 use std::path::Path;
 use std::time::Duration;
@@ -6,22 +6,25 @@ use std::time::Duration;
 use sqlx::migrate::MigrateError;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{Connection, Either, PgConnection, PgPool, Postgres, Sqlite, SqlitePool};
+use sqlx::{AssertSqlSafe, Connection, Either, PgConnection, PgPool, Postgres, Sqlite, SqlitePool};
 use tokio::sync::broadcast;
 
 use super::primary::{Demotion, ensure_primary};
-use super::query;
+use super::{Lock, query};
 use crate::store::{Error, Result, Signal};
 
 const SQLITE_READERS: u32 = 4;
 const POSTGRES_READERS: u32 = 8;
+const POSTGRES_WRITERS: u32 = 6;
+/// For writes that wait for no lock, and must not queue behind those that do.
+const POSTGRES_EXPRESS_WRITERS: u32 = 3;
 const SQLITE_ACQUIRE_TIMEOUT: Duration = Duration::from_secs(20);
 const POSTGRES_ACQUIRE_TIMEOUT: Duration = Duration::from_secs(10);
 /// For one statement on PostgreSQL.
 pub const TIMEOUT: Duration = Duration::from_secs(30);
-/// A connection that has been idle for longer may have died with its server, or be on a former primary.
-const TRUSTED_IDLE: Duration = Duration::from_secs(1);
-/// A replica that freezes in a transaction holds up all others until the server ends it.
+/// A connection that has been idle for longer is tested first. The listener notices a lost server sooner.
+const TRUSTED_IDLE: Duration = Duration::from_secs(20);
+/// A replica that freezes in a transaction keeps its locks until the server ends it.
 const BEGIN_WRITE: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'";
 
 #[derive(Clone)]
@@ -32,8 +35,9 @@ pub enum Pool {
 
 #[derive(Clone)]
 pub struct Writer {
-    /// One connection, so that writers queue here and not in the database.
+    /// On SQLite it has one connection, so that writers queue here and not in the database.
     pub(super) pool: Pool,
+    express_pool: Pool,
     /// A leader's. Its writes are refused once another term has begun.
     pub(in crate::store) term: Option<i64>,
     pub(in crate::store) signals: broadcast::Sender<Signal>,
@@ -43,6 +47,7 @@ pub struct Writer {
 pub struct Transaction {
     pub(super) open: Either<sqlx::Transaction<'static, Sqlite>, sqlx::Transaction<'static, Postgres>>,
     pub(super) time_limit: Duration,
+    pub(super) demotion: Demotion,
     signals: Vec<Signal>,
     listeners: Option<broadcast::Sender<Signal>>,
 }
@@ -99,39 +104,45 @@ impl Writer {
                 });
             Pool::Postgres(pool.connect_lazy_with(options.clone()))
         };
-        let writer = pool(1);
-        let readers = pool(POSTGRES_READERS);
-        Ok((Self { demotion, ..Self::new(writer) }, readers))
+        let [writers, express_pool, readers] = [POSTGRES_WRITERS, POSTGRES_EXPRESS_WRITERS, POSTGRES_READERS].map(pool);
+        Ok((Self { express_pool, demotion, ..Self::new(writers) }, readers))
     }
 
     fn new(pool: Pool) -> Self {
-        Self { pool, term: None, signals: broadcast::Sender::new(Signal::BACKLOG), demotion: Demotion::default() }
+        let signals = broadcast::Sender::new(Signal::BACKLOG);
+        Self { express_pool: pool.clone(), pool, term: None, signals, demotion: Demotion::default() }
     }
 
-    pub async fn begin(&self) -> Result<Box<Transaction>> {
-        let (open, lock) = match &self.pool {
-            Pool::Sqlite(pool) => (
-                Either::Left(pool.begin_with("BEGIN IMMEDIATE").await?),
-                self.term.map(|_| "SELECT term FROM leadership"),
-            ),
-            Pool::Postgres(pool) => (
-                Either::Right(within(TIMEOUT, pool.begin_with(BEGIN_WRITE)).await?),
-                Some("SELECT term FROM leadership FOR UPDATE"),
-            ),
-        };
-        let listeners = Some(self.signals.clone());
-        let mut transaction = Box::new(Transaction { open, time_limit: TIMEOUT, signals: Vec::new(), listeners });
-        if let Some(lock) = lock {
-            let current: i64 = match &mut transaction.open {
-                Either::Left(open) => sqlx::query_scalar(lock).fetch_one(&mut **open).await?,
-                Either::Right(open) => {
-                    let locked = within(TIMEOUT, sqlx::query_scalar(lock).fetch_one(&mut **open)).await;
-                    locked.inspect_err(|error| self.demotion.note(error))?
-                }
-            };
-            if self.term.is_some_and(|term| term != current) {
-                return Err(Error::Fenced);
+    /// The writer for appends and heartbeats. It has connections of its own, and no term.
+    pub fn express(&self) -> Self {
+        Self { pool: self.express_pool.clone(), term: None, ..self.clone() }
+    }
+
+    /// Waits for the locks, which last until the transaction ends.
+    pub async fn begin(&self, locks: &[Lock<'_>]) -> Result<Box<Transaction>> {
+        let open = match &self.pool {
+            Pool::Sqlite(pool) => Either::Left(pool.begin_with("BEGIN IMMEDIATE").await?),
+            Pool::Postgres(pool) => {
+                // All in one round trip. The shared lock keeps the term from ending before the transaction does.
+                let fence = self.term.map(|term| format!("SELECT fence(term = {term}) FROM leadership FOR SHARE"));
+                let statements = [BEGIN_WRITE.to_owned()].into_iter().chain(fence).chain(Lock::statements(locks));
+                let begun = pool.begin_with(AssertSqlSafe(statements.collect::<Vec<_>>().join("; ")));
+                Either::Right(
+                    within(TIMEOUT, begun).await.map_err(Error::from).inspect_err(|error| self.demotion.note(error))?,
+                )
             }
+        };
+        let mut transaction = Box::new(Transaction {
+            open,
+            time_limit: TIMEOUT,
+            demotion: self.demotion.clone(),
+            signals: Vec::new(),
+            listeners: Some(self.signals.clone()),
+        });
+        if let (Some(term), Either::Left(open)) = (self.term, &mut transaction.open)
+            && term != sqlx::query_scalar::<_, i64>("SELECT term FROM leadership").fetch_one(&mut **open).await?
+        {
+            return Err(Error::Fenced);
         }
         Ok(transaction)
     }
@@ -146,7 +157,13 @@ impl Pool {
                 Either::Right(within(TIMEOUT, pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ")).await?)
             }
         };
-        Ok(Box::new(Transaction { open, time_limit: TIMEOUT, signals: Vec::new(), listeners: None }))
+        Ok(Box::new(Transaction {
+            open,
+            time_limit: TIMEOUT,
+            demotion: Demotion::default(),
+            signals: Vec::new(),
+            listeners: None,
+        }))
     }
 
     pub fn is_postgres(&self) -> bool {

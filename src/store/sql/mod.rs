@@ -1,16 +1,24 @@
 //! Queries that run on SQLite and on PostgreSQL. sqlx's own `Any` driver has neither JSON nor SQLite's booleans.
+//!
+//! A statement may use two of PostgreSQL's own forms, which are rewritten for SQLite: `= ANY($1)` and row locks.
 
+mod batch;
 mod database;
+mod lock;
 mod once;
 pub(super) mod primary;
 mod value;
 
+pub use batch::Batch;
 pub use database::{Pool, Transaction, Writer};
+pub use lock::Lock;
 pub use value::Value;
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use futures::TryStreamExt;
+use regex::Regex;
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, Either, Executor, FromRow, SqlSafeStr, SqlStr};
@@ -153,9 +161,9 @@ impl<R: Record, T: Send> Query<R, T> {
 }
 
 macro_rules! run_on {
-    ($executor:expr, $statement:expr, $bind:path, $row:path, $sink:expr) => {
+    ($executor:expr, $sql:expr, $statement:expr, $bind:path, $row:path, $sink:expr) => {
         async {
-            let query = sqlx::query($statement.sql());
+            let query = sqlx::query($sql);
             let mut results = $executor.fetch_many($statement.values.iter().fold(query, $bind));
             let mut changed = 0;
             while let Some(result) = results.try_next().await? {
@@ -181,17 +189,27 @@ impl Statement {
         }
     }
 
+    fn sql_for_sqlite(&self) -> SqlStr {
+        static OWN_FORMS: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"= ANY\((\$[0-9]+)\)|FOR NO KEY UPDATE|FOR SHARE SKIP LOCKED").unwrap());
+        // SQLite needs no row locks, since it has one writer at a time.
+        let rewrite = |found: &regex::Captures<'_>| {
+            found.get(1).map(|list| format!("IN (SELECT value FROM json_each({}))", list.as_str())).unwrap_or_default()
+        };
+        match OWN_FORMS.replace_all(&self.text, rewrite) {
+            Cow::Borrowed(_) => self.sql(),
+            Cow::Owned(text) => AssertSqlSafe(text).into_sql_str(),
+        }
+    }
+
     async fn run(self, target: Target<'_>, sink: Sink<'_>) -> Result<u64> {
         match target {
-            Target::Readers(Pool::Sqlite(pool))
-            | Target::Writer(Writer { pool: Pool::Sqlite(pool), term: None, .. }) => {
-                run_on!(pool, self, value::for_sqlite, Row::Sqlite, sink).await
-            }
-            Target::Readers(Pool::Postgres(pool)) => {
-                database::within(database::TIMEOUT, run_on!(pool, self, value::for_postgres, Row::Postgres, sink)).await
+            Target::Readers(pool) => self.run_alone(pool, sink).await,
+            Target::Writer(writer @ Writer { term: None, .. }) => {
+                self.run_alone(&writer.pool, sink).await.inspect_err(|error| writer.demotion.note(error))
             }
             Target::Writer(writer) => {
-                let mut transaction = writer.begin().await?;
+                let mut transaction = writer.begin(&[]).await?;
                 let changed = self.run_in(&mut transaction, sink).await?;
                 transaction.commit().await.map(|()| changed)
             }
@@ -199,12 +217,28 @@ impl Statement {
         }
     }
 
+    async fn run_alone(self, pool: &Pool, sink: Sink<'_>) -> Result<u64> {
+        match pool {
+            Pool::Sqlite(pool) => {
+                run_on!(pool, self.sql_for_sqlite(), self, value::for_sqlite, Row::Sqlite, sink).await
+            }
+            Pool::Postgres(pool) => {
+                let running = run_on!(pool, self.sql(), self, value::for_postgres, Row::Postgres, sink);
+                database::within(database::TIMEOUT, running).await
+            }
+        }
+    }
+
     async fn run_in(self, transaction: &mut Transaction, sink: Sink<'_>) -> Result<u64> {
         match &mut transaction.open {
-            Either::Left(open) => run_on!(&mut **open, self, value::for_sqlite, Row::Sqlite, sink).await,
+            Either::Left(open) => {
+                run_on!(&mut **open, self.sql_for_sqlite(), self, value::for_sqlite, Row::Sqlite, sink).await
+            }
             Either::Right(open) => {
-                let running = run_on!(&mut **open, self, value::for_postgres, Row::Postgres, sink);
-                database::within(transaction.time_limit, running).await
+                let running = run_on!(&mut **open, self.sql(), self, value::for_postgres, Row::Postgres, sink);
+                database::within(transaction.time_limit, running)
+                    .await
+                    .inspect_err(|error| transaction.demotion.note(error))
             }
         }
     }

@@ -16,7 +16,7 @@ impl Writer {
     pub async fn execute_once(&self, what: &str, statement: impl Fn() -> Query<(), ()>) -> Result<()> {
         let last_try = Mutex::new(None);
         let attempt = || async {
-            let mut tx = self.begin().await?;
+            let mut tx = self.begin(&[]).await?;
             if tx.is_postgres() {
                 let earlier = *last_try.lock();
                 if let Some(id) = earlier

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use sqlx::{Executor, Postgres};
+use sqlx::{Executor, Postgres, Row};
+
+use crate::store::Error;
 
 /// `read_only_sql_transaction`.
 const READ_ONLY: &str = "25006";
 
 pub async fn ensure_primary(connection: impl Executor<'_, Database = Postgres>) -> sqlx::Result<()> {
-    let is_read_only = sqlx::query_scalar("SELECT current_setting('transaction_read_only')::boolean");
-    match is_read_only.persistent(false).fetch_one(connection).await? {
+    match connection.fetch_one("SELECT current_setting('transaction_read_only')::boolean").await?.try_get(0)? {
         // To a pool, this kind of error means to try again until its timeout.
         true => Err(io::Error::new(io::ErrorKind::ConnectionRefused, "the database is read-only").into()),
         false => Ok(()),
@@ -24,8 +25,10 @@ pub async fn ensure_primary(connection: impl Executor<'_, Database = Postgres>) 
 pub struct Demotion(Arc<Mutex<Option<Instant>>>);
 
 impl Demotion {
-    pub fn note(&self, error: &sqlx::Error) {
-        if error.as_database_error().and_then(|error| error.code()).as_deref() == Some(READ_ONLY) {
+    pub fn note(&self, error: &Error) {
+        let Error::Unavailable(source) = error else { return };
+        let refusal = source.downcast_ref().and_then(sqlx::Error::as_database_error);
+        if refusal.and_then(|refusal| refusal.code()).as_deref() == Some(READ_ONLY) {
             self.suspect();
         }
     }

@@ -4,7 +4,7 @@ use serde::Serialize;
 use sqlx::encode::IsNull;
 use sqlx::error::BoxDynError;
 use sqlx::postgres::types::Oid;
-use sqlx::postgres::{PgArgumentBuffer, PgTypeInfo};
+use sqlx::postgres::{PgArgumentBuffer, PgHasArrayType, PgTypeInfo};
 use sqlx::query::Query;
 use sqlx::types::Json;
 use sqlx::{Database, Encode, Postgres, Sqlite, Type};
@@ -14,6 +14,32 @@ pub enum Value {
     Integer(Option<i64>),
     Boolean(Option<bool>),
     Json(Option<String>),
+    Bytes(Option<Vec<u8>>),
+    /// Values of one kind. On SQLite they must be texts.
+    List(Vec<Value>),
+}
+
+impl Value {
+    pub fn list<T: Into<Self>>(items: impl IntoIterator<Item = T>) -> Self {
+        Self::List(items.into_iter().map(Into::into).collect())
+    }
+
+    /// The bytes of a text or of JSON.
+    pub fn length(&self) -> usize {
+        self.as_text().map_or(0, str::len)
+    }
+
+    fn as_text(&self) -> Option<&str> {
+        if let Self::Text(text) | Self::Json(text) = self { text.as_deref() } else { None }
+    }
+
+    fn as_integer(&self) -> Option<i64> {
+        if let Self::Integer(number) = self { *number } else { None }
+    }
+
+    fn as_bytes(&self) -> Option<&[u8]> {
+        if let Self::Bytes(bytes) = self { bytes.as_deref() } else { None }
+    }
 }
 
 macro_rules! values_from {
@@ -38,6 +64,7 @@ values_from! {
     i64 => |number| Some(number).into(),
     u32 => |number| i64::from(number).into(),
     u8 => |number| i64::from(number).into(),
+    Vec<u8> => |bytes| Self::Bytes(Some(bytes)),
     bool => |flag| Self::Boolean(Some(flag)),
 }
 
@@ -60,6 +87,8 @@ pub fn for_sqlite<'q>(query: Bound<'q, Sqlite>, value: &Value) -> Bound<'q, Sqli
         Value::Text(text) | Value::Json(text) => query.bind(text),
         Value::Integer(number) => query.bind(number),
         Value::Boolean(flag) => query.bind(flag),
+        Value::Bytes(bytes) => query.bind(bytes),
+        Value::List(items) => query.bind(Json(items.iter().map(Value::as_text).collect::<Vec<_>>())),
     }
 }
 
@@ -71,6 +100,15 @@ pub fn for_postgres<'q>(query: Bound<'q, Postgres>, value: &Value) -> Bound<'q, 
         Value::Json(text) => query.bind(text.as_deref().map(VerbatimJson)),
         Value::Integer(number) => query.bind(number),
         Value::Boolean(flag) => query.bind(flag),
+        Value::Bytes(bytes) => query.bind(bytes),
+        Value::List(items) => match items.first() {
+            Some(Value::Integer(_)) => query.bind(items.iter().map(Value::as_integer).collect::<Vec<_>>()),
+            Some(Value::Bytes(_)) => query.bind(items.iter().map(Value::as_bytes).collect::<Vec<_>>()),
+            Some(Value::Json(_)) => {
+                query.bind(items.iter().map(|item| item.as_text().map(VerbatimJson)).collect::<Vec<_>>())
+            }
+            _ => query.bind(items.iter().map(Value::as_text).collect::<Vec<_>>()),
+        },
     }
 }
 
@@ -80,6 +118,12 @@ struct VerbatimJson<'a>(&'a str);
 impl Type<Postgres> for VerbatimJson<'_> {
     fn type_info() -> PgTypeInfo {
         PgTypeInfo::with_oid(Oid(114))
+    }
+}
+
+impl PgHasArrayType for VerbatimJson<'_> {
+    fn array_type_info() -> PgTypeInfo {
+        PgTypeInfo::with_oid(Oid(199))
     }
 }
 

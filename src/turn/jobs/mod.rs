@@ -1,5 +1,6 @@
 //! The jobs of the state machine, carried out on the real ledger, cluster and runner.
 
+mod place;
 mod pod;
 mod task;
 
@@ -19,6 +20,7 @@ use super::{LiveTurn, Supervisor};
 use crate::cluster::Tenant;
 use crate::link::{Binding, Failure, Outcome};
 use crate::pod::{Runner, TRANSFER_ALLOWANCE};
+use crate::store::Term;
 use crate::telemetry::METRICS;
 use crate::telemetry::trace::{OpenTelemetrySpanExt, SpanExt};
 
@@ -27,9 +29,13 @@ use crate::telemetry::trace::{OpenTelemetrySpanExt, SpanExt};
 pub trait Placer: Send + Sync {
     /// Finds or starts a Pod for the turn, and binds it to the turn's session.
     async fn place(&self, tenant: &Arc<Tenant>, live: &Arc<LiveTurn>) -> Result<(Binding, Runner), Failure>;
+}
 
-    /// Says that a turn has been settled, so that its Pod is idle or gone.
-    fn turn_settled(&self, tenant: &Arc<Tenant>);
+/// What only the leader can do for its turns.
+#[derive(Clone)]
+pub struct Leadership {
+    pub term: Term,
+    pub placer: Arc<dyn Placer>,
 }
 
 /// The executor of one turn.
@@ -53,7 +59,8 @@ impl Executor for Jobs<'_> {
             Job::WatchTask { uid, lag } => self.watch_task(uid, lag).boxed(),
             Job::LookUpTask { uid } => self.look_up_task(uid).boxed(),
             Job::WatchSuspension => self.watch_suspension().boxed(),
-            Job::Place => self.place().map(|placed| placed.map_or_else(Input::Failed, Input::Placed)).boxed(),
+            Job::Place => self.place().boxed(),
+            Job::GiveUp => self.lease.give_up().map(|()| Input::Settled).boxed(),
             Job::Dispatch(placement) => self.dispatch(placement).boxed(),
             Job::HandOver(binding) => self.hand_over(binding).boxed(),
             Job::Ingest { binding, cursor } => self.ingest(binding, cursor).boxed(),
@@ -62,17 +69,16 @@ impl Executor for Jobs<'_> {
             Job::LookUpPod(binding) => self.look_up_pod(binding).boxed(),
             Job::ReleasePod => self.release_pod().boxed(),
             Job::DeletePod { name } => self.delete_pod(name).boxed(),
-            Job::Settle => self.settle().boxed(),
+            Job::Settle => self.lease.settle().map(|()| Input::Settled).boxed(),
         }
     }
 
     fn announce(&self, milestone: Milestone) {
         let live = &self.lease.live;
         match milestone {
-            Milestone::Dispatched => METRICS.stage(&live.turn.plan.base, "dispatch", live.opened.elapsed()),
+            Milestone::Dispatched => METRICS.stage(&live.turn.plan.base, "dispatch", live.admitted.elapsed()),
             Milestone::Ended(outcome) => report_end(live, &outcome),
         }
-        self.tenant.tasks.touch(&live.turn.task_name);
     }
 }
 
@@ -94,22 +100,10 @@ impl<'a> Jobs<'a> {
         self.tenant.synced().await;
         Input::Loaded(self.lease.load().await)
     }
-
-    async fn settle(&self) -> Input {
-        let turn = self.lease.turn();
-        if self.lease.settle().await {
-            self.supervisor.placer.turn_settled(self.tenant);
-            if turn.applied {
-                // For the artifacts of a checkpoint that came after the turn's end.
-                self.tenant.tasks.touch(&turn.task_name);
-            }
-        }
-        Input::Settled
-    }
 }
 
 fn report_end(live: &LiveTurn, outcome: &Outcome) {
-    let LiveTurn { turn, span, opened, .. } = live;
+    let LiveTurn { turn, span, admitted, .. } = live;
     let (status, reason) = match outcome {
         Outcome::Completed => ("completed", ""),
         Outcome::Cancelled => ("cancelled", ""),
@@ -120,7 +114,7 @@ fn report_end(live: &LiveTurn, outcome: &Outcome) {
     // A turn that had ended before this replica opened it was counted by an earlier owner.
     if turn.outcome.is_none() {
         METRICS.tasks.of([&turn.tenant, &turn.plan.base, status, reason]).inc();
-        METRICS.stage(&turn.plan.base, "end", opened.elapsed());
+        METRICS.stage(&turn.plan.base, "end", admitted.elapsed());
     }
     if matches!(outcome, Outcome::Failed(_)) {
         span.fail(reason);

@@ -6,10 +6,10 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::Jobs;
 use crate::link::{Assembler, Binding, Cause, Dispatch, Fact, Failure, FrameKey, Reply, Transport, TurnRequest};
+use crate::memory_budget::{MEMORY, Purpose};
 use crate::net::{Backoff, retry};
 use crate::pod::{self, Runner, TRANSFER_ALLOWANCE};
 use crate::store;
-use crate::telemetry::trace::{self, OpenTelemetrySpanExt, SpanExt};
 use crate::text::root_cause;
 use crate::turn::ingest::ingest;
 use crate::turn::state::{Input, Placement};
@@ -22,18 +22,6 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 const OUTPUT_SLACK_BYTES: usize = 64 * 1024;
 
 impl Jobs<'_> {
-    pub(super) async fn place(&self) -> Result<Placement, Failure> {
-        let live = &self.lease.live;
-        let span = tracing::info_span!(target: trace::TARGET, parent: &live.span, "find pod");
-        let (binding, runner) = self.supervisor.placer.place(self.tenant, live).await?;
-        span.set_attribute("k8s.pod.name", binding.pod_name.clone());
-        span.end();
-        *self.runner.lock() = Some(runner);
-        let ledger = self.lease.stored.ledger();
-        let checkpoint = retry("read a checkpoint", || ledger.latest_checkpoint(&live.turn.session_id)).await?;
-        Ok(Placement { binding, restorable: checkpoint.is_some() })
-    }
-
     pub(super) async fn dispatch(&self, Placement { binding, restorable }: Placement) -> Input {
         self.lease.append(Fact::Dispatched(Dispatch { binding, restorable, at: store::now() })).await;
         self.lease.live.begun().await.outcome.map_or(Input::Dispatched, Input::Ended)
@@ -44,6 +32,8 @@ impl Jobs<'_> {
             Ok(runner) => runner,
             Err(failure) => return Input::PodLost(failure),
         };
+        let turn = self.lease.turn();
+        let _memory = MEMORY.share(&turn.tenant, Purpose::Task).reserve(2 * turn.input_bytes).await;
         let order = match retry("read a prompt", || self.read_order()).await {
             Ok(order) => order,
             Err(error) => return Input::Failed(error.into()),
@@ -51,7 +41,7 @@ impl Jobs<'_> {
         let mut why = String::new();
         let accepted = async {
             let mut backoff = Backoff::up_to(LONGEST_PAUSE);
-            while let Err(error) = runner.start(&self.lease.turn().id, &order).await {
+            while let Err(error) = runner.start(&turn.id, &order).await {
                 why = root_cause(&error);
                 backoff.pause().await;
             }

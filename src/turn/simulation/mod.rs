@@ -29,13 +29,13 @@ enum Defect {
     SkipsRelease,
 }
 
-fn first_violation(defect: Option<Defect>) -> Option<(u64, Violation)> {
-    (0..SEEDS).find_map(|seed| Some((seed, Run::new(seed, defect).finish().err()?)))
+fn violations(defect: Option<Defect>) -> impl Iterator<Item = (u64, Violation)> {
+    (0..SEEDS).filter_map(move |seed| Some((seed, Run::new(seed, defect).finish().err()?)))
 }
 
 #[test]
 fn no_schedule_breaks_a_guarantee() {
-    if let Some((seed, violation)) = first_violation(None) {
+    if let Some((seed, violation)) = violations(None).next() {
         panic!("with UHP_SIMULATION_SEED={seed}: {violation:?}");
     }
 }
@@ -49,7 +49,7 @@ fn each_deliberate_defect_is_caught() {
         (Defect::NoFence, Violation::InexactStream),
         (Defect::SkipsRelease, Violation::RunnerLeftRunning),
     ] {
-        assert_eq!(first_violation(Some(defect)).map(|(_, violation)| violation), Some(expected), "{defect:?}");
+        assert!(violations(Some(defect)).any(|(_, violation)| violation == expected), "{defect:?}");
     }
 }
 

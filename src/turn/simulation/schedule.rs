@@ -146,6 +146,7 @@ impl Run {
     }
 
     fn elect(&mut self, is_cache_stale: bool) {
+        let is_leader = std::mem::take(&mut self.world.is_unowned) || self.random.bool();
         self.world.epoch += 1;
         let settings = Settings {
             create_task_timeout: Duration::from_secs(300),
@@ -153,7 +154,8 @@ impl Run {
             broker_url: String::new(),
         };
         let (state, effects) = State::new(settings);
-        let mut owner = Owner { view: View { epoch: self.world.epoch, is_cache_stale }, state, jobs: Vec::new() };
+        let mut owner =
+            Owner { view: View { epoch: self.world.epoch, is_cache_stale, is_leader }, state, jobs: Vec::new() };
         owner.apply(effects, self.world.now);
         self.owners.push(owner);
     }
@@ -174,6 +176,10 @@ impl Run {
         assert!(stage == Stage::Settled || !owner.jobs.is_empty(), "no job is left in {stage:?}");
         let epoch = owner.view.epoch;
         self.note(|| format!("owner {epoch}: {input:?} -> {stage:?}"));
+        if self.world.is_unowned {
+            self.owners.pop();
+            self.elect(false);
+        }
         true
     }
 

@@ -16,6 +16,8 @@ pub struct World {
     pub now: Duration,
     /// The epoch of the turn's current owner.
     pub epoch: u32,
+    /// The turn's owner has given it up, and it has no other yet.
+    pub is_unowned: bool,
 
     pub fold: Fold,
     pub facts: Vec<Fact>,
@@ -64,6 +66,7 @@ pub struct View {
     pub epoch: u32,
     /// Its caches are from before the turn's task and Pod were made.
     pub is_cache_stale: bool,
+    pub is_leader: bool,
 }
 
 impl Pod {
@@ -83,6 +86,7 @@ impl World {
             defect,
             now: Duration::ZERO,
             epoch: 0,
+            is_unowned: false,
             events: fold.take_events(),
             fold,
             facts: Vec::new(),
@@ -168,7 +172,11 @@ impl World {
             Job::LookUpTask { .. } => Some(if self.task == Task::Exists { Input::TaskFound } else { Input::Withdrawn }),
             Job::WatchSuspension => None,
 
-            Job::Place if !may_write => Some(Input::Failed(lost())),
+            Job::Place if !may_write || !view.is_leader => Some(Input::LeaderNeeded),
+            Job::GiveUp => {
+                self.is_unowned |= view.epoch == self.epoch;
+                Some(Input::Settled)
+            }
             Job::Place => self.place(),
             Job::Dispatch(Placement { binding, restorable }) if may_write => {
                 let at = self.now.as_millis() as i64;

@@ -11,7 +11,7 @@ pub enum Effect {
     Start(Job),
     /// Drops all running jobs. None of them gives an input after this.
     StopAllJobs,
-    /// Updates the metrics and the `HarnessTask`'s status.
+    /// Updates the metrics and the trace.
     Announce(Milestone),
 }
 
@@ -44,8 +44,10 @@ pub enum Job {
     /// Waits until the harness or the tenant is suspended along with its tasks. Gives `Withdrawn`.
     WatchSuspension,
 
-    /// Has the scheduler find or start the session's Pod. Gives `Placed` or `Failed`.
+    /// Finds or starts the session's Pod. Gives `Placed`, `Failed` or `LeaderNeeded`.
     Place,
+    /// Leaves the turn to the leader. Gives `Settled`.
+    GiveUp,
     /// Appends that the turn begins in this Pod. Gives `Dispatched`, or `Ended` if a cancel came first.
     Dispatch(Placement),
     /// Sends the prompt to the runner, which takes a turn once. Gives `HandedOver`, `Failed` or `PodLost`.
@@ -89,6 +91,8 @@ pub enum Input {
     Withdrawn,
 
     Placed(Placement),
+    /// The turn needs a new Pod, and this replica does not lead.
+    LeaderNeeded,
     Dispatched,
     HandedOver,
     Ingested(Ingested),

@@ -12,6 +12,8 @@
 //!       └── a terminal fact from elsewhere is in the log ────┴─▶ Releasing ─▶ Released ─▶ Settling ─▶ Settled
 //! ```
 //!
+//! An owner that cannot place the turn leaves it to the leader: `Placing` ─▶ `GivingUp` ─▶ `Settled`.
+//!
 //! The state is not stored. After a crash or a handover the next owner starts at `Loading`, reads the log, and
 //! observes the Pod and the task anew.
 
@@ -55,6 +57,8 @@ pub enum Stage {
     Loading,
     /// The scheduler is finding its Pod.
     Placing,
+    /// It is being left to the leader.
+    GivingUp,
     /// The Pod is ready, but gets no turn whose `HarnessTask` the cluster may yet refuse.
     AwaitingTask(Placement),
     /// The dispatch is being committed. Only after that may the runner have the prompt.
@@ -85,13 +89,17 @@ enum Task {
 /// Advances the turn by one input.
 pub fn step(state: &mut State, input: Input) -> Vec<Effect> {
     use Stage::*;
-    let is_running = !matches!(state.stage, Ending | Releasing | Released | Settling | Settled);
+    let is_running = !matches!(state.stage, GivingUp | Ending | Releasing | Released | Settling | Settled);
     match (state.stage.clone(), input) {
         (Loading, Input::Loaded(stored)) => state.take_on(stored),
 
         // The way to the Pod.
         (Placing, Input::Placed(placement)) if state.task == Task::Missing => state.enter(AwaitingTask(placement), []),
         (Placing, Input::Placed(placement)) => state.dispatch(placement),
+        (Placing, Input::LeaderNeeded) => {
+            state.stage = GivingUp;
+            vec![Effect::StopAllJobs, Effect::Start(Job::GiveUp)]
+        }
         (Dispatching(binding), Input::Dispatched) => {
             let mut effects = state.run_in(binding, 0, state.settings.time_limit);
             effects.push(Effect::Announce(Milestone::Dispatched));
@@ -169,7 +177,7 @@ pub fn step(state: &mut State, input: Input) -> Vec<Effect> {
             state.stage = Released;
             state.settle_if_done()
         }
-        (Settling, Input::Settled) => state.enter(Settled, []),
+        (Settling | GivingUp, Input::Settled) => state.enter(Settled, []),
 
         // The rest changes nothing: a timer that no longer matters, or a job with nothing to follow it. After
         // `Ingested::Whole` the runner's last frame ends the turn, and `AwaitEnd` reports that.

@@ -49,6 +49,12 @@ fn the_runner_gets_the_prompt_only_after_the_dispatch() {
 }
 
 #[test]
+fn an_owner_that_cannot_place_a_turn_gives_it_up_and_ends_nothing() {
+    assert_eq!(jobs_after(applied(), [Input::LeaderNeeded]), [Job::GiveUp]);
+    assert_eq!(jobs_after(applied(), [Input::LeaderNeeded, Input::Withdrawn]), []);
+}
+
+#[test]
 fn a_new_owner_reads_on_from_the_cursor() {
     let jobs = jobs_after(running(), []);
     assert!(jobs.contains(&Job::Ingest { binding: binding(), cursor: 7 }));

@@ -1,4 +1,4 @@
-//! Bounds what each Pod, turn or tenant can have in the operator's memory at once.
+//! Bounds how much each Pod, turn or tenant can have the operator do at once.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -15,7 +15,9 @@ impl Semaphores {
     pub async fn acquire(&self, name: &str, total: u32, count: u32) -> OwnedSemaphorePermit {
         let semaphore = {
             let mut all = self.0.lock();
-            all.retain(|_, semaphore| semaphore.strong_count() > 0);
+            if all.len() == all.capacity() {
+                all.retain(|_, semaphore| semaphore.strong_count() > 0);
+            }
             let semaphore =
                 all.get(name).and_then(Weak::upgrade).unwrap_or_else(|| Arc::new(Semaphore::new(total as usize)));
             all.insert(name.to_owned(), Arc::downgrade(&semaphore));

@@ -1,0 +1,30 @@
+//! Tells the leader's loops of turns that begin, end or are settled, on whichever replica.
+
+use kube::ResourceExt;
+use tokio::sync::broadcast::Receiver;
+use tokio::sync::broadcast::error::RecvError;
+
+use crate::cluster::Tenants;
+use crate::scheduler::Scheduler;
+use crate::store::Signal;
+
+/// Runs until the future is dropped.
+pub async fn follow_progress(mut signals: Receiver<Signal>, tenants: &Tenants, scheduler: &Scheduler) {
+    loop {
+        match signals.recv().await {
+            Ok(Signal::Progressed { tenant, task_name }) => {
+                let Some(tenant) = tenants.get(&tenant) else { continue };
+                tenant.tasks.touch(&task_name);
+                scheduler.fleet(&tenant).note_progress();
+            }
+            Ok(Signal::Missed) | Err(RecvError::Lagged(_)) => {
+                for tenant in tenants.all() {
+                    tenant.tasks.store.state().iter().for_each(|task| tenant.tasks.touch(&task.name_any()));
+                    scheduler.fleet(&tenant).note_progress();
+                }
+            }
+            Ok(_) => {}
+            Err(RecvError::Closed) => return,
+        }
+    }
+}
