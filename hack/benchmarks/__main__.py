@@ -3,7 +3,7 @@
 import os
 import sys
 
-from benchmarks import checkpoints, load, starts, streams
+from benchmarks import checkpoints, growth, ledgers, load, pressure, scale, starts, streams
 from support.kube import Kube
 from support.uhp import Uhp
 
@@ -12,6 +12,10 @@ GROUPS = {
     "streams": streams.measure,
     "load": load.measure,
     "checkpoints": checkpoints.measure,
+    "pressure": pressure.measure,
+    "growth": growth.measure,
+    "ledgers": ledgers.measure,
+    "scale": scale.measure,
 }
 
 

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -16,7 +17,8 @@ from support import eventually, mark, unique
 from support.kube import Kube
 from support.stack import model_requests, operator_metric
 from support.stand_ins import address
-from support.uhp import Uhp
+from support.tools import mcp_server, skill
+from support.uhp import Uhp, ok
 
 ROUNDS = 7
 BUILTIN_ROUNDS = 50
@@ -38,6 +40,57 @@ def measure(api: Uhp, kube: Kube) -> Rows:
             f"`{base}`: cold start",
             f"{ours['cold']:,.0f} ms. Bare: {ours['pod']:,.0f} ms for the Pod and {bare['cold']:.0f} ms for the CLI",
         )
+    yield from close_together(api, kube)
+    yield from equipped(api, kube)
+
+
+def close_together(api: Uhp, kube: Kube) -> Rows:
+    """New sessions on `claude-code`, with a pool of three."""
+    harness = kube.harness("claude-code", pool={"warm": 3, "max": 3})
+
+    def new_sessions(count: int, at_once: int) -> list[float]:
+        await_warm_pods(kube)
+        with ThreadPoolExecutor(at_once) as threads:
+            timings = list(threads.map(lambda _: timed(api, "hi", harness=harness), range(count)))
+        forget(api, [timing.response for timing in timings])
+        return [timing.first_text for timing in timings]
+
+    alone = median_ms([new_sessions(1, 1)[0] for _ in range(ROUNDS)])
+    in_a_row = median_ms(new_sessions(10, 1))
+    yield "Ten new sessions one after another, and one alone", f"{in_a_row:,.0f} and {alone:.0f} ms"
+    slowest = max(new_sessions(10, 10))
+    spec = kube.get("pod", next(iter(kube.await_pool(harness, 3))))["spec"]
+    await_warm_pods(kube)
+    with ThreadPoolExecutor(7) as threads:
+        bare = max(threads.map(lambda _: bare_pod_start(kube, spec), range(7)))
+    yield (
+        "Ten new sessions at once, the slowest",
+        f"{slowest * 1000:,.0f} ms. Bare: {bare * 1000:,.0f} ms for seven Pods alone",
+    )
+    kube.clear()
+
+
+def equipped(api: Uhp, kube: Kube) -> Rows:
+    # Too large to stay in the resource.
+    stored = skill("tides", "Reads tide tables.")
+    stored["files"].append({"path": "table.txt", "content": "high water\n" * 20_000})
+    name = ok(api.post("/v1/harnesses", json={"base": "claude-code", "skills": [stored]}))["uhpop_resource"]
+    pool = {"warm": 1, "max": 1}
+    kube.patch("uhph", name, {"pool": pool, "mcpServers": [mcp_server(kube)]})
+    samples: dict[str, list[float]] = {name: [], kube.harness("claude-code", pool=pool): []}
+    for _ in range(ROUNDS):
+        for harness, times in samples.items():
+            await_warm_pods(kube)
+            timing = timed(api, "hi", harness=harness)
+            times.append(timing.first_text)
+            forget(api, [timing.response])
+    with_both, without = map(median_ms, samples.values())
+    yield (
+        "`claude-code`: a warm Pod with an MCP server and a stored skill",
+        f"{with_both:.0f} ms. Without: {without:.0f} ms",
+    )
+    kube("delete", "uhph", name)
+    kube.clear()
 
 
 def through_operator(api: Uhp, kube: Kube, base: str) -> dict[str, float]:
