@@ -17,6 +17,8 @@ from support.uhp import Uhp
 FLOODS = 8
 FLOOD_DELTAS = 1000
 FOLLOW_UPS = 40
+# For each replica.
+CONNECTIONS = 18
 # The proxy's own work makes up the rest of a millisecond.
 DELAY_MICROSECONDS = 880
 
@@ -34,7 +36,7 @@ def distant_postgres(replicas: int, values: Json | None = None) -> Iterator[floa
     address = setups.host_address()
     with setups.shared() as shared, simulation.delayed(address, shared.postgres.port, DELAY_MICROSECONDS) as port:
         url = shared.postgres.url.replace(f":{shared.postgres.port}/", f":{port}/")
-        SYSTEM.secret(shared.values["postgres"]["secretRef"]["name"], None, url=url)
+        SYSTEM.secret(shared.values["postgres"]["secretRef"]["name"], None, url=f"{url}?pool_max_conns={CONNECTIONS}")
         round_trip = eventually(lambda: round_trip_ms(url))
         with chart_values({**shared.values, "replicas": replicas, **(values or {})}):
             yield round_trip

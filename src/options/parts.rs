@@ -187,6 +187,7 @@ impl ApiServer {
         Duration::from_secs(self.timeout.unwrap_or(30).into())
     }
 
+    /// The same as [`Self::time_limit`].
     #[deprecated = "use `time_limit`"]
     pub fn patience(&self) -> Duration {
         self.time_limit()
@@ -199,6 +200,7 @@ impl Hook {
         Duration::from_secs(self.timeout.unwrap_or(30).into())
     }
 
+    /// The same as [`Self::time_limit`].
     #[deprecated = "use `time_limit`"]
     pub fn patience(&self) -> Duration {
         self.time_limit()

@@ -75,7 +75,6 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Context;
-use sqlx::postgres::PgConnectOptions;
 use tokio::sync::mpsc;
 
 use self::grouped::Grouped;
@@ -105,12 +104,8 @@ impl Ledger {
     }
 
     pub async fn on_postgres(url: &str) -> anyhow::Result<Self> {
-        let is_postgres = ["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme));
-        anyhow::ensure!(is_postgres, "the ledger's URL must start with postgres://");
-        let options: PgConnectOptions = url.parse().context("the ledger's URL is invalid")?;
-        // PgBouncer refuses a connection that sets it, and the binary protocol has no use for it.
-        let options = options.extra_float_digits(None);
-        let opened = sql::Writer::on_postgres(&options).await;
+        let (options, sizes) = sql::parse_url(url)?;
+        let opened = sql::Writer::on_postgres(&options, sizes).await;
         let ledger = Self::start(opened.with_context(|| format!("cannot open the ledger at {}", options.get_host()))?);
         tokio::spawn(signals::forward(options, ledger.writer.signals.downgrade(), ledger.writer.demotion.clone()));
         Ok(ledger)

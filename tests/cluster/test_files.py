@@ -110,7 +110,7 @@ def written(shared_api):
     first = whole(events)
     listed = api.files(first)
     second = api.shell(
-        "mkdir d; echo 2 | tee d/b.csv; ln -s /etc/passwd link; ln -s /etc etc; git init -q", after=first
+        "mkdir d; echo 2 | tee d/b.csv; ln -s /etc/hosts link; ln -s /etc etc; git init -q", after=first
     )
     third = api.shell("echo three | tee report.md", after=second)
     return SimpleNamespace(events=events, listed=listed, first=first, second=second, third=third)

@@ -10,14 +10,10 @@ use sqlx::{AssertSqlSafe, Connection, Either, PgConnection, PgPool, Postgres, Sq
 use tokio::sync::broadcast;
 
 use super::primary::{Demotion, ensure_primary};
-use super::{Lock, query};
+use super::{Lock, PoolSizes, query};
 use crate::store::{Error, Result, Signal};
 
 const SQLITE_READERS: u32 = 4;
-const POSTGRES_READERS: u32 = 8;
-const POSTGRES_WRITERS: u32 = 6;
-/// For writes that wait for no lock, and must not queue behind those that do.
-const POSTGRES_EXPRESS_WRITERS: u32 = 3;
 const SQLITE_ACQUIRE_TIMEOUT: Duration = Duration::from_secs(20);
 const POSTGRES_ACQUIRE_TIMEOUT: Duration = Duration::from_secs(10);
 /// For one statement on PostgreSQL.
@@ -82,7 +78,7 @@ impl Writer {
         Ok((Self::new(Pool::Sqlite(writer)), Pool::Sqlite(readers)))
     }
 
-    pub async fn on_postgres(options: &PgConnectOptions) -> anyhow::Result<(Self, Pool)> {
+    pub async fn on_postgres(options: &PgConnectOptions, sizes: PoolSizes) -> anyhow::Result<(Self, Pool)> {
         // Not through a pool, which would report any refusal as a timeout.
         let mut connection = within(TIMEOUT, PgConnection::connect_with(options)).await?;
         explain(sqlx::migrate!("migrations/postgres").run_direct(None, &mut connection, false).await)?;
@@ -104,7 +100,7 @@ impl Writer {
                 });
             Pool::Postgres(pool.connect_lazy_with(options.clone()))
         };
-        let [writers, express_pool, readers] = [POSTGRES_WRITERS, POSTGRES_EXPRESS_WRITERS, POSTGRES_READERS].map(pool);
+        let [writers, express_pool, readers] = [sizes.writers, sizes.express_writers, sizes.readers].map(pool);
         Ok((Self { express_pool, demotion, ..Self::new(writers) }, readers))
     }
 

@@ -7,11 +7,13 @@ mod database;
 mod lock;
 mod once;
 pub(super) mod primary;
+mod url;
 mod value;
 
 pub use batch::Batch;
 pub use database::{Pool, Transaction, Writer};
 pub use lock::Lock;
+pub use url::{PoolSizes, parse_url};
 pub use value::Value;
 
 use std::borrow::Cow;
