@@ -109,9 +109,7 @@ def written(shared_api):
     events = list(api.run_streamed("MOCK:sh<<echo one | tee report.md; mkdir node_modules; touch node_modules/x>>"))
     first = whole(events)
     listed = api.files(first)
-    second = api.shell(
-        "mkdir d; echo 2 | tee d/b.csv; ln -s /etc/hosts link; ln -s /etc etc; git init -q", after=first
-    )
+    second = api.shell("mkdir d; echo 2 | tee d/b.csv; ln -s /bin/sh link; ln -s /usr usr; git init -q", after=first)
     third = api.shell("echo three | tee report.md", after=second)
     return SimpleNamespace(events=events, listed=listed, first=first, second=second, third=third)
 
