@@ -11,7 +11,7 @@ from benchmarks.probes import OPERATOR, Json, Rows, await_calm, forget
 from support import eventually, unique
 from support.kube import TEST_LABEL, Kube, custom, on_node
 from support.stack import DATA, operator_metric
-from support.uhp import Uhp
+from support.uhp import Uhp, answer
 
 
 def measure(api: Uhp, kube: Kube) -> Rows:
@@ -93,6 +93,6 @@ def long_output(api: Uhp) -> Rows:
     time.sleep(6)
     before = ledger_bytes()
     response = api.run("MOCK:noise<<5000>>", after=session)
-    output = len(response["output"][0]["content"][0]["text"])
+    output = len(answer(response))
     yield "Ledger bytes for each byte of 5 MB of random letters", f"{(ledger_bytes() - before) / output:.2f}"
     forget(api, [session])
