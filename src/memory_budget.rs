@@ -1,7 +1,7 @@
 //! One budget for the bytes that a replica has in flight, with a share for each tenant.
 //!
-//! Whoever is about to hold many bytes reserves them first, and waits if they are not free. Nobody waits while
-//! holding a reservation, so waiting cannot deadlock.
+//! Whoever is about to hold many bytes reserves them first, and waits if they are not free. Whoever waits while
+//! holding a reservation may be waiting for those very bytes, so use [`Share::try_reserve`] there.
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
@@ -127,8 +127,8 @@ impl Share {
         Some(self.reservation(permits.collect::<Option<_>>()?, count))
     }
 
-    /// Runs one step of a long read. The tenant's long reads take turns, so that others' short ones get through.
-    pub async fn in_turn<T>(&self, step: impl Future<Output = T>) -> T {
+    /// Runs one step of a long read. Only a few of a tenant's run at once, so that others' short ones get through.
+    pub async fn throttled<T>(&self, step: impl Future<Output = T>) -> T {
         let _permit = self.long_reads.acquire().await;
         step.await
     }

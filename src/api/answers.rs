@@ -21,7 +21,7 @@ pub async fn stored_response(server: &Server, tenant: &Tenant, id: &str) -> Resu
     let sizes = server.ledger.sizes(id).await?;
     let expansion = if sizes.pieces > 0 { EXPANSION_BYTES } else { 0 };
     let mut memory = share.reserve(2 * sizes.body + expansion).await;
-    let json = share.in_turn(server.ledger.response(id)).await?.ok_or_else(|| ApiError::not_found("response", id))?;
+    let json = share.throttled(server.ledger.response(id)).await?.ok_or_else(|| ApiError::not_found("response", id))?;
     memory.shrink_to(2 * json.len() + expansion);
     let memory = Arc::new(memory);
     let length = [(header::CONTENT_LENGTH, whole_length(&json))];

@@ -225,6 +225,11 @@ impl<K: Cached> Cache<K> {
     pub fn touch(&self, name: &str) {
         self.listeners.tell(name);
     }
+
+    /// Reports such a change for every object.
+    pub fn touch_all(&self) {
+        self.store.state().iter().for_each(|object| self.touch(&object.name_any()));
+    }
 }
 
 #[cfg(test)]

@@ -76,7 +76,7 @@ impl Tenant {
 
     pub(super) fn set_policy(&self, policy: TenantPolicy) {
         *self.policy.lock() = policy.into();
-        self.harnesses.store.state().iter().for_each(|harness| self.harnesses.touch(&harness.name_any()));
+        self.harnesses.touch_all();
     }
 
     /// With it, Kubernetes deletes the Pods that an uninstalled operator cannot.

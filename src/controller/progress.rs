@@ -1,6 +1,5 @@
 //! Tells the leader's loops of turns that begin, end or are settled, on whichever replica.
 
-use kube::ResourceExt;
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 
@@ -19,7 +18,7 @@ pub async fn follow_progress(mut signals: Receiver<Signal>, tenants: &Tenants, s
             }
             Ok(Signal::Missed) | Err(RecvError::Lagged(_)) => {
                 for tenant in tenants.all() {
-                    tenant.tasks.store.state().iter().for_each(|task| tenant.tasks.touch(&task.name_any()));
+                    tenant.tasks.touch_all();
                     scheduler.fleet(&tenant).note_progress();
                 }
             }

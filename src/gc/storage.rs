@@ -1,7 +1,5 @@
 //! Keeps the ledger's count of each tenant's storage short, and reports it.
 
-use kube::ResourceExt;
-
 use super::Collector;
 use crate::crd::StorageStatus;
 use crate::store;
@@ -20,7 +18,7 @@ impl Collector {
             let mut shown = tenant.storage.lock();
             if is_news(*shown, measured) {
                 *shown = measured;
-                tenant.harnesses.store.state().iter().for_each(|harness| tenant.harnesses.touch(&harness.name_any()));
+                tenant.harnesses.touch_all();
             }
         }
         Ok(())

@@ -52,7 +52,7 @@ impl Ledger {
         let mut max_length = LONG_EVENT_BYTES;
         loop {
             let mut memory = share.reserve(EXPANSION_BYTES + 2 * BLOCK_BYTES + 3 * max_length as usize).await;
-            let (rows, is_cut) = share.in_turn(self.event_rows(id, from, max_length)).await?;
+            let (rows, is_cut) = share.throttled(self.event_rows(id, from, max_length)).await?;
             let (events, has_more): (Vec<_>, _) = match rows.first() {
                 Some(Row { block: Some(block), .. }) => {
                     (blocks::rows_of(block, from)?.into_iter().map(event).collect(), true)

@@ -43,7 +43,7 @@ impl Ledger {
                 match segment {
                     Segment::Literal(run) => part += run,
                     Segment::Piece { number, .. } => {
-                        part += &retry("read a piece of a text", || share.in_turn(ledger.piece(&id, number))).await?;
+                        part += &retry("read a piece of a text", || share.throttled(ledger.piece(&id, number))).await?;
                     }
                 }
                 if part.len() >= MAX_PIECE_BYTES / 2 {

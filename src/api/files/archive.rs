@@ -88,7 +88,7 @@ fn write(
                         tokio::task::yield_now().await;
                         Ok::<_, BlobError>(())
                     };
-                    share.in_turn(compress).await?;
+                    share.throttled(compress).await?;
                     if let Some(bytes) = buffer.take(FLUSH_BYTES) {
                         yield bytes;
                     }

@@ -95,7 +95,7 @@ impl Reconciler {
             Some(turn) => self.observe(turn).await.map_err(Error::from),
             None => self.admit(&task).await,
         };
-        self.change_backlog(|backlog| file(backlog, &task.name_any(), &observed));
+        self.change_backlog(|backlog| place_in_backlog(backlog, &task.name_any(), &observed));
         let observed = observed?;
         if let Ok(left @ 1..) = u64::try_from(first_status_due(&task, &observed) - store::now()) {
             return Ok(Action::requeue(Duration::from_millis(left)));
@@ -244,7 +244,7 @@ fn may_be_admitted(task: &HarnessTask) -> bool {
 }
 
 /// Puts a task where in the backlog it will be woken by what it waits for.
-fn file(backlog: &mut Backlog, name: &str, observed: &Result<Observed, Error>) {
+fn place_in_backlog(backlog: &mut Backlog, name: &str, observed: &Result<Observed, Error>) {
     let awaited = match observed {
         Ok(Observed::NotAdmitted(Summary { awaited: Some(awaited), .. })) => *awaited,
         // Its entry goes once the cache shows its new status.
