@@ -25,13 +25,15 @@ def populate() -> setups.Json:
         first = api.run(with_files("MARK-earlier MOCK:sh<<echo made > made.txt; ln -s made.txt link>>", upload))
         remembered = api.run(call("memory_extract", key="drink", fact="MARK-tea", importance=3), user="ada")
         failed = api.run("MOCK:400", expect="failed")
+        # Long enough to be stored in pieces and blocks.
+        long = api.run("MOCK:flood<<260>>")
         harness = ok(api.post("/v1/harnesses", json={"base": "builtin", "skills": [skill("tides", "Of tides.")]}))
         resource = json.loads(
             run("kubectl", "-n", "team-a", "get", "uhph", harness["uhpop_resource"], "-o=json").stdout
         )
         running = api.start("MOCK:slow")
         api.await_event(running)
-        return {"ended": [first, remembered, failed], "running": running["id"], "harness": resource["spec"]}
+        return {"ended": [first, remembered, failed, long], "running": running["id"], "harness": resource["spec"]}
 
 
 def output_of(*command: str | Path) -> bytes:

@@ -1,14 +1,15 @@
 //! One budget for the bytes that a replica has in flight, with a share for each tenant.
 //!
 //! Whoever is about to hold many bytes reserves them first, and waits if they are not free. Whoever waits while
-//! holding a reservation may be waiting for those very bytes, so use [`Share::try_reserve`] there.
+//! holding a reservation may be waiting for those very bytes, so use [`Share::try_reserve`] there. Only a request may
+//! wait for [`Purpose::Task`]: requests never hold so much that a reservation for a task would not fit beside them.
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use bytes::Bytes;
-use parking_lot::Mutex;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
@@ -24,6 +25,8 @@ const FREE_BYTES: usize = 2048;
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 /// How many of the ledger's connections one tenant's long reads may use at once.
 const LONG_READS: usize = 2;
+/// A tenant may have one request open for each so many bytes of the limit. One takes about a quarter of that.
+const LIMIT_PER_OPEN_REQUEST: usize = 128 * 1024;
 
 pub static MEMORY: LazyLock<MemoryBudget> = LazyLock::new(|| {
     let limit = std::env::var(LIMIT_VARIABLE).ok().and_then(|bytes| bytes.parse().ok());
@@ -31,7 +34,7 @@ pub static MEMORY: LazyLock<MemoryBudget> = LazyLock::new(|| {
 });
 
 /// What the memory is for. A client decides how long the first three last, so each may take only a quarter of its
-/// tenant's share, and running tasks always have the rest.
+/// tenant's share, and running tasks always have a quarter.
 #[derive(Clone, Copy, Eq, Hash, PartialEq)]
 pub enum Purpose {
     Request,
@@ -44,21 +47,25 @@ pub enum Purpose {
 
 pub struct MemoryBudget {
     total: Arc<Semaphore>,
+    /// The part of `total` that the requests of all tenants may hold.
+    requests: Arc<Semaphore>,
     tenant_bytes: usize,
+    max_open_requests: usize,
     tenants: Mutex<HashMap<String, TenantShares>>,
 }
 
 struct TenantShares {
     whole: Arc<Semaphore>,
     long_reads: Arc<Semaphore>,
+    open_requests: Arc<Semaphore>,
     by_purpose: HashMap<Purpose, Share>,
 }
 
 /// What one tenant may use for one purpose.
 #[derive(Clone)]
 pub struct Share {
-    /// The purpose's, the tenant's and the replica's, which are taken in this order.
-    limits: [Arc<Semaphore>; 3],
+    /// From the narrowest to the replica's, which is the order in which they are taken.
+    limits: Arc<[Arc<Semaphore>]>,
     size: usize,
     long_reads: Arc<Semaphore>,
     reserved: Gauge,
@@ -79,29 +86,48 @@ impl MemoryBudget {
     /// The rest of the limit is for caches, connections, running turns and the allocator's slack.
     pub fn for_limit(limit: usize) -> Self {
         let total = limit / 8 * 3;
-        Self { total: Arc::new(Semaphore::new(total)), tenant_bytes: total / 2, tenants: Mutex::default() }
+        Self {
+            total: semaphore(total),
+            requests: semaphore(total / 2),
+            tenant_bytes: total / 2,
+            max_open_requests: limit / LIMIT_PER_OPEN_REQUEST,
+            tenants: Mutex::default(),
+        }
     }
 
     pub fn share(&self, tenant: &str, purpose: Purpose) -> Share {
-        let semaphore = |permits| Arc::new(Semaphore::new(permits));
-        let mut tenants = self.tenants.lock();
-        let TenantShares { whole, long_reads, by_purpose } =
-            tenants.entry(tenant.to_owned()).or_insert_with(|| TenantShares {
-                whole: semaphore(self.tenant_bytes),
-                long_reads: semaphore(LONG_READS),
-                by_purpose: HashMap::new(),
-            });
+        let mut shares = self.shares_of(tenant);
+        let TenantShares { whole, long_reads, by_purpose, .. } = &mut *shares;
         let share = by_purpose.entry(purpose).or_insert_with(|| {
-            let size = if purpose == Purpose::Task { self.tenant_bytes } else { self.tenant_bytes / 4 };
-            Share {
-                limits: [semaphore(size), whole.clone(), self.total.clone()],
-                size,
-                long_reads: long_reads.clone(),
-                reserved: METRICS.reserved_memory.of([tenant]),
-            }
+            let size = self.tenant_bytes / 4 * if purpose == Purpose::Task { 3 } else { 1 };
+            let mut limits = vec![semaphore(size)];
+            limits.extend((purpose == Purpose::Request).then(|| self.requests.clone()));
+            limits.extend([whole.clone(), self.total.clone()]);
+            let reserved = METRICS.reserved_memory.of([tenant]);
+            Share { limits: limits.into(), size, long_reads: long_reads.clone(), reserved }
         });
         share.clone()
     }
+
+    /// Counts one of the tenant's requests as open until the permit is dropped. Even one that waits takes memory.
+    pub fn open_request(&self, tenant: &str) -> Result<OwnedSemaphorePermit, Overloaded> {
+        self.shares_of(tenant).open_requests.clone().try_acquire_owned().map_err(|_| Overloaded)
+    }
+
+    fn shares_of(&self, tenant: &str) -> MappedMutexGuard<'_, TenantShares> {
+        MutexGuard::map(self.tenants.lock(), |tenants| {
+            tenants.entry(tenant.to_owned()).or_insert_with(|| TenantShares {
+                whole: semaphore(self.tenant_bytes),
+                long_reads: semaphore(LONG_READS),
+                open_requests: semaphore(self.max_open_requests),
+                by_purpose: HashMap::new(),
+            })
+        })
+    }
+}
+
+fn semaphore(permits: usize) -> Arc<Semaphore> {
+    Arc::new(Semaphore::new(permits))
 }
 
 impl Share {
@@ -109,7 +135,7 @@ impl Share {
     pub async fn reserve(&self, bytes: usize) -> Reservation {
         let Some(count) = self.permits_for(bytes) else { return Reservation::default() };
         let mut permits = Vec::new();
-        for limit in &self.limits {
+        for limit in self.limits.iter() {
             permits.push(limit.clone().acquire_many_owned(count).await.expect("the semaphore is never closed"));
         }
         self.reservation(permits, count)
@@ -191,14 +217,31 @@ mod tests {
         let purposes = [Purpose::Request, Purpose::Answer, Purpose::Download, Purpose::Task];
         let held = purposes.map(|purpose| fill(&budget.share("a", purpose)));
         assert_eq!(held.each_ref().map(Vec::len), [48; 4]);
-        assert_eq!(fill(&budget.share("b", Purpose::Task)).len(), 192);
+        assert_eq!(fill(&budget.share("b", Purpose::Task)).len(), 144);
     }
 
     #[test]
     fn all_tenants_together_stay_within_the_total() {
         let budget = MemoryBudget::for_limit(1024 * MIB);
         let held = ["a", "b", "c"].map(|tenant| fill(&budget.share(tenant, Purpose::Task)));
-        assert_eq!(held.each_ref().map(Vec::len), [192, 192, 0]);
+        assert_eq!(held.each_ref().map(Vec::len), [144, 144, 96]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_largest_reservation_for_a_task_fits_beside_the_requests_of_any_number_of_tenants() {
+        let budget = MemoryBudget::for_limit(1024 * MIB);
+        let _held: Vec<_> = (0..20).map(|tenant| fill(&budget.share(&tenant.to_string(), Purpose::Request))).collect();
+        assert!(budget.share("0", Purpose::Task).reserve_soon(usize::MAX).await.is_ok());
+    }
+
+    #[test]
+    fn a_tenant_with_too_many_open_requests_is_refused_until_one_ends() {
+        let budget = MemoryBudget::for_limit(1024 * MIB);
+        let mut open: Vec<_> = std::iter::from_fn(|| budget.open_request("a").ok()).collect();
+        assert_eq!(open.len(), 8192);
+        assert!(budget.open_request("b").is_ok());
+        open.pop();
+        assert!(budget.open_request("a").is_ok());
     }
 
     #[tokio::test(start_paused = true)]

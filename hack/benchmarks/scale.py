@@ -8,17 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.ledgers import distant_postgres
-from benchmarks.probes import Json, Rows, await_calm, forget, with_tail
+from benchmarks.probes import Json, Rows, await_calm, with_tail
 from chaos import simulation
 from support import eventually
 from support.kube import Kube, on_node
 from support.stack import OPERATOR, SYSTEM, helm_values
 from support.uhp import Uhp
 
-COUNTS = [int(count) for count in os.environ.get("TURNS", "250,1000").split(",")]
+COUNTS = [int(count) for count in os.environ.get("TURNS", "250,500,1000").split(",")]
 SECONDS = 30
 # Time to admit and dispatch a turn, and to move it, before all begin to stream together.
-LEAD_SECONDS_PER_TURN = 0.04
+LEAD_SECONDS_PER_TURN = 0.06
 
 
 def measure(api: Uhp, kube: Kube) -> Rows:
@@ -35,8 +35,10 @@ def measure(api: Uhp, kube: Kube) -> Rows:
                 await_calm()
                 yield from stream_together(api, sessions)
         finally:
-            forget(api, sessions)
+            # The ledger is thrown away, so only the cluster needs tidying.
             kube("delete", "uhph", harness)
+            simulation.delete_pods(kube.namespace)
+            kube("delete", "--raw", f"/apis/uhp-operator.dev/v1alpha1/namespaces/{kube.namespace}/harnesstasks")
 
 
 def stream_together(api: Uhp, sessions: list[Json]) -> Rows:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.probes import Json, Rows, await_calm, await_warm_pods, forget, median_ms, timed, with_tail
+from benchmarks.probes import Json, Rows, Timing, await_calm, await_warm_pods, forget, median_ms, spread, timed, with_tail
 from support import eventually, mark, unique
 from support.kube import Kube
 from support.stack import model_requests, operator_metric
@@ -46,28 +46,34 @@ def measure(api: Uhp, kube: Kube) -> Rows:
 
 def close_together(api: Uhp, kube: Kube) -> Rows:
     """New sessions on `claude-code`, with a pool of three."""
-    harness = kube.harness("claude-code", pool={"warm": 3, "max": 3})
 
-    def new_sessions(count: int, at_once: int) -> list[float]:
+    def session(harness: str) -> Timing:
+        first = timed(api, "hi", harness=harness)
+        timed(api, "hi", after=first.response)
+        return first
+
+    def first_texts(harness: str, count: int, at_once: int) -> list[float]:
         await_warm_pods(kube)
         with ThreadPoolExecutor(at_once) as threads:
-            timings = list(threads.map(lambda _: timed(api, "hi", harness=harness), range(count)))
+            timings = list(threads.map(session, [harness] * count))
         forget(api, [timing.response for timing in timings])
         return [timing.first_text for timing in timings]
 
-    alone = median_ms([new_sessions(1, 1)[0] for _ in range(ROUNDS)])
-    in_a_row = median_ms(new_sessions(10, 1))
-    yield "Ten new sessions one after another, and one alone", f"{in_a_row:,.0f} and {alone:.0f} ms"
-    slowest = max(new_sessions(10, 10))
+    harness = kube.harness("claude-code", pool={"warm": 3, "max": 3})
+    alone = median_ms([first_texts(harness, 1, 1)[0] for _ in range(ROUNDS)])
+    in_a_row = first_texts(harness, 10, 1)
+    yield "Ten new sessions one after another, and one alone", f"{spread(in_a_row)} and {alone:.0f} ms"
+    slowest = max(first_texts(harness, 10, 10))
     spec = kube.get("pod", next(iter(kube.await_pool(harness, 3))))["spec"]
     await_warm_pods(kube)
     with ThreadPoolExecutor(7) as threads:
-        bare = max(threads.map(lambda _: bare_pod_start(kube, spec), range(7)))
+        pods = max(threads.map(lambda _: bare_pod_start(kube, spec), range(7)))
+    kube.clear()
+    clis = max(times["cold"] for times in bare_rounds(kube, "claude-code", pods=7, rounds=1))
     yield (
         "Ten new sessions at once, the slowest",
-        f"{slowest * 1000:,.0f} ms. Bare: {bare * 1000:,.0f} ms for seven Pods alone",
+        f"{slowest * 1000:,.0f} ms. Bare: {pods * 1000:,.0f} ms for seven Pods and {clis * 1000:,.0f} ms for their CLIs",
     )
-    kube.clear()
 
 
 def equipped(api: Uhp, kube: Kube) -> Rows:
@@ -148,18 +154,22 @@ def bare_pod_start(kube: Kube, spec: Json) -> float:
 
 
 def as_bare_process(kube: Kube, base: str) -> dict[str, float]:
-    """In a Pod of its own, since it is given the scripted provider's key."""
-    harness = kube.harness(base, pool={"warm": 1})
-    kube.open_egress(harness, "uhp-mock", 8080)
-    (pod,) = kube.await_pool(harness, 1)
-    await_warm_pods(kube)
-    script, order = (
-        Path(__file__).with_name("bare_cli.py").read_text(),
-        f"http://{address()}:8080 {os.environ['UHP_PROVIDER_KEY']} {ROUNDS}",
-    )
-    rounds = json.loads(kube("exec", "-i", pod, "--", "python3", "-c", script, stdin=order).stdout)
-    kube.clear()
+    rounds = bare_rounds(kube, base, pods=1, rounds=ROUNDS)
     return {name: median_ms([times[name] for times in rounds]) for name in rounds[0]}
+
+
+def bare_rounds(kube: Kube, base: str, *, pods: int, rounds: int) -> list[dict[str, float]]:
+    """The CLI's times in all of some Pods at once. They serve no session, since they get the scripted provider's key."""
+    harness = kube.harness(base, pool={"warm": pods})
+    kube.open_egress(harness, "uhp-mock", 8080)
+    names = kube.await_pool(harness, pods)
+    await_warm_pods(kube)
+    script = Path(__file__).with_name("bare_cli.py").read_text()
+    order = f"http://{address()}:8080 {os.environ['UHP_PROVIDER_KEY']} {rounds}"
+    with ThreadPoolExecutor(pods) as threads:
+        runs = list(threads.map(lambda pod: kube("exec", "-i", pod, "--", "python3", "-c", script, stdin=order), names))
+    kube.clear()
+    return [times for run in runs for times in json.loads(run.stdout)]
 
 
 def builtin(api: Uhp, kube: Kube) -> Rows:

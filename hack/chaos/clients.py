@@ -36,6 +36,8 @@ class Task:
     response_id: str = ""
     events: list[Json] = field(default_factory=list)
     """As they came, over all connections."""
+    last_status: Json | None = None
+    """Of its resource, once that has been deleted."""
 
     @property
     def has_ended(self) -> bool:

@@ -1,5 +1,6 @@
 """Gathers what the server and the cluster say once the faults are over."""
 
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from support.kube import Kube
 from support.uhp import session_path
 
 SETTLING_SECONDS = 90
+KEPT_RESOURCES = 500
 
 
 @dataclass
@@ -32,14 +34,30 @@ class Remains:
     blobs: set[str]
 
 
+def resource_status(clients: Clients, task: Task) -> Json:
+    status = call(clients.cluster, "GET", f"{clients.tasks_path}/{task.resource}").json().get("status")
+    return status if isinstance(status, dict) else {}
+
+
+def retire_old_resources(clients: Clients, is_done: threading.Event) -> None:
+    """Notes the status of all but the latest resources and deletes them, as their TTL would in a long run."""
+    position = 0
+    while not is_done.wait(1):
+        end = max(0, len(clients.tasks) - KEPT_RESOURCES)
+        for task in clients.tasks[position:end]:
+            if task.has_ended and (status := resource_status(clients, task)).get("phase") in ENDED:
+                task.last_status = status
+                call(clients.cluster, "DELETE", f"{clients.tasks_path}/{task.resource}")
+        position = end
+
+
 def witness(clients: Clients) -> list[Witnessed]:
     api = clients.api
     deadline = time.monotonic() + SETTLING_SECONDS
 
     def of_task(task: Task) -> Witnessed:
         while True:
-            resource = call(clients.cluster, "GET", f"{clients.tasks_path}/{task.resource}").json()
-            status = resource["status"] if isinstance(resource.get("status"), dict) else {}
+            status = task.last_status or resource_status(clients, task)
             if status.get("phase") in ENDED or time.monotonic() > deadline:
                 break
             time.sleep(0.5)
@@ -53,8 +71,9 @@ def witness(clients: Clients) -> list[Witnessed]:
 
 
 def delete_everything(clients: Clients, kube: Kube) -> None:
-    for path in {session_path(task.events[0]["response"]) for task in clients.tasks if task.events}:
-        call(clients.api, "DELETE", path)
+    paths = {session_path(task.events[0]["response"]) for task in clients.tasks if task.events}
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda path: call(clients.api, "DELETE", path), paths))
     kube("delete", "uhpt", "-l", "uhp-operator.dev/test", "--wait=false")
 
 

@@ -74,6 +74,12 @@ def node() -> Iterator[None]:
             SYSTEM("delete", "node", NODE, "--ignore-not-found")
 
 
+def delete_pods(namespace: str) -> None:
+    """In one call, since there may be thousands."""
+    query = f"fieldSelector=spec.nodeName={NODE}&gracePeriodSeconds=0"
+    run("kubectl", "delete", "--raw", f"/api/v1/namespaces/{namespace}/pods?{query}")
+
+
 @contextmanager
 def readers() -> Iterator["subprocess.Popen[str]"]:
     """Follows each response whose id it is given, and prints what it saw once its input and all streams end."""

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from chaos import simulation
+from chaos import evidence, simulation
 from chaos.clients import Clients, Task, call, effect_counter, kubernetes
 from chaos.faults import Faults
 from chaos.setups import Setup
@@ -54,8 +54,9 @@ class Trial:
         while len(order) < count:
             names = [name for name in only or kinds if not (order and name in RARE)]
             order += dice.sample(names, len(names))
-        with ThreadPoolExecutor(1) as thread:
-            working = thread.submit(self.work_while, lambda: not is_done.is_set() or len(self.clients.tasks) < tasks)
+        with ThreadPoolExecutor(2) as threads:
+            working = threads.submit(self.work_while, lambda: not is_done.is_set() or len(self.clients.tasks) < tasks)
+            retiring = threads.submit(evidence.retire_old_resources, self.clients, is_done)
             try:
                 for number, name in enumerate(order[:count], 1):
                     # So that the faults are spread over the tasks.
@@ -71,6 +72,7 @@ class Trial:
             finally:
                 is_done.set()
             working.result()
+            retiring.result()
         return faults
 
 

@@ -1,4 +1,6 @@
 //! A runner that speaks the real link, and refuses what the real one refuses. A script stands in for its CLI.
+//!
+//! It stops at once when its Pod is deleted, so it never answers 410 as a real one does while it saves.
 
 use std::collections::HashSet;
 use std::convert::Infallible;
@@ -19,7 +21,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use uhp_operator::checkpoint::Tree;
-use uhp_operator::link::{BindRequest, Frame, FrameKey, JOURNAL_HEARTBEAT, TURN_HEADER, TurnRequest};
+use uhp_operator::link::{BindRequest, Frame, FrameKey, JOURNAL_HEARTBEAT, TURN_HEADER, TurnRequest, WarmUpRequest};
 use uhp_operator::net;
 
 use crate::script;
@@ -126,7 +128,7 @@ impl Turn {
 
 type Shared = State<Arc<Runner>>;
 
-async fn prepare(State(runner): Shared, _: Bytes) -> StatusCode {
+async fn prepare(State(runner): Shared, _: Json<Box<WarmUpRequest>>) -> StatusCode {
     if runner.binding.get().is_some() { StatusCode::CONFLICT } else { StatusCode::NO_CONTENT }
 }
 

@@ -213,7 +213,7 @@ impl Admission {
                     manager,
                     "admitted a task",
                 );
-                Ok(self.hub.open(*turn))
+                Ok(self.hub.open_new(*turn))
             }
             Admitted::OverLimit(excess) => {
                 METRICS.refused_tasks.of([&tenant.namespace]).inc_by((excess == LimitExceeded::Unfinished).into());

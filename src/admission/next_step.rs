@@ -30,7 +30,7 @@ pub enum Awaited {
     /// The end of a turn that it knows only by its response or its session.
     Turn,
     /// The admission of the tasks before it.
-    Line,
+    Backlog,
     /// Room in the tenant's queue or rate limit.
     Room,
     /// The end of one of its harness's tasks.

@@ -38,6 +38,11 @@ pub async fn read_large(body: Body, max_bytes: usize, tenant: &Tenant) -> Result
     Ok((bytes, memory))
 }
 
+/// Runs `work` on a body, and frees it. For a large one, another thread takes over this one's other tasks meanwhile.
+pub fn process<T>(body: Vec<u8>, work: impl FnOnce(&[u8]) -> T) -> T {
+    if body.len() as u64 <= SMALL_BYTES { work(&body) } else { tokio::task::block_in_place(|| work(&body)) }
+}
+
 /// Reserves memory for a body that has yet to be read, or else discards it.
 pub async fn reserve(body: Body, bytes: usize, tenant: &Tenant) -> Result<(Body, Reservation), ApiError> {
     match MEMORY.share(&tenant.namespace, Purpose::Request).reserve_soon(bytes).await {

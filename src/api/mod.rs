@@ -16,6 +16,7 @@ mod lists;
 mod literal;
 mod managers;
 mod observe;
+mod open_requests;
 mod openapi;
 mod probes;
 mod providers;

@@ -47,10 +47,9 @@ pub async fn create(
     body: Body,
 ) -> Result<Response, ApiError> {
     let (body, memory) = body::read_large(body, server.config.api.max_body_bytes, &tenant).await?;
-    let request = TaskRequest::parse(&body)?;
-    let receipt = repeats::receipt(&headers, "", &body);
-    drop(body);
-    run(server, tenant, headers, (request, memory), receipt).await
+    let (request, receipt) =
+        body::process(body, |body| (TaskRequest::parse(body), repeats::receipt(&headers, "", body)));
+    run(server, tenant, headers, (request?, memory), receipt).await
 }
 
 /// Carry on in a new session on any harness
@@ -76,10 +75,9 @@ pub async fn hand_off(
     body: Body,
 ) -> Result<Response, ApiError> {
     let (body, memory) = body::read_large(body, server.config.api.max_body_bytes, &tenant).await?;
-    let request = TaskRequest::parse_handoff(&body, &id)?;
-    let receipt = repeats::receipt(&headers, &id, &body);
-    drop(body);
-    run(server, tenant, headers, (request, memory), receipt).await
+    let (request, receipt) =
+        body::process(body, |body| (TaskRequest::parse_handoff(body, &id), repeats::receipt(&headers, &id, body)));
+    run(server, tenant, headers, (request?, memory), receipt).await
 }
 
 async fn run(

@@ -57,8 +57,12 @@ struct Installation {
 }
 
 fn runtime() -> std::io::Result<Runtime> {
+    let mut builder = Builder::new_multi_thread();
     // A debug build overflows the default where a turn's driver opens a connection. Unused stack costs no memory.
-    Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build()
+    builder.thread_stack_size(8 << 20);
+    // A busy thread looks at its sockets only after this many tasks, and a turn waits for that at every step.
+    builder.event_interval(7);
+    builder.enable_all().build()
 }
 
 fn main() -> anyhow::Result<()> {

@@ -51,7 +51,9 @@ impl Summary {
 
     pub fn waiting(awaited: Awaited, reason: &str, message: impl AsRef<str>) -> Self {
         let progress = match awaited {
-            Awaited::Task | Awaited::Turn | Awaited::Line | Awaited::Room | Awaited::RoomOfHarness => Progress::Working,
+            Awaited::Task | Awaited::Turn | Awaited::Backlog | Awaited::Room | Awaited::RoomOfHarness => {
+                Progress::Working
+            }
             Awaited::ConfigMap | Awaited::Repair | Awaited::Storage => Progress::Blocked,
             Awaited::Resumption => Progress::Withdrawn,
         };

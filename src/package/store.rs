@@ -32,14 +32,19 @@ pub struct PackageStore<'a> {
     pub tenant: &'a str,
 }
 
+impl Folder {
+    /// What the blob store would keep of it. `None` if it fits in its `Harness`.
+    pub fn as_blob(&self) -> Option<String> {
+        let json = json!(StoredFolder::V1 { files: self.0.clone() }).to_string();
+        (json.len() > MAX_INLINE_BYTES || self.0.len() > MAX_INLINE_FILES).then_some(json)
+    }
+}
+
 impl PackageStore<'_> {
     /// The same files always give the same bundle. One that no harness uses goes after `life_seconds`.
     pub async fn keep(self, folder: Folder, life_seconds: u32) -> Result<Bundle, BlobError> {
         let outline = Outline::of(&folder).ok().map(|outline| json!(outline));
-        let json = json!(StoredFolder::V1 { files: folder.0.clone() }).to_string();
-        if json.len() <= MAX_INLINE_BYTES && folder.0.len() <= MAX_INLINE_FILES {
-            return Ok(Bundle { files: folder.0, ..Bundle::default() });
-        }
+        let Some(json) = folder.as_blob() else { return Ok(Bundle { files: folder.0, ..Bundle::default() }) };
         let id =
             format!("{BUNDLE_PREFIX}{}", &Digest::of(format!("{}/{json}", self.tenant).as_bytes()).to_string()[..32]);
         let mut writer = self.blobs.begin_upload(self.tenant, &id, "").await?;

@@ -188,8 +188,8 @@ impl Loop<'_> {
             Action::StartWarm { harness } => {
                 self.start_warm(pod::new_name(&harness), templates.by_harness[&harness].clone())
             }
-            Action::Suspend { name } => self.suspend(name, bound, suspension::Purpose::MakeRoom),
-            Action::Forget { name } => self.suspend(name, bound, suspension::Purpose::ForgetLostPod),
+            Action::Suspend { name } => self.suspend(name, bound, suspension::Reason::MakeRoom),
+            Action::Forget { name } => self.suspend(name, bound, suspension::Reason::ForgetLostPod),
         }
     }
 
@@ -240,13 +240,13 @@ impl Loop<'_> {
         self.pools.add(name, template, start);
     }
 
-    fn suspend(&mut self, name: String, bound: &[BoundPod], purpose: suspension::Purpose) {
+    fn suspend(&mut self, name: String, bound: &[BoundPod], reason: suspension::Reason) {
         let Some(pod) = bound.iter().find(|pod| pod.pod_name == name).cloned() else { return };
         self.suspensions.insert(name.clone(), Instant::now());
         let scheduler = self.scheduler.clone();
         let tenant = self.tenant.clone();
         self.background.spawn(async move {
-            suspension::suspend(&scheduler, &tenant, &pod, purpose).await;
+            suspension::suspend(&scheduler, &tenant, &pod, reason).await;
             Finished::Suspension { name }
         });
     }

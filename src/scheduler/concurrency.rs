@@ -10,7 +10,7 @@ use crate::store;
 use crate::turn::{Holdup, LiveTurn};
 
 /// The turns of one harness that have been let through, and may not have begun yet. Turns wait for its lock in order.
-pub(super) type Line = Arc<tokio::sync::Mutex<HashSet<String>>>;
+pub(super) type Gate = Arc<tokio::sync::Mutex<HashSet<String>>>;
 
 /// Returns once the turn may be given a Pod.
 pub(super) async fn await_place(scheduler: &Scheduler, tenant: &Tenant, live: &LiveTurn) -> store::Result<()> {
@@ -18,13 +18,13 @@ pub(super) async fn await_place(scheduler: &Scheduler, tenant: &Tenant, live: &L
     let harness = &turn.plan.harness;
     let Some(limit) = tenant.concurrency_limit(harness) else { return Ok(()) };
     let fleet = scheduler.fleet(tenant);
-    let line = fleet.shared.lock().lines.entry(harness.clone()).or_default().clone();
+    let gate = fleet.shared.lock().gates.entry(harness.clone()).or_default().clone();
     let message = format!("Harness '{harness}' runs at most {limit} tasks at once.");
     if live.set_holdup(Some(Holdup::Queued { message })) {
         tenant.tasks.touch(&turn.task_name);
     }
 
-    let mut let_through = line.lock().await;
+    let mut let_through = gate.lock().await;
     let mut progress = fleet.progress();
     let mut edits = tenant.harnesses.watch(harness);
     loop {

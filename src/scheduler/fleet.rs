@@ -8,7 +8,7 @@ use tokio::sync::{Notify, oneshot, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::concurrency::Line;
+use super::concurrency::Gate;
 use super::demand::Demand;
 use crate::crd::PoolStatus;
 use crate::link::Binding;
@@ -42,7 +42,7 @@ pub(super) struct Shared {
     /// By harness.
     pub pool_statuses: HashMap<String, PoolStatus>,
     /// By harness, for those that limit how many of their tasks run at once.
-    pub lines: HashMap<String, Line>,
+    pub gates: HashMap<String, Gate>,
 }
 
 /// A turn's wait for a Pod.

@@ -14,8 +14,10 @@ use crate::crd::PoolStatus;
 use crate::link::{Binding, Failure};
 use crate::pod::Runner;
 
-/// Starting a Pod takes CPU from the first moments of the turn that took the last one.
+/// Starting a Pod takes CPU from the first moments of a turn, so a pool that has a Pod left waits this long after one.
 const REFILL_PAUSE: Duration = Duration::from_millis(600);
+/// Turns that keep coming hold a refill back for no longer than this.
+const LONGEST_REFILL_PAUSE: Duration = Duration::from_secs(2);
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
 /// A warm CLI has listed its MCP servers' tools, and a new session must not get a list that is older than this.
@@ -28,6 +30,8 @@ pub struct Pools {
     by_harness: HashMap<String, Pool>,
     /// By name.
     pods: HashMap<String, WarmPod>,
+    /// When a turn on any of the tenant's harnesses last needed a Pod.
+    latest_demand: Option<Instant>,
 }
 
 struct Pool {
@@ -61,6 +65,7 @@ impl Pools {
     /// Has a pool for each template, sized for its harness's recent turns. A new template forgets earlier failures.
     pub fn update(&mut self, templates: &Templates, demand: &mut HashMap<String, Demand>, now: Instant) {
         demand.retain(|_, demand| demand.peak(now) > 0);
+        self.latest_demand = demand.values().filter_map(Demand::latest).max();
         let mut old = std::mem::take(&mut self.by_harness);
         for (harness, template) in &templates.by_harness {
             let kept = old.remove(harness).filter(|pool| Arc::ptr_eq(&pool.template, template));
@@ -128,8 +133,10 @@ impl Pools {
     }
 
     fn pause_ends(&self, harness: &str, pool: &Pool) -> Option<Instant> {
-        let has_spares = self.pods_of(harness).count() > 1;
-        let after_use = pool.short_since.filter(|_| has_spares).map(|since| since + REFILL_PAUSE);
+        let has_spare = self.pods_of(harness).any(WarmPod::is_ready);
+        let times = pool.short_since.zip(self.latest_demand).filter(|_| has_spare);
+        let after_use =
+            times.map(|(short_since, demand)| (demand + REFILL_PAUSE).min(short_since + LONGEST_REFILL_PAUSE));
         after_use.max(pool.last_failure.as_ref().map(|failure| failure.at + failure.pause))
     }
 

@@ -42,7 +42,7 @@ pub async fn for_turn(
     live: &LiveTurn,
     name: &str,
 ) -> Result<(Binding, Runner), Failure> {
-    Start::new(scheduler, tenant, Purpose::Turn(live), name).run().await
+    Start::new(scheduler, tenant, Recipient::Turn(live), name).run().await
 }
 
 /// Starts a warm Pod, or takes over one that is running.
@@ -52,7 +52,7 @@ pub async fn for_pool(
     template: &Template,
     name: &str,
 ) -> Result<(Binding, Runner), Failure> {
-    Start::new(scheduler, tenant, Purpose::Pool(template), name).run().await
+    Start::new(scheduler, tenant, Recipient::Pool(template), name).run().await
 }
 
 /// Gives a runner its session.
@@ -79,12 +79,12 @@ fn unreachable(error: reqwest::Error) -> String {
 }
 
 #[derive(Clone, Copy)]
-enum Purpose<'a> {
+enum Recipient<'a> {
     Turn(&'a LiveTurn),
     Pool(&'a Template),
 }
 
-impl<'a> Purpose<'a> {
+impl<'a> Recipient<'a> {
     fn plan(self) -> &'a Plan {
         match self {
             Self::Turn(live) => &live.turn.plan,
@@ -96,7 +96,7 @@ impl<'a> Purpose<'a> {
 struct Start<'a> {
     scheduler: &'a Scheduler,
     tenant: &'a Arc<Tenant>,
-    purpose: Purpose<'a>,
+    recipient: Recipient<'a>,
     name: &'a str,
     /// The deadline counts from here. A wait for room that is about to be free moves it.
     began: Instant,
@@ -111,11 +111,11 @@ struct Start<'a> {
 }
 
 impl<'a> Start<'a> {
-    fn new(scheduler: &'a Scheduler, tenant: &'a Arc<Tenant>, purpose: Purpose<'a>, name: &'a str) -> Self {
+    fn new(scheduler: &'a Scheduler, tenant: &'a Arc<Tenant>, recipient: Recipient<'a>, name: &'a str) -> Self {
         Self {
             scheduler,
             tenant,
-            purpose,
+            recipient,
             name,
             began: Instant::now(),
             unschedulable_since: None,
@@ -183,7 +183,7 @@ impl<'a> Start<'a> {
     /// Notes the reason and the message of what is in the way, or that nothing is.
     fn hold_up(&mut self, obstacle: Option<(&'static str, String)>) {
         self.obstacle = obstacle.as_ref().map(|(_, message)| message.clone()).unwrap_or_default();
-        if let Purpose::Turn(live) = self.purpose
+        if let Recipient::Turn(live) = self.recipient
             && live.set_holdup(obstacle.map(|(reason, message)| Holdup::Blocked { reason, message }))
         {
             self.tenant.tasks.touch(&live.turn.task_name);
@@ -191,10 +191,10 @@ impl<'a> Start<'a> {
     }
 
     async fn create(&mut self) -> Result<(), Failure> {
-        let plan = self.purpose.plan();
-        let owner = match self.purpose {
-            Purpose::Turn(live) => (SESSION_LABEL, live.turn.session_id.as_str()),
-            Purpose::Pool(template) => (POOL_LABEL, template.id.as_str()),
+        let plan = self.recipient.plan();
+        let owner = match self.recipient {
+            Recipient::Turn(live) => (SESSION_LABEL, live.turn.session_id.as_str()),
+            Recipient::Pool(template) => (POOL_LABEL, template.id.as_str()),
         };
         let base = self.scheduler.config.bases.get(&plan.base).ok_or_else(|| {
             Failure::new(Cause::PodStartFailed, format!("Base '{}' is no longer installed.", plan.base))
@@ -220,7 +220,7 @@ impl<'a> Start<'a> {
 
     async fn await_quota(&mut self, quota: Quota, message: &str) -> Result<(), Failure> {
         // A pool has its own pauses between tries, and must not compete with tasks.
-        if let Purpose::Pool(_) = self.purpose {
+        if let Recipient::Pool(_) = self.recipient {
             return Err(Failure::new(Cause::AdmissionRefused, message));
         }
         self.cause = Cause::AdmissionRefused;
@@ -314,11 +314,11 @@ impl<'a> Start<'a> {
             )));
         }
         let runner = Runner::new(&self.scheduler.keyring.identity, address, key.clone());
-        match self.purpose {
-            Purpose::Turn(live) => {
+        match self.recipient {
+            Recipient::Turn(live) => {
                 bind(self.scheduler, &live.turn, &pod_uid, &runner).await.map_err(GreetingError::Unreachable)?;
             }
-            Purpose::Pool(template) => {
+            Recipient::Pool(template) => {
                 let preparation = template.preparation(self.scheduler, self.tenant, self.name).await;
                 let (preparation, _memory) = preparation
                     .map_err(|error| GreetingError::Unreachable(format!("its skills cannot be read: {error}")))?;
@@ -328,7 +328,7 @@ impl<'a> Start<'a> {
                 }
             }
         }
-        let plan = self.purpose.plan();
+        let plan = self.recipient.plan();
         if self.scheduler.config.bases.get(&plan.base).is_some_and(Base::is_builtin) {
             probes::probe_landlock(self.tenant.clone(), runner.clone(), plan.harness.clone());
         }
@@ -337,7 +337,7 @@ impl<'a> Start<'a> {
     }
 }
 
-/// Why a running Pod's runner is not ready for its purpose.
+/// Why a running Pod's runner is not ready for its recipient.
 enum GreetingError {
     /// It is worth another try.
     Unreachable(String),

@@ -17,7 +17,7 @@ const UNSAVED_LIFE: Duration = Duration::from_hours(24);
 const PAUSE_AFTER_FALSE_ALARM: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
+pub enum Reason {
     MakeRoom,
     /// The cache has lost sight of the Pod. If it is there after all, the session keeps it.
     ForgetLostPod,
@@ -28,12 +28,12 @@ pub fn idle_time(pod: &BoundPod) -> Duration {
 }
 
 /// Returns when the Pod is given up, or when it is time for another try.
-pub async fn suspend(scheduler: &Scheduler, tenant: &Tenant, idle: &BoundPod, purpose: Purpose) {
+pub async fn suspend(scheduler: &Scheduler, tenant: &Tenant, idle: &BoundPod, reason: Reason) {
     // A Pod that is gone has nothing left to save.
     if let Some(binding) = idle.binding()
         && let Ok(presence) = pod::find(tenant, &binding).await
     {
-        if purpose == Purpose::ForgetLostPod {
+        if reason == Reason::ForgetLostPod {
             return sleep(PAUSE_AFTER_FALSE_ALARM).await;
         }
         let saved = match presence.runner(&scheduler.keyring, &binding) {

@@ -4,10 +4,11 @@ use serde_json::{Value, json};
 use sqlx::FromRow;
 use sqlx::types::Json;
 
+use super::limits::{Counts, counts_query};
 use super::sql::{Batch, Lock};
 use super::{
-    Connection, Grant, Ledger, LimitExceeded, Limits, Origin, Plan, Receipt, Result, Signal, Turn, append, holds,
-    limits, now, requests, sql,
+    Connection, Grant, Ledger, LimitExceeded, Limits, Origin, Plan, Receipt, Result, Signal, Turn, append, holds, now,
+    requests, sql,
 };
 use crate::checkpoint::Root;
 use crate::link::{Fact, Fold, Frame, Head, Outcome, Prompt};
@@ -75,6 +76,8 @@ struct Situation {
     /// `None` while the leader is changing, or is of a release that owns all turns.
     leader: Option<String>,
     may_compact: bool,
+    #[sqlx(flatten)]
+    counts: Counts,
 }
 
 impl Ledger {
@@ -86,11 +89,11 @@ impl Ledger {
         locks.extend((!new.grants.is_empty()).then_some(Lock::Holding(&new.tenant)));
         let mut tx = self.writer.begin(&locks).await?;
 
-        let situation = Situation::read(&mut tx, &new).await?;
+        let situation = Situation::read(&mut tx, &new, &limits).await?;
         if situation.is_repeat {
             return Ok(Admitted::Repeat);
         }
-        if let Some(excess) = limits::excess(&mut *tx, &new.tenant, &limits, now()).await? {
+        if let Some(excess) = limits.exceeded_by(&situation.counts, now()) {
             return Ok(Admitted::OverLimit(excess));
         }
         match &new.opening {
@@ -162,23 +165,28 @@ impl NewTurn {
 }
 
 impl Situation {
-    async fn read(tx: &mut Connection, new: &NewTurn) -> Result<Self> {
+    async fn read(tx: &mut Connection, new: &NewTurn, limits: &Limits) -> Result<Self> {
         // The lock keeps an older release's term from beginning, and missing this turn, before it is committed.
-        let query = sql::query_as(
-            "SELECT EXISTS (SELECT 1 FROM task_requests WHERE tenant = $1 AND key = $2) AS is_repeat,
-                    EXISTS (SELECT 1 FROM sessions WHERE id = $3 AND NOT deleted) AS has_session,
-                    EXISTS (SELECT 1 FROM turns WHERE session_id = $3 AND outcome IS NULL) AS is_busy,
-                    EXISTS (SELECT 1 FROM turns WHERE session_id = $3 AND number > $4
+        let query = sql::query_as(concat!(
+            "SELECT EXISTS (SELECT 1 FROM task_requests WHERE tenant = $1 AND key = $6) AS is_repeat,
+                    EXISTS (SELECT 1 FROM sessions WHERE id = $7 AND NOT deleted) AS has_session,
+                    EXISTS (SELECT 1 FROM turns WHERE session_id = $7 AND outcome IS NULL) AS is_busy,
+                    EXISTS (SELECT 1 FROM turns WHERE session_id = $7 AND number > $8
                             AND (started_at IS NOT NULL OR outcome IS NULL)) AS is_passed_over,
-                    (SELECT COALESCE(MAX(number), 0) FROM turns WHERE session_id = $3) AS last_number,
-                    (SELECT pod_name FROM bindings WHERE session_id = $3) AS pod_name,
+                    (SELECT COALESCE(MAX(number), 0) FROM turns WHERE session_id = $7) AS last_number,
+                    (SELECT pod_name FROM bindings WHERE session_id = $7) AS pod_name,
                     EXISTS (SELECT 1 FROM turns WHERE tenant = $1 AND outcome IS NULL
                             AND pod_name = '' AND NOT applied) AS has_waiters,
                     (SELECT leader FROM leadership WHERE leader_term = term FOR SHARE SKIP LOCKED) AS leader,
-                    (SELECT compact_from <= $5 FROM leadership) AS may_compact",
-        );
+                    (SELECT compact_from <= $9 FROM leadership) AS may_compact,
+                    counts.*
+             FROM (",
+            counts_query!(),
+            ") AS counts"
+        ));
         let key = new.receipt.as_ref().and_then(Receipt::key);
-        query.bind(&new.tenant).bind(key).bind(&new.session_id).bind(new.resumes).bind(now()).fetch_one(tx).await
+        let query = limits.bind(query, &new.tenant, now());
+        query.bind(key).bind(&new.session_id).bind(new.resumes).bind(now()).fetch_one(tx).await
     }
 }
 

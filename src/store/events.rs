@@ -1,9 +1,9 @@
 //! Reading a response's events, within a reader's share of memory.
 
 use sqlx::FromRow;
-use sqlx::types::Json;
 
 use super::blocks::{self, BLOCK_BYTES};
+use super::sql::Value;
 use super::{EXPANSION_BYTES, Ledger, Result, sql};
 use crate::memory_budget::{Reservation, Share};
 use crate::uhp::{Event, has_pieces};
@@ -94,40 +94,45 @@ impl Ledger {
         Ok((rows, is_cut))
     }
 
-    /// All events from number `from` on, if they are few and short. Otherwise none.
-    pub async fn latest_events(&self, id: &str, from: u64) -> Result<Vec<Event>> {
-        let Ok(from @ ..=0xffff_ffff) = i64::try_from(from) else { return Ok(Vec::new()) };
-        self.tails.get((id.to_owned(), from)).await
+    /// All events from number `from` on. `None` unless they are few and short, and the one before them is not in a
+    /// block. Its row shows that none of them is.
+    pub async fn latest_events(&self, id: &str, from: u64) -> Result<Option<Vec<Event>>> {
+        let Ok(from @ 1..=0xffff_ffff) = i64::try_from(from) else { return Ok(None) };
+        self.tails.get((id.to_owned(), from - 1)).await
     }
 }
 
-/// `keys` are pairs of a response's id and an event's number.
-pub(super) async fn read_tails(readers: sql::Pool, keys: Vec<(String, i64)>) -> Result<Vec<Vec<Event>>> {
+/// `keys` are pairs of a response's id and the number of the last event that its reader has.
+pub(super) async fn read_tails(readers: sql::Pool, keys: Vec<(String, i64)>) -> Result<Vec<Option<Vec<Event>>>> {
     // PostgreSQL needs `LIMIT` to keep it from joining in another order.
     let query = sql::query_as(if readers.is_postgres() {
-        "SELECT place - 1, sequence_number, kind, CASE WHEN octet_length(json) <= $3 THEN json END
-         FROM json_array_elements($1) WITH ORDINALITY AS asked (value, place), LATERAL (
-             SELECT sequence_number, kind, json FROM events
-             WHERE response_id = value ->> 0 AND sequence_number >= (value ->> 1)::bigint
+        "SELECT place - 1, sequence_number, kind, CASE WHEN sequence_number > seen AND octet_length(json) <= $3 THEN json END
+         FROM UNNEST($1, $4) WITH ORDINALITY AS asked (id, seen, place), LATERAL (
+             SELECT sequence_number, kind, json FROM events WHERE response_id = id AND sequence_number >= seen
              ORDER BY sequence_number LIMIT $2) AS tail"
     } else {
         "SELECT asked.key, sequence_number, kind, CASE WHEN octet_length(events.json) <= $3 THEN events.json END
          FROM json_each($1) AS asked CROSS JOIN events
-         WHERE response_id = value ->> 0 AND sequence_number >= value ->> 1 AND sequence_number < (value ->> 1) + $2"
+         WHERE response_id = value AND sequence_number >= $4 ->> asked.key AND sequence_number < ($4 ->> asked.key) + $2"
     });
+    let ids = Value::list(keys.iter().map(|(id, _)| id));
+    let seen = Value::list(keys.iter().map(|(_, seen)| *seen));
     let rows: Vec<(i64, i64, String, Option<String>)> =
-        query.bind(Json(&keys)).bind(TAIL_EVENTS).bind(TAIL_EVENT_BYTES).fetch_all(&readers).await?;
-    let mut tails: Vec<Vec<Option<Event>>> = vec![Vec::new(); keys.len()];
+        query.bind(ids).bind(TAIL_EVENTS).bind(TAIL_EVENT_BYTES).bind(seen).fetch_all(&readers).await?;
+    let mut tails = vec![Vec::new(); keys.len()];
     for (index, number, kind, json) in rows {
-        let tail = &mut tails[index as usize];
-        let is_next = number == keys[index as usize].1 + tail.len() as i64;
-        tail.push(json.filter(|_| is_next).map(|json| event((number, kind, json))));
+        tails[index as usize].push((number, kind, json));
     }
-    let whole = |tail: Vec<Option<Event>>| {
-        let events: Option<Vec<_>> = tail.into_iter().collect();
-        events.filter(|events| (events.len() as i64) < TAIL_EVENTS).unwrap_or_default()
-    };
-    Ok(tails.into_iter().map(whole).collect())
+    Ok(tails.into_iter().zip(&keys).map(|(rows, (_, seen))| events_after(*seen, rows)).collect())
+}
+
+/// `None` unless the rows begin with event number `seen`, and are all that follow it, each with its JSON.
+fn events_after(seen: i64, rows: Vec<(i64, String, Option<String>)>) -> Option<Vec<Event>> {
+    let count = rows.len() as i64;
+    if !(1..TAIL_EVENTS).contains(&count) || rows.iter().map(|(number, ..)| *number).ne(seen..seen + count) {
+        return None;
+    }
+    rows.into_iter().skip(1).map(|(number, kind, json)| Some(event((number, kind, json?)))).collect()
 }
 
 fn event((number, kind, json): blocks::Row) -> Event {

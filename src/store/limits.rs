@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use sqlx::FromRow;
 
-use super::sql::Batch;
+use super::sql::{Batch, Query, Record};
 use super::{Ledger, Result, now, sql};
 
 const WINDOW_MS: i64 = 60_000;
@@ -35,8 +35,21 @@ pub enum LimitExceeded {
     },
 }
 
+/// A query for [`Counts`], whose five values [`Limits::bind`] gives. A macro, so that another query can contain it.
+macro_rules! counts_query {
+    () => {
+        "SELECT COUNT(*) AS unfinished, COUNT(*) FILTER (WHERE applied) AS applied,
+                COUNT(*) FILTER (WHERE $2 <> '' AND $2 = (SELECT harness FROM sessions WHERE id = session_id)) AS of_harness,
+                (SELECT CAST(COALESCE(SUM(bytes), 0) AS BIGINT) FROM storage_changes WHERE tenant = $1 AND $3) AS stored_bytes,
+                (SELECT admitted_at FROM admissions WHERE tenant = $1 AND admitted_at > $4
+                 ORDER BY admitted_at DESC LIMIT 1 OFFSET $5) AS blocker
+         FROM turns WHERE tenant = $1 AND outcome IS NULL"
+    };
+}
+pub(super) use counts_query;
+
 #[derive(FromRow)]
-struct Counts {
+pub(super) struct Counts {
     unfinished: i64,
     applied: i64,
     of_harness: i64,
@@ -52,27 +65,18 @@ impl Ledger {
     }
 }
 
-pub(super) async fn excess(
-    target: impl Into<sql::Target<'_>>,
-    tenant: &str,
-    limits: &Limits,
-    at: i64,
-) -> Result<Option<LimitExceeded>> {
-    let query = sql::query_as(
-        "SELECT COUNT(*) AS unfinished, COUNT(*) FILTER (WHERE applied) AS applied,
-                COUNT(*) FILTER (WHERE $2 <> '' AND $2 = (SELECT harness FROM sessions WHERE id = session_id)) AS of_harness,
-                (SELECT CAST(COALESCE(SUM(bytes), 0) AS BIGINT) FROM storage_changes WHERE tenant = $1 AND $3) AS stored_bytes,
-                (SELECT admitted_at FROM admissions WHERE tenant = $1 AND admitted_at > $4
-                 ORDER BY admitted_at DESC LIMIT 1 OFFSET $5) AS blocker
-         FROM turns WHERE tenant = $1 AND outcome IS NULL",
-    );
-    let query = query.bind(tenant).bind(limits.of_harness.as_ref().map_or("", |(harness, _)| harness));
-    let query = query.bind(limits.stored_bytes > 0).bind(at - WINDOW_MS).bind(limits.per_minute.saturating_sub(1));
-    Ok(limits.exceeded_by(&query.fetch_one(target).await?, at))
+async fn excess(readers: &sql::Pool, tenant: &str, limits: &Limits, at: i64) -> Result<Option<LimitExceeded>> {
+    let counts = limits.bind(sql::query_as(counts_query!()), tenant, at).fetch_one(readers).await?;
+    Ok(limits.exceeded_by(&counts, at))
 }
 
 impl Limits {
-    fn exceeded_by(&self, counts: &Counts, at: i64) -> Option<LimitExceeded> {
+    pub(super) fn bind<R: Record>(&self, query: Query<R, R>, tenant: &str, at: i64) -> Query<R, R> {
+        let query = query.bind(tenant).bind(self.of_harness.as_ref().map_or("", |(harness, _)| harness));
+        query.bind(self.stored_bytes > 0).bind(at - WINDOW_MS).bind(self.per_minute.saturating_sub(1))
+    }
+
+    pub(super) fn exceeded_by(&self, counts: &Counts, at: i64) -> Option<LimitExceeded> {
         let used = counts.stored_bytes.max(0) as u64;
         if self.stored_bytes > 0 && used >= self.stored_bytes {
             return Some(LimitExceeded::Storage { used, limit: self.stored_bytes });

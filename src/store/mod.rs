@@ -91,7 +91,7 @@ pub struct Ledger {
     readers: sql::Pool,
     appends: mpsc::Sender<append::Request>,
     lookups: Grouped<[String; 2], Lookup>,
-    tails: Grouped<(String, i64), Vec<Event>>,
+    tails: Grouped<(String, i64), Option<Vec<Event>>>,
     /// By tenant. Its admissions wait here, where they take up no connection.
     admission_queues: Arc<Semaphores>,
 }

@@ -260,8 +260,9 @@ async fn a_reader_that_is_nearly_level_gets_all_the_latest_events_or_none() {
         let turn = admitted(ledger, "s").await;
         append(ledger, &turn, vec![says("x"); 100]).await;
         let all = whole_events(ledger, &turn.id).await;
-        let tails = futures::future::try_join_all([100, 0, 103].map(|from| ledger.latest_events(&turn.id, from))).await;
-        assert_eq!(tails.unwrap(), [&all[100..], &[], &[]]);
+        let tails = [100, 1, 103, 104].map(|from| ledger.latest_events(&turn.id, from));
+        let tails = futures::future::try_join_all(tails).await.unwrap();
+        assert_eq!(tails, [Some(all[100..].to_vec()), None, Some(Vec::new()), None]);
     })
     .await;
 }

@@ -89,7 +89,7 @@ impl Hub {
             News::Stored => {
                 // The read covers all that has been announced so far.
                 *news = news.resubscribe();
-                self.ledger.latest_events(id, from).await.ok().filter(|events| !events.is_empty())?
+                self.ledger.latest_events(id, from).await.ok()??
             }
         };
         EventPage::try_new(events, share)

@@ -89,10 +89,19 @@ impl Hub {
 
     /// Opens the turn if need be, and owns it if its row says so.
     pub fn open(self: &Arc<Self>, turn: Turn) -> Arc<LiveTurn> {
+        self.open_as(turn, false)
+    }
+
+    /// [`Self::open`], for a turn that this replica has just admitted.
+    pub fn open_new(self: &Arc<Self>, turn: Turn) -> Arc<LiveTurn> {
+        self.open_as(turn, true)
+    }
+
+    fn open_as(self: &Arc<Self>, turn: Turn, is_new: bool) -> Arc<LiveTurn> {
         let lease = self.ledger.lease(&turn);
         let mut channels = None;
         let mut new = |turn| {
-            let (live, its_channels) = LiveTurn::new(turn);
+            let (live, its_channels) = LiveTurn::new(turn, is_new);
             channels = Some(its_channels);
             live
         };

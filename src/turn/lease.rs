@@ -1,6 +1,7 @@
 //! A driver's hold on its turn.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -34,6 +35,10 @@ impl Lease {
     /// What the ledger has of the turn, with all that earlier owners committed.
     pub async fn load(&self) -> Stored {
         let epoch = self.stored.epoch();
+        // A new turn's first owner has nothing to learn, and its client is waiting.
+        if self.live.is_new.swap(false, Ordering::Relaxed) && epoch == 0 {
+            return Stored { task_uid: self.turn().task_uid.clone(), ..Stored::default() };
+        }
         let read_back = self.live.wait_for(|committed| committed.epoch == Some(epoch) || committed.outcome.is_some());
         let (committed, task_uid) = tokio::join!(read_back, self.task_uid());
         let running_ms = committed.dispatch.as_ref().map_or(0, |dispatch| store::now() - dispatch.at);

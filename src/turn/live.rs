@@ -1,6 +1,7 @@
 //! A turn in progress, as any part of a replica can see it and add to it.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -77,6 +78,8 @@ pub struct LiveTurn {
     pub call_allowance: Arc<Semaphore>,
     holdup: Mutex<Option<Holdup>>,
     role: Mutex<Role>,
+    /// This replica has just admitted it, and no driver has loaded it here.
+    pub(super) is_new: AtomicBool,
     /// Another replica has added more than deltas to its log.
     pub(super) advanced: Notify,
     /// Another replica has added to its inbox.
@@ -98,7 +101,7 @@ pub(super) struct Channels {
 }
 
 impl LiveTurn {
-    pub(super) fn new(turn: Turn) -> (Arc<Self>, Channels) {
+    pub(super) fn new(turn: Turn, is_new: bool) -> (Arc<Self>, Channels) {
         let (sender, receiver) = mpsc::channel(QUEUED_FACTS);
         let news = broadcast::Sender::new(BROADCAST_COMMITS);
         let age = Duration::from_millis(u64::try_from(store::now() - turn.created_at).unwrap_or(0));
@@ -119,6 +122,7 @@ impl LiveTurn {
             call_allowance: Arc::new(Semaphore::new(2 * MAX_BODY_BYTES)),
             holdup: Mutex::default(),
             role: Mutex::default(),
+            is_new: is_new.into(),
             advanced: Notify::new(),
             posted: Notify::new(),
             closed: CancellationToken::new(),

@@ -99,6 +99,10 @@ class TestStorageQuota:
     def test_an_upload_is_refused(self, filler, other_api):
         refusal(other_api.post("/v1/files", files={"file": ("a", b"more")}), 429, "quota_exhausted")
 
+    def test_a_skill_that_would_be_stored_is_refused(self, filler, other_api):
+        skill = {"name": "large", "files": [{"path": "SKILL.md", "content": "x" * 10_000}]}
+        refusal(other_api.post("/v1/harnesses", json={"base": "builtin", "skills": [skill]}), 429, "quota_exhausted")
+
     def test_the_use_shows_in_a_harnesses_status(self, filler):
         shown = eventually(lambda: SMALL.read("harnesses", "builtin")["status"].get("storage"))
         assert shown["usedBytes"] > shown["maxBytes"]

@@ -1,7 +1,8 @@
 //! Signs a browser in at the OIDC issuer: the authorization code flow, with PKCE.
 //!
 //! The server redeems the code, so that no token reaches the page. The flow is that of `oauth2`, the layer beneath
-//! `openidconnect`, since the ID token is verified by the same keys and rules as a bearer token.
+//! `openidconnect`. That crate would refuse issuers that work here, such as one whose ID tokens have no `iat`. It also
+//! has no key cache and cannot verify a bearer token, so it would be a second verifier, on a second set of ciphers.
 
 use anyhow::Context;
 use axum::Extension;

@@ -20,9 +20,9 @@ use serde_json::Value;
 use self::oidc::{Issuer, Member};
 use self::service_accounts::Reviewer;
 use self::sign_in::Ticket;
-use super::Server;
 use super::audit::CallerSlot;
 use super::errors::cluster_unavailable;
+use super::{Server, open_requests};
 use crate::cluster::{Tenant, Tenants};
 use crate::config::{Auth, Role};
 use crate::net::bearer_token;
@@ -145,8 +145,8 @@ pub async fn authorize(
             format!("This needs the role {}, and the credential has {}.", needed.name(), principal.role.name());
         return Err(ApiError::new(StatusCode::FORBIDDEN, "insufficient_scope", message));
     }
-    parts.extensions.insert(Caller(principal.tenant));
-    Ok(next.run(Request::from_parts(parts, body)).await)
+    parts.extensions.insert(Caller(principal.tenant.clone()));
+    open_requests::run_counted(&principal.tenant, Request::from_parts(parts, body), next).await
 }
 
 /// The tenant in which the caller may make this request. Everything that a handler reads is scoped to it.

@@ -10,6 +10,7 @@ use futures::{Stream, TryStreamExt};
 use k8s_openapi::jiff::Timestamp;
 use k8s_openapi::jiff::tz::TimeZone;
 use parking_lot::Mutex;
+use tokio::task::spawn_blocking;
 use zip::write::SimpleFileOptions;
 use zip::{DateTime, ZipWriter};
 
@@ -82,13 +83,11 @@ fn write(
             zip.start_file(name, options(&artifact, entry.mode)).map_err(|error| failed(error.into()))?;
             for chunk in entry.chunks() {
                 let bytes = reader.chunk(chunk).await?;
-                for slice in bytes.chunks(FLUSH_BYTES) {
-                    let compress = async {
-                        zip.write_all(slice).map_err(failed)?;
-                        tokio::task::yield_now().await;
-                        Ok::<_, BlobError>(())
-                    };
-                    share.throttled(compress).await?;
+                for start in (0..bytes.len()).step_by(FLUSH_BYTES) {
+                    let slice = bytes.slice(start..bytes.len().min(start + FLUSH_BYTES));
+                    // On the runtime's own threads, it would hold up every other tenant's I/O.
+                    let compress = async { spawn_blocking(move || zip.write_all(&slice).map(|()| zip)).await };
+                    zip = share.throttled(compress).await?.map_err(failed)?;
                     if let Some(bytes) = buffer.take(FLUSH_BYTES) {
                         yield bytes;
                     }

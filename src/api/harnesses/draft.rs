@@ -178,7 +178,11 @@ impl Drafter<'_> {
             return folder.ok_or_else(|| fields.unusable("blob", "is unknown or has expired; send the files"));
         }
         let files = files.into_iter().map(|mut file| FileDraft::read(&mut file).map(BundleFile::from));
-        Ok(Folder(files.collect::<Result<_, _>>()?))
+        let folder = Folder(files.collect::<Result<_, _>>()?);
+        if let Some(length) = folder.as_blob().map(|blob| blob.len()) {
+            self.server.admission.check_storage(self.tenant, length as u64).await?;
+        }
+        Ok(folder)
     }
 
     async fn keep(&self, folder: Folder) -> Result<Bundle, ApiError> {

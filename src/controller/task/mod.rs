@@ -214,7 +214,11 @@ impl Reconciler {
             backlog.first() == Some(&name)
         };
         if !is_first {
-            return Ok(Err(Summary::waiting(Awaited::Line, "QueueFull", "Tasks that were applied earlier go first.")));
+            return Ok(Err(Summary::waiting(
+                Awaited::Backlog,
+                "QueueFull",
+                "Tasks that were applied earlier go first.",
+            )));
         }
         if let Err(denial) = self.admission.check_room(&self.tenant, task).await {
             return Summary::of_denial(&denial, Subject::Task(&task.spec)).map(Err);
@@ -255,7 +259,7 @@ fn place_in_backlog(backlog: &mut Backlog, name: &str, observed: &Result<Observe
         Err(_) => return backlog.leave_line(name),
     };
     match awaited {
-        Awaited::Line | Awaited::Room | Awaited::Storage => {}
+        Awaited::Backlog | Awaited::Room | Awaited::Storage => {}
         Awaited::RoomOfHarness => backlog.close_line_of(name),
         Awaited::Task | Awaited::Turn | Awaited::ConfigMap | Awaited::Repair | Awaited::Resumption => {
             backlog.leave_line(name)
@@ -264,7 +268,7 @@ fn place_in_backlog(backlog: &mut Backlog, name: &str, observed: &Result<Observe
     if !matches!(awaited, Awaited::Turn | Awaited::RoomOfHarness) {
         backlog.ignore_progress(name);
     }
-    if matches!(awaited, Awaited::Line | Awaited::Task) {
+    if matches!(awaited, Awaited::Backlog | Awaited::Task) {
         backlog.ignore_repairs(name);
     }
 }
@@ -273,7 +277,7 @@ fn place_in_backlog(backlog: &mut Backlog, name: &str, observed: &Result<Observe
 fn first_status_due(task: &HarnessTask, observed: &Observed) -> i64 {
     match observed {
         Observed::Admitted { turn, .. } if turn.outcome.is_none() => turn.created_at + FIRST_STATUS_MS,
-        Observed::NotAdmitted(Summary { awaited: Some(Awaited::Line), .. }) => {
+        Observed::NotAdmitted(Summary { awaited: Some(Awaited::Backlog), .. }) => {
             task.creation_timestamp().map_or(0, |time| time.0.as_millisecond() + LINE_STATUS_MS)
         }
         _ => 0,

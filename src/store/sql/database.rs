@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use sqlx::migrate::MigrateError;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
@@ -114,8 +115,12 @@ impl Writer {
         Self { pool: self.express_pool.clone(), term: None, ..self.clone() }
     }
 
-    /// Waits for the locks, which last until the transaction ends.
-    pub async fn begin(&self, locks: &[Lock<'_>]) -> Result<Box<Transaction>> {
+    /// Waits for the locks, which last until the transaction ends. The future is boxed, as a statement's is.
+    pub fn begin<'a>(&'a self, locks: &'a [Lock<'_>]) -> BoxFuture<'a, Result<Box<Transaction>>> {
+        Box::pin(self.open_transaction(locks))
+    }
+
+    async fn open_transaction(&self, locks: &[Lock<'_>]) -> Result<Box<Transaction>> {
         let open = match &self.pool {
             Pool::Sqlite(pool) => Either::Left(pool.begin_with("BEGIN IMMEDIATE").await?),
             Pool::Postgres(pool) => {

@@ -20,6 +20,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use futures::TryStreamExt;
+use futures::future::BoxFuture;
 use regex::Regex;
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
@@ -204,7 +205,12 @@ impl Statement {
         }
     }
 
-    async fn run(self, target: Target<'_>, sink: Sink<'_>) -> Result<u64> {
+    /// Boxed, or every future that may run a query would keep room for opening a connection, even while it is idle.
+    fn run<'a>(self, target: Target<'a>, sink: Sink<'a>) -> BoxFuture<'a, Result<u64>> {
+        Box::pin(self.run_on(target, sink))
+    }
+
+    async fn run_on(self, target: Target<'_>, sink: Sink<'_>) -> Result<u64> {
         match target {
             Target::Readers(pool) => self.run_alone(pool, sink).await,
             Target::Writer(writer @ Writer { term: None, .. }) => {

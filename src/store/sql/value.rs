@@ -88,7 +88,10 @@ pub fn for_sqlite<'q>(query: Bound<'q, Sqlite>, value: &Value) -> Bound<'q, Sqli
         Value::Integer(number) => query.bind(number),
         Value::Boolean(flag) => query.bind(flag),
         Value::Bytes(bytes) => query.bind(bytes),
-        Value::List(items) => query.bind(Json(items.iter().map(Value::as_text).collect::<Vec<_>>())),
+        Value::List(items) => match items.first() {
+            Some(Value::Integer(_)) => query.bind(Json(items.iter().map(Value::as_integer).collect::<Vec<_>>())),
+            _ => query.bind(Json(items.iter().map(Value::as_text).collect::<Vec<_>>())),
+        },
     }
 }
 

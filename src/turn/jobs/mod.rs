@@ -18,7 +18,7 @@ use super::lease::Lease;
 use super::state::{Input, Job, Milestone, Settings};
 use super::{LiveTurn, Supervisor};
 use crate::cluster::Tenant;
-use crate::link::{Binding, Failure, Outcome};
+use crate::link::{Binding, Failure, Outcome, TurnRequest};
 use crate::pod::{Runner, TRANSFER_ALLOWANCE};
 use crate::store::Term;
 use crate::telemetry::METRICS;
@@ -45,6 +45,8 @@ pub(super) struct Jobs<'a> {
     lease: &'a Lease,
     /// Kept from job to job, so that they share a connection.
     runner: Mutex<Option<Runner>>,
+    /// What the runner is to be handed, if it has been read ahead.
+    order: Mutex<Option<TurnRequest>>,
 }
 
 impl Executor for Jobs<'_> {
@@ -84,7 +86,7 @@ impl Executor for Jobs<'_> {
 
 impl<'a> Jobs<'a> {
     pub fn new(supervisor: &'a Supervisor, tenant: &'a Arc<Tenant>, lease: &'a Lease) -> Self {
-        Self { supervisor, tenant, lease, runner: Mutex::default() }
+        Self { supervisor, tenant, lease, runner: Mutex::default(), order: Mutex::default() }
     }
 
     pub fn settings(&self) -> Settings {

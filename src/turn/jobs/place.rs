@@ -21,7 +21,10 @@ type Found = Result<Option<(Binding, Runner)>, Failure>;
 impl Jobs<'_> {
     pub(super) async fn place(&self) -> Input {
         let span = tracing::info_span!(target: trace::TARGET, parent: &self.lease.live.span, "find pod");
-        let (binding, runner) = match self.find_pod().await {
+        let ledger = self.lease.stored.ledger();
+        let read_checkpoint = || retry("read a checkpoint", || ledger.latest_checkpoint(&self.lease.turn().session_id));
+        let (found, mut checkpoint) = tokio::join!(self.find_pod(), read_checkpoint());
+        let (binding, runner) = match found {
             Ok(Some(found)) => found,
             Ok(None) => return Input::LeaderNeeded,
             Err(failure) => return Input::Failed(failure),
@@ -29,8 +32,11 @@ impl Jobs<'_> {
         span.set_attribute("k8s.pod.name", binding.pod_name.clone());
         span.end();
         *self.runner.lock() = Some(runner);
-        let ledger = self.lease.stored.ledger();
-        match retry("read a checkpoint", || ledger.latest_checkpoint(&self.lease.turn().session_id)).await {
+        // The session's previous Pod may have saved its first checkpoint meanwhile.
+        if matches!(checkpoint, Ok(None)) && self.lease.turn().number > 1 {
+            checkpoint = read_checkpoint().await;
+        }
+        match checkpoint {
             Ok(checkpoint) => Input::Placed(Placement { binding, restorable: checkpoint.is_some() }),
             Err(error) => Input::Failed(error.into()),
         }

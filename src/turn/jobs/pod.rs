@@ -20,11 +20,20 @@ const RELEASE_TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// The runner's output limit leaves room for its last frame.
 const OUTPUT_SLACK_BYTES: usize = 64 * 1024;
+/// A prompt of at most this size is read while the dispatch is being committed, without a reservation.
+const READ_AHEAD_BYTES: usize = 32 * 1024;
 
 impl Jobs<'_> {
     pub(super) async fn dispatch(&self, Placement { binding, restorable }: Placement) -> Input {
         self.lease.append(Fact::Dispatched(Dispatch { binding, restorable, at: store::now() })).await;
-        self.lease.live.begun().await.outcome.map_or(Input::Dispatched, Input::Ended)
+        let read_ahead = async {
+            if self.lease.turn().input_bytes <= READ_AHEAD_BYTES {
+                let order = self.read_order().await;
+                *self.order.lock() = order.ok();
+            }
+        };
+        let (begun, ()) = tokio::join!(self.lease.live.begun(), read_ahead);
+        begun.outcome.map_or(Input::Dispatched, Input::Ended)
     }
 
     pub(super) async fn hand_over(&self, binding: Binding) -> Input {
@@ -34,7 +43,7 @@ impl Jobs<'_> {
         };
         let turn = self.lease.turn();
         let _memory = MEMORY.share(&turn.tenant, Purpose::Task).reserve(2 * turn.input_bytes).await;
-        let order = match retry("read a prompt", || self.read_order()).await {
+        let order = match self.take_order().await {
             Ok(order) => order,
             Err(error) => return Input::Failed(error.into()),
         };
@@ -51,6 +60,14 @@ impl Jobs<'_> {
         }
         let message = format!("The runner in Pod '{}' stopped answering. {why}", binding.pod_name);
         Input::Failed(Failure::new(Cause::Interrupted, message))
+    }
+
+    async fn take_order(&self) -> store::Result<TurnRequest> {
+        let read_ahead = self.order.lock().take();
+        match read_ahead {
+            Some(order) => Ok(order),
+            None => retry("read a prompt", || self.read_order()).await,
+        }
     }
 
     async fn read_order(&self) -> store::Result<TurnRequest> {
