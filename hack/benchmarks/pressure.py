@@ -11,7 +11,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 
-from benchmarks.probes import Json, Rows, await_calm, forget, median_ms, operator_mib, reset_peak_memory, timed
+from benchmarks.probes import (
+    Json,
+    Rows,
+    await_calm,
+    busy_seconds,
+    forget,
+    median_ms,
+    operator_mib,
+    reset_peak_memory,
+    timed,
+)
 from support.kube import Kube
 from support.stack import SYSTEM
 from support.uhp import Uhp, session_path
@@ -39,12 +49,12 @@ def measure(api: Uhp, _: Kube) -> Rows:
         for name, load in loads(api, long, files, busy):
             await_calm()
             reset_peak_memory()
+            began, busy_before = time.monotonic(), busy_seconds()
             with follow_ups(other, neighbour) as times:
                 answers = Counter(asyncio.run(load()))
-            yield (
-                name,
-                f"{report(times)}; {', '.join(f'{count:,} {answer}' for answer, count in answers.most_common())}",
-            )
+                cores = (busy_seconds() - busy_before) / (time.monotonic() - began)
+            counts = ", ".join(f"{count:,} {answer}" for answer, count in answers.most_common())
+            yield name, f"{report(times)}; {cores:.1f} cores in use; {counts}"
         forget(api, [long, files, busy])
         forget(other, [neighbour])
 

@@ -75,6 +75,12 @@ def await_calm() -> None:
             return
 
 
+def busy_seconds() -> float:
+    """What all of the machine's cores have worked so far."""
+    user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
+
+
 def forget(api: Uhp, responses: list[Json]) -> None:
     for path in {session_path(response) for response in responses}:
         ok(api.delete(path))

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.ledgers import distant_postgres
-from benchmarks.probes import Json, Rows, await_calm, with_tail
+from benchmarks.probes import Json, Rows, await_calm, busy_seconds, with_tail
 from chaos import simulation
 from support import eventually
 from support.kube import Kube, on_node
@@ -97,6 +97,4 @@ def processor_seconds() -> dict[str, float]:
             continue
         if (name := head.split("(", 1)[1]) in ticks:
             ticks[name] += sum(map(int, fields.split()[11:13]))
-    user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
-    ticks["all"] = user + nice + system + irq + softirq
-    return {name: count / os.sysconf("SC_CLK_TCK") for name, count in ticks.items()}
+    return {name: count / os.sysconf("SC_CLK_TCK") for name, count in ticks.items()} | {"all": busy_seconds()}

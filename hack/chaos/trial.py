@@ -16,8 +16,22 @@ from support.kube import Kube
 from support.uhp import session_path
 
 WORKERS = 5
+# Beside simulated clients, which need their share of the machine.
+FEWER_WORKERS = 3
 # These take up to a minute or two each, so a run has each once.
 RARE = {"lose_node"}
+# These take half a minute each, so a long run has them only in every third round.
+SLOW = {"hang_cli", "upgrade"}
+
+
+def schedule(kinds: list[str], count: int, dice: random.Random) -> list[str]:
+    """Rounds of every kind of fault, each in an order of its own."""
+    order: list[str] = []
+    for round_number in range(3 * count):
+        left_out = (RARE if round_number else set()) | (SLOW if round_number > 3 and round_number % 3 else set())
+        names = [name for name in kinds if name not in left_out]
+        order += dice.sample(names, len(names))
+    return order[:count]
 
 
 @dataclass
@@ -30,11 +44,13 @@ class Trial:
     simulated_workers: int
 
     def work_while(self, is_wanted: Callable[[], bool], *, tidies: bool = False) -> None:
+        real_workers = FEWER_WORKERS if self.simulated_workers else WORKERS
+
         def work(worker: int) -> None:
             dice = random.Random(f"{self.seed}/{worker}")
             # A real CLI takes far more of the machine than the built-in engine, so one worker has it.
             harness = self.clients.harnesses[worker == 0]
-            if worker >= WORKERS and self.clients.simulated_harness:
+            if worker >= real_workers and self.clients.simulated_harness:
                 harness = self.clients.simulated_harness
             while is_wanted():
                 previous: Task | None = None
@@ -43,22 +59,20 @@ class Trial:
                 if previous and tidies:
                     call(self.clients.api, "DELETE", session_path(previous.response))
 
-        workers = WORKERS + self.simulated_workers
+        workers = real_workers + self.simulated_workers
         with ThreadPoolExecutor(workers) as threads:
             list(threads.map(work, range(workers)))
 
     def run(self, tasks: int, count: int, only: list[str] | None = None) -> Faults:
         """Goes on until it has had both `tasks` tasks and `count` faults, of every kind in turn."""
         faults, is_done = Faults(self.kube, self.clients, self.setup, random.Random(self.seed)), threading.Event()
-        kinds, order, dice = faults.all(), list[str](), random.Random(self.seed)
-        while len(order) < count:
-            names = [name for name in only or kinds if not (order and name in RARE)]
-            order += dice.sample(names, len(names))
+        kinds = faults.all()
+        order = schedule(only or list(kinds), count, random.Random(self.seed))
         with ThreadPoolExecutor(2) as threads:
             working = threads.submit(self.work_while, lambda: not is_done.is_set() or len(self.clients.tasks) < tasks)
             retiring = threads.submit(evidence.retire_old_resources, self.clients, is_done)
             try:
-                for number, name in enumerate(order[:count], 1):
+                for number, name in enumerate(order, 1):
                     # So that the faults are spread over the tasks.
                     while len(self.clients.tasks) < tasks * number / (count + 1) and not working.done():
                         time.sleep(0.1)

@@ -198,6 +198,7 @@ impl Loop<'_> {
         let Some(request) = self.fleet.shared.lock().requests.remove(turn_id) else { return };
         let turn = &request.live.turn;
         let ready = warm_pod.as_ref().and_then(|name| self.pools.take(name));
+        self.pools.refill_pause.note_start(ready.is_some(), Instant::now());
         let name = warm_pod.unwrap_or_else(|| pod::new_name(&turn.plan.harness));
         let term = &self.scheduler.term;
         let bound = retry("bind a Pod", || term.bind_pod(turn, &name)).await;

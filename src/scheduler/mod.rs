@@ -13,6 +13,7 @@ mod placement;
 mod plan;
 mod pools;
 mod probes;
+mod refill;
 mod start;
 mod suspension;
 mod template;

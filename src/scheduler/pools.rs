@@ -9,15 +9,12 @@ use tokio::time::Instant;
 
 use super::demand::Demand;
 use super::plan;
+use super::refill::RefillPause;
 use super::template::{Template, Templates};
 use crate::crd::PoolStatus;
 use crate::link::{Binding, Failure};
 use crate::pod::Runner;
 
-/// Starting a Pod takes CPU from the first moments of a turn, so a pool that has a Pod left waits this long after one.
-const REFILL_PAUSE: Duration = Duration::from_millis(600);
-/// Turns that keep coming hold a refill back for no longer than this.
-const LONGEST_REFILL_PAUSE: Duration = Duration::from_secs(2);
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
 /// A warm CLI has listed its MCP servers' tools, and a new session must not get a list that is older than this.
@@ -30,8 +27,7 @@ pub struct Pools {
     by_harness: HashMap<String, Pool>,
     /// By name.
     pods: HashMap<String, WarmPod>,
-    /// When a turn on any of the tenant's harnesses last needed a Pod.
-    latest_demand: Option<Instant>,
+    pub refill_pause: RefillPause,
 }
 
 struct Pool {
@@ -65,7 +61,6 @@ impl Pools {
     /// Has a pool for each template, sized for its harness's recent turns. A new template forgets earlier failures.
     pub fn update(&mut self, templates: &Templates, demand: &mut HashMap<String, Demand>, now: Instant) {
         demand.retain(|_, demand| demand.peak(now) > 0);
-        self.latest_demand = demand.values().filter_map(Demand::latest).max();
         let mut old = std::mem::take(&mut self.by_harness);
         for (harness, template) in &templates.by_harness {
             let kept = old.remove(harness).filter(|pool| Arc::ptr_eq(&pool.template, template));
@@ -88,7 +83,7 @@ impl Pools {
     /// The pools, as the plan needs them.
     pub fn describe(&self, now: Instant) -> Vec<plan::Pool> {
         let describe = |(harness, pool): (&String, &Pool)| {
-            let may_start = if self.pause_ends(harness, pool).is_some_and(|end| end > now) {
+            let may_start = if self.pause_ends(pool).is_some_and(|end| end > now) {
                 0
             } else if pool.last_failure.is_some() {
                 // One Pod shows whether the cause is gone.
@@ -125,18 +120,11 @@ impl Pools {
 
     /// When the first pool that is pausing may start Pods again.
     pub fn next_refill(&self, now: Instant) -> Option<Instant> {
-        self.by_harness
-            .iter()
-            .filter_map(|(harness, pool)| self.pause_ends(harness, pool))
-            .filter(|end| *end > now)
-            .min()
+        self.by_harness.values().filter_map(|pool| self.pause_ends(pool)).filter(|end| *end > now).min()
     }
 
-    fn pause_ends(&self, harness: &str, pool: &Pool) -> Option<Instant> {
-        let has_spare = self.pods_of(harness).any(WarmPod::is_ready);
-        let times = pool.short_since.zip(self.latest_demand).filter(|_| has_spare);
-        let after_use =
-            times.map(|(short_since, demand)| (demand + REFILL_PAUSE).min(short_since + LONGEST_REFILL_PAUSE));
+    fn pause_ends(&self, pool: &Pool) -> Option<Instant> {
+        let after_use = pool.short_since.and_then(|since| self.refill_pause.end(since));
         after_use.max(pool.last_failure.as_ref().map(|failure| failure.at + failure.pause))
     }
 
