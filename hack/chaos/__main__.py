@@ -22,7 +22,7 @@ def under_faults(run: Trial, options: argparse.Namespace) -> list[str]:
     witnessed = evidence.witness(run.clients)
     evidence.delete_everything(run.clients, run.kube)
     left = evidence.remains(run.clients, run.kube, run.setup, run.blobs_before, seconds=180)
-    violations = checker.of_tasks(witnessed) + checker.of_remains(left)
+    violations = run.errors + checker.of_tasks(witnessed) + checker.of_remains(left)
     ends = Counter((seen.read_back["error"] or {}).get("code", seen.read_back["status"]) for seen in witnessed)
     print(f"| Tasks, faults, violations | {len(witnessed):,}, {options.faults}, {len(violations)} |")
     print(f"| How they ended | {', '.join(f'{count:,} `{end}`' for end, count in ends.most_common())} |")
@@ -40,6 +40,8 @@ def soak(run: Trial, seconds: int) -> None:
             samples.append(sum(map(int, on_node("ps -C uhp-operator -o rss=").split())) / 1024)
             time.sleep(min(5, seconds / 20))
         working.result()
+    if run.errors:
+        raise RuntimeError(run.errors)
     size = len(samples) // SOAK_PARTS
     medians = [f"{statistics.median(samples[part * size :][:size]):.1f}" for part in range(SOAK_PARTS)]
     print(f"| Memory of all replicas in each quarter of {seconds} s | {', '.join(medians)} MiB |")

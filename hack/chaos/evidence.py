@@ -67,7 +67,7 @@ def witness(clients: Clients) -> list[Witnessed]:
         return Witnessed(task, replay, read_back, status, clients.effects[task.token], listed and api.download(listed))
 
     with ThreadPoolExecutor(4) as threads:
-        return list(threads.map(of_task, clients.tasks))
+        return list(threads.map(of_task, [task for task in clients.tasks if task.response_id]))
 
 
 def delete_everything(clients: Clients, kube: Kube) -> None:

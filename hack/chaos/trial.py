@@ -1,12 +1,15 @@
 """One run of tasks on one storage set-up."""
 
 import random
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import httpx
 
 from chaos import evidence, simulation
 from chaos.clients import Clients, Task, call, effect_counter, kubernetes
@@ -15,20 +18,21 @@ from chaos.setups import Setup
 from support.kube import Kube
 from support.uhp import session_path
 
+MAX_ERRORS = 20
 WORKERS = 5
 # Beside simulated clients, which need their share of the machine.
-FEWER_WORKERS = 3
+FEWER_WORKERS = 2
 # These take up to a minute or two each, so a run has each once.
 RARE = {"lose_node"}
-# These take half a minute each, so a long run has them only in every third round.
-SLOW = {"hang_cli", "upgrade"}
+# These take half a minute or more each, so after the first rounds they come only in every fourth.
+SLOW = {"hang_cli", "upgrade", "exhaust_memory"}
 
 
 def schedule(kinds: list[str], count: int, dice: random.Random) -> list[str]:
     """Rounds of every kind of fault, each in an order of its own."""
     order: list[str] = []
     for round_number in range(3 * count):
-        left_out = (RARE if round_number else set()) | (SLOW if round_number > 3 and round_number % 3 else set())
+        left_out = (RARE if round_number else set()) | (SLOW if round_number > 2 and round_number % 4 else set())
         names = [name for name in kinds if name not in left_out]
         order += dice.sample(names, len(names))
     return order[:count]
@@ -42,9 +46,28 @@ class Trial:
     blobs_before: set[str]
     seed: int
     simulated_workers: int
+    errors: list[str] = field(default_factory=list)
+    """What went other than a client or a fault expected. Each fails the run, but only at its end."""
+
+    @contextmanager
+    def noting_errors(self, doer: str) -> Iterator[None]:
+        try:
+            yield
+        except (AssertionError, RuntimeError, TimeoutError, httpx.HTTPError) as error:
+            self.errors.append(f"{doer}: {error!r}")
+            print(self.errors[-1], file=sys.stderr, flush=True)
+            if len(self.errors) > MAX_ERRORS:
+                raise
 
     def work_while(self, is_wanted: Callable[[], bool], *, tidies: bool = False) -> None:
         real_workers = FEWER_WORKERS if self.simulated_workers else WORKERS
+
+        def session(dice: random.Random, harness: str) -> None:
+            previous: Task | None = None
+            for _ in range(dice.randint(1, 12)):
+                previous = self.clients.next_task(dice, harness, previous) if is_wanted() else previous
+            if previous and tidies:
+                call(self.clients.api, "DELETE", session_path(previous.response))
 
         def work(worker: int) -> None:
             dice = random.Random(f"{self.seed}/{worker}")
@@ -53,11 +76,8 @@ class Trial:
             if worker >= real_workers and self.clients.simulated_harness:
                 harness = self.clients.simulated_harness
             while is_wanted():
-                previous: Task | None = None
-                for _ in range(dice.randint(1, 12)):
-                    previous = self.clients.next_task(dice, harness, previous) if is_wanted() else previous
-                if previous and tidies:
-                    call(self.clients.api, "DELETE", session_path(previous.response))
+                with self.noting_errors(f"client {worker}"):
+                    session(dice, harness)
 
         workers = real_workers + self.simulated_workers
         with ThreadPoolExecutor(workers) as threads:
@@ -79,7 +99,8 @@ class Trial:
                     print(
                         f"{time.strftime('%T')} fault {number}, at task {len(self.clients.tasks)}: {name}", flush=True
                     )
-                    kinds[name]()
+                    with self.noting_errors(f"fault {number}, {name}"):
+                        kinds[name]()
             except BaseException:
                 tasks = 0
                 raise

@@ -124,6 +124,7 @@ def test_the_checker_finds_only_the_damage_that_is_done_after_a_run_under_faults
     storage, faults = moved[0], ["freeze_leader", "stop_database", "delete_pod", "kill_cli", "break_answers"]
     with trial(kube, storage, seed=1) as run:
         run.run(tasks=30, count=len(faults), only=faults)
+        assert not run.errors
         witnessed = evidence.witness(run.clients)
         assert checker.of_tasks(witnessed) == []
 
