@@ -12,7 +12,8 @@ from pathlib import Path
 
 from chaos import setups
 from support import ROOT
-from support.kube import run
+from support.host_servers import webhook
+from support.kube import Kube, run
 from support.stack import chart_values, operator_command
 from support.tools import call, skill
 from support.uhp import Uhp, ok, with_files
@@ -31,9 +32,21 @@ def populate() -> setups.Json:
         resource = json.loads(
             run("kubectl", "-n", "team-a", "get", "uhph", harness["uhpop_resource"], "-o=json").stdout
         )
+        # A user with labels, a transcript, a function's call, and a webhook that is still being tried.
+        kube = Kube("team-a")
+        request = {
+            "model": kube.harness(notify=[webhook(kube, "http://127.0.0.1/")]),
+            "input": call("get_weather", city="Oslo"),
+            "tools": [{"type": "function", "name": "get_weather"}],
+            "user": "ada",
+            "metadata": {"project": "tides"},
+        }
+        calling = api.read(ok(api.post("/openai/v1/responses", json=request)))
+        kube.clear()
         running = api.start("MOCK:slow")
         api.await_event(running)
-        return {"ended": [first, remembered, failed, long], "running": running["id"], "harness": resource["spec"]}
+        ended = [first, remembered, failed, long, calling]
+        return {"ended": ended, "running": running["id"], "harness": resource["spec"]}
 
 
 def output_of(*command: str | Path) -> bytes:

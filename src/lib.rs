@@ -23,6 +23,8 @@ mod controller;
 mod gc;
 #[cfg(feature = "operator")]
 mod scheduler;
+#[cfg(feature = "operator")]
+mod webhooks;
 
 // What every replica runs.
 #[cfg(feature = "operator")]

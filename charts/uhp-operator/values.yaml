@@ -40,8 +40,12 @@ tenantDefaults:
   models: ["*"]
   # The hosts that its egress, repositories, MCP servers, APIs and own providers may name.
   allowedHosts: ["*"]
-  # Such as {task: {tokens: 5000000}, month: {usd: 500}}. Also takes `day`.
+  # Such as {task: {tokens: 5000000}, month: {usd: 500}}. Also takes `day`, and `user: {day, month}`.
   budget: {}
+  # The keys of requests' metadata by which usage is also counted, such as [project].
+  usageKeys: []
+  # The origins from which a browser may use its user tokens, such as ["https://shop.example.com"].
+  allowedOrigins: []
   # What a Harness may ask for in spec.pod.
   podLimits:
     images: ["*"]

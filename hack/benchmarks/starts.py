@@ -12,7 +12,18 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.probes import Json, Rows, Timing, await_calm, await_warm_pods, forget, median_ms, spread, timed, with_tail
+from benchmarks.probes import (
+    Json,
+    Rows,
+    Timing,
+    await_calm,
+    await_warm_pods,
+    forget,
+    median_ms,
+    spread,
+    timed,
+    with_tail,
+)
 from support import eventually, mark, unique
 from support.kube import Kube
 from support.stack import model_requests, operator_metric
@@ -72,7 +83,8 @@ def close_together(api: Uhp, kube: Kube) -> Rows:
     clis = max(times["cold"] for times in bare_rounds(kube, "claude-code", pods=7, rounds=1))
     yield (
         "Ten new sessions at once, the slowest",
-        f"{slowest * 1000:,.0f} ms. Bare: {pods * 1000:,.0f} ms for seven Pods and {clis * 1000:,.0f} ms for their CLIs",
+        f"{slowest * 1000:,.0f} ms. "
+        f"Bare: {pods * 1000:,.0f} ms for seven Pods and {clis * 1000:,.0f} ms for their CLIs",
     )
 
 
@@ -159,7 +171,7 @@ def as_bare_process(kube: Kube, base: str) -> dict[str, float]:
 
 
 def bare_rounds(kube: Kube, base: str, *, pods: int, rounds: int) -> list[dict[str, float]]:
-    """The CLI's times in all of some Pods at once. They serve no session, since they get the scripted provider's key."""
+    """The CLI's times in all of some Pods at once. They serve no session, since they get the provider's key."""
     harness = kube.harness(base, pool={"warm": pods})
     kube.open_egress(harness, "uhp-mock", 8080)
     names = kube.await_pool(harness, pods)

@@ -23,6 +23,10 @@ def of_task(seen: Witnessed) -> Iterator[str]:
         yield "its side effect ran more than once"
     if status == "completed" and seen.task.writes_file and seen.file != seen.task.token.encode():
         yield "its file is lost"
+    if not seen.webhooks:
+        yield "its webhook is lost"
+    elif [kind for _, kind in seen.webhooks] != [f"response.{status}"]:
+        yield "its webhook and its read-back differ"
 
 
 def of_tasks(witnessed: list[Witnessed]) -> list[str]:

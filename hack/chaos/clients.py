@@ -18,6 +18,7 @@ import httpx
 
 from chaos import simulation
 from chaos.setups import Json, host_address
+from chaos.webhooks import Receiver
 from support import eventually, unique
 from support.kube import TEST_LABEL, custom
 from support.uhp import TERMINAL, Uhp, task_body
@@ -111,6 +112,7 @@ class Clients:
     harnesses: list[str]
     effects_url: str
     effects: Counter[str]
+    webhooks: Receiver
     simulated_harness: str | None = None
     tasks: list[Task] = field(default_factory=list)
     breaking_answers: int = 0

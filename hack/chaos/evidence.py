@@ -23,6 +23,8 @@ class Witnessed:
     effects: int
     file: bytes | None
     """The one that is named after the task, as its session has it now."""
+    webhooks: set[tuple[str, str]]
+    """The id and the type of each event about it."""
 
 
 @dataclass
@@ -58,13 +60,15 @@ def witness(clients: Clients) -> list[Witnessed]:
     def of_task(task: Task) -> Witnessed:
         while True:
             status = task.last_status or resource_status(clients, task)
-            if status.get("phase") in ENDED or time.monotonic() > deadline:
+            webhooks = clients.webhooks.taken[task.response_id]
+            if (status.get("phase") in ENDED and webhooks) or time.monotonic() > deadline:
                 break
             time.sleep(0.5)
         read_back = call(api, "GET", f"/v1/responses/{task.response_id}").json()
         listed = api.files(read_back).get(task.token)
         replay = list(api.follow(read_back)) if read_back["status"] != "in_progress" else []
-        return Witnessed(task, replay, read_back, status, clients.effects[task.token], listed and api.download(listed))
+        file = listed and api.download(listed)
+        return Witnessed(task, replay, read_back, status, clients.effects[task.token], file, webhooks)
 
     with ThreadPoolExecutor(4) as threads:
         return list(threads.map(of_task, [task for task in clients.tasks if task.response_id]))

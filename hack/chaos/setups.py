@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, Protocol
 
 import storage_servers
-from support import ROOT, unique
+from support import ROOT, host_servers, unique
 from support.kube import on_node, run
 from support.stack import SYSTEM
 
@@ -16,7 +16,7 @@ Json = dict[str, Any]
 
 
 def host_address() -> str:
-    return str(run(ROOT / "hack/cluster", "host-address").stdout.strip())
+    return str(host_servers.host_address())
 
 
 class Setup(Protocol):

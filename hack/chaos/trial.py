@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from chaos import evidence, simulation
+from chaos import evidence, simulation, webhooks
 from chaos.clients import Clients, Task, call, effect_counter, kubernetes
 from chaos.faults import Faults
 from chaos.setups import Setup
+from support.host_servers import webhook
 from support.kube import Kube
 from support.uhp import session_path
 
@@ -116,9 +117,13 @@ def trial(kube: Kube, setup: Setup, seed: int, simulated_workers: int = 0) -> It
     """The operator must be running on `setup`, and for simulated workers the simulated node too."""
     # Little memory and patience, so that running out of either takes little time.
     limits = {"stallSeconds": 30, "pod": {"resources": {"limits": {"memory": "600Mi"}}}}
-    harnesses = [kube.harness("builtin", pool={"warm": 2}, **limits), kube.harness("claude-code", **limits)]
-    with kubernetes() as cluster, effect_counter() as (url, effects):
-        simulated = kube.harness("claude-code", pod=simulation.ON_NODE) if simulated_workers else None
-        clients = Clients(cluster, harnesses, url, effects, simulated)
+    with kubernetes() as cluster, effect_counter() as (url, effects), webhooks.receiver() as receiver:
+        notify = [webhook(kube, receiver.url)]
+        harnesses = [
+            kube.harness("builtin", pool={"warm": 2}, notify=notify, **limits),
+            kube.harness("claude-code", notify=notify, **limits),
+        ]
+        simulated = kube.harness("claude-code", pod=simulation.ON_NODE, notify=notify) if simulated_workers else None
+        clients = Clients(cluster, harnesses, url, effects, receiver, simulated)
         with clients.api:
             yield Trial(kube, setup, clients, setup.objects(), seed, simulated_workers)

@@ -9,6 +9,8 @@ tenants:
     maxPods: 12
     oidc: [{claim: groups, value: team-b, role: admin}, {claim: groups, value: auditors, role: viewer}]
 tenantDefaults:
+  usageKeys: [project]
+  allowedOrigins: ["http://localhost:*"]
   podLimits:
     # More than a node has, for the tests of scheduling.
     maxResources: {cpu: "4000"}

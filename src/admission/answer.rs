@@ -29,7 +29,9 @@ impl Admission {
         let question = self.question(asked).await?.filter(|_| is_for_it).ok_or(Denial::NothingAsked)?;
         let text = answer.text;
         let answers = question.answers();
-        if text.trim().is_empty() || !(answers.is_empty() || answers.contains(&text.as_str())) {
+        if (text.trim().is_empty() && question.function.is_none())
+            || !(answers.is_empty() || answers.contains(&text.as_str()))
+        {
             let wanted = if answers.is_empty() { "some text".to_owned() } else { format!("one of {}", json!(answers)) };
             return Err(Denial::WrongAnswer(wanted));
         }
@@ -52,6 +54,11 @@ impl Admission {
         }
         new.input_items.push(item);
 
+        if let Some(call) = &question.function {
+            let output = Question::output_of(call, &text);
+            new.prompt.text = format!("{output}\n\n{}", new.prompt.text).trim_end().to_owned();
+            return Ok(());
+        }
         if let (Some(call), Ok(decision), true) = (&question.call, serde_json::from_value(json!(text)), is_builtin) {
             let comment = Some(std::mem::take(&mut new.prompt.text)).filter(|comment| !comment.trim().is_empty());
             let arguments = answer.arguments.map(Value::Object);

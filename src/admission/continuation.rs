@@ -5,7 +5,7 @@ use super::{Admission, recap};
 use crate::checkpoint::Root;
 use crate::link::{Cause, Outcome, Prompt};
 use crate::memory_budget::{MEMORY, Purpose};
-use crate::store::{EnginePlan, Grant, Marker, MemoryOwner, NewTurn, Opening, Origin, Session, Turn};
+use crate::store::{EnginePlan, Grant, Marker, MemoryOwner, NewTurn, Opening, Origin, Session, Turn, UserScope};
 use crate::uhp::{Exchange, Input};
 
 /// Beyond these, history still reaches the harness, but does not become turns.
@@ -17,6 +17,13 @@ pub struct Previous {
     pub session: Session,
     /// The session's latest turn.
     pub latest: Turn,
+}
+
+impl Previous {
+    /// The user of a task that follows on and names none.
+    pub fn user(&self) -> Option<String> {
+        self.turn.plan.user.clone().or_else(|| self.session.user.clone())
+    }
 }
 
 pub fn opening_from_input(input: &Input) -> Opening {
@@ -31,7 +38,12 @@ fn size(exchange: &Exchange) -> usize {
 }
 
 impl Admission {
-    pub(super) async fn previous(&self, tenant: &str, response_id: &str) -> Result<Previous, Denial> {
+    pub(super) async fn previous(
+        &self,
+        tenant: &str,
+        scope: Option<&UserScope>,
+        response_id: &str,
+    ) -> Result<Previous, Denial> {
         let found = tokio::try_join!(
             self.ledger.turn(tenant, response_id),
             self.ledger.session_of_turn(tenant, response_id),
@@ -40,6 +52,7 @@ impl Admission {
         if let (Some(turn), Some(session), Some(latest)) = found
             && turn.stored
             && !turn.deleted
+            && scope.is_none_or(|scope| scope.has_session(&session))
         {
             return Ok(Previous { turn, session, latest });
         }
@@ -122,14 +135,17 @@ impl Admission {
     pub(super) async fn carry_on(&self, unfinished: &Turn, new: &mut NewTurn) -> Result<Prompt, Denial> {
         let prompt = self.ledger.prompt(&unfinished.id).await?;
         (new.session_id, new.resumes) = (unfinished.session_id.clone(), Some(unfinished.number));
-        if new.prompt.instructions.is_empty() {
-            new.prompt.instructions.clone_from(&prompt.instructions);
+        // At OpenAI these two are for one request alone.
+        if new.plan.openai_client.is_none() {
+            if new.prompt.instructions.is_empty() {
+                new.prompt.instructions.clone_from(&prompt.instructions);
+            }
+            new.prompt.format = new.prompt.format.take().or(prompt.format.clone());
         }
-        new.prompt.format = new.prompt.format.take().or(prompt.format.clone());
         if new.prompt.check.is_none() {
             (new.prompt.check, new.prompt.check_options) = (prompt.check.clone(), prompt.check_options.clone());
         }
-        // It is the same person's task, unless it names another.
+        // A turn of ledger format 4 or 5 knows its user only by their memory.
         if let (Some(engine), Some(EnginePlan { memory: user @ Some(MemoryOwner::User(_)), .. })) =
             (&mut new.plan.engine, &unfinished.plan.engine)
             && matches!(engine.memory, Some(MemoryOwner::Everyone | MemoryOwner::Session))

@@ -3,7 +3,7 @@
 use super::Admission;
 use super::Denial;
 use crate::link::Attachment;
-use crate::store::{BlobError, Grant, Upload};
+use crate::store::{BlobError, Grant, Upload, UserScope};
 use crate::uhp::{FileSource, InputFile, id, workspace_path};
 
 /// Inline files are uploads for the length of an admission. This is for one that is cut short.
@@ -20,6 +20,7 @@ impl Admission {
     pub(super) async fn gather(
         &self,
         tenant: &str,
+        scope: Option<&UserScope>,
         files: Vec<InputFile>,
         staged: &mut Vec<String>,
     ) -> Result<Files, Denial> {
@@ -32,7 +33,9 @@ impl Admission {
                     self.stage(tenant, &id, &bytes).await?
                 }
                 FileSource::Upload(id) => {
-                    self.ledger.upload(tenant, &id).await?.ok_or(Denial::FileNotFound { id, param })?
+                    let upload = self.ledger.upload(tenant, &id).await?;
+                    let upload = upload.filter(|upload| scope.is_none_or(|scope| scope.has_upload(upload)));
+                    upload.ok_or(Denial::FileNotFound { id, param })?
                 }
             };
             let path = workspace_path(filename.as_ref().unwrap_or(&upload.filename));

@@ -11,11 +11,13 @@ mod next_step;
 mod plan;
 pub mod recap;
 mod settings;
+mod source;
 mod tools;
 mod validate;
 
 pub use denial::Denial;
 pub use next_step::{Awaited, NextStep, Subject};
+pub use source::{Source, Submission};
 
 use std::sync::Arc;
 
@@ -29,9 +31,9 @@ use crate::catalog::{Catalog, Unavailable};
 use crate::cluster::{Keyring, Tenant};
 use crate::config::Config;
 use crate::crd::{CheckSpec, Harness, HarnessTask};
-use crate::link::{Budget, CheckOptions, Head, Outcome, Prompt};
+use crate::link::{Budget, CheckOptions, Head, Outcome, Policy, Prompt};
 use crate::quota;
-use crate::store::{self, Admitted, Blobs, Ledger, LimitExceeded, Limits, NewTurn, Opening, Plan, Receipt, Session};
+use crate::store::{self, Admitted, Blobs, Ledger, LimitExceeded, Limits, NewTurn, Opening, Plan, Session};
 use crate::telemetry::{AUDIT, METRICS};
 use crate::turn::{Hub, LiveTurn};
 use crate::uhp::{Continuation, TaskRequest, id};
@@ -46,12 +48,6 @@ pub struct Admission {
     pub hub: Arc<Hub>,
     pub catalog: Arc<Catalog>,
     pub keyring: Arc<Keyring>,
-}
-
-/// Where a task comes from.
-pub enum Source<'a> {
-    Applied(&'a HarnessTask),
-    Api { response_id: String, receipt: Receipt },
 }
 
 impl Admission {
@@ -103,12 +99,16 @@ impl Admission {
         let continuation = request.continuation;
         let previous_id = request.previous_response_id.clone();
         let previous = match &previous_id {
-            Some(id) => Some(self.previous(&tenant.namespace, id).await?),
+            Some(id) => Some(self.previous(&tenant.namespace, source.scope(), id).await?),
             None => None,
         };
+        request.user = request.user.as_deref().map(store::stored_user).or_else(|| previous.as_ref()?.user());
         let session =
             previous.as_ref().filter(|_| continuation != Continuation::Handoff).map(|previous| &previous.session);
         let harness = choose_harness(tenant, request.harness.as_deref(), session)?;
+        if source.scope().is_some_and(|scope| !scope.has_harness(&harness.name_any())) {
+            return Err(Denial::HarnessNotFound(request.harness.unwrap_or_default()));
+        }
         let resumed = previous
             .as_ref()
             .filter(|_| matches!(continuation, Continuation::Resume | Continuation::Answer))
@@ -119,7 +119,7 @@ impl Admission {
         let mut settings = self.read_settings(tenant, &harness, base).await?;
         let asked_check = match &source {
             Source::Applied(task) => task.spec.check.clone(),
-            Source::Api { .. } => request.check.take().map(|command| CheckSpec { command, ..CheckSpec::default() }),
+            Source::Api(_) => request.check.take().map(|command| CheckSpec { command, ..CheckSpec::default() }),
         };
         let own_check = self.own_check(tenant, asked_check, &harness.spec, settings.has_free_shell).await?;
         let harness_check = settings.check.take();
@@ -127,13 +127,12 @@ impl Admission {
             request.ignored_fields.push("max_step".into());
         }
 
-        if !base.is_builtin() && request.user.is_some() {
-            request.ignored_fields.push("user".into());
-        }
         if request.budget.usd.is_some() && self.catalog.price(&name).is_none() {
             return Err(Unavailable::Unpriced(name).into());
         }
-        if let Some(which) = quota::exhausted(&self.ledger, tenant, &harness.name_any()).await? {
+        if let Some(which) =
+            quota::exhausted(&self.ledger, tenant, &harness.name_any(), request.user.as_deref()).await?
+        {
             return Err(Denial::QuotaExhausted(which));
         }
         // The ledger checks again, but by then the files have been stored.
@@ -142,17 +141,22 @@ impl Admission {
             self.check_excess(tenant, &limits).await?;
         }
 
-        let files = self.gather(&tenant.namespace, std::mem::take(&mut request.input.files), staged).await?;
+        let files = std::mem::take(&mut request.input.files);
+        let files = self.gather(&tenant.namespace, source.scope(), files, staged).await?;
         let opening = previous.is_none().then(|| continuation::opening_from_input(&request.input));
         let answer = request.input.answer.take();
         let (asked_git, manager) = match &source {
             Source::Applied(task) => {
                 (task.spec.git.clone(), task.managed_fields().first().and_then(|entry| entry.manager.clone()))
             }
-            Source::Api { .. } => (request.git.take().map(Into::into), None),
+            Source::Api(_) => (request.git.take().map(Into::into), None),
         };
         let mut plan = self.plan(tenant, &request, &harness, self.catalog.model(name, &route), &settings);
         plan.options.hosted = route.hosted();
+        source.add_to(&mut plan, tenant)?;
+        for (key, text) in previous.iter().flat_map(|previous| &previous.turn.plan.labels) {
+            plan.labels.entry(key.clone()).or_insert_with(|| text.clone());
+        }
         let mut new = self.new_turn(request, source, &harness, plan, (files, settings), opening);
         if let Some(check) = own_check {
             check.add_to(&mut new.prompt);
@@ -247,15 +251,15 @@ impl Admission {
             if history.is_empty() { request.input.prompt } else { format!("{history}\n\n{}", request.input.prompt) };
         let instructions =
             request.instructions.into_iter().chain(request.input.instructions).filter(|text| !text.trim().is_empty());
-        let mut metadata = request.metadata;
+        let mut metadata = request.metadata.clone();
         metadata.insert("harness_id".into(), json!(harness.uhp_id()));
         if !request.ignored_fields.is_empty() {
             metadata.insert("ignored_fields".into(), json!(request.ignored_fields));
         }
-        let (id, task_name, task_uid, receipt) = match source {
+        let (id, task_name, task_uid, submission) = match source {
             Source::Applied(task) => (id::new_response(), task.name_any(), task.uid(), None),
-            Source::Api { response_id, receipt } => {
-                (response_id.clone(), response_id.replace('_', "-"), None, Some(receipt))
+            Source::Api(submission) => {
+                (submission.response_id.clone(), submission.response_id.replace('_', "-"), None, Some(submission))
             }
         };
         NewTurn {
@@ -265,14 +269,17 @@ impl Admission {
             resumes: None,
             task_name,
             task_uid,
-            receipt,
+            receipt: submission.as_ref().map(|submission| submission.receipt.clone()),
+            principal: submission.as_ref().map(|submission| submission.principal.clone()),
+            transcript: submission.and_then(|submission| submission.transcript),
+            metadata: request.metadata,
             plan,
             prompt: Prompt {
                 text,
                 standing: settings.instructions,
                 instructions: instructions.collect(),
                 setup: settings.setup,
-                policy: settings.policy,
+                policy: Policy { functions: request.functions, ..settings.policy },
                 format: request.format,
                 reply: None,
                 git: None,

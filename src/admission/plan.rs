@@ -4,13 +4,16 @@ use kube::ResourceExt;
 
 use super::Admission;
 use super::settings::HarnessSettings;
-use crate::checkpoint::Digest;
 use crate::cluster::Tenant;
 use crate::crd::Harness;
 use crate::link::{Model, Transport, TurnOptions};
 use crate::provider::{Allowance, Hosted};
-use crate::store::{EnginePlan, MemoryOwner, Plan};
+use crate::store::{EnginePlan, MemoryOwner, Plan, label_text};
+use crate::text::clip;
 use crate::uhp::TaskRequest;
+
+/// Usage is kept for good, and so is each value that it is counted by.
+const MAX_LABEL_BYTES: usize = 256;
 
 impl Admission {
     pub fn plan(
@@ -24,6 +27,7 @@ impl Admission {
         let spec = &harness.spec;
         let defaults = &self.config.tasks;
         let per_task = [spec.budget.unwrap_or_default().task, tenant.policy().budget.task];
+        let label = |key: &String| Some((key.clone(), clip(&label_text(request.metadata.get(key)?)?, MAX_LABEL_BYTES)));
         Plan {
             budget: per_task.into_iter().flatten().fold(request.budget, Allowance::tighter),
             egress: spec.egress.clone().unwrap_or_default().hosts,
@@ -52,13 +56,17 @@ impl Admission {
             },
             servers: settings.servers.clone(),
             engine: settings.engine.clone().map(|engine| {
-                let user = request.user.as_ref().map(|user| MemoryOwner::User(Digest::of(user.as_bytes()).to_string()));
+                let user = request.user.as_deref().map(MemoryOwner::of_user);
                 EnginePlan { memory: engine.memory.map(|otherwise| user.unwrap_or(otherwise)), ..engine }
             }),
             mounts: spec.enabled_mounts().cloned().collect(),
             env: spec.env.clone(),
             pod: spec.pod.clone().unwrap_or_default(),
             traceparent: request.traceparent.clone(),
+            user: request.user.clone(),
+            labels: tenant.policy().usage_keys.iter().filter_map(label).collect(),
+            notify: spec.notify.clone(),
+            openai_client: None,
         }
     }
 }

@@ -144,6 +144,7 @@ impl Admission {
                 enabled: None,
                 auth: None,
                 auth_secret_ref: None,
+                oauth: None,
             });
         }
         let skipped = outline

@@ -44,6 +44,7 @@ pub fn policy(base: &Base, spec: &HarnessSpec, servers: Vec<String>) -> Policy {
         native,
         is_in_text: base.text_tool_calls,
         ungated: spec.needs_approval().then(|| of_kinds(&HARMLESS)),
+        functions: Vec::new(),
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Denial, git};
 use crate::catalog::{Route, Unavailable};
 use crate::cluster::Tenant;
 use crate::config::Base;
-use crate::crd::{Harness, PodOptions};
+use crate::crd::{Harness, McpServer, PodOptions};
 use crate::pod;
 use crate::quota;
 
@@ -50,11 +50,8 @@ impl Admission {
         }
         let variables = spec.env.iter().chain(spec.pod.iter().flat_map(PodOptions::service_variables));
         let variables = variables.filter_map(|variable| Some(&variable.value_from.as_ref()?.secret_key_ref));
-        let tokens = spec
-            .mcp_servers
-            .iter()
-            .filter(|server| server.is_enabled())
-            .filter_map(|server| server.auth_secret_ref.as_ref());
+        let of_servers = spec.mcp_servers.iter().filter(|server| server.is_enabled()).flat_map(McpServer::secrets);
+        let tokens = of_servers.chain(spec.notify.iter().map(|webhook| &webhook.secret_ref));
         let of_engine = spec.engine.iter().filter(|_| base.is_builtin()).flat_map(|engine| engine.secrets());
         let mut secrets =
             variables.chain(tokens).chain(own.and_then(|own| own.secret_ref.as_ref())).cloned().chain(of_engine);

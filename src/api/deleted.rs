@@ -30,6 +30,7 @@ pub enum Kind {
     Session,
     File,
     UhpopKey,
+    UhpopUser,
 }
 
 impl Deleted {

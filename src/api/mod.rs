@@ -1,4 +1,4 @@
-//! The UHP server, with a file for each chapter of the protocol.
+//! The UHP server, with a file for each chapter of the protocol, and beside it the doors `openai` and `mcp`.
 
 mod answers;
 mod audit;
@@ -6,7 +6,9 @@ mod auth;
 mod bases;
 mod body;
 mod console;
+mod cors;
 mod deleted;
+mod deliveries;
 mod errors;
 mod files;
 mod harnesses;
@@ -15,19 +17,25 @@ mod lifecycle;
 mod lists;
 mod literal;
 mod managers;
+mod mcp;
 mod observe;
 mod open_requests;
+mod openai;
 mod openapi;
 mod probes;
 mod providers;
+mod query;
 mod repeats;
 mod routes;
 mod sessions;
 mod sharing;
+mod signing_keys;
 mod streaming;
+mod submit;
 mod tasks;
 pub mod tls;
 mod usage;
+mod users;
 
 pub use auth::Authenticator;
 pub use openapi::document as openapi_document;
@@ -78,6 +86,7 @@ type Shared = axum::extract::State<Arc<Server>>;
 
 pub fn router(server: Server) -> Router {
     let server = Arc::new(server);
+    let cors = cors::layer(server.tenants.clone());
     let routes = routes::router(&server)
         .merge(console::router())
         .with_state(server)
@@ -88,4 +97,5 @@ pub fn router(server: Server) -> Router {
         .layer(middleware::from_fn(errors::wrap_in_envelope))
         .layer(middleware::from_fn(lifecycle::negotiate))
         .layer(middleware::from_fn(body::keep_connection_usable))
+        .layer(cors)
 }

@@ -235,6 +235,8 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
       parameters:
       - $ref: "#/components/parameters/Version"
     post:
@@ -323,6 +325,8 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
     put:
       summary: Replace a harness
       description: >-
@@ -444,6 +448,8 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
   "/v1/harnesses/{id}/plugins/{name}/files":
     get:
       summary: Read a plugin's files
@@ -472,6 +478,8 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
   "/v1/harnesses/{id}/plugin":
     get:
       summary: Export a harness's own MCP servers and skills as a plugin
@@ -494,6 +502,8 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
   "/v1/harnesses/{id}/models":
     get:
       summary: List the models for a harness
@@ -516,6 +526,8 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
   "/v1/harnesses/{id}/manifest":
     get:
       summary: Read a harness as a Kubernetes manifest
@@ -536,6 +548,8 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
   /v1/bases:
     get:
       summary: List the installed bases, with their tools and abilities
@@ -550,6 +564,8 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
       parameters:
       - $ref: "#/components/parameters/Version"
   /v1/models:
@@ -566,6 +582,8 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
       parameters:
       - $ref: "#/components/parameters/Version"
   /v1/providers:
@@ -582,6 +600,8 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
       parameters:
       - $ref: "#/components/parameters/Version"
   /v1/usage:
@@ -606,8 +626,8 @@ paths:
       - name: group_by
         in: query
         description: >-
-          Some of `day`, `harness` and `model`, separated by commas. The default is all
-          three.
+          Some of `day`, `harness`, `model`, `user` and `metadata[key]`, separated by
+          commas. The default is the first three.
         required: false
         schema:
           type: string
@@ -725,6 +745,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/responses/{id}":
     get:
       summary: Read a response, or follow its events
@@ -773,6 +796,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
     delete:
       summary: Delete a response
       operationId: deleteResponse
@@ -794,6 +820,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/responses/{id}/input_items":
     get:
       summary: List a task's input
@@ -838,6 +867,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/responses/{id}/cancel":
     post:
       summary: Cancel a task
@@ -861,6 +893,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/responses/{id}/handoff":
     post:
       summary: Carry on in a new session on any harness
@@ -970,6 +1005,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
   /v1/sessions:
     get:
       summary: List stored sessions
@@ -996,6 +1034,12 @@ paths:
         required: false
         schema:
           type: string
+      - name: user
+        in: query
+        description: The end user that they belong to.
+        required: false
+        schema:
+          type: string
       - name: uhpop_search
         in: query
         description: Text in the title, in any case.
@@ -1008,6 +1052,18 @@ paths:
         required: false
         schema:
           $ref: "#/components/schemas/Status"
+      - name: metadata
+        in: query
+        description: "Written `metadata[key]=value`: a text, number or boolean in their first request's metadata."
+        required: false
+        schema:
+          type: object
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+        style: deepObject
+        explode: true
       - $ref: "#/components/parameters/Version"
       responses:
         "200":
@@ -1021,6 +1077,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/sessions/{id}":
     get:
       summary: Read a session
@@ -1043,6 +1102,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
     delete:
       summary: Delete a session with its responses and files
       operationId: deleteSession
@@ -1064,6 +1126,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/traces/{id}":
     delete:
       summary: Another path for deleteSession
@@ -1086,6 +1151,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/sessions/{id}/turns":
     get:
       summary: List a session's turns
@@ -1108,6 +1176,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/sessions/{id}/cancel":
     post:
       summary: Cancel a session's latest turn
@@ -1130,6 +1201,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/sessions/{id}/files":
     get:
       summary: List a session's files
@@ -1158,6 +1232,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/sessions/{id}/files/archive":
     get:
       summary: Download all of a session's files
@@ -1178,6 +1255,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/sessions/{id}/share":
     post:
       summary: Publish or revoke a read-only link
@@ -1225,6 +1305,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
     get:
       summary: Read a session's link
       operationId: getShare
@@ -1246,6 +1329,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
     delete:
       summary: Revoke a session's link
       operationId: revokeShare
@@ -1267,6 +1353,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/shares/{id}":
     get:
       summary: Read a shared session
@@ -1324,6 +1413,16 @@ paths:
     post:
       summary: Upload a file for later tasks
       operationId: createUpload
+      parameters:
+      - name: user
+        in: query
+        description: >-
+          The end user that the file belongs to. That of a member or a user token is
+          always their own.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
       requestBody:
         content:
           multipart/form-data:
@@ -1360,8 +1459,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
-      parameters:
-      - $ref: "#/components/parameters/Version"
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/files/{id}":
     get:
       summary: Read an upload's details
@@ -1384,6 +1484,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
     delete:
       summary: Delete an upload
       description: Sessions that were given the file keep it.
@@ -1406,6 +1509,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/files/{id}/content":
     get:
       summary: Download an upload
@@ -1431,6 +1537,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/containers/{id}/files/{file_id}/content":
     get:
       summary: Download a file of a session
@@ -1462,6 +1571,9 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
   "/v1/containers/{id}/files/{file_id}/pdf":
     get:
       summary: Preview a file as PDF
@@ -1493,14 +1605,773 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+  /v1/tokens:
+    post:
+      summary: Make a short-lived token for one user and one harness
+      operationId: createUserToken
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewUserToken"
+        required: true
+      responses:
+        "200":
+          description: The token.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/UserToken"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  "/v1/users/{user}":
+    delete:
+      summary: Erase a user's sessions, files and memories
+      description: What they have used stays in the tenant's totals, without their name.
+      operationId: deleteUser
+      parameters:
+      - name: user
+        in: path
+        description: The user, as requests name them.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: Also if nothing was theirs.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Deleted"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+  /v1/webhooks/deliveries:
+    get:
+      summary: List webhook deliveries
+      operationId: listDeliveries
+      parameters:
+      - name: limit
+        in: query
+        description: The most deliveries to return. More than 200 counts as 200.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 20
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      - name: response_id
+        in: query
+        description: The response that they report.
+        required: false
+        schema:
+          type: string
+      - name: status
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - pending
+          - delivered
+          - failed
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: A page, with those of the latest tasks first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/DeliveryList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/webhooks/deliveries/{id}/resend":
+    post:
+      summary: Send a delivery again
+      description: It keeps its id, and is tried for another day.
+      operationId: resendDelivery
+      parameters:
+      - name: id
+        in: path
+        description: A delivery's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The delivery, which is pending.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Delivery"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+  /.well-known/jwks.json:
+    get:
+      summary: The keys that verify the header Uhpop-Identity
+      operationId: listSigningKeys
+      responses:
+        "200":
+          description: The public keys.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/KeySet"
+        default:
+          $ref: "#/components/responses/Error"
+      security: []
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /mcp:
+    post:
+      summary: The MCP server
+      operationId: callMcp
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+        required: true
+      responses:
+        "200":
+          description: The answer to a request of MCP's Streamable HTTP.
+          content:
+            application/json:
+              schema:
+                type: object
+            text/event-stream:
+              schema:
+                $ref: "#/components/schemas/ServerSentEvent"
+        "202":
+          description: A notification was taken.
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /openai/v1/models:
+    get:
+      summary: List harnesses as models
+      operationId: listModelsForOpenai
+      responses:
+        "200":
+          description: OpenAI's list of models.
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  "/openai/v1/models/{id}":
+    get:
+      summary: Read a harness as a model
+      operationId: getModelForOpenai
+      parameters:
+      - name: id
+        in: path
+        description: A harness's name, alone or with a slash and a model.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: OpenAI's model.
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+  /openai/v1/responses:
+    post:
+      summary: Run a task, as OpenAI's Responses API would
+      operationId: createResponseForOpenai
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A request that repeats a key gets what the first one made.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+        required: true
+      responses:
+        "200":
+          description: OpenAI's response, or its events if stream is true.
+          content:
+            application/json:
+              schema:
+                type: object
+            text/event-stream:
+              schema:
+                $ref: "#/components/schemas/ServerSentEvent"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  "/openai/v1/responses/{id}":
+    get:
+      summary: Read a response in OpenAI's form, or follow its events
+      operationId: getResponseForOpenai
+      parameters:
+      - name: id
+        in: path
+        description: A response's id.
+        required: true
+        schema:
+          type: string
+      - name: stream
+        in: query
+        description: Whether to answer with events.
+        required: false
+        schema:
+          type: boolean
+          default: false
+      - name: starting_after
+        in: query
+        description: The number of the last event seen. `Last-Event-ID` wins over it.
+        required: false
+        schema:
+          type: integer
+          format: int64
+      - name: Last-Event-ID
+        in: header
+        description: The `sequence_number` of the last event seen. The stream starts after it.
+        required: false
+        schema:
+          type: integer
+          format: int64
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: Events if stream or Last-Event-ID is given, and otherwise OpenAI's response.
+          content:
+            application/json:
+              schema:
+                type: object
+            text/event-stream:
+              schema:
+                $ref: "#/components/schemas/ServerSentEvent"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+    delete:
+      summary: Delete a response
+      operationId: deleteResponseForOpenai
+      parameters:
+      - name: id
+        in: path
+        description: A response's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Deleted"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  "/openai/v1/responses/{id}/cancel":
+    post:
+      summary: Cancel a task, and answer in OpenAI's form
+      operationId: cancelResponseForOpenai
+      parameters:
+      - name: id
+        in: path
+        description: A response's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: OpenAI's response. One that had ended is unchanged.
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  /openai/v1/chat/completions:
+    post:
+      summary: Run a task, as OpenAI's Chat Completions would
+      operationId: createChatCompletion
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A request that repeats a key gets what the first one made.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+        required: true
+      responses:
+        "200":
+          description: OpenAI's chat completion, or its chunks if stream is true.
+          content:
+            application/json:
+              schema:
+                type: object
+            text/event-stream:
+              schema:
+                $ref: "#/components/schemas/ServerSentEvent"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  /openai/v1/files:
+    get:
+      summary: List uploads
+      operationId: listUploadsForOpenai
+      parameters:
+      - name: limit
+        in: query
+        description: The most objects to return. More than 1000 counts as 1000.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          minimum: 1
+      - name: after
+        in: query
+        description: The id of the last object seen.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: OpenAI's list of files, newest first.
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+    post:
+      summary: Upload a file for later tasks
+      operationId: createUploadForOpenai
+      parameters:
+      - name: user
+        in: query
+        description: >-
+          The end user that the file belongs to. That of a member or a user token is
+          always their own.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              description: The form of an upload. Other fields, such as `purpose`, are ignored.
+              required:
+              - file
+              properties:
+                file:
+                  type: string
+                  format: binary
+        required: true
+      responses:
+        "200":
+          description: The upload.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Upload"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  /openai/v1/containers:
+    get:
+      summary: List sessions as containers
+      operationId: listContainersForOpenai
+      parameters:
+      - name: limit
+        in: query
+        description: The most objects to return. More than 1000 counts as 1000.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          minimum: 1
+      - name: after
+        in: query
+        description: The id of the last object seen.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: OpenAI's list of containers, newest first.
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+  "/openai/v1/containers/{id}":
+    get:
+      summary: Read a session as a container
+      operationId: getContainerForOpenai
+      parameters:
+      - name: id
+        in: path
+        description: A session's container_id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: OpenAI's container.
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+    delete:
+      summary: Delete a container's session
+      operationId: deleteContainerForOpenai
+      parameters:
+      - name: id
+        in: path
+        description: A session's container_id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  "/openai/v1/containers/{id}/files":
+    get:
+      summary: List a container's files
+      operationId: listContainerFilesForOpenai
+      parameters:
+      - name: id
+        in: path
+        description: A session's container_id.
+        required: true
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: The most objects to return. More than 1000 counts as 1000.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          minimum: 1
+      - name: after
+        in: query
+        description: The id of the last object seen.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: OpenAI's list of container files, by path.
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+  "/openai/v1/containers/{id}/files/{file_id}":
+    get:
+      summary: Read the details of a container's file
+      operationId: getContainerFileForOpenai
+      parameters:
+      - name: id
+        in: path
+        description: A session's container_id.
+        required: true
+        schema:
+          type: string
+      - name: file_id
+        in: path
+        description: An artifact's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: OpenAI's container file.
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+  "/openai/v1/responses/{id}/input_items":
+    get:
+      summary: List a task's input
+      operationId: listInputItemsForOpenai
+      parameters:
+      - name: id
+        in: path
+        description: A response's id.
+        required: true
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: The most items to return. The default is all.
+        required: false
+        schema:
+          type: integer
+          minimum: 1
+      - name: after
+        in: query
+        description: The id of the last item seen.
+        required: false
+        schema:
+          type: string
+      - name: order
+        in: query
+        description: The order of the items. The default is `asc`.
+        required: false
+        schema:
+          type: string
+          enum:
+          - asc
+          - desc
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: A page of items. Files appear without their bytes.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/InputItemList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+  "/openai/v1/files/{id}":
+    get:
+      summary: Read an upload's details
+      operationId: getUploadForOpenai
+      parameters:
+      - name: id
+        in: path
+        description: An upload's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The upload.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Upload"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+    delete:
+      summary: Delete an upload
+      description: Sessions that were given the file keep it.
+      operationId: deleteUploadForOpenai
+      parameters:
+      - name: id
+        in: path
+        description: An upload's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Deleted"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  "/openai/v1/files/{id}/content":
+    get:
+      summary: Download an upload
+      operationId: downloadUploadForOpenai
+      parameters:
+      - name: id
+        in: path
+        description: An upload's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The bytes as an attachment, with a media type guessed from the file's name.
+          headers:
+            Content-Disposition:
+              schema:
+                type: string
+              required: true
+          content:
+            "*/*": {}
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+  "/openai/v1/containers/{id}/files/{file_id}/content":
+    get:
+      summary: Download a file of a session
+      operationId: downloadArtifactForOpenai
+      parameters:
+      - name: id
+        in: path
+        description: A session's container_id.
+        required: true
+        schema:
+          type: string
+      - name: file_id
+        in: path
+        description: An artifact's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The bytes as an attachment, with a media type guessed from the file's name.
+          headers:
+            Content-Disposition:
+              schema:
+                type: string
+              required: true
+          content:
+            "*/*": {}
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
 components:
   securitySchemes:
     apiKey:
       type: http
       scheme: bearer
       description: >-
-        An API key, a ServiceAccount token or an OIDC token. The header Uhpop-Tenant
-        picks a token's tenant.
+        An API key, a user token, a ServiceAccount token or an OIDC token. The header
+        Uhpop-Tenant picks a token's tenant.
   parameters:
     Version:
       name: UHP-Version
@@ -1742,6 +2613,11 @@ components:
           - $ref: "#/components/schemas/Allowance"
             description: The same for a calendar month.
           - type: "null"
+        user:
+          oneOf:
+          - $ref: "#/components/schemas/UserBudget"
+            description: For each end user. A task that has no user is not bound by it.
+          - type: "null"
     Bundle:
       type: object
       description: A skill or a plugin. It has its files, or a blob that stands for them.
@@ -1933,6 +2809,7 @@ components:
           - session
           - file
           - uhpop_key
+          - uhpop_user
         deleted:
           type: boolean
           enum:
@@ -1941,6 +2818,80 @@ components:
           type: string
           enum:
           - kept
+    Delivery:
+      type: object
+      description: One event for one webhook.
+      required:
+      - id
+      - object
+      - url
+      - status
+      - event
+      - attempts
+      - last_error
+      - created_at
+      - next_attempt_at
+      - delivered_at
+      properties:
+        id:
+          type: string
+          description: The header `webhook-id` of every try.
+        object:
+          type: string
+          enum:
+          - uhpop_delivery
+        url:
+          type: string
+          description: Without what looks like a credential.
+        status:
+          type: string
+          enum:
+          - pending
+          - delivered
+          - failed
+        event:
+          type: object
+          description: The body that is sent.
+        attempts:
+          type: integer
+          format: int64
+        last_error:
+          type:
+          - string
+          - "null"
+          description: Why the latest try failed.
+        created_at:
+          type: integer
+          format: int64
+        next_attempt_at:
+          type:
+          - integer
+          - "null"
+          format: int64
+        delivered_at:
+          type:
+          - integer
+          - "null"
+          format: int64
+    DeliveryList:
+      type: object
+      required:
+      - deliveries
+      - next_cursor
+      properties:
+        deliveries:
+          type: array
+          items:
+            $ref: "#/components/schemas/Delivery"
+        next_cursor:
+          type:
+          - string
+          - "null"
+        ignored_parameters:
+          type: array
+          items:
+            type: string
+          description: The query parameters that had no effect.
     Discovery:
       type: object
       description: What this server offers.
@@ -2803,6 +3754,16 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Key"
+    KeySet:
+      type: object
+      description: A JSON Web Key Set.
+      required:
+      - keys
+      properties:
+        keys:
+          type: array
+          items:
+            type: object
     McpServer:
       type: object
       required:
@@ -2943,6 +3904,35 @@ components:
           - "null"
           description: When it stops working, as a date or an RFC 3339 time.
       additionalProperties: false
+    NewUserToken:
+      type: object
+      required:
+      - user
+      properties:
+        user:
+          type: string
+          description: The end user.
+          minLength: 1
+        harness:
+          type:
+          - string
+          - "null"
+          description: A harness's id or resource name. The default is the tenant's default.
+        expires_in:
+          type:
+          - integer
+          - "null"
+          format: int32
+          description: How many seconds it lasts.
+          default: 900
+          maximum: 3600
+          minimum: 1
+        metadata:
+          type:
+          - object
+          - "null"
+          description: It is laid over the metadata of each request.
+      additionalProperties: false
     Origin:
       type: object
       description: The response whose files a session began with.
@@ -3078,7 +4068,7 @@ components:
             - summary_text
     PendingCall:
       type: object
-      description: A call that waits for approval.
+      description: A call that waits for approval, or for its output.
       required:
       - name
       - arguments
@@ -3392,6 +4382,9 @@ components:
         uhpop_call:
           $ref: "#/components/schemas/PendingCall"
           description: The call that waits for approval.
+        uhpop_function:
+          $ref: "#/components/schemas/PendingCall"
+          description: The call of one of the caller's own functions. The answer is its output.
     QuestionKind:
       type: string
       enum:
@@ -3605,8 +4598,11 @@ components:
           - true
     Role:
       type: string
-      description: Each may do all that those before it may.
+      description: >-
+        Each reaches more than those before it. A member runs tasks, but sees only
+        their own.
       enum:
+      - member
       - viewer
       - runner
       - admin
@@ -3680,6 +4676,17 @@ components:
           $ref: "#/components/schemas/Origin"
         handed_off_from:
           $ref: "#/components/schemas/Origin"
+        user:
+          type: string
+          description: >-
+            The end user that it belongs to. A shared view has neither this nor the next
+            two.
+        principal:
+          type: string
+          description: The caller that began it, unless its first task was applied.
+        metadata:
+          type: object
+          description: The caller's own metadata of its first request.
     SessionList:
       type: object
       required:
@@ -3694,6 +4701,11 @@ components:
           type:
           - string
           - "null"
+        ignored_parameters:
+          type: array
+          items:
+            type: string
+          description: The query parameters that had no effect.
     SessionStatus:
       type: object
       description: The status of a session's latest turn.
@@ -3962,7 +4974,9 @@ components:
           type:
           - string
           - "null"
-          description: The end user. Each has a memory of their own on base `builtin`.
+          description: >-
+            The end user. A new session belongs to them, and each has a memory of their own
+            on base `builtin`.
         max_output_tokens:
           type:
           - integer
@@ -4233,9 +5247,14 @@ components:
             $ref: "#/components/schemas/UsageRow"
         budget:
           $ref: "#/components/schemas/BudgetSpec"
-          description: The tenant's limits for a task, a day and a month.
+          description: The tenant's limits for a task, a day, a month and a user.
         storage:
           $ref: "#/components/schemas/Storage"
+        ignored_parameters:
+          type: array
+          items:
+            type: string
+          description: The query parameters that had no effect.
     UsageRow:
       type: object
       required:
@@ -4262,6 +5281,20 @@ components:
           type:
           - string
           - "null"
+        user:
+          type:
+          - string
+          - "null"
+          description: It is null for tasks that had no user, or whose user has been erased.
+        metadata:
+          type: object
+          description: The value of each key that was asked for, or null for tasks that lacked it.
+          additionalProperties:
+            type:
+            - string
+            - "null"
+          propertyNames:
+            type: string
         model_calls:
           type: integer
           format: int64
@@ -4280,3 +5313,38 @@ components:
         cost_usd:
           type: number
           format: double
+    UserBudget:
+      type: object
+      properties:
+        day:
+          oneOf:
+          - $ref: "#/components/schemas/Allowance"
+            description: For one user's tasks of a UTC day.
+          - type: "null"
+        month:
+          oneOf:
+          - $ref: "#/components/schemas/Allowance"
+            description: The same for a calendar month.
+          - type: "null"
+    UserToken:
+      type: object
+      required:
+      - object
+      - token
+      - user
+      - harness
+      - expires_at
+      properties:
+        object:
+          type: string
+          enum:
+          - uhpop_user_token
+        token:
+          type: string
+        user:
+          type: string
+        harness:
+          type: string
+        expires_at:
+          type: integer
+          format: int64

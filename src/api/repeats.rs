@@ -8,9 +8,11 @@ use std::sync::{Arc, Weak};
 
 use axum::http::{HeaderMap, header};
 use parking_lot::Mutex;
+use serde_json::json;
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 
 use super::Server;
+use super::auth::Principal;
 use crate::checkpoint::Digest;
 use crate::store::{self, Receipt};
 
@@ -19,12 +21,16 @@ pub fn idempotency_key(headers: &HeaderMap) -> Option<String> {
 }
 
 /// What identifies a request: its key, or else its fingerprint. `target` tells one route's request from another's with
-/// the same body.
-pub fn receipt(headers: &HeaderMap, target: &str, body: &[u8]) -> Receipt {
-    idempotency_key(headers).map(Receipt::Key).unwrap_or_else(|| {
+/// the same body. A caller with a scope has keys of its own, so that it can never be given another's response.
+pub fn receipt(principal: &Principal, headers: &HeaderMap, target: &str, body: &[u8]) -> Receipt {
+    let scoped = |hash: String| match &principal.scope {
+        Some(scope) => Digest::of(json!([scope.user, scope.harness, hash]).to_string().as_bytes()).to_string(),
+        None => hash,
+    };
+    idempotency_key(headers).map(|key| Receipt::Key(scoped(key))).unwrap_or_else(|| {
         let caller = headers.get(header::AUTHORIZATION).map(|value| value.as_bytes()).unwrap_or_default();
         let parts = [caller, target.as_bytes(), body].map(|part| Digest::of(part).0);
-        Receipt::Fingerprint(Digest::of(parts.as_flattened()).to_string())
+        Receipt::Fingerprint(scoped(Digest::of(parts.as_flattened()).to_string()))
     })
 }
 

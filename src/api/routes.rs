@@ -3,22 +3,16 @@
 use std::sync::Arc;
 
 use axum::{Router, middleware};
+use utoipa::openapi::Paths;
 use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter, UtoipaMethodRouterExt};
 use utoipa_axum::routes;
 
+use super::auth::Access;
 use super::{
-    Server, auth, bases, files, harnesses, keys, lifecycle, openapi, probes, providers, sessions, sharing, tasks, usage,
+    Server, auth, bases, deliveries, files, harnesses, keys, lifecycle, mcp, openai, openapi, probes, providers, query,
+    sessions, sharing, signing_keys, tasks, usage, users,
 };
 use crate::config::Role;
-
-/// Who may call a route.
-#[derive(Clone, Copy)]
-pub enum Access {
-    /// Anyone. The handler has no `Caller`.
-    Open,
-    /// A caller that has at least this role in its tenant.
-    Needs(Role),
-}
 
 /// A handler, whose `#[utoipa::path]` gives its method and path, and who may call it.
 pub struct Route {
@@ -35,7 +29,14 @@ macro_rules! table {
 
 /// Every route. One that is not listed here is neither served nor documented.
 pub fn all() -> Vec<Route> {
-    use Access::{Needs, Open};
+    let mut routes = own();
+    routes.extend(of_openai());
+    routes.extend(shared_with_openai().into_iter().map(under_openai));
+    routes
+}
+
+fn own() -> Vec<Route> {
+    use Access::{AnyRole, Needs, NeedsOrOwns, Open};
     use Role::{Admin, Runner, Viewer};
     table! {
         Open => probes::health,
@@ -51,59 +52,121 @@ pub fn all() -> Vec<Route> {
         Needs(Admin) => keys::list,
         Needs(Admin) => keys::create,
         Needs(Admin) => keys::revoke,
-        Needs(Viewer) => harnesses::list,
+        AnyRole => harnesses::list,
         Needs(Admin) => harnesses::manage::create,
-        Needs(Viewer) => harnesses::read,
+        AnyRole => harnesses::read,
         Needs(Admin) => harnesses::manage::replace,
         Needs(Admin) => harnesses::manage::delete,
         Needs(Viewer) => harnesses::events,
-        Needs(Viewer) => harnesses::packages::skill_files,
-        Needs(Viewer) => harnesses::packages::plugin_files,
-        Needs(Viewer) => harnesses::packages::export,
-        Needs(Viewer) => harnesses::models::for_harness,
-        Needs(Viewer) => harnesses::manifest::read,
-        Needs(Viewer) => bases::list,
-        Needs(Viewer) => harnesses::models::catalog,
-        Needs(Viewer) => providers::list,
+        AnyRole => harnesses::packages::skill_files,
+        AnyRole => harnesses::packages::plugin_files,
+        AnyRole => harnesses::packages::export,
+        AnyRole => harnesses::models::for_harness,
+        AnyRole => harnesses::manifest::read,
+        AnyRole => bases::list,
+        AnyRole => harnesses::models::catalog,
+        AnyRole => providers::list,
         Needs(Viewer) => usage::report,
-        Needs(Runner) => tasks::create,
-        Needs(Viewer) => tasks::read,
-        Needs(Runner) => tasks::delete,
-        Needs(Viewer) => tasks::input_items,
-        Needs(Runner) => tasks::cancel,
-        Needs(Runner) => tasks::hand_off,
-        Needs(Viewer) => sessions::list,
-        Needs(Viewer) => sessions::read,
-        Needs(Runner) => sessions::delete,
-        Needs(Runner) => sessions::delete_trace,
-        Needs(Viewer) => sessions::turns,
-        Needs(Runner) => sessions::cancel,
-        Needs(Viewer) => files::list,
-        Needs(Viewer) => files::archive::zip,
-        Needs(Runner) => sharing::publish,
+        NeedsOrOwns(Runner) => tasks::create,
+        NeedsOrOwns(Viewer) => tasks::read,
+        NeedsOrOwns(Runner) => tasks::delete,
+        NeedsOrOwns(Viewer) => tasks::input_items,
+        NeedsOrOwns(Runner) => tasks::cancel,
+        NeedsOrOwns(Runner) => tasks::hand_off,
+        NeedsOrOwns(Viewer) => sessions::list,
+        NeedsOrOwns(Viewer) => sessions::read,
+        NeedsOrOwns(Runner) => sessions::delete,
+        NeedsOrOwns(Runner) => sessions::delete_trace,
+        NeedsOrOwns(Viewer) => sessions::turns,
+        NeedsOrOwns(Runner) => sessions::cancel,
+        NeedsOrOwns(Viewer) => files::list,
+        NeedsOrOwns(Viewer) => files::archive::zip,
+        NeedsOrOwns(Runner) => sharing::publish,
         // Its answer is a link that needs no credential, so a viewer may not read it.
-        Needs(Runner) => sharing::read,
-        Needs(Runner) => sharing::revoke,
+        NeedsOrOwns(Runner) => sharing::read,
+        NeedsOrOwns(Runner) => sharing::revoke,
         // A share's id is the credential for these two.
         Open => sharing::open,
         Open => sharing::download,
-        Needs(Runner) => files::uploads::create,
-        Needs(Viewer) => files::uploads::read,
-        Needs(Runner) => files::uploads::delete,
-        Needs(Viewer) => files::uploads::content,
-        Needs(Viewer) => files::content,
-        Needs(Viewer) => files::preview,
+        NeedsOrOwns(Runner) => files::uploads::create,
+        NeedsOrOwns(Viewer) => files::uploads::read,
+        NeedsOrOwns(Runner) => files::uploads::delete,
+        NeedsOrOwns(Viewer) => files::uploads::content,
+        NeedsOrOwns(Viewer) => files::content,
+        NeedsOrOwns(Viewer) => files::preview,
+        Needs(Runner) => auth::user_tokens::create,
+        Needs(Runner) => users::delete,
+        Needs(Viewer) => deliveries::list,
+        Needs(Runner) => deliveries::resend,
+        Open => signing_keys::list,
+        // Its tools that write check the role themselves.
+        NeedsOrOwns(Viewer) => mcp::serve,
     }
+}
+
+fn of_openai() -> Vec<Route> {
+    use Access::NeedsOrOwns;
+    use Role::{Runner, Viewer};
+    table! {
+        NeedsOrOwns(Viewer) => openai::models::list,
+        NeedsOrOwns(Viewer) => openai::models::read,
+        NeedsOrOwns(Runner) => openai::responses::create,
+        NeedsOrOwns(Viewer) => openai::responses::read,
+        NeedsOrOwns(Runner) => openai::responses::cancel,
+        NeedsOrOwns(Runner) => openai::chat::create,
+        NeedsOrOwns(Viewer) => openai::files::list,
+        NeedsOrOwns(Viewer) => openai::containers::list,
+        NeedsOrOwns(Viewer) => openai::containers::read,
+        NeedsOrOwns(Runner) => openai::containers::delete,
+        NeedsOrOwns(Viewer) => openai::containers::list_files,
+        NeedsOrOwns(Viewer) => openai::containers::read_file,
+    }
+}
+
+/// The routes whose answers have OpenAI's shape already.
+fn shared_with_openai() -> Vec<Route> {
+    use Access::NeedsOrOwns;
+    use Role::{Runner, Viewer};
+    table! {
+        NeedsOrOwns(Runner) => tasks::delete,
+        NeedsOrOwns(Viewer) => tasks::input_items,
+        NeedsOrOwns(Runner) => files::uploads::create,
+        NeedsOrOwns(Viewer) => files::uploads::read,
+        NeedsOrOwns(Runner) => files::uploads::delete,
+        NeedsOrOwns(Viewer) => files::uploads::content,
+        NeedsOrOwns(Viewer) => files::content,
+    }
+}
+
+fn under_openai(mut route: Route) -> Route {
+    let paths = &mut route.handler.1.paths;
+    for (path, mut item) in std::mem::take(paths) {
+        let operations = [&mut item.get, &mut item.post, &mut item.delete].into_iter().flatten();
+        operations.filter_map(|operation| operation.operation_id.as_mut()).for_each(|id| id.push_str("ForOpenai"));
+        paths.insert(format!("/openai{path}"), item);
+    }
+    route
+}
+
+/// The names of the query parameters that a route's description has.
+fn query_parameters(paths: &Paths) -> Arc<[String]> {
+    let operations = openapi::operations(paths);
+    let parameters = operations.iter().filter_map(|(.., operation)| operation["parameters"].as_array()).flatten();
+    parameters
+        .filter(|each| each["in"] == "query")
+        .filter_map(|each| each["name"].as_str().map(str::to_owned))
+        .collect()
 }
 
 /// Serves every route, behind the check of its role.
 pub fn router(server: &Arc<Server>) -> Router<Arc<Server>> {
     let mut router = OpenApiRouter::default();
     for Route { access, mut handler } in all() {
-        if let Access::Needs(role) = access {
-            let guard = middleware::from_fn_with_state((server.clone(), role), auth::authorize);
+        if !matches!(access, Access::Open) {
+            let naming = middleware::from_fn_with_state(query_parameters(&handler.1), query::name_ignored);
+            let guard = middleware::from_fn_with_state((server.clone(), access), auth::authorize);
             // Not `layer`, which would also ask for a credential before it answers 405.
-            handler = handler.map(|methods| methods.route_layer(guard));
+            handler = handler.map(|methods| methods.route_layer(naming).route_layer(guard));
         }
         router = router.routes(handler);
     }
@@ -115,71 +178,98 @@ mod tests {
     use super::*;
 
     const ROLES: &str = "
-        open   GET    /healthz
-        open   GET    /readyz
-        open   GET    /v1/uhp
-        open   GET    /v1/openapi.json
-        open   GET    /v1/auth
-        open   POST   /v1/auth/session
-        open   DELETE /v1/auth/session
-        open   GET    /v1/auth/oidc
-        open   GET    /v1/auth/oidc/callback
-        admin  GET    /v1/keys
-        admin  POST   /v1/keys
-        admin  DELETE /v1/keys/{name}
-        viewer GET    /v1/harnesses
-        admin  POST   /v1/harnesses
-        viewer GET    /v1/harnesses/{id}
-        admin  PUT    /v1/harnesses/{id}
-        admin  DELETE /v1/harnesses/{id}
-        viewer GET    /v1/harnesses/{id}/events
-        viewer GET    /v1/harnesses/{id}/skills/{name}/files
-        viewer GET    /v1/harnesses/{id}/plugins/{name}/files
-        viewer GET    /v1/harnesses/{id}/plugin
-        viewer GET    /v1/harnesses/{id}/models
-        viewer GET    /v1/harnesses/{id}/manifest
-        viewer GET    /v1/bases
-        viewer GET    /v1/models
-        viewer GET    /v1/providers
-        viewer GET    /v1/usage
-        runner POST   /v1/responses
-        viewer GET    /v1/responses/{id}
-        runner DELETE /v1/responses/{id}
-        viewer GET    /v1/responses/{id}/input_items
-        runner POST   /v1/responses/{id}/cancel
-        runner POST   /v1/responses/{id}/handoff
-        viewer GET    /v1/sessions
-        viewer GET    /v1/sessions/{id}
-        runner DELETE /v1/sessions/{id}
-        runner DELETE /v1/traces/{id}
-        viewer GET    /v1/sessions/{id}/turns
-        runner POST   /v1/sessions/{id}/cancel
-        viewer GET    /v1/sessions/{id}/files
-        viewer GET    /v1/sessions/{id}/files/archive
-        runner POST   /v1/sessions/{id}/share
-        runner GET    /v1/sessions/{id}/share
-        runner DELETE /v1/sessions/{id}/share
-        open   GET    /v1/shares/{id}
-        open   GET    /v1/shares/{id}/files/{file_id}/content
-        runner POST   /v1/files
-        viewer GET    /v1/files/{id}
-        runner DELETE /v1/files/{id}
-        viewer GET    /v1/files/{id}/content
-        viewer GET    /v1/containers/{id}/files/{file_id}/content
-        viewer GET    /v1/containers/{id}/files/{file_id}/pdf
+        open   -      GET    /healthz
+        open   -      GET    /readyz
+        open   -      GET    /v1/uhp
+        open   -      GET    /v1/openapi.json
+        open   -      GET    /v1/auth
+        open   -      POST   /v1/auth/session
+        open   -      DELETE /v1/auth/session
+        open   -      GET    /v1/auth/oidc
+        open   -      GET    /v1/auth/oidc/callback
+        admin  -      GET    /v1/keys
+        admin  -      POST   /v1/keys
+        admin  -      DELETE /v1/keys/{name}
+        viewer member GET    /v1/harnesses
+        admin  -      POST   /v1/harnesses
+        viewer member GET    /v1/harnesses/{id}
+        admin  -      PUT    /v1/harnesses/{id}
+        admin  -      DELETE /v1/harnesses/{id}
+        viewer -      GET    /v1/harnesses/{id}/events
+        viewer member GET    /v1/harnesses/{id}/skills/{name}/files
+        viewer member GET    /v1/harnesses/{id}/plugins/{name}/files
+        viewer member GET    /v1/harnesses/{id}/plugin
+        viewer member GET    /v1/harnesses/{id}/models
+        viewer member GET    /v1/harnesses/{id}/manifest
+        viewer member GET    /v1/bases
+        viewer member GET    /v1/models
+        viewer member GET    /v1/providers
+        viewer -      GET    /v1/usage
+        runner owner  POST   /v1/responses
+        viewer owner  GET    /v1/responses/{id}
+        runner owner  DELETE /v1/responses/{id}
+        viewer owner  GET    /v1/responses/{id}/input_items
+        runner owner  POST   /v1/responses/{id}/cancel
+        runner owner  POST   /v1/responses/{id}/handoff
+        viewer owner  GET    /v1/sessions
+        viewer owner  GET    /v1/sessions/{id}
+        runner owner  DELETE /v1/sessions/{id}
+        runner owner  DELETE /v1/traces/{id}
+        viewer owner  GET    /v1/sessions/{id}/turns
+        runner owner  POST   /v1/sessions/{id}/cancel
+        viewer owner  GET    /v1/sessions/{id}/files
+        viewer owner  GET    /v1/sessions/{id}/files/archive
+        runner owner  POST   /v1/sessions/{id}/share
+        runner owner  GET    /v1/sessions/{id}/share
+        runner owner  DELETE /v1/sessions/{id}/share
+        open   -      GET    /v1/shares/{id}
+        open   -      GET    /v1/shares/{id}/files/{file_id}/content
+        runner owner  POST   /v1/files
+        viewer owner  GET    /v1/files/{id}
+        runner owner  DELETE /v1/files/{id}
+        viewer owner  GET    /v1/files/{id}/content
+        viewer owner  GET    /v1/containers/{id}/files/{file_id}/content
+        viewer owner  GET    /v1/containers/{id}/files/{file_id}/pdf
+        runner -      POST   /v1/tokens
+        runner -      DELETE /v1/users/{user}
+        viewer -      GET    /v1/webhooks/deliveries
+        runner -      POST   /v1/webhooks/deliveries/{id}/resend
+        open   -      GET    /.well-known/jwks.json
+        viewer owner  POST   /mcp
+        viewer owner  GET    /openai/v1/models
+        viewer owner  GET    /openai/v1/models/{id}
+        runner owner  POST   /openai/v1/responses
+        viewer owner  GET    /openai/v1/responses/{id}
+        runner owner  POST   /openai/v1/responses/{id}/cancel
+        runner owner  POST   /openai/v1/chat/completions
+        viewer owner  GET    /openai/v1/files
+        viewer owner  GET    /openai/v1/containers
+        viewer owner  GET    /openai/v1/containers/{id}
+        runner owner  DELETE /openai/v1/containers/{id}
+        viewer owner  GET    /openai/v1/containers/{id}/files
+        viewer owner  GET    /openai/v1/containers/{id}/files/{file_id}
+        runner owner  DELETE /openai/v1/responses/{id}
+        viewer owner  GET    /openai/v1/responses/{id}/input_items
+        runner owner  POST   /openai/v1/files
+        viewer owner  GET    /openai/v1/files/{id}
+        runner owner  DELETE /openai/v1/files/{id}
+        viewer owner  GET    /openai/v1/files/{id}/content
+        viewer owner  GET    /openai/v1/containers/{id}/files/{file_id}/content
     ";
 
     #[test]
     fn each_route_needs_the_role_that_clients_rely_on() {
         let mut declared = Vec::new();
         for route in all() {
-            let role = match route.access {
-                Access::Open => "open",
-                Access::Needs(role) => role.name(),
+            let (role, also) = match route.access {
+                Access::Open => ("open", "-"),
+                Access::Needs(role) => (role.name(), "-"),
+                Access::AnyRole => ("viewer", "member"),
+                Access::NeedsOrOwns(role) => (role.name(), "owner"),
             };
             let (_, paths, _) = route.handler;
             for (path, method, _) in openapi::operations(&paths) {
-                declared.push(format!("{role:6} {:6} {path}", method.to_uppercase()));
+                declared.push(format!("{role:6} {also:6} {:6} {path}", method.to_uppercase()));
             }
         }
         assert_eq!(declared, ROLES.trim().lines().map(str::trim).collect::<Vec<_>>());

@@ -9,7 +9,7 @@ use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::auth::Caller;
+use super::auth::Principal;
 use super::files::ArtifactView;
 use super::literal::{False, True, literal};
 use super::sessions::view::{SessionView, TurnView};
@@ -109,14 +109,14 @@ struct SharedSession {
 )]
 pub async fn publish(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path(id): Path<String>,
     body: Body,
 ) -> Result<Json<ShareChange>, ApiError> {
     let body = body::read(body, MAX_BODY_BYTES).await?;
-    sessions::find_stored(&server, &tenant, &id).await?;
+    principal.stored_session(&server.ledger, &id).await?;
     if ShareRequest::parse(&body)?.enabled == Some(false) {
-        let Json(revoked) = revoke(State(server), Caller(tenant), Path(id)).await?;
+        let Json(revoked) = revoke(State(server), principal, Path(id)).await?;
         return Ok(Json(ShareChange::Revoked(revoked)));
     }
     let share_id = server.ledger.share(&id, &id::random("share")).await?;
@@ -134,10 +134,10 @@ pub async fn publish(
 )]
 pub async fn read(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path(id): Path<String>,
 ) -> Result<Json<Share>, ApiError> {
-    let share_id = sessions::find_stored(&server, &tenant, &id).await?.share_id.ok_or_else(not_shared)?;
+    let share_id = principal.stored_session(&server.ledger, &id).await?.share_id.ok_or_else(not_shared)?;
     Ok(Json(Share::new(share_id, id)))
 }
 
@@ -151,10 +151,10 @@ pub async fn read(
 )]
 pub async fn revoke(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path(id): Path<String>,
 ) -> Result<Json<RevokedShare>, ApiError> {
-    sessions::find_stored(&server, &tenant, &id).await?;
+    principal.stored_session(&server.ledger, &id).await?;
     server.ledger.unshare(&id).await?;
     Ok(Json(RevokedShare { object: ShareObject, session_id: id, enabled: False, deleted: True }))
 }
@@ -187,7 +187,7 @@ pub async fn open(
     });
     let head = SharedSession {
         object: SharedObject,
-        session: SessionView::new(&session),
+        session: SessionView::shared(&session),
         turns: Vec::new(),
         files: Vec::new(),
     };

@@ -31,7 +31,7 @@ struct Encoded {
 }
 
 impl Encoded {
-    fn new(response_id: &str, page: EventPage, encode: impl Fn(&Event) -> String) -> Self {
+    fn new(response_id: &str, page: EventPage, encode: impl FnMut(&Event) -> String) -> Self {
         Self {
             response_id: response_id.to_owned(),
             text: page.events.iter().map(encode).collect(),
@@ -42,12 +42,26 @@ impl Encoded {
 
 /// The stream of a response from event number `from`.
 pub fn stream(server: &Server, tenant: &Tenant, id: String, from: u64) -> Response {
+    encoded_stream(server, tenant, id, from, numbered)
+}
+
+/// The same, with what `encode` makes of each event.
+pub fn encoded_stream(
+    server: &Server,
+    tenant: &Tenant,
+    id: String,
+    from: u64,
+    mut encode: impl FnMut(&Event) -> String + Send + 'static,
+) -> Response {
     let share = MEMORY.share(&tenant.namespace, Purpose::Answer);
-    let encode = |Event { sequence_number, kind, json }: &Event| {
-        format!("id: {sequence_number}\nevent: {kind}\ndata: {json}\n\n")
-    };
     let feed = server.hub.clone().feed(id.clone(), from, share.clone());
-    respond(server, share, feed.map(move |page| Encoded::new(&id, page, encode)).boxed())
+    let feed = feed.map(move |page| Encoded::new(&id, page, &mut encode));
+    respond(server, share, feed.filter(|encoded| std::future::ready(!encoded.text.is_empty())).boxed())
+}
+
+/// An event in a stream that can be resumed.
+pub fn numbered(Event { sequence_number, kind, json }: &Event) -> String {
+    format!("id: {sequence_number}\nevent: {kind}\ndata: {json}\n\n")
 }
 
 /// The streams of all of a harness's stored tasks, mixed, with each event saying whose it is.
@@ -61,7 +75,7 @@ pub fn harness_feed(server: &Arc<Server>, headers: HeaderMap, tenant: String, ha
             let (server, headers, namespace) = &*asker;
             super::auth::authenticate(server, headers, false)
                 .await
-                .is_ok_and(|(principal, _)| principal.tenant.namespace == *namespace)
+                .is_ok_and(|(principal, _)| principal.tenant.namespace == *namespace && principal.scope.is_none())
         }
     };
     let is_chosen =
@@ -121,4 +135,11 @@ pub fn last_event_id(headers: &HeaderMap) -> Result<Option<i64>, ApiError> {
     let Some(value) = headers.get(LAST_EVENT_ID).filter(|value| !value.is_empty()) else { return Ok(None) };
     let number = value.to_str().ok().and_then(|text| text.parse().ok());
     number.map(Some).ok_or_else(|| ApiError::invalid_field("Last-Event-ID", "must be an event's sequence_number"))
+}
+
+/// The number of the first event that a client lacks.
+pub fn first_unseen(headers: &HeaderMap, starting_after: Option<i64>) -> Result<u64, ApiError> {
+    // An EventSource repeats its first URL when it reconnects, so the header is the newer of the two.
+    let seen = last_event_id(headers)?.or(starting_after);
+    Ok(seen.and_then(|number| u64::try_from(number).ok()).map_or(0, |number| number + 1))
 }

@@ -11,17 +11,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
-use super::answers::{json_response, stored_response};
-use super::auth::Caller;
+use super::answers::{NO_RETRY, json_response, stored_response};
+use super::auth::Principal;
 use super::deleted::{Deleted, Kind};
 use super::literal::literal;
 use super::openapi::headers::{IdempotencyKey, LastEventId, RetryCount};
+use super::submit::{NewTask, submit};
 use super::{Server, Shared, body, repeats, streaming};
-use crate::admission::Source;
-use crate::cluster::Tenant;
-use crate::memory_budget::{MEMORY, Purpose, Reservation};
-use crate::store::{Lookup, Receipt};
-use crate::telemetry::trace;
+use crate::memory_budget::{MEMORY, Purpose};
+use crate::store::Lookup;
 use crate::uhp::schema::{HandoffRequest, ServerSentEvent, StoredItem};
 use crate::uhp::{self, ApiError, TaskRequest, id};
 
@@ -42,14 +40,14 @@ use crate::uhp::{self, ApiError, TaskRequest, id};
 )]
 pub async fn create(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, ApiError> {
-    let (body, memory) = body::read_large(body, server.config.api.max_body_bytes, &tenant).await?;
+    let (body, memory) = body::read_large(body, server.config.api.max_body_bytes, &principal.tenant).await?;
     let (request, receipt) =
-        body::process(body, |body| (TaskRequest::parse(body), repeats::receipt(&headers, "", body)));
-    run(server, tenant, headers, (request?, memory), receipt).await
+        body::process(body, |body| (TaskRequest::parse(body), repeats::receipt(&principal, &headers, "", body)));
+    run(server, principal, headers, NewTask::new(request?, memory, receipt)).await
 }
 
 /// Carry on in a new session on any harness
@@ -69,79 +67,36 @@ pub async fn create(
 )]
 pub async fn hand_off(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path(id): Path<String>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, ApiError> {
-    let (body, memory) = body::read_large(body, server.config.api.max_body_bytes, &tenant).await?;
-    let (request, receipt) =
-        body::process(body, |body| (TaskRequest::parse_handoff(body, &id), repeats::receipt(&headers, &id, body)));
-    run(server, tenant, headers, (request?, memory), receipt).await
+    let (body, memory) = body::read_large(body, server.config.api.max_body_bytes, &principal.tenant).await?;
+    let (request, receipt) = body::process(body, |body| {
+        (TaskRequest::parse_handoff(body, &id), repeats::receipt(&principal, &headers, &id, body))
+    });
+    run(server, principal, headers, NewTask::new(request?, memory, receipt)).await
 }
 
 async fn run(
     server: Arc<Server>,
-    tenant: Arc<Tenant>,
+    principal: Principal,
     headers: HeaderMap,
-    (mut request, memory): (TaskRequest, Reservation),
-    receipt: Receipt,
+    task: NewTask,
 ) -> Result<Response, ApiError> {
-    request.traceparent = headers.get(trace::HEADER).and_then(|value| value.to_str().ok()).map(str::to_owned);
-    let stream = request.stream;
-    let background = request.background;
-    let seen = streaming::last_event_id(&headers)?;
-    let first = || repeats::first(&server, &tenant.namespace, &headers, &receipt);
-    let admitting = server.callers.enter(&headers, &receipt).await;
-    let (wait, is_repeat) = match first().await? {
-        Some(first) => {
-            drop((admitting, request, memory));
-            (first, true)
-        }
-        None if seen.is_some() => {
-            return Err(ApiError::invalid_field(
-                "Last-Event-ID",
-                "would run the task again here; send it to GET /v1/responses/{id}",
-            ));
-        }
-        None => {
-            let wait = server.callers.wait_for(id::new_response());
-            let source = Source::Api { response_id: wait.id.clone(), receipt: receipt.clone() };
-            let admission = server.admission.clone();
-            let tenant = tenant.clone();
-            let admitted = async move {
-                let _held = (admitting, memory);
-                admission.admit(&tenant, request, source).await
-            };
-            match super::run_detached(admitted).await? {
-                Ok(_) => (wait, false),
-                // The cause may be a twin of this request that was admitted meanwhile.
-                Err(denial) => (first().await?.ok_or(denial)?, true),
-            }
-        }
-    };
-
-    let id = wait.id.clone();
-    if is_repeat {
-        let turn = server.ledger.turn(&tenant.namespace, &id).await?.filter(|turn| !turn.deleted);
-        turn.ok_or_else(|| ApiError::not_found("response", &id))?;
-    }
+    let TaskRequest { stream, background, .. } = task.request;
+    let wait = submit(&server, &principal, &headers, task).await?;
     let response = if stream {
-        streaming::stream(&server, &tenant, id, after(seen))
+        streaming::stream(&server, &principal.tenant, wait.id.clone(), streaming::first_unseen(&headers, None)?)
     } else {
         if !background {
-            server.hub.ended(&id).await;
+            server.hub.ended(&wait.id).await;
         }
-        // From here on the task exists, and a retry would run it twice.
-        ([("x-should-retry", "false")], stored_response(&server, &tenant, &id).await).into_response()
+        (NO_RETRY, stored_response(&server, &principal.tenant, &wait.id).await).into_response()
     };
     wait.answered(&server);
     Ok(response)
-}
-
-/// The number of the first event that a client lacks.
-fn after(seen: Option<i64>) -> u64 {
-    seen.and_then(|number| u64::try_from(number).ok()).map_or(0, |number| number + 1)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -152,7 +107,13 @@ pub struct ReadOptions {
     #[param(default = false)]
     stream: bool,
     /// The number of the last event seen. `Last-Event-ID` wins over it.
-    starting_after: Option<i64>,
+    pub starting_after: Option<i64>,
+}
+
+impl ReadOptions {
+    pub fn wants_events(&self, headers: &HeaderMap) -> Result<bool, ApiError> {
+        Ok(streaming::last_event_id(headers)?.is_some() || self.stream)
+    }
 }
 
 /// Read a response, or follow its events
@@ -169,22 +130,22 @@ pub struct ReadOptions {
 )]
 pub async fn read(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path(id): Path<String>,
     Query(options): Query<ReadOptions>,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let last_event_id = streaming::last_event_id(&headers)?;
-    if !options.stream && last_event_id.is_none() {
+    let tenant = &principal.tenant;
+    if !options.wants_events(&headers)? {
+        principal.check_scope(&server.ledger, &id).await?;
         return match server.ledger.look_up_response(&tenant.namespace, &id).await? {
             Lookup::Short(json) => Ok(json_response(json)),
-            Lookup::Unread => stored_response(&server, &tenant, &id).await,
+            Lookup::Unread => stored_response(&server, tenant, &id).await,
             Lookup::Missing => Err(ApiError::not_found("response", &id)),
         };
     }
-    require_readable(&server, &tenant, &id).await?;
-    // An EventSource repeats its first URL when it reconnects, so the header is the newer of the two.
-    Ok(streaming::stream(&server, &tenant, id, after(last_event_id.or(options.starting_after))))
+    require_readable(&server, &principal, &id).await?;
+    Ok(streaming::stream(&server, tenant, id, streaming::first_unseen(&headers, options.starting_after)?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -232,13 +193,13 @@ pub struct InputItemList {
 )]
 pub async fn input_items(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path(id): Path<String>,
     Query(paging): Query<Paging>,
 ) -> Result<Response, ApiError> {
-    require_readable(&server, &tenant, &id).await?;
+    require_readable(&server, &principal, &id).await?;
     let input_bytes = server.ledger.sizes(&id).await?.input;
-    let memory = MEMORY.share(&tenant.namespace, Purpose::Answer).reserve_soon(2 * input_bytes).await?;
+    let memory = MEMORY.share(&principal.tenant.namespace, Purpose::Answer).reserve_soon(2 * input_bytes).await?;
     let mut items = server.ledger.input_items(&id).await?.ok_or_else(|| ApiError::not_found("response", &id))?;
     for (index, item) in items.iter_mut().enumerate() {
         item["id"] = id::item("in", &id, index).into();
@@ -270,14 +231,9 @@ pub async fn input_items(
     params(("id" = String, Path, description = "A response's id.")),
     responses((status = 200, description = "The response. One that had ended is unchanged.", body = uhp::Response)),
 )]
-pub async fn cancel(
-    State(server): Shared,
-    Caller(tenant): Caller,
-    Path(id): Path<String>,
-) -> Result<Response, ApiError> {
-    let turn = server.ledger.turn(&tenant.namespace, &id).await?.filter(|turn| !turn.deleted);
-    server.hub.cancel(turn.ok_or_else(|| ApiError::not_found("response", &id))?).await;
-    stored_response(&server, &tenant, &id).await
+pub async fn cancel(State(server): Shared, principal: Principal, Path(id): Path<String>) -> Result<Response, ApiError> {
+    server.hub.cancel(principal.turn(&server.ledger, &id).await?).await;
+    stored_response(&server, &principal.tenant, &id).await
 }
 
 /// Delete a response
@@ -290,15 +246,15 @@ pub async fn cancel(
 )]
 pub async fn delete(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path(id): Path<String>,
 ) -> Result<Json<Deleted>, ApiError> {
-    let turn = server.ledger.turn(&tenant.namespace, &id).await?.filter(|turn| turn.stored && !turn.deleted);
-    server.ledger.delete_response(&turn.ok_or_else(|| ApiError::not_found("response", &id))?).await?;
+    server.ledger.delete_response(&principal.stored_turn(&server.ledger, &id).await?).await?;
     Ok(Deleted::new(Kind::Response, id))
 }
 
-async fn require_readable(server: &Server, tenant: &Tenant, id: &str) -> Result<(), ApiError> {
-    let is_readable = server.ledger.is_readable(&tenant.namespace, id).await?;
+async fn require_readable(server: &Server, principal: &Principal, id: &str) -> Result<(), ApiError> {
+    principal.check_scope(&server.ledger, id).await?;
+    let is_readable = server.ledger.is_readable(&principal.tenant.namespace, id).await?;
     if is_readable { Ok(()) } else { Err(ApiError::not_found("response", id)) }
 }

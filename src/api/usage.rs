@@ -10,6 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::Shared;
 use super::auth::Caller;
 use super::literal::literal;
+use super::query::{Ignored, metadata_key};
 use crate::crd::BudgetSpec;
 use crate::store::{self, Dimension, UsageQuery, UsageRow};
 use crate::uhp::ApiError;
@@ -23,7 +24,7 @@ pub struct Options {
     /// The last day. The default is today in UTC.
     #[param(format = Date)]
     to: Option<String>,
-    /// Some of `day`, `harness` and `model`, separated by commas. The default is all three.
+    /// Some of `day`, `harness`, `model`, `user` and `metadata[key]`, separated by commas. The default is the first three.
     group_by: Option<String>,
 }
 
@@ -37,9 +38,12 @@ pub struct UsageReport {
     from: String,
     to: String,
     data: Vec<UsageRow>,
-    /// The tenant's limits for a task, a day and a month.
+    /// The tenant's limits for a task, a day, a month and a user.
     budget: BudgetSpec,
     storage: Storage,
+    /// The query parameters that had no effect.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ignored_parameters: Vec<String>,
 }
 
 /// What the tenant stores now: its sessions, responses and files.
@@ -63,6 +67,7 @@ pub async fn report(
     State(server): Shared,
     Caller(tenant): Caller,
     Query(options): Query<Options>,
+    Ignored(ignored_parameters): Ignored,
 ) -> Result<Json<UsageReport>, ApiError> {
     let day = |name, text: Option<String>, default| {
         let parsed =
@@ -74,11 +79,25 @@ pub async fn report(
     if from > to {
         return Err(ApiError::invalid_field("from", "must not be after 'to'"));
     }
-    let names = options.group_by.as_deref().unwrap_or("day,harness,model").split(',').filter(|name| !name.is_empty());
-    let group_by = names.map(|name| Dimension::from_str(name.trim(), false)).collect::<Result<_, _>>();
-    let group_by = group_by
-        .map_err(|_| ApiError::invalid_field("group_by", "must list some of tenant, day, harness and model"))?;
-    let rows = server.ledger.usage(&UsageQuery { tenant: Some(tenant.namespace.clone()), from, to, group_by }).await?;
+    let mut query =
+        UsageQuery { tenant: Some(tenant.namespace.clone()), from, to, group_by: Vec::new(), labels: Vec::new() };
+    let refuse = |problem: &str| ApiError::invalid_field("group_by", problem);
+    for name in options.group_by.as_deref().unwrap_or("day,harness,model").split(',').filter(|name| !name.is_empty()) {
+        match (metadata_key(name.trim()), Dimension::from_str(name.trim(), false)) {
+            (Some(key), _) if tenant.policy().usage_keys.iter().any(|named| named == key) => {
+                query.labels.push(key.into())
+            }
+            (Some(key), _) => {
+                return Err(refuse(&format!("has the key '{key}', which is not among the tenant's usageKeys")));
+            }
+            (None, Ok(dimension)) => query.group_by.push(dimension),
+            (None, Err(_)) => {
+                return Err(refuse("must list some of tenant, day, harness, model, user and metadata[key]"));
+            }
+        }
+    }
+    let rows = server.ledger.usage(&query).await?;
+    let rows = rows.ok_or_else(|| refuse("gives too many rows; ask for fewer days or groups"))?;
     Ok(Json(UsageReport {
         object: UsageObject,
         tenant: tenant.namespace.clone(),
@@ -90,5 +109,6 @@ pub async fn report(
             used_bytes: server.ledger.stored_bytes(&tenant.namespace).await?,
             max_bytes: Some(tenant.policy().max_storage_bytes).filter(|bytes| *bytes > 0),
         },
+        ignored_parameters,
     }))
 }

@@ -13,6 +13,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
+use super::identity::{self, Identity};
 use super::storage::{given_up, receive};
 use super::{Broker, BrokerError, warm};
 use crate::cluster::{Tenant, is_sealed};
@@ -43,7 +44,7 @@ struct Caller {
     tenant: Arc<Tenant>,
     servers: Vec<McpServer>,
     time_limit: Duration,
-    has_session: bool,
+    identity: Identity,
 }
 
 impl Caller {
@@ -56,16 +57,17 @@ impl Caller {
                 tenant,
                 servers,
                 time_limit: GREETING_TIMEOUT,
-                has_session: false,
+                identity: Identity { tenant: pod.tenant.into(), harness: pod.harness.into(), ..Identity::default() },
             });
         }
         let pod_uid = broker.pod_uid(headers)?;
         let session = broker.ledger.session_of_pod(pod_uid).await?.ok_or_else(given_up)?;
         let tenant = broker.tenants.get(&session.tenant).ok_or_else(given_up)?;
         // The latest turn's, so that a server which was removed or disabled is out of reach at once.
-        let plan = broker.ledger.latest_turn(&session.tenant, &session.session_id).await?.ok_or_else(given_up)?.plan;
-        let time_limit = Duration::from_secs(plan.options.timeout_seconds.into());
-        Ok(Self { pod: pod_uid.to_owned(), tenant, servers: plan.servers, time_limit, has_session: true })
+        let turn = broker.ledger.latest_turn(&session.tenant, &session.session_id).await?.ok_or_else(given_up)?;
+        let time_limit = Duration::from_secs(turn.plan.options.timeout_seconds.into());
+        let identity = Identity::of(&turn);
+        Ok(Self { pod: pod_uid.to_owned(), tenant, servers: turn.plan.servers, time_limit, identity })
     }
 }
 
@@ -77,7 +79,7 @@ pub async fn forward(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, BrokerError> {
-    let Caller { pod, tenant, servers, time_limit, has_session } = Caller::identify(&broker, &headers).await?;
+    let Caller { pod, tenant, servers, time_limit, identity } = Caller::identify(&broker, &headers).await?;
     let server =
         servers.iter().find(|server| server.name == name).filter(|_| matches!(method, Method::GET | Method::POST));
     let server = server.ok_or_else(|| BrokerError(StatusCode::NOT_FOUND, "the session has no such server".into()))?;
@@ -86,19 +88,31 @@ pub async fn forward(
     let url =
         address(server, target.endpoint.as_deref()).ok_or_else(|| failed("its endpoint is not at its own origin"))?;
     let reach = broker.catalog.reach(&tenant, &url).map_err(failed)?;
-    let (credentials, redactor) =
-        credentials(&broker, &tenant, server).ok_or_else(|| failed("its credential is missing"))?;
-    let request = reach.client().await.map_err(failed)?.request(method, url).headers(mcp_headers(&headers));
-    let request = credentials.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+    let client = reach.client().await.map_err(failed)?;
 
     let open = broker.semaphores.acquire(&format!("open {pod}"), OPEN, 1).await;
     let sending = broker.semaphores.acquire(&format!("sending {pod}"), SENDING, 1).await;
     let message = receive(body, MAX_MESSAGE_BYTES).await?;
-    if !has_session && !warm::is_greeting(&message) {
+    if identity.session.is_none() && !warm::is_greeting(&message) {
         return Err(BrokerError(StatusCode::FORBIDDEN, "the Pod has no session yet".into()));
     }
-    let answer = timeout(time_limit, request.body(message).send()).await.map_err(|_| failed("it did not answer"))?;
-    let answer = answer.map_err(|error| failed(&format!("it cannot be reached: {}", root_cause(&error))))?;
+    let mut refused_token = None;
+    let (answer, redactor) = loop {
+        let access_token = broker.access_token(&tenant, server, refused_token.as_deref()).await?;
+        let issued = Issued { access_token: access_token.clone(), identity: broker.identity_token(&identity, &url) };
+        let (credentials, redactor) =
+            credentials(&broker, &tenant, server, issued).ok_or_else(|| failed("its credential is missing"))?;
+        let request = client.request(method.clone(), url.clone()).headers(mcp_headers(&headers));
+        let request = credentials.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+        let answer = timeout(time_limit, request.body(message.clone()).send()).await;
+        let answer = answer.map_err(|_| failed("it did not answer"))?;
+        let answer = answer.map_err(|error| failed(&format!("it cannot be reached: {}", root_cause(&error))))?;
+        // An access token can be revoked early. A server that refuses it has not acted on the message.
+        if answer.status() != StatusCode::UNAUTHORIZED || access_token.is_none() || refused_token.is_some() {
+            break (answer, redactor);
+        }
+        refused_token = access_token;
+    };
     drop(sending);
     if !answer.status().is_success() {
         return refusal(answer, &redactor).await;
@@ -135,8 +149,19 @@ fn address(server: &McpServer, endpoint: Option<&str>) -> Option<Url> {
     }
 }
 
+/// The tokens that are made for one request.
+struct Issued {
+    access_token: Option<String>,
+    identity: String,
+}
+
 /// The headers to add, and what in them is secret.
-fn credentials(broker: &Broker, tenant: &Tenant, server: &McpServer) -> Option<(Vec<(String, String)>, Redactor)> {
+fn credentials(
+    broker: &Broker,
+    tenant: &Tenant,
+    server: &McpServer,
+    issued: Issued,
+) -> Option<(Vec<(String, String)>, Redactor)> {
     let open = |value: &String| {
         if is_sealed(value) {
             broker.keyring.unseal(&tenant.namespace, &server.url, value)
@@ -144,9 +169,10 @@ fn credentials(broker: &Broker, tenant: &Tenant, server: &McpServer) -> Option<(
             Some(value.clone())
         }
     };
-    let mut headers = Vec::new();
-    let mut secrets = Vec::new();
-    for (name, stored) in server.headers.iter().filter(|(name, _)| !name.eq_ignore_ascii_case("host")) {
+    let mut headers = vec![(identity::HEADER.to_owned(), issued.identity.clone())];
+    let mut secrets = vec![issued.identity];
+    let is_reserved = |name: &str| ["host", identity::HEADER].iter().any(|ours| name.eq_ignore_ascii_case(ours));
+    for (name, stored) in server.headers.iter().filter(|(name, _)| !is_reserved(name)) {
         let value = open(stored)?;
         secrets.extend(is_sensitive(name).then(|| value.trim_start_matches("Bearer ").to_owned()));
         headers.push((name.clone(), value));
@@ -154,7 +180,7 @@ fn credentials(broker: &Broker, tenant: &Tenant, server: &McpServer) -> Option<(
     let token = match (&server.auth, &server.auth_secret_ref) {
         (Some(sealed), _) => Some(open(sealed)?.trim_start_matches("Bearer ").to_owned()),
         (None, Some(reference)) => Some(tenant.secret(reference)?),
-        (None, None) => None,
+        (None, None) => issued.access_token,
     };
     headers.extend(token.iter().map(|token| ("authorization".to_owned(), format!("Bearer {token}"))));
     Some((headers, Redactor::new(secrets.into_iter().chain(token))))
@@ -189,7 +215,10 @@ mod tests {
     #[test]
     fn the_headers_of_every_version_are_forwarded_and_the_pods_token_is_not() {
         let needed = ["mcp-session-id", "mcp-protocol-version", "mcp-method", "mcp-name", "mcp-param-region"];
-        let sent = needed.iter().chain(&["authorization"]).map(|name| (name.parse().unwrap(), "x".parse().unwrap()));
+        let sent = needed
+            .iter()
+            .chain(&["authorization", identity::HEADER])
+            .map(|name| (name.parse().unwrap(), "x".parse().unwrap()));
         assert_eq!(mcp_headers(&sent.collect()).keys().collect::<Vec<_>>(), needed);
     }
 

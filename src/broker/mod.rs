@@ -5,8 +5,10 @@
 mod egress;
 mod engine;
 mod git;
+mod identity;
 mod mcp;
 mod model_call;
+mod oauth;
 mod storage;
 mod usage;
 mod vetting;

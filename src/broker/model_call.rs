@@ -98,7 +98,8 @@ async fn over_budget(broker: &Broker, tenant: &Tenant, live: &LiveTurn) -> Resul
         return Ok(Some(Fact::End(Outcome::Incomplete(Budget::MaxSteps))));
     }
     let own = plan.budget.reached_by(state.spend).map(|limit| format!("The task's budget of {limit} is spent."));
-    Ok(own.or(quota::exhausted(&broker.ledger, tenant, &plan.harness).await?).map(Fact::OverBudget))
+    let shared = quota::exhausted(&broker.ledger, tenant, &plan.harness, plan.user.as_deref()).await?;
+    Ok(own.or(shared).map(Fact::OverBudget))
 }
 
 struct Exchange {

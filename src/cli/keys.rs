@@ -25,7 +25,7 @@ enum Action {
     Create {
         name: String,
         /// What it may do
-        #[arg(long, default_value = "runner", value_parser = ["viewer", "runner", "admin"])]
+        #[arg(long, default_value = "runner", value_parser = ["member", "viewer", "runner", "admin"])]
         role: String,
         /// A date or an RFC 3339 time [default: never]
         #[arg(long, value_name = "WHEN")]

@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Client};
 
-use super::{call, status_code};
+use super::{Signer, call, status_code};
 use crate::crd::{MANAGED_BY_LABEL, OPERATOR_NAME};
 use crate::net::Identity;
 
@@ -20,6 +20,7 @@ const SEALED_PREFIX: &str = "uhpop_sealed_v1_";
 pub struct Keyring {
     root: hmac::Key,
     pub identity: Identity,
+    pub signer: Signer,
 }
 
 /// A Pod that waits in a harness's pool.
@@ -52,11 +53,17 @@ impl Keyring {
     pub(crate) fn from_seed(seed: &[u8]) -> Self {
         let root = hmac::Key::new(hmac::HMAC_SHA256, seed);
         let tls_seed = hmac::sign(&root, b"tls").as_ref().try_into().expect("SHA-256 gives 32 bytes");
-        Self { root, identity: Identity::from_seed(&tls_seed) }
+        let signer = Signer::from_seed(hmac::sign(&root, b"jwt").as_ref());
+        Self { root, identity: Identity::from_seed(&tls_seed), signer }
     }
 
-    fn derive(&self, purpose: &str, pod_uid: &str) -> String {
-        hex::encode(hmac::sign(&self.root, format!("{purpose}/{pod_uid}").as_bytes()))
+    fn derive(&self, purpose: &str, subject: &str) -> String {
+        hex::encode(hmac::sign(&self.root, format!("{purpose}/{subject}").as_bytes()))
+    }
+
+    /// A hash that nobody can test a guess against without the seed.
+    pub fn fingerprint(&self, text: &str) -> String {
+        self.derive("fingerprint", text)
     }
 
     pub fn frame_key(&self, pod_uid: &str) -> String {

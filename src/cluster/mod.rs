@@ -5,6 +5,7 @@ mod calls;
 mod election;
 mod keyring;
 mod ranges;
+mod signer;
 mod tenant;
 mod tenants;
 #[cfg(test)]
@@ -15,6 +16,7 @@ pub use calls::{call, call_confirmed, lasting_refusal, status_code};
 pub use election::Election;
 pub use keyring::{Keyring, WarmPod, is_sealed};
 pub use ranges::learn_ranges;
+pub use signer::Signer;
 pub use tenant::{Guarded, Tenant, is_for};
 pub use tenants::Tenants;
 

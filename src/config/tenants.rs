@@ -34,6 +34,12 @@ pub(crate) struct TenantPolicy {
     pub allowed_hosts: Patterns,
     #[serde(default)]
     pub budget: BudgetSpec,
+    /// The keys of its requests' metadata by which its usage is also counted.
+    #[serde(default)]
+    pub usage_keys: Vec<String>,
+    /// The origins from which a browser may use its user tokens.
+    #[serde(default)]
+    pub allowed_origins: Patterns,
     pub pod_limits: PodLimits,
     #[serde(default)]
     pub oidc: Vec<ClaimRule>,
@@ -67,20 +73,22 @@ pub(crate) struct ClaimRule {
     pub role: Role,
 }
 
-/// Each may do all that those before it may.
+/// Each reaches more than those before it. A member runs tasks, but sees only their own.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Role {
+    Member,
     Viewer,
     Runner,
     Admin,
 }
 
 impl Role {
-    pub const ALL: [Self; 3] = [Self::Viewer, Self::Runner, Self::Admin];
+    pub const ALL: [Self; 4] = [Self::Member, Self::Viewer, Self::Runner, Self::Admin];
 
     pub fn name(self) -> &'static str {
         match self {
+            Self::Member => "member",
             Self::Viewer => "viewer",
             Self::Runner => "runner",
             Self::Admin => "admin",

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BudgetSpec, Bundle, CheckSpec, EgressSpec, EngineSpec, EnvVar, GitSpec, MAX_BUNDLES, MAX_MCP_SERVERS, McpServer,
-    ModelSpec, Mount, PodOptions, PoolSpec, PoolStatus, SetupSpec,
+    BudgetSpec, Bundle, CheckSpec, EgressSpec, EngineSpec, EnvVar, GitSpec, MAX_BUNDLES, MAX_MCP_SERVERS, MAX_WEBHOOKS,
+    McpServer, ModelSpec, Mount, PodOptions, PoolSpec, PoolStatus, SetupSpec, Webhook,
 };
 use crate::uhp::{MAX_TIMEOUT_SECONDS, id};
 
@@ -110,6 +110,10 @@ pub struct HarnessSpec {
     /// Judges the work of each task that has no check of its own, before anything is pushed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<CheckSpec>,
+    /// Webhooks that hear of the end of each of its tasks.
+    #[schemars(length(max = MAX_WEBHOOKS))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notify: Vec<Webhook>,
     /// Changes to the session Pod, within the limits that the platform sets.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<PodOptions>,

@@ -12,7 +12,7 @@ mod pool;
 #[allow(clippy::duplicated_attributes)]
 mod task;
 
-pub use budget::BudgetSpec;
+pub use budget::{BudgetSpec, UserBudget};
 pub use bundle::{BUNDLE_PREFIX, Bundle, ConfigMapFolder, MAX_BUNDLES, MAX_INLINE_FILES};
 pub use commands::{
     CheckFile, CheckSpec, CommandStatus, MAX_CHECK_FILES, MAX_CHECK_RETRIES, MAX_COMMAND_BYTES, SetupSpec,

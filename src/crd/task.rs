@@ -3,7 +3,7 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CheckSpec, CommandStatus, GitSpec, GitStatus};
+use super::{CheckSpec, CommandStatus, GitSpec, GitStatus, MAX_WEBHOOKS, Webhook};
 use crate::provider::Allowance;
 use crate::uhp::MAX_TIMEOUT_SECONDS;
 
@@ -73,7 +73,7 @@ pub struct HarnessTaskSpec {
     /// With the answer `approve`, on base builtin: also allows such calls for the rest of the session.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer_always: Option<bool>,
-    /// The end user that the task is for. On base builtin, each has a memory of their own.
+    /// The end user that the task is for. A new session belongs to them, and on base builtin each has a memory of their own. Defaults to the user of the task that it follows.
     #[schemars(length(min = 1, max = 256))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
@@ -116,6 +116,10 @@ pub struct HarnessTaskSpec {
     /// Judges the task's work, in place of the harness's check. A harness refuses it if it withholds or reviews the shell, or requires its own check.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<CheckSpec>,
+    /// Webhooks that hear of its end, besides those of its harness.
+    #[schemars(length(max = MAX_WEBHOOKS))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notify: Option<Vec<Webhook>>,
     /// Deletes this resource that long after the task ends. Leave it unset under GitOps, which would create the task again and so rerun it.
     #[schemars(range(max = i32::MAX))]
     #[serde(skip_serializing_if = "Option::is_none")]

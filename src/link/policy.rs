@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::provider::{Form, ToolCall};
+use crate::provider::{Form, Tool, ToolCall};
 use crate::text::matches;
 
 /// The tool that every harness is given for putting a question to its user.
@@ -21,6 +21,9 @@ pub struct Policy {
     pub is_in_text: bool,
     /// If calls need approval, the tools whose calls do not.
     pub ungated: Option<Vec<String>>,
+    /// The caller's own functions. They run outside the Pod, so nothing above applies to them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub functions: Vec<Tool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,6 +33,8 @@ pub enum Verdict {
     /// Only once the user has approved the call.
     Review,
     Ask,
+    /// The caller runs it.
+    Return,
 }
 
 impl Policy {
@@ -37,6 +42,9 @@ impl Policy {
     /// that they have, disabled or not.
     pub fn judge_call(&self, call: &ToolCall, offered: Option<&[String]>) -> Verdict {
         let name = call.full_name();
+        if self.functions.iter().any(|function| function.name == name) {
+            return Verdict::Return;
+        }
         let is_restrictive = self.allowed.is_some() || self.ungated.is_some() || !self.disabled.is_empty();
         let is_known = name != call.name
             || call.form == Form::Item
@@ -112,6 +120,7 @@ mod tests {
             native: names(&["web_fetch"]),
             is_in_text: false,
             ungated: Some(names(&["Read"])),
+            functions: Vec::new(),
         };
         let verdicts = ["Read", "Bash", "Write", "Novel", "mcp__db__read", ASK_TOOL].map(|tool| policy.judge(tool));
         use Verdict::*;
@@ -128,6 +137,14 @@ mod tests {
         };
         assert_eq!([judged("terminl", None), judged("terminal", Some("functions"))], [Verdict::Block; 2]);
         assert_eq!([judged("read", Some("functions")), judged("found", Some("deferred"))], [Verdict::Run; 2]);
+    }
+
+    #[test]
+    fn a_callers_function_goes_back_to_the_caller_whatever_is_allowed() {
+        let function = Tool { name: "bash".into(), description: String::new(), parameters: serde_json::json!({}) };
+        let policy = Policy { disabled: names(&["*"]), functions: vec![function], ..Policy::default() };
+        let judged = |name: &str| policy.judge_call(&ToolCall { name: name.into(), ..ToolCall::default() }, Some(&[]));
+        assert_eq!([judged("bash"), judged("Bash")], [Verdict::Return, Verdict::Block]);
     }
 
     #[test]

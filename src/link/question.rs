@@ -47,8 +47,8 @@ pub enum Ruling {
 pub fn ask_tool() -> Tool {
     let option = json!({"type": "object", "properties": {"id": {"type": "string"}, "label": {"type": "string"}}, "required": ["id", "label"]});
     Tool {
-        name: ASK_TOOL,
-        description: "Ask the user one question that you cannot go on without. This ends your turn, and the answer comes as the next message. Call it alone. Use kind secret for a password or token, which you will get as a file.",
+        name: ASK_TOOL.into(),
+        description: "Ask the user one question that you cannot go on without. This ends your turn, and the answer comes as the next message. Call it alone. Use kind secret for a password or token, which you will get as a file.".into(),
         parameters: json!({
             "type": "object",
             "properties": {
@@ -82,7 +82,8 @@ impl Question {
         };
         options.retain(|_| matches!(kind, QuestionKind::Choice | QuestionKind::Confirm));
         let prompt = arguments["prompt"].as_str().map(str::trim).filter(|prompt| !prompt.is_empty());
-        Self { kind, prompt: clip(prompt.unwrap_or("How should I go on?"), MAX_PROMPT_BYTES), options, call: None }
+        let prompt = clip(prompt.unwrap_or("How should I go on?"), MAX_PROMPT_BYTES);
+        Self { kind, prompt, options, call: None, function: None }
     }
 
     /// The prompt has the whole call, since a person must not approve what they were not shown.
@@ -93,7 +94,31 @@ impl Question {
             prompt: format!("Approve this call of {}?\n{}", call.full_name(), call.arguments).trim().to_owned(),
             options: options.map(|(id, label)| Choice { id: id.into(), label: label.into() }).into(),
             call: Some(call),
+            function: None,
         }
+    }
+
+    /// Asks the caller for the output of one of its own functions.
+    pub fn function_call(call: ToolCall) -> Self {
+        Self {
+            kind: QuestionKind::FreeText,
+            prompt: format!("(I have called {}, and its output comes next.)", call.name),
+            options: Vec::new(),
+            call: None,
+            function: Some(Box::new(call)),
+        }
+    }
+
+    /// What the model is told of the output of a [`Self::function_call`].
+    pub fn output_of(ToolCall { name, arguments, .. }: &ToolCall, output: &str) -> String {
+        format!("Your call of {name} with the arguments {arguments} has this output:\n{}", json!(output))
+    }
+
+    /// What a client needs to put it to a person: its kind, its prompt, and each answer that it takes with a label.
+    pub fn outline(&self) -> Value {
+        let label = |id| self.options.iter().find(|option| option.id == id).map_or(id, |option| option.label.as_str());
+        let options: Vec<_> = self.answers().into_iter().map(|id| json!({"id": id, "label": label(id)})).collect();
+        json!({"kind": self.kind, "prompt": self.prompt, "options": options})
     }
 
     /// The answers that it takes, or none if it takes any text.

@@ -4,6 +4,8 @@ mod certificate;
 mod guard;
 mod hosts;
 mod lines;
+#[cfg(feature = "operator")]
+mod oauth;
 mod renewed;
 mod retry;
 mod scope;
@@ -16,6 +18,8 @@ pub use certificate::Certificate;
 pub use guard::{Guard, Reach};
 pub use hosts::Destination;
 pub use lines::lines;
+#[cfg(feature = "operator")]
+pub use oauth::OAuthHttp;
 pub use renewed::Renewed;
 pub use retry::{Backoff, Transient, retry};
 pub use scope::PrivateRanges;
@@ -42,15 +46,19 @@ pub fn client() -> reqwest::ClientBuilder {
         .tcp_keepalive_retries(3)
 }
 
-/// Sends a request and reads all of its answer, for a library that brings no HTTP client of its own.
+/// Sends a request and reads its answer up to a MiB, for a library that brings no HTTP client of its own.
 pub async fn exchange(http: &reqwest::Client, request: Request<Vec<u8>>) -> reqwest::Result<Response<Vec<u8>>> {
     let mut request = reqwest::Request::try_from(request)?;
     *request.timeout_mut() = Some(Duration::from_secs(10));
-    let answer = http.execute(request).await?;
+    let mut answer = http.execute(request).await?;
     let mut response = Response::new(Vec::new());
     *response.status_mut() = answer.status();
     *response.headers_mut() = answer.headers().clone();
-    *response.body_mut() = answer.bytes().await?.into();
+    while response.body().len() < 1 << 20
+        && let Some(chunk) = answer.chunk().await?
+    {
+        response.body_mut().extend_from_slice(&chunk);
+    }
     Ok(response)
 }
 

@@ -22,6 +22,7 @@ use crate::scheduler::Scheduler;
 use crate::store::{self, Term};
 use crate::telemetry::METRICS;
 use crate::turn::{Leadership, Roster, balance};
+use crate::webhooks;
 
 /// A replica that can lead.
 pub struct Candidate {
@@ -113,6 +114,8 @@ impl Candidate {
             async move { controller::follow_progress(signals, &tenants, &scheduler).await }
         });
         parts.spawn(collector.run());
+        let catalog = admission.catalog.clone();
+        parts.spawn(webhooks::Sender { ledger: term.ledger().clone(), tenants: self.tenants.clone(), catalog }.run());
         parts.spawn(serve_tenants(self.tenants.clone(), admission, scheduler));
         parts
     }

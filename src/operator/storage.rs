@@ -37,9 +37,10 @@ pub async fn usage(
     group_by: Vec<Dimension>,
 ) -> anyhow::Result<String> {
     let to = to.unwrap_or_else(store::today);
-    let query = UsageQuery { tenant: None, from: from.unwrap_or(to.first_of_month()), to, group_by };
+    let query =
+        UsageQuery { tenant: None, from: from.unwrap_or(to.first_of_month()), to, group_by, labels: Vec::new() };
     let rows = open(config).await?.0.usage(&query).await.context("cannot read the ledger")?;
-    Ok(serde_json::to_string_pretty(&rows)?)
+    Ok(serde_json::to_string_pretty(&rows.context("the report has too many rows: ask for fewer days")?)?)
 }
 
 pub async fn export(config: &Config, out: &mut (dyn Write + Send)) -> anyhow::Result<Tally> {

@@ -1,32 +1,27 @@
 //! Edits the tools that a model request offers.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Hosted;
 use super::rewrite::Request;
 
 /// A tool to offer beside the CLI's own.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Tool {
-    pub name: &'static str,
-    pub description: &'static str,
+    pub name: String,
+    pub description: String,
     pub parameters: Value,
 }
 
-impl Tool {
-    /// Its declaration as a function, which several APIs share.
-    pub(super) fn as_function(&self) -> Value {
-        json!({"name": self.name, "description": self.description, "parameters": self.parameters})
-    }
-}
-
 impl Request {
-    /// Removes the tools that `is_kept` or `hosted` refuses, and adds `extra` in place of any of its name.
+    /// Removes the tools that `is_kept` or `hosted` refuses, and adds each of `extra` in place of any of its name.
     /// Returns the full names of those that stay, or `None` if the request offered none.
     pub fn edit_tools(
         &mut self,
         is_kept: &dyn Fn(&str) -> bool,
         hosted: &Hosted,
-        extra: Option<&Tool>,
+        extra: &[Tool],
     ) -> Option<Vec<String>> {
         let api = self.api;
         let mut names = Vec::new();
@@ -34,12 +29,12 @@ impl Request {
             tools.retain(|tool| hosted.allows_tool(api, tool));
             tools.iter_mut().for_each(describe_namespace);
             prune(&mut tools, "", &mut |name| {
-                extra.is_none_or(|extra| extra.name != name) && is_kept(name) && {
+                extra.iter().all(|extra| extra.name != name) && is_kept(name) && {
                     names.push(name.to_owned());
                     true
                 }
             });
-            if let Some(extra) = extra.filter(|_| is_first) {
+            for extra in extra.iter().filter(|_| is_first) {
                 api.dialect().add_tool(&mut tools, extra);
             }
             tools
@@ -54,6 +49,15 @@ impl Request {
         api.dialect()
             .edit_tools_in_input(self, &mut |tools| edit(tools, !std::mem::replace(&mut is_offering, true)))?;
         is_offering.then_some(names)
+    }
+
+    /// Gives tools to a request that offers none.
+    pub fn offer_only(&mut self, tools: &[Tool]) {
+        let mut declared = Vec::new();
+        tools.iter().for_each(|tool| self.api.dialect().add_tool(&mut declared, tool));
+        if !declared.is_empty() {
+            self.set("tools", &declared);
+        }
     }
 }
 
@@ -103,7 +107,7 @@ mod tests {
             let body = json!({"tools": [tool]}).to_string();
             let mut request = Request::parse(api, body.as_bytes()).unwrap();
             assert_eq!(
-                (request.edit_tools(&|_| false, &Hosted::default(), None), request.to_bytes()),
+                (request.edit_tools(&|_| false, &Hosted::default(), &[]), request.to_bytes()),
                 (None, body.into_bytes())
             );
         }
@@ -113,7 +117,7 @@ mod tests {
     fn a_namespace_gets_a_description() {
         let namespace = json!({"type": "namespace", "name": "functions", "description": "", "tools": [{"name": "a"}]});
         let body = json!({"input": [{"type": "additional_tools", "tools": [namespace]}]});
-        let edit = |request: &mut Request| _ = request.edit_tools(&|_| true, &Hosted::default(), None);
+        let edit = |request: &mut Request| _ = request.edit_tools(&|_| true, &Hosted::default(), &[]);
         let after = super::super::rewrite::tests::edited(Api::OpenaiResponses, body, edit);
         assert_eq!(after["input"][0]["tools"][0]["description"], "A group of tools.");
     }
@@ -136,8 +140,8 @@ mod tests {
             (Api::Gemini, json!({"tools": [{"bad": {}}, {"functionDeclarations": named}]})),
         ] {
             let mut request = Request::parse(api, body.to_string().as_bytes()).unwrap();
-            let extra = Tool { name: "extra", description: "", parameters: json!({}) };
-            assert_eq!(request.edit_tools(&|name| name != "bad", &Hosted::default(), Some(&extra)).unwrap(), ["good"]);
+            let extra = Tool { name: "extra".into(), description: String::new(), parameters: json!({}) };
+            assert_eq!(request.edit_tools(&|name| name != "bad", &Hosted::default(), &[extra]).unwrap(), ["good"]);
             let edited = String::from_utf8(request.to_bytes()).unwrap();
             assert_eq!(["bad", "good", "extra"].map(|name| edited.matches(name).count()), [0, 1, 1], "{edited}");
         }

@@ -4,6 +4,7 @@ use super::journal::Full;
 use super::secrets::Secrets;
 use super::turn::Turn;
 use crate::link::Frame;
+use crate::uhp::Question;
 
 pub struct Output<'a> {
     turn: &'a Turn,
@@ -32,7 +33,11 @@ impl<'a> Output<'a> {
         let frame = match frame {
             // It is the CLI's own account of the failure.
             Frame::Text { .. } | Frame::Reasoning { .. } if self.turn.has_failed_call() => return Ok(()),
-            Frame::Text { item, delta } => {
+            Frame::Text { item, mut delta } => {
+                // What the relay says in place of a function's call is for the model's own record.
+                if let Some(Question { prompt, function: Some(_), .. }) = self.turn.question() {
+                    delta = delta.replace(&prompt, "");
+                }
                 self.answer.truncate(if was_answering { self.answer.len() } else { 0 });
                 self.answer += &delta;
                 if self.is_withholding { Frame::Reasoning { item, delta } } else { Frame::Text { item, delta } }

@@ -6,11 +6,13 @@
 mod access;
 mod git;
 mod mcp;
+mod notify;
 mod pod;
 mod service;
 
 pub use access::{ModelSpec, Mount, MountType};
 pub use git::{Forge, GitAuthor, GitHubApp, GitSpec, GitStatus, PullRequest};
-pub use mcp::{MAX_MCP_SERVERS, McpServer, McpTransport};
+pub use mcp::{MAX_MCP_SERVERS, McpServer, McpTransport, OAuthClient};
+pub use notify::{MAX_WEBHOOKS, Occasion, Webhook};
 pub use pod::{EnvSource, EnvVar, PodOptions, Resources, SecretKeyRef};
 pub use service::{ExecProbe, HttpProbe, MAX_SERVICES, Probe, Service, TcpProbe};

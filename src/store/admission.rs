@@ -1,14 +1,14 @@
 //! The transaction that admits a turn, and opens its session if it is the first.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use sqlx::FromRow;
 use sqlx::types::Json;
 
 use super::limits::{Counts, counts_query};
 use super::sql::{Batch, Lock};
 use super::{
-    Connection, Grant, Ledger, LimitExceeded, Limits, Origin, Plan, Receipt, Result, Signal, Turn, append, holds, now,
-    requests, sql,
+    Connection, Grant, Ledger, LimitExceeded, Limits, Origin, Plan, Receipt, Result, Signal, Transcript, Turn, append,
+    holds, now, requests, sessions, sql, users,
 };
 use crate::checkpoint::Root;
 use crate::link::{Fact, Fold, Frame, Head, Outcome, Prompt};
@@ -16,6 +16,8 @@ use crate::text::clip;
 use crate::uhp::{Exchange, Input, id, said};
 
 const MAX_TITLE_BYTES: usize = 120;
+/// How many keys of its metadata a session can be found by. Each is a row.
+const MAX_LABELS: usize = 64;
 
 pub struct NewTurn {
     pub head: Head,
@@ -29,6 +31,11 @@ pub struct NewTurn {
     /// The UID of an applied task.
     pub task_uid: Option<String>,
     pub receipt: Option<Receipt>,
+    /// The caller of the API.
+    pub principal: Option<String>,
+    /// The request's own, which a new session keeps.
+    pub metadata: Map<String, Value>,
+    pub transcript: Option<Transcript>,
     pub plan: Plan,
     pub prompt: Prompt,
     /// A secret answer, sealed.
@@ -117,6 +124,12 @@ impl Ledger {
         insert_turn(&mut batch, &turn);
         let response = NewResponse { head: &new.head, items: &new.input_items, input, secret: new.secret, facts: &[] };
         response.insert(&mut batch, &turn.tenant);
+        let later_user = turn.plan.user.as_ref().filter(|_| new.opening.is_none());
+        batch.insert(
+            "session_labels",
+            later_user.map(|user| [(&turn.session_id).into(), users::label(&turn.tenant, user).into()]),
+        );
+        batch.insert("transcripts", new.transcript.map(|transcript| transcript.row(&turn.id)));
         batch.signal(Signal::Admitted(turn.id.clone()));
         match turn.owner.clone() {
             Some(owner) if owner == self.replica() => {}
@@ -221,8 +234,9 @@ async fn open_session(tx: &mut Connection, new: &NewTurn, opening: &Opening) -> 
     let mut batch = Batch::default();
     batch.add(holds::insert_owner(&new.tenant, &new.session_id));
     let query = sql::query(
-        "INSERT INTO sessions (id, tenant, harness, harness_id, base, origin, stored, checkpoint, created_at, updated_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $9)",
+        "INSERT INTO sessions (id, tenant, harness, harness_id, base, origin, stored, checkpoint, created_at, updated_at,
+                               end_user, principal, first_metadata)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $9, $10, $11, $12)",
     )
     .bind(&new.session_id)
     .bind(&new.tenant)
@@ -232,8 +246,17 @@ async fn open_session(tx: &mut Connection, new: &NewTurn, opening: &Opening) -> 
     .bind(opening.origin.as_ref().map(Json))
     .bind(new.head.store)
     .bind(opening.checkpoint.as_ref().map(Json))
-    .bind(now());
+    .bind(now())
+    .bind(&new.plan.user)
+    .bind(&new.principal)
+    .bind(json!(new.metadata).to_string());
     batch.add(query);
+    let labels =
+        new.metadata.iter().filter_map(|(key, value)| Some((key, sessions::label_text(value)?))).take(MAX_LABELS);
+    batch.insert(
+        "session_labels",
+        labels.map(|(key, text)| [(&new.session_id).into(), sessions::label(&new.tenant, key, &text).into()]),
+    );
     batch.insert("recaps", (!opening.recap.is_empty()).then(|| [(&new.session_id).into(), (&opening.recap).into()]));
     batch.run(tx).await?;
     let mut previous = None;

@@ -162,6 +162,9 @@ impl TurnLease {
             "DELETE FROM bindings WHERE pod_name = (SELECT pod_name FROM turns WHERE id = $1) AND (pod_uid IS NULL OR $2)",
         );
         batch.add(query.bind(id).bind(ending.lost_pod));
+        if let Some(notice) = &self.notice {
+            notice.add_outcome(&mut batch, &ending.outcome);
+        }
         batch
     }
 }

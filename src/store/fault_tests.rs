@@ -56,7 +56,7 @@ async fn usage_counts_once_although_the_answer_to_its_commit_is_lost() {
     is_armed.store(true, Ordering::SeqCst);
     ledger.add_usage(&turn, "m", Tokens { output: 5, ..Tokens::default() }, Cost(0)).await.unwrap();
     assert!(!is_armed.load(Ordering::SeqCst), "no answer was lost");
-    assert_eq!(store.ledger.spend_since("a", None, today()).await.unwrap().tokens, 5);
+    assert_eq!(store.ledger.spend_since("a", None, None, today()).await.unwrap().tokens, 5);
 }
 
 #[tokio::test]

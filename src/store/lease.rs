@@ -3,8 +3,10 @@
 //! The ledger checks the turn's epoch in the transaction that writes, so a replica that has lost a turn can
 //! change nothing about it, whatever it believes itself.
 
+use std::sync::Arc;
+
 use super::sql::{Batch, Lock, Value};
-use super::{Ledger, Result, Signal, Turn, bindings, sql};
+use super::{Ledger, Notice, Result, Signal, Turn, bindings, sql};
 
 /// The only handle that can append to a turn's log. Its writes fail with [`super::Error::Fenced`] once the turn has moved.
 #[derive(Clone)]
@@ -15,6 +17,7 @@ pub struct TurnLease {
     tenant: String,
     task_name: String,
     epoch: i64,
+    pub(super) notice: Option<Arc<Notice>>,
 }
 
 impl Ledger {
@@ -36,6 +39,7 @@ impl TurnLease {
             tenant: turn.tenant.clone(),
             task_name: turn.task_name.clone(),
             epoch: turn.epoch,
+            notice: Notice::of(turn).map(Arc::new),
         }
     }
 

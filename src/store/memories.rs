@@ -22,6 +22,18 @@ pub enum MemoryOwner {
     Session,
 }
 
+impl MemoryOwner {
+    pub fn of_user(user: &str) -> Self {
+        Self::User(Digest::of(user.as_bytes()).to_string())
+    }
+}
+
+pub(super) fn shelf(tenant: &str, harness: &str, whose: &MemoryOwner, session_id: Option<&str>) -> String {
+    let hash = Digest::of(json!([tenant, harness, whose, session_id]).to_string().as_bytes());
+    // It ends in a digit, so that the index's stemmer leaves it alone.
+    format!("{}0", &hash.to_string()[..40])
+}
+
 pub struct Memory<'a> {
     ledger: &'a Ledger,
     shelf: String,
@@ -58,9 +70,7 @@ fn entries(rows: Vec<Row>) -> Vec<Entry> {
 impl Ledger {
     pub fn memory<'a>(&'a self, turn: &'a Turn, whose: &MemoryOwner) -> Memory<'a> {
         let session_id = (*whose == MemoryOwner::Session).then_some(turn.session_id.as_str());
-        let shelf = Digest::of(json!([turn.tenant, turn.plan.harness, whose, session_id]).to_string().as_bytes());
-        // It ends in a digit, so that the index's stemmer leaves it alone.
-        Memory { ledger: self, shelf: format!("{}0", &shelf.to_string()[..40]), session_id }
+        Memory { ledger: self, shelf: shelf(&turn.tenant, &turn.plan.harness, whose, session_id), session_id }
     }
 
     pub async fn expire_memories(&self) -> Result<()> {

@@ -7,6 +7,7 @@ mod bindings;
 mod blobs;
 mod blocks;
 mod checkpoints;
+mod deliveries;
 mod error;
 mod events;
 #[cfg(test)]
@@ -21,6 +22,7 @@ mod lease;
 mod limits;
 mod log;
 mod memories;
+mod oauth_tokens;
 mod pieces;
 mod pruning;
 #[cfg(test)]
@@ -38,9 +40,11 @@ mod term;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod transcripts;
 mod turns;
 mod uploads;
 mod usage;
+mod users;
 
 pub use admission::{Admitted, NewTurn, Opening};
 pub use append::Append;
@@ -49,6 +53,7 @@ pub use bindings::{BoundPod, PodSession};
 pub use blobs::{BlobError, Blobs, PACK_FETCH_BYTES};
 pub use blocks::BLOCK_BYTES;
 pub use checkpoints::Changes;
+pub use deliveries::{Attempt, Delivery, DeliveryFilter, DeliveryStatus, Due, Notice};
 pub use error::Error;
 pub use events::EventPage;
 pub use history::{Marker, Record};
@@ -62,12 +67,14 @@ pub use pieces::EXPANSION_BYTES;
 pub use replicas::Ownership;
 pub use requests::Receipt;
 pub use responses::Lookup;
-pub use sessions::{Origin, Session};
+pub use sessions::{Origin, Session, SessionFilter, label_text};
 pub use signals::Signal;
 pub use term::Term;
-pub use turns::{EnginePlan, GitPlan, Plan, Turn};
+pub use transcripts::Transcript;
+pub use turns::{EnginePlan, GitPlan, OpenaiClient, Plan, Turn};
 pub use uploads::Upload;
 pub use usage::{Dimension, UsageQuery, UsageRow, today};
+pub use users::{UserScope, stored_user};
 
 use std::fs::File;
 use std::path::Path;

@@ -1,9 +1,13 @@
 //! Finding, listing and sharing sessions.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 use sqlx::FromRow;
 
-use super::{Ledger, Result, sql};
+use super::{Error, Ledger, Result, sql};
+use crate::checkpoint::Digest;
 use crate::link::Outcome;
 
 #[derive(Debug, FromRow)]
@@ -24,6 +28,37 @@ pub struct Session {
     /// Of its latest turn.
     #[sqlx(json(nullable))]
     pub outcome: Option<Outcome>,
+    /// The end user that it belongs to.
+    #[sqlx(rename = "end_user")]
+    pub user: Option<String>,
+    /// The caller of the API that began it.
+    pub principal: Option<String>,
+    /// The metadata of its first request, unless that is long. [`Ledger::session_metadata`] reads either.
+    short_metadata: Option<String>,
+}
+
+/// Which of a tenant's stored sessions to list.
+#[derive(Default)]
+pub struct SessionFilter {
+    pub harness_id: Option<String>,
+    pub user: Option<String>,
+    /// Keys of the metadata, with their values as [`label_text`] spells them.
+    pub metadata: Vec<(String, String)>,
+    /// A session's id. Only older ones are listed.
+    pub before: Option<String>,
+}
+
+/// A value of the metadata as a query spells it. Only texts, numbers and booleans can be searched for.
+pub fn label_text(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        Value::Null | Value::Array(_) | Value::Object(_) => None,
+    }
+}
+
+pub(super) fn label(tenant: &str, key: &str, text: &str) -> String {
+    Digest::of(json!([tenant, key, text]).to_string().as_bytes()).to_string()[..32].to_owned()
 }
 
 /// The response whose files a session began with.
@@ -36,14 +71,16 @@ pub struct Origin {
 }
 
 macro_rules! sessions_where {
-    ($condition:literal) => {
+    ($($condition:literal),*) => {
         sql::query_as(concat!(
             "SELECT id, tenant, harness, harness_id, base, origin, stored, share_id, created_at, updated_at,
+                end_user, principal, CASE WHEN first_metadata IS NULL THEN '{}'
+                    WHEN octet_length(first_metadata) <= 1024 THEN first_metadata END AS short_metadata,
                 (SELECT title FROM turns JOIN responses USING (id)
                  WHERE session_id = sessions.id AND NOT hidden AND title <> '' ORDER BY number LIMIT 1) AS title,
                 (SELECT outcome FROM turns WHERE session_id = sessions.id ORDER BY number DESC LIMIT 1) AS outcome
              FROM sessions WHERE NOT deleted AND ",
-            $condition
+            $($condition),*
         ))
     };
 }
@@ -63,20 +100,43 @@ impl Ledger {
     }
 
     /// Newest first, by creation, so that a session which changes keeps its place between pages.
-    pub async fn sessions(
-        &self,
-        tenant: &str,
-        harness_id: Option<&str>,
-        before: Option<&str>,
-        limit: u32,
-    ) -> Result<Vec<Session>> {
-        let query = match harness_id {
-            Some(_) => {
-                sessions_where!("stored AND tenant = $1 AND id < $2 AND harness_id = $4 ORDER BY id DESC LIMIT $3")
+    pub async fn sessions(&self, tenant: &str, filter: &SessionFilter, limit: u32) -> Result<Vec<Session>> {
+        // Each begins with the condition whose index it is to use.
+        macro_rules! listed_by {
+            ($condition:literal) => {
+                sessions_where!(
+                    $condition,
+                    " AND stored AND tenant = $1 AND id < $2 AND ($4 IS NULL OR harness_id = $4)
+                      AND ($7 = 0 OR $7 = (SELECT COUNT(*) FROM session_labels
+                                           WHERE session_id = sessions.id AND label = ANY($6)))
+                     ORDER BY id DESC LIMIT $3"
+                )
+            };
+        }
+        let labels: BTreeSet<_> = filter.metadata.iter().map(|(key, text)| label(tenant, key, text)).collect();
+        let (query, leading) = match (&filter.user, labels.first(), &filter.harness_id) {
+            (Some(user), ..) => (listed_by!("end_user = $5"), Some(user)),
+            (None, Some(label), _) => {
+                (listed_by!("id IN (SELECT session_id FROM session_labels WHERE label = $5)"), Some(label))
             }
-            None => sessions_where!("stored AND tenant = $1 AND id < $2 AND $4 IS NULL ORDER BY id DESC LIMIT $3"),
+            (None, None, Some(harness_id)) => (listed_by!("harness_id = $5"), Some(harness_id)),
+            (None, None, None) => (listed_by!("$5 IS NULL"), None),
         };
-        query.bind(tenant).bind(before.unwrap_or("z")).bind(limit).bind(harness_id).fetch_all(&self.readers).await
+        let query = query.bind(tenant).bind(filter.before.as_deref().unwrap_or("z")).bind(limit);
+        let query = query.bind(&filter.harness_id).bind(leading).bind(sql::Value::list(&labels));
+        query.bind(labels.len() as i64).fetch_all(&self.readers).await
+    }
+
+    /// The metadata of the session's first request.
+    pub async fn session_metadata(&self, session: &Session) -> Result<Map<String, Value>> {
+        let json = match &session.short_metadata {
+            Some(json) => Some(json.clone()),
+            None => {
+                let query = sql::query_scalar("SELECT first_metadata FROM sessions WHERE id = $1");
+                query.bind(&session.id).fetch_optional(&self.readers).await?
+            }
+        };
+        json.map_or(Ok(Map::new()), |json| serde_json::from_str(&json).map_err(Error::invalid))
     }
 
     /// The session's one share, which is `id` unless it had one.

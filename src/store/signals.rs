@@ -40,6 +40,8 @@ pub enum Signal {
     /// Some turns need new owners.
     Unowned,
     SessionDeleted,
+    /// A webhook is to be sent.
+    DeliveryDue,
     /// Any of the others may have been lost.
     Missed,
 }

@@ -92,6 +92,10 @@ pub fn plan() -> Plan {
         check_retries: 0,
         has_setup: false,
         git: None,
+        user: None,
+        labels: Default::default(),
+        notify: Vec::new(),
+        openai_client: None,
     }
 }
 
@@ -101,6 +105,9 @@ pub async fn new_turn(ledger: &Ledger, session: &str) -> NewTurn {
         opening: ledger.latest_turn("a", session).await.unwrap().is_none().then(Opening::default),
         resumes: None,
         receipt: None,
+        principal: None,
+        transcript: None,
+        metadata: Default::default(),
         secret: None,
         grants: Vec::new(),
         needs_leader: false,

@@ -100,7 +100,7 @@ async fn a_key_admits_one_turn() {
         };
         let attempts = futures::future::join_all((0..8).map(attempt)).await;
         assert_eq!(attempts.iter().filter(|attempt| matches!(attempt, Admitted::Repeat)).count(), 7);
-        assert_eq!(ledger.sessions("a", None, None, 9).await.unwrap().len(), 1);
+        assert_eq!(ledger.sessions("a", &SessionFilter::default(), 9).await.unwrap().len(), 1);
     })
     .await;
 }
@@ -336,10 +336,16 @@ async fn usage_adds_up_by_any_dimension() {
         for model in ["m", "m", "n"] {
             ledger.add_usage(&turn, model, tokens, Cost::from_usd(0.25)).await.unwrap();
         }
-        let spend = ledger.spend_since("a", Some("h"), Date::MIN).await.unwrap();
+        let spend = ledger.spend_since("a", Some("h"), None, Date::MIN).await.unwrap();
         assert_eq!(spend, Spend { tokens: 21, cost: Cost::from_usd(0.75) });
-        let query = UsageQuery { tenant: None, from: Date::ZERO, to: Date::MAX, group_by: vec![Dimension::Model] };
-        let row = &json!(ledger.usage(&query).await.unwrap())[0];
+        let query = UsageQuery {
+            tenant: None,
+            from: Date::ZERO,
+            to: Date::MAX,
+            group_by: vec![Dimension::Model],
+            labels: Vec::new(),
+        };
+        let row = &json!(ledger.usage(&query).await.unwrap().unwrap())[0];
         assert_eq!(
             json!([row["tenant"], row["model"], row["model_calls"], row["cost_usd"]]),
             json!([null, "m", 2, 0.5])
@@ -367,7 +373,8 @@ async fn uploads_shares_and_repeated_requests_are_found_again() {
             assert_eq!(ledger.first_harness_request("a", "k", "f", share).await.unwrap().name, "first");
         }
         let harness_id = ledger.shared_session("first").await.unwrap().unwrap().harness_id;
-        assert_eq!(ledger.sessions("a", Some(&harness_id), None, 9).await.unwrap().len(), 1);
+        let filter = SessionFilter { harness_id: Some(harness_id), ..SessionFilter::default() };
+        assert_eq!(ledger.sessions("a", &filter, 9).await.unwrap().len(), 1);
         ledger.forget_old_ids().await.unwrap();
         assert_eq!(ledger.expired_uploads().await.unwrap(), [("a".into(), "file".into())]);
     })

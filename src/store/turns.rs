@@ -1,5 +1,7 @@
 //! Finding turns.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use sqlx::types::Json;
@@ -8,10 +10,10 @@ use super::{Ledger, MemoryOwner, Result, sql};
 use crate::link::{Findings, Outcome, Prompt, Publication, TurnOptions};
 use crate::options::{ApiServer, Hook};
 use crate::provider::{Allowance, Tokens};
-use crate::spec::{EnvVar, GitSpec, McpServer, ModelSpec, Mount, PodOptions};
+use crate::spec::{EnvVar, GitSpec, McpServer, ModelSpec, Mount, PodOptions, Webhook};
 
 /// Raised when a turn must not run in the Pods of an earlier release, whose runner would pass over a part of it.
-const POD_REVISION: u32 = 2;
+const POD_REVISION: u32 = 3;
 
 /// What a turn needs from its harness, copied at admission so that an edit or a deletion of the
 /// harness cannot reach it.
@@ -46,6 +48,25 @@ pub struct Plan {
     /// So has a setup command.
     #[serde(default)]
     pub has_setup: bool,
+    /// The end user that it is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    /// The part of its metadata by which its tenant counts usage.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notify: Vec<Webhook>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub openai_client: Option<OpenaiClient>,
+}
+
+/// What a request to `/openai/v1` said that decides how its response is shown there.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct OpenaiClient {
+    /// As the request spelled it.
+    pub model: String,
+    /// It has a function `ask_user`, as whose call a question is to come.
+    pub takes_questions: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -87,6 +108,7 @@ impl Plan {
         Self {
             engine: None,
             git: None,
+            notify: Vec::new(),
             env: Vec::new(),
             servers: Vec::new(),
             mounts: Vec::new(),

@@ -21,6 +21,9 @@ pub struct Upload {
     pub outline: Option<Value>,
     pub created_at: i64,
     pub expires_at: i64,
+    /// The end user that it belongs to.
+    #[sqlx(rename = "end_user")]
+    pub user: Option<String>,
 }
 
 impl Upload {
@@ -40,6 +43,7 @@ pub struct Writer {
     id: String,
     chunks: Vec<Chunk>,
     pending: Vec<u8>,
+    user: Option<String>,
 }
 
 impl Blobs {
@@ -65,6 +69,7 @@ impl Blobs {
             id: id.into(),
             chunks: Vec::new(),
             pending: Vec::new(),
+            user: None,
         })
     }
 
@@ -79,6 +84,11 @@ impl Blobs {
 }
 
 impl Writer {
+    /// Makes the upload an end user's.
+    pub fn for_user(self, user: Option<String>) -> Self {
+        Self { user, ..self }
+    }
+
     pub async fn write(&mut self, mut bytes: &[u8]) -> std::result::Result<(), BlobError> {
         while !bytes.is_empty() {
             let fitting;
@@ -109,21 +119,40 @@ impl Writer {
             self.flush().await?;
         }
         let query = sql::query_as(
-            "UPDATE uploads SET chunks = $2, outline = $3, expires_at = $4 WHERE id = $1
-             RETURNING id, filename, chunks, outline, created_at, expires_at",
+            "UPDATE uploads SET chunks = $2, outline = $3, expires_at = $4, end_user = $5 WHERE id = $1
+             RETURNING id, filename, chunks, outline, created_at, expires_at, end_user",
         );
         let query = query.bind(&self.id).bind(Json(&self.chunks)).bind(outline.map(Json));
-        Ok(query.bind(now() + i64::from(life_seconds) * 1000).fetch_one(&self.blobs.ledger.writer).await?)
+        let query = query.bind(now() + i64::from(life_seconds) * 1000).bind(self.user);
+        Ok(query.fetch_one(&self.blobs.ledger.writer).await?)
     }
 }
 
 impl Ledger {
     pub async fn upload(&self, tenant: &str, id: &str) -> Result<Option<Upload>> {
         let query = sql::query_as(
-            "SELECT id, filename, chunks, outline, created_at, expires_at
+            "SELECT id, filename, chunks, outline, created_at, expires_at, end_user
              FROM uploads WHERE id = $1 AND tenant = $2 AND chunks IS NOT NULL",
         );
         query.bind(id).bind(tenant).fetch_optional(&self.readers).await
+    }
+
+    /// The uploads whose ids have this prefix, newest first. With a `user`, only theirs. `after` is an upload's id.
+    pub async fn uploads(
+        &self,
+        tenant: &str,
+        user: Option<&str>,
+        prefix: &str,
+        after: Option<&str>,
+        limit: u32,
+    ) -> Result<Vec<Upload>> {
+        let query = sql::query_as(
+            "SELECT id, filename, chunks, outline, created_at, expires_at, end_user FROM uploads
+             WHERE tenant = $1 AND ($2 IS NULL OR end_user = $2) AND id LIKE $3 AND chunks IS NOT NULL
+               AND ($4 IS NULL OR (created_at, id) < (SELECT created_at, id FROM uploads WHERE id = $4 AND tenant = $1))
+             ORDER BY created_at DESC, id DESC LIMIT $5",
+        );
+        query.bind(tenant).bind(user).bind(format!("{prefix}%")).bind(after).bind(limit).fetch_all(&self.readers).await
     }
 
     pub async fn prolong_upload(&self, tenant: &str, id: &str, life_seconds: u32) -> Result<()> {

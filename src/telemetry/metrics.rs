@@ -57,6 +57,8 @@ pub struct Metrics {
     pub max_storage_bytes: Labelled<Gauge, 1>,
     /// By the kind of work.
     pub gc_errors: Labelled<Counter, 1>,
+    /// By tenant and result.
+    pub webhook_attempts: Labelled<Counter, 2>,
 }
 
 /// A metric with `N` labels.
@@ -104,6 +106,13 @@ impl Metrics {
             ledger_commits.clone(),
         );
         Self {
+            webhook_attempts: labelled(
+                all,
+                "webhook_attempts",
+                "Tries to deliver a webhook",
+                ["tenant", "result"],
+                counter,
+            ),
             tasks: labelled(all, "tasks", "Tasks that ended", ["tenant", "base", "outcome", "reason"], counter),
             stages: labelled(
                 all,

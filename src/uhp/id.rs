@@ -49,3 +49,14 @@ pub fn is_session(id: &str) -> bool {
 pub fn input_request(response_id: &str) -> String {
     format!("inreq_{}", response_id.trim_start_matches(RESPONSE_PREFIX))
 }
+
+/// The id of the call of the caller's function that a response ends on. It has at most one.
+pub fn function_call(response_id: &str) -> String {
+    format!("call_{}", response_id.trim_start_matches(RESPONSE_PREFIX))
+}
+
+/// The response that the id of an item or a call was made from, if it has that form.
+pub fn response_of_item(item_id: &str) -> Option<String> {
+    let uuid = item_id.split('_').nth(1).filter(|uuid| uuid.len() == 32 && Uuid::try_parse(uuid).is_ok())?;
+    Some(format!("{RESPONSE_PREFIX}{uuid}"))
+}

@@ -25,7 +25,9 @@ pub use request::{Continuation, MAX_STEP, MAX_TIMEOUT_SECONDS, TaskRequest, chec
 pub use response::{
     Annotation, Citation, IncompleteDetails, Item, ItemBody, ItemStatus, Part, Response, Status, Usage,
 };
-pub use text::{MAX_PIECE_BYTES, Piece, Segment, Text, has_pieces, segments, whole_length, without_pieces};
+pub use text::{
+    MARK as PIECE_MARK, MAX_PIECE_BYTES, Piece, Segment, Text, has_pieces, segments, whole_length, without_pieces,
+};
 
 /// The versions served, newest (the default) first. They share one shape.
 pub const VERSIONS: [&str; 5] = ["2026-10-19", "2026-10-04", "2026-09-28", "2026-09-12", "2026-08-11"];

@@ -16,6 +16,10 @@ pub struct Question {
     #[serde(rename = "uhpop_call", skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "operator", schema(value_type = Option<super::schema::PendingCall>, nullable = false))]
     pub call: Option<ToolCall>,
+    /// The call of one of the caller's own functions. The answer is its output.
+    #[serde(rename = "uhpop_function", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "operator", schema(value_type = Option<super::schema::PendingCall>, nullable = false))]
+    pub function: Option<Box<ToolCall>>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{ApiError, Format, GitRequest, Input};
-use crate::provider::{Allowance, Effort};
+use crate::provider::{Allowance, Effort, Tool};
 
 /// The longest timeout that a task can have: seven days.
 pub const MAX_TIMEOUT_SECONDS: u32 = 604_800;
@@ -74,7 +74,7 @@ pub struct TaskRequest {
     pub max_step: Option<u32>,
     #[cfg_attr(feature = "operator", schema(minimum = 1, maximum = 604800))]
     pub timeout_seconds: Option<u32>,
-    /// The end user. Each has a memory of their own on base `builtin`.
+    /// The end user. A new session belongs to them, and each has a memory of their own on base `builtin`.
     pub user: Option<String>,
     /// The limit on output tokens for the whole task.
     #[cfg_attr(feature = "operator", schema(minimum = 1, maximum = 2147483647))]
@@ -106,6 +106,9 @@ pub struct TaskRequest {
     /// The caller's trace, from a header.
     #[cfg_attr(feature = "operator", schema(ignore))]
     pub traceparent: Option<String>,
+    /// The caller's own functions, which only `/openai/v1` takes.
+    #[cfg_attr(feature = "operator", schema(ignore))]
+    pub functions: Vec<Tool>,
     /// The paths of the fields that have no effect.
     #[cfg_attr(feature = "operator", schema(ignore))]
     pub ignored_fields: Vec<String>,
@@ -113,7 +116,16 @@ pub struct TaskRequest {
 
 impl TaskRequest {
     pub fn parse(body: &[u8]) -> Result<Self, ApiError> {
-        Self::from_fields(Fields { map: parse_object(body)?, prefix: "" })
+        Self::from_object(parse_object(body)?)
+    }
+
+    pub fn from_object(map: Map<String, Value>) -> Result<Self, ApiError> {
+        Self::from_fields(Fields { map, prefix: "" })
+    }
+
+    /// Whether a key of the metadata is not a caller's own data.
+    pub fn is_reserved_metadata(key: &str) -> bool {
+        key == "harness_id" || RESERVED_METADATA.contains(&key)
     }
 
     /// The body of `POST /v1/responses/{id}/handoff`.

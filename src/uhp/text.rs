@@ -11,7 +11,8 @@ use serde_json::ser::Formatter;
 pub const MAX_PIECE_BYTES: usize = 128 * 1024;
 /// How much of a text's start stays in memory. A character more than a task's status shows, so that a cut is seen.
 const OPENING_BYTES: usize = 4096 + 4;
-const MARK: char = '\u{1}';
+/// The byte on each side of a reference.
+pub const MARK: char = '\u{1}';
 
 #[derive(Clone, Debug, Default)]
 pub struct Text {

@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import BASES  # noqa: E402
+from support.credentials import openai_client  # noqa: E402
 from support.kube import Kube  # noqa: E402
 from support.uhp import Uhp  # noqa: E402
 
@@ -37,6 +38,13 @@ def api():
 def client():
     url, key = f"{os.environ['UHP_URL']}/v1", os.environ["UHP_API_KEY"]
     with openai.OpenAI(base_url=url, api_key=key, http_client=httpx.Client(trust_env=False, timeout=120)) as client:
+        yield client
+
+
+@pytest.fixture
+def door(api):
+    """OpenAI's SDK at /openai/v1."""
+    with openai_client(api) as client:
         yield client
 
 

@@ -258,6 +258,18 @@ def test_disabled_tool(kube, api, base):
     assert api.files(response) == {}
 
 
+def test_callers_function(api, base):
+    word, tools = mark(), [{"type": "function", "name": "get_weather"}]
+    request = {"model": f"{base}/{api.model}", "tools": tools}
+    first = ok(api.post("/openai/v1/responses", json={**request, "input": call("get_weather", city="Oslo")}))
+    asked = first["output"][-1]
+    assert (asked["type"], json.loads(asked["arguments"])) == ("function_call", {"city": "Oslo"})
+    assert not items(first, "message")
+    output = {"type": "function_call_output", "call_id": asked["call_id"], "output": f"{word} MOCK:recall"}
+    request |= {"input": [output], "previous_response_id": first["id"]}
+    assert word in answer(ok(api.post("/openai/v1/responses", json=request)))
+
+
 def test_approval_and_question(kube, api, base):
     asked = api.run("MOCK:write", harness=kube.harness(base, hitlEnabled=True), expect="incomplete")
     assert [option["id"] for option in question(asked)["options"]] == ["approve", "skip", "reject"]

@@ -2,27 +2,19 @@
 
 import base64
 import datetime
-import hashlib
 import json
 import os
 import re
 import time
 
 from support import eventually, unique
+from support.credentials import as_key
 from support.kube import Kube
 from support.stack import operator_log
 from support.stand_ins import oidc_token
 from support.uhp import Uhp, ok, refusal
 
-OPEN_TO_ALL = ("/healthz", "/readyz", "/v1/uhp", "/v1/openapi.json", "/v1/shares/", "/v1/auth")
-
-
-def as_key(kube, **fields):
-    key = unique("key")
-    kube.secret(key, use="api-key", sha256=hashlib.sha256(f"{key}!".encode()).hexdigest(), **fields)
-    client = Uhp(f"{key}!")
-    eventually(lambda: client.get("/v1/sessions").is_success)
-    return key, client
+OPEN_TO_ALL = ("/healthz", "/readyz", "/v1/uhp", "/v1/openapi.json", "/v1/shares/", "/v1/auth", "/.well-known/")
 
 
 def role_of(token, tenant=None):
@@ -49,7 +41,8 @@ def test_every_route_needs_a_credential_and_its_role(kube, anyone):
             path = re.sub(r"\{\w+\}", "x", template)
             refusal(anyone.request(method, path), 401, "missing_credential")
             is_for_admins = path.startswith("/v1/keys") or (method != "get" and path.startswith("/v1/harnesses"))
-            is_write = method != "get" or path.endswith("/share")
+            # The tools of /mcp check the role themselves.
+            is_write = (method != "get" and path != "/mcp") or path.endswith("/share")
             refused = [client.request(method, path).status_code == 403 for client in (viewer, runner)]
             assert refused == [is_write or is_for_admins, is_for_admins], (method, path)
             tried += 1

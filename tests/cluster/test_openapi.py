@@ -15,6 +15,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from support import BASES, eventually, unique
+from support.host_servers import webhook
 from support.kube import Kube
 from support.uhp import ok
 
@@ -29,8 +30,11 @@ CHECKS = [content_type_conformance, response_headers_conformance, response_schem
 LEFT_OUT = {"followHarness", "startOidcSignIn", "finishOidcSignIn"}
 PREVIEW = "previewArtifact"
 TASKS = {"createResponse", "handOffResponse"}
+# Their bodies are described by OpenAI and by MCP, so generated ones are refused. Those makers' clients test them.
+FOREIGN = {"createResponseForOpenai", "createChatCompletion", "callMcp"}
 # In this order and after all others, since they remove what the others need.
 REMOVALS = ["revokeShare", "deleteUpload", "deleteResponse", "deleteSession", "deleteTrace", "deleteHarness"]
+REMOVALS += ["deleteUploadForOpenai", "deleteResponseForOpenai", "deleteContainerForOpenai"]
 
 PACKAGE = "seed"
 MANIFEST = {"$schema": "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json", "name": PACKAGE}
@@ -68,6 +72,9 @@ class Fuzzer:
         (artifact,) = ok(self.api.get(f"/v1/sessions/{session_id}/files"))["files"]
         share = ok(self.api.post(f"/v1/sessions/{session_id}/share"))
         self.real = {
+            "models": {"id": harness["id"]},
+            "users": {"user": unique("user")},
+            "webhooks": {"id": self.seed_delivery()},
             "harnesses": {"id": harness["id"], "name": PACKAGE},
             "keys": {"name": ok(self.api.post("/v1/keys", json={"name": unique("key"), "role": "viewer"}))["name"]},
             "responses": {"id": response["id"]},
@@ -77,9 +84,23 @@ class Fuzzer:
             "files": {"id": upload["id"]},
             "containers": {"id": artifact["container_id"], "file_id": artifact["id"]},
         }
+        other = self.run("MOCK:write", harness="builtin")
+        (artifact,) = self.api.files(other).values()
+        upload = self.api.upload("in.txt", b"hello")
+        self.uploads.add(upload["id"])
+        self.real_for_openai = {
+            "responses": {"id": other["id"]},
+            "files": {"id": upload["id"]},
+            "containers": {"id": artifact["container_id"], "file_id": artifact["id"]},
+        }
 
-    def run(self, text):
-        response = ok(self.api.submit(text, harness=BASES[0]))
+    def seed_delivery(self):
+        kube = Kube("team-b")
+        kube.await_task(kube.task(cancel=True, notify=[webhook(kube, "http://127.0.0.1/")]), "Cancelled")
+        return ok(self.api.get("/v1/webhooks/deliveries"))["deliveries"][0]["id"]
+
+    def run(self, text, harness=BASES[0]):
+        response = ok(self.api.submit(text, harness=harness))
         self.sessions.add(response["metadata"]["session_id"])
         assert response["status"] == "completed", response
         return response
@@ -88,12 +109,15 @@ class Fuzzer:
         """Points two cases in three at real objects, which generated ids never name."""
         name, is_real = name_of(case.operation), number % 3 != 2
         if is_real and case.path_parameters:
-            real = self.real[case.operation.path.split("/")[2]]
+            door, kind = re.match(r"(/openai)?/v1/(\w+)", case.operation.path).groups()
+            real = (self.real | self.real_for_openai if door else self.real)[kind]
             case.path_parameters = {key: real[key] for key in case.path_parameters}
         if not isinstance(case.body, dict):
             return
         if is_real and name in ("createHarness", "replaceHarness") and isinstance(case.body.get("base"), str):
             case.body = {**case.body, "base": BASES[0]}
+        if is_real and name == "createUserToken":
+            case.body = {**case.body, "harness": None}
         if name in TASKS:
             self.ration(case, may_run=mode.is_positive and self.tasks[name] < MAX_TASKS)
 
@@ -120,7 +144,7 @@ class Fuzzer:
         if reply.status_code == 200 and name in TASKS:
             self.tasks[name] += 1
             self.sessions.update(re.findall(r'"session_id": ?"(hsess\w+)"', reply.text))
-        if reply.status_code == 200 and name == "createUpload":
+        if reply.status_code == 200 and name.startswith("createUpload"):
             self.uploads.add(reply.json()["id"])
         if reply.status_code == 200 and name == "createKey":
             self.keys.add(reply.json()["name"])
@@ -177,7 +201,7 @@ def fuzzer(other_api):
     }
     replies = [other_api.delete(f"/v1/{kind}/{each}") for kind, ids in made.items() for each in ids]
     assert [reply.text for reply in replies if reply.status_code not in (200, 404)] == []
-    Kube("team-b")("delete", "pod", "-l", "uhp-operator.dev/session", "--wait=false")
+    Kube("team-b").clear()
     eventually(lambda: harnesses() == before)
 
 
@@ -196,4 +220,5 @@ def test_generated_requests_get_documented_answers(fuzzer, anyone, subtests):
         if name not in LEFT_OUT:
             with subtests.test(name):
                 # Refusals alone would leave the schema of the real answer unchecked.
-                assert (501 if name == PREVIEW else 200) in fuzzer.fuzz(operation)
+                statuses = fuzzer.fuzz(operation)
+                assert name in FOREIGN or (501 if name == PREVIEW else 200) in statuses

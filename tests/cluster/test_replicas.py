@@ -139,6 +139,7 @@ def test_the_checker_finds_only_the_damage_that_is_done_after_a_run_under_faults
             "its resource and its read-back differ",
             "its stream and its replay differ",
             "its side effect ran more than once",
+            "its webhook and its read-back differ",
         ]
 
         run.clients.tasks = tasks

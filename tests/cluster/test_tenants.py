@@ -5,7 +5,8 @@ import re
 from support import unique
 from support.uhp import citations, ok, refusal, with_files
 
-OPEN_TO_ALL = ("/v1/shares/",)
+# A share is open to all. The other two are tried in test_users.py and test_webhooks.py.
+LEFT_OUT = ("/v1/shares/", "/v1/users/", "/v1/webhooks/")
 
 
 def test_every_route_with_an_id_is_404_to_another_tenant(kube, api, other_api, create_harness):
@@ -21,20 +22,21 @@ def test_every_route_with_an_id_is_404_to_another_tenant(kube, api, other_api, c
         "traces": [session],
         "files": [upload["id"]],
         "containers": [citation["container_id"], citation["file_id"]],
+        "models": [harness["id"]],
     }
     routes = ok(api.get("/v1/openapi.json"))["paths"]
     tried = 0
     for template, operations in routes.items():
-        if "{" not in template or template.startswith(OPEN_TO_ALL):
+        if "{" not in template or template.startswith(LEFT_OUT):
             continue
-        path = re.sub(r"\{\w+\}", "{}", template).format(*ids[template.split("/")[2]])
+        path = re.sub(r"\{\w+\}", "{}", template).format(*ids[template.removeprefix("/openai").split("/")[2]])
         for method in operations.keys() & {"get", "post", "put", "delete"}:
             body = {"input": "hi", "metadata": {"harness_id": "codex"}} if "handoff" in path else {}
             reply = other_api.request(method, path, json=body)
             assert reply.status_code == 404, (method, template)
             assert reply.json()["error"]["code"] != "uhpop_route_not_found"
             tried += 1
-    assert tried >= 28
+    assert tried >= 43
 
     refusal(other_api.submit(after=response), 404, "response_not_found")
     refusal(other_api.submit(harness=harness["id"]), 404, "harness_not_found")

@@ -108,7 +108,7 @@ fn model_request(body: &[u8]) {
         Hosted::default().refusal(api, &value);
         Calls::new(api).read(&value);
         let Some(mut request) = Request::parse(api, body) else { return };
-        request.edit_tools(&|name| name != "bash", &Hosted::default(), Some(&uhp_operator::link::ask_tool()));
+        request.edit_tools(&|name| name != "bash", &Hosted::default(), &[uhp_operator::link::ask_tool()]);
         request.add_instructions("more");
         request.excuse_unreasoned_call();
         request.ask_for_portable_reasoning();

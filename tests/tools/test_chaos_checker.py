@@ -9,6 +9,7 @@ from chaos.clients import Task
 from chaos.evidence import Remains, Witnessed
 
 RESPONSE = {"status": "completed"}
+WEBHOOK = ("evt_1", "response.completed")
 CREATED, END = (
     {"type": "response.created", "sequence_number": 0},
     {"type": "response.completed", "sequence_number": 1, "response": RESPONSE},
@@ -17,9 +18,8 @@ CREATED, END = (
 
 def witnessed(events=(CREATED, END), **changes):
     task = Task("token", writes_file=True, response_id="r", events=list(events))
-    return replace(
-        Witnessed(task, list(events), RESPONSE, {"phase": "Completed", "responseId": "r"}, 1, b"token"), **changes
-    )
+    resource = {"phase": "Completed", "responseId": "r"}
+    return replace(Witnessed(task, list(events), RESPONSE, resource, 1, b"token", {WEBHOOK}), **changes)
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,8 @@ def witnessed(events=(CREATED, END), **changes):
         (witnessed([CREATED, END, {**END, "sequence_number": 2}]), ["r: its stream did not end exactly once"]),
         (witnessed([END]), ["r: its stream has a gap or a repeat"]),
         (witnessed(file=None), ["r: its file is lost"]),
+        (witnessed(webhooks=set()), ["r: its webhook is lost"]),
+        (witnessed(webhooks={WEBHOOK, ("evt_2", WEBHOOK[1])}), ["r: its webhook and its read-back differ"]),
         (witnessed(effects=0), ["fewer than half of the tasks completed with their side effect"]),
     ],
 )

@@ -117,6 +117,45 @@ spec:
                         nullable: true
                         type: number
                     type: object
+                  user:
+                    description: For each end user. A task that has no user is not bound by it.
+                    nullable: true
+                    properties:
+                      day:
+                        description: For one user's tasks of a UTC day.
+                        nullable: true
+                        properties:
+                          tokens:
+                            description: Input and output tokens together, cached ones included.
+                            format: int64
+                            minimum: 0.0
+                            nullable: true
+                            type: integer
+                          usd:
+                            description: US dollars, at the platform's prices. A model without a price is then refused.
+                            format: double
+                            minimum: 0.0
+                            nullable: true
+                            type: number
+                        type: object
+                      month:
+                        description: The same for a calendar month.
+                        nullable: true
+                        properties:
+                          tokens:
+                            description: Input and output tokens together, cached ones included.
+                            format: int64
+                            minimum: 0.0
+                            nullable: true
+                            type: integer
+                          usd:
+                            description: US dollars, at the platform's prices. A model without a price is then refused.
+                            format: double
+                            minimum: 0.0
+                            nullable: true
+                            type: number
+                        type: object
+                    type: object
                 type: object
               cancelOnSuspend:
                 description: While it is suspended, cancels the tasks that were accepted too.
@@ -957,6 +996,63 @@ spec:
                       maxLength: 64
                       minLength: 1
                       type: string
+                    oauth:
+                      description: Gets the bearer token from an OAuth server, and a new one before that runs out.
+                      nullable: true
+                      properties:
+                        clientId:
+                          description: The client's id there.
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        clientSecretRef:
+                          description: "The client's secret, from a Secret that has the label `uhp-operator.dev/use: harness`."
+                          nullable: true
+                          properties:
+                            key:
+                              description: The key in its data.
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        refreshTokenSecretRef:
+                          description: >-
+                            A refresh token that a person has granted, from such a Secret. Without one, the
+                            client acts in its own name.
+                          nullable: true
+                          properties:
+                            key:
+                              description: The key in its data.
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        scopes:
+                          description: The scopes to ask for.
+                          items:
+                            type: string
+                          maxItems: 64
+                          type: array
+                        tokenUrl:
+                          description: The OAuth server's token endpoint.
+                          maxLength: 2048
+                          pattern: ^https?://
+                          type: string
+                      required:
+                      - clientId
+                      - tokenUrl
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set clientSecretRef, refreshTokenSecretRef or both
+                        rule: has(self.clientSecretRef) || has(self.refreshTokenSecretRef)
                     transport:
                       description: "`http`, the default, or `sse`."
                       enum:
@@ -977,6 +1073,8 @@ spec:
                   x-kubernetes-validations:
                   - message: set auth or authSecretRef, not both
                     rule: "!has(self.auth) || !has(self.authSecretRef)"
+                  - message: oauth cannot go with auth or authSecretRef
+                    rule: "!has(self.oauth) || !(has(self.auth) || has(self.authSecretRef))"
                 maxItems: 64
                 type: array
                 x-kubernetes-list-map-keys:
@@ -1097,6 +1195,58 @@ spec:
                 x-kubernetes-list-map-keys:
                 - alias
                 x-kubernetes-list-type: map
+              notify:
+                description: Webhooks that hear of the end of each of its tasks.
+                items:
+                  properties:
+                    "on":
+                      description: "What to report: InputRequired for a question, Ended for any other ending, and BudgetExhausted for a spent budget alone. Defaults to all."
+                      items:
+                        description: How a task ended, as far as a webhook can choose by that.
+                        enum:
+                        - Ended
+                        - InputRequired
+                        - BudgetExhausted
+                        type: string
+                      maxItems: 3
+                      type: array
+                    secretRef:
+                      description: "The key that signs it, from a Secret that has the label `uhp-operator.dev/use: harness`."
+                      properties:
+                        key:
+                          description: The key in its data.
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    "true":
+                      description: >-
+                        The same as `on`. kubectl and Helm turn that word into this one unless it is in
+                        quotes.
+                      items:
+                        description: How a task ended, as far as a webhook can choose by that.
+                        enum:
+                        - Ended
+                        - InputRequired
+                        - BudgetExhausted
+                        type: string
+                      maxItems: 3
+                      type: array
+                    url:
+                      description: Where to post the event.
+                      maxLength: 2048
+                      pattern: ^https?://
+                      type: string
+                  required:
+                  - secretRef
+                  - url
+                  type: object
+                maxItems: 8
+                type: array
               plugins:
                 description: Agent Plugins packages, each of skills and MCP servers.
                 items:

@@ -494,6 +494,59 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              notify:
+                description: Webhooks that hear of its end, besides those of its harness.
+                items:
+                  properties:
+                    "on":
+                      description: "What to report: InputRequired for a question, Ended for any other ending, and BudgetExhausted for a spent budget alone. Defaults to all."
+                      items:
+                        description: How a task ended, as far as a webhook can choose by that.
+                        enum:
+                        - Ended
+                        - InputRequired
+                        - BudgetExhausted
+                        type: string
+                      maxItems: 3
+                      type: array
+                    secretRef:
+                      description: "The key that signs it, from a Secret that has the label `uhp-operator.dev/use: harness`."
+                      properties:
+                        key:
+                          description: The key in its data.
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    "true":
+                      description: >-
+                        The same as `on`. kubectl and Helm turn that word into this one unless it is in
+                        quotes.
+                      items:
+                        description: How a task ended, as far as a webhook can choose by that.
+                        enum:
+                        - Ended
+                        - InputRequired
+                        - BudgetExhausted
+                        type: string
+                      maxItems: 3
+                      type: array
+                    url:
+                      description: Where to post the event.
+                      maxLength: 2048
+                      pattern: ^https?://
+                      type: string
+                  required:
+                  - secretRef
+                  - url
+                  type: object
+                maxItems: 8
+                nullable: true
+                type: array
               responseId:
                 description: >-
                   Set by the UHP server, in place of `input`, on the tasks that it creates. Their
@@ -519,8 +572,9 @@ spec:
                 type: integer
               user:
                 description: >-
-                  The end user that the task is for. On base builtin, each has a memory of their
-                  own.
+                  The end user that the task is for. A new session belongs to them, and on base
+                  builtin each has a memory of their own. Defaults to the user of the task that it
+                  follows.
                 maxLength: 256
                 minLength: 1
                 nullable: true
@@ -573,6 +627,8 @@ spec:
               rule: "has(self.mode) ? has(oldSelf.mode) && self.mode == oldSelf.mode : !has(oldSelf.mode)"
             - message: model is immutable; create a new task instead
               rule: "has(self.model) ? has(oldSelf.model) && self.model == oldSelf.model : !has(oldSelf.model)"
+            - message: notify is immutable; create a new task instead
+              rule: "has(self.notify) ? has(oldSelf.notify) && self.notify == oldSelf.notify : !has(oldSelf.notify)"
             - message: responseId is immutable; create a new task instead
               rule: "has(self.responseId) ? has(oldSelf.responseId) && self.responseId == oldSelf.responseId : !has(oldSelf.responseId)"
             - message: timeoutSeconds is immutable; create a new task instead

@@ -1,8 +1,10 @@
 {{- $defaults := dict "name" (include "uhp.name" .) "tenant" (merge (deepCopy .Values.capacity) (deepCopy .Values.tenantDefaults)) -}}
 {{- $defaults = include "uhp.tenant.policy" $defaults | fromYaml -}}
-{{- /* The previous release, which runs on during an upgrade, does not know the field. */ -}}
-{{- if not $defaults.maxStorageBytes -}}
-  {{- $_ := unset $defaults "maxStorageBytes" -}}
+{{- /* The previous release, which runs on during an upgrade, does not know these fields. */ -}}
+{{- range $field := list "maxStorageBytes" "usageKeys" "allowedOrigins" -}}
+  {{- if not (get $defaults $field) -}}
+    {{- $_ := unset $defaults $field -}}
+  {{- end -}}
 {{- end -}}
 {{- $tenants := list -}}
 {{- range include "uhp.tenants" . | fromYamlArray -}}

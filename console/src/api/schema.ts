@@ -750,6 +750,376 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Make a short-lived token for one user and one harness */
+        post: operations["createUserToken"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/users/{user}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Erase a user's sessions, files and memories
+         * @description What they have used stays in the tenant's totals, without their name.
+         */
+        delete: operations["deleteUser"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/webhooks/deliveries": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List webhook deliveries */
+        get: operations["listDeliveries"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/webhooks/deliveries/{id}/resend": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Send a delivery again
+         * @description It keeps its id, and is tried for another day.
+         */
+        post: operations["resendDelivery"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/.well-known/jwks.json": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The keys that verify the header Uhpop-Identity */
+        get: operations["listSigningKeys"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/mcp": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** The MCP server */
+        post: operations["callMcp"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/models": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List harnesses as models */
+        get: operations["listModelsForOpenai"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/models/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a harness as a model */
+        get: operations["getModelForOpenai"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/responses": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Run a task, as OpenAI's Responses API would */
+        post: operations["createResponseForOpenai"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/responses/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a response in OpenAI's form, or follow its events */
+        get: operations["getResponseForOpenai"];
+        put?: never;
+        post?: never;
+        /** Delete a response */
+        delete: operations["deleteResponseForOpenai"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/responses/{id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Cancel a task, and answer in OpenAI's form */
+        post: operations["cancelResponseForOpenai"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/chat/completions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Run a task, as OpenAI's Chat Completions would */
+        post: operations["createChatCompletion"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/files": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List uploads */
+        get: operations["listUploadsForOpenai"];
+        put?: never;
+        /** Upload a file for later tasks */
+        post: operations["createUploadForOpenai"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/containers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List sessions as containers */
+        get: operations["listContainersForOpenai"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/containers/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a session as a container */
+        get: operations["getContainerForOpenai"];
+        put?: never;
+        post?: never;
+        /** Delete a container's session */
+        delete: operations["deleteContainerForOpenai"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/containers/{id}/files": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a container's files */
+        get: operations["listContainerFilesForOpenai"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/containers/{id}/files/{file_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the details of a container's file */
+        get: operations["getContainerFileForOpenai"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/responses/{id}/input_items": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a task's input */
+        get: operations["listInputItemsForOpenai"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/files/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read an upload's details */
+        get: operations["getUploadForOpenai"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete an upload
+         * @description Sessions that were given the file keep it.
+         */
+        delete: operations["deleteUploadForOpenai"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/files/{id}/content": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download an upload */
+        get: operations["downloadUploadForOpenai"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/openai/v1/containers/{id}/files/{file_id}/content": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download a file of a session */
+        get: operations["downloadArtifactForOpenai"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -837,6 +1207,7 @@ export interface components {
             task?: components["schemas"]["Allowance"] | null;
             day?: components["schemas"]["Allowance"] | null;
             month?: components["schemas"]["Allowance"] | null;
+            user?: components["schemas"]["UserBudget"] | null;
         };
         /** @description A skill or a plugin. It has its files, or a blob that stands for them. */
         Bundle: {
@@ -912,11 +1283,40 @@ export interface components {
         Deleted: {
             id: string;
             /** @enum {string} */
-            object: "harness" | "response" | "session" | "file" | "uhpop_key";
+            object: "harness" | "response" | "session" | "file" | "uhpop_key" | "uhpop_user";
             /** @enum {boolean} */
             deleted: true;
             /** @enum {string} */
             sessions?: "kept";
+        };
+        /** @description One event for one webhook. */
+        Delivery: {
+            /** @description The header `webhook-id` of every try. */
+            id: string;
+            /** @enum {string} */
+            object: "uhpop_delivery";
+            /** @description Without what looks like a credential. */
+            url: string;
+            /** @enum {string} */
+            status: "pending" | "delivered" | "failed";
+            /** @description The body that is sent. */
+            event: Record<string, unknown>;
+            /** Format: int64 */
+            attempts: number;
+            /** @description Why the latest try failed. */
+            last_error: string | null;
+            /** Format: int64 */
+            created_at: number;
+            /** Format: int64 */
+            next_attempt_at: number | null;
+            /** Format: int64 */
+            delivered_at: number | null;
+        };
+        DeliveryList: {
+            deliveries: components["schemas"]["Delivery"][];
+            next_cursor: string | null;
+            /** @description The query parameters that had no effect. */
+            ignored_parameters?: string[];
         };
         /** @description What this server offers. */
         Discovery: {
@@ -1215,6 +1615,10 @@ export interface components {
         KeyList: {
             keys: components["schemas"]["Key"][];
         };
+        /** @description A JSON Web Key Set. */
+        KeySet: {
+            keys: Record<string, unknown>[];
+        };
         McpServer: {
             name: string;
             url: string;
@@ -1269,6 +1673,20 @@ export interface components {
             /** @description When it stops working, as a date or an RFC 3339 time. */
             expires?: string | null;
         };
+        NewUserToken: {
+            /** @description The end user. */
+            user: string;
+            /** @description A harness's id or resource name. The default is the tenant's default. */
+            harness?: string | null;
+            /**
+             * Format: int32
+             * @description How many seconds it lasts.
+             * @default 900
+             */
+            expires_in?: number | null;
+            /** @description It is laid over the metadata of each request. */
+            metadata?: Record<string, unknown> | null;
+        };
         /** @description The response whose files a session began with. */
         Origin: {
             response_id: string;
@@ -1317,7 +1735,7 @@ export interface components {
             /** @enum {string} */
             type: "summary_text";
         };
-        /** @description A call that waits for approval. */
+        /** @description A call that waits for approval, or for its output. */
         PendingCall: {
             name: string;
             arguments: string;
@@ -1443,6 +1861,8 @@ export interface components {
             options?: components["schemas"]["Choice"][];
             /** @description The call that waits for approval. */
             uhpop_call?: components["schemas"]["PendingCall"];
+            /** @description The call of one of the caller's own functions. The answer is its output. */
+            uhpop_function?: components["schemas"]["PendingCall"];
         };
         /** @enum {string} */
         QuestionKind: "choice" | "confirm" | "free_text" | "secret";
@@ -1533,10 +1953,10 @@ export interface components {
             deleted: true;
         };
         /**
-         * @description Each may do all that those before it may.
+         * @description Each reaches more than those before it. A member runs tasks, but sees only their own.
          * @enum {string}
          */
-        Role: "viewer" | "runner" | "admin";
+        Role: "member" | "viewer" | "runner" | "admin";
         /** @description One event of a stream. Comment lines keep a quiet stream open. */
         ServerSentEvent: {
             /** @description The event's `sequence_number`. */
@@ -1571,10 +1991,18 @@ export interface components {
             updated_at: number;
             branched_from?: components["schemas"]["Origin"];
             handed_off_from?: components["schemas"]["Origin"];
+            /** @description The end user that it belongs to. A shared view has neither this nor the next two. */
+            user?: string;
+            /** @description The caller that began it, unless its first task was applied. */
+            principal?: string;
+            /** @description The caller's own metadata of its first request. */
+            metadata?: Record<string, unknown>;
         };
         SessionList: {
             sessions: components["schemas"]["Session"][];
             next_cursor: string | null;
+            /** @description The query parameters that had no effect. */
+            ignored_parameters?: string[];
         };
         /** @description The status of a session's latest turn. */
         SessionStatus: {
@@ -1672,7 +2100,7 @@ export interface components {
             max_step?: number | null;
             /** Format: int32 */
             timeout_seconds?: number | null;
-            /** @description The end user. Each has a memory of their own on base `builtin`. */
+            /** @description The end user. A new session belongs to them, and each has a memory of their own on base `builtin`. */
             user?: string | null;
             /**
              * Format: int32
@@ -1778,15 +2206,23 @@ export interface components {
             from: string;
             to: string;
             data: components["schemas"]["UsageRow"][];
-            /** @description The tenant's limits for a task, a day and a month. */
+            /** @description The tenant's limits for a task, a day, a month and a user. */
             budget: components["schemas"]["BudgetSpec"];
             storage: components["schemas"]["Storage"];
+            /** @description The query parameters that had no effect. */
+            ignored_parameters?: string[];
         };
         UsageRow: {
             tenant?: string | null;
             day?: string | null;
             harness?: string | null;
             model?: string | null;
+            /** @description It is null for tasks that had no user, or whose user has been erased. */
+            user?: string | null;
+            /** @description The value of each key that was asked for, or null for tasks that lacked it. */
+            metadata?: {
+                [key: string]: string | null;
+            };
             /** Format: int64 */
             model_calls: number;
             /** Format: int64 */
@@ -1799,6 +2235,19 @@ export interface components {
             cache_write_tokens: number;
             /** Format: double */
             cost_usd: number;
+        };
+        UserBudget: {
+            day?: components["schemas"]["Allowance"] | null;
+            month?: components["schemas"]["Allowance"] | null;
+        };
+        UserToken: {
+            /** @enum {string} */
+            object: "uhpop_user_token";
+            token: string;
+            user: string;
+            harness: string;
+            /** Format: int64 */
+            expires_at: number;
         };
     };
     responses: {
@@ -2510,7 +2959,7 @@ export interface operations {
                 from?: string;
                 /** @description The last day. The default is today in UTC. */
                 to?: string;
-                /** @description Some of `day`, `harness` and `model`, separated by commas. The default is all three. */
+                /** @description Some of `day`, `harness`, `model`, `user` and `metadata[key]`, separated by commas. The default is the first three. */
                 group_by?: string;
             };
             header?: {
@@ -2739,10 +3188,16 @@ export interface operations {
                 cursor?: string;
                 /** @description A harness's id or resource name. */
                 harness?: string;
+                /** @description The end user that they belong to. */
+                user?: string;
                 /** @description Text in the title, in any case. */
                 uhpop_search?: string;
                 /** @description The status of the latest turn. */
                 uhpop_status?: components["schemas"]["Status"];
+                /** @description Written `metadata[key]=value`: a text, number or boolean in their first request's metadata. */
+                metadata?: {
+                    [key: string]: string;
+                };
             };
             header?: {
                 /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
@@ -3104,7 +3559,10 @@ export interface operations {
     };
     createUpload: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The end user that the file belongs to. That of a member or a user token is always their own. */
+                user?: string;
+            };
             header?: {
                 /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
                 "UHP-Version"?: components["parameters"]["Version"];
@@ -3269,6 +3727,735 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ErrorEnvelope"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    createUserToken: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewUserToken"];
+            };
+        };
+        responses: {
+            /** @description The token. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UserToken"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteUser: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description The user, as requests name them. */
+                user: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Also if nothing was theirs. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Deleted"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listDeliveries: {
+        parameters: {
+            query?: {
+                /** @description The most deliveries to return. More than 200 counts as 200. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+                /** @description The response that they report. */
+                response_id?: string;
+                status?: "pending" | "delivered" | "failed";
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, with those of the latest tasks first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeliveryList"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    resendDelivery: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A delivery's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The delivery, which is pending. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Delivery"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listSigningKeys: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The public keys. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KeySet"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    callMcp: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": Record<string, unknown>;
+            };
+        };
+        responses: {
+            /** @description The answer to a request of MCP's Streamable HTTP. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, unknown>;
+                    "text/event-stream": components["schemas"]["ServerSentEvent"];
+                };
+            };
+            /** @description A notification was taken. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listModelsForOpenai: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OpenAI's list of models. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, unknown>;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getModelForOpenai: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A harness's name, alone or with a slash and a model. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OpenAI's model. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, unknown>;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    createResponseForOpenai: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A request that repeats a key gets what the first one made. */
+                "Idempotency-Key"?: string;
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": Record<string, unknown>;
+            };
+        };
+        responses: {
+            /** @description OpenAI's response, or its events if stream is true. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, unknown>;
+                    "text/event-stream": components["schemas"]["ServerSentEvent"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getResponseForOpenai: {
+        parameters: {
+            query?: {
+                /** @description Whether to answer with events. */
+                stream?: boolean;
+                /** @description The number of the last event seen. `Last-Event-ID` wins over it. */
+                starting_after?: number;
+            };
+            header?: {
+                /** @description The `sequence_number` of the last event seen. The stream starts after it. */
+                "Last-Event-ID"?: number;
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A response's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Events if stream or Last-Event-ID is given, and otherwise OpenAI's response. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, unknown>;
+                    "text/event-stream": components["schemas"]["ServerSentEvent"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteResponseForOpenai: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A response's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Deleted"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    cancelResponseForOpenai: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A response's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OpenAI's response. One that had ended is unchanged. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, unknown>;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    createChatCompletion: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A request that repeats a key gets what the first one made. */
+                "Idempotency-Key"?: string;
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": Record<string, unknown>;
+            };
+        };
+        responses: {
+            /** @description OpenAI's chat completion, or its chunks if stream is true. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, unknown>;
+                    "text/event-stream": components["schemas"]["ServerSentEvent"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listUploadsForOpenai: {
+        parameters: {
+            query?: {
+                /** @description The most objects to return. More than 1000 counts as 1000. */
+                limit?: number;
+                /** @description The id of the last object seen. */
+                after?: string;
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OpenAI's list of files, newest first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, unknown>;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    createUploadForOpenai: {
+        parameters: {
+            query?: {
+                /** @description The end user that the file belongs to. That of a member or a user token is always their own. */
+                user?: string;
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "multipart/form-data": {
+                    /** Format: binary */
+                    file: string;
+                };
+            };
+        };
+        responses: {
+            /** @description The upload. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Upload"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listContainersForOpenai: {
+        parameters: {
+            query?: {
+                /** @description The most objects to return. More than 1000 counts as 1000. */
+                limit?: number;
+                /** @description The id of the last object seen. */
+                after?: string;
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OpenAI's list of containers, newest first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, unknown>;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getContainerForOpenai: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A session's container_id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OpenAI's container. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, unknown>;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteContainerForOpenai: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A session's container_id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, unknown>;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listContainerFilesForOpenai: {
+        parameters: {
+            query?: {
+                /** @description The most objects to return. More than 1000 counts as 1000. */
+                limit?: number;
+                /** @description The id of the last object seen. */
+                after?: string;
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A session's container_id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OpenAI's list of container files, by path. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, unknown>;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getContainerFileForOpenai: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A session's container_id. */
+                id: string;
+                /** @description An artifact's id. */
+                file_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OpenAI's container file. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, unknown>;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listInputItemsForOpenai: {
+        parameters: {
+            query?: {
+                /** @description The most items to return. The default is all. */
+                limit?: number;
+                /** @description The id of the last item seen. */
+                after?: string;
+                /** @description The order of the items. The default is `asc`. */
+                order?: "asc" | "desc";
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A response's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page of items. Files appear without their bytes. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["InputItemList"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getUploadForOpenai: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An upload's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The upload. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Upload"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteUploadForOpenai: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An upload's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Deleted"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    downloadUploadForOpenai: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An upload's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The bytes as an attachment, with a media type guessed from the file's name. */
+            200: {
+                headers: {
+                    "Content-Disposition": string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "*/*": unknown;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    downloadArtifactForOpenai: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A session's container_id. */
+                id: string;
+                /** @description An artifact's id. */
+                file_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The bytes as an attachment, with a media type guessed from the file's name. */
+            200: {
+                headers: {
+                    "Content-Disposition": string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "*/*": unknown;
                 };
             };
             default: components["responses"]["Error"];

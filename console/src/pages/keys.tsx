@@ -13,6 +13,7 @@ import { Field, Page, Table } from "../ui/page.tsx";
 import { Await, Empty, Failure, Notice } from "../ui/states.tsx";
 
 const ROLES = {
+  member: "Runs tasks, and reads and deletes only its own sessions and files.",
   viewer: "Reads harnesses, sessions, files and usage.",
   runner: "Reads everything but keys, and runs, shares and deletes sessions.",
   admin: "Does all that a runner does, and manages harnesses and keys.",

@@ -9,15 +9,13 @@ use axum::Extension;
 use axum::extract::{Query, State};
 use axum::http::HeaderMap;
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
-use futures::future::BoxFuture;
 use jiff::Timestamp;
 use oauth2::basic::{
     BasicErrorResponse, BasicRevocationErrorResponse, BasicTokenIntrospectionResponse, BasicTokenType,
 };
 use oauth2::{
-    AsyncHttpClient, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet, EndpointSet,
-    ExtraTokenFields, HttpRequest, HttpResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope,
-    StandardRevocableToken, StandardTokenResponse, TokenUrl,
+    AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet, EndpointSet, ExtraTokenFields,
+    PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope, StandardRevocableToken, StandardTokenResponse, TokenUrl,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -30,7 +28,7 @@ use super::oidc::Issuer;
 use super::sign_in::{self, Ticket};
 use crate::api::audit::CallerSlot;
 use crate::api::{Server, Shared, console};
-use crate::net::{self, random_token};
+use crate::net::{OAuthHttp, random_token};
 
 /// The cookie that holds an [`Attempt`]. It is Lax, or the browser would not send it on its way back from the issuer.
 const COOKIE: Cookie = Cookie { name: "uhpop_sign_in", path: "/v1/auth/oidc", same_site: "Lax" };
@@ -164,9 +162,9 @@ async fn complete_sign_in(
     let issuer = issuer(server)?;
     let token = redeem(server, issuer, callback.code.ok_or(SignInError::Denied)?, attempt.verifier).await?;
     let claims = issuer.verify(&token).await.ok().flatten().filter(|claims| claims["nonce"] == attempt.nonce);
-    let member = issuer.member(&server.tenants, &claims.context("its ID token is not valid")?);
-    let principal = member.principals(&server.tenants).into_iter().next().ok_or(SignInError::NoRole)?;
-    let ticket = Ticket { credential: Credential::Member(member), tenant: principal.tenant.namespace.clone() };
+    let person = issuer.person(&server.tenants, &claims.context("its ID token is not valid")?);
+    let principal = person.principals(&server.tenants).into_iter().next().ok_or(SignInError::NoRole)?;
+    let ticket = Ticket { credential: Credential::Person(person), tenant: principal.tenant.namespace.clone() };
     caller_slot.set(principal);
     Ok(ticket.cookie(server, headers, None).ok().context("the user matches too many rules for a cookie")?)
 }
@@ -175,7 +173,7 @@ async fn complete_sign_in(
 async fn redeem(server: &Server, issuer: &Issuer, code: String, verifier: String) -> anyhow::Result<String> {
     let client = client(server, issuer).await?;
     let request = client.exchange_code(AuthorizationCode::new(code)).set_pkce_verifier(PkceCodeVerifier::new(verifier));
-    let answer = request.request_async(&Http(issuer.http.clone())).await.context("it gave no ID token")?;
+    let answer = request.request_async(&OAuthHttp(issuer.http.clone())).await.context("it gave no ID token")?;
     Ok(answer.extra_fields().id_token.clone())
 }
 
@@ -189,18 +187,6 @@ async fn client(server: &Server, issuer: &Issuer) -> anyhow::Result<Client<Endpo
         Ok(secret) => client.set_client_secret(ClientSecret::new(secret.trim().to_owned())),
         Err(_) => client,
     })
-}
-
-/// The operator's HTTP client, which knows the corporate proxy and CA.
-struct Http(reqwest::Client);
-
-impl<'c> AsyncHttpClient<'c> for Http {
-    type Error = reqwest::Error;
-    type Future = BoxFuture<'c, reqwest::Result<HttpResponse>>;
-
-    fn call(&'c self, request: HttpRequest) -> Self::Future {
-        Box::pin(net::exchange(&self.0, request))
-    }
 }
 
 fn issuer(server: &Server) -> anyhow::Result<&Issuer> {

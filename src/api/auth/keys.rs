@@ -28,7 +28,7 @@ pub fn identify(tenants: &Tenants, token: &str) -> Option<Principal> {
     let name = secret.name_any();
     let role = role(&secret, Timestamp::now())
         .inspect_err(|why| tracing::warn!(tenant = tenant.namespace, key = name, why, "refused an API key"));
-    Some(Principal { role: role.ok()?, name: format!("key:{name}"), tenant })
+    Some(Principal::new(tenant, role.ok()?, format!("key:{name}")))
 }
 
 fn holds(secret: &Secret, sha256: &str) -> bool {
@@ -57,7 +57,7 @@ pub fn role(secret: &Secret, now: Timestamp) -> Result<Role, &'static str> {
         return Err("it has expired");
     }
     let name = field("role").unwrap_or(Role::Admin.name());
-    Role::ALL.into_iter().find(|role| role.name() == name).ok_or("its 'role' is not viewer, runner or admin")
+    Role::ALL.into_iter().find(|role| role.name() == name).ok_or("its 'role' is not member, viewer, runner or admin")
 }
 
 #[cfg(test)]

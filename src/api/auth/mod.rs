@@ -4,8 +4,12 @@ pub mod code_flow;
 mod cookies;
 pub mod keys;
 mod oidc;
+mod principal;
 mod service_accounts;
 pub mod sign_in;
+pub mod user_tokens;
+
+pub use principal::Principal;
 
 use std::sync::Arc;
 
@@ -17,7 +21,7 @@ use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::oidc::{Issuer, Member};
+use self::oidc::{Issuer, Person};
 use self::service_accounts::Reviewer;
 use self::sign_in::Ticket;
 use super::audit::CallerSlot;
@@ -28,21 +32,14 @@ use crate::config::{Auth, Role};
 use crate::net::bearer_token;
 use crate::uhp::{ApiError, TENANT_HEADER};
 
-#[derive(Clone)]
-pub struct Principal {
-    pub tenant: Arc<Tenant>,
-    pub role: Role,
-    /// The caller's name in the audit log.
-    pub name: String,
-}
-
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Credential {
-    /// An API key, or the token of a ServiceAccount or the OIDC issuer.
+    /// An API key, a user token, or the token of a ServiceAccount or the OIDC issuer.
     Token(String),
     /// Someone who has signed in at the issuer.
-    Member(Member),
+    #[serde(rename = "member")]
+    Person(Person),
 }
 
 pub struct Authenticator {
@@ -67,7 +64,7 @@ impl Authenticator {
         };
         if let Some(issuer) = self.issuer.as_ref().filter(|issuer| issuer.is_named_in(&claims)) {
             let Some(claims) = issuer.verify(token).await? else { return Ok(None) };
-            return issuer.member(&self.tenants, &claims).principal(&self.tenants, named);
+            return issuer.person(&self.tenants, &claims).principal(&self.tenants, named);
         }
         match &self.reviewer {
             Some(reviewer) => reviewer.identify(&self.tenants, token, &claims, named).await,
@@ -105,9 +102,10 @@ pub async fn authenticate(
     };
     let named = named_tenant(headers).or(home.as_deref());
     let principal = match &credential {
+        Credential::Token(token) if user_tokens::is_one(token) => user_tokens::identify(server, token, headers)?,
         Credential::Token(token) => server.authenticator.identify(token, named).await?,
-        Credential::Member(_) if server.authenticator.issuer.is_none() => None,
-        Credential::Member(member) => member.principal(&server.tenants, named)?,
+        Credential::Person(_) if server.authenticator.issuer.is_none() => None,
+        Credential::Person(person) => person.principal(&server.tenants, named)?,
     };
     // One answer for all causes, so that it tells nothing about a token.
     let unknown = "The credential is unknown, expired or revoked, or has no role in the tenant.";
@@ -129,9 +127,47 @@ fn cannot_verify(why: impl std::fmt::Display) -> ApiError {
     ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "uhpop_identity_unavailable", "The token cannot be verified now.")
 }
 
-/// Middleware that lets a request through only if its caller has at least the role `needed`.
+/// Who may call a route.
+#[derive(Clone, Copy)]
+pub enum Access {
+    /// Anyone. The handler has no caller.
+    Open,
+    /// A caller that has at least this role in its tenant.
+    Needs(Role),
+    /// Any role, but no user token. The route shows how the tenant is set up, and nobody's work.
+    AnyRole,
+    /// A caller with at least this role, and a member or a user token for what is their own. The handler takes a
+    /// [`Principal`], and finds objects through that.
+    NeedsOrOwns(Role),
+}
+
+impl Access {
+    pub fn check(self, principal: &Principal) -> Result<(), ApiError> {
+        let needed = match self {
+            Self::Open => return Ok(()),
+            Self::AnyRole if principal.is_user_token() => return Err(forbidden("A user token cannot do this.")),
+            Self::AnyRole => return Ok(()),
+            Self::NeedsOrOwns(_) if principal.scope.is_some() => return Ok(()),
+            Self::Needs(role) | Self::NeedsOrOwns(role) => role,
+        };
+        if principal.role >= needed {
+            return Ok(());
+        }
+        Err(forbidden(&format!(
+            "This needs the role {}, and the credential has {}.",
+            needed.name(),
+            principal.role.name()
+        )))
+    }
+}
+
+fn forbidden(message: &str) -> ApiError {
+    ApiError::new(StatusCode::FORBIDDEN, "insufficient_scope", message)
+}
+
+/// Middleware that lets a request through only if its caller has the `access`.
 pub async fn authorize(
-    State((server, needed)): State<(Arc<Server>, Role)>,
+    State((server, access)): State<(Arc<Server>, Access)>,
     request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
@@ -140,13 +176,14 @@ pub async fn authorize(
     if let Some(caller_slot) = parts.extensions.get::<CallerSlot>() {
         caller_slot.set(principal.clone());
     }
-    if principal.role < needed {
-        let message =
-            format!("This needs the role {}, and the credential has {}.", needed.name(), principal.role.name());
-        return Err(ApiError::new(StatusCode::FORBIDDEN, "insufficient_scope", message));
+    access.check(&principal)?;
+    let tenant = principal.tenant.clone();
+    // So that a handler which would show a member all of the tenant fails instead.
+    if !matches!(access, Access::NeedsOrOwns(_)) {
+        parts.extensions.insert(Caller(tenant.clone()));
     }
-    parts.extensions.insert(Caller(principal.tenant.clone()));
-    open_requests::run_counted(&principal.tenant, Request::from_parts(parts, body), next).await
+    parts.extensions.insert(principal);
+    open_requests::run_counted(&tenant, Request::from_parts(parts, body), next).await
 }
 
 /// The tenant in which the caller may make this request. Everything that a handler reads is scoped to it.
@@ -156,12 +193,22 @@ pub struct Caller(pub Arc<Tenant>);
 impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = ApiError;
 
-    /// Fails on a route that was declared open, where nobody was authorized.
+    /// Fails on a route that was declared open, where nobody was authorized, and on one for owners.
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
-        let unguarded =
-            || ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", "The route states no role.");
         parts.extensions.remove().ok_or_else(unguarded)
     }
+}
+
+impl<S: Sync> FromRequestParts<S> for Principal {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        parts.extensions.remove().ok_or_else(unguarded)
+    }
+}
+
+fn unguarded() -> ApiError {
+    ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "uhpop_internal", "The route states no role.")
 }
 
 #[cfg(test)]

@@ -26,20 +26,20 @@ const CLOCK_SKEW_SECONDS: u64 = 30;
 
 type Keys = Arc<[(Option<String>, DecodingKey)]>;
 
-/// A user, with those of their claims that some tenant's rule names. The rest would not fit a cookie.
+/// A person, with those of their claims that some tenant's rule names. The rest would not fit a cookie.
 #[derive(Deserialize, Serialize)]
-pub struct Member {
+pub struct Person {
     name: String,
     claims: BTreeSet<(String, String)>,
 }
 
-impl Member {
+impl Person {
     /// A principal for each tenant in which the user has a role now.
     pub fn principals(&self, tenants: &Tenants) -> Vec<Principal> {
         let holds = |rule: &&ClaimRule| self.claims.contains(&(rule.claim.clone(), rule.value.clone()));
         let principal = |tenant: Arc<Tenant>| {
             let role = tenant.policy().oidc.iter().filter(holds).map(|rule| rule.role).max()?;
-            Some(Principal { tenant, role, name: self.name.clone() })
+            Some(Principal::new(tenant, role, self.name.clone()))
         };
         tenants.all().into_iter().filter_map(principal).collect()
     }
@@ -82,7 +82,7 @@ impl Issuer {
     }
 
     /// The user that `claims` describe. They must have been verified.
-    pub fn member(&self, tenants: &Tenants, claims: &Value) -> Member {
+    pub fn person(&self, tenants: &Tenants, claims: &Value) -> Person {
         let name = claims[&self.config.username_claim].as_str().or(claims["sub"].as_str()).unwrap_or_default();
         if let Some(omitted) = claims["_claim_names"].as_object() {
             // Entra ID does so with the groups of a user who has over 200.
@@ -91,7 +91,7 @@ impl Issuer {
         }
         let policies: Vec<_> = tenants.all().iter().map(|tenant| tenant.policy()).collect();
         let rules = policies.iter().flat_map(|policy| &policy.oidc).filter(|rule| applies(rule, claims));
-        Member {
+        Person {
             name: format!("oidc:{name}"),
             claims: rules.map(|rule| (rule.claim.clone(), rule.value.clone())).collect(),
         }

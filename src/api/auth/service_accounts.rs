@@ -76,7 +76,7 @@ impl Reviewer {
                 role
             }
         };
-        Ok(Some(Principal { tenant, role, name: subject.to_owned() }))
+        Ok(Some(Principal::new(tenant, role, subject.to_owned())))
     }
 
     fn remembered(&self, key: Digest) -> Option<(Instant, Role)> {
@@ -105,7 +105,9 @@ impl Reviewer {
                 return Ok(Some(role));
             }
         }
-        Ok(None)
+        // kubectl has no right that is limited to one's own tasks.
+        let is_member = self.may(&user, ("use", "uhproles", Some(Role::Member.name())), namespace).await?;
+        Ok(is_member.then_some(Role::Member))
     }
 
     async fn may(

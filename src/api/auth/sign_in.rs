@@ -18,8 +18,8 @@ use crate::uhp::ApiError;
 
 const COOKIE: Cookie = Cookie { name: "uhpop_session", path: "/v1", same_site: "Strict" };
 const LIFETIME_SECONDS: i64 = 12 * 3600;
-/// The header that a write by cookie needs. Another origin cannot add a header without a preflight, which this server
-/// never allows.
+/// The header that a write by cookie needs. Another origin cannot add a header without a preflight, and this server
+/// allows none for requests with cookies.
 const WRITE_HEADER: &str = "uhpop-console";
 
 /// What the cookie holds. The credential is checked anew for every request, so that revoking it also ends its cookies.
@@ -142,7 +142,7 @@ fn view(server: &Server, caller: Option<(&Principal, &Credential)>) -> Response 
     }
     let principal = caller.map(|(principal, credential)| {
         let everywhere = match credential {
-            Credential::Member(member) => member.principals(&server.tenants),
+            Credential::Person(person) => person.principals(&server.tenants),
             Credential::Token(_) => vec![principal.clone()],
         };
         PrincipalView {

@@ -15,8 +15,8 @@ use zip::write::SimpleFileOptions;
 use zip::{DateTime, ZipWriter};
 
 use super::{download, workspace};
-use crate::api::auth::Caller;
-use crate::api::{Shared, sessions};
+use crate::api::Shared;
+use crate::api::auth::Principal;
 use crate::checkpoint::{self, Artifact, Page};
 use crate::memory_budget::Share;
 use crate::store::{BlobError, Blobs};
@@ -34,9 +34,9 @@ const LARGE_FILE_BYTES: u64 = 3 << 30;
     params(("id" = String, Path, description = "A session's id.")),
     responses((status = 200, description = "A zip file.", content(("application/zip")))),
 )]
-pub async fn zip(State(server): Shared, Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, ApiError> {
-    let pages = workspace(&server, &sessions::find(&server, &tenant, &id).await?).await?;
-    let share = download::share(&tenant.namespace).await?;
+pub async fn zip(State(server): Shared, principal: Principal, Path(id): Path<String>) -> Result<Response, ApiError> {
+    let pages = workspace(&server, &principal.session(&server.ledger, &id).await?).await?;
+    let share = download::share(&principal.tenant.namespace).await?;
     download::respond(&format!("{id}.zip"), None, write(server.blobs.clone(), id.clone(), pages, share)).await
 }
 

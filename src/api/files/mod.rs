@@ -1,7 +1,7 @@
 //! Artifacts: the files of a session's latest checkpoint, served without its Pod.
 
 pub mod archive;
-mod download;
+pub mod download;
 pub mod uploads;
 
 use axum::extract::{Path, State};
@@ -11,11 +11,10 @@ use futures::{Stream, TryStreamExt};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::auth::Caller;
+use super::auth::Principal;
 use super::literal::literal;
-use super::{Server, Shared, lists, sessions};
+use super::{Server, Shared, lists};
 use crate::checkpoint::{Artifact, Page};
-use crate::cluster::Tenant;
 use crate::store::{BlobError, Session};
 use crate::uhp::{ApiError, Citation, ErrorEnvelope, id};
 
@@ -36,9 +35,9 @@ pub struct ArtifactView {
     object: FileObject,
     container_id: String,
     /// Its path in the workspace.
-    filename: String,
-    bytes: u64,
-    created_at: i64,
+    pub filename: String,
+    pub bytes: u64,
+    pub created_at: i64,
     pub download_url: String,
 }
 
@@ -50,8 +49,8 @@ pub struct ArtifactView {
     params(("id" = String, Path, description = "A session's id.")),
     responses((status = 200, description = "The files of the latest checkpoint.", body = ArtifactList)),
 )]
-pub async fn list(State(server): Shared, Caller(tenant): Caller, Path(id): Path<String>) -> Result<Response, ApiError> {
-    let session = sessions::find(&server, &tenant, &id).await?;
+pub async fn list(State(server): Shared, principal: Principal, Path(id): Path<String>) -> Result<Response, ApiError> {
+    let session = principal.session(&server.ledger, &id).await?;
     let files = lists::items(views(&server, &session).await?);
     Ok(lists::streamed(ArtifactList { session_id: id, files: Vec::new() }, [("files", files)]))
 }
@@ -74,10 +73,10 @@ pub async fn list(State(server): Shared, Caller(tenant): Caller, Path(id): Path<
 )]
 pub async fn content(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path((container_id, file_id)): Path<(String, String)>,
 ) -> Result<Response, ApiError> {
-    serve(&server, &container(&server, &tenant, &container_id, &file_id).await?, &file_id).await
+    serve(&server, &container(&server, &principal, &container_id, &file_id).await?, &file_id).await
 }
 
 /// Preview a file as PDF
@@ -95,17 +94,23 @@ pub async fn content(
 )]
 pub async fn preview(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path((container_id, file_id)): Path<(String, String)>,
 ) -> Result<Response, ApiError> {
-    let session = container(&server, &tenant, &container_id, &file_id).await?;
+    let session = container(&server, &principal, &container_id, &file_id).await?;
     server.blobs.find_artifact(&session.id, &file_id).await?.ok_or_else(|| ApiError::not_found("file", &file_id))?;
     Err(ApiError::new(StatusCode::NOT_IMPLEMENTED, "preview_unavailable", "This server renders no previews."))
 }
 
-async fn container(server: &Server, tenant: &Tenant, container_id: &str, file_id: &str) -> Result<Session, ApiError> {
+async fn container(
+    server: &Server,
+    principal: &Principal,
+    container_id: &str,
+    file_id: &str,
+) -> Result<Session, ApiError> {
     let session_id = id::session_of_container(container_id).unwrap_or_default();
-    server.ledger.session(&tenant.namespace, &session_id).await?.ok_or_else(|| ApiError::not_found("file", file_id))
+    let session = server.ledger.session(&principal.tenant.namespace, &session_id).await?;
+    session.filter(|session| principal.reaches(session)).ok_or_else(|| ApiError::not_found("file", file_id))
 }
 
 pub async fn serve(server: &Server, session: &Session, file_id: &str) -> Result<Response, ApiError> {

@@ -5,27 +5,27 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::body::{Body, BodyDataStream, HttpBody};
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, header};
 use axum::response::Response;
 use futures::StreamExt;
 use multer::{Constraints, Multipart, SizeLimit};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::{FileObject, download};
-use crate::api::auth::Caller;
+use crate::api::auth::Principal;
 use crate::api::deleted::{Deleted, Kind};
 use crate::api::literal::literal;
 use crate::api::{Server, Shared, body};
 use crate::checkpoint::MAX_RAW_BYTES;
 use crate::cluster::Tenant;
-use crate::store::Upload;
+use crate::store::{Upload, stored_user};
 use crate::text::clip;
 use crate::uhp::{ApiError, id};
 
-const PREFIX: &str = "file";
+pub const PREFIX: &str = "file";
 /// The room for the form's other fields and its headers. The parser keeps headers in memory until they end.
 const FORM_BYTES: u64 = 1024 * 1024;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -59,31 +59,43 @@ pub struct UploadView {
     status: Processed,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct UploadOptions {
+    /// The end user that the file belongs to. That of a member or a user token is always their own.
+    user: Option<String>,
+}
+
 /// Upload a file for later tasks
 #[utoipa::path(
     post,
     path = "/v1/files",
     operation_id = "createUpload",
+    params(UploadOptions),
     request_body(content = inline(UploadForm), content_type = "multipart/form-data"),
     responses((status = 200, description = "The upload.", body = UploadView)),
 )]
 pub async fn create(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
+    Query(options): Query<UploadOptions>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Json<UploadView>, ApiError> {
+    let tenant = &principal.tenant;
+    let named = options.user.filter(|user| !user.is_empty());
+    let user = principal.only_user().cloned().or(named.as_deref().map(stored_user));
     let max_bytes = server.config.api.max_upload_bytes;
     let length = body.size_hint().exact();
     let is_too_large = length > Some(max_bytes + FORM_BYTES);
     // One chunk at a time, as it came and as it is stored.
     let chunk_bytes = length.map_or(MAX_RAW_BYTES, |length| length.min(MAX_RAW_BYTES as u64) as usize);
-    let (body, _memory) = body::reserve(body, 2 * chunk_bytes, &tenant).await?;
+    let (body, _memory) = body::reserve(body, 2 * chunk_bytes, tenant).await?;
     let mut chunks = body.into_data_stream();
     let id = id::random(PREFIX);
     let result = match is_too_large {
         true => Err(ApiError::too_large("The file", max_bytes)),
-        false => receive(&server, &tenant, &id, &headers, length, &mut chunks).await,
+        false => receive(&server, tenant, &id, user, &headers, length, &mut chunks).await,
     };
     if result.is_err() {
         body::linger(chunks);
@@ -96,6 +108,7 @@ async fn receive(
     server: &Server,
     tenant: &Tenant,
     id: &str,
+    user: Option<String>,
     headers: &HeaderMap,
     length: Option<u64>,
     chunks: &mut BodyDataStream,
@@ -141,7 +154,7 @@ async fn receive(
         }
     }
     let writer = received.ok_or_else(|| ApiError::invalid_field("file", "is required"))?;
-    let upload = writer.finish(server.config.retention.upload_seconds, None).await?;
+    let upload = writer.for_user(user).finish(server.config.retention.upload_seconds, None).await?;
     // Again, for uploads that ran side by side or did not state their length.
     server.admission.check_storage(tenant, 0).await?;
     Ok(upload)
@@ -157,10 +170,10 @@ async fn receive(
 )]
 pub async fn read(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path(id): Path<String>,
 ) -> Result<Json<UploadView>, ApiError> {
-    Ok(view(&find(&server, &tenant, &id).await?))
+    Ok(view(&find(&server, &principal, &id).await?))
 }
 
 /// Download an upload
@@ -178,11 +191,11 @@ pub async fn read(
 )]
 pub async fn content(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path(id): Path<String>,
 ) -> Result<Response, ApiError> {
-    let upload = find(&server, &tenant, &id).await?;
-    let content = server.blobs.read(&id, upload.chunks.clone(), download::share(&tenant.namespace).await?);
+    let upload = find(&server, &principal, &id).await?;
+    let content = server.blobs.read(&id, upload.chunks.clone(), download::share(&principal.tenant.namespace).await?);
     download::respond(&upload.filename, Some(upload.bytes()), content).await
 }
 
@@ -198,20 +211,21 @@ pub async fn content(
 )]
 pub async fn delete(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path(id): Path<String>,
 ) -> Result<Json<Deleted>, ApiError> {
-    find(&server, &tenant, &id).await?;
+    find(&server, &principal, &id).await?;
     server.ledger.delete_owner(&id).await?;
     Ok(Deleted::new(Kind::File, id))
 }
 
-async fn find(server: &Server, tenant: &Tenant, id: &str) -> Result<Upload, ApiError> {
-    let upload = server.ledger.upload(&tenant.namespace, id).await?;
+async fn find(server: &Server, principal: &Principal, id: &str) -> Result<Upload, ApiError> {
+    let upload = server.ledger.upload(&principal.tenant.namespace, id).await?;
+    let upload = upload.filter(|upload| principal.scope.as_ref().is_none_or(|scope| scope.has_upload(upload)));
     upload.filter(|_| id.starts_with(PREFIX)).ok_or_else(|| ApiError::not_found("file", id))
 }
 
-fn view(upload: &Upload) -> Json<UploadView> {
+pub fn view(upload: &Upload) -> Json<UploadView> {
     Json(UploadView {
         id: upload.id.clone(),
         object: FileObject,

@@ -124,7 +124,7 @@ impl Drafter<'_> {
         };
         let headers = headers.into_iter().map(header).collect::<Result<_, _>>()?;
         let auth = auth.map(|token| seal("auth", token)).transpose()?;
-        Ok(McpServer { name, url, transport, enabled, headers, auth, auth_secret_ref: None })
+        Ok(McpServer { name, url, transport, enabled, headers, auth, auth_secret_ref: None, oauth: None })
     }
 
     async fn skill(&self, mut fields: Strict) -> Result<Bundle, ApiError> {

@@ -152,8 +152,10 @@ fn merge(server: &Server, tenant: &Tenant, old: &Harness, mut draft: HarnessSpec
     });
     for server in draft.mcp_servers.iter_mut() {
         let unchanged = old.spec.mcp_servers.iter().find(|old| old.name == server.name && old.url == server.url);
-        server.auth_secret_ref =
-            unchanged.filter(|_| server.auth.is_none()).and_then(|old| old.auth_secret_ref.clone());
+        if let Some(old) = unchanged.filter(|_| server.auth.is_none()) {
+            server.auth_secret_ref.clone_from(&old.auth_secret_ref);
+            server.oauth.clone_from(&old.oauth);
+        }
         let kept = |(name, value): (String, String)| match value.as_str() {
             REDACTED => Some((name.clone(), unchanged?.headers.get(&name)?.clone())),
             _ => Some((name, value)),

@@ -13,7 +13,9 @@ use serde_json::{Value, json};
 use utoipa::openapi::Paths;
 use utoipa::{IntoParams, OpenApi};
 
-use super::routes::{self, Access};
+use super::auth::Access;
+use super::routes;
+use crate::config::Role;
 use crate::uhp::{ErrorEnvelope, EventData};
 
 const DESCRIPTION: &str = "The Unified Harness Protocol as this server speaks it. An API key belongs to one tenant \
@@ -64,7 +66,7 @@ fn build() -> Value {
             "securitySchemes": {"apiKey": {
                 "type": "http",
                 "scheme": "bearer",
-                "description": "An API key, a ServiceAccount token or an OIDC token. \
+                "description": "An API key, a user token, a ServiceAccount token or an OIDC token. \
                     The header Uhpop-Tenant picks a token's tenant.",
             }},
             "parameters": {"Version": headers::Version::into_params(|| None)[0]},
@@ -91,9 +93,15 @@ pub fn operations(paths: &Paths) -> Vec<(String, String, Value)> {
 /// Adds what follows from the route's declaration, and what the middleware gives every route.
 fn complete(operation: &mut Value, access: Access) {
     match access {
-        Access::Needs(role) => operation["x-uhpop-role"] = role.name().into(),
+        Access::Needs(role) | Access::NeedsOrOwns(role) => operation["x-uhpop-role"] = role.name().into(),
+        Access::AnyRole => operation["x-uhpop-role"] = Role::Viewer.name().into(),
         Access::Open if operation.get("security").is_none() => operation["security"] = json!([]),
         Access::Open => {}
+    }
+    match access {
+        Access::AnyRole => operation["x-uhpop-also"] = json!(["member"]),
+        Access::NeedsOrOwns(_) => operation["x-uhpop-also"] = json!(["member", "user-token"]),
+        Access::Open | Access::Needs(_) => {}
     }
     let mut parameters = operation["parameters"].as_array().cloned().unwrap_or_default();
     parameters.push(json!({"$ref": "#/components/parameters/Version"}));

@@ -93,6 +93,7 @@ fn the_events_of_a_turn_fit_their_schema() {
         prompt: "?".into(),
         options: Vec::new(),
         call: Some(ToolCall::default()),
+        function: None,
     };
     let work = [
         Fact::Dispatched(Dispatch::default()),

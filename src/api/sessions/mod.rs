@@ -4,17 +4,17 @@ pub mod view;
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
 use axum::response::Response;
+use futures::{StreamExt, stream};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use self::view::{SessionList, SessionStatus, SessionView, TurnList, status};
-use super::auth::Caller;
+use super::auth::Principal;
 use super::deleted::{Deleted, Kind};
-use super::{Server, Shared, lists};
-use crate::cluster::Tenant;
-use crate::store::Session;
+use super::query::{Ignored, metadata_key};
+use super::{Shared, lists};
+use crate::store::{SessionFilter, stored_user};
 use crate::uhp::{ApiError, Status, id};
 
 const DEFAULT_PAGE: u32 = 20;
@@ -34,6 +34,8 @@ pub struct Listing {
     /// A harness's id or resource name.
     #[serde(default)]
     harness: String,
+    /// The end user that they belong to.
+    user: Option<String>,
     /// Text in the title, in any case.
     #[serde(default, rename = "uhpop_search")]
     search: String,
@@ -47,7 +49,13 @@ pub struct Listing {
     get,
     path = "/v1/sessions",
     operation_id = "listSessions",
-    params(Listing),
+    params(
+        Listing,
+        (
+            "metadata" = Option<HashMap<String, String>>, Query, style = DeepObject, explode,
+            description = "Written `metadata[key]=value`: a text, number or boolean in their first request's metadata.",
+        ),
+    ),
     responses((
         status = 200,
         description = "A page of sessions. With a search or a status it can be short, or empty, and not be the last.",
@@ -56,9 +64,11 @@ pub struct Listing {
 )]
 pub async fn list(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Query(listing): Query<Listing>,
-) -> Result<Json<SessionList>, ApiError> {
+    Query(parameters): Query<Vec<(String, String)>>,
+    Ignored(ignored_parameters): Ignored,
+) -> Result<Response, ApiError> {
     let limit = listing.limit.map_or(DEFAULT_PAGE, |limit| limit.get().min(MAX_PAGE.into()) as u32);
     let cursor = Some(listing.cursor.as_str()).filter(|cursor| !cursor.is_empty());
     if cursor.is_some_and(|cursor| !id::is_session(cursor)) {
@@ -67,10 +77,21 @@ pub async fn list(
     // No resource's name has an underscore, and every id has one.
     let harness = Some(listing.harness).filter(|harness| !harness.is_empty());
     let harness =
-        harness.map(|harness| if harness.contains('_') { harness } else { id::harness(&tenant.namespace, &harness) });
+        harness.map(
+            |harness| if harness.contains('_') { harness } else { id::harness(&principal.tenant.namespace, &harness) },
+        );
+    let asked = SessionFilter {
+        harness_id: harness,
+        user: listing.user.as_deref().map(stored_user),
+        metadata: parameters
+            .into_iter()
+            .filter_map(|(name, text)| Some((metadata_key(&name)?.to_owned(), text)))
+            .collect(),
+        before: cursor.map(str::to_owned),
+    };
     let search = listing.search.to_lowercase();
     let looked_at = if search.is_empty() && listing.status.is_none() { limit } else { MAX_SEARCHED };
-    let mut sessions = server.ledger.sessions(&tenant.namespace, harness.as_deref(), cursor, looked_at + 1).await?;
+    let mut sessions = principal.sessions(&server.ledger, asked, looked_at + 1).await?;
     let mut next_cursor = sessions.get(looked_at as usize).map(|_| sessions[looked_at as usize - 1].id.clone());
     sessions.truncate(looked_at as usize);
     sessions.retain(|session| {
@@ -81,7 +102,13 @@ pub async fn list(
         sessions.truncate(limit as usize);
         next_cursor = sessions.last().map(|last| last.id.clone());
     }
-    Ok(Json(SessionList { sessions: sessions.iter().map(SessionView::new).collect(), next_cursor }))
+    // One at a time, since each one's metadata may be long.
+    let views = stream::iter(sessions).then(move |session| {
+        let ledger = server.ledger.clone();
+        async move { Ok(SessionView::read(&ledger, session).await?) }
+    });
+    let list = SessionList { sessions: Vec::new(), next_cursor, ignored_parameters };
+    Ok(lists::streamed(list, [("sessions", lists::items(views))]))
 }
 
 /// Read a session
@@ -94,10 +121,10 @@ pub async fn list(
 )]
 pub async fn read(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path(id): Path<String>,
 ) -> Result<Json<SessionView>, ApiError> {
-    Ok(Json(SessionView::new(&find_stored(&server, &tenant, &id).await?)))
+    Ok(Json(SessionView::read(&server.ledger, principal.stored_session(&server.ledger, &id).await?).await?))
 }
 
 /// List a session's turns
@@ -108,12 +135,8 @@ pub async fn read(
     params(("id" = String, Path, description = "A session's id.")),
     responses((status = 200, description = "Oldest first.", body = TurnList)),
 )]
-pub async fn turns(
-    State(server): Shared,
-    Caller(tenant): Caller,
-    Path(id): Path<String>,
-) -> Result<Response, ApiError> {
-    let session = find_stored(&server, &tenant, &id).await?;
+pub async fn turns(State(server): Shared, principal: Principal, Path(id): Path<String>) -> Result<Response, ApiError> {
+    let session = principal.stored_session(&server.ledger, &id).await?;
     let turns = lists::items(view::turns(&server, &session));
     Ok(lists::streamed(TurnList { session_id: id, turns: Vec::new() }, [("turns", turns)]))
 }
@@ -128,14 +151,14 @@ pub async fn turns(
 )]
 pub async fn cancel(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path(id): Path<String>,
 ) -> Result<Json<SessionStatus>, ApiError> {
-    find(&server, &tenant, &id).await?;
-    if let Some(latest) = server.ledger.latest_turn(&tenant.namespace, &id).await? {
+    principal.session(&server.ledger, &id).await?;
+    if let Some(latest) = server.ledger.latest_turn(&principal.tenant.namespace, &id).await? {
         server.hub.cancel(latest).await;
     }
-    Ok(Json(SessionStatus::new(&find(&server, &tenant, &id).await?)))
+    Ok(Json(SessionStatus::new(&principal.session(&server.ledger, &id).await?)))
 }
 
 /// Delete a session with its responses and files
@@ -148,12 +171,12 @@ pub async fn cancel(
 )]
 pub async fn delete(
     State(server): Shared,
-    Caller(tenant): Caller,
+    principal: Principal,
     Path(id): Path<String>,
 ) -> Result<Json<Deleted>, ApiError> {
-    find(&server, &tenant, &id).await?;
+    principal.session(&server.ledger, &id).await?;
     let deleted = Deleted::new(Kind::Session, id.clone());
-    super::run_detached(async move { server.hub.delete_session(&tenant.namespace, &id).await }).await??;
+    super::run_detached(async move { server.hub.delete_session(&principal.tenant.namespace, &id).await }).await??;
     Ok(deleted)
 }
 
@@ -165,23 +188,6 @@ pub async fn delete(
     params(("id" = String, Path, description = "A session's id.")),
     responses((status = 200, description = "It is gone.", body = Deleted)),
 )]
-pub async fn delete_trace(server: Shared, caller: Caller, id: Path<String>) -> Result<Json<Deleted>, ApiError> {
+pub async fn delete_trace(server: Shared, caller: Principal, id: Path<String>) -> Result<Json<Deleted>, ApiError> {
     delete(server, caller, id).await
-}
-
-/// Finds a session. It can be one that is not stored, which lasts long enough for its files to be fetched.
-pub async fn find(server: &Server, tenant: &Tenant, id: &str) -> Result<Session, ApiError> {
-    match server.ledger.session(&tenant.namespace, id).await? {
-        Some(session) => Ok(session),
-        None if server.ledger.has_expired(&tenant.namespace, id).await? => {
-            Err(ApiError::new(StatusCode::NOT_FOUND, "session_expired", "The session has expired."))
-        }
-        None => Err(ApiError::not_found("session", id)),
-    }
-}
-
-pub async fn find_stored(server: &Server, tenant: &Tenant, id: &str) -> Result<Session, ApiError> {
-    Some(find(server, tenant, id).await?)
-        .filter(|session| session.stored)
-        .ok_or_else(|| ApiError::not_found("session", id))
 }

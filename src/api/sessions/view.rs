@@ -2,7 +2,7 @@
 
 use futures::Stream;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use crate::api::Server;
@@ -10,7 +10,7 @@ use crate::api::files::{ArtifactView, Links};
 use crate::api::literal::literal;
 use crate::link::Outcome;
 use crate::memory_budget::{MEMORY, Purpose};
-use crate::store::{BlobError, Marker, Record, Session};
+use crate::store::{self, BlobError, Ledger, Marker, Record, Session};
 use crate::uhp::schema::ToolCall;
 use crate::uhp::{Status, Usage, id};
 
@@ -21,6 +21,9 @@ pub struct SessionList {
     pub sessions: Vec<SessionView>,
     #[schema(required)]
     pub next_cursor: Option<String>,
+    /// The query parameters that had no effect.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored_parameters: Vec<String>,
 }
 
 /// The status of a session's latest turn.
@@ -58,6 +61,18 @@ pub struct SessionView {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     handed_off_from: Option<Origin>,
+    /// The end user that it belongs to. A shared view has neither this nor the next two.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    user: Option<String>,
+    /// The caller that began it, unless its first task was applied.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    principal: Option<String>,
+    /// The caller's own metadata of its first request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>, nullable = false)]
+    metadata: Option<Map<String, Value>>,
 }
 
 /// The response whose files a session began with.
@@ -69,7 +84,14 @@ struct Origin {
 }
 
 impl SessionView {
-    pub fn new(session: &Session) -> Self {
+    pub async fn read(ledger: &Ledger, session: Session) -> store::Result<Self> {
+        let view = Self::shared(&session);
+        let metadata = Some(ledger.session_metadata(&session).await?);
+        Ok(Self { user: session.user, principal: session.principal, metadata, ..view })
+    }
+
+    /// Without whose it is.
+    pub fn shared(session: &Session) -> Self {
         let origin = |is_handoff: bool| {
             let origin = session.origin.clone().filter(|origin| origin.is_handoff == is_handoff)?;
             Some(Origin { response_id: origin.response_id, session_id: origin.session_id, turn: origin.turn })
@@ -85,6 +107,9 @@ impl SessionView {
             updated_at: session.updated_at / 1000,
             branched_from: origin(false),
             handed_off_from: origin(true),
+            user: None,
+            principal: None,
+            metadata: None,
         }
     }
 }

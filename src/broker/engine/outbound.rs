@@ -12,6 +12,7 @@ use futures::StreamExt;
 use url::Url;
 
 use super::{Broker, BrokerError, EngineCall, missing, receive};
+use crate::broker::identity::{self, Identity};
 use crate::crd::SecretKeyRef;
 use crate::engine::{ApiServer, SecretRef};
 use crate::link::TURN_HEADER;
@@ -114,9 +115,9 @@ async fn forward(
         .map(|(name, value)| (name.clone(), value.clone()))
         .collect();
     let bearer = token.as_ref().map(|token| ("authorization".to_owned(), format!("Bearer {token}")));
-    for (name, value) in
-        target.headers.clone().into_iter().chain(bearer).filter(|(name, _)| !name.eq_ignore_ascii_case("host"))
-    {
+    let caller = broker.identity_token(&Identity::of(&call.live.turn), &url);
+    let added = target.headers.clone().into_iter().chain(bearer).chain([(identity::HEADER.to_owned(), caller.clone())]);
+    for (name, value) in added.filter(|(name, _)| !name.eq_ignore_ascii_case("host")) {
         let (name, value) = header::HeaderName::try_from(name)
             .ok()
             .zip(HeaderValue::try_from(value).ok())
@@ -154,7 +155,7 @@ async fn forward(
         .iter()
         .filter(|(name, _)| is_sensitive(name))
         .map(|(_, value)| value.trim_start_matches("Bearer ").to_owned());
-    Redactor::new(in_headers.chain(token)).mask(&mut whole);
+    Redactor::new(in_headers.chain(token).chain([caller])).mask(&mut whole);
     Ok((status, kind.map(|kind| [(header::CONTENT_TYPE, kind)]), Body::from(whole)).into_response())
 }
 

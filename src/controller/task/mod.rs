@@ -3,6 +3,7 @@
 
 mod backlog;
 mod files;
+mod notice;
 mod predecessor;
 mod request;
 mod status;
@@ -99,6 +100,9 @@ impl Reconciler {
         let observed = observed?;
         if let Ok(left @ 1..) = u64::try_from(first_status_due(&task, &observed) - store::now()) {
             return Ok(Action::requeue(Duration::from_millis(left)));
+        }
+        if let Observed::NotAdmitted(summary) = &observed {
+            notice::write(&self.admission.ledger, &self.tenant, &task, summary).await?;
         }
         let old = task.status.clone().unwrap_or_default();
         let (summary, status) = status::of(&task, observed);

@@ -79,7 +79,7 @@ impl OpenItems {
         let mut output = Output { response, stream };
         self.cut(&mut output);
         // A client that shows only messages must show the question too.
-        if let Some(Question { prompt, .. }) = &question
+        if let Some(Question { prompt, function: None, .. }) = &question
             && !(self.held.is_some() && output.response.answer().is_some_and(|answer| answer.contains(prompt)))
         {
             self.let_go(&mut output);

@@ -76,7 +76,7 @@ impl Dialect for ChatCompletions {
     }
 
     fn add_tool(&self, tools: &mut Vec<Value>, tool: &Tool) {
-        tools.push(json!({"type": "function", "function": tool.as_function()}));
+        tools.push(json!({"type": "function", "function": tool}));
     }
 
     fn signature_place(&self) -> Option<SignaturePlace> {

@@ -67,10 +67,12 @@ impl Dialect for Gemini {
         request.set_within("generationConfig", "thinkingConfig", config);
     }
 
-    fn add_tool(&self, tools: &mut Vec<Value>, tool: &Tool) {
+    fn add_tool(&self, tools: &mut Vec<Value>, Tool { name, description, parameters }: &Tool) {
+        // The field `parameters` takes only a part of JSON Schema.
+        let function = json!({"name": name, "description": description, "parametersJsonSchema": parameters});
         match tools.iter_mut().find_map(|tool| tool.get_mut("functionDeclarations")?.as_array_mut()) {
-            Some(declared) => declared.push(tool.as_function()),
-            None => tools.push(json!({"functionDeclarations": [tool.as_function()]})),
+            Some(declared) => declared.push(function),
+            None => tools.push(json!({"functionDeclarations": [function]})),
         }
     }
 

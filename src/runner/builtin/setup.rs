@@ -142,6 +142,6 @@ fn keep_one_tool(name: &str, agent: &mut AgentBuilder) {
     if name == "main" {
         let ask = link::ask_tool();
         let unreachable = |_, _: Value| async { anyhow::bail!("questions are not available") };
-        agent.tool(Tool::new(ask.name, ask.description, ask.parameters, unreachable).read_only());
+        agent.tool(Tool::new(&ask.name, &ask.description, ask.parameters, unreachable).read_only());
     }
 }

@@ -159,7 +159,7 @@ impl<'a> Gate<'a> {
             return Some(());
         }
         let stopped = self.first_stopped();
-        if !self.is_step && !matches!(stopped, Some((0, Verdict::Ask))) {
+        if !self.is_step && !matches!(stopped, Some((0, Verdict::Ask | Verdict::Return))) {
             self.is_step = self.turn.take_step().then_some(true)?;
         }
         if stopped.is_some() {
@@ -196,11 +196,12 @@ impl<'a> Gate<'a> {
         let said = match verdict {
             // The model sees the results of the calls before it, and makes this one again.
             _ if self.passed_calls > 0 => Said::NoMore,
-            Verdict::Ask | Verdict::Review if !stopped.call.is_whole() => {
+            Verdict::Ask | Verdict::Review | Verdict::Return if !stopped.call.is_whole() => {
                 Said::Call(ToolCall { name: BROKEN_CALL.into(), ..ToolCall::default() })
             }
             Verdict::Ask => asking(self.turn.ask(Question::asked(&stopped.call.arguments))),
             Verdict::Review => asking(self.turn.ask(Question::review(stopped.call.clone()))),
+            Verdict::Return => asking(self.turn.ask(Question::function_call(stopped.call.clone()))),
             Verdict::Block | Verdict::Run => Said::Call(ToolCall { name: BLOCKED_TOOL.into(), ..ToolCall::default() }),
         };
         if let Said::Call(call) = &said {

@@ -119,8 +119,14 @@ fn model_for(turn: &Turn, call: &Call, body: &[u8]) -> Model {
 fn offer_tools(turn: &Turn, request: &mut Request) -> Option<Vec<String>> {
     let policy = &turn.order.prompt.policy;
     let is_kept = |name: &str| policy.judge(name) != Verdict::Block;
-    let extra = is_kept(ASK_TOOL).then(ask_tool);
-    request.edit_tools(&is_kept, &turn.order.options.hosted, extra.as_ref()).or(policy.is_in_text.then(Vec::new))
+    let mut extra = policy.functions.clone();
+    extra.extend(is_kept(ASK_TOOL).then(ask_tool));
+    let offered = request.edit_tools(&is_kept, &turn.order.options.hosted, &extra);
+    if offered.is_none() && policy.is_in_text {
+        request.offer_only(&policy.functions);
+        return Some(Vec::new());
+    }
+    offered
 }
 
 /// False if the turn has no output tokens left.

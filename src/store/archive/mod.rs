@@ -15,7 +15,7 @@ use super::{Connection, Result, sql};
 const VERSION: u32 = 1;
 
 /// Each comes after those that it refers to. The others are about Pods and work in progress, or follow from these.
-const TABLES: [&str; 19] = [
+const TABLES: [&str; 24] = [
     "owners",
     "blobs",
     "holds",
@@ -35,6 +35,11 @@ const TABLES: [&str; 19] = [
     "expired",
     "memories",
     "usage",
+    "session_labels",
+    "detailed_usage",
+    "transcripts",
+    "deliveries",
+    "oauth_tokens",
 ];
 
 #[derive(Deserialize, Serialize)]

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Query, Transaction, Writer, query_scalar};
+use super::{Batch, Transaction, Writer, query_scalar};
 use crate::net::retry;
 use crate::store::{Error, Result};
 
 impl Writer {
-    /// Runs a statement exactly once, however many tries that takes. `what` is for the log.
+    /// Runs a batch exactly once, however many tries that takes. `what` is for the log.
     ///
     /// A `COMMIT` can land although its answer is lost. So each try asks PostgreSQL what became of the one
     /// before. SQLite is in this process, and its answers cannot be lost.
-    pub async fn execute_once(&self, what: &str, statement: impl Fn() -> Query<(), ()>) -> Result<()> {
+    pub async fn execute_once(&self, what: &str, batch: impl Fn() -> Batch) -> Result<()> {
         let last_try = Mutex::new(None);
         let attempt = || async {
             let mut tx = self.begin(&[]).await?;
@@ -27,7 +27,7 @@ impl Writer {
                 let id: i64 = query_scalar("SELECT txid_current()").fetch_one(&mut *tx).await?;
                 *last_try.lock() = Some(id);
             }
-            statement().execute(&mut *tx).await?;
+            batch().run(&mut tx).await?;
             tx.commit().await
         };
         retry(what, attempt).await

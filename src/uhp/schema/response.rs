@@ -115,7 +115,7 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
-/// A call that waits for approval.
+/// A call that waits for approval, or for its output.
 #[derive(ToSchema)]
 pub struct PendingCall {
     pub name: String,

@@ -1,0 +1,178 @@
+//! End users: what is theirs, and erasing it.
+
+use sqlx::types::Json;
+
+use super::sql::{Batch, Value};
+use super::{Ledger, MemoryOwner, Plan, Result, Session, Turn, Upload, memories, sql};
+use crate::checkpoint::Digest;
+
+/// PostgreSQL cannot index a text of any length.
+const MAX_USER_BYTES: usize = 1024;
+
+/// A user's name as the ledger keeps it. One that it cannot hold is replaced by its hash.
+pub fn stored_user(name: &str) -> String {
+    let fits = name.len() <= MAX_USER_BYTES && !name.contains('\0');
+    if fits { name.to_owned() } else { format!("hash:{}", Digest::of(name.as_bytes())) }
+}
+
+/// The label of the sessions in which a user has had a turn after the first.
+pub(super) fn label(tenant: &str, user: &str) -> String {
+    Digest::of(serde_json::json!([tenant, user]).to_string().as_bytes()).to_string()[..32].to_owned()
+}
+
+/// The part of a tenant that a member or a user token reaches.
+#[derive(Clone, Debug)]
+pub struct UserScope {
+    /// As [`stored_user`] spells it.
+    pub user: String,
+    /// The name of the only harness that it may use.
+    pub harness: Option<String>,
+}
+
+impl UserScope {
+    pub fn has_harness(&self, name: &str) -> bool {
+        self.harness.as_ref().is_none_or(|only| only == name)
+    }
+
+    pub fn has_session(&self, session: &Session) -> bool {
+        session.user.as_ref() == Some(&self.user) && self.has_harness(&session.harness)
+    }
+
+    pub fn has_upload(&self, upload: &Upload) -> bool {
+        upload.user.as_ref() == Some(&self.user)
+    }
+}
+
+impl Ledger {
+    /// The ids of the user's sessions, stored or not.
+    pub async fn sessions_of_user(&self, tenant: &str, user: &str) -> Result<Vec<String>> {
+        let query = sql::query_scalar("SELECT id FROM sessions WHERE tenant = $1 AND end_user = $2 AND NOT deleted");
+        query.bind(tenant).bind(user).fetch_all(&self.readers).await
+    }
+
+    /// The user's turns in sessions that are another's, or nobody's.
+    pub async fn turns_of_user_elsewhere(&self, tenant: &str, user: &str) -> Result<Vec<Turn>> {
+        let query = sql::query_scalar::<String>(
+            "SELECT id FROM session_labels JOIN sessions ON id = session_id
+             WHERE label = $1 AND NOT deleted AND COALESCE(end_user, '') <> $2",
+        );
+        let mut found = Vec::new();
+        for session_id in query.bind(label(tenant, user)).bind(user).fetch_all(&self.readers).await? {
+            let turns = self.turns_of(&session_id).await?;
+            found.extend(turns.into_iter().filter(|turn| turn.plan.user.as_deref() == Some(user)));
+        }
+        Ok(found)
+    }
+
+    pub async fn uploads_of_user(&self, tenant: &str, user: &str) -> Result<Vec<String>> {
+        let query = sql::query_scalar("SELECT id FROM uploads WHERE tenant = $1 AND end_user = $2");
+        query.bind(tenant).bind(user).fetch_all(&self.readers).await
+    }
+
+    /// Deletes a turn's response, and takes its user's name off the turn.
+    pub async fn erase_turn(&self, turn: &Turn) -> Result<()> {
+        self.delete_response(turn).await?;
+        let query = sql::query("UPDATE turns SET plan = $2 WHERE id = $1").bind(&turn.id);
+        query.bind(Json(Plan { user: None, ..turn.plan.clone() })).execute(&self.writer).await.map(drop)
+    }
+
+    /// Deletes the user's memories, and takes their name off what they have used.
+    pub async fn forget_user(&self, tenant: &str, user: &str) -> Result<()> {
+        // A shelf's name is a hash. Usage has the name of every harness that ever ran, deleted or not.
+        let query = sql::query_scalar::<String>("SELECT DISTINCT harness FROM usage WHERE tenant = $1");
+        let harnesses = query.bind(tenant).fetch_all(&self.readers).await?;
+        let whose = MemoryOwner::of_user(user);
+        let shelves = harnesses.iter().map(|harness| memories::shelf(tenant, harness, &whose, None));
+        let mut batch = Batch::default();
+        batch.add(sql::query("DELETE FROM memories WHERE shelf = ANY($1)").bind(Value::list(shelves)));
+        let query =
+            sql::query("UPDATE detailed_usage SET key = NULL, end_user = '' WHERE tenant = $1 AND end_user = $2");
+        batch.add(query.bind(tenant).bind(user));
+        batch.add(sql::query("DELETE FROM session_labels WHERE label = $1").bind(label(tenant, user)));
+        batch.commit(&self.writer).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::civil::Date;
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::options::memory::{Entry, Scope};
+    use crate::provider::{Cost, Tokens};
+    use crate::store::testing::{ROOMY, new_turn, on_each_database};
+    use crate::store::{Admitted, Dimension, SessionFilter, UsageQuery};
+
+    async fn admit(ledger: &Ledger, session: &str, user: Option<&str>, metadata: Value) -> Turn {
+        let mut new = new_turn(ledger, session).await;
+        new.plan.user = user.map(stored_user);
+        new.plan.labels.extend(metadata["team"].as_str().map(|team| ("team".to_owned(), team.to_owned())));
+        new.metadata = serde_json::from_value(metadata).unwrap();
+        let Admitted::Turn(turn) = ledger.admit(new, ROOMY).await.unwrap() else { panic!("it was refused") };
+        *turn
+    }
+
+    #[tokio::test]
+    async fn sessions_are_found_by_user_and_metadata_whatever_the_text() {
+        on_each_database(async |store| {
+            let ledger = &store.ledger;
+            let odd = "'\0%".repeat(2000);
+            admit(ledger, "s1", Some("ann"), json!({"team": "a", "ticket": 7})).await;
+            admit(ledger, "s2", Some("bob"), json!({"team": "a", "long": odd})).await;
+            admit(ledger, "s3", Some(&odd), json!({})).await;
+            let found = async |user: Option<&str>, metadata: &[(&str, &str)]| {
+                let metadata = metadata.iter().map(|(key, text)| ((*key).into(), (*text).into())).collect();
+                let filter = SessionFilter { user: user.map(stored_user), metadata, ..SessionFilter::default() };
+                let sessions = ledger.sessions("a", &filter, 9).await.unwrap();
+                sessions.into_iter().map(|session| session.id).collect::<Vec<_>>().join(" ")
+            };
+            assert_eq!(found(None, &[]).await, "s3 s2 s1");
+            assert_eq!(found(None, &[("team", "a")]).await, "s2 s1");
+            assert_eq!(found(None, &[("team", "a"), ("ticket", "7")]).await, "s1");
+            assert_eq!(found(None, &[("long", &odd)]).await, "s2");
+            assert_eq!(found(Some("bob"), &[("ticket", "7")]).await, "");
+            assert_eq!(found(Some(&odd), &[]).await, "s3");
+            let session = ledger.session("a", "s2").await.unwrap().unwrap();
+            assert_eq!(ledger.session_metadata(&session).await.unwrap()["long"], odd);
+        })
+        .await;
+    }
+
+    #[tokio::test]
+    async fn a_forgotten_user_leaves_every_total_as_it_was() {
+        on_each_database(async |store| {
+            let ledger = &store.ledger;
+            let tokens = Tokens { input: 3, ..Tokens::default() };
+            let fact = Entry { key: "k".into(), fact: "f".into(), importance: 5, scope: Scope::User, expires_at: None };
+            let mut turns = Vec::new();
+            for (session, user, team) in
+                [("1", Some("ann"), json!("a")), ("2", Some("bob"), json!("a")), ("3", None, json!(null))]
+            {
+                let turn = admit(ledger, session, user, json!({"team": team})).await;
+                ledger.add_usage(&turn, "m", tokens, Cost::default()).await.unwrap();
+                ledger.memory(&turn, &MemoryOwner::of_user(user.unwrap_or_default())).put(&fact).await.unwrap();
+                turns.push(turn);
+            }
+            let report = async |group_by: &[Dimension], labels: &[&str], field: &str| {
+                let labels = labels.iter().map(|key| (*key).to_owned()).collect();
+                let query =
+                    UsageQuery { tenant: None, from: Date::ZERO, to: Date::MAX, group_by: group_by.into(), labels };
+                let rows = ledger.usage(&query).await.unwrap().unwrap();
+                rows.iter().map(|row| json!([json!(row)[field], json!(row)["input_tokens"]])).collect::<Value>()
+            };
+            let by_team = json!([[{"team": null}, 3], [{"team": "a"}, 6]]);
+            assert_eq!(report(&[Dimension::User], &[], "user").await, json!([[null, 3], ["ann", 3], ["bob", 3]]));
+            assert_eq!(report(&[], &["team"], "metadata").await, by_team);
+            assert_eq!(ledger.spend_since("a", None, Some("ann"), Date::ZERO).await.unwrap().tokens, 3);
+
+            ledger.forget_user("a", "ann").await.unwrap();
+            assert_eq!(report(&[Dimension::User], &[], "user").await, json!([[null, 6], ["bob", 3]]));
+            assert_eq!(report(&[], &["team"], "metadata").await, by_team);
+            for (turn, user, left) in [(&turns[0], "ann", 0), (&turns[1], "bob", 1)] {
+                assert_eq!(ledger.memory(turn, &MemoryOwner::of_user(user)).top(9).await.unwrap().len(), left);
+            }
+        })
+        .await;
+    }
+}
