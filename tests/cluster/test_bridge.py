@@ -92,7 +92,7 @@ def killed_in_commands(shared_kube, shared_api):
     running = {base: api.start(f"{words[base]} MOCK:sh<<{command}>>", harness=base) for base in BASES}
     pods = {base: kube.pod(running[base]) for base in BASES}
     eventually(lambda: all(kube.shell(pod, "cat /session/workspace/runs") for pod in pods.values()))
-    running["accepted"] = ok(api.submit(words["accepted"], background=True))
+    running["accepted"] = ok(api.submit(f"{words['accepted']} MOCK:sh<<echo ran >> runs; cat runs>>", background=True))
     with operator_killed():
         for pod in pods.values():
             kube.shell(pod, "touch /tmp/go")
@@ -121,8 +121,10 @@ def test_model_calls_count_once_through_a_kill_of_the_operator(killed_in_command
 
 @pytest.mark.alone
 def test_a_task_accepted_just_before_a_kill_runs_once(killed_in_commands):
-    assert answer(killed_in_commands.responses["accepted"]) == GREETING
-    assert len(killed_in_commands.requests["accepted"]) == 1
+    response = killed_in_commands.responses["accepted"]
+    assert (tool_output(response).count("ran"), answer(response).endswith(GREETING)) == (1, True)
+    # A run makes two model calls. The kill may cut one, which is made again.
+    assert len(killed_in_commands.requests["accepted"]) in (2, 3)
 
 
 @pytest.fixture(scope="module")

@@ -217,7 +217,7 @@ def test_files_go_in_and_come_out_of_a_container(door):
     assert door.containers.files.retrieve(files["b.txt"].id, container_id=container).path == "b.txt"
     content = door.containers.files.content.retrieve(files["a.txt"].id, container_id=container)
     assert content.read() == b"uploaded inline"
-    assert next(iter(door.containers.list())) == door.containers.retrieve(container)
+    assert next(iter(door.containers.list())).to_dict() == door.containers.retrieve(container).to_dict()
     door.containers.delete(container)
     assert door.files.delete(upload.id).deleted
     with pytest.raises(openai.NotFoundError):
