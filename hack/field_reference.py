@@ -18,10 +18,12 @@ INTRODUCTION = """\
 <!-- Generated from crds/ by `make generate`. Change the doc comments in src/crd instead. -->
 # Field reference
 
-Every field of both kinds. [Resources](resources.md) explains how to use them, and what their conditions mean.
+Every field of each kind. [Resources](resources.md), [Pipelines and batches](batches.md) and [Triggers](triggers.md)
+explain how to use them, and what their conditions mean.
 
 `[]` stands for each entry of a list, and `*` for each value of a map.
 A required field is required only if its parent is there."""
+KINDS = ["Harness", "HarnessTask", "HarnessBatch", "HarnessTrigger"]
 HEADER = "| Field | Type | Meaning |\n|---|---|---|"
 BOUNDS = [("minimum", "maximum", ""), ("minLength", "maxLength", " characters"), ("minItems", "maxItems", " entries")]
 
@@ -86,7 +88,9 @@ def rows(schema: Schema, prefix: str = "") -> Iterator[str]:
             meaning += f" Rule: {'; '.join(checks)}."
         cells = [f"`{prefix}{name}`", ", ".join(facts), meaning.strip()]
         yield "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
-        yield from rows(member, f"{prefix}{name}{suffix}.")
+        # A template has a task's fields, which are listed once.
+        if f"{prefix}{name}" != "template":
+            yield from rows(member, f"{prefix}{name}{suffix}.")
 
 
 def paragraphs(definition: Schema) -> Iterator[str]:
@@ -107,7 +111,10 @@ def paragraphs(definition: Schema) -> Iterator[str]:
 def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    definitions = (yaml.safe_load(Path(path).read_bytes())["spec"] for path in sys.argv[1:])
+    definitions = sorted(
+        (yaml.safe_load(Path(path).read_bytes())["spec"] for path in sys.argv[1:]),
+        key=lambda each: KINDS.index(each["names"]["kind"]),
+    )
     page = [INTRODUCTION, *(text for definition in definitions for text in paragraphs(definition) if text)]
     sys.stdout.buffer.write(("\n\n".join(page) + "\n").encode())
 

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from chaos import setups
 from support import ROOT
+from support.automation import Trigger, items
 from support.host_servers import webhook
-from support.kube import Kube, run
+from support.kube import TEST_LABEL, Kube, run
 from support.stack import chart_values, operator_command
 from support.tools import call, skill
 from support.uhp import Uhp, ok, with_files
@@ -42,7 +43,10 @@ def populate() -> setups.Json:
             "metadata": {"project": "tides"},
         }
         calling = api.read(ok(api.post("/openai/v1/responses", json=request)))
-        kube.clear()
+        # A batch and a trigger, with an item and a firing that have ended.
+        trigger = Trigger(kube, api, "{{ item.name }}", webhook={}, batch={"items": items("hi")})
+        trigger.await_end(trigger.send({})["firing"])
+        kube("delete", "uhph,secret", "-l", TEST_LABEL)
         running = api.start("MOCK:slow")
         api.await_event(running)
         ended = [first, remembered, failed, long, calling]
@@ -62,6 +66,7 @@ def main() -> None:
         files["archive"] = operator_command("export").stdout
         volume.python(f"ledger.execute(\"VACUUM INTO '{volume.folder}/copy'\")")
         files["sqlite"] = output_of(ROOT / "hack/cluster", "node-exec", "cat", f"{volume.folder}/copy")
+        Kube("team-a").clear()
         run("kubectl", "-n", "team-a", "delete", "uhph", "-l", "app.kubernetes.io/managed-by=uhp-operator")
     with setups.shared() as shared, chart_values(shared.values):
         operator_command("import", files["archive"]).check_returncode()

@@ -32,6 +32,10 @@ mod admission;
 #[cfg(feature = "operator")]
 mod turn;
 
+// The APIs and webhooks of GitHub, GitLab and Gitea.
+#[cfg(feature = "operator")]
+mod forge;
+
 // The operator's parts.
 #[cfg(feature = "operator")]
 mod catalog;
@@ -46,6 +50,14 @@ mod quota;
 #[cfg(feature = "operator")]
 #[doc(hidden)]
 pub mod cli;
+
+// What triggers and batches make.
+#[cfg(feature = "operator")]
+mod trigger;
+
+// The texts that those, and pipelines, fill in.
+#[cfg(feature = "operator")]
+mod template;
 
 // Kubernetes, and the settings.
 #[cfg(feature = "operator")]

@@ -1,7 +1,8 @@
-//! The budgets of a day and of a month, which admission and the broker both ask about.
+//! The budgets that several tasks share: those of a day, of a month and of a batch.
 
 use crate::cluster::Tenant;
-use crate::store::{self, Ledger};
+use crate::provider::Allowance;
+use crate::store::{self, BatchRef, Ledger};
 
 /// A sentence on the budget of the tenant, the harness or the user that is spent, if one is.
 pub async fn exhausted(
@@ -38,4 +39,22 @@ pub async fn exhausted(
 pub fn counts_money(tenant: &Tenant, harness: &str) -> bool {
     let own = tenant.harnesses.get(harness).and_then(|found| found.0.as_ref().ok()?.spec.budget);
     own.is_some_and(|own| own.counts_money()) || tenant.policy().budget.counts_money()
+}
+
+/// A sentence on the batch's budget, if that is spent.
+pub async fn exhausted_by_batch(
+    ledger: &Ledger,
+    tenant: &Tenant,
+    batch: Option<&BatchRef>,
+) -> store::Result<Option<String>> {
+    let Some((batch, budget)) = batch.zip(of_batch(tenant, batch)) else { return Ok(None) };
+    let spend = ledger.batch_counts(&batch.id).await?.unwrap_or_default().spend();
+    Ok(budget.reached_by(spend).map(|limit| format!("The batch's budget of {limit} is spent.")))
+}
+
+/// The batch's budget as it is now.
+pub fn of_batch(tenant: &Tenant, batch: Option<&BatchRef>) -> Option<Allowance> {
+    let BatchRef { id, name } = batch?;
+    let found = tenant.batches.get(name)?;
+    found.0.as_ref().ok().filter(|found| found.metadata.uid.as_ref() == Some(id))?.spec.settings.budget
 }

@@ -10,7 +10,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# The namespaces whose Harnesses and HarnessTasks the operator serves. They must exist. A change
+# The namespaces whose harnesses, tasks, batches and triggers the operator serves. They must exist. A change
 # to this list, to `capacity` or to `tenantDefaults` applies without a restart. A tenant can also be
 # a release of the chart uhp-tenant.
 #   - namespace: team-a
@@ -247,7 +247,7 @@ ingress: {enabled: false, className: "", host: "", tlsSecretName: "", annotation
 httpRoute: {enabled: false, host: "", parentRefs: []}
 
 rbac:
-  # Adds Harnesses and HarnessTasks to the built-in view, edit and admin roles.
+  # Adds the operator's four kinds to the built-in view, edit and admin roles.
   aggregateToDefaultRoles: true
   # Lets the operator read Nodes and ServiceCIDRs. Unless it is set, it follows auth.serviceAccounts.enabled,
   # which needs a ClusterRole too.

@@ -69,7 +69,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [uhp-operator.dev]
-    resources: [harnesses, harnesstasks]
+    resources: [harnesses, harnesstasks, harnessbatches, harnesstriggers]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -84,7 +84,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [uhp-operator.dev]
-    resources: [harnesses, harnesstasks]
+    resources: [harnesses, harnesstasks, harnessbatches, harnesstriggers]
     verbs: [create, update, patch, delete, deletecollection]
 ---
 # The operator's only rights outside its own namespace and its tenants'.

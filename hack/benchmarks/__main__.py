@@ -3,7 +3,7 @@
 import os
 import sys
 
-from benchmarks import checkpoints, growth, ledgers, load, pressure, scale, starts, streams
+from benchmarks import batches, checkpoints, growth, ledgers, load, pressure, scale, starts, streams
 from support.kube import Kube
 from support.uhp import Uhp
 
@@ -14,6 +14,7 @@ GROUPS = {
     "checkpoints": checkpoints.measure,
     "pressure": pressure.measure,
     "growth": growth.measure,
+    "batches": batches.measure,
     "ledgers": ledgers.measure,
     "scale": scale.measure,
 }

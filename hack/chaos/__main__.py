@@ -19,13 +19,15 @@ SOAK_PARTS = 4
 
 def under_faults(run: Trial, options: argparse.Namespace) -> list[str]:
     faults = run.run(options.tasks, options.faults, options.only)
+    fired = run.witness_firings()
     witnessed = evidence.witness(run.clients)
     evidence.delete_everything(run.clients, run.kube)
     left = evidence.remains(run.clients, run.kube, run.setup, run.blobs_before, seconds=180)
-    violations = run.errors + checker.of_tasks(witnessed) + checker.of_remains(left)
+    violations = run.errors + checker.of_tasks(witnessed) + checker.of_firings(fired) + checker.of_remains(left)
     ends = Counter((seen.read_back["error"] or {}).get("code", seen.read_back["status"]) for seen in witnessed)
     print(f"| Tasks, faults, violations | {len(witnessed):,}, {options.faults}, {len(violations)} |")
     print(f"| How they ended | {', '.join(f'{count:,} `{end}`' for end, count in ends.most_common())} |")
+    print(f"| Firings of triggers | {len(fired.causes):,} |")
     for how, seconds in faults.takeovers.items():
         print(f"| A {how} leader is replaced in | {min(seconds):.2f} to {max(seconds):.2f} s ({len(seconds)} times) |")
     print(*violations, sep="\n", file=sys.stderr)

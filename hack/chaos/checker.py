@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from chaos.evidence import Remains, Witnessed
+from chaos.triggers import Fired
 from support.uhp import TERMINAL
 
 
@@ -35,6 +36,12 @@ def of_tasks(witnessed: list[Witnessed]) -> list[str]:
     if 2 * sum(seen.read_back["status"] == "completed" and seen.effects == 1 for seen in witnessed) < len(witnessed):
         violations.append("fewer than half of the tasks completed with their side effect")
     return violations
+
+
+def of_firings(fired: Fired) -> list[str]:
+    counts = fired.counts()
+    lost = [f"the firing for {cause} is lost" for cause in sorted(fired.causes - counts.keys())]
+    return lost + [f"the firing for {cause} is doubled" for cause, count in counts.items() if count > 1]
 
 
 def of_remains(left: Remains) -> list[str]:

@@ -15,6 +15,7 @@ from chaos import evidence, simulation, webhooks
 from chaos.clients import Clients, Task, call, effect_counter, kubernetes
 from chaos.faults import Faults
 from chaos.setups import Setup
+from chaos.triggers import Fired, Triggers
 from support.host_servers import webhook
 from support.kube import Kube
 from support.uhp import session_path
@@ -47,6 +48,8 @@ class Trial:
     blobs_before: set[str]
     seed: int
     simulated_workers: int
+    triggers: Triggers | None = None
+    """They fire from the start of a run under faults."""
     errors: list[str] = field(default_factory=list)
     """What went other than a client or a fault expected. Each fails the run, but only at its end."""
 
@@ -84,12 +87,24 @@ class Trial:
         with ThreadPoolExecutor(workers) as threads:
             list(threads.map(work, range(workers)))
 
+    def witness_firings(self) -> Fired:
+        """Also deletes their sessions."""
+        assert self.triggers
+        fired = self.triggers.witness()
+        for session in fired.sessions:
+            call(self.clients.api, "DELETE", f"/v1/sessions/{session['id']}")
+        return fired
+
     def run(self, tasks: int, count: int, only: list[str] | None = None) -> Faults:
         """Goes on until it has had both `tasks` tasks and `count` faults, of every kind in turn."""
         faults, is_done = Faults(self.kube, self.clients, self.setup, random.Random(self.seed)), threading.Event()
         kinds = faults.all()
         order = schedule(only or list(kinds), count, random.Random(self.seed))
-        with ThreadPoolExecutor(2) as threads:
+        simulated = self.clients.simulated_harness
+        work = (simulated, simulation.script()) if simulated else (self.clients.harnesses[0], "hi")
+        self.triggers = Triggers(self.kube, self.clients, *work)
+        with ThreadPoolExecutor(3) as threads:
+            sending = threads.submit(self.triggers.send_until, is_done)
             working = threads.submit(self.work_while, lambda: not is_done.is_set() or len(self.clients.tasks) < tasks)
             retiring = threads.submit(evidence.retire_old_resources, self.clients, is_done)
             try:
@@ -109,6 +124,7 @@ class Trial:
                 is_done.set()
             working.result()
             retiring.result()
+            sending.result()
         return faults
 
 

@@ -87,7 +87,7 @@ backend_add_node() {
 
 backend_remove_node() {
   backend_exec sh -c 'ip netns pids second | xargs -r kill -KILL; ip link del second; ip netns del second'
-  quietly kubectl delete node second
+  quietly kubectl delete node second --ignore-not-found
   await "the second node's files to go" rm -rf --one-file-system "$CLUSTER_DIR/second"
 }
 

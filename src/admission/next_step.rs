@@ -38,6 +38,10 @@ pub enum Awaited {
     /// Room in the tenant's storage quota.
     Storage,
     ConfigMap,
+    /// Room in a ResourceQuota, a right, or a name that another resource has.
+    Cluster,
+    /// A forge's answer.
+    Forge,
     /// A Secret or a claim, or an edit of the task's harness or of the platform's settings.
     Repair,
     /// The end of a harness's own suspension.
@@ -48,7 +52,7 @@ impl Awaited {
     /// Whether a watch reports the change. ConfigMaps are not watched, since that would mean caching all of a
     /// namespace's.
     pub fn is_watched(self) -> bool {
-        !matches!(self, Self::Room | Self::Storage | Self::ConfigMap)
+        !matches!(self, Self::Room | Self::Storage | Self::ConfigMap | Self::Cluster | Self::Forge)
     }
 }
 
@@ -77,6 +81,7 @@ impl Denial {
                 Subject::Task(_) => NextStep::Wait(Awaited::Repair),
             },
 
+            Self::FileNotFound { .. } => stall_if(|task| task.uploads.is_some()),
             Self::Git(_) => stall_if(|task| task.git.is_some()),
             Self::Model(Unavailable::Unpriced(_)) => stall_if(|task| task.budget.is_some()),
             Self::Model(
@@ -93,7 +98,6 @@ impl Denial {
             | Self::Misconfigured(_)
             | Self::NotAllowed(_)
             | Self::CheckNotAllowed
-            | Self::FileNotFound { .. }
             | Self::Repeat => fault_of_harness,
 
             Self::Check(_)

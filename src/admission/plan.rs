@@ -67,6 +67,7 @@ impl Admission {
             labels: tenant.policy().usage_keys.iter().filter_map(label).collect(),
             notify: spec.notify.clone(),
             openai_client: None,
+            batch: None,
         }
     }
 }

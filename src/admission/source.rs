@@ -1,9 +1,11 @@
 //! Where a task comes from, and what only that source can say about it.
 
+use kube::{Resource, ResourceExt};
+
 use super::Denial;
 use crate::cluster::Tenant;
-use crate::crd::HarnessTask;
-use crate::store::{OpenaiClient, Plan, Receipt, Transcript, UserScope};
+use crate::crd::{HarnessBatch, HarnessTask};
+use crate::store::{BatchRef, OpenaiClient, Plan, Receipt, Transcript, UserScope};
 
 pub enum Source<'a> {
     Applied(&'a HarnessTask),
@@ -34,6 +36,8 @@ impl Source<'_> {
         match self {
             Self::Api(submission) => plan.openai_client.clone_from(&submission.openai_client),
             Self::Applied(task) => {
+                let batch = task.owner_references().iter().find(|owner| owner.kind == HarnessBatch::kind(&()));
+                plan.batch = batch.map(|owner| BatchRef { id: owner.uid.clone(), name: owner.name.clone() });
                 for webhook in task.spec.notify.iter().flatten() {
                     let secret = webhook.secret_ref.clone();
                     if !tenant.offers_secret(&secret) {

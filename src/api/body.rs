@@ -20,7 +20,7 @@ const READ_TIMEOUT: Duration = Duration::from_secs(60);
 const LINGER: Duration = Duration::from_secs(5);
 
 /// A body of at most this size is read before anything else is done, and needs no reservation.
-const SMALL_BYTES: u64 = 64 * 1024;
+pub const SMALL_BYTES: u64 = 64 * 1024;
 /// A request is held as text, as JSON, as a prompt and as the ledger's row.
 const COPIES: usize = 5;
 
@@ -55,6 +55,10 @@ pub async fn reserve(body: Body, bytes: usize, tenant: &Tenant) -> Result<(Body,
 }
 
 pub async fn read(body: Body, max_bytes: usize) -> Result<Vec<u8>, ApiError> {
+    read_within(body, max_bytes, READ_TIMEOUT).await
+}
+
+pub async fn read_within(body: Body, max_bytes: usize, time: Duration) -> Result<Vec<u8>, ApiError> {
     let mut length = body.size_hint().lower();
     let mut chunks = body.into_data_stream();
     let mut bytes = Vec::new();
@@ -70,7 +74,7 @@ pub async fn read(body: Body, max_bytes: usize) -> Result<Vec<u8>, ApiError> {
     };
     let too_slow =
         |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "uhpop_request_timeout", "The body took too long to arrive.");
-    timeout(READ_TIMEOUT, reading).await.map_err(too_slow)??;
+    timeout(time, reading).await.map_err(too_slow)??;
     if fits(length) {
         return Ok(bytes);
     }

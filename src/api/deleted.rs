@@ -31,6 +31,7 @@ pub enum Kind {
     File,
     UhpopKey,
     UhpopUser,
+    UhpopBatch,
 }
 
 impl Deleted {

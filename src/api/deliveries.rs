@@ -13,6 +13,7 @@ use super::Shared;
 use super::auth::Caller;
 use super::literal::literal;
 use super::query::Ignored;
+use super::resources::cut_page;
 use crate::redact::hide_in_urls;
 use crate::store::{Delivery, DeliveryFilter, DeliveryStatus};
 use crate::uhp::ApiError;
@@ -106,9 +107,7 @@ pub async fn list(
     let limit = limit.map_or(DEFAULT_PAGE, |limit| limit.get().min(MAX_PAGE));
     let filter = DeliveryFilter { response_id, status, before: cursor.filter(|cursor| !cursor.is_empty()) };
     let mut deliveries = server.ledger.deliveries(&tenant.namespace, &filter, limit + 1).await?;
-    let has_more = deliveries.len() > limit as usize;
-    deliveries.truncate(limit as usize);
-    let next_cursor = deliveries.last().filter(|_| has_more).map(|last| last.id.clone());
+    let next_cursor = cut_page(&mut deliveries, limit, |last| last.id.clone());
     Ok(Json(DeliveryList {
         deliveries: deliveries.into_iter().map(Into::into).collect(),
         next_cursor,

@@ -1738,6 +1738,417 @@ paths:
       security: []
       parameters:
       - $ref: "#/components/parameters/Version"
+  /v1/batches:
+    get:
+      summary: List batches
+      operationId: listBatches
+      parameters:
+      - name: limit
+        in: query
+        description: The most batches to return. More than 1,000 counts as 1,000.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 50
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      - name: arena
+        in: query
+        description: Only the comparisons, or only the others.
+        required: false
+        schema:
+          type: boolean
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: A page, newest first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/BatchList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+    post:
+      summary: Create a batch
+      operationId: createBatch
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewBatch"
+        required: true
+      responses:
+        "200":
+          description: The new batch.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+          links:
+            getBatch:
+              operationId: getBatch
+              parameters:
+                name: $response.body#/name
+            listBatchItems:
+              operationId: listBatchItems
+              parameters:
+                name: $response.body#/name
+            deleteBatch:
+              operationId: deleteBatch
+              parameters:
+                name: $response.body#/name
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  "/v1/batches/{name}":
+    get:
+      summary: Read a batch
+      operationId: getBatch
+      parameters:
+      - name: name
+        in: path
+        description: A batch's name.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The batch.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+    delete:
+      summary: Delete a batch and its tasks
+      description: Running tasks are cancelled. Their sessions stay.
+      operationId: deleteBatch
+      parameters:
+      - name: name
+        in: path
+        description: A batch's name.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Deleted"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+  "/v1/batches/{name}/items":
+    get:
+      summary: List a batch's items
+      operationId: listBatchItems
+      parameters:
+      - name: name
+        in: path
+        description: A batch's name.
+        required: true
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: The most items to return. More than 1,000 counts as 1,000.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 50
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      - name: state
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - received
+          - waiting
+          - starting
+          - running
+          - completed
+          - failed
+          - cancelled
+          - ignored
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: A page, in the order of the items.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/BatchItemList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/batches/{name}/actions/{action}":
+    post:
+      summary: Suspend, resume, cancel or retry a batch
+      description: "`retry` runs each failed item once more, by raising `spec.retries`."
+      operationId: steerBatch
+      parameters:
+      - name: name
+        in: path
+        description: A batch's name.
+        required: true
+        schema:
+          type: string
+      - name: action
+        in: path
+        required: true
+        schema:
+          type: string
+          enum:
+          - suspend
+          - resume
+          - cancel
+          - retry
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The batch.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+  /v1/triggers:
+    get:
+      summary: List triggers
+      operationId: listTriggers
+      responses:
+        "200":
+          description: All of them, newest first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TriggerList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  "/v1/triggers/{namespace}/{name}":
+    get:
+      summary: Read a trigger
+      operationId: getTrigger
+      parameters:
+      - name: namespace
+        in: path
+        description: The trigger's tenant.
+        required: true
+        schema:
+          type: string
+      - name: name
+        in: path
+        description: The trigger's name.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The trigger.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Trigger"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+    post:
+      summary: Send a webhook to a trigger
+      description: >-
+        Its signature is the credential. The trigger's kind says which headers carry
+        that and the delivery's id.
+      operationId: receiveWebhook
+      parameters:
+      - name: namespace
+        in: path
+        description: The trigger's tenant.
+        required: true
+        schema:
+          type: string
+      - name: name
+        in: path
+        description: The trigger's name.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+        required: true
+      responses:
+        "202":
+          description: It has been stored.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WebhookReceipt"
+        default:
+          $ref: "#/components/responses/Error"
+      security: []
+  "/v1/triggers/{namespace}/{name}/actions/{action}":
+    post:
+      summary: Suspend or resume a trigger
+      description: "`resume` also ends a pause after failures."
+      operationId: steerTrigger
+      parameters:
+      - name: namespace
+        in: path
+        description: The trigger's tenant.
+        required: true
+        schema:
+          type: string
+      - name: name
+        in: path
+        description: The trigger's name.
+        required: true
+        schema:
+          type: string
+      - name: action
+        in: path
+        required: true
+        schema:
+          type: string
+          enum:
+          - suspend
+          - resume
+      - name: namespace
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The trigger.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Trigger"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+  "/v1/triggers/{namespace}/{name}/firings":
+    get:
+      summary: List a trigger's firings
+      description: One that has ended is listed for a week, or for as long as its resource is kept.
+      operationId: listFirings
+      parameters:
+      - name: namespace
+        in: path
+        description: The trigger's tenant.
+        required: true
+        schema:
+          type: string
+      - name: name
+        in: path
+        description: The trigger's name.
+        required: true
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: The most firings to return. More than 1,000 counts as 1,000.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 50
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: A page, latest first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/FiringList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+    post:
+      summary: Fire a trigger now
+      description: |-
+        It fires even if it is suspended or paused. An event of the caller's own needs the role admin, since it passes
+        by the signature, the filter and the check of its sender.
+      operationId: createFiring
+      parameters:
+      - name: namespace
+        in: path
+        description: The trigger's tenant.
+        required: true
+        schema:
+          type: string
+      - name: name
+        in: path
+        description: The trigger's name.
+        required: true
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: A request that repeats a key gets what the first one made.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewManualFiring"
+      responses:
+        "200":
+          description: The firing, or the one of the same Idempotency-Key.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Firing"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
   /mcp:
     post:
       summary: The MCP server
@@ -2585,6 +2996,158 @@ components:
           description: The name that all bases share.
         block:
           $ref: "#/components/schemas/Block"
+    Batch:
+      type: object
+      description: A `HarnessBatch`.
+      required:
+      - name
+      - object
+      - phase
+      - reason
+      - message
+      - total
+      - waiting
+      - active
+      - completed
+      - failed
+      - cancelled
+      - total_tokens
+      - cost_usd
+      - parallelism
+      - arena
+      - trigger
+      - created_at
+      properties:
+        name:
+          type: string
+        object:
+          type: string
+          enum:
+          - uhpop_batch
+        phase:
+          $ref: "#/components/schemas/BatchPhase"
+        reason:
+          type: string
+        message:
+          type: string
+        total:
+          type: integer
+          format: int64
+        waiting:
+          type: integer
+          format: int64
+        active:
+          type: integer
+          format: int64
+        completed:
+          type: integer
+          format: int64
+        failed:
+          type: integer
+          format: int64
+        cancelled:
+          type: integer
+          format: int64
+        total_tokens:
+          type: integer
+          format: int64
+        cost_usd:
+          type: number
+          format: double
+        parallelism:
+          type: integer
+          format: int32
+          minimum: 0
+        arena:
+          type: boolean
+          description: It compares harnesses.
+        trigger:
+          type:
+          - string
+          - "null"
+          description: The trigger that made it.
+        created_at:
+          type: integer
+          format: int64
+    BatchItem:
+      type: object
+      description: One item, with its latest task.
+      required:
+      - number
+      - item
+      - state
+      - attempt
+      - task
+      - details
+      properties:
+        number:
+          type: integer
+          format: int64
+          description: Its place in the list, from 1.
+        item:
+          type: object
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+        state:
+          $ref: "#/components/schemas/RunState"
+        attempt:
+          type: integer
+          format: int64
+          description: From 1.
+        task:
+          type: string
+          description: The name of its `HarnessTask`, whether or not that exists.
+        details:
+          $ref: "#/components/schemas/RunDetails"
+    BatchItemList:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            $ref: "#/components/schemas/BatchItem"
+        next_cursor:
+          type:
+          - string
+          - "null"
+        ignored_parameters:
+          type: array
+          items:
+            type: string
+          description: The query parameters that had no effect.
+    BatchList:
+      type: object
+      required:
+      - batches
+      - next_cursor
+      properties:
+        batches:
+          type: array
+          items:
+            $ref: "#/components/schemas/Batch"
+        next_cursor:
+          type:
+          - string
+          - "null"
+        ignored_parameters:
+          type: array
+          items:
+            type: string
+          description: The query parameters that had no effect.
+    BatchPhase:
+      type: string
+      enum:
+      - Pending
+      - Running
+      - Suspended
+      - Completed
+      - Failed
+      - Cancelled
     Block:
       type: string
       description: What disabling a tool does.
@@ -2810,6 +3373,7 @@ components:
           - file
           - uhpop_key
           - uhpop_user
+          - uhpop_batch
         deleted:
           type: boolean
           enum:
@@ -3176,6 +3740,73 @@ components:
       additionalProperties: false
       patternProperties:
         ^(contentB64)$: {}
+    Firing:
+      type: object
+      description: One time, webhook or request for one trigger.
+      required:
+      - number
+      - object
+      - cause
+      - event_type
+      - state
+      - name
+      - resource
+      - details
+      - created_at
+      properties:
+        number:
+          type: integer
+          format: int64
+          description: In the order of arrival, from 1.
+        object:
+          type: string
+          enum:
+          - uhpop_firing
+        cause:
+          $ref: "#/components/schemas/FiringCause"
+        event_type:
+          type: string
+          description: For a forge, the kind of event that its header names.
+        state:
+          $ref: "#/components/schemas/RunState"
+        name:
+          type: string
+          description: The name of the task or batch that it makes, whether or not that exists.
+        resource:
+          oneOf:
+          - $ref: "#/components/schemas/ResourceKind"
+            description: Which of the two it has made, for as long as that is kept.
+          - type: "null"
+        details:
+          $ref: "#/components/schemas/RunDetails"
+        created_at:
+          type: integer
+          format: int64
+    FiringCause:
+      type: string
+      enum:
+      - schedule
+      - webhook
+      - manual
+    FiringList:
+      type: object
+      required:
+      - firings
+      - next_cursor
+      properties:
+        firings:
+          type: array
+          items:
+            $ref: "#/components/schemas/Firing"
+        next_cursor:
+          type:
+          - string
+          - "null"
+        ignored_parameters:
+          type: array
+          items:
+            type: string
+          description: The query parameters that had no effect.
     Folder:
       type: object
       required:
@@ -3876,6 +4507,68 @@ components:
           minimum: 0
         price:
           $ref: "#/components/schemas/Price"
+    NewBatch:
+      type: object
+      description: The fields of a `HarnessBatch`.
+      required:
+      - items
+      - template
+      properties:
+        name:
+          type:
+          - string
+          - "null"
+          description: >-
+            Lower-case letters, digits and hyphens. Without one it gets a random name. A
+            name that is taken gets 409, so a request that has one is safe to repeat.
+          maxLength: 63
+        items:
+          type: array
+          items:
+            type: object
+            additionalProperties:
+              type: string
+            propertyNames:
+              type: string
+          maxItems: 10000
+          minItems: 1
+        template:
+          $ref: "#/components/schemas/TaskTemplate"
+        parallelism:
+          type:
+          - integer
+          - "null"
+          format: int32
+          maximum: 1000
+          minimum: 1
+        budget:
+          oneOf:
+          - $ref: "#/components/schemas/Allowance"
+          - type: "null"
+        max_failures:
+          type:
+          - integer
+          - "null"
+          format: int32
+          maximum: 10000
+          minimum: 1
+        retries:
+          type:
+          - integer
+          - "null"
+          format: int32
+          maximum: 1000
+          minimum: 0
+        suspend:
+          type:
+          - boolean
+          - "null"
+        arena:
+          type:
+          - boolean
+          - "null"
+          description: Lists it among the Arena's comparisons.
+      additionalProperties: false
     NewHarness:
       allOf:
       - $ref: "#/components/schemas/HarnessDraft"
@@ -3903,6 +4596,17 @@ components:
           - string
           - "null"
           description: When it stops working, as a date or an RFC 3339 time.
+      additionalProperties: false
+    NewManualFiring:
+      type: object
+      properties:
+        event:
+          type:
+          - object
+          - "null"
+          description: >-
+            What the template reads. For a schedule it defaults to the present time. The
+            filter does not apply to it.
       additionalProperties: false
     NewUserToken:
       type: object
@@ -4432,6 +5136,11 @@ components:
           description: >-
             A harness's id or resource name. The default is the session's harness, or else
             the tenant's default.
+    ResourceKind:
+      type: string
+      enum:
+      - task
+      - batch
     Response:
       type: object
       description: A task as it is now.
@@ -4606,6 +5315,61 @@ components:
       - viewer
       - runner
       - admin
+    RunDetails:
+      type: object
+      description: How a run ended. It has none of the task's output, which goes with its session.
+      required:
+      - reason
+      - message
+      - response_id
+      - session_id
+      - pull_request_url
+      - check_passed
+      - total_tokens
+      - cost_usd
+      properties:
+        reason:
+          type: string
+          description: Why it ended, or what it waits for, in one word.
+        message:
+          type: string
+        response_id:
+          type:
+          - string
+          - "null"
+        session_id:
+          type:
+          - string
+          - "null"
+        pull_request_url:
+          type:
+          - string
+          - "null"
+        check_passed:
+          type:
+          - boolean
+          - "null"
+        total_tokens:
+          type:
+          - integer
+          - "null"
+          format: int64
+        cost_usd:
+          type:
+          - number
+          - "null"
+          format: double
+    RunState:
+      type: string
+      enum:
+      - received
+      - waiting
+      - starting
+      - running
+      - completed
+      - failed
+      - cancelled
+      - ignored
     ServerSentEvent:
       type: object
       description: One event of a stream. Comment lines keep a quiet stream open.
@@ -5029,6 +5793,89 @@ components:
           oneOf:
           - $ref: "#/components/schemas/RequestMetadata"
           - type: "null"
+    TaskTemplate:
+      type: object
+      description: Each task of a batch. Its strings can read `{{ item.NAME }}`.
+      required:
+      - input
+      properties:
+        input:
+          type: string
+          minLength: 1
+        harness:
+          type:
+          - string
+          - "null"
+          description: A harness's id or resource name.
+        model:
+          type:
+          - string
+          - "null"
+        instructions:
+          type:
+          - string
+          - "null"
+        max_step:
+          type:
+          - integer
+          - "null"
+          format: int32
+          minimum: 1
+        timeout_seconds:
+          type:
+          - integer
+          - "null"
+          format: int32
+          minimum: 1
+        user:
+          type:
+          - string
+          - "null"
+        budget:
+          oneOf:
+          - $ref: "#/components/schemas/Allowance"
+          - type: "null"
+        git:
+          oneOf:
+          - $ref: "#/components/schemas/GitRequest"
+          - type: "null"
+        check:
+          type:
+          - string
+          - "null"
+          description: A shell command that judges the work. An item's text goes into it as it is.
+        uploads:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/TaskUpload"
+        output_schema:
+          type:
+          - object
+          - "null"
+        metadata:
+          type:
+          - object
+          - "null"
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+      additionalProperties: false
+    TaskUpload:
+      type: object
+      required:
+      - id
+      properties:
+        id:
+          type: string
+          description: The file's id.
+        image:
+          type:
+          - boolean
+          - "null"
+          description: Also shows it to the model as a picture.
     TextFormat:
       type: object
       description: The form that the answer is checked against.
@@ -5062,6 +5909,97 @@ components:
           type: string
         arguments:
           type: string
+    Trigger:
+      type: object
+      description: A `HarnessTrigger`.
+      required:
+      - namespace
+      - name
+      - object
+      - reason
+      - message
+      - cron
+      - time_zone
+      - next_schedule_time
+      - webhook
+      - filter
+      - url
+      - harness
+      - input
+      - waiting
+      - active
+      - consecutive_failures
+      - created_at
+      properties:
+        namespace:
+          type: string
+        name:
+          type: string
+        object:
+          type: string
+          enum:
+          - uhpop_trigger
+        reason:
+          type: string
+          description: Ready, or what keeps it from firing, such as Suspended, Paused or InvalidSpec.
+        message:
+          type: string
+        cron:
+          type:
+          - string
+          - "null"
+        time_zone:
+          type:
+          - string
+          - "null"
+        next_schedule_time:
+          type:
+          - integer
+          - "null"
+          format: int64
+        webhook:
+          oneOf:
+          - $ref: "#/components/schemas/WebhookKind"
+          - type: "null"
+        filter:
+          type:
+          - string
+          - "null"
+        url:
+          type:
+          - string
+          - "null"
+          description: Where to send webhooks.
+        harness:
+          type:
+          - string
+          - "null"
+        input:
+          type:
+          - string
+          - "null"
+          description: The template of its tasks' input.
+        waiting:
+          type: integer
+          format: int64
+        active:
+          type: integer
+          format: int64
+        consecutive_failures:
+          type: integer
+          format: int64
+        created_at:
+          type: integer
+          format: int64
+    TriggerList:
+      type: object
+      required:
+      - triggers
+      properties:
+        triggers:
+          type: array
+          items:
+            $ref: "#/components/schemas/Trigger"
     Turn:
       type: object
       description: A summary of one task of a session.
@@ -5348,3 +6286,28 @@ components:
         expires_at:
           type: integer
           format: int64
+    WebhookKind:
+      type: string
+      enum:
+      - GitHub
+      - GitLab
+      - Gitea
+      - Generic
+    WebhookReceipt:
+      type: object
+      description: A webhook that has been stored.
+      required:
+      - firing
+      - name
+      - repeat
+      properties:
+        firing:
+          type: integer
+          format: int64
+          description: Its firing's number.
+        name:
+          type: string
+          description: The name of the task or batch that it makes, if it passes the filter.
+        repeat:
+          type: boolean
+          description: One with the same id was stored before, and this one does nothing.

@@ -9,8 +9,8 @@ use utoipa_axum::routes;
 
 use super::auth::Access;
 use super::{
-    Server, auth, bases, deliveries, files, harnesses, keys, lifecycle, mcp, openai, openapi, probes, providers, query,
-    sessions, sharing, signing_keys, tasks, usage, users,
+    Server, auth, bases, batches, deliveries, files, harnesses, keys, lifecycle, mcp, openai, openapi, probes,
+    providers, query, sessions, sharing, signing_keys, tasks, triggers, usage, users,
 };
 use crate::config::Role;
 
@@ -99,6 +99,19 @@ fn own() -> Vec<Route> {
         Needs(Viewer) => deliveries::list,
         Needs(Runner) => deliveries::resend,
         Open => signing_keys::list,
+        Needs(Viewer) => batches::list,
+        Needs(Runner) => batches::create::create,
+        Needs(Viewer) => batches::read,
+        Needs(Runner) => batches::delete,
+        Needs(Viewer) => batches::items::list,
+        Needs(Runner) => batches::steer,
+        Needs(Viewer) => triggers::list,
+        Needs(Viewer) => triggers::read,
+        // Its signature is the credential.
+        Open => triggers::webhook::receive,
+        Needs(Admin) => triggers::steer,
+        Needs(Viewer) => triggers::firings::list,
+        Needs(Runner) => triggers::firings::create,
         // Its tools that write check the role themselves.
         NeedsOrOwns(Viewer) => mcp::serve,
     }
@@ -235,6 +248,18 @@ mod tests {
         viewer -      GET    /v1/webhooks/deliveries
         runner -      POST   /v1/webhooks/deliveries/{id}/resend
         open   -      GET    /.well-known/jwks.json
+        viewer -      GET    /v1/batches
+        runner -      POST   /v1/batches
+        viewer -      GET    /v1/batches/{name}
+        runner -      DELETE /v1/batches/{name}
+        viewer -      GET    /v1/batches/{name}/items
+        runner -      POST   /v1/batches/{name}/actions/{action}
+        viewer -      GET    /v1/triggers
+        viewer -      GET    /v1/triggers/{namespace}/{name}
+        open   -      POST   /v1/triggers/{namespace}/{name}
+        admin  -      POST   /v1/triggers/{namespace}/{name}/actions/{action}
+        viewer -      GET    /v1/triggers/{namespace}/{name}/firings
+        runner -      POST   /v1/triggers/{namespace}/{name}/firings
         viewer owner  POST   /mcp
         viewer owner  GET    /openai/v1/models
         viewer owner  GET    /openai/v1/models/{id}

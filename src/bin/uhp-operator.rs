@@ -104,7 +104,7 @@ fn main() -> anyhow::Result<()> {
         }
         Command::Crds { folder } => {
             std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-            for definition in crd::definitions() {
+            for definition in crd::all_definitions() {
                 let file = folder.join(format!("{}.yaml", definition.spec.names.plural));
                 let yaml =
                     format!("# Generated from src/crd by `make generate`.\n{}", serde_saphyr::to_string(&definition)?);

@@ -25,6 +25,7 @@ use crate::admission::Admission;
 use crate::catalog::Catalog;
 use crate::cluster::{Keyring, Tenants};
 use crate::config::Config;
+use crate::forge::Forges;
 use crate::link::TURN_HEADER;
 use crate::semaphores::Semaphores;
 use crate::store::{Blobs, Ledger};
@@ -43,7 +44,7 @@ pub struct Broker {
     pub tenants: Arc<Tenants>,
     pub admission: Arc<Admission>,
     pub semaphores: Semaphores,
-    pub app_tokens: git::AppTokens,
+    pub forges: Forges,
 }
 
 pub fn router(broker: Broker) -> Router {

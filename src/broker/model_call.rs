@@ -55,7 +55,8 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
     if model != plan.options.model && listed.is_none() {
         return Err(fail_call(&turn, &call, StatusCode::NOT_FOUND, "The task has another model.".into()).await);
     }
-    let counts_money = plan.budget.usd.is_some() || quota::counts_money(&tenant, &plan.harness);
+    let of_batch = quota::of_batch(&tenant, plan.batch.as_ref()).unwrap_or_default();
+    let counts_money = plan.budget.tighter(of_batch).usd.is_some() || quota::counts_money(&tenant, &plan.harness);
     let route = match broker.catalog.route_for(&tenant, &[call.api], &model, listed.or(plan.own_model.as_ref())) {
         Ok(_) if counts_money && broker.catalog.price(&model).is_none() => {
             return Err(fail_turn(&turn, Unavailable::Unpriced(model).to_string()).await);
@@ -99,7 +100,8 @@ async fn over_budget(broker: &Broker, tenant: &Tenant, live: &LiveTurn) -> Resul
     }
     let own = plan.budget.reached_by(state.spend).map(|limit| format!("The task's budget of {limit} is spent."));
     let shared = quota::exhausted(&broker.ledger, tenant, &plan.harness, plan.user.as_deref()).await?;
-    Ok(own.or(shared).map(Fact::OverBudget))
+    let of_batch = quota::exhausted_by_batch(&broker.ledger, tenant, plan.batch.as_ref()).await?;
+    Ok(own.or(shared).or(of_batch).map(Fact::OverBudget))
 }
 
 struct Exchange {

@@ -8,7 +8,7 @@ use reqwest::{ClientBuilder, Method, RequestBuilder, Response, StatusCode};
 use serde_json::Value;
 use url::Url;
 
-use super::text;
+use super::{items, text};
 use crate::text::{clip, root_cause};
 
 pub const TIMEOUT: Duration = Duration::from_secs(60);
@@ -98,6 +98,21 @@ impl Client {
 
     pub async fn get(&self, path: &[&str]) -> anyhow::Result<Value> {
         self.call(Method::GET, path, &[]).await
+    }
+
+    /// All that a listing has under `field`, from each of its pages.
+    pub async fn get_all(&self, path: &[&str], query: &[(&str, &str)], field: &str) -> anyhow::Result<Vec<Value>> {
+        let mut all = Vec::new();
+        let mut cursor = String::new();
+        loop {
+            let page =
+                self.call(Method::GET, path, &[query, &[("limit", "1000"), ("cursor", &cursor)]].concat()).await?;
+            all.extend_from_slice(items(&page[field]));
+            cursor = text(&page["next_cursor"]).to_owned();
+            if cursor.is_empty() {
+                return Ok(all);
+            }
+        }
     }
 
     fn unreachable(&self, cause: reqwest::Error) -> ClientError {

@@ -1,6 +1,7 @@
 //! `uhpctl`. It reads UHP's objects as plain JSON, so that it works with any server's.
 
 mod arena;
+mod batches;
 mod catalog;
 mod chat;
 mod client;
@@ -13,10 +14,12 @@ mod keys;
 mod lookup;
 mod output;
 mod progress;
+mod render;
 mod response;
 mod run;
 mod sessions;
 mod task;
+mod triggers;
 mod verify;
 
 use std::io;
@@ -47,6 +50,8 @@ enum Command {
     Api(ApiCommand),
     /// Check an installation, and say how to mend it
     Doctor(doctor::Options),
+    /// Show what a trigger makes of an event, or a batch of its items, without a cluster
+    Render(render::Options),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -68,6 +73,10 @@ enum ApiCommand {
     Sessions(sessions::Options),
     /// List or download a session's artifacts
     Files(files::Options),
+    /// List, follow or steer batches, and export their results
+    Batches(batches::Options),
+    /// List, fire or steer triggers
+    Triggers(triggers::Options),
     /// List harnesses, and why any is not ready
     Harnesses(catalog::HarnessOptions),
     /// List, make or revoke API keys
@@ -101,6 +110,7 @@ pub fn main() -> ExitCode {
 async fn execute(command: Command, target: &Target) -> anyhow::Result<ExitCode> {
     match command {
         Command::Doctor(options) => doctor::examine(target, options).await,
+        Command::Render(options) => render::show(&options),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "uhpctl", &mut script);
@@ -129,6 +139,8 @@ async fn call(command: ApiCommand, client: &Client, target: &Target) -> anyhow::
         ApiCommand::Arena(options) => return arena::compare(client, options).await,
         ApiCommand::Verify(options) => return verify::verify(client, target, options).await,
         ApiCommand::Chat(options) => return chat::converse(client, options).await,
+        ApiCommand::Batches(options) => return batches::manage(client, options).await,
+        ApiCommand::Triggers(options) => triggers::manage(client, options).await,
         ApiCommand::Logs(options) => sessions::logs(client, options).await,
         ApiCommand::Cancel { id } => sessions::cancel(client, &id).await,
         ApiCommand::Sessions(options) => sessions::manage(client, options).await,

@@ -15,6 +15,14 @@ pub enum Format {
     Json,
 }
 
+/// The forms of a table that is worth keeping.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum TableFormat {
+    Text,
+    Json,
+    Csv,
+}
+
 #[derive(Args)]
 pub struct Formatting {
     /// The form of the output
@@ -85,6 +93,11 @@ pub fn note(line: &str) {
     let _ = Stream::Err.show(Tone::Plain, &format!("{line}\n"));
 }
 
+/// For a terminal, so that the next note takes the place of a short one.
+pub fn erase_last_note() {
+    let _ = io::stderr().write_all(b"\x1b[A\x1b[2K");
+}
+
 /// Prints `objects` as a JSON array, or as a table with a row for each.
 pub fn list<const N: usize>(
     format: Format,
@@ -113,6 +126,23 @@ pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item =
         format!("{}\n", padded.collect::<String>().trim_end())
     };
     rows.iter().map(line).collect()
+}
+
+/// A row for each object, under the fields of the first.
+pub fn csv(objects: &[Value]) -> anyhow::Result<String> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let Some(Value::Object(first)) = objects.first() else { return Ok(String::new()) };
+    writer.write_record(first.keys().cloned().map(inert))?;
+    for object in objects {
+        writer.write_record(first.keys().map(|key| inert(cell(&object[key]))))?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+/// A spreadsheet would take the text for a formula.
+fn inert(text: String) -> String {
+    let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula { format!("'{text}") } else { text }
 }
 
 pub fn one_line(text: &str) -> String {

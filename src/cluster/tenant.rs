@@ -18,7 +18,8 @@ use tokio_util::sync::CancellationToken;
 use super::{Cache, secret_text};
 use crate::config::TenantPolicy;
 use crate::crd::{
-    DEFAULT_ANNOTATION, Harness, HarnessTask, MANAGED_BY_LABEL, OPERATOR_NAME, SecretKeyRef, StorageStatus, USE_LABEL,
+    DEFAULT_ANNOTATION, Harness, HarnessBatch, HarnessTask, HarnessTrigger, MANAGED_BY_LABEL, OPERATOR_NAME,
+    SecretKeyRef, StorageStatus, USE_LABEL,
 };
 use crate::uhp::id;
 
@@ -32,6 +33,9 @@ pub struct Tenant {
     pub namespace: String,
     pub harnesses: Cache<Guarded<Harness>>,
     pub tasks: Cache<Guarded<HarnessTask>>,
+    /// These two are no part of [`Self::synced`]. A tenant whose Role is from an earlier release may not list them.
+    pub batches: Cache<Guarded<HarnessBatch>>,
+    pub triggers: Cache<Guarded<HarnessTrigger>>,
     pub pods: Cache<Pod>,
     /// Only those labelled for the operator's use.
     pub secrets: Cache<Secret>,
@@ -63,6 +67,8 @@ impl Tenant {
             namespace: namespace.to_owned(),
             harnesses: Cache::start(client, namespace, all()),
             tasks: Cache::start(client, namespace, all()),
+            batches: Cache::start(client, namespace, all()),
+            triggers: Cache::start(client, namespace, all()),
             pods: Cache::start(client, namespace, all().labels(&format!("{MANAGED_BY_LABEL}={OPERATOR_NAME}"))),
             claims: Cache::start(client, namespace, all().labels(USE_LABEL)),
             services: Cache::start(client, namespace, all()),
@@ -131,8 +137,15 @@ impl Tenant {
     }
 
     /// Those of the caches from which requests are answered.
-    fn load_signals(&self) -> [&CancellationToken; 4] {
-        [self.harnesses.loaded(), self.secrets.loaded(), self.claims.loaded(), self.services.loaded()]
+    fn load_signals(&self) -> [&CancellationToken; 6] {
+        [
+            self.harnesses.loaded(),
+            self.batches.loaded(),
+            self.triggers.loaded(),
+            self.secrets.loaded(),
+            self.claims.loaded(),
+            self.services.loaded(),
+        ]
     }
 
     /// The harnesses that decode, oldest first.

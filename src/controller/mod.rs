@@ -1,8 +1,10 @@
 //! The reconcilers, one for each kind. They admit what has been applied, and report back what the ledger says.
 //!
-//! Both are level-triggered and quick. The long work of a turn belongs to its driver (`turn`), which starts as
+//! All are level-triggered and quick. The long work of a turn belongs to its driver (`turn`), which starts as
 //! `admission` opens the turn, without waiting for a watch.
 
+mod batch;
+mod child;
 mod confinement;
 mod harness;
 mod isolation;
@@ -10,8 +12,11 @@ mod progress;
 mod reconciler;
 mod report;
 mod task;
+mod trigger;
 
+pub use child::Child;
 pub use progress::follow_progress;
+pub use report::reason_of;
 
 use std::sync::Arc;
 
@@ -24,6 +29,8 @@ pub async fn run(admission: Arc<Admission>, tenant: Arc<Tenant>, fleet: Arc<Flee
     tenant.synced().await;
     tokio::select! {
         () = harness::run(admission.clone(), tenant.clone(), fleet.clone()) => {}
+        () = batch::run(admission.clone(), tenant.clone()) => {}
+        () = trigger::run(admission.clone(), tenant.clone()) => {}
         () = task::run(admission, tenant, &fleet) => {}
     }
 }

@@ -1,4 +1,4 @@
-//! Tells the leader's loops of turns that begin, end or are settled, on whichever replica.
+//! Tells the leader's loops of turns that begin, end or are settled, and of triggers' firings, on whichever replica.
 
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
@@ -16,11 +16,19 @@ pub async fn follow_progress(mut signals: Receiver<Signal>, tenants: &Tenants, s
                 tenant.tasks.touch(&task_name);
                 scheduler.fleet(&tenant).note_progress();
             }
+            Ok(Signal::Triggered { tenant, name }) => {
+                _ = tenants.get(&tenant).inspect(|tenant| tenant.triggers.touch(&name))
+            }
             Ok(Signal::Missed) | Err(RecvError::Lagged(_)) => {
                 for tenant in tenants.all() {
                     tenant.tasks.touch_all();
+                    tenant.triggers.touch_all();
                     scheduler.fleet(&tenant).note_progress();
                 }
+            }
+            // A task may wait for an answer in that session.
+            Ok(Signal::SessionDeleted) => {
+                tenants.all().iter().for_each(|tenant| scheduler.fleet(tenant).note_progress())
             }
             Ok(_) => {}
             Err(RecvError::Closed) => return,

@@ -54,7 +54,9 @@ impl Summary {
             Awaited::Task | Awaited::Turn | Awaited::Backlog | Awaited::Room | Awaited::RoomOfHarness => {
                 Progress::Working
             }
-            Awaited::ConfigMap | Awaited::Repair | Awaited::Storage => Progress::Blocked,
+            Awaited::ConfigMap | Awaited::Cluster | Awaited::Forge | Awaited::Repair | Awaited::Storage => {
+                Progress::Blocked
+            }
             Awaited::Resumption => Progress::Withdrawn,
         };
         Self { awaited: Some(awaited), ..Self::new(progress, reason, message) }
@@ -70,11 +72,13 @@ impl Summary {
     }
 
     pub fn next_reconcile(&self) -> Action {
-        if self.awaited.is_some_and(|awaited| !awaited.is_watched()) {
-            Action::requeue(POLL_PERIOD)
-        } else {
-            Action::await_change()
-        }
+        self.next_reconcile_within(None)
+    }
+
+    /// The same, for an object that may also have something to do after `limit`.
+    pub fn next_reconcile_within(&self, limit: Option<Duration>) -> Action {
+        let poll = self.awaited.filter(|awaited| !awaited.is_watched()).map(|_| POLL_PERIOD);
+        poll.into_iter().chain(limit).min().map_or_else(Action::await_change, Action::requeue)
     }
 
     /// The condition `main`, which has `undecided` as its status until the object is good or bad,
@@ -123,6 +127,12 @@ impl Summary {
         }
         Ok(())
     }
+}
+
+/// The reason and the message of a condition. They are empty if it is absent.
+pub fn reason_of(conditions: &[Condition], kind: &str) -> (String, String) {
+    let found = conditions.iter().find(|condition| condition.type_ == kind);
+    found.map(|found| (found.reason.clone(), found.message.clone())).unwrap_or_default()
 }
 
 /// Kubernetes keeps whole seconds, and a finer time would never compare equal to the stored one.

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
@@ -32,7 +34,9 @@ use crate::uhp::MAX_TIMEOUT_SECONDS;
     validation = Rule::new("!has(self.spec.continues) || self.spec.continues != self.metadata.name")
         .message("a task cannot continue itself"),
     validation = Rule::new("!has(self.spec.handoffFrom) || self.spec.handoffFrom != self.metadata.name")
-        .message("a task cannot take over from itself")
+        .message("a task cannot take over from itself"),
+    validation = Rule::new("!has(self.spec.needs) || !(self.metadata.name in self.spec.needs)")
+        .message("a task cannot need itself")
 )]
 #[x_kube(
     validation = Rule::new("(has(self.input) || has(self.answer) || has(self.answerSecretRef) || (has(self.mode) && self.mode == 'Resume')) != has(self.responseId)")
@@ -44,6 +48,10 @@ use crate::uhp::MAX_TIMEOUT_SECONDS;
     validation = Rule::new("has(self.answer) || !(has(self.answerArguments) || has(self.answerAlways))")
         .message("answerArguments and answerAlways need answer"),
     validation = Rule::new("has(self.continues) || !has(self.mode)").message("mode needs continues"),
+    validation = Rule::new("!has(self.onlyIf) || has(self.needs) || has(self.continues) || has(self.handoffFrom)")
+        .message("onlyIf goes with needs, continues or handoffFrom"),
+    validation = Rule::new("!(has(self.answer) || has(self.answerSecretRef)) || !has(self.needs) || !has(self.continues) || !(self.continues in self.needs)")
+        .message("an answer cannot need the task that it answers, since it would wait for itself"),
     validation = Rule::new("!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)")
         .message("a cancel cannot be taken back")
 )]
@@ -53,7 +61,7 @@ pub struct HarnessTaskSpec {
     #[schemars(length(min = 1, max = 253))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub harness: Option<String>,
-    /// The prompt.
+    /// The prompt. With `needs` it can quote those tasks, as in `{{ tasks.NAME.output }}`.
     #[schemars(length(max = 1_048_576))]
     #[x_kube(validation = Rule::new("self.trim() != ''").message("input must not be blank"))]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -87,10 +95,32 @@ pub struct HarnessTaskSpec {
     #[schemars(length(min = 1, max = 253))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handoff_from: Option<String>,
+    /// The names of tasks, in any session, that must end before this one starts. One that ends on a question counts as running until the task that answers it has ended.
+    #[schemars(length(min = 1, max = 64), inner(length(min = 1, max = 253)))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Vec<String>>,
+    /// How the tasks in `needs` must have ended for this one to run: Completed, the default, for all of them; Failed for at least one that failed or was incomplete; or Ended for anyhow. If it is set, it also applies to `continues` and `handoffFrom`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub only_if: Option<OnlyIf>,
+    /// Fails the task where it would wait for someone to create or mend something, such as its harness or a Secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fail_if_blocked: Option<bool>,
     /// Files to put in the workspace first. They are read when the task starts, and it waits for them to exist.
     #[schemars(length(max = 32))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub files: Option<Vec<TaskFiles>>,
+    /// More files for the workspace, which were uploaded through the API.
+    #[schemars(length(max = 256))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uploads: Option<Vec<TaskUpload>>,
+    /// A JSON schema that the final answer must fit.
+    #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true, "additionalProperties" = null))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<serde_json::Map<String, serde_json::Value>>,
+    /// Texts of your own for the response's `metadata`, by which sessions can be found and usage counted.
+    #[schemars(extend("maxProperties" = 32))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<BTreeMap<String, String>>,
     /// The model. Defaults to the harness's.
     #[schemars(length(min = 1, max = 256))]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -138,6 +168,24 @@ pub enum Mode {
     Continue,
     Branch,
     Resume,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub enum OnlyIf {
+    #[default]
+    Completed,
+    Failed,
+    Ended,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize, utoipa::ToSchema)]
+pub struct TaskUpload {
+    /// The file's id.
+    #[schemars(length(min = 1, max = 128))]
+    pub id: String,
+    /// Also shows it to the model as a picture.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<bool>,
 }
 
 #[derive(Clone, Debug, Deserialize, KubeSchema, Serialize)]
@@ -276,10 +324,22 @@ pub struct TaskQuestion {
     pub options: Vec<String>,
 }
 
+impl HarnessTaskSpec {
+    /// The task or response that this one follows on from.
+    pub fn predecessor(&self) -> Option<&String> {
+        self.continues.as_ref().or(self.handoff_from.as_ref())
+    }
+
+    /// All that it waits for: its predecessor, and the tasks that it needs.
+    pub fn prerequisites(&self) -> impl Iterator<Item = &String> {
+        self.predecessor().into_iter().chain(self.needs.iter().flatten())
+    }
+}
+
 impl HarnessTask {
     /// The task or response that this one follows on from.
     pub fn predecessor(&self) -> Option<&String> {
-        self.spec.continues.as_ref().or(self.spec.handoff_from.as_ref())
+        self.spec.predecessor()
     }
 
     pub fn phase(&self) -> Option<Phase> {

@@ -3,6 +3,7 @@
 //! Each kind of garbage has a loop of its own, so that a slow blob store delays no Pod's deletion. No task waits
 //! on any of them.
 
+mod parents;
 mod pods;
 mod retention;
 mod sessions;
@@ -41,6 +42,7 @@ impl Collector {
         let (purges, purged) = watch::channel(());
         tokio::join!(
             repeat("apply retention", None, || self.apply_retention()),
+            repeat("forget deleted batches and triggers", None, || self.forget_deleted_parents()),
             repeat("collect Pods", Some(self.hub.deletions()), || self.collect_pods()),
             repeat("purge sessions", Some(self.hub.deletions()), || self.purge_sessions(&purges)),
             repeat("measure storage", Some(purged.clone()), || self.report_storage()),

@@ -1,4 +1,4 @@
-//! Deletes the sessions, uploads, memories, deliveries, tokens and ids that have outlived their time.
+//! Deletes the sessions, uploads, memories, deliveries, firings, tokens and ids that have outlived their time.
 
 use futures::FutureExt;
 
@@ -34,6 +34,8 @@ impl Collector {
         }
         ledger.expire_memories().await?;
         ledger.expire_deliveries().await?;
+        ledger.expire_firings().await?;
+        ledger.expire_threads().await?;
         ledger.expire_oauth_tokens().await?;
         ledger.forget_old_ids().await
     }

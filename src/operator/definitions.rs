@@ -10,7 +10,7 @@ use crate::crd::{self, OPERATOR_NAME};
 
 pub async fn update_definitions() -> anyhow::Result<()> {
     let api = Api::<CustomResourceDefinition>::all(super::kubernetes_client().await?);
-    for definition in crd::definitions() {
+    for definition in crd::all_definitions() {
         let name = definition.name_any();
         let params = PatchParams::apply(OPERATOR_NAME).force();
         let applied = call(api.patch(&name, &params, &Patch::Apply(&definition))).await;

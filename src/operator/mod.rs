@@ -24,6 +24,7 @@ use crate::broker::{self, Broker};
 use crate::catalog::Catalog;
 use crate::cluster::{Cache, Election, Keyring, Tenants};
 use crate::config::Config;
+use crate::forge::Forges;
 use crate::net::{self, Drain};
 use crate::store;
 pub use crate::store::Dimension;
@@ -128,7 +129,7 @@ async fn run(config: Arc<Config>, namespace: &str, drain: Drain, stopping: Cance
         tenants: tenants.clone(),
         admission: admission.clone(),
         semaphores: Default::default(),
-        app_tokens: Default::default(),
+        forges: Forges::new(catalog.clone()),
     });
     let authenticator = Authenticator::new(&config.auth, tenants.clone(), client.clone(), catalog.http.clone());
     let api = api::router(Server {

@@ -3,6 +3,7 @@
 mod admission;
 mod append;
 mod archive;
+mod batches;
 mod bindings;
 mod blobs;
 mod blocks;
@@ -12,6 +13,7 @@ mod error;
 mod events;
 #[cfg(test)]
 mod fault_tests;
+mod firings;
 #[cfg(test)]
 mod fixture_tests;
 mod grouped;
@@ -31,6 +33,7 @@ mod replicas;
 mod requests;
 mod responses;
 mod retention;
+mod runs;
 mod sessions;
 mod signals;
 mod sql;
@@ -40,6 +43,7 @@ mod term;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod transcripts;
 mod turns;
 mod uploads;
@@ -49,6 +53,7 @@ mod users;
 pub use admission::{Admitted, NewTurn, Opening};
 pub use append::Append;
 pub use archive::Tally;
+pub use batches::{BatchCounts, BatchItem};
 pub use bindings::{BoundPod, PodSession};
 pub use blobs::{BlobError, Blobs, PACK_FETCH_BYTES};
 pub use blocks::BLOCK_BYTES;
@@ -56,6 +61,9 @@ pub use checkpoints::Changes;
 pub use deliveries::{Attempt, Delivery, DeliveryFilter, DeliveryStatus, Due, Notice};
 pub use error::Error;
 pub use events::EventPage;
+pub use firings::{
+    Added, Firing, FiringCause, FiringChange, MAX_OPEN_FIRINGS, NewFiring, ResourceKind, TriggerCursor, TriggerRef,
+};
 pub use history::{Marker, Record};
 pub use holds::Grant;
 pub use inbox::Post;
@@ -67,11 +75,13 @@ pub use pieces::EXPANSION_BYTES;
 pub use replicas::Ownership;
 pub use requests::Receipt;
 pub use responses::Lookup;
+pub use runs::{Parent, RunDetails, RunState};
 pub use sessions::{Origin, Session, SessionFilter, label_text};
 pub use signals::Signal;
 pub use term::Term;
+pub use threads::Thread;
 pub use transcripts::Transcript;
-pub use turns::{EnginePlan, GitPlan, OpenaiClient, Plan, Turn};
+pub use turns::{BatchRef, EnginePlan, GitPlan, OpenaiClient, Plan, Turn};
 pub use uploads::Upload;
 pub use usage::{Dimension, UsageQuery, UsageRow, today};
 pub use users::{UserScope, stored_user};

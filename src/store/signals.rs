@@ -42,6 +42,11 @@ pub enum Signal {
     SessionDeleted,
     /// A webhook is to be sent.
     DeliveryDue,
+    /// A trigger has a new firing, or has been resumed.
+    Triggered {
+        tenant: String,
+        name: String,
+    },
     /// Any of the others may have been lost.
     Missed,
 }

@@ -96,6 +96,7 @@ pub fn plan() -> Plan {
         labels: Default::default(),
         notify: Vec::new(),
         openai_client: None,
+        batch: None,
     }
 }
 

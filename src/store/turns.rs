@@ -58,6 +58,16 @@ pub struct Plan {
     pub notify: Vec<Webhook>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub openai_client: Option<OpenaiClient>,
+    /// The batch whose budget it draws on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batch: Option<BatchRef>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct BatchRef {
+    /// The resource's UID.
+    pub id: String,
+    pub name: String,
 }
 
 /// What a request to `/openai/v1` said that decides how its response is shown there.
@@ -190,6 +200,17 @@ impl Ledger {
             .bind(tenant)
             .fetch_optional(&self.readers)
             .await
+    }
+
+    /// The next turn of its session that has begun, or still may.
+    pub async fn turn_after(&self, turn: &Turn) -> Result<Option<Turn>> {
+        turns_where!(
+            "session_id = $1 AND number > $2 AND (started_at IS NOT NULL OR outcome IS NULL) ORDER BY number LIMIT 1"
+        )
+        .bind(&turn.session_id)
+        .bind(turn.number)
+        .fetch_optional(&self.readers)
+        .await
     }
 
     /// The latest turn of the session that a turn belongs to.

@@ -8,7 +8,7 @@ use serde_json::json;
 use sqlx::FromRow;
 
 use super::sql::Batch;
-use super::{Error, Ledger, Result, Turn, sql};
+use super::{BatchRef, Error, Ledger, Result, Turn, sql};
 use crate::checkpoint::Digest;
 use crate::provider::{Cost, Spend, Tokens};
 
@@ -116,6 +116,11 @@ impl Ledger {
                 let key = json!([turn.tenant, day, plan.harness, model, plan.user, plan.labels]).to_string();
                 let query = query.bind(Digest::of(key.as_bytes()).to_string());
                 batch.add(query.bind(plan.user.as_deref().unwrap_or_default()).bind(json!(plan.labels).to_string()));
+            }
+            if let Some(BatchRef { id, .. }) = &plan.batch {
+                let query = sql::query("UPDATE batches SET tokens = tokens + $2, cost = cost + $3 WHERE id = $1");
+                let figures = [tokens.total(), cost.0].map(|figure| figure.min(MAX_FIGURE) as i64);
+                batch.add(figures.into_iter().fold(query.bind(id), sql::Query::bind));
             }
             batch
         };

@@ -59,6 +59,7 @@ pub struct Metrics {
     pub gc_errors: Labelled<Counter, 1>,
     /// By tenant and result.
     pub webhook_attempts: Labelled<Counter, 2>,
+    pub paused_triggers: Labelled<Gauge, 1>,
 }
 
 /// A metric with `N` labels.
@@ -112,6 +113,13 @@ impl Metrics {
                 "Tries to deliver a webhook",
                 ["tenant", "result"],
                 counter,
+            ),
+            paused_triggers: labelled(
+                all,
+                "paused_triggers",
+                "Triggers that have paused after failures",
+                ["tenant"],
+                gauge,
             ),
             tasks: labelled(all, "tasks", "Tasks that ended", ["tenant", "base", "outcome", "reason"], counter),
             stages: labelled(
@@ -181,6 +189,7 @@ impl Metrics {
     pub fn stop_leading(&self) {
         self.leader.set(0);
         self.pods.family.clear();
+        self.paused_triggers.family.clear();
         for gauges in
             [&self.max_pods, &self.wanted_warm_pods, &self.queued_tasks, &self.storage_bytes, &self.max_storage_bytes]
         {

@@ -205,7 +205,11 @@ impl Hub {
             Signal::Assigned { turn_id, owner } if owner == self.ledger.replica() => {
                 _ = tokio::spawn(self.take_on(turn_id))
             }
-            Signal::Admitted(_) | Signal::Assigned { .. } | Signal::Progressed { .. } | Signal::DeliveryDue => {}
+            Signal::Admitted(_)
+            | Signal::Assigned { .. }
+            | Signal::Progressed { .. }
+            | Signal::DeliveryDue
+            | Signal::Triggered { .. } => {}
             Signal::Moved => self.moves.send_replace(()),
             Signal::Unowned => self.unowned_turns.send_replace(()),
             Signal::Streamed(ids) => {

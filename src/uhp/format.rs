@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::text::clip;
 
+const MAX_SCHEMA_BYTES: usize = 64 * 1024;
 const LOCATION: &str = "urn:uhp:format";
 
 pub struct Format {
@@ -22,6 +23,15 @@ impl Format {
         compiler.add_resource(LOCATION, schema.clone()).map_err(explain)?;
         let root = compiler.compile(LOCATION, &mut schemas).map_err(explain)?;
         Ok(Self { schemas, root })
+    }
+
+    /// Whether a task may ask for this schema. The error completes a sentence that starts with its field.
+    pub fn check(schema: &Value) -> Result<(), String> {
+        let rule = format!("must be a JSON schema of at most {MAX_SCHEMA_BYTES} bytes");
+        if !schema.is_object() || schema.to_string().len() > MAX_SCHEMA_BYTES {
+            return Err(rule);
+        }
+        Self::compile(schema).map(drop).map_err(|why| format!("{rule}: {why}"))
     }
 
     /// The JSON in `answer`, which models like to put in a fence or after a sentence, or what is wrong.

@@ -21,7 +21,9 @@ pub use format::Format;
 pub use git::GitRequest;
 pub use input::{Exchange, Input, said};
 pub use question::{Answer, Choice, Question, QuestionKind};
-pub use request::{Continuation, MAX_STEP, MAX_TIMEOUT_SECONDS, TaskRequest, check_shape, parse_object};
+pub use request::{
+    Continuation, MAX_METADATA_BYTES, MAX_STEP, MAX_TIMEOUT_SECONDS, TaskRequest, check_shape, parse_object,
+};
 pub use response::{
     Annotation, Citation, IncompleteDetails, Item, ItemBody, ItemStatus, Part, Response, Status, Usage,
 };

@@ -9,7 +9,7 @@ use crate::provider::{Allowance, Effort, Tool};
 pub const MAX_TIMEOUT_SECONDS: u32 = 604_800;
 pub const MAX_STEP: u32 = i32::MAX as u32;
 /// The limit on a request's metadata, which is repeated in three events of every stream.
-const MAX_METADATA_BYTES: usize = 64 * 1024;
+pub const MAX_METADATA_BYTES: usize = 64 * 1024;
 /// The limit on a check's command. Linux takes no argument longer than 128 KiB.
 const MAX_CHECK_BYTES: usize = 64 * 1024;
 /// The limit on a body's nesting: deep enough for any real use, and shallow enough to stay readable inside a response
@@ -229,23 +229,14 @@ fn git(fields: Value) -> Result<GitRequest, ApiError> {
 
 /// The schema of a `text.format`, or none for plain text.
 fn schema(mut format: Value) -> Result<Option<Value>, ApiError> {
-    const MAX_SCHEMA_BYTES: usize = 64 * 1024;
     let schema = match format["type"].as_str() {
         Some("text") => return Ok(None),
         Some("json_object") => serde_json::json!({"type": "object"}),
         Some("json_schema") => format["schema"].take(),
         _ => return Err(ApiError::invalid_field("text.format.type", "must be text, json_object or json_schema")),
     };
-    let refuse = |why: String| {
-        ApiError::invalid_field(
-            "text.format.schema",
-            &format!("must be a JSON schema of at most {MAX_SCHEMA_BYTES} bytes{why}"),
-        )
-    };
-    if !schema.is_object() || schema.to_string().len() > MAX_SCHEMA_BYTES {
-        return Err(refuse(String::new()));
-    }
-    Format::compile(&schema).map(|_| Some(schema)).map_err(|why| refuse(format!(": {why}")))
+    Format::check(&schema).map_err(|problem| ApiError::invalid_field("text.format.schema", &problem))?;
+    Ok(Some(schema))
 }
 
 /// A request body, within the limits on its shape.

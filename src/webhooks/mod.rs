@@ -2,6 +2,8 @@
 
 mod request;
 
+pub use request::sign;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;

@@ -21,7 +21,7 @@ pub async fn send(catalog: &Catalog, tenant: &Tenant, delivery: &Delivery) -> Re
     let secret = tenant.secret(&delivery.secret);
     let secret = secret.ok_or_else(|| format!("Secret '{}' or its key is missing", delivery.secret.name))?;
     let timestamp = store::now() / 1000;
-    let signature = sign(&secret, &delivery.id, timestamp, &delivery.body)?;
+    let signature = sign(&secret, &delivery.id, timestamp, delivery.body.as_bytes())?;
     let url = Url::parse(&delivery.url).map_err(|error| format!("its URL is not valid: {error}"))?;
     let reach = catalog.reach(tenant, &url)?;
     let request = (reach.client().await?.post(url).timeout(TIMEOUT))
@@ -37,12 +37,13 @@ pub async fn send(catalog: &Catalog, tenant: &Tenant, delivery: &Delivery) -> Re
 }
 
 /// A secret that starts with `whsec_` is in base64, and any other is the key itself. OpenAI's SDKs read it so.
-fn sign(secret: &str, id: &str, timestamp: i64, body: &str) -> Result<String, &'static str> {
+pub fn sign(secret: &str, id: &str, timestamp: i64, body: &[u8]) -> Result<String, &'static str> {
     let key = match secret.strip_prefix("whsec_") {
         Some(encoded) => STANDARD_PAD_INDIFFERENT.decode(encoded).or(Err("its secret is not base64 after whsec_"))?,
         None => secret.into(),
     };
-    let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), format!("{id}.{timestamp}.{body}").as_bytes());
+    let tag =
+        hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), &[format!("{id}.{timestamp}.").as_bytes(), body].concat());
     Ok(format!("v1,{}", STANDARD.encode(tag)))
 }
 
@@ -52,7 +53,7 @@ mod tests {
 
     #[test]
     fn a_secret_is_its_bytes_or_their_base64() {
-        let signed = |secret| sign(secret, "evt_1", 7, "{}");
+        let signed = |secret| sign(secret, "evt_1", 7, b"{}");
         assert_eq!(signed("whsec_a2V5"), signed("key"));
         assert_ne!(signed("key"), signed("other"));
         assert!(signed("whsec_?").is_err());

@@ -12,6 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support import GREETING, eventually, mark, unique
+from support.automation import Trigger, apply_batch, items
 from support.browser import Console, chromium
 from support.tools import MCP, call
 from support.uhp import Uhp, ok, refusal, session_path
@@ -431,6 +432,49 @@ def test_the_arena_compares_runs_by_their_check(console, kube):
     assert all(run["cost_usd"] > 0 and run["input_tokens"] > 0 and run["seconds"] > 0 for run in runs)
     rows = csv.DictReader(io.StringIO(console.download(console.button("CSV")).decode()))
     assert [(row["response_id"], row["output"]) for row in rows] == [(run["response_id"], GREETING) for run in runs]
+
+
+def test_a_comparison_of_a_set_of_tasks_is_found_again_by_its_name(console, api, request):
+    page, name = console.page, unique("arena")
+    request.addfinalizer(lambda: api.delete(f"/v1/batches/{name}"))
+    console.sign_in(route="/arena")
+    console.select("Harness", page.get_by_role("group", name="Contender 1")).select_option(label="builtin")
+    console.button("Remove", page.get_by_role("group", name="Contender 2")).click()
+    page.get_by_label("Name", exact=True).fill(name)
+    console.button("Add another task").click()
+    page.get_by_label("Text", exact=True).fill("MOCK:say<<{{ second }}>>")
+    page.get_by_label("Its check").fill("false")
+    console.send("hi", "Start 2 runs")
+    expect(console.main).to_contain_text("2 of 2 runs finished")
+    console.open("/arena")
+    console.link(name).click()
+    expect(console.row("builtin")).to_contain_text("1 of 2")
+    expect(page.get_by_role("region", name="builtin").last).to_contain_text("{{ second }}")
+
+
+def test_a_batchs_failed_items_are_retried_and_its_results_exported(console, kube):
+    name = apply_batch(kube, "MOCK:{{ item.name }}", items=items("text", 400))
+    console.sign_in(route="/batches")
+    console.link(name).click()
+    expect(console.row("2. 400")).to_contain_text("Failed")
+    kube.patch("uhpb", name, {"template": {"input": "hi"}})
+    console.button("Retry failed items").click()
+    expect(console.main).to_contain_text("2 of 2 completed")
+    rows = csv.DictReader(io.StringIO(console.download(console.button("CSV")).decode()))
+    assert [(row["item.name"], row["attempt"]) for row in rows] == [("text", "1"), ("400", "2")]
+
+
+def test_a_trigger_is_suspended_and_run_by_hand(console, kube, api):
+    trigger = Trigger(kube, api, "hi", webhook={"filter": "false"})
+    trigger.send({})
+    console.sign_in(route="/triggers")
+    console.link(trigger.name).click()
+    expect(console.row("1. Webhook")).to_contain_text("The filter is false.")
+    console.button("Suspend").click()
+    expect(console.button("Resume")).to_be_visible()
+    console.button("Run now").click()
+    console.link("Session", console.row("2. By hand")).click()
+    console.await_turn(1)
 
 
 def test_usage_is_shown_by_each_grouping(console, kube, api):

@@ -38,9 +38,14 @@ def test_every_route_needs_a_credential_and_its_role(kube, anyone):
         for method in (
             operations.keys() & {"get", "post", "put", "delete"} if not template.startswith(OPEN_TO_ALL) else ()
         ):
+            # A webhook's signature is its credential.
+            if operations[method]["operationId"] == "receiveWebhook":
+                continue
             path = re.sub(r"\{\w+\}", "x", template)
             refusal(anyone.request(method, path), 401, "missing_credential")
-            is_for_admins = path.startswith("/v1/keys") or (method != "get" and path.startswith("/v1/harnesses"))
+            is_for_admins = path.startswith("/v1/keys") or (
+                method != "get" and path.startswith(("/v1/harnesses", "/v1/triggers/x/x/actions"))
+            )
             # The tools of /mcp check the role themselves.
             is_write = (method != "get" and path != "/mcp") or path.endswith("/share")
             refused = [client.request(method, path).status_code == 403 for client in (viewer, runner)]

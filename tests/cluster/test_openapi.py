@@ -15,6 +15,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from support import BASES, eventually, unique
+from support.automation import Trigger, apply_batch, await_batch, items
 from support.host_servers import webhook
 from support.kube import Kube
 from support.uhp import ok
@@ -32,9 +33,11 @@ PREVIEW = "previewArtifact"
 TASKS = {"createResponse", "handOffResponse"}
 # Their bodies are described by OpenAI and by MCP, so generated ones are refused. Those makers' clients test them.
 FOREIGN = {"createResponseForOpenai", "createChatCompletion", "callMcp"}
+# A generated one has no signature.
+FOREIGN |= {"receiveWebhook"}
 # In this order and after all others, since they remove what the others need.
 REMOVALS = ["revokeShare", "deleteUpload", "deleteResponse", "deleteSession", "deleteTrace", "deleteHarness"]
-REMOVALS += ["deleteUploadForOpenai", "deleteResponseForOpenai", "deleteContainerForOpenai"]
+REMOVALS += ["deleteUploadForOpenai", "deleteResponseForOpenai", "deleteContainerForOpenai", "deleteBatch"]
 
 PACKAGE = "seed"
 MANIFEST = {"$schema": "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json", "name": PACKAGE}
@@ -59,7 +62,7 @@ def rank(operation):
 class Fuzzer:
     def __init__(self, api, http):
         self.api, self.http = api, http
-        self.sessions, self.uploads, self.keys = set(), set(), set()
+        self.sessions, self.uploads, self.keys, self.batches = set(), set(), set(), set()
         self.tasks = dict.fromkeys(TASKS, 0)
 
     def seed(self):
@@ -73,6 +76,7 @@ class Fuzzer:
         share = ok(self.api.post(f"/v1/sessions/{session_id}/share"))
         self.real = {
             "models": {"id": harness["id"]},
+            **self.seed_automation(),
             "users": {"user": unique("user")},
             "webhooks": {"id": self.seed_delivery()},
             "harnesses": {"id": harness["id"], "name": PACKAGE},
@@ -92,6 +96,18 @@ class Fuzzer:
             "responses": {"id": other["id"]},
             "files": {"id": upload["id"]},
             "containers": {"id": artifact["container_id"], "file_id": artifact["id"]},
+        }
+
+    def seed_automation(self):
+        """Their tasks fail at once, and need no Pod."""
+        kube, template = Kube("team-b"), {"input": "hi", "continues": "absent", "failIfBlocked": True}
+        batch = apply_batch(kube, template, items=items("a"))
+        await_batch(kube, batch, "Failed")
+        trigger = Trigger(kube, self.api, template, webhook={})
+        trigger.await_end(trigger.send({})["firing"])
+        return {
+            "batches": {"name": batch, "action": "retry"},
+            "triggers": {"namespace": kube.namespace, "name": trigger.name, "action": "resume"},
         }
 
     def seed_delivery(self):
@@ -118,6 +134,10 @@ class Fuzzer:
             case.body = {**case.body, "base": BASES[0]}
         if is_real and name == "createUserToken":
             case.body = {**case.body, "harness": None}
+        if name == "createBatch":
+            # Suspended, so that no generated task runs. Generated names and templates are seldom valid.
+            plain = {"name": None, "template": {"input": "hi"}} if is_real else {}
+            case.body = {**case.body, **plain, "suspend": True}
         if name in TASKS:
             self.ration(case, may_run=mode.is_positive and self.tasks[name] < MAX_TASKS)
 
@@ -146,6 +166,8 @@ class Fuzzer:
             self.sessions.update(re.findall(r'"session_id": ?"(hsess\w+)"', reply.text))
         if reply.status_code == 200 and name.startswith("createUpload"):
             self.uploads.add(reply.json()["id"])
+        if reply.status_code == 200 and name == "createBatch":
+            self.batches.add(reply.json()["name"])
         if reply.status_code == 200 and name == "createKey":
             self.keys.add(reply.json()["name"])
         assert reply.status_code < 500 or (name, reply.status_code) == (PREVIEW, 501), (
@@ -197,6 +219,7 @@ def fuzzer(other_api):
         "sessions": fuzzer.sessions,
         "files": fuzzer.uploads,
         "keys": fuzzer.keys,
+        "batches": fuzzer.batches,
         "harnesses": harnesses() - before,
     }
     replies = [other_api.delete(f"/v1/{kind}/{each}") for kind, ids in made.items() for each in ids]

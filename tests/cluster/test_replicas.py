@@ -125,6 +125,8 @@ def test_the_checker_finds_only_the_damage_that_is_done_after_a_run_under_faults
     with trial(kube, storage, seed=1) as run:
         run.run(tasks=30, count=len(faults), only=faults)
         assert not run.errors
+        fired = run.witness_firings()
+        assert (checker.of_firings(fired), len(fired.causes) > 1) == ([], True)
         witnessed = evidence.witness(run.clients)
         assert checker.of_tasks(witnessed) == []
 

@@ -184,7 +184,7 @@ def test_the_samples_are_valid(kube):
 
 
 def test_every_field_is_explained(kube):
-    for plural in ["harnesses", "harnesstasks"]:
+    for plural in ["harnesses", "harnesstasks", "harnessbatches", "harnesstriggers"]:
         definition = kube.get("crd", f"{plural}.uhp-operator.dev")["spec"]
         for part in ["spec", "status"]:
             fields = definition["versions"][0]["schema"]["openAPIV3Schema"]["properties"][part]["properties"]

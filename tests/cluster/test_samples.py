@@ -8,11 +8,13 @@ import pytest
 import yaml
 
 from support import GREETING, ROOT, eventually, mark, unique
+from support.automation import await_batch, results
 from support.kube import TEST_LABEL, condition, run
 from support.stack import SYSTEM, last_request
 from support.stand_ins import URL, ask
 from support.tools import MCP
 from support.uhp import tool_output
+from support.uhpctl import uhpctl
 
 SAMPLES = ROOT / "config/samples"
 
@@ -35,6 +37,10 @@ def apply(kube, own):
         for resource in resources:
             resource["metadata"].update(name=own(resource["metadata"]["name"]), labels={TEST_LABEL: "true"})
             spec = resource.get("spec", {})
+            if "template" in spec:
+                spec["template"]["harness"] = own(spec["template"]["harness"])
+            for needed in spec.get("needs", []):
+                spec.update(needs=[own(needed)], input=spec["input"].replace(needed, own(needed)))
             spec.update({field: own(spec[field]) for field in ("harness", "continues") if field in spec})
         kube("apply", "-f", "-", stdin=yaml.safe_dump_all(resources))
 
@@ -100,6 +106,33 @@ def test_a_pull_request(kube, apply, own):
     pushed = kube.await_task(own("fix-totals"), "Completed")["status"]["git"]
     [pull] = ask(f"/repositories/{repository}")["pulls"]
     assert (pull["head"], pull["title"], pull["draft"]) == (pushed["branch"], "Fix the rounding of order totals", True)
+
+
+def test_the_pipeline_and_the_scheduled_trigger(kube, apply, own):
+    choice = {
+        "deserves a tutorial.": 'deserves a tutorial. MOCK:say<<{"module":"MARK-bisect"}>>',
+        "tutorial.md": "MOCK:recall",
+    }
+    apply("harness.yaml", "pipeline.yaml", "scheduled-trigger.yaml", replacing=choice)
+    assert "MARK-bisect" in kube.await_task(own("write-tutorial"), "Completed")["status"]["output"]
+    kube.await_task(own("explain-failure"), "NothingFailed")
+    kube.await_task(uhpctl("triggers", "run", own("nightly-packages"))[0].strip(), "Completed")
+
+
+def test_the_batch_opens_a_pull_request_in_each_repository(kube, api, apply, own):
+    names = {name: unique(name).replace("-", "") for name in ("shop", "billing", "search")}
+    for name in names.values():
+        ask(f"/repositories/{name}", {})
+    changes = {
+        **{f"{{name: {old}}}": f"{{name: {new}}}" for old, new in names.items()},
+        "https://github.com/example": f"{URL}/acme",
+        "secretRef: {name: github, key": f"forge: GitHub\n    secretRef: {{name: {token(kube)}, key",
+        "run its tests.": "run its tests. MOCK:write",
+    }
+    apply("batch.yaml", replacing=changes)
+    await_batch(kube, own("upgrade-python"), "Completed")
+    links = [item["details"]["pull_request_url"] for item in results(api, own("upgrade-python"))]
+    assert links == [f"https://forge.test/acme/{name}/1" for name in names.values()]
 
 
 def test_the_nightly_job_fails_when_its_task_does(kube, request):

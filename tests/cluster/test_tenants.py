@@ -3,6 +3,7 @@
 import re
 
 from support import unique
+from support.automation import Trigger, apply_batch, items
 from support.uhp import citations, ok, refusal, with_files
 
 # A share is open to all. The other two are tried in test_users.py and test_webhooks.py.
@@ -23,6 +24,12 @@ def test_every_route_with_an_id_is_404_to_another_tenant(kube, api, other_api, c
         "files": [upload["id"]],
         "containers": [citation["container_id"], citation["file_id"]],
         "models": [harness["id"]],
+        "batches": [apply_batch(kube, "hi", items=items("a"), suspend=True), "cancel"],
+        "triggers": [
+            kube.namespace,
+            Trigger(kube, api, "hi", "Suspended", schedule={"cron": "@daily"}, suspend=True).name,
+            "resume",
+        ],
     }
     routes = ok(api.get("/v1/openapi.json"))["paths"]
     tried = 0

@@ -14,6 +14,7 @@ import pytest
 import yaml
 
 from support import GREETING, eventually, mark, unique
+from support.credentials import as_key, key_of
 from support.stack import SYSTEM, chart_values, operator_killed
 from support.tools import MOCK, call
 from support.uhp import ok
@@ -176,6 +177,24 @@ def test_an_arenas_csv_has_no_formula_of_the_agents():
     exported = uhpctl("arena", "MOCK:say<<=1+1>>", "--harness", "builtin", "--runs", 2, "--check", "false", "-o", "csv")
     rows = [(row["run"], row["success"], row["output"]) for row in csv.DictReader(io.StringIO(exported[0]))]
     assert rows == [("1", "false", "'=1+1"), ("2", "false", "'=1+1")]
+
+
+def test_an_arena_keeps_a_set_of_tasks_under_its_name(api, tmp_path, request):
+    name = unique("arena")
+    request.addfinalizer(lambda: api.delete(f"/v1/batches/{name}"))
+    (tasks := tmp_path / "tasks.yaml").write_text("- {input: 'MOCK:say<<{{ a }}>>'}\n- {input: hi, check: 'false'}\n")
+    runs = as_json("arena", "--tasks", tasks, "--harness", "builtin", "--name", name)
+    assert [(run["task"], run["output"], run["success"]) for run in runs] == [
+        (1, "{{ a }}", True),
+        (2, GREETING, False),
+    ]
+    assert name in [batch["name"] for batch in ok(api.get("/v1/batches?arena=true"))["batches"]]
+
+
+def test_an_arena_runs_without_a_batch_for_a_credential_that_has_none(kube):
+    _, member = as_key(kube, role="member")
+    (run,) = as_json("arena", "hi", "--harness", "builtin", UHP_API_KEY=key_of(member))
+    assert run["success"]
 
 
 def test_an_arena_counts_a_refused_run_as_failed():

@@ -1,15 +1,12 @@
 """From a task to a pull request on a real Gitea, which also serves the project's LFS files and Python packages."""
 
 import contextlib
-import hashlib
-import os
-import subprocess
+import shlex
 import sys
 
-import httpx
 import pytest
 
-from gitea_server import start_gitea
+from gitea_server import Gitea, start_gitea
 from support import BASES, eventually, unique
 from support.kube import run
 from support.postgres import postgres_service
@@ -39,53 +36,6 @@ class Totals(unittest.TestCase):
 pytestmark = pytest.mark.timeout(1200)
 
 
-class Gitea:
-    """The server, as its one user `acme` sees it."""
-
-    def __init__(self, server, token):
-        self.server, self.token = server, token
-        headers = {"Authorization": f"Bearer {token}"}
-        self.http = httpx.Client(base_url=server.url, headers=headers, timeout=60, trust_env=False)
-
-    def call(self, method, path, body=None):
-        reply = self.http.request(method, f"/api/v1/{path}", json=body)
-        assert reply.is_success, reply.text
-        return reply.json() if reply.content else None
-
-    def url(self, name):
-        return f"{self.server.url}/acme/{name}.git"
-
-    def create(self, name, script):
-        self.call("POST", "user/repos", {"name": name, "private": True, "auto_init": True, "default_branch": "main"})
-        self.review(name, "main", script)
-
-    def review(self, name, branch, script):
-        """A reviewer runs the script in a fresh clone, and pushes what it changes. Returns its output."""
-        home = self.server.folder / unique("reviewer")
-        home.mkdir()
-        (home / ".git-credentials").write_text(self.server.url.replace("://", f"://acme:{self.token}@"))
-        script = f"""
-            git config --global user.name Reviewer; git config --global user.email reviewer@example.com
-            git config --global credential.helper store; git lfs install >&2
-            git clone -q --recurse-submodules -b {branch} {self.url(name)} clone; cd clone
-            {script}
-            git add -A; git diff --cached --quiet || {{ git commit -qm 'Reviewer fix'; git push -q >&2; }}"""
-        variables = {"PATH": os.environ["PATH"], "HOME": str(home), "TEST": TEST, "GIT_TERMINAL_PROMPT": "0"}
-        done = subprocess.run(["sh", "-ec", script], cwd=home, env=variables, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    def branches(self, name):
-        listed = self.review(name, "main", "git for-each-ref --format='%(refname:lstrip=3) %(objectname)' refs/remotes")
-        return dict(line.split() for line in listed.splitlines())
-
-    def publish(self, wheel):
-        name, version = wheel.name.split("-")[:2]
-        fields = {"name": name, "version": version, "sha256_digest": hashlib.sha256(wheel.read_bytes()).hexdigest()}
-        files = {"content": (wheel.name, wheel.read_bytes())}
-        self.http.post("/api/packages/acme/pypi", data=fields, files=files).raise_for_status()
-
-
 @pytest.fixture(scope="module")
 def gitea(host_server):
     server = host_server("gitea")
@@ -104,6 +54,7 @@ def shop(gitea):
     """The name of a repository with a dependency, a submodule, an LFS file and a test that needs PostgreSQL."""
     name = unique("shop")
     script = f"""
+        TEST={shlex.quote(TEST)}
         git lfs track '*.bin' >&2; echo 100 250 > prices.bin; git submodule -q add ../money.git vendor/money
         echo {DRIVER} > requirements.txt; printf %s "$TEST" > test_totals.py; echo __pycache__ > .gitignore"""
     gitea.create(name, script)

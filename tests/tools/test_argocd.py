@@ -22,6 +22,10 @@ CHECKS = yaml.safe_load((ROOT / "charts/uhp-operator/argocd/argocd-cm.yaml").rea
         ("HarnessTask", ["Succeeded True Completed"], "Healthy"),
         ("HarnessTask", ["Succeeded False InputRequired"], "Suspended"),
         ("HarnessTask", ["Succeeded False ProviderError"], "Degraded"),
+        ("HarnessTask", ["Succeeded False NothingFailed"], "Healthy"),
+        ("HarnessTrigger", ["Ready True Ready"], "Healthy"),
+        ("HarnessTrigger", ["Ready False Suspended"], "Suspended"),
+        ("HarnessTrigger", ["Ready False Paused", "Stalled True Paused"], "Degraded"),
     ],
 )
 def test_health(kind, conditions, expected):
@@ -31,3 +35,21 @@ def test_health(kind, conditions, expected):
         resource["status"] = {"observedGeneration": 1, "conditions": listed}
     lua.globals().obj = lua.table_from(resource, recursive=True)
     assert lua.execute(CHECKS[f"resource.customizations.health.uhp-operator.dev_{kind}"]).status == expected
+
+
+@pytest.mark.parametrize(
+    ("generation", "phase", "expected"),
+    [
+        (1, "Running", "Progressing"),
+        (1, "Completed", "Healthy"),
+        (1, "Failed", "Degraded"),
+        (2, "Failed", "Progressing"),
+    ],
+)
+def test_a_batchs_health(generation, phase, expected):
+    lua, resource = (
+        LuaRuntime(),
+        {"metadata": {"generation": generation}, "status": {"observedGeneration": 1, "phase": phase}},
+    )
+    lua.globals().obj = lua.table_from(resource, recursive=True)
+    assert lua.execute(CHECKS["resource.customizations.health.uhp-operator.dev_HarnessBatch"]).status == expected

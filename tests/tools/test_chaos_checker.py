@@ -7,6 +7,7 @@ import pytest
 from chaos import checker
 from chaos.clients import Task
 from chaos.evidence import Remains, Witnessed
+from chaos.triggers import Fired
 
 RESPONSE = {"status": "completed"}
 WEBHOOK = ("evt_1", "response.completed")
@@ -41,3 +42,11 @@ def test_tasks(seen, violations):
 
 def test_leaks():
     assert checker.of_remains(Remains({"p"}, {"t"}, set())) == ["Pod p leaked", "HarnessTask t leaked"]
+
+
+def test_firings():
+    sessions = [{"metadata": {"cause": cause}} for cause in "aac"]
+    assert checker.of_firings(Fired({"a", "b", "c"}, sessions)) == [
+        "the firing for b is lost",
+        "the firing for a is doubled",
+    ]

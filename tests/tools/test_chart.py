@@ -85,7 +85,9 @@ def test_grants_only_namespaced_rights_the_review_of_tokens_and_the_reading_of_r
 
 def test_the_upgrade_hook_may_change_its_own_crds_alone():
     [rule] = of_kind(render(hooks=True), "ClusterRole")[0]["rules"]
-    assert rule["resourceNames"] == ["harnesses.uhp-operator.dev", "harnesstasks.uhp-operator.dev"]
+    assert rule["resourceNames"] == [
+        f"harness{kind}.uhp-operator.dev" for kind in ["es", "tasks", "batches", "triggers"]
+    ]
     assert not render(hooks=True, crds={"update": False})
 
 

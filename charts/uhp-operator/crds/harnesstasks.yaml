@@ -193,6 +193,12 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              failIfBlocked:
+                description: >-
+                  Fails the task where it would wait for someone to create or mend something,
+                  such as its harness or a Secret.
+                nullable: true
+                type: boolean
               files:
                 description: >-
                   Files to put in the workspace first. They are read when the task starts, and it
@@ -455,7 +461,9 @@ spec:
                 nullable: true
                 type: string
               input:
-                description: The prompt.
+                description: >-
+                  The prompt. With `needs` it can quote those tasks, as in `{{ tasks.NAME.output
+                  }}`.
                 maxLength: 1048576
                 nullable: true
                 type: string
@@ -476,6 +484,15 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              metadata:
+                additionalProperties:
+                  type: string
+                description: >-
+                  Texts of your own for the response's `metadata`, by which sessions can be found
+                  and usage counted.
+                maxProperties: 32
+                nullable: true
+                type: object
               mode:
                 description: >-
                   How to follow on from `continues`. Continue, the default, runs in the same
@@ -494,6 +511,18 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              needs:
+                description: >-
+                  The names of tasks, in any session, that must end before this one starts. One
+                  that ends on a question counts as running until the task that answers it has ended.
+                items:
+                  maxLength: 253
+                  minLength: 1
+                  type: string
+                maxItems: 64
+                minItems: 1
+                nullable: true
+                type: array
               notify:
                 description: Webhooks that hear of its end, besides those of its harness.
                 items:
@@ -547,6 +576,20 @@ spec:
                 maxItems: 8
                 nullable: true
                 type: array
+              onlyIf:
+                description: "How the tasks in `needs` must have ended for this one to run: Completed, the default, for all of them; Failed for at least one that failed or was incomplete; or Ended for anyhow. If it is set, it also applies to `continues` and `handoffFrom`."
+                enum:
+                - Completed
+                - Failed
+                - Ended
+                - null
+                nullable: true
+                type: string
+              outputSchema:
+                description: A JSON schema that the final answer must fit.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               responseId:
                 description: >-
                   Set by the UHP server, in place of `input`, on the tasks that it creates. Their
@@ -570,6 +613,25 @@ spec:
                 minimum: 0.0
                 nullable: true
                 type: integer
+              uploads:
+                description: More files for the workspace, which were uploaded through the API.
+                items:
+                  properties:
+                    id:
+                      description: The file's id.
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                    image:
+                      description: Also shows it to the model as a picture.
+                      nullable: true
+                      type: boolean
+                  required:
+                  - id
+                  type: object
+                maxItems: 256
+                nullable: true
+                type: array
               user:
                 description: >-
                   The end user that the task is for. A new session belongs to them, and on base
@@ -593,6 +655,10 @@ spec:
               rule: has(self.answer) || !(has(self.answerArguments) || has(self.answerAlways))
             - message: mode needs continues
               rule: has(self.continues) || !has(self.mode)
+            - message: onlyIf goes with needs, continues or handoffFrom
+              rule: "!has(self.onlyIf) || has(self.needs) || has(self.continues) || has(self.handoffFrom)"
+            - message: an answer cannot need the task that it answers, since it would wait for itself
+              rule: "!(has(self.answer) || has(self.answerSecretRef)) || !has(self.needs) || !has(self.continues) || !(self.continues in self.needs)"
             - message: a cancel cannot be taken back
               rule: "!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)"
             - message: answer is immutable; create a new task instead
@@ -609,6 +675,8 @@ spec:
               rule: "has(self.check) ? has(oldSelf.check) && self.check == oldSelf.check : !has(oldSelf.check)"
             - message: continues is immutable; create a new task instead
               rule: "has(self.continues) ? has(oldSelf.continues) && self.continues == oldSelf.continues : !has(oldSelf.continues)"
+            - message: failIfBlocked is immutable; create a new task instead
+              rule: "has(self.failIfBlocked) ? has(oldSelf.failIfBlocked) && self.failIfBlocked == oldSelf.failIfBlocked : !has(oldSelf.failIfBlocked)"
             - message: files is immutable; create a new task instead
               rule: "has(self.files) ? has(oldSelf.files) && self.files == oldSelf.files : !has(oldSelf.files)"
             - message: git is immutable; create a new task instead
@@ -623,18 +691,28 @@ spec:
               rule: "has(self.instructions) ? has(oldSelf.instructions) && self.instructions == oldSelf.instructions : !has(oldSelf.instructions)"
             - message: maxStep is immutable; create a new task instead
               rule: "has(self.maxStep) ? has(oldSelf.maxStep) && self.maxStep == oldSelf.maxStep : !has(oldSelf.maxStep)"
+            - message: metadata is immutable; create a new task instead
+              rule: "has(self.metadata) ? has(oldSelf.metadata) && self.metadata == oldSelf.metadata : !has(oldSelf.metadata)"
             - message: mode is immutable; create a new task instead
               rule: "has(self.mode) ? has(oldSelf.mode) && self.mode == oldSelf.mode : !has(oldSelf.mode)"
             - message: model is immutable; create a new task instead
               rule: "has(self.model) ? has(oldSelf.model) && self.model == oldSelf.model : !has(oldSelf.model)"
+            - message: needs is immutable; create a new task instead
+              rule: "has(self.needs) ? has(oldSelf.needs) && self.needs == oldSelf.needs : !has(oldSelf.needs)"
             - message: notify is immutable; create a new task instead
               rule: "has(self.notify) ? has(oldSelf.notify) && self.notify == oldSelf.notify : !has(oldSelf.notify)"
+            - message: onlyIf is immutable; create a new task instead
+              rule: "has(self.onlyIf) ? has(oldSelf.onlyIf) && self.onlyIf == oldSelf.onlyIf : !has(oldSelf.onlyIf)"
+            - message: outputSchema is immutable; create a new task instead
+              rule: "has(self.outputSchema) ? has(oldSelf.outputSchema) && self.outputSchema == oldSelf.outputSchema : !has(oldSelf.outputSchema)"
             - message: responseId is immutable; create a new task instead
               rule: "has(self.responseId) ? has(oldSelf.responseId) && self.responseId == oldSelf.responseId : !has(oldSelf.responseId)"
             - message: timeoutSeconds is immutable; create a new task instead
               rule: "has(self.timeoutSeconds) ? has(oldSelf.timeoutSeconds) && self.timeoutSeconds == oldSelf.timeoutSeconds : !has(oldSelf.timeoutSeconds)"
             - message: ttlSecondsAfterFinished is immutable; create a new task instead
               rule: "has(self.ttlSecondsAfterFinished) ? has(oldSelf.ttlSecondsAfterFinished) && self.ttlSecondsAfterFinished == oldSelf.ttlSecondsAfterFinished : !has(oldSelf.ttlSecondsAfterFinished)"
+            - message: uploads is immutable; create a new task instead
+              rule: "has(self.uploads) ? has(oldSelf.uploads) && self.uploads == oldSelf.uploads : !has(oldSelf.uploads)"
             - message: user is immutable; create a new task instead
               rule: "has(self.user) ? has(oldSelf.user) && self.user == oldSelf.user : !has(oldSelf.user)"
           status:
@@ -956,6 +1034,8 @@ spec:
           rule: "!has(self.spec.continues) || self.spec.continues != self.metadata.name"
         - message: a task cannot take over from itself
           rule: "!has(self.spec.handoffFrom) || self.spec.handoffFrom != self.metadata.name"
+        - message: a task cannot need itself
+          rule: "!has(self.spec.needs) || !(self.metadata.name in self.spec.needs)"
     served: true
     storage: true
     subresources:

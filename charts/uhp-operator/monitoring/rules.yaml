@@ -64,6 +64,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Over nine tenths of the storage quota of {{ $labels.tenant }} are in use.
+      - alert: UhpTriggerPaused
+        expr: max by (tenant) (uhp_paused_triggers) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A trigger of {{ $labels.tenant }} has paused after repeated failures.
       - alert: UhpGarbageNotCollected
         expr: sum by (work) (increase(uhp_gc_errors_total[5m])) > 0
         for: 30m

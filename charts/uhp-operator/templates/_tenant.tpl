@@ -40,10 +40,13 @@ rules:
     resources: [harnesses]
     verbs: [get, list, watch, create, update, delete]
   - apiGroups: [uhp-operator.dev]
-    resources: [harnesstasks]
-    verbs: [get, list, watch, create, delete]
+    resources: [harnesstasks, harnessbatches]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [uhp-operator.dev]
-    resources: [harnesses/status, harnesstasks/status]
+    resources: [harnesstriggers]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [uhp-operator.dev]
+    resources: [harnesses/status, harnesstasks/status, harnessbatches/status, harnesstriggers/status]
     verbs: [patch]
   - apiGroups: [""]
     resources: [pods]
@@ -54,7 +57,7 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims, services]
     verbs: [list, watch]
-  # For input files, skills and mounts.
+  # For input files, skills, mounts and batches' items.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get]
@@ -132,7 +135,7 @@ spec:
 {{/* What its members may do, and its API keys. */}}
 {{- define "uhp.tenant.access" }}
 {{- $write := list "create" "update" "patch" "delete" -}}
-{{- $writable := dict "viewer" list "runner" (list "harnesstasks") "admin" (list "harnesses" "harnesstasks") -}}
+{{- $writable := dict "viewer" list "runner" (list "harnesstasks" "harnessbatches") "admin" (list "harnesses" "harnesstasks" "harnessbatches" "harnesstriggers") -}}
 {{- range $kind, $roles := pick $.tenant "access" "apiAccess" }}
 {{- range $role, $subjects := $roles }}
 {{- $name := printf "%s-%s%s" $.name (ternary "" "api-" (eq $kind "access")) $role }}
@@ -153,7 +156,7 @@ rules:
     verbs: [use]
   {{- else }}
   - apiGroups: [uhp-operator.dev]
-    resources: [harnesses, harnesstasks]
+    resources: [harnesses, harnesstasks, harnessbatches, harnesstriggers]
     verbs: [get, list, watch]
   {{- with get $writable $role }}
   - apiGroups: [uhp-operator.dev]

@@ -11,7 +11,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [uhp-operator.dev]
-    resources: [harnesses, harnesstasks]
+    resources: [harnesses, harnesstasks, harnessbatches, harnesstriggers]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -24,6 +24,6 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [uhp-operator.dev]
-    resources: [harnesses, harnesstasks]
+    resources: [harnesses, harnesstasks, harnessbatches, harnesstriggers]
     verbs: [create, update, patch, delete, deletecollection]
 {{- end }}

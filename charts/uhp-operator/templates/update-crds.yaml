@@ -17,7 +17,11 @@ metadata:
 rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [harnesses.uhp-operator.dev, harnesstasks.uhp-operator.dev]
+    resourceNames:
+      - harnesses.uhp-operator.dev
+      - harnesstasks.uhp-operator.dev
+      - harnessbatches.uhp-operator.dev
+      - harnesstriggers.uhp-operator.dev
     verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -841,6 +841,165 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/batches": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List batches */
+        get: operations["listBatches"];
+        put?: never;
+        /** Create a batch */
+        post: operations["createBatch"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/batches/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a batch */
+        get: operations["getBatch"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete a batch and its tasks
+         * @description Running tasks are cancelled. Their sessions stay.
+         */
+        delete: operations["deleteBatch"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/batches/{name}/items": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a batch's items */
+        get: operations["listBatchItems"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/batches/{name}/actions/{action}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Suspend, resume, cancel or retry a batch
+         * @description `retry` runs each failed item once more, by raising `spec.retries`.
+         */
+        post: operations["steerBatch"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/triggers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List triggers */
+        get: operations["listTriggers"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/triggers/{namespace}/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a trigger */
+        get: operations["getTrigger"];
+        put?: never;
+        /**
+         * Send a webhook to a trigger
+         * @description Its signature is the credential. The trigger's kind says which headers carry that and the delivery's id.
+         */
+        post: operations["receiveWebhook"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/triggers/{namespace}/{name}/actions/{action}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Suspend or resume a trigger
+         * @description `resume` also ends a pause after failures.
+         */
+        post: operations["steerTrigger"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/triggers/{namespace}/{name}/firings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List a trigger's firings
+         * @description One that has ended is listed for a week, or for as long as its resource is kept.
+         */
+        get: operations["listFirings"];
+        put?: never;
+        /**
+         * Fire a trigger now
+         * @description It fires even if it is suspended or paused. An event of the caller's own needs the role admin, since it passes
+         *     by the signature, the filter and the check of its sender.
+         */
+        post: operations["createFiring"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/mcp": {
         parameters: {
             query?: never;
@@ -1198,6 +1357,73 @@ export interface components {
             kind: string;
             block: components["schemas"]["Block"];
         };
+        /** @description A `HarnessBatch`. */
+        Batch: {
+            name: string;
+            /** @enum {string} */
+            object: "uhpop_batch";
+            phase: components["schemas"]["BatchPhase"];
+            reason: string;
+            message: string;
+            /** Format: int64 */
+            total: number;
+            /** Format: int64 */
+            waiting: number;
+            /** Format: int64 */
+            active: number;
+            /** Format: int64 */
+            completed: number;
+            /** Format: int64 */
+            failed: number;
+            /** Format: int64 */
+            cancelled: number;
+            /** Format: int64 */
+            total_tokens: number;
+            /** Format: double */
+            cost_usd: number;
+            /** Format: int32 */
+            parallelism: number;
+            /** @description It compares harnesses. */
+            arena: boolean;
+            /** @description The trigger that made it. */
+            trigger: string | null;
+            /** Format: int64 */
+            created_at: number;
+        };
+        /** @description One item, with its latest task. */
+        BatchItem: {
+            /**
+             * Format: int64
+             * @description Its place in the list, from 1.
+             */
+            number: number;
+            item: {
+                [key: string]: string;
+            };
+            state: components["schemas"]["RunState"];
+            /**
+             * Format: int64
+             * @description From 1.
+             */
+            attempt: number;
+            /** @description The name of its `HarnessTask`, whether or not that exists. */
+            task: string;
+            details: components["schemas"]["RunDetails"];
+        };
+        BatchItemList: {
+            items: components["schemas"]["BatchItem"][];
+            next_cursor: string | null;
+            /** @description The query parameters that had no effect. */
+            ignored_parameters?: string[];
+        };
+        BatchList: {
+            batches: components["schemas"]["Batch"][];
+            next_cursor: string | null;
+            /** @description The query parameters that had no effect. */
+            ignored_parameters?: string[];
+        };
+        /** @enum {string} */
+        BatchPhase: "Pending" | "Running" | "Suspended" | "Completed" | "Failed" | "Cancelled";
         /**
          * @description What disabling a tool does.
          * @enum {string}
@@ -1283,7 +1509,7 @@ export interface components {
         Deleted: {
             id: string;
             /** @enum {string} */
-            object: "harness" | "response" | "session" | "file" | "uhpop_key" | "uhpop_user";
+            object: "harness" | "response" | "session" | "file" | "uhpop_key" | "uhpop_user" | "uhpop_batch";
             /** @enum {boolean} */
             deleted: true;
             /** @enum {string} */
@@ -1419,6 +1645,34 @@ export interface components {
             content_b64?: string | null;
         } & {
             [key: string]: unknown;
+        };
+        /** @description One time, webhook or request for one trigger. */
+        Firing: {
+            /**
+             * Format: int64
+             * @description In the order of arrival, from 1.
+             */
+            number: number;
+            /** @enum {string} */
+            object: "uhpop_firing";
+            cause: components["schemas"]["FiringCause"];
+            /** @description For a forge, the kind of event that its header names. */
+            event_type: string;
+            state: components["schemas"]["RunState"];
+            /** @description The name of the task or batch that it makes, whether or not that exists. */
+            name: string;
+            resource: components["schemas"]["ResourceKind"] | null;
+            details: components["schemas"]["RunDetails"];
+            /** Format: int64 */
+            created_at: number;
+        };
+        /** @enum {string} */
+        FiringCause: "schedule" | "webhook" | "manual";
+        FiringList: {
+            firings: components["schemas"]["Firing"][];
+            next_cursor: string | null;
+            /** @description The query parameters that had no effect. */
+            ignored_parameters?: string[];
         };
         Folder: {
             files: components["schemas"]["BundleFile"][];
@@ -1663,6 +1917,25 @@ export interface components {
             max_output_tokens?: number;
             price?: components["schemas"]["Price"];
         };
+        /** @description The fields of a `HarnessBatch`. */
+        NewBatch: {
+            /** @description Lower-case letters, digits and hyphens. Without one it gets a random name. A name that is taken gets 409, so a request that has one is safe to repeat. */
+            name?: string | null;
+            items: {
+                [key: string]: string;
+            }[];
+            template: components["schemas"]["TaskTemplate"];
+            /** Format: int32 */
+            parallelism?: number | null;
+            budget?: components["schemas"]["Allowance"] | null;
+            /** Format: int32 */
+            max_failures?: number | null;
+            /** Format: int32 */
+            retries?: number | null;
+            suspend?: boolean | null;
+            /** @description Lists it among the Arena's comparisons. */
+            arena?: boolean | null;
+        };
         /** @description The settings of a new harness, which must name its base. */
         NewHarness: components["schemas"]["HarnessDraft"] & {
             base: string;
@@ -1672,6 +1945,10 @@ export interface components {
             role: components["schemas"]["Role"];
             /** @description When it stops working, as a date or an RFC 3339 time. */
             expires?: string | null;
+        };
+        NewManualFiring: {
+            /** @description What the template reads. For a schedule it defaults to the present time. The filter does not apply to it. */
+            event?: Record<string, unknown> | null;
         };
         NewUserToken: {
             /** @description The end user. */
@@ -1883,6 +2160,8 @@ export interface components {
             /** @description A harness's id or resource name. The default is the session's harness, or else the tenant's default. */
             harness_id?: string | null;
         };
+        /** @enum {string} */
+        ResourceKind: "task" | "batch";
         /** @description A task as it is now. */
         Response: {
             id: string;
@@ -1957,6 +2236,22 @@ export interface components {
          * @enum {string}
          */
         Role: "member" | "viewer" | "runner" | "admin";
+        /** @description How a run ended. It has none of the task's output, which goes with its session. */
+        RunDetails: {
+            /** @description Why it ended, or what it waits for, in one word. */
+            reason: string;
+            message: string;
+            response_id: string | null;
+            session_id: string | null;
+            pull_request_url: string | null;
+            check_passed: boolean | null;
+            /** Format: int64 */
+            total_tokens: number | null;
+            /** Format: double */
+            cost_usd: number | null;
+        };
+        /** @enum {string} */
+        RunState: "received" | "waiting" | "starting" | "running" | "completed" | "failed" | "cancelled" | "ignored";
         /** @description One event of a stream. Comment lines keep a quiet stream open. */
         ServerSentEvent: {
             /** @description The event's `sequence_number`. */
@@ -2120,6 +2415,34 @@ export interface components {
             store?: boolean | null;
             metadata?: components["schemas"]["RequestMetadata"] | null;
         };
+        /** @description Each task of a batch. Its strings can read `{{ item.NAME }}`. */
+        TaskTemplate: {
+            input: string;
+            /** @description A harness's id or resource name. */
+            harness?: string | null;
+            model?: string | null;
+            instructions?: string | null;
+            /** Format: int32 */
+            max_step?: number | null;
+            /** Format: int32 */
+            timeout_seconds?: number | null;
+            user?: string | null;
+            budget?: components["schemas"]["Allowance"] | null;
+            git?: components["schemas"]["GitRequest"] | null;
+            /** @description A shell command that judges the work. An item's text goes into it as it is. */
+            check?: string | null;
+            uploads?: components["schemas"]["TaskUpload"][] | null;
+            output_schema?: Record<string, unknown> | null;
+            metadata?: {
+                [key: string]: string;
+            } | null;
+        };
+        TaskUpload: {
+            /** @description The file's id. */
+            id: string;
+            /** @description Also shows it to the model as a picture. */
+            image?: boolean | null;
+        };
         /** @description The form that the answer is checked against. */
         TextFormat: {
             /** @enum {string} */
@@ -2134,6 +2457,38 @@ export interface components {
         ToolCall: {
             name: string;
             arguments: string;
+        };
+        /** @description A `HarnessTrigger`. */
+        Trigger: {
+            namespace: string;
+            name: string;
+            /** @enum {string} */
+            object: "uhpop_trigger";
+            /** @description Ready, or what keeps it from firing, such as Suspended, Paused or InvalidSpec. */
+            reason: string;
+            message: string;
+            cron: string | null;
+            time_zone: string | null;
+            /** Format: int64 */
+            next_schedule_time: number | null;
+            webhook: components["schemas"]["WebhookKind"] | null;
+            filter: string | null;
+            /** @description Where to send webhooks. */
+            url: string | null;
+            harness: string | null;
+            /** @description The template of its tasks' input. */
+            input: string | null;
+            /** Format: int64 */
+            waiting: number;
+            /** Format: int64 */
+            active: number;
+            /** Format: int64 */
+            consecutive_failures: number;
+            /** Format: int64 */
+            created_at: number;
+        };
+        TriggerList: {
+            triggers: components["schemas"]["Trigger"][];
         };
         /** @description A summary of one task of a session. */
         Turn: {
@@ -2248,6 +2603,20 @@ export interface components {
             harness: string;
             /** Format: int64 */
             expires_at: number;
+        };
+        /** @enum {string} */
+        WebhookKind: "GitHub" | "GitLab" | "Gitea" | "Generic";
+        /** @description A webhook that has been stored. */
+        WebhookReceipt: {
+            /**
+             * Format: int64
+             * @description Its firing's number.
+             */
+            firing: number;
+            /** @description The name of the task or batch that it makes, if it passes the filter. */
+            name: string;
+            /** @description One with the same id was stored before, and this one does nothing. */
+            repeat: boolean;
         };
     };
     responses: {
@@ -3865,6 +4234,363 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["KeySet"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listBatches: {
+        parameters: {
+            query?: {
+                /** @description The most batches to return. More than 1,000 counts as 1,000. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+                /** @description Only the comparisons, or only the others. */
+                arena?: boolean;
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, newest first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BatchList"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    createBatch: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewBatch"];
+            };
+        };
+        responses: {
+            /** @description The new batch. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Batch"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getBatch: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A batch's name. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The batch. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Batch"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteBatch: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A batch's name. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Deleted"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listBatchItems: {
+        parameters: {
+            query?: {
+                /** @description The most items to return. More than 1,000 counts as 1,000. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+                state?: "received" | "waiting" | "starting" | "running" | "completed" | "failed" | "cancelled" | "ignored";
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A batch's name. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, in the order of the items. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BatchItemList"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    steerBatch: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A batch's name. */
+                name: string;
+                action: "suspend" | "resume" | "cancel" | "retry";
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The batch. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Batch"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listTriggers: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description All of them, newest first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TriggerList"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getTrigger: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description The trigger's tenant. */
+                namespace: string;
+                /** @description The trigger's name. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The trigger. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Trigger"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    receiveWebhook: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description The trigger's tenant. */
+                namespace: string;
+                /** @description The trigger's name. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": Record<string, unknown>;
+            };
+        };
+        responses: {
+            /** @description It has been stored. */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WebhookReceipt"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    steerTrigger: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                namespace: string;
+                name: string;
+                action: "suspend" | "resume";
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The trigger. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Trigger"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listFirings: {
+        parameters: {
+            query?: {
+                /** @description The most firings to return. More than 1,000 counts as 1,000. */
+                limit?: number;
+                /** @description The `next_cursor` of the page before. */
+                cursor?: string;
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description The trigger's tenant. */
+                namespace: string;
+                /** @description The trigger's name. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, latest first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FiringList"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    createFiring: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A request that repeats a key gets what the first one made. */
+                "Idempotency-Key"?: string;
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description The trigger's tenant. */
+                namespace: string;
+                /** @description The trigger's name. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["NewManualFiring"];
+            };
+        };
+        responses: {
+            /** @description The firing, or the one of the same Idempotency-Key. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Firing"];
                 };
             };
             default: components["responses"]["Error"];

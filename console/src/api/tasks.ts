@@ -6,9 +6,16 @@ import type { Task, TaskEvent } from "./types.ts";
 
 const ATTEMPTS = 4;
 
+export interface UserMessage {
+  role: "user";
+  content: (
+    { type: "input_text"; text: string } | { type: "input_file" | "input_image"; file_id: string; filename: string }
+  )[];
+}
+
 /** Uploads the files, and gives the `input` items that hold them and the text. */
-export async function userInput(text: string, files: File[]): Promise<object[]> {
-  const content: object[] = text.trim() ? [{ type: "input_text", text }] : [];
+export async function userInput(text: string, files: File[]): Promise<UserMessage[]> {
+  const content: UserMessage["content"] = text.trim() ? [{ type: "input_text", text }] : [];
   for (const file of files) {
     const body = new FormData();
     body.append("file", file);

@@ -6,8 +6,13 @@ type Schemas = components["schemas"];
 
 export type Auth = Schemas["Auth"];
 export type Base = Schemas["Base"];
+export type Batch = Schemas["Batch"];
+export type BatchItem = Schemas["BatchItem"];
+export type BatchItemPage = Schemas["BatchItemList"];
+export type BatchPage = Schemas["BatchList"];
 export type Bundle = Schemas["Bundle"];
 export type Catalog = Schemas["Catalog"];
+export type FiringPage = Schemas["FiringList"];
 export type Harness = Schemas["Harness"];
 export type InputItem = Schemas["StoredItem"];
 export type Item = Schemas["OutputItem"];
@@ -18,9 +23,12 @@ export type Part = Schemas["Part"];
 export type Principal = Schemas["Principal"];
 export type Question = Extract<Item, { type: "input_request" }>;
 export type Role = Schemas["Role"];
+export type RunDetails = Schemas["RunDetails"];
+export type RunState = Schemas["RunState"];
 export type Session = Schemas["Session"];
 export type SessionPage = Schemas["SessionList"];
 export type Status = Schemas["Status"];
+export type Trigger = Schemas["Trigger"];
 export type Turn = Schemas["Turn"];
 export type Usage = Schemas["Usage"];
 

@@ -18,6 +18,8 @@ export function useTenant() {
     findHarness,
     harnessName: (id: string) => findHarness(id)?.name ?? (harnesses.data ? "Deleted harness" : ""),
     canRun: principal.role !== "viewer",
+    /** A member sees only what is their own, and batches, triggers and usage are the whole tenant's. */
+    isMember: principal.role === "member",
     isAdmin: principal.role === "admin",
   };
 }

@@ -4,7 +4,7 @@ import { answerOf, stepsOf } from "./output.ts";
 
 export function checkOf(task: Task): string | undefined {
   const check = task.metadata.arena_check;
-  return typeof check === "string" ? check : undefined;
+  return typeof check === "string" && check.trim() ? check : undefined;
 }
 
 export function succeeded(task: Task): boolean {
@@ -47,12 +47,16 @@ export function mean({ ended }: Contender, figure: Figure): number | null {
 }
 
 /** With the fields of `uhpctl arena`. */
-export function exportRows(tasks: Task[], harnessName: (id: string) => string) {
+export function exportRows(
+  tasks: Task[],
+  harnessName: (id: string) => string,
+  numberOf: (task: Task) => number = () => 1,
+) {
   return contenders(tasks).flatMap(({ harnessId, model, runs }) =>
     runs.map((task, index) => ({
       harness: harnessName(harnessId),
       model,
-      run: index + 1,
+      run: runs.slice(0, index + 1).filter((earlier) => numberOf(earlier) === numberOf(task)).length,
       status: task.status,
       success: succeeded(task),
       check_passed: task.metadata.uhpop_check?.passed ?? null,
@@ -66,6 +70,7 @@ export function exportRows(tasks: Task[], harnessName: (id: string) => string) {
       error: task.error?.message ?? task.incomplete_details?.reason ?? null,
       output: answerOf(task),
       check_output: task.metadata.uhpop_check?.output ?? null,
+      task: numberOf(task),
     })),
   );
 }

@@ -4,6 +4,8 @@ import { useTenant } from "../hooks/tenant.ts";
 import { ComparisonPage } from "../pages/arena/comparison.tsx";
 import { ArenaPage } from "../pages/arena/setup.tsx";
 import { BasesPage } from "../pages/bases.tsx";
+import { BatchPage } from "../pages/batches/detail.tsx";
+import { BatchesPage } from "../pages/batches/list.tsx";
 import { HarnessPage } from "../pages/harnesses/detail.tsx";
 import { EditHarnessPage, NewHarnessPage } from "../pages/harnesses/editor.tsx";
 import { HarnessesPage } from "../pages/harnesses/list.tsx";
@@ -11,12 +13,14 @@ import { KeysPage } from "../pages/keys.tsx";
 import { NewTaskPage } from "../pages/new-task.tsx";
 import { SessionPage } from "../pages/session/page.tsx";
 import { SessionsPage } from "../pages/sessions.tsx";
+import { TriggerPage } from "../pages/triggers/detail.tsx";
+import { TriggersPage } from "../pages/triggers/list.tsx";
 import { UsagePage } from "../pages/usage/page.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty } from "../ui/states.tsx";
 
 export function Routes({ route: { path, query } }: { route: Route }) {
-  const { canRun, isAdmin } = useTenant();
+  const { canRun, isAdmin, isMember } = useTenant();
   const [, section, id = "", action] = path.split("/");
   switch (section) {
     case "":
@@ -26,8 +30,14 @@ export function Routes({ route: { path, query } }: { route: Route }) {
     case "sessions":
       return id ? <SessionPage id={id} /> : <SessionsPage query={query} />;
     case "arena":
-      if (id) return <ComparisonPage id={id} runIds={query.get("runs")?.split(",") ?? []} />;
-      return canRun ? <ArenaPage /> : <Missing needs="runner" />;
+      if (id) return <ComparisonPage id={id} runIds={query.get("runs")?.split(",")} />;
+      return canRun && !isMember ? <ArenaPage /> : <Missing needs="runner" />;
+    case "batches":
+      if (isMember) return <Missing needs="viewer" />;
+      return id ? <BatchPage name={id} /> : <BatchesPage />;
+    case "triggers":
+      if (isMember) return <Missing needs="viewer" />;
+      return id ? <TriggerPage name={id} /> : <TriggersPage />;
     case "harnesses":
       if (action === "edit") return isAdmin ? <EditHarnessPage id={id} /> : <Missing needs="admin" />;
       return id ? <HarnessPage id={id} /> : <HarnessesPage />;

@@ -8,14 +8,16 @@ import { Icon, type IconName } from "../ui/icon.tsx";
 
 /** The pages that the role may use. `letter` follows `g` in a shortcut. */
 export function useDestinations() {
-  const { canRun, isAdmin, principal } = useTenant();
+  const { canRun, isAdmin, isMember } = useTenant();
   const all: { to: string; label: string; icon: IconName; letter: string; isHidden?: boolean }[] = [
     { to: "/", label: "New task", icon: "plus", letter: "n", isHidden: !canRun },
     { to: "/sessions", label: "Sessions", icon: "sessions", letter: "s" },
-    { to: "/arena", label: "Arena", icon: "arena", letter: "a", isHidden: !canRun },
+    { to: "/arena", label: "Arena", icon: "arena", letter: "a", isHidden: !canRun || isMember },
+    { to: "/batches", label: "Batches", icon: "batch", letter: "c", isHidden: isMember },
+    { to: "/triggers", label: "Triggers", icon: "trigger", letter: "t", isHidden: isMember },
     { to: "/harnesses", label: "Harnesses", icon: "harness", letter: "h" },
     { to: "/bases", label: "Bases and models", icon: "base", letter: "b" },
-    { to: "/usage", label: "Usage", icon: "usage", letter: "u", isHidden: principal.role === "member" },
+    { to: "/usage", label: "Usage", icon: "usage", letter: "u", isHidden: isMember },
     { to: "/keys", label: "API keys", icon: "key", letter: "k", isHidden: !isAdmin },
   ];
   return all.filter((each) => !each.isHidden);

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { userInput } from "../api/tasks.ts";
+import { userInput, type UserMessage } from "../api/tasks.ts";
 import { useAction } from "../hooks/action.ts";
 import { useStored } from "../hooks/stored.ts";
 import { size } from "../lib/format.ts";
@@ -13,7 +13,7 @@ interface ComposerProps {
   draftKey: string;
   placeholder: string;
   verb: string;
-  onSend: (input: object[]) => Promise<unknown>;
+  onSend: (input: UserMessage[]) => Promise<unknown>;
   /** Given while a task runs, when nothing can be sent. */
   onStop?: () => Promise<unknown>;
   /** For a costly send, which a stray Enter must not start. */

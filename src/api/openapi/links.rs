@@ -31,6 +31,7 @@ fn groups(operation_id: &str) -> &'static [Group] {
         ],
         "listArtifacts" => &[(&["downloadArtifact"], &[("id", "/files/0/container_id"), ("file_id", "/files/0/id")])],
         "shareSession" => &[(&["openShare"], BY_ID), (&["getShare", "revokeShare"], &[("id", "/session_id")])],
+        "createBatch" => &[(&["getBatch", "listBatchItems", "deleteBatch"], &[("name", "/name")])],
         "createUpload" => &[(&["getUpload", "downloadUpload", "deleteUpload"], BY_ID)],
         _ => &[],
     }

@@ -78,7 +78,7 @@ fn every_link_fills_the_path_of_one_operation() {
     let paths: HashMap<_, _> = operations.iter().map(|(path, operation)| (&operation["operationId"], *path)).collect();
     assert_eq!(paths.len(), operations.len(), "an operationId is used twice");
     let groups = find("links", document());
-    assert_eq!(groups.len(), 6);
+    assert_eq!(groups.len(), 7);
     for link in groups.into_iter().flat_map(|group| group.as_object().unwrap().values()) {
         let filled: BTreeSet<_> = link["parameters"].as_object().unwrap().keys().map(String::as_str).collect();
         assert_eq!(filled, path_parameters(paths[&link["operationId"]]), "{link}");

@@ -26,21 +26,9 @@ fn check_result(check: &Check) -> String {
     format!("{verdict}\n\n{fence}text\n{}\n{fence}", output.trim_end())
 }
 
-/// GitLab carries out a line such as `/merge`, with the token's rights. It drops carriage returns before it looks.
-pub fn without_quick_actions(text: &str) -> String {
-    let escaped =
-        |line: &str| if line.trim_start().starts_with('/') { line.replacen('/', "\\/", 1) } else { line.to_owned() };
-    text.replace('\r', "").split('\n').map(escaped).collect::<Vec<_>>().join("\n")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_description_stays_text() {
-        assert_eq!(without_quick_actions("/merge\r\na/b\n\r/approve"), "\\/merge\na/b\n\\/approve");
-    }
 
     #[test]
     fn a_checks_output_cannot_end_its_block() {

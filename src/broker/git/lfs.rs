@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::forge::read;
 use super::{Remote, down, failed, successful};
 use crate::broker::BrokerError;
 use crate::broker::storage::receive;
+use crate::forge::read;
 use crate::link::{LFS_ACTION_HEADER, LFS_BATCH_ROUTE, LFS_URL_HEADER, is_object_id, repository_stem};
 use crate::text::{clip, root_cause};
 

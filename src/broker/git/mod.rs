@@ -1,13 +1,10 @@
 //! Git's HTTP protocol and Git LFS, between a running turn and its repositories. The broker adds the
 //! credential, and lets a push through only to the workspace's repository and under its branch prefix.
 
-mod credential;
 mod description;
-mod forge;
 mod lfs;
 mod pull_request;
 
-pub use credential::AppTokens;
 pub use pull_request::pushed;
 
 use std::sync::Arc;
@@ -26,6 +23,7 @@ use url::Url;
 use super::{Broker, BrokerError};
 use crate::cluster::Tenant;
 use crate::crd::GitSpec;
+use crate::forge;
 use crate::link::{
     LFS_BATCH_ROUTE, LFS_TRANSFER_ROUTE, PUSH_RESULT_TYPE, PushCommands, REPOSITORY_HEADER, git_headers,
 };
@@ -164,8 +162,9 @@ impl<'a> Remote<'a> {
     }
 
     async fn with_credential(&self, request: RequestBuilder) -> Result<RequestBuilder, BrokerError> {
-        let token =
-            credential::token(self.broker, &self.tenant, self.spec, &self.url).await.map_err(|why| failed(&why))?;
+        let token = forge::token(&self.broker.forges, &self.tenant, self.spec, &self.url)
+            .await
+            .map_err(|why| failed(&why.to_string()))?;
         let username = self.spec.username.as_deref().unwrap_or("x-access-token");
         Ok(token.into_iter().fold(request, |request, token| request.basic_auth(username, Some(token))))
     }

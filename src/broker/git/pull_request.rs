@@ -9,13 +9,12 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::credential;
-use super::description::{default_body, without_quick_actions};
-use super::forge::{ForgeApi, gitlab_splits, project, split_gitea_path};
+use super::description::default_body;
 use crate::broker::storage::receive;
 use crate::broker::{Broker, BrokerError};
 use crate::cluster::Tenant;
 use crate::crd::{Forge, GitSpec, PullRequest};
+use crate::forge::{ForgeApi, ForgeError, Repository, project, without_quick_actions};
 use crate::link::{Fact, Publication, Pushed, is_object_id};
 use crate::text::clip;
 
@@ -76,22 +75,6 @@ pub async fn pushed(State(broker): State<Arc<Broker>>, headers: HeaderMap, body:
     Ok(())
 }
 
-/// Sets the prefix under which GitLab knows the repository, and returns the repository's path in the API.
-async fn locate_on_gitlab(api: &mut ForgeApi<'_>) -> String {
-    let home = |project: &str| format!("projects/{}", utf8_percent_encode(project, NON_ALPHANUMERIC));
-    let splits = gitlab_splits(api.repository);
-    if splits.len() > 1 {
-        for (prefix, project) in splits {
-            api.prefix = prefix;
-            if api.call(Method::GET, &home(project), &[], None).await.is_ok() {
-                return home(project);
-            }
-        }
-    }
-    api.prefix = "";
-    home(project(api.repository))
-}
-
 /// Those of one branch.
 struct PullRequests<'a> {
     api: ForgeApi<'a>,
@@ -107,31 +90,25 @@ impl<'a> PullRequests<'a> {
         tenant: &'a Tenant,
         spec: &'a GitSpec,
         repository: &'a Url,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, ForgeError> {
         let forge = spec.forge().ok_or("git.forge is not set")?;
-        let token = credential::token(broker, tenant, spec, repository).await?.ok_or("there is no credential")?;
-        let mut api = ForgeApi { broker, tenant, forge, repository, token, prefix: "" };
-        let home = match forge {
-            Forge::GitHub => format!("repos/{}", project(repository)),
-            Forge::GitLab => locate_on_gitlab(&mut api).await,
-            Forge::Gitea | Forge::Forgejo => {
-                let (prefix, project) = split_gitea_path(repository);
-                api.prefix = prefix;
-                format!("repos/{project}")
-            }
-        };
+        let Repository { api, home, .. } = broker.forges.repository(tenant, forge, spec, repository).await?;
         Ok(Self { api, spec, branch: spec.branch.as_deref().unwrap_or_default(), home })
     }
 
     /// The link to the open one.
-    async fn find(&self) -> Result<Option<String>, String> {
+    async fn find(&self) -> Result<Option<String>, ForgeError> {
         let found = match self.api.forge {
             Forge::GitHub => {
                 let owner = project(self.api.repository).split('/').next().unwrap_or_default();
-                self.list(&[("state", "open"), ("head", &format!("{owner}:{}", self.branch))]).await?.into_iter().next()
+                self.api
+                    .list(&self.path(), &[("state", "open"), ("head", &format!("{owner}:{}", self.branch))])
+                    .await?
+                    .into_iter()
+                    .next()
             }
             Forge::GitLab => {
-                let open = self.list(&[("state", "opened"), ("source_branch", self.branch)]).await?;
+                let open = self.api.list(&self.path(), &[("state", "opened"), ("source_branch", self.branch)]).await?;
                 open.into_iter().find(|open| open["source_project_id"] == open["target_project_id"])
             }
             Forge::Gitea | Forge::Forgejo => self.search().await?,
@@ -140,11 +117,12 @@ impl<'a> PullRequests<'a> {
     }
 
     /// Gitea cannot list them by branch, and its settings may make a page shorter than was asked.
-    async fn search(&self) -> Result<Option<Value>, String> {
+    async fn search(&self) -> Result<Option<Value>, ForgeError> {
         let is_ours =
             |open: &Value| open["head"]["ref"] == self.branch && open["head"]["repo_id"] == open["base"]["repo_id"];
         for page in 1..=MAX_PAGES {
-            let open = self.list(&[("state", "open"), ("limit", "50"), ("page", &page.to_string())]).await?;
+            let open =
+                self.api.list(&self.path(), &[("state", "open"), ("limit", "50"), ("page", &page.to_string())]).await?;
             if open.is_empty() || open.iter().any(is_ours) {
                 return Ok(open.into_iter().find(is_ours));
             }
@@ -152,12 +130,7 @@ impl<'a> PullRequests<'a> {
         Ok(None)
     }
 
-    async fn list(&self, query: &[(&str, &str)]) -> Result<Vec<Value>, String> {
-        let listed = self.api.call(Method::GET, &self.path(), query, None).await?;
-        serde_json::from_value(listed).map_err(|_| format!("{} did not answer with a list", self.api.forge))
-    }
-
-    async fn open(&self, asked: &PullRequest, text: &str) -> Result<String, String> {
+    async fn open(&self, asked: &PullRequest, text: &str) -> Result<String, ForgeError> {
         let branch = self.branch;
         let base = self.base(asked).await?;
         let is_draft = asked.draft == Some(true);
@@ -177,7 +150,7 @@ impl<'a> PullRequests<'a> {
         self.link(&self.api.call(Method::POST, &self.path(), &[], Some(body)).await?)
     }
 
-    async fn base(&self, asked: &PullRequest) -> Result<Value, String> {
+    async fn base(&self, asked: &PullRequest) -> Result<Value, ForgeError> {
         if let Some(base) = &asked.base {
             return Ok(json!(base));
         }
@@ -186,7 +159,7 @@ impl<'a> PullRequests<'a> {
             let path = format!("{}/{branches}/{}", self.home, utf8_percent_encode(start, NON_ALPHANUMERIC));
             match self.api.call(Method::GET, &path, &[], None).await {
                 // A session may also start from a tag or a commit.
-                Err(why) if why.contains("HTTP 404") => {}
+                Err(why) if why.is_not_found() => {}
                 found => return found.map(|_| json!(start)),
             }
         }
@@ -197,10 +170,10 @@ impl<'a> PullRequests<'a> {
         format!("{}/{}", self.home, if self.api.forge == Forge::GitLab { "merge_requests" } else { "pulls" })
     }
 
-    fn link(&self, pull_request: &Value) -> Result<String, String> {
+    fn link(&self, pull_request: &Value) -> Result<String, ForgeError> {
         let link = &pull_request[if self.api.forge == Forge::GitLab { "web_url" } else { "html_url" }];
         let is_link =
             |link: &&str| link.len() <= MAX_LINK_BYTES && (link.starts_with("https://") || link.starts_with("http://"));
-        link.as_str().filter(is_link).map(str::to_owned).ok_or_else(|| "the answer has no link".to_owned())
+        link.as_str().filter(is_link).map(str::to_owned).ok_or_else(|| "the answer has no link".into())
     }
 }

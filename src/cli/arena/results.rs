@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::cli::output::{cell, dollars, one_line, table};
+use super::plan::{Entrant, Plan, Slot};
+use crate::cli::output::{self, cell, dollars, one_line, table};
 use crate::cli::{items, response, text};
 use crate::text::clip;
 
@@ -33,23 +34,26 @@ pub struct Run {
     error: Option<String>,
     output: String,
     check_output: Option<String>,
+    /// Which of the comparison's tasks it ran, from 1.
+    task: usize,
 }
 
 impl Run {
     /// `waited` stands in for the time where the server reports none.
     pub fn new(
-        (entrant, harness, run): (usize, &str, u32),
-        request: &Value,
+        plan: &Plan,
+        Slot { entrant, task, run }: Slot,
         outcome: anyhow::Result<Value>,
         waited: Duration,
     ) -> Self {
+        let Entrant { name: harness, model, .. } = &plan.entrants[entrant];
         let (error, response) = match outcome {
             Ok(response) => (response::cause(&response), response),
-            Err(error) => (format!("{error:#}"), json!({"status": NO_RESPONSE, "model": request["model"]})),
+            Err(error) => (format!("{error:#}"), json!({"status": NO_RESPONSE, "model": model})),
         };
         let usage = &response["usage"];
         let metadata = &response["metadata"];
-        let is_checked = request["uhpop_check"].is_string();
+        let is_checked = plan.tasks[task].check.is_some();
         let is_check_missing = is_checked && response["status"] == "completed" && metadata["uhpop_check"].is_null();
         let error = if is_check_missing { "The server did not run the check.".to_owned() } else { error };
         let owned = |value: &Value| value.as_str().map(str::to_owned);
@@ -71,11 +75,12 @@ impl Run {
             error: Some(error).filter(|error| !error.is_empty()),
             output: response::answer(&response),
             check_output: owned(&metadata["uhpop_check"]["output"]),
+            task: task + 1,
         }
     }
 
-    pub fn position(&self) -> (usize, u32) {
-        (self.entrant, self.run)
+    pub fn position(&self) -> (usize, usize, u32) {
+        (self.entrant, self.task, self.run)
     }
 
     pub fn has_ended(&self) -> bool {
@@ -121,26 +126,13 @@ pub fn summary(runs: &[Run]) -> String {
 }
 
 pub fn csv(runs: &[Run]) -> anyhow::Result<String> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for (index, run) in runs.iter().enumerate() {
-        let Value::Object(fields) = json!(run) else { continue };
-        if index == 0 {
-            writer.write_record(fields.keys())?;
-        }
-        writer.write_record(fields.values().map(|value| inert(cell(value))))?;
-    }
-    Ok(String::from_utf8(writer.into_inner()?)?)
-}
-
-/// A spreadsheet would take the text for a formula.
-fn inert(text: String) -> String {
-    let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-    if is_formula { format!("'{text}") } else { text }
+    output::csv(&runs.iter().map(|run| json!(run)).collect::<Vec<_>>())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cli::arena::plan::Task;
 
     #[test]
     fn a_refused_run_counts_against_success_and_not_in_the_means() {
@@ -152,8 +144,14 @@ mod tests {
                 json!({"status": "completed", "model": "m", "metadata": metadata, "output": output, "usage": usage, "uhpop_duration_ms": milliseconds}),
             )
         };
+        let plan = Plan {
+            entrants: vec![Entrant { name: "h".into(), harness_id: None, model: None }],
+            tasks: vec![Task { input: String::new(), check: Some("true".into()) }],
+            runs: 1,
+            files: Vec::new(),
+        };
         let runs = [response(true, 1000), response(false, 2000), Err(anyhow::anyhow!("refused"))]
-            .map(|outcome| Run::new((0, "h", 1), &json!({"uhpop_check": "true"}), outcome, Duration::from_secs(60)));
+            .map(|outcome| Run::new(&plan, plan.slots()[0], outcome, Duration::from_secs(60)));
         assert_eq!(one_line(summary(&runs).lines().nth(1).unwrap()), "h m 1/3 - 100 1.5 1.0");
         assert!(csv(&runs).unwrap().contains(r#"h,m,1,completed,false,false,,90,10,2.0,1,,,,"'=1+1,""a""","#));
     }

@@ -32,7 +32,7 @@ struct Entry {
     uid: Option<String>,
     place: Place,
     harness: String,
-    predecessor: Option<String>,
+    prerequisites: Vec<String>,
 }
 
 impl Backlog {
@@ -45,14 +45,14 @@ impl Backlog {
         self.remove(&name);
         let created = task.creation_timestamp().map_or(0, |time| time.0.as_second());
         let version = task.resource_version().and_then(|version| version.parse().ok()).unwrap_or(0);
-        let predecessor = task.predecessor().cloned();
-        if let Some(predecessor) = &predecessor {
-            self.followers.entry(predecessor.clone()).or_default().insert(name.clone());
+        let prerequisites: Vec<_> = task.spec.prerequisites().cloned().collect();
+        for prerequisite in &prerequisites {
+            self.followers.entry(prerequisite.clone()).or_default().insert(name.clone());
         }
         let harness = task.spec.harness.clone().unwrap_or_default();
         self.tasks.insert(
             name.clone(),
-            Entry { uid: task.uid(), place: (created, version, name.clone()), harness, predecessor },
+            Entry { uid: task.uid(), place: (created, version, name.clone()), harness, prerequisites },
         );
         self.join_line(&name);
     }
@@ -62,8 +62,8 @@ impl Backlog {
         self.leave_line(name);
         self.blocked.remove(name);
         self.awaiting_turn.remove(name);
-        if let Some(predecessor) = self.tasks.remove(name).and_then(|entry| entry.predecessor) {
-            remove_from(&mut self.followers, &predecessor, |followers| {
+        for prerequisite in self.tasks.remove(name).into_iter().flat_map(|entry| entry.prerequisites) {
+            remove_from(&mut self.followers, &prerequisite, |followers| {
                 followers.remove(name);
                 followers.is_empty()
             });

@@ -4,7 +4,9 @@
 mod backlog;
 mod files;
 mod notice;
+mod pipeline;
 mod predecessor;
+mod quotes;
 mod request;
 mod status;
 
@@ -20,6 +22,7 @@ use serde_json::{Value, json};
 
 use self::backlog::Backlog;
 use self::status::{Observed, Printed};
+use super::child;
 use super::reconciler::{self, Error};
 use super::report::{Progress, Summary};
 use crate::admission::{Admission, Awaited, Source, Subject};
@@ -35,6 +38,9 @@ const FIRST_STATUS_MS: i64 = 400;
 
 /// A task's place in line is worth a write only if it stays there.
 const LINE_STATUS_MS: i64 = 2000;
+
+/// How often a task is looked at whose TTL has passed while a task, a batch or a trigger has yet to read its end.
+const NEEDED_PERIOD: Duration = Duration::from_secs(3);
 
 struct Reconciler {
     admission: Arc<Admission>,
@@ -94,7 +100,7 @@ impl Reconciler {
         }
         let observed = match self.find_turn(&task).await? {
             Some(turn) => self.observe(turn).await.map_err(Error::from),
-            None => self.admit(&task).await,
+            None => self.admit(&task).await.map(|observed| fail_if_blocked(&task, observed)),
         };
         self.change_backlog(|backlog| place_in_backlog(backlog, &task.name_any(), &observed));
         let observed = observed?;
@@ -208,8 +214,12 @@ impl Reconciler {
             backlog.note(task);
             backlog.watch_surroundings(&name);
         });
-        let previous_response_id = match predecessor::resolve(&self.admission.ledger, &self.tenant, task).await? {
-            Ok(previous) => previous,
+        if let Err(summary) = quotes::check(&task.spec) {
+            return Ok(Err(summary));
+        }
+        let ledger = &self.admission.ledger;
+        let earlier = match pipeline::resolve(ledger, &self.tenant, task).await? {
+            Ok(earlier) => earlier,
             Err(summary) => return Ok(Err(summary)),
         };
         let is_first = {
@@ -227,8 +237,9 @@ impl Reconciler {
         if let Err(denial) = self.admission.check_room(&self.tenant, task).await {
             return Summary::of_denial(&denial, Subject::Task(&task.spec)).map(Err);
         }
+        let input = quotes::input(ledger, &self.tenant, &task.spec, &earlier.steps).await?;
         let files = files::read(&self.admission.client, task).await?;
-        Ok(files.and_then(|files| request::of(&self.tenant, &task.spec, previous_response_id, files)))
+        Ok(input.and_then(|input| request::of(&self.tenant, &task.spec, input, earlier.previous_response_id, files?)))
     }
 
     async fn expire(&self, task: &HarnessTask) -> Result<Action, Error> {
@@ -240,6 +251,10 @@ impl Reconciler {
             // The scheduler's timer cannot reach years ahead.
             return Ok(Action::requeue(Duration::from_millis(left).min(Duration::from_hours(24))));
         }
+        let is_needed = !self.backlog.lock().after_task_change(&task.name_any()).is_empty();
+        if is_needed || child::is_awaited(&self.admission.ledger, task).await? {
+            return Ok(Action::requeue(NEEDED_PERIOD));
+        }
         let this_one = DeleteParams::default().preconditions(Preconditions { uid: task.uid(), resource_version: None });
         call(self.tenant.tasks.api.delete(&task.name_any(), &this_one)).await?;
         Ok(Action::await_change())
@@ -249,6 +264,17 @@ impl Reconciler {
 /// Whether the task is an applied one that shows no sign of a turn.
 fn may_be_admitted(task: &HarnessTask) -> bool {
     task.spec.response_id.is_none() && task.response_id().is_none() && !task.phase().is_some_and(Phase::is_terminal)
+}
+
+fn fail_if_blocked(task: &HarnessTask, observed: Observed) -> Observed {
+    match observed {
+        Observed::NotAdmitted(summary)
+            if summary.progress == Progress::Blocked && task.spec.fail_if_blocked == Some(true) =>
+        {
+            Observed::NotAdmitted(Summary { progress: Progress::Bad, awaited: None, ..summary })
+        }
+        observed => observed,
+    }
 }
 
 /// Puts a task where in the backlog it will be woken by what it waits for.
@@ -265,9 +291,13 @@ fn place_in_backlog(backlog: &mut Backlog, name: &str, observed: &Result<Observe
     match awaited {
         Awaited::Backlog | Awaited::Room | Awaited::Storage => {}
         Awaited::RoomOfHarness => backlog.close_line_of(name),
-        Awaited::Task | Awaited::Turn | Awaited::ConfigMap | Awaited::Repair | Awaited::Resumption => {
-            backlog.leave_line(name)
-        }
+        Awaited::Task
+        | Awaited::Turn
+        | Awaited::ConfigMap
+        | Awaited::Cluster
+        | Awaited::Forge
+        | Awaited::Repair
+        | Awaited::Resumption => backlog.leave_line(name),
     }
     if !matches!(awaited, Awaited::Turn | Awaited::RoomOfHarness) {
         backlog.ignore_progress(name);

@@ -1,10 +1,11 @@
-//! Turns `spec.continues` or `spec.handoffFrom` into a response id.
+//! Turns `spec.continues` or `spec.handoffFrom` into a response id, for a task without `onlyIf`.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use kube::ResourceExt;
 
+use super::may_be_admitted;
 use crate::admission::Awaited;
 use crate::cluster::{Guarded, Tenant};
 use crate::controller::report::{Progress, Summary};
@@ -37,16 +38,9 @@ pub async fn resolve(ledger: &Ledger, tenant: &Tenant, task: &HarnessTask) -> st
 
 fn by_name(task: &HarnessTask, name: &str, find: impl Fn(&str) -> Option<Arc<Guarded<HarnessTask>>>) -> Resolution {
     let found = find(name);
-    let Some(previous) = found.as_ref().and_then(|found| found.0.as_ref().ok()) else {
-        let summary = Summary::waiting(Awaited::Task, "TaskNotFound", format!("Waiting for task '{name}' to exist."));
-        return Err(Summary { progress: Progress::Blocked, ..summary });
-    };
+    let previous = found.as_ref().and_then(|found| found.0.as_ref().ok()).ok_or_else(|| missing(name))?;
     match (previous.phase().filter(|phase| phase.is_terminal()), previous.response_id()) {
-        // The task that closes a cycle finds it, so one that is waiting need not walk its chain again.
-        (None, _) if !has_waited(task) && leads_back(task, &find) => {
-            Err(Summary::new(Progress::Bad, "ContinuesCycle", format!("Task '{name}' in turn waits for this one.")))
-        }
-        (None, _) => Err(running(name, Awaited::Task)),
+        (None, _) => Err(unfinished(task, name, &find)),
         (Some(Phase::Failed), _) if needs_success(task) => Err(failed(name, "failed")),
         (Some(_), None) => Err(failed(name, "never ran")),
         (Some(_), Some(response_id)) => Ok(Some(response_id.to_owned())),
@@ -69,21 +63,46 @@ fn has_waited(task: &HarnessTask) -> bool {
     task.status.iter().flat_map(|status| &status.conditions).any(|condition| condition.reason == WAITING)
 }
 
-fn leads_back(task: &HarnessTask, find: impl Fn(&str) -> Option<Arc<Guarded<HarnessTask>>>) -> bool {
-    let own_name = task.name_any();
-    let mut seen = HashSet::new();
-    let waits_for =
-        |name: &String| find(name)?.0.as_ref().ok().filter(|task| task.response_id().is_none())?.predecessor().cloned();
-    std::iter::successors(task.predecessor().cloned(), waits_for)
-        .take_while(|name| seen.insert(name.clone()))
-        .any(|name| name == own_name)
+pub fn missing(name: &str) -> Summary {
+    let summary = Summary::waiting(Awaited::Task, "TaskNotFound", format!("Waiting for task '{name}' to exist."));
+    Summary { progress: Progress::Blocked, ..summary }
 }
 
-fn running(previous: &str, awaited: Awaited) -> Summary {
+/// What becomes of a task while one that it names has not ended: it waits, unless it would for ever.
+pub fn unfinished(task: &HarnessTask, name: &str, find: impl Fn(&str) -> Option<Arc<Guarded<HarnessTask>>>) -> Summary {
+    // The task that closes a cycle finds it, so one that is waiting need not walk its chain again.
+    match (!has_waited(task)).then(|| cycle_through(task, find)).flatten() {
+        Some(first) => {
+            let reason = if task.predecessor() == Some(first) { "ContinuesCycle" } else { "NeedsCycle" };
+            Summary::new(Progress::Bad, reason, format!("Task '{first}' in turn waits for this one."))
+        }
+        None => running(name, Awaited::Task),
+    }
+}
+
+/// The prerequisite by which the task waits for itself, if it does.
+fn cycle_through(task: &HarnessTask, find: impl Fn(&str) -> Option<Arc<Guarded<HarnessTask>>>) -> Option<&String> {
+    let own_name = task.name_any();
+    let mut seen = HashSet::new();
+    task.spec.prerequisites().find(|first| {
+        let mut unseen = vec![(*first).clone()];
+        while let Some(name) = unseen.pop() {
+            if name == own_name {
+                return true;
+            }
+            let found = seen.insert(name.clone()).then(|| find(&name)).flatten();
+            let waiting = found.as_ref().and_then(|found| found.0.as_ref().ok()).filter(|task| may_be_admitted(task));
+            unseen.extend(waiting.iter().flat_map(|task| task.spec.prerequisites()).cloned());
+        }
+        false
+    })
+}
+
+pub fn running(previous: &str, awaited: Awaited) -> Summary {
     Summary::waiting(awaited, WAITING, format!("Waiting for '{previous}' to end."))
 }
 
-fn failed(previous: &str, how: &str) -> Summary {
+pub fn failed(previous: &str, how: &str) -> Summary {
     Summary::new(Progress::Bad, "PreviousTaskFailed", format!("'{previous}', which this task follows, {how}."))
 }
 

@@ -1,6 +1,6 @@
 //! A task's status, as a function of what was observed.
 
-use crate::controller::report::{Progress, Summary, time};
+use crate::controller::report::{Progress, Summary, reason_of, time};
 use crate::crd::{
     CommandStatus, GitStatus, HarnessTask, HarnessTaskStatus, Phase, TaskArtifact, TaskQuestion, TaskRefusal, TaskUsage,
 };
@@ -99,7 +99,12 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Summary, HarnessTaskStatus
     (summary, status)
 }
 
-fn summarise(turn: &Turn, holdup: Option<Holdup>) -> (Phase, Summary) {
+/// Those of its condition `Succeeded`.
+pub fn reason_and_message(task: &HarnessTask) -> (String, String) {
+    reason_of(task.status.as_ref().map_or(&[], |status| &status.conditions), "Succeeded")
+}
+
+pub fn summarise(turn: &Turn, holdup: Option<Holdup>) -> (Phase, Summary) {
     let pod = &turn.pod_name;
     let options = &turn.plan.options;
     match (&turn.outcome, turn.started_at, holdup) {

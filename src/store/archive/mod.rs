@@ -15,7 +15,7 @@ use super::{Connection, Result, sql};
 const VERSION: u32 = 1;
 
 /// Each comes after those that it refers to. The others are about Pods and work in progress, or follow from these.
-const TABLES: [&str; 24] = [
+const TABLES: [&str; 29] = [
     "owners",
     "blobs",
     "holds",
@@ -40,6 +40,11 @@ const TABLES: [&str; 24] = [
     "transcripts",
     "deliveries",
     "oauth_tokens",
+    "batches",
+    "batch_items",
+    "triggers",
+    "firings",
+    "threads",
 ];
 
 #[derive(Deserialize, Serialize)]

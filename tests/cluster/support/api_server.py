@@ -10,7 +10,7 @@ import tempfile
 import httpx
 
 GROUPS = {
-    "apis/uhp-operator.dev/v1alpha1": ["harnesstasks", "harnesses"],
+    "apis/uhp-operator.dev/v1alpha1": ["harnesstriggers", "harnessbatches", "harnesstasks", "harnesses"],
     "api/v1": [
         "pods",
         "secrets",

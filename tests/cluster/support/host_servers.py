@@ -47,17 +47,18 @@ class Received:
     headers: dict
     body: bytes
     at: float
+    method: str
 
 
 @contextlib.contextmanager
 def serving(respond):
-    """Yields its URL. `respond` takes each GET or POST, and returns a status and JSON."""
+    """Yields its URL. `respond` takes each request, and returns a status and JSON."""
 
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
             body = self.rfile.read(int(self.headers.get("content-length") or 0))
             headers = {name.lower(): value for name, value in self.headers.items()}
-            status, content = respond(Received(self.path, headers, body, time.monotonic()))
+            status, content = respond(Received(self.path, headers, body, time.monotonic(), self.command))
             raw = b"" if content is None else json.dumps(content).encode()
             with contextlib.suppress(ConnectionError):
                 self.send_response_only(status)
@@ -66,7 +67,7 @@ def serving(respond):
                 self.end_headers()
                 self.wfile.write(raw)
 
-        do_GET = do_POST = answer  # noqa: N815
+        do_GET = do_POST = do_PUT = do_PATCH = answer  # noqa: N815
 
         def log_message(self, *_):
             pass

@@ -1,3 +1,5 @@
+import { Fragment } from "preact";
+import { steerBatch } from "../../api/batches.ts";
 import { path } from "../../api/http.ts";
 import { cancelTask } from "../../api/tasks.ts";
 import type { InputItem, Task } from "../../api/types.ts";
@@ -17,24 +19,41 @@ import { Outputs } from "./outputs.tsx";
 import { useRuns } from "./runs.ts";
 import { Scoreboard } from "./scoreboard.tsx";
 
-export function ComparisonPage({ id, runIds }: { id: string; runIds: string[] }) {
-  const { canRun, findHarness } = useTenant();
-  const ids = [...new Set(runIds)].filter(Boolean).slice(0, MAX_PAIRS * MAX_RUNS);
-  const runs = useRuns(ids);
+export function ComparisonPage({ id, runIds }: { id: string; runIds?: string[] }) {
+  const { canRun, findHarness, harnessName } = useTenant();
+  const runs = useRuns(id, runIds && [...new Set(runIds)].filter(Boolean).slice(0, MAX_PAIRS * MAX_RUNS));
   const stopping = useAction();
-  const tasks = runs.data ?? [];
+  const { batch, items = [], tasks = [], deleted = 0 } = runs.data ?? {};
   const running = tasks.filter((task) => task.status === "in_progress");
-  const refusals = (history.state as { refusals?: string[] } | null)?.refusals ?? [];
+  const total = batch?.total ?? tasks.length;
+  const unfinished = batch ? batch.waiting + batch.active : running.length;
+  const refused = items.filter(({ state, details }) => state === "failed" && !details.response_id);
+  const refusals = new Set(
+    refused.map(({ item, details }) => `${harnessName(item.harness ?? "")}: ${details.message}`),
+  );
+  const taskNumbers = new Map(items.map(({ item, details }) => [details.response_id, Number(item.task ?? 1)]));
+  const numberOf = (task: Task) => taskNumbers.get(task.id) ?? 1;
+  const sets = [...new Set(tasks.map(numberOf))]
+    .sort((a, b) => a - b)
+    .map((number) => tasks.filter((task) => numberOf(task) === number));
 
-  const rows = () => exportRows(tasks, (harnessId) => findHarness(harnessId)?.uhpop_resource ?? harnessId);
-  const filename = `arena-${id.slice(0, 8)}`;
-  const stop = () => Promise.all(running.map((task) => cancelTask(task.id))).then(runs.reload);
-  const actions = tasks.length > 0 && (
+  const rows = () => exportRows(tasks, (harnessId) => findHarness(harnessId)?.uhpop_resource ?? harnessId, numberOf);
+  const filename = batch?.name ?? `arena-${id.slice(0, 8)}`;
+  const stop = async () => {
+    await (batch ? steerBatch(id, "cancel") : Promise.all(running.map((task) => cancelTask(task.id))));
+    await runs.reload();
+  };
+  const actions = total > 0 && (
     <>
-      {canRun && running.length > 0 && (
+      {canRun && unfinished > 0 && (
         <button disabled={stopping.isBusy} onClick={() => stopping.run(stop)}>
           <Icon name="stop" /> Stop all
         </button>
+      )}
+      {batch && (
+        <a class="button" href={path`#/batches/${id}`}>
+          <Icon name="batch" /> Batch
+        </a>
       )}
       <button onClick={() => save(`${filename}.csv`, "text/csv", writeCsv(rows()))}>
         <Icon name="download" /> CSV
@@ -44,28 +63,35 @@ export function ComparisonPage({ id, runIds }: { id: string; runIds: string[] })
       </button>
     </>
   );
-  const progress = tasks.length > 0 && `${tasks.length - running.length} of ${plural(tasks.length, "run")} finished`;
+  const progress = total > 0 && `${total - unfinished} of ${plural(total, "run")} finished`;
   return (
-    <Page title="Comparison" lead={progress} actions={actions}>
+    <Page title={batch ? `Comparison ${batch.name}` : "Comparison"} lead={progress} actions={actions}>
       <Failure error={stopping.error} />
-      {refusals.map((refusal) => (
+      {[...refusals].map((refusal) => (
         <Notice tone="warn">Not every run started. {refusal}</Notice>
       ))}
+      {batch?.reason === "InvalidSpec" && <Notice tone="warn">{batch.message}</Notice>}
+      {deleted > 0 && tasks.length > 0 && (
+        <Notice tone="warn">The figures leave out {plural(deleted, "deleted run")}.</Notice>
+      )}
       <Await value={runs}>
-        {([first]) =>
-          first ? (
+        {() =>
+          tasks.length > 0 ? (
             <>
-              {tasks.length < ids.length && (
-                <Notice tone="warn">The figures leave out {plural(ids.length - tasks.length, "deleted run")}.</Notice>
-              )}
-              <Brief task={first} />
               <Scoreboard contenders={contenders(tasks)} />
-              <Outputs contenders={contenders(tasks)} />
+              {sets.map((set) => (
+                <Fragment key={numberOf(set[0]!)}>
+                  <Brief task={set[0]!} />
+                  <Outputs contenders={contenders(set)} />
+                </Fragment>
+              ))}
             </>
-          ) : (
+          ) : deleted > 0 || !batch ? (
             <Empty icon="arena" title="These runs are not here">
               <p>They were deleted, have expired, or belong to another tenant.</p>
             </Empty>
+          ) : (
+            <Empty icon="arena" title="No run has begun" />
           )
         }
       </Await>

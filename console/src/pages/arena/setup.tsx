@@ -1,53 +1,25 @@
 import { useState } from "preact/hooks";
+import type { UserMessage } from "../../api/tasks.ts";
 import type { Harness } from "../../api/types.ts";
 import { navigate } from "../../hooks/route.ts";
-import { useStored } from "../../hooks/stored.ts";
 import { useTenant } from "../../hooks/tenant.ts";
 import { plural } from "../../lib/format.ts";
 import { Composer } from "../../tasks/composer.tsx";
 import { defaultPair, PairPicker, type Pair } from "../../tasks/pickers.tsx";
-import { Ago } from "../../ui/badges.tsx";
 import { IconButton } from "../../ui/buttons.tsx";
 import { Icon } from "../../ui/icon.tsx";
-import { Field, Page, Table } from "../../ui/page.tsx";
+import { Field, Page } from "../../ui/page.tsx";
 import { Await } from "../../ui/states.tsx";
+import { BatchTable } from "../batches/list.tsx";
 import { NoHarnesses } from "../harnesses/list.tsx";
-import { launch, MAX_PAIRS, MAX_RUNS, type Plan } from "./launch.ts";
-
-const REMEMBERED = 10;
-
-/** It has no prompt or output, since it outlasts a sign-out. */
-interface Remembered {
-  to: string;
-  label: string;
-  seconds: number;
-}
+import { launch, MAX_PAIRS, MAX_RUNS, MAX_TASKS, type Brief, type Plan } from "./launch.ts";
 
 export function ArenaPage() {
-  const { harnesses, principal } = useTenant();
-  const [earlier, setEarlier] = useStored<Remembered[]>("localStorage", `arenas:${principal.tenant}`, []);
-  const remember = (latest: Remembered) => setEarlier([latest, ...earlier].slice(0, REMEMBERED));
+  const { harnesses } = useTenant();
   return (
-    <Page title="Arena" lead="Run one task on several harnesses and models, and compare what comes back." isNarrow>
-      <Await value={harnesses}>
-        {(list) => (list.length > 0 ? <Setup harnesses={list} onLaunched={remember} /> : <NoHarnesses />)}
-      </Await>
-      {earlier.length > 0 && (
-        <Table columns={["Earlier in this browser", "#Started"]}>
-          {earlier.map(({ to, label, seconds }) => (
-            <tr key={to} class="linked">
-              <td class="main">
-                <a class="clip" href={`#${to}`}>
-                  {label}
-                </a>
-              </td>
-              <td class="muted number">
-                <Ago seconds={seconds} />
-              </td>
-            </tr>
-          ))}
-        </Table>
-      )}
+    <Page title="Arena" lead="Give several harnesses and models the same tasks, and compare what comes back." isNarrow>
+      <Await value={harnesses}>{(list) => (list.length > 0 ? <Setup harnesses={list} /> : <NoHarnesses />)}</Await>
+      <BatchTable isArena />
     </Page>
   );
 }
@@ -60,18 +32,12 @@ function extended(pairs: Pair[], harnesses: Harness[]): Pair[] {
   return [...pairs, defaultPair(unused.length > 0 ? unused : harnesses)];
 }
 
-function Setup({ harnesses, onLaunched }: { harnesses: Harness[]; onLaunched: (latest: Remembered) => void }) {
-  const { harnessName } = useTenant();
-  const [plan, setPlan] = useState<Plan>({ pairs: extended([defaultPair(harnesses)], harnesses), runs: 1, check: "" });
+function Setup({ harnesses }: { harnesses: Harness[] }) {
+  const firstPairs = extended([defaultPair(harnesses)], harnesses);
+  const [plan, setPlan] = useState<Plan>({ name: "", pairs: firstPairs, runs: 1, check: "", moreTasks: [] });
   const change = (changes: Partial<Plan>) => setPlan((old) => ({ ...old, ...changes }));
-  const { pairs, runs, check } = plan;
-
-  async function start(input: object[]) {
-    const { to, refusals } = await launch(plan, input, harnessName);
-    const label = pairs.map((pair) => `${harnessName(pair.harness)} ${pair.model}`.trim()).join(" vs ");
-    onLaunched({ to, label, seconds: Date.now() / 1000 });
-    navigate(to, { state: { refusals } });
-  }
+  const { name, pairs, runs, check, moreTasks } = plan;
+  const start = async (messages: UserMessage[]) => navigate(`/arena/${(await launch(plan, messages)).name}`);
 
   return (
     <>
@@ -118,14 +84,53 @@ function Setup({ harnesses, onLaunched }: { harnesses: Harness[]; onLaunched: (l
             />
           </Field>
         </div>
+        <Field label="Name" hint="Optional. Lower-case letters, digits and hyphens.">
+          <input maxLength={63} value={name} onInput={(event) => change({ name: event.currentTarget.value })} />
+        </Field>
       </section>
+      <MoreTasks tasks={moreTasks} onChange={(moreTasks) => change({ moreTasks })} />
       <Composer
         draftKey="arena"
         placeholder="The task that every contender gets"
-        verb={`Start ${plural(pairs.length * runs, "run")}`}
+        verb={`Start ${plural(pairs.length * runs * (1 + moreTasks.length), "run")}`}
         onSend={start}
         needsModifier
       />
+    </>
+  );
+}
+
+/** The tasks of a set, besides the one in the composer. All get its files. */
+function MoreTasks({ tasks, onChange }: { tasks: Brief[]; onChange: (tasks: Brief[]) => void }) {
+  return (
+    <>
+      {tasks.map((task, at) => {
+        const edit = (changes: Partial<Brief>) => onChange(tasks.with(at, { ...task, ...changes }));
+        return (
+          <section class="card padded stack" aria-label={`Task ${at + 2}`}>
+            <div class="row apart">
+              <h2>Task {at + 2}</h2>
+              <IconButton icon="close" label="Remove" onClick={() => onChange(tasks.toSpliced(at, 1))} />
+            </div>
+            <Field label="Text">
+              <textarea rows={3} value={task.input} onInput={(event) => edit({ input: event.currentTarget.value })} />
+            </Field>
+            <Field label="Its check">
+              <input
+                class="mono"
+                spellcheck={false}
+                value={task.check}
+                onInput={(event) => edit({ check: event.currentTarget.value })}
+              />
+            </Field>
+          </section>
+        );
+      })}
+      <div class="row end">
+        <button disabled={tasks.length + 1 >= MAX_TASKS} onClick={() => onChange([...tasks, { input: "", check: "" }])}>
+          <Icon name="plus" /> Add another task
+        </button>
+      </div>
     </>
   );
 }

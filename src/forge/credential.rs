@@ -11,8 +11,8 @@ use reqwest::Method;
 use serde_json::json;
 use url::Url;
 
-use super::forge::{ForgeApi, project};
-use crate::broker::Broker;
+use super::Forges;
+use super::api::{ForgeApi, ForgeError, project};
 use crate::checkpoint::Digest;
 use crate::cluster::Tenant;
 use crate::crd::{Forge, GitHubApp, GitSpec};
@@ -27,7 +27,7 @@ type AppToken = (Instant, Arc<Renewed<String>>);
 pub struct AppTokens(Mutex<HashMap<Digest, AppToken>>);
 
 /// The token for a repository, which has one only at the origin of the workspace's, or if it fits a pattern.
-pub async fn token(broker: &Broker, tenant: &Tenant, spec: &GitSpec, url: &Url) -> Result<Option<String>, String> {
+pub async fn token(forges: &Forges, tenant: &Tenant, spec: &GitSpec, url: &Url) -> Result<Option<String>, ForgeError> {
     let mut urls: Vec<Url> = spec.urls().filter_map(|url| url.parse().ok()).collect();
     let is_listed = |listed: &Url| listed.origin() == url.origin() && project(listed) == project(url);
     // An App's token names its repositories, so each that a pattern allows has a token of its own.
@@ -40,7 +40,7 @@ pub async fn token(broker: &Broker, tenant: &Tenant, spec: &GitSpec, url: &Url) 
     };
     let secret = tenant.secret(reference).ok_or("its credential is missing")?;
     let Some(app) = &spec.github_app else { return Ok(Some(secret)) };
-    let source = App { broker, tenant, app, private_key: &secret };
+    let source = App { forges, tenant, app, private_key: &secret };
     // An installation has one owner.
     let owner = |url: &Url| project(url).split('/').next().map(str::to_lowercase);
     if !is_listed(home) && urls.iter().any(is_listed) && owner(url) == owner(home)
@@ -53,29 +53,32 @@ pub async fn token(broker: &Broker, tenant: &Tenant, spec: &GitSpec, url: &Url) 
 }
 
 struct App<'a> {
-    broker: &'a Broker,
+    forges: &'a Forges,
     tenant: &'a Tenant,
     app: &'a GitHubApp,
     private_key: &'a str,
 }
 
 /// For that repository alone.
-async fn app_token(&App { broker, tenant, app, private_key }: &App<'_>, repository: &Url) -> Result<String, String> {
+async fn app_token(
+    &App { forges, tenant, app, private_key }: &App<'_>,
+    repository: &Url,
+) -> Result<String, ForgeError> {
     let held = {
         let key = Digest::of(json!([tenant.namespace, repository, app, private_key]).to_string().as_bytes());
-        let mut tokens = broker.app_tokens.0.lock();
+        let mut tokens = forges.app_tokens.0.lock();
         tokens.retain(|_, (made, _)| made.elapsed() < KEPT_FOR);
         tokens.entry(key).or_insert_with(|| (Instant::now(), Arc::default())).1.clone()
     };
     let fetch = async {
         let token = app_jwt(app, private_key)?;
         let names = [project(repository).rsplit('/').next()];
-        let api = ForgeApi { broker, tenant, forge: Forge::GitHub, repository, token, prefix: "" };
+        let api = ForgeApi { catalog: &forges.catalog, tenant, forge: Forge::GitHub, repository, token, prefix: "" };
         let path = format!("app/installations/{}/access_tokens", app.installation_id);
         let answer = api.call(Method::POST, &path, &[], Some(json!({"repositories": names}))).await?;
         let expiry = answer["expires_at"].as_str().and_then(|time| time.parse().ok());
         let life = expiry.and_then(|expiry| Timestamp::now().duration_until(expiry).try_into().ok());
-        answer["token"].as_str().map(str::to_owned).zip(life).ok_or_else(|| "GitHub gave the App no token".to_owned())
+        answer["token"].as_str().map(str::to_owned).zip(life).ok_or_else(|| "GitHub gave the App no token".into())
     };
     held.get(fetch).await
 }

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use reqwest::Method;
+use reqwest::{Method, StatusCode};
 use serde_json::Value;
 use url::Url;
 
-use crate::broker::Broker;
+use crate::catalog::Catalog;
 use crate::cluster::Tenant;
 use crate::crd::Forge;
 use crate::link::repository_stem;
@@ -19,13 +19,46 @@ const MAX_ANSWER_BYTES: usize = 4 * 1024 * 1024;
 
 /// Its address follows from the repository's, so that no setting can send the token elsewhere.
 pub struct ForgeApi<'a> {
-    pub broker: &'a Broker,
+    pub catalog: &'a Catalog,
     pub tenant: &'a Tenant,
     pub forge: Forge,
     pub repository: &'a Url,
     pub token: String,
     /// The path under which the forge is served, such as `/git`.
     pub prefix: &'a str,
+}
+
+/// Why a call did not succeed.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}{quoted}")]
+pub struct ForgeError {
+    /// `None` if the forge did not answer.
+    pub status: Option<StatusCode>,
+    pub message: String,
+    /// What the forge said, after a colon. It can differ between two answers that mean the same.
+    quoted: String,
+}
+
+impl ForgeError {
+    pub fn is_not_found(&self) -> bool {
+        self.status == Some(StatusCode::NOT_FOUND)
+    }
+
+    pub(super) fn with_advice(self, advice: &str) -> Self {
+        Self { message: format!("{advice}. {}", self.message), ..self }
+    }
+}
+
+impl From<String> for ForgeError {
+    fn from(message: String) -> Self {
+        Self { status: None, message, quoted: String::new() }
+    }
+}
+
+impl From<&str> for ForgeError {
+    fn from(message: &str) -> Self {
+        message.to_owned().into()
+    }
 }
 
 /// Such as `owner/name`.
@@ -81,23 +114,35 @@ impl ForgeApi<'_> {
         path: &str,
         query: &[(&str, &str)],
         body: Option<Value>,
-    ) -> Result<Value, String> {
+    ) -> Result<Value, ForgeError> {
         let root = api_root(self.forge, self.repository, self.prefix);
         let mut url = Url::parse(&format!("{root}/{path}")).map_err(|error| error.to_string())?;
         for (name, value) in query {
             url.query_pairs_mut().append_pair(name, value);
         }
-        let reach = self.broker.catalog.reach(self.tenant, &url)?;
+        let reach = self.catalog.reach(self.tenant, &url)?;
         let request = reach.client().await?.request(method, url).bearer_auth(&self.token);
         let request = body.iter().fold(request, |request, body| request.json(body));
         let answer = request.timeout(TIMEOUT).send().await.map_err(|error| root_cause(&error))?;
         let status = answer.status();
+        // GitHub may answer 403 for it.
+        let headers = answer.headers();
+        let is_rate_limit = status == StatusCode::FORBIDDEN
+            && (headers.contains_key("retry-after")
+                || headers.get("x-ratelimit-remaining").is_some_and(|left| left == "0"));
         let bytes = read(answer, MAX_ANSWER_BYTES).await?;
         if !status.is_success() {
             let said = Redactor::new([self.token.clone()]).redact(&String::from_utf8_lossy(&bytes));
-            return Err(format!("{} answered HTTP {}: {}", self.forge, status.as_u16(), clip(&said, 400)));
+            let message = format!("{} answered HTTP {}", self.forge, status.as_u16());
+            let status = Some(if is_rate_limit { StatusCode::TOO_MANY_REQUESTS } else { status });
+            return Err(ForgeError { status, message, quoted: format!(": {}", clip(&said, 400)) });
         }
-        serde_json::from_slice(&bytes).map_err(|_| format!("{} did not answer in JSON", self.forge))
+        serde_json::from_slice(&bytes).map_err(|_| format!("{} did not answer in JSON", self.forge).into())
+    }
+
+    pub async fn list(&self, path: &str, query: &[(&str, &str)]) -> Result<Vec<Value>, ForgeError> {
+        let listed = self.call(Method::GET, path, query, None).await?;
+        serde_json::from_value(listed).map_err(|_| format!("{} did not answer with a list", self.forge).into())
     }
 }
 

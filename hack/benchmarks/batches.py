@@ -1,0 +1,46 @@
+"""What each item of a batch costs the operator, in a small batch and in a large one."""
+
+import time
+
+from benchmarks.growth import operator_seconds
+from benchmarks.probes import Rows, await_calm
+from chaos import simulation
+from support.automation import apply_batch, items
+from support.kube import Kube
+from support.stack import operator_metric
+from support.uhp import Uhp
+
+SIZES = (50, 5000)
+PARALLELISM = 10
+
+
+def measure(api: Uhp, kube: Kube) -> Rows:
+    with simulation.node():
+        harness = kube.harness("claude-code", pod=simulation.ON_NODE)
+        try:
+            # So that the first size does not pay for the operator's first task, or for filling the tenant's Pods.
+            cost_of_each_item(api, kube, harness, SIZES[0])
+            small, large = (cost_of_each_item(api, kube, harness, size) for size in SIZES)
+        finally:
+            kube.clear()
+            simulation.delete_pods(kube.namespace)
+    for index, (what, unit) in enumerate([("Operator CPU", " ms"), ("Calls to the API server", "")]):
+        yield (
+            f"{what} for each item of a batch of {SIZES[0]}, and of {SIZES[1]:,}",
+            f"{small[index]:.1f} and {large[index]:.1f}{unit} ({large[index] / small[index]:.2f})",
+        )
+
+
+def cost_of_each_item(api: Uhp, kube: Kube, harness: str, size: int) -> tuple[float, float]:
+    await_calm()
+    seconds, calls = operator_seconds(), operator_metric("uhp_kubernetes_requests_total")
+    template = {"harness": harness, "input": simulation.script(), "instructions": "{{ item.name }}"}
+    name = apply_batch(
+        kube, template, items=items(*(f"repository-{number}" for number in range(size))), parallelism=PARALLELISM
+    )
+    while (phase := api.get(f"/v1/batches/{name}").json().get("phase")) != "Completed":
+        assert phase in (None, "Pending", "Running"), phase
+        time.sleep(0.5)
+    return (operator_seconds() - seconds) / size * 1000, (
+        operator_metric("uhp_kubernetes_requests_total") - calls
+    ) / size
