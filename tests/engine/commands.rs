@@ -106,10 +106,12 @@ async fn a_cancellation_reaches_what_outlived_the_shell() {
             call(tool, json!({"command": LEAVES_A_CHILD, "yield_time_ms": 20_000})),
             call("wait", json!({"seconds": 60})),
         ]);
-        tokio::select! {
-            ended = engine.prompt("s", "go") => panic!("{ended:?}"),
-            () = eventually(|| fixture.requests().len() == 2) => assert!(is_running(&fixture.read("work/pid"))),
-        }
+        // Not in the branch's handler, which runs after the prompt has been dropped.
+        let meanwhile = async {
+            eventually(|| fixture.requests().len() == 2).await;
+            assert!(is_running(&fixture.read("work/pid")));
+        };
+        tokio::select! { ended = engine.prompt("s", "go") => panic!("{ended:?}"), () = meanwhile => {} }
         eventually(|| !is_running(&fixture.read("work/pid"))).await;
     }
 }

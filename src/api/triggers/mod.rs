@@ -156,7 +156,11 @@ pub async fn read(Caller(tenant): Caller, Path(path): Path<TriggerPath>) -> Resu
     post,
     path = "/v1/triggers/{namespace}/{name}/actions/{action}",
     operation_id = "steerTrigger",
-    params(TriggerPath, ("action" = inline(TriggerAction), Path)),
+    params(
+        ("namespace" = String, Path, description = "The trigger's tenant."),
+        ("name" = String, Path, description = "The trigger's name."),
+        ("action" = inline(TriggerAction), Path),
+    ),
     responses((status = 200, description = "The trigger.", body = TriggerView)),
 )]
 pub async fn steer(
