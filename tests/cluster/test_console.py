@@ -117,7 +117,7 @@ def test_single_sign_on_gives_the_roles_of_its_claims(console):
     console.link("Continue with single sign-on").click()
     console.link("auditors", page).click()
     pages = page.get_by_role("navigation", name="Pages").get_by_role("link")
-    expect(pages).to_have_text(["Sessions", "Harnesses", "Bases and models", "Usage"])
+    expect(pages).to_have_text(["Sessions", "Batches", "Triggers", "Harnesses", "Bases and models", "Usage"])
     tenant = console.select("Tenant", page)
     (other,) = {"team-a", "team-b"} - {tenant.input_value()}
     with page.expect_response("**/v1/auth/session") as switched:

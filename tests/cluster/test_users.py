@@ -66,7 +66,7 @@ def test_no_route_shows_or_changes_what_is_anothers(api, ann):
     routes, tried = ok(api.get("/v1/openapi.json"))["paths"], 0
     for template, operations in routes.items():
         owned = ids.get([*template.removeprefix("/openai").split("/"), ""][2])
-        path = re.sub(r"\{\w+\}", "{}", template).format(*owned or ["builtin", "x"])
+        path = re.sub(r"\{\w+\}", "{}", template).format(*owned or ["builtin", "x", "x"])
         for method, operation in operations.items():
             if "x-uhpop-role" not in operation:
                 continue

@@ -23,16 +23,14 @@ export function RunBadge({ state, details }: { state: RunState; details: RunDeta
 export function RunResult({ details }: { details: RunDetails }) {
   const { reason, message, session_id, pull_request_url } = details;
   return (
-    <div class="stack tight">
-      {message && reason !== "Completed" && reason !== "Running" && <small>{message}</small>}
-      <div class="row">
-        {session_id && <a href={path`#/sessions/${session_id}`}>Session</a>}
-        {pull_request_url && /^https?:\/\//.test(pull_request_url) && (
-          <a href={pull_request_url} target="_blank" rel="noopener noreferrer">
-            Pull request
-          </a>
-        )}
-      </div>
+    <div class="row run-result">
+      {message && reason !== "Completed" && reason !== "Running" && <small class="verbatim">{message}</small>}
+      {session_id && <a href={path`#/sessions/${session_id}`}>Session</a>}
+      {pull_request_url && /^https?:\/\//.test(pull_request_url) && (
+        <a href={pull_request_url} target="_blank" rel="noopener noreferrer">
+          Pull request
+        </a>
+      )}
     </div>
   );
 }

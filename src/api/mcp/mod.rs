@@ -20,7 +20,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::auth::Principal;
 use super::{Server, Shared, body};
-use crate::uhp::schema::ServerSentEvent;
+use crate::api::openapi::ForeignEvent;
 use crate::uhp::{ApiError, parse_object};
 
 const INSTRUCTIONS: &str = "Each harness is an agent with a workspace of its own. Give one work with start_task, and \
@@ -74,7 +74,7 @@ impl ServerHandler for Handler {
         (
             status = 200,
             description = "The answer to a request of MCP's Streamable HTTP.",
-            content((Object = "application/json"), (ServerSentEvent = "text/event-stream")),
+            content((Object = "application/json"), (ForeignEvent = "text/event-stream")),
         ),
         (status = 202, description = "A notification was taken."),
     ),

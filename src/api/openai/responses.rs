@@ -11,11 +11,11 @@ use super::start::{Request, Started, start};
 use super::view::{self, View};
 use crate::api::answers::{Loaded, NO_RETRY};
 use crate::api::auth::Principal;
+use crate::api::openapi::ForeignEvent;
 use crate::api::openapi::headers::{IdempotencyKey, LastEventId};
 use crate::api::tasks::ReadOptions;
 use crate::api::{Server, Shared, body, repeats, streaming};
 use crate::cluster::Tenant;
-use crate::uhp::schema::ServerSentEvent;
 use crate::uhp::{ApiError, Event, parse_object};
 
 /// A response is held as text, parsed, and as text again.
@@ -31,7 +31,7 @@ pub const COPIES: usize = 8;
     responses((
         status = 200,
         description = "OpenAI's response, or its events if stream is true.",
-        content((Object = "application/json"), (ServerSentEvent = "text/event-stream")),
+        content((Object = "application/json"), (ForeignEvent = "text/event-stream")),
     )),
 )]
 pub async fn create(
@@ -67,7 +67,7 @@ pub async fn create(
     responses((
         status = 200,
         description = "Events if stream or Last-Event-ID is given, and otherwise OpenAI's response.",
-        content((Object = "application/json"), (ServerSentEvent = "text/event-stream")),
+        content((Object = "application/json"), (ForeignEvent = "text/event-stream")),
     )),
 )]
 pub async fn read(

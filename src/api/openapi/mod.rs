@@ -27,6 +27,13 @@ const DESCRIPTION: &str = "The Unified Harness Protocol as this server speaks it
 #[openapi(components(schemas(ErrorEnvelope, EventData)))]
 struct SharedSchemas;
 
+/// One message of a stream whose data OpenAI or MCP describes.
+#[derive(utoipa::ToSchema)]
+#[expect(dead_code, reason = "it is only a schema")]
+pub struct ForeignEvent {
+    data: String,
+}
+
 /// This document
 #[utoipa::path(
     get,

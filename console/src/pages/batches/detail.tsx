@@ -115,7 +115,9 @@ function Items({ name }: { name: string }) {
   };
   return (
     <>
-      <Segments label="Items" options={FILTERS} value={filter} onChange={choose} />
+      <div class="row">
+        <Segments label="Items" options={FILTERS} value={filter} onChange={choose} />
+      </div>
       <Await value={listing}>
         {({ items, next_cursor }) => (
           <>

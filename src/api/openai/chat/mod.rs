@@ -15,10 +15,10 @@ use super::start::{Request, Started, start};
 use super::view::{self, View};
 use crate::api::answers::{Loaded, NO_RETRY};
 use crate::api::auth::Principal;
+use crate::api::openapi::ForeignEvent;
 use crate::api::openapi::headers::IdempotencyKey;
 use crate::api::{Server, Shared, body, repeats, streaming};
 use crate::cluster::Tenant;
-use crate::uhp::schema::ServerSentEvent;
 use crate::uhp::{ApiError, parse_object};
 
 /// Run a task, as OpenAI's Chat Completions would
@@ -31,7 +31,7 @@ use crate::uhp::{ApiError, parse_object};
     responses((
         status = 200,
         description = "OpenAI's chat completion, or its chunks if stream is true.",
-        content((Object = "application/json"), (ServerSentEvent = "text/event-stream")),
+        content((Object = "application/json"), (ForeignEvent = "text/event-stream")),
     )),
 )]
 pub async fn create(
