@@ -2043,16 +2043,6 @@ paths:
           enum:
           - suspend
           - resume
-      - name: namespace
-        in: path
-        required: true
-        schema:
-          type: string
-      - name: name
-        in: path
-        required: true
-        schema:
-          type: string
       - $ref: "#/components/parameters/Version"
       responses:
         "200":
@@ -2168,7 +2158,7 @@ paths:
                 type: object
             text/event-stream:
               schema:
-                $ref: "#/components/schemas/ServerSentEvent"
+                $ref: "#/components/schemas/ForeignEvent"
         "202":
           description: A notification was taken.
         default:
@@ -2250,7 +2240,7 @@ paths:
                 type: object
             text/event-stream:
               schema:
-                $ref: "#/components/schemas/ServerSentEvent"
+                $ref: "#/components/schemas/ForeignEvent"
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
@@ -2299,7 +2289,7 @@ paths:
                 type: object
             text/event-stream:
               schema:
-                $ref: "#/components/schemas/ServerSentEvent"
+                $ref: "#/components/schemas/ForeignEvent"
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
@@ -2382,7 +2372,7 @@ paths:
                 type: object
             text/event-stream:
               schema:
-                $ref: "#/components/schemas/ServerSentEvent"
+                $ref: "#/components/schemas/ForeignEvent"
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
@@ -3816,6 +3806,14 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/BundleFile"
+    ForeignEvent:
+      type: object
+      description: One message of a stream whose data OpenAI or MCP describes.
+      required:
+      - data
+      properties:
+        data:
+          type: string
     GitRequest:
       type: object
       description: >-

@@ -1677,6 +1677,10 @@ export interface components {
         Folder: {
             files: components["schemas"]["BundleFile"][];
         };
+        /** @description One message of a stream whose data OpenAI or MCP describes. */
+        ForeignEvent: {
+            data: string;
+        };
         /** @description A task's git settings, laid over the harness's. A `url` that the harness does not serve gets no credential. */
         GitRequest: {
             url?: string | null;
@@ -4507,7 +4511,9 @@ export interface operations {
                 "UHP-Version"?: components["parameters"]["Version"];
             };
             path: {
+                /** @description The trigger's tenant. */
                 namespace: string;
+                /** @description The trigger's name. */
                 name: string;
                 action: "suspend" | "resume";
             };
@@ -4619,7 +4625,7 @@ export interface operations {
                 };
                 content: {
                     "application/json": Record<string, unknown>;
-                    "text/event-stream": components["schemas"]["ServerSentEvent"];
+                    "text/event-stream": components["schemas"]["ForeignEvent"];
                 };
             };
             /** @description A notification was taken. */
@@ -4708,7 +4714,7 @@ export interface operations {
                 };
                 content: {
                     "application/json": Record<string, unknown>;
-                    "text/event-stream": components["schemas"]["ServerSentEvent"];
+                    "text/event-stream": components["schemas"]["ForeignEvent"];
                 };
             };
             default: components["responses"]["Error"];
@@ -4743,7 +4749,7 @@ export interface operations {
                 };
                 content: {
                     "application/json": Record<string, unknown>;
-                    "text/event-stream": components["schemas"]["ServerSentEvent"];
+                    "text/event-stream": components["schemas"]["ForeignEvent"];
                 };
             };
             default: components["responses"]["Error"];
@@ -4828,7 +4834,7 @@ export interface operations {
                 };
                 content: {
                     "application/json": Record<string, unknown>;
-                    "text/event-stream": components["schemas"]["ServerSentEvent"];
+                    "text/event-stream": components["schemas"]["ForeignEvent"];
                 };
             };
             default: components["responses"]["Error"];
