@@ -37,6 +37,9 @@ pub struct LaunchProfile {
     /// For a CLI that cannot carry a conversation over to another API. It starts one with a summary.
     #[serde(default)]
     pub conversation_keeps_api: bool,
+    /// Offers an ACP agent the terminal methods, with which the runner starts its commands.
+    #[serde(default)]
+    pub terminals: bool,
     /// Where under the home folder the CLI finds skills.
     pub skills_dir: Option<String>,
 }

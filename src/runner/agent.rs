@@ -250,6 +250,9 @@ impl Agent {
         let cli = self.cli.as_mut()?;
         let reaction = self.adapter.receive(&cli.receive().await?, wire);
         cli.send(reaction.replies);
+        if let Some(reply) = reaction.deferred_reply {
+            cli.send_when_ready(reply);
+        }
         Some(reaction.frames)
     }
 

@@ -66,6 +66,11 @@ impl Cli {
         }
     }
 
+    pub fn send_when_ready(&self, message: impl Future<Output = Value> + Send + 'static) {
+        let input = self.input.clone();
+        tokio::spawn(async move { input.try_send(message.await).is_ok() });
+    }
+
     /// `None` once the CLI has closed its output or exited.
     pub async fn receive(&mut self) -> Option<Value> {
         self.output.next().await

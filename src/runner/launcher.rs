@@ -18,6 +18,7 @@ use crate::provider::Api;
 /// A plugin's server may have to fetch its own packages first.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 
+#[derive(Clone)]
 pub struct Launcher {
     pub reaper: Reaper,
     pub profile: LaunchProfile,
@@ -40,7 +41,7 @@ impl Launcher {
             std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
         let profile = &self.profile;
-        let fill = |text: &String| self.fill(text, model);
+        let fill = |text: &String| self.fill(text, model, &cli_config.servers);
         let start = Start {
             model: &model.name,
             api: Some(model.api),
@@ -49,6 +50,7 @@ impl Launcher {
             model_id: profile.model_id.as_ref().map(fill),
             servers: &cli_config.servers,
             disabled_tools: &cli_config.setup.disabled_tools,
+            terminal_launcher: profile.terminals.then_some(self),
         };
         let launch = adapter.launch(&self.place, &start);
         for (path, content) in
@@ -114,7 +116,7 @@ impl Launcher {
         command
     }
 
-    fn fill(&self, text: &str, model: &Model) -> String {
+    fn fill(&self, text: &str, model: &Model, servers: &[StdioServer]) -> String {
         let Place { workspace, home, relay_url, runner, .. } = &self.place;
         let version = if matches!(model.api, Api::OpenaiChat | Api::OpenaiResponses) { "/v1" } else { "" };
         let path = match model.api {
@@ -134,5 +136,7 @@ impl Launcher {
             .replace("${UHP_HOME}", &home.display().to_string())
             .replace("${UHP_WORKSPACE}", &workspace.display().to_string())
             .replace("${UHP_MODEL}", &model.name)
+            // Last, so that a placeholder in a server's arguments stays text.
+            .replace("${UHP_MCP_SERVERS}", &StdioServer::by_name(servers).to_string())
     }
 }

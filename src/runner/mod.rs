@@ -38,6 +38,7 @@ mod skill_prompt;
 mod stderr;
 mod strays;
 mod supervisor;
+mod terminals;
 mod turn;
 mod uplink;
 mod volume;

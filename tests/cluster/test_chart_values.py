@@ -1,5 +1,6 @@
 """A platform that is set up differently from the dev stack."""
 
+import json
 import os
 from pathlib import Path
 
@@ -30,9 +31,10 @@ def platform():
         "apis": ["openai-chat"],
         "textToolCalls": True,
     }
+    terminal_agent = {"agent.py": Path(__file__).with_name("terminal_agent.py").read_text()}
     values = {
         "search": None,
-        "bases": {"own": own},
+        "bases": {"own": own, "terminals": {**own, "files": terminal_agent, "terminals": True}},
         "events": {"transport": "direct"},
         "providers": {"late": {"api": "anthropic-messages", **late}, "dead": {"api": "anthropic-messages", **dead}},
         "networkPolicy": {"enabled": False},
@@ -97,6 +99,41 @@ def test_a_platforms_own_acp_agent(kube, api):
     response = api.run("MOCK:recall", harness=kube.harness("own", systemPrompt=standing), max_step=3)
     assert (answer(response), response["usage"]["total_tokens"]) == (f"Recalled: {standing}", 110)
     assert response["metadata"]["ignored_fields"] == ["max_step"]
+
+
+@pytest.fixture(scope="module")
+def in_terminal(platform, shared_kube, shared_api):
+    """Runs a command through ACP's terminal methods. Returns their results by name, and the task's response."""
+    harness, responses = shared_kube.harness("terminals"), [None]
+
+    def run(*then, **command):
+        responses.append(shared_api.run(json.dumps({**command, "then": then}), harness=harness, after=responses[-1]))
+        return json.loads(answer(responses[-1])), responses[-1]
+
+    return run
+
+
+def test_a_terminals_output_is_the_result_of_the_call_that_embeds_it(in_terminal):
+    command = {"command": "echo $WORD; pwd >&2; exit 3", "env": [{"name": "WORD", "value": "né"}], "cwd": "/tmp"}
+    results, response = in_terminal("wait_for_exit", "output", "release", **command)
+    assert results["wait_for_exit"]["exitCode"] == results["output"]["exitStatus"]["exitCode"] == 3
+    assert results["output"]["output"] == tool_output(response) == "né\n/tmp\n"
+
+
+def test_a_terminal_keeps_the_end_of_long_output(in_terminal):
+    results, _ = in_terminal("wait_for_exit", "output", command="seq", args=["100000"], outputByteLimit=13)
+    assert (results["output"]["output"], results["output"]["truncated"]) == ("99999\n100000\n", True)
+
+
+def test_a_killed_terminal_can_be_read_and_a_released_one_cannot(in_terminal):
+    results, _ = in_terminal("kill", "wait_for_exit", "release", "output", command="sleep", args=["300"])
+    assert results["wait_for_exit"]["signal"] == "9"
+    assert "no terminal" in results["output"]["error"]
+
+
+def test_a_terminal_for_a_missing_program_is_an_error(in_terminal):
+    results, _ = in_terminal(command="no-such-program", args=["now"])
+    assert "No such file" in results["create"]["error"]
 
 
 def test_an_agent_without_a_gate_cannot_require_approvals(kube, api):

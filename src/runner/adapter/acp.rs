@@ -5,23 +5,27 @@ use std::path::PathBuf;
 
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{
-    AgentCapabilities, CancelNotification, ContentBlock, ImageContent, InitializeRequest, InitializeResponse,
-    LoadSessionRequest, McpServer, McpServerStdio, NewSessionRequest, PermissionOptionKind, PromptRequest,
-    PromptResponse, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
-    SelectedPermissionOutcome, SessionNotification, SessionUpdate, StopReason, TextContent, ToolCallContent,
-    ToolCallStatus, ToolCallUpdate,
+    AgentCapabilities, CancelNotification, ClientCapabilities, ContentBlock, ImageContent, InitializeRequest,
+    InitializeResponse, LoadSessionRequest, McpServer, McpServerStdio, NewSessionRequest, PermissionOptionKind,
+    PromptRequest, PromptResponse, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
+    ResumeSessionRequest, SelectedPermissionOutcome, SessionNotification, SessionUpdate, StopReason, TextContent,
+    ToolCallContent, ToolCallStatus, ToolCallUpdate,
 };
 use base64::prelude::{BASE64_STANDARD, Engine};
+use futures::FutureExt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Adapter, Launch, Message, Place, Reaction, Start, string};
 use crate::link::{Budget, Cause, Frame, Outcome};
+use crate::runner::terminals::Terminals;
 use crate::runner::wire::Wire;
 
 /// ACP does not say where a message ends, so one item is open at a time.
 const ITEM: &str = "chunk";
+const METHOD_NOT_FOUND: i32 = -32601;
+const INTERNAL_ERROR: i32 = -32603;
 
 #[derive(Default)]
 pub struct Acp {
@@ -43,6 +47,7 @@ pub struct Acp {
     queued: Option<Message>,
     is_thinking: Option<bool>,
     calls: HashMap<String, Progress>,
+    terminals: Option<Terminals>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -60,6 +65,8 @@ struct Progress {
     title: String,
     input: Option<Value>,
     output: String,
+    /// The terminal that the call embeds, whose output is the call's.
+    terminal: Option<String>,
     is_reported: bool,
     is_over: bool,
 }
@@ -99,6 +106,10 @@ impl Acp {
             (Some(session), false) if self.abilities.load_session => {
                 self.request(Step::Load, "session/load", LoadSessionRequest::new(session, cwd).mcp_servers(servers))
             }
+            // To us this is a load without the replay.
+            (Some(session), false) if self.abilities.session_capabilities.resume.is_some() => {
+                self.request(Step::Load, "session/resume", ResumeSessionRequest::new(session, cwd).mcp_servers(servers))
+            }
             _ => {
                 self.is_blank = true;
                 self.request(Step::New, "session/new", NewSessionRequest::new(cwd).mcp_servers(servers))
@@ -130,6 +141,7 @@ impl Acp {
             (Step::Prompt, Ok(result)) => {
                 self.close_item(reaction);
                 self.calls.clear();
+                self.terminals.iter_mut().for_each(Terminals::forget_released);
                 reaction.frames.extend(self.has_unseen_image.then(|| Frame::Ignored { field: "input_image".into() }));
                 reaction.end(match parse::<PromptResponse>(result).map(|result| result.stop_reason) {
                     Some(StopReason::MaxTokens) => Outcome::Incomplete(Budget::MaxOutputTokens),
@@ -181,6 +193,7 @@ impl Acp {
         }
         call.input = fields.raw_input.or(call.input.take());
         let is_over = matches!(fields.status, Some(ToolCallStatus::Completed | ToolCallStatus::Failed));
+        call.terminal = fields.content.iter().flatten().find_map(terminal_id).or(call.terminal.take());
         let content =
             fields.content.map(|content| content.iter().filter_map(content_text).collect::<Vec<_>>().join("\n"));
         // Some agents put only a summary in the content.
@@ -208,8 +221,26 @@ impl Acp {
             }
         }
         if is_over && !std::mem::replace(&mut call.is_over, true) {
-            reaction.frames.push(Frame::ToolResult { call_id: id, output: std::mem::take(&mut call.output) });
+            let printed = call.terminal.take().and_then(|terminal| self.terminals.as_mut()?.take_output(&terminal));
+            let output = std::mem::take(&mut call.output);
+            let output = printed.filter(|printed| !printed.is_empty()).unwrap_or(output);
+            reaction.frames.push(Frame::ToolResult { call_id: id, output });
         }
+    }
+
+    /// Answers a request of the agent's.
+    fn serve(&mut self, id: Value, method: &str, params: &Value, reaction: &mut Reaction) {
+        if let (Some(terminals), Some(action)) = (&mut self.terminals, method.strip_prefix("terminal/")) {
+            match terminals.serve(action, params) {
+                Ok(result) => reaction.deferred_reply = Some(result.map(move |result| success(&id, result)).boxed()),
+                Err(error) => reaction.replies.push(failure(&id, INTERNAL_ERROR, &error.to_string())),
+            }
+            return;
+        }
+        reaction.replies.push(match parse(params).filter(|_| method == "session/request_permission") {
+            Some(request) => success(&id, allow(request)),
+            None => failure(&id, METHOD_NOT_FOUND, "Method not found"),
+        });
     }
 
     fn close_item(&mut self, reaction: &mut Reaction) {
@@ -226,6 +257,21 @@ fn content_text(content: &ToolCallContent) -> Option<String> {
         ToolCallContent::Diff(diff) => Some(format!("Changed {}", diff.path.display())),
         _ => None,
     }
+}
+
+fn terminal_id(content: &ToolCallContent) -> Option<String> {
+    match content {
+        ToolCallContent::Terminal(terminal) => Some(terminal.terminal_id.to_string()),
+        _ => None,
+    }
+}
+
+fn success(id: &Value, result: impl Serialize) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "result": result})
+}
+
+fn failure(id: &Value, code: i32, message: &str) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
 }
 
 /// The relay has let the call through, and the Pod is the sandbox.
@@ -251,12 +297,12 @@ impl Adapter for Acp {
             workspace: place.workspace.clone(),
             servers: start.servers.iter().map(server).collect(),
             model_id: start.model_id.clone(),
+            terminals: start.terminal_launcher.cloned().map(Terminals::new),
             ..Self::default()
         };
-        Launch {
-            greeting: self.request(Step::Initialize, "initialize", InitializeRequest::new(ProtocolVersion::V1)),
-            ..Launch::default()
-        }
+        let offer = ClientCapabilities::new().terminal(self.terminals.is_some());
+        let greeting = InitializeRequest::new(ProtocolVersion::V1).client_capabilities(offer);
+        Launch { greeting: self.request(Step::Initialize, "initialize", greeting), ..Launch::default() }
     }
 
     fn conversation(&self) -> Option<String> {
@@ -302,14 +348,7 @@ impl Adapter for Acp {
                     self.update(update, wire, &mut reaction);
                 }
             }
-            (Some(method), Some(id)) => {
-                reaction.replies.push(match parse(params).filter(|_| method == "session/request_permission") {
-                    Some(request) => json!({"jsonrpc": "2.0", "id": id, "result": allow(request)}),
-                    None => {
-                        json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "Method not found"}})
-                    }
-                })
-            }
+            (Some(method), Some(id)) => self.serve(id.clone(), method, params, &mut reaction),
             (None, Some(id)) if *id == self.requests => {
                 let why = |error: &Value| {
                     format!(

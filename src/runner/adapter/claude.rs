@@ -97,9 +97,7 @@ impl Adapter for ClaudeCode {
         self.has_spoken = false;
         // `--resume` is fatal for a conversation that was never saved, and `--session-id` for one that was.
         self.is_blank = !has_transcript(&place.home.join(".claude/projects"), &format!("{}.jsonl", self.conversation));
-        let server =
-            |server: &StdioServer| (server.name.clone(), json!({"command": server.command, "args": server.args}));
-        let servers = json!({"mcpServers": servers.iter().map(server).collect::<serde_json::Map<_, _>>()});
+        let servers = json!({"mcpServers": StdioServer::by_name(servers)});
         let arguments = [
             "--print",
             "--input-format=stream-json",

@@ -11,13 +11,16 @@ mod tests;
 
 use std::path::PathBuf;
 
-use serde_json::Value;
+use futures::future::BoxFuture;
+use serde_json::{Value, json};
 
+use super::launcher::Launcher;
 use super::wire::Wire;
 use crate::link::{AdapterKind, EngineSetup, Frame, Outcome, Reply};
 use crate::provider::{Api, Capabilities, Image};
 
 /// Where the CLI lives and whom it calls.
+#[derive(Clone)]
 pub struct Place {
     pub workspace: PathBuf,
     pub home: PathBuf,
@@ -34,6 +37,14 @@ pub struct StdioServer {
     pub args: Vec<String>,
 }
 
+impl StdioServer {
+    /// The value of `mcpServers` in the settings of most CLIs.
+    pub fn by_name(servers: &[Self]) -> Value {
+        let entry = |server: &Self| (server.name.clone(), json!({"command": server.command, "args": server.args}));
+        Value::Object(servers.iter().map(entry).collect())
+    }
+}
+
 /// What a new process is to start with.
 #[derive(Default)]
 pub struct Start<'a> {
@@ -44,6 +55,8 @@ pub struct Start<'a> {
     pub servers: &'a [StdioServer],
     pub disabled_tools: &'a [String],
     pub engine: Option<&'a EngineSetup>,
+    /// What starts the agent's commands, if its profile offers it ACP's terminals.
+    pub terminal_launcher: Option<&'a Launcher>,
 }
 
 #[derive(Default)]
@@ -73,6 +86,8 @@ pub struct Message {
 pub struct Reaction {
     pub frames: Vec<Frame>,
     pub replies: Vec<Value>,
+    /// A reply that may have to wait, as for a command's exit.
+    pub deferred_reply: Option<BoxFuture<'static, Value>>,
 }
 
 impl Reaction {

@@ -117,3 +117,22 @@ fn an_acp_agent_that_cannot_load_its_session_is_told_the_conversation() {
     let prompt = hear(&mut adapter, json!({"id": 3, "result": {"sessionId": "new"}})).replies.remove(0);
     assert_eq!(prompt["params"], json!({"sessionId": "new", "prompt": [{"type": "text", "text": "Earlier. Now."}]}));
 }
+
+#[test]
+fn an_acp_agent_that_can_only_resume_keeps_its_own_conversation() {
+    let mut adapter = launched(AdapterKind::Acp);
+    adapter.adopt("old".into());
+    adapter.prompt("m", Message { earlier: "Earlier. ".into(), ..said("Now.") });
+    let greeting = json!({"protocolVersion": 1, "agentCapabilities": {"sessionCapabilities": {"resume": {}}}});
+    let resume = hear(&mut adapter, json!({"id": 1, "result": greeting})).replies.remove(0);
+    assert_eq!((&resume["method"], &resume["params"]["sessionId"]), (&json!("session/resume"), &json!("old")));
+    let prompt = hear(&mut adapter, json!({"id": 2, "result": {}})).replies.remove(0);
+    assert_eq!(prompt["params"], json!({"sessionId": "old", "prompt": [{"type": "text", "text": "Now."}]}));
+}
+
+#[test]
+fn an_acp_agent_that_was_offered_no_terminals_is_refused_one() {
+    let mut adapter = launched(AdapterKind::Acp);
+    let request = json!({"id": 7, "method": "terminal/create", "params": {"sessionId": "s", "command": "true"}});
+    assert_eq!(hear(&mut adapter, request).replies[0]["error"]["code"], -32601);
+}
