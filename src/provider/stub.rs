@@ -25,7 +25,14 @@ pub struct Stub<'a> {
     pub original: Value,
 }
 
-impl Stub<'_> {
+impl<'a> Stub<'a> {
+    /// A stub for the whole of an answer.
+    pub fn new(api: Api, model: &'a str, said: Said) -> Self {
+        // Chosen once, since a client may check that a stream ends under the id that it began with.
+        let original = if api == Api::OpenaiResponses { json!({"id": new_id("resp")}) } else { Value::Null };
+        Self { api, model, said, tokens: Tokens::default(), position: 0, original }
+    }
+
     /// An answer that is not streamed.
     pub fn whole(&self) -> Value {
         self.api.dialect().stub_whole(self)
@@ -70,14 +77,7 @@ mod tests {
         let call =
             ToolCall { name: "bash".into(), arguments: r#"{"command":"ls \"é\""}"#.into(), ..ToolCall::default() };
         for api in [Api::AnthropicMessages, Api::OpenaiResponses, Api::OpenaiChat, Api::Gemini] {
-            let stub = Stub {
-                api,
-                model: "m",
-                said: Said::Call(call.clone()),
-                tokens: Tokens::default(),
-                position: 0,
-                original: Value::Null,
-            };
+            let stub = Stub::new(api, "m", Said::Call(call.clone()));
             let stream = stub.head() + &stub.tail();
             let streamed =
                 stream.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok()).collect();
@@ -87,5 +87,14 @@ mod tests {
                 assert_eq!(calls.seen.iter().map(|seen| &seen.call).collect::<Vec<_>>(), [&call], "{api:?}");
             }
         }
+    }
+
+    #[test]
+    fn a_response_keeps_its_id_through_its_stream() {
+        let stub = Stub::new(Api::OpenaiResponses, "m", Said::Text("Hello.".into()));
+        let stream = stub.head() + &stub.tail();
+        let events = stream.lines().filter_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok());
+        let ids: Vec<_> = events.filter_map(|event| Some(event["response"]["id"].as_str()?.to_owned())).collect();
+        assert_eq!(ids, [ids[0].clone(), ids[0].clone()]);
     }
 }

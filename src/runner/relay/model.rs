@@ -7,12 +7,12 @@ use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::upstream::{Answer, Upstream};
 use super::{gate, keep_alive};
 use crate::link::{ASK_TOOL, Budget, Model, Outcome, Verdict, ask_tool};
-use crate::provider::{self, Api, Call, Request, Said, Stub, Tokens};
+use crate::provider::{self, Api, Call, Request, Said, Stub};
 use crate::runner::Session;
 use crate::runner::turn::Turn;
 use crate::runner::uplink::Uplink;
@@ -150,7 +150,7 @@ fn is_streamed(call: &Call, request: &Request) -> bool {
 }
 
 fn stub_response(call: &Call, request: &Request, model: &str, said: Said) -> Response {
-    let stub = Stub { api: call.api, model, said, tokens: Tokens::default(), position: 0, original: Value::Null };
+    let stub = Stub::new(call.api, model, said);
     if is_streamed(call, request) {
         ([(header::CONTENT_TYPE, "text/event-stream")], stub.head() + &stub.tail()).into_response()
     } else {
