@@ -16,8 +16,8 @@ defaults:
 env:
   RUSTUP_TOOLCHAIN: "1.95"
   # builtin, and the bases whose CLI's package declares MIT or Apache-2.0. Never add claude-code,
-  # which may not be redistributed.
-  PUBLISHED_BASES: builtin,codex,gemini-cli,goose,hermes,kimi-code,mistral-vibe,pi
+  # which may not be redistributed, nor copilot-cli or grok-build, whose terms docs/install.md explains.
+  PUBLISHED_BASES: builtin,cline,codex,deep-agents,deepseek-harness,fast-agent,gemini-cli,goose,hermes,kimi-code,mistral-vibe,oh-my-pi,pi
 
 jobs:
   check:

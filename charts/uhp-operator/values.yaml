@@ -133,13 +133,20 @@ trustedCA: ""
 bases:
   builtin: {enabled: true}
   claude-code: {enabled: true}
+  cline: {enabled: false}
   codex: {enabled: true}
+  copilot-cli: {enabled: false}
+  deep-agents: {enabled: false}
+  deepseek-harness: {enabled: false}
+  fast-agent: {enabled: false}
   gemini-cli: {enabled: false}
   goose: {enabled: false}
+  grok-build: {enabled: false}
   hermes: {enabled: false}
   kilo-code: {enabled: false}
   kimi-code: {enabled: false}
   mistral-vibe: {enabled: false}
+  oh-my-pi: {enabled: false}
   opencode: {enabled: false}
   pi: {enabled: false}
   qwen-code: {enabled: false}

@@ -9,9 +9,14 @@ Json = dict[str, Any]
 
 REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
 # CLIs add context in the user's name: a part that is all markup, or the project's instructions.
-INJECTED = re.compile(r"\A(<[a-z]+[-_][\w-]+[ >].*</[\w-]+>\Z|# AGENTS\.md instructions)", re.DOTALL)
+# Cline and Grok Build put the user's own words in `<user_input>` and `<user_query>`.
+INJECTED = re.compile(
+    r"\A(<(?!user_input|user_query)[a-z]+[-_][\w-]+[ >].*</[\w-]+>\Z|# AGENTS\.md instructions)", re.DOTALL
+)
 # What Claude Code says in the user's name after an interrupt and after a broken stream.
 INTERRUPTED = ("[Request interrupted by user", "Your response above was cut off")
+# DeepSeek Harness adds this after the prompt.
+RUNTIME_CONTEXT = "Current runtime context."
 # LiteLLM turns a system message within a conversation into a user message that opens with this.
 RELAYED_SYSTEM_MESSAGE = "Operator note (not from the user)"
 
@@ -24,6 +29,8 @@ class Conversation:
     """How many tool results follow the prompt."""
     tools: dict[str, str | None]
     """The offered tools, each with its Responses namespace if it has one."""
+    need_description: frozenset[str] = frozenset()
+    """The tools that require the model to describe each call."""
 
 
 def read_conversation(body: Json) -> Conversation:
@@ -41,7 +48,7 @@ def read_conversation(body: Json) -> Conversation:
                 prompt, results = said, 0
             else:
                 results += sum(part.get("type") == "tool_result" or "functionResponse" in part for part in parts)
-    return Conversation(prompt, results, offered_tools(body, items))
+    return Conversation(prompt, results, offered_tools(body, items), tools_that_require("description", body))
 
 
 def user_text(parts: list[Json]) -> str:
@@ -57,7 +64,7 @@ def user_text(parts: list[Json]) -> str:
 
 
 def written_by_user(text: str) -> bool:
-    return bool(text) and not text.startswith(INTERRUPTED) and not INJECTED.match(text)
+    return bool(text) and not text.startswith((*INTERRUPTED, RUNTIME_CONTEXT)) and not INJECTED.match(text)
 
 
 def offered_tools(body: Json, items: list[Json]) -> dict[str, str | None]:
@@ -71,3 +78,9 @@ def offered_tools(body: Json, items: list[Json]) -> dict[str, str | None]:
                 for function in tool.get("functionDeclarations") or [tool.get("function") or tool]:
                     found[function.get("name") or function.get("type") or next(iter(function), "?")] = None
     return found
+
+
+def tools_that_require(argument: str, body: Json) -> frozenset[str]:
+    functions = [tool.get("function") or tool for tool in body.get("tools") or []]
+    schemas = {one.get("name", ""): one.get("parameters") or one.get("input_schema") or {} for one in functions}
+    return frozenset(name for name, schema in schemas.items() if argument in (schema.get("required") or []))

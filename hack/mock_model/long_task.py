@@ -17,7 +17,8 @@ ASKS_FOR_SUMMARY = re.compile(r"summar|compact|snapshot", re.IGNORECASE)
 # Some CLIs never compress the first few messages.
 HEAVY_STEP = 5
 # About 1,000 tokens for each step, since CLIs keep up to 20,000 of the latest as they are.
-FILLER = "printf 'Some output of this step, which takes up room. %.0s' $(seq 85)"
+# Some CLIs cut long lines, and Cline cuts a result of over 8,000 characters.
+FILLER = "yes 'Some output of this step, which takes up room.' | head -n 78"
 # Prints a mark that the command itself lacks, where cutting the output short loses it.
 HEAVY_OUTPUT, HEAVY_MARK = f"{FILLER}; printf MOCK-%s HEAVY; {FILLER}", b"MOCK-HEAVY"
 
@@ -36,7 +37,9 @@ class LongTask:
     def summary(self) -> str:
         # Claude Code looks for the outer element, and Gemini CLI and Qwen Code for the inner one.
         progress = f"{SUMMARY_MARK}: the task goes on after MOCK-STEP {self.word} {self.done}/{self.total}."
-        return f"<summary><state_snapshot>{progress}</state_snapshot></summary>"
+        # Grok Build rejects a short summary.
+        details = " Each step so far has printed its number and some filler." * 12
+        return f"<summary><state_snapshot>{progress}{details}</state_snapshot></summary>"
 
     def last_words(self) -> str:
         return f"Finished all steps of {self.word}."

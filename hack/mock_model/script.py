@@ -14,7 +14,19 @@ from mock_model.long_task import LongTask, find_long_task
 from mock_model.request import Request
 from mock_model.verification import Command, follow_verification
 
-SHELLS = ["Bash", "bash", "exec_command", "shell_command", "shell", "run_shell_command", "terminal", "exec"]
+SHELLS = [
+    "Bash",
+    "bash",
+    "exec_command",
+    "shell_command",
+    "shell",
+    "run_shell_command",
+    "terminal",
+    "exec",
+    "run_commands",
+    "run_terminal_command",
+    "execute",
+]
 ANSWER = ["Hello ", "from ", "the ", "mock."]
 WRITE = "echo hello > out.txt; echo wrote"
 BIG_PATTERN = '0123456789é😀"\\\n'
@@ -107,7 +119,9 @@ def long_task_reply(task: LongTask, conversation: Conversation, request: Request
         return Reply(iter([task.summary()]), is_summary=True)
     if not (shell := offered_shell(conversation)):
         return Reply(iter(ANSWER))
-    content = shell_call(shell, task.next_command()) if task.done < task.total else iter([task.last_words()])
+    content = (
+        shell_call(shell, task.next_command(), conversation) if task.done < task.total else iter([task.last_words()])
+    )
     return Reply(content, extra_tokens=task.extra_tokens(request.model.context_tokens))
 
 
@@ -115,7 +129,7 @@ def verification_reply(step: Command | str, conversation: Conversation) -> Reply
     if isinstance(step, str):
         return Reply(iter([step]))
     shell = offered_shell(conversation)
-    return Reply(shell_call(shell, step.line) if shell else iter(ANSWER))
+    return Reply(shell_call(shell, step.line, conversation) if shell else iter(ANSWER))
 
 
 def stream_error(argument: str) -> Reply:
@@ -144,13 +158,13 @@ def choose_call(directive: Directive, conversation: Conversation) -> Call | None
     shell = offered_shell(conversation)
     match directive.word:
         case "loop" if shell and results < LOOP_STEPS:
-            return shell_call(shell, f"echo step{results}")
+            return shell_call(shell, f"echo step{results}", conversation)
         case _ if results:
             return None
         case "write" | "sh" if shell:
-            return shell_call(shell, directive.argument or WRITE)
+            return shell_call(shell, directive.argument or WRITE, conversation)
         case "force" if tools:
-            return shell_call(directive.argument, WRITE)
+            return shell_call(directive.argument, WRITE, conversation)
         case "call":
             part, _, arguments = directive.argument.partition(" ")
             return named_call(tools, part, json.loads(arguments or "{}")) if tools else None
@@ -167,12 +181,16 @@ def named_call(tools: dict[str, str | None], part: str, arguments: Json) -> Call
     return Call("exec", script=f"text(await tools[{found}.name]({json.dumps(arguments)}))")
 
 
-def shell_call(name: str, command: str) -> Call:
+def shell_call(name: str, command: str, conversation: Conversation) -> Call:
     match name:
         case "exec":  # Codex's code mode, whose input is JavaScript
             return Call(name, script=f"text((await tools.exec_command({json.dumps({'cmd': command})})).output)")
         case "exec_command":
             return Call(name, {"cmd": command})
+        case "run_commands":
+            return Call(name, {"commands": [command]})
+        case _ if name in conversation.need_description:
+            return Call(name, {"command": command, "description": "Run the command"})
     return Call(name, {"command": command})
 
 

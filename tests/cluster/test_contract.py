@@ -15,7 +15,17 @@ from support.uhp import Uhp, answer, citations, inline, items, ok, tool_output, 
 CURRENT_MODELS = ["claude-opus-5-5", "gpt-6-sol", "gemini-3.8-flash", "mock-vllm"]
 SECOND_MODELS = ["claude-sonnet-5-5", "gpt-6.1-sol", "gemini-3.1-pro-preview"]
 # These do not compress in the middle of a task before the provider refuses a call, and then the relay acts first.
-SHORTENED_BY_THE_RELAY = {"gemini-cli", "goose"}
+SHORTENED_BY_THE_RELAY = {"cline", "deep-agents", "deepseek-harness", "gemini-cli", "goose"}
+# What a CLI itself cannot do, by check and base. The support table gives these reasons.
+GAPS = {
+    (
+        "test_image_that_the_provider_refuses",
+        "cline",
+    ): "It drops the images of an ACP prompt, and has them only as files.",
+    ("test_image_that_the_provider_refuses", "grok-build"): "It takes no images over ACP, and has them only as files.",
+    ("test_skill_and_system_prompt", "cline"): "It tells the model a skill's name, but not its description.",
+    ("test_streamed_text", "deepseek-harness"): "It reports each message only once that is whole.",
+}
 
 with Uhp(os.environ["UHP_API_KEY"]) as client:
     INSTALLED = {base["id"]: base for base in ok(client.get("/v1/bases"))["bases"]}
@@ -23,6 +33,8 @@ with Uhp(os.environ["UHP_API_KEY"]) as client:
 
 @pytest.fixture(params=sorted(INSTALLED))
 def base(request):
+    if reason := GAPS.get((request.node.originalname, request.param)):
+        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
     return request.param
 
 
@@ -219,7 +231,7 @@ def test_step_and_time_budgets(api, base):
     assert ["step" in result["output"] for result in items(stepped, "function_call_output")] == [True, True]
     timed = api.run("MOCK:slow", after=api.run(after=stepped), timeout_seconds=2, expect="incomplete")
     assert timed["incomplete_details"] == {"reason": "timeout"}
-    assert answer(api.run(after=timed)).strip() == GREETING
+    assert answer(api.run("MOCK:text", after=timed)).strip() == GREETING
 
 
 def test_provider_401_429_and_500_fail(api, base):
@@ -241,7 +253,10 @@ def test_skill_and_system_prompt(kube, api, base):
 
 
 def test_mcp_server(kube, api, base):
-    response = api.run(call("reverse", text="stressed"), harness=kube.harness(base, mcpServers=[mcp_server(kube)]))
+    prompt = call("reverse", text="stressed")
+    if base == "grok-build":  # which offers no MCP tool under its own name
+        prompt = call("use_tool", tool_name="fixture__reverse", tool_input={"text": "stressed"})
+    response = api.run(prompt, harness=kube.harness(base, mcpServers=[mcp_server(kube)]))
     assert "uhpop_mcp_unavailable" not in response["metadata"]
     assert "reversed:desserts" in tool_output(response)
 
