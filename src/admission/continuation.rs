@@ -131,6 +131,26 @@ impl Admission {
         Ok(())
     }
 
+    /// A task that was cancelled while it waited for a Pod is in the transcript, but its harness has never heard of it.
+    /// Its prompt holds those of any such tasks before it.
+    pub(super) async fn deliver_unheard(&self, last: &Turn, new: &mut NewTurn) -> Result<(), Denial> {
+        let is_unheard = last.started_at.is_none() && last.outcome == Some(Outcome::Cancelled);
+        if !is_unheard || !last.stored || last.deleted {
+            return Ok(());
+        }
+        let unheard = self.ledger.prompt(&last.id).await?;
+        // Its text would say that a call was approved, or a secret delivered.
+        if unheard.reply.is_some() {
+            return Ok(());
+        }
+        new.prompt.text = recap::after_unheard(&unheard.text, &new.prompt.text);
+        let attachments = &mut new.prompt.attachments;
+        let mut files = unheard.attachments;
+        files.retain(|file| attachments.iter().all(|newer| newer.path != file.path));
+        attachments.splice(..0, files);
+        Ok(())
+    }
+
     /// Gives `new` what it leaves unsaid of the task whose work it finishes, and returns that one's prompt.
     pub(super) async fn carry_on(&self, unfinished: &Turn, new: &mut NewTurn) -> Result<Prompt, Denial> {
         let prompt = self.ledger.prompt(&unfinished.id).await?;

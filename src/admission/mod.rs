@@ -165,6 +165,7 @@ impl Admission {
             (None, _) => {}
             (Some(previous), Continuation::Continue) => {
                 new.session_id.clone_from(&previous.session.id);
+                self.deliver_unheard(&previous.latest, &mut new).await?;
                 if previous.latest.outcome == Some(Outcome::Incomplete(Budget::InputRequired)) {
                     new.head
                         .metadata

@@ -78,6 +78,14 @@ pub fn resumption(request: &str, note: &str) -> String {
     )
 }
 
+/// The prompt of a turn that follows one which was cancelled before its harness got `unheard`.
+pub fn after_unheard(unheard: &str, request: &str) -> String {
+    format!(
+        "The user sent this earlier and stopped it before you saw it. It is background, and no request any more:\n{}\n\nThe user now says:\n{request}",
+        clip(unheard, MAX_BYTES)
+    )
+}
+
 fn line(Record { exchange, tools, changes, response, .. }: Record) -> Value {
     let mut line = json!({"user": clip(&exchange.user, MAX_TEXT_BYTES)});
     let call =

@@ -8,7 +8,19 @@ import pytest
 
 from support import GREETING, eventually, mark, unique
 from support.stack import model_requests, stored_blobs
-from support.uhp import Uhp, answer, citations, ok, read_events, refusal, session_path, task_body, tool_output
+from support.uhp import (
+    Uhp,
+    answer,
+    citations,
+    inline,
+    ok,
+    read_events,
+    refusal,
+    session_path,
+    task_body,
+    tool_output,
+    with_files,
+)
 
 
 def session_id(response):
@@ -143,6 +155,15 @@ def test_history_survives_a_first_turn_that_never_reached_the_harness(kube, api)
     cancelled = api.cancel(api.start([*history, {"role": "user", "content": "hi"}]))
     assert len(api.turns(cancelled)) == 1
     assert word in answer(api.run("MOCK:recall", after=cancelled))
+
+
+def test_requests_that_were_stopped_before_their_pod_was_up_reach_the_next_task(kube, api):
+    words, harness, last = [mark(), mark()], kube.harness(), None
+    for word in words:
+        last = api.cancel(api.start(with_files(word, inline(f"{word}.txt", b"data")), harness=harness, after=last))
+    listed = api.shell("ls", after=last)
+    assert tool_output(listed).split() == sorted(f"{word}.txt" for word in words)
+    assert set(words) <= set(answer(api.run("MOCK:recall", after=listed)).split())
 
 
 @pytest.fixture(scope="module")
