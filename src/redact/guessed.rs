@@ -27,10 +27,17 @@ pub fn is_sensitive(header: &str) -> bool {
         .any(|word| header.contains(word))
 }
 
+/// Whether a header or a variable may hold a credential. `GIT_AUTHOR_NAME` and `MAX_TOKENS=4096` only sound so.
+fn may_be_credential(name: &str, value: &str) -> bool {
+    let is_number = value.parse::<u32>().is_ok();
+    let is_harmless = |word: &&str| *word == "author" || (*word == "tokens" && is_number);
+    name.to_lowercase().split(['_', '-']).filter(|word| !is_harmless(word)).any(is_sensitive)
+}
+
 /// Credentials belong in Secrets, but some are written straight into a header, a variable or a URL.
 pub fn hide_credentials(value: &mut Value, is_safe: fn(&str) -> bool) {
     let hide = |name: &str, value: &mut Value| {
-        if is_sensitive(name) && value.as_str().is_some_and(|text| !is_safe(text)) {
+        if value.as_str().is_some_and(|text| may_be_credential(name, text) && !is_safe(text)) {
             *value = json!(REDACTED);
         }
         hide_credentials(value, is_safe);
@@ -69,5 +76,16 @@ mod tests {
         let mut shown = spec("me:hunter@2");
         hide_credentials(&mut shown, |_| false);
         assert_eq!(shown, spec(REDACTED));
+    }
+
+    #[test]
+    fn a_name_that_only_sounds_like_a_credential_is_shown() {
+        for (name, value) in [("MAX_TOKENS", "4096"), ("GIT_AUTHOR_NAME", "Bot")] {
+            assert!(!may_be_credential(name, value), "{name}");
+        }
+        for (name, value) in [("API_TOKENS", "a,b"), ("AUTHOR_KEY", "x"), ("Authorization", "x"), ("PASSWORD", "1234")]
+        {
+            assert!(may_be_credential(name, value), "{name}");
+        }
     }
 }
