@@ -147,7 +147,7 @@ spec:
                     nullable: true
                     type: boolean
                   answerArguments:
-                    description: "With the answer `approve`: a JSON object that is merged over the call's arguments."
+                    description: "With the answer `approve`: a JSON object that is merged over the call's arguments, in which null removes one."
                     maxLength: 262144
                     nullable: true
                     type: string
@@ -2980,7 +2980,7 @@ spec:
                 nullable: true
                 type: boolean
               answerArguments:
-                description: "With the answer `approve`: a JSON object that is merged over the call's arguments."
+                description: "With the answer `approve`: a JSON object that is merged over the call's arguments, in which null removes one."
                 maxLength: 262144
                 nullable: true
                 type: string
@@ -4166,7 +4166,7 @@ spec:
                     nullable: true
                     type: boolean
                   answerArguments:
-                    description: "With the answer `approve`: a JSON object that is merged over the call's arguments."
+                    description: "With the answer `approve`: a JSON object that is merged over the call's arguments, in which null removes one."
                     maxLength: 262144
                     nullable: true
                     type: string

@@ -96,6 +96,6 @@ fn amended(call: &ToolCall, changes: Option<Map<String, Value>>) -> Result<ToolC
         return Err(Denial::WrongAnswer("without arguments, as this call's are not JSON".into()));
     }
     let mut arguments: Map<_, _> = serde_json::from_str(&call.arguments).unwrap_or_default();
-    arguments.extend(changes);
+    crate::provider::amend_arguments(&mut arguments, changes);
     Ok(ToolCall { arguments: Value::Object(arguments).to_string(), ..call.clone() })
 }

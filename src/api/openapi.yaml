@@ -4302,7 +4302,7 @@ components:
           type:
           - object
           - "null"
-          description: Arguments that an approval merges over the call's own.
+          description: Arguments that an approval merges over the call's own. Null removes one.
         uhpop_always:
           type:
           - boolean

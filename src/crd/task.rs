@@ -74,7 +74,7 @@ pub struct HarnessTaskSpec {
     #[schemars(length(min = 1, max = 65_536))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<String>,
-    /// With the answer `approve`: a JSON object that is merged over the call's arguments.
+    /// With the answer `approve`: a JSON object that is merged over the call's arguments, in which null removes one.
     #[schemars(length(max = 262_144))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer_arguments: Option<String>,

@@ -1,7 +1,7 @@
 //! Finds the tool calls in a model's answer, event by event or whole.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::Api;
 use super::json::text;
@@ -15,6 +15,16 @@ pub struct ToolCall {
     pub namespace: Option<String>,
     #[serde(default)]
     pub form: Form,
+}
+
+/// Merges a reviewer's changes over a call's arguments. A null removes its argument.
+pub fn amend_arguments(arguments: &mut Map<String, Value>, changes: Map<String, Value>) {
+    for (name, value) in changes {
+        match value {
+            Value::Null => arguments.retain(|kept, _| *kept != name),
+            value => _ = arguments.insert(name, value),
+        }
+    }
 }
 
 /// The kind of a call. The Responses API has more than the others.

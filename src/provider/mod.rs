@@ -31,7 +31,7 @@ pub use api::{Api, UNSIGNED, normalize_chat_chunk};
 pub use attempts::{Attempt, Attempts};
 pub use betas::{keep_betas, take_betas};
 pub use call::{Call, MAX_BODY_BYTES, forwarded_request_headers, forwarded_response_headers};
-pub use calls::{Calls, Form, Seen, ToolCall};
+pub use calls::{Calls, Form, Seen, ToolCall, amend_arguments};
 pub use error::{Complaint, ErrorAnswer, error_body, error_message, error_response, is_transient};
 #[cfg(feature = "operator")]
 pub use event_stream::EventStream;

@@ -69,7 +69,7 @@ spec:
                 nullable: true
                 type: boolean
               answerArguments:
-                description: "With the answer `approve`: a JSON object that is merged over the call's arguments."
+                description: "With the answer `approve`: a JSON object that is merged over the call's arguments, in which null removes one."
                 maxLength: 262144
                 nullable: true
                 type: string

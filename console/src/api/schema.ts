@@ -1836,7 +1836,7 @@ export interface components {
             input_request_id: string;
             /** @description An option's id or any text. A secret reads back as null. */
             answer: string | null;
-            /** @description Arguments that an approval merges over the call's own. */
+            /** @description Arguments that an approval merges over the call's own. Null removes one. */
             uhpop_arguments?: Record<string, unknown> | null;
             /** @description Whether an approval on base `builtin` allows such calls from now on. */
             uhpop_always?: boolean | null;

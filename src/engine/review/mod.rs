@@ -31,7 +31,7 @@ pub struct Pending {
 pub enum Decision {
     /// Runs it.
     Approve {
-        /// An object that is merged over the call's arguments.
+        /// An object that is merged over the call's arguments, in which null removes one.
         arguments: Option<Value>,
         /// Also allows the same command, or for other tools any call, from now on.
         always: bool,

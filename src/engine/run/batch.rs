@@ -92,7 +92,7 @@ impl Agent {
                 if let (Some(serde_json::Value::Object(changes)), Some(own)) =
                     (arguments, item.call.arguments.as_object_mut())
                 {
-                    own.extend(changes);
+                    crate::provider::amend_arguments(own, changes);
                     item.remark = format!("\n[The user changed the arguments to {}]", item.call.arguments);
                     // Interceptors have not seen these arguments. They may refuse them, but not change them.
                     match self.before(&item.call).await? {

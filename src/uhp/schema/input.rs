@@ -125,7 +125,7 @@ pub struct InputResponse {
     /// An option's id or any text. A secret reads back as null.
     #[schema(required)]
     pub answer: Option<String>,
-    /// Arguments that an approval merges over the call's own.
+    /// Arguments that an approval merges over the call's own. Null removes one.
     #[schema(value_type = Option<Object>)]
     pub uhpop_arguments: Option<serde_json::Value>,
     /// Whether an approval on base `builtin` allows such calls from now on.
