@@ -7,7 +7,7 @@ use std::{env, fs, io};
 /// With it set, a console that cannot be built fails the build, and is not just left out.
 const REQUIRED: &str = "UHP_REQUIRE_CONSOLE";
 /// They do not mark their notices for a bundler to keep.
-const BUNDLED_PACKAGES: [&str; 2] = ["preact", "marked"];
+const BUNDLED_PACKAGES: [&str; 3] = ["preact", "marked", "papaparse"];
 
 fn main() -> io::Result<()> {
     // `sqlx::migrate!` embeds these files, and would not notice a new one.

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { path } from "../src/api/http.ts";
-import { gist, listArguments, reveal } from "../src/lib/arguments.ts";
+import { argumentChanges, gist, listArguments, reveal } from "../src/lib/arguments.ts";
 import { readCsv, writeCsv } from "../src/lib/csv.ts";
 import { decodeEntities } from "../src/lib/entities.ts";
 import { dollars, duration, size } from "../src/lib/format.ts";
@@ -28,15 +28,35 @@ test("character references are decoded once", () => {
 
 test("CSV keeps any text, and no cell is a formula", () => {
   const texts = ['say "hi", twice', "two\r\nlines", "", "naïve"];
-  const formulas = ["=1+1", "+1", "-1", "@SUM(A1)", "\tx", "\rx"];
+  const formulas = ["=1+1", "+1", "-1", "@SUM(A1)", "\tx", "\rx", "=1\n+1"];
   const csv = writeCsv([...texts, ...formulas].map((text) => ({ text, none: null })));
   const expected = [...texts, ...formulas.map((text) => `'${text}`)].map((text) => [text, ""]);
-  assert.deepEqual(readCsv(csv, ",", 99), [["text", "none"], ...expected]);
+  assert.deepEqual(readCsv(csv, 99), [["text", "none"], ...expected]);
 });
 
 test("reading CSV stops at the limit and survives a cut", () => {
-  assert.deepEqual(readCsv("a\nb\nc\n", ",", 2), [["a"], ["b"]]);
-  assert.deepEqual(readCsv('a\t5" nail\t"cut', "\t", 9), [["a", '5" nail', "cut"]]);
+  assert.deepEqual(readCsv("a\nb\nc\n", 2), [["a"], ["b"]]);
+  assert.deepEqual(readCsv('a\t5" nail\t"cut', 9, "\t"), [["a", '5" nail', "cut"]]);
+});
+
+test("a CSV's delimiter is found, whatever its numbers hold", () => {
+  const rows = [
+    ["Artikel", "Preis"],
+    ["Äpfel", "1,50"],
+    ["Birnen", "2,75"],
+  ];
+  for (const delimiter of [";", "\t", "|"]) {
+    assert.deepEqual(readCsv(rows.map((row) => `${row.join(delimiter)}\r\n`).join(""), 9), rows);
+  }
+});
+
+test("an approval sends what was changed, and null for what was deleted", () => {
+  const original = { command: "sleep 3", timeout: 1, shell: null, flags: ["a"] };
+  assert.deepEqual(argumentChanges(original, { command: "ls", shell: null, flags: ["a"], constructor: 1 }), {
+    command: "ls",
+    timeout: null,
+    constructor: 1,
+  });
 });
 
 test("arguments read well, whole or not", () => {

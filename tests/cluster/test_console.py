@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from support import GREETING, eventually, mark, unique
 from support.automation import Trigger, apply_batch, items
 from support.browser import Console, chromium
-from support.tools import MCP, call
+from support.tools import MCP, call, skill
 from support.uhp import Uhp, ok, refusal, session_path
 
 PIXEL = base64.b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")
@@ -221,6 +221,134 @@ def test_an_approval_can_edit_the_arguments(console, kube, api):
     assert api.archive(asked) == {"log.txt": b"edited\n"}
 
 
+@pytest.mark.parametrize("base", ["builtin", "claude-code"])
+def test_an_argument_that_an_approval_deletes_does_not_run(console, kube, api, base):
+    command, tool = "sleep 2; echo slept | tee log.txt", {"builtin": "bash", "claude-code": "Bash"}[base]
+    asked = api.run(
+        call(tool, command=command, timeout=1), harness=kube.harness(base, hitlEnabled=True), expect="incomplete"
+    )
+    console.sign_in(route=route_of(asked))
+    console.button("Edit arguments").click()
+    console.page.get_by_role("textbox", name="Arguments").fill(json.dumps({"command": command}))
+    console.page.reload()
+    expect(console.page.get_by_role("textbox", name="Arguments")).to_have_value(json.dumps({"command": command}))
+    console.button("Approve").click()
+    console.await_turn(2)
+    assert api.archive(asked) == {"log.txt": b"slept\n"}
+
+
+def test_a_question_cannot_be_answered_once_its_harness_is_gone(console, kube, api):
+    harness = kube.harness(hitlEnabled=True)
+    asked = api.run("MOCK:write", harness=harness, expect="incomplete")
+    kube("delete", "uhph", harness)
+    console.sign_in(route=route_of(asked))
+    expect(console.main).to_contain_text("harness was deleted")
+    expect(console.main.get_by_role("region", name="Approval")).to_be_visible()
+    expect(console.button("Approve")).to_have_count(0)
+
+
+def test_an_abandoned_answer_is_marked(console, api):
+    console.sign_in(route=route_of(api.run(f"MOCK:break<<{mark()}>>")))
+    turn = console.await_turn(1)
+    expect(turn.locator(".cut-off")).to_have_text(re.compile("^Hello from ?This answer was cut off.$"))
+    expect(turn.locator("> .markdown")).to_have_text(GREETING)
+
+
+def test_an_unavailable_mcp_server_is_a_warning(console, kube, api):
+    harness = kube.harness(mcpServers=[{"name": "locked", "url": f"{MCP}/mcp"}])
+    console.sign_in(route=route_of(api.run(harness=harness)))
+    expect(console.await_turn(1)).to_contain_text("The MCP server locked was unavailable")
+
+
+def test_stopping_twice_sends_no_draft(console, api):
+    console.sign_in(route=route_of(api.start("MOCK:slow")))
+    console.page.get_by_role("textbox", name="Task").fill("An unsent draft")
+    stop = console.button("Stop").bounding_box()
+    middle = (stop["x"] + stop["width"] / 2, stop["y"] + stop["height"] / 2)
+    console.page.mouse.click(*middle)
+    console.await_turn(1, "Cancelled")
+    expect(console.button("Send")).to_be_enabled()
+    assert console.page.evaluate("([x, y]) => document.elementFromPoint(x, y).closest('button')", middle) is None
+
+
+def hold_uploads(console):
+    held = []
+    console.page.route("**/v1/files", lambda route: held.append(route))
+    return held
+
+
+def test_a_slow_upload_leaves_the_next_draft_alone(console, api):
+    page, word, held = console.page, mark(), hold_uploads(console)
+    console.sign_in()
+    console.attach("notes.txt", b"notes")
+    console.send(word, "Run")
+    expect(page.get_by_role("status", name="Uploading notes.txt")).to_be_visible()
+    expect(console.button("Remove notes.txt")).to_have_count(0)
+    console.link("Sessions", page).click()
+    console.link("New task").click()
+    page.get_by_role("textbox", name="Task").fill("The next draft")
+    with page.expect_response("**/v1/responses") as started:
+        held[0].continue_()
+    api.finish(started.value.json())
+    page.reload()
+    expect(page.get_by_role("textbox", name="Task")).to_have_value("The next draft")
+    assert "/sessions/" not in page.url
+
+
+def test_a_cancelled_upload_keeps_its_draft(console):
+    hold_uploads(console)
+    console.sign_in()
+    console.attach("notes.txt", b"notes")
+    console.send("A draft", "Run")
+    console.button("Cancel the upload").click()
+    expect(console.button("Remove notes.txt")).to_be_visible()
+    expect(console.page.get_by_role("textbox", name="Task")).to_have_value("A draft")
+    expect(console.page.get_by_role("alert")).to_have_count(0)
+
+
+def test_running_again_after_a_lost_reply_makes_one_task(console, api):
+    page, word = console.page, mark()
+
+    def lose_reply(route):
+        route.fetch()
+        route.fulfill(status=502, body="Bad gateway")
+
+    console.sign_in()
+    page.route("**/v1/responses", lose_reply)
+    console.attach("notes.txt", b"notes")
+    console.send(word, "Run")
+    expect(page.get_by_role("alert")).to_contain_text("502")
+    page.unroute("**/v1/responses")
+    console.faults[:] = [fault for fault in console.faults if "502" not in fault]
+    console.button("Run").click()
+    console.await_turn(1)
+    assert len(ok(api.get("/v1/sessions", params={"uhpop_search": word}))["sessions"]) == 1
+
+
+def test_the_next_person_to_sign_in_sees_no_draft(console):
+    task = console.page.get_by_role("textbox", name="Task")
+    console.sign_in()
+    task.fill("An unsent draft")
+    for key, draft in [("UHP_API_KEY", "An unsent draft"), ("UHP_OTHER_API_KEY", "")]:
+        console.context.clear_cookies()
+        console.page.reload()
+        console.sign_in(os.environ[key])
+        expect(task).to_have_value(draft)
+
+
+def test_a_sheet_previews_as_a_german_excel_saves_it(console, api):
+    content = "Artikel;Größe;Preis;Menge\r\nÄpfel;groß;1,50;3\r\n"
+    made = api.python(f"for name in ['utf-8-sig', 'cp1252']: open(name + '.csv', 'wb').write({content!r}.encode(name))")
+    console.sign_in(route=route_of(made))
+    console.button("utf-8-sig.csv").click()
+    expect(console.dialog.locator("th, td")).to_have_text(re.split(r"[;\s]+", content.strip()))
+    expect(console.dialog).not_to_contain_text("not in UTF-8")
+    console.close_dialog()
+    console.button("cp1252.csv").click()
+    expect(console.dialog).to_contain_text("not in UTF-8")
+    expect(console.dialog.get_by_role("cell").nth(2)).to_have_text("1,50")
+
+
 def test_a_turn_is_branched_from(console, api):
     word = mark()
     console.sign_in(route=route_of(api.run(word)))
@@ -376,6 +504,51 @@ def test_a_harness_is_managed_from_creation_to_deletion(console, api, request, t
     expect(console.link("New harness")).to_be_visible()
     expect(console.row("codex").first).to_be_visible()
     expect(console.row(name)).to_have_count(0)
+
+
+def test_a_manifest_follows_kubectl_and_says_what_it_hides(console, kube):
+    harness = kube.harness(env=[{"name": "MAX_TOKENS", "value": "4096"}])
+    console.sign_in(route=f"/harnesses/{harness}")
+    expect(console.page.get_by_role("figure")).to_contain_text("4096")
+    expect(console.main).not_to_contain_text("[redacted]")
+    kube.patch("uhph", harness, {"env": [{"name": "API_TOKEN", "value": "hunter2"}]})
+    expect(console.main).to_contain_text("Put them back before you apply a copy")
+    expect(console.main).not_to_contain_text("hunter2")
+
+
+@pytest.fixture
+def edited(console, api):
+    """The path of a harness with a large skill, whose form is open."""
+    large = skill("manual", "Explains. " + "x" * 500)
+    large["files"][0]["content"] += "A line of the manual.\n" * 400
+    made = ok(api.post("/v1/harnesses", json={"name": unique("Edited"), "base": "builtin", "skills": [large]}))
+    console.sign_in(route=f"/harnesses/{made['id']}/edit")
+    yield f"/v1/harnesses/{made['id']}"
+    api.delete(f"/v1/harnesses/{made['id']}")
+
+
+def test_a_large_skill_is_edited(console, api, edited):
+    console.button("Edit its text").click()
+    text = console.page.get_by_label("SKILL.md")
+    text.fill(changed := text.input_value() + "One more line.\n")
+    console.button("Save").click()
+    expect(console.link("Edit")).to_be_visible()
+    files = {file["path"]: file["content"] for file in ok(api.get(f"{edited}/skills/manual/files"))["files"]}
+    assert (files["SKILL.md"], sorted(files)) == (changed, ["SKILL.md", "scripts/go"])
+
+
+def test_edits_survive_a_stray_click_and_someone_elses_save(console, api, edited):
+    page = console.page
+    page.get_by_label("Step limit").fill("7")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    console.link("Sessions", page).click()
+    ok(api.put(edited, json={**ok(api.get(edited)), "systemPrompt": "Theirs."}))
+    console.button("Save").click()
+    expect(page.get_by_role("alert")).to_contain_text("Someone else")
+    expect(page.get_by_label("System prompt")).to_have_value("Theirs.")
+    console.button("Save").click()
+    expect(page.get_by_role("figure")).to_contain_text("maxStep: 7")
+    assert ok(api.get(edited))["systemPrompt"] == "Theirs."
 
 
 def test_bases_are_shown_with_their_models(console):

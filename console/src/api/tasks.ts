@@ -1,42 +1,11 @@
 import { fold } from "../lib/fold.ts";
-import { randomId } from "../lib/random.ts";
 import { SseParser } from "../lib/sse.ts";
-import { ApiError, call, isRefusal, path, pause, request } from "./http.ts";
+import { create } from "./create.ts";
+import { call, isRefusal, path, pause, request } from "./http.ts";
 import type { Task, TaskEvent } from "./types.ts";
 
-const ATTEMPTS = 4;
-
-export interface UserMessage {
-  role: "user";
-  content: (
-    { type: "input_text"; text: string } | { type: "input_file" | "input_image"; file_id: string; filename: string }
-  )[];
-}
-
-/** Uploads the files, and gives the `input` items that hold them and the text. */
-export async function userInput(text: string, files: File[]): Promise<UserMessage[]> {
-  const content: UserMessage["content"] = text.trim() ? [{ type: "input_text", text }] : [];
-  for (const file of files) {
-    const body = new FormData();
-    body.append("file", file);
-    const { id } = await call<{ id: string }>("/v1/files", { method: "POST", body });
-    const type = /^image\/(png|jpeg|gif|webp)$/.test(file.type) ? "input_image" : "input_file";
-    content.push({ type, file_id: id, filename: file.name });
-  }
-  return [{ role: "user", content }];
-}
-
-/** The key makes it safe to ask again when the answer is lost. */
-export async function startTask(fields: object, url = "/v1/responses"): Promise<Task> {
-  const options = { method: "POST", json: { ...fields, background: true }, headers: { "Idempotency-Key": randomId() } };
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await call<Task>(url, options);
-    } catch (error) {
-      if (attempt === ATTEMPTS || !(error instanceof ApiError && error.code === "unreachable")) throw error;
-      await pause(attempt * 700);
-    }
-  }
+export function startTask(fields: object, url = "/v1/responses"): Promise<Task> {
+  return create(url, { ...fields, background: true });
 }
 
 export function cancelTask(id: string): Promise<Task> {

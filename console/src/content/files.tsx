@@ -26,7 +26,9 @@ export function Files({ files, shareId, isList }: FilesProps) {
             <li key={file.id}>
               <button type="button" class={isList ? "quiet" : "chip"} title={name} onClick={() => setOpen(file)}>
                 <Icon name="file" />
-                <span class="clip">{name}</span>
+                <span class="clip start">
+                  <bdi dir="ltr">{name}</bdi>
+                </span>
               </button>
               {isList && file.bytes !== undefined && <small>{size(file.bytes)}</small>}
               {isList && (

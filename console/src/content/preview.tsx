@@ -95,10 +95,13 @@ function Text({ url, extension, isSource }: { url: string; extension: string; is
     <Await value={content}>
       {({ text, isCut }) => {
         if (text === "") return <NoPreview why="The file is empty." />;
-        if (text.includes("\0")) return <NoPreview why="This is not a text file." />;
+        if (text.includes("\0")) return <NoPreview why="This is not a text file, or not one in UTF-8." />;
         return (
           <>
             {isCut && <Notice tone="warn">Only the first {size(MAX_TEXT_BYTES)} are shown.</Notice>}
+            {text.slice(0, isCut ? -1 : undefined).includes("\ufffd") && (
+              <Notice tone="warn">This file is not in UTF-8, so some of its letters show as �.</Notice>
+            )}
             {show(text)}
           </>
         );
@@ -108,7 +111,7 @@ function Text({ url, extension, isSource }: { url: string; extension: string; is
 }
 
 function Sheet({ text, isTabbed }: { text: string; isTabbed: boolean }) {
-  const [header = [], ...rows] = readCsv(text, isTabbed ? "\t" : ",", MAX_ROWS + 2);
+  const [header = [], ...rows] = readCsv(text, MAX_ROWS + 2, isTabbed ? "\t" : undefined);
   const isCut = rows.length > MAX_ROWS || [header, ...rows].some((row) => row.length > MAX_COLUMNS);
   return (
     <>

@@ -11,6 +11,14 @@ export function parseObject(text: string): Record<string, unknown> | undefined {
   }
 }
 
+/** What an approval must send for `edited` to run. The server merges it over `original`, and null removes. */
+export function argumentChanges(original: object, edited: object): Record<string, unknown> {
+  const before = new Map(Object.entries(original).map(([name, value]) => [name, JSON.stringify(value)]));
+  const changed = Object.entries(edited).filter(([name, value]) => before.get(name) !== JSON.stringify(value));
+  const removed = [...before.keys()].filter((name) => !Object.hasOwn(edited, name));
+  return { ...Object.fromEntries(removed.map((name) => [name, null])), ...Object.fromEntries(changed) };
+}
+
 /** One line that says what the call is about. */
 export function gist(text: string): string {
   const fields = parseObject(text);

@@ -79,13 +79,7 @@ function Row({ entry, onRevoke }: { entry: Key; onRevoke: () => void }) {
       </td>
       <td class="muted">{entry.expires ? day(new Date(entry.expires)) : "Never"}</td>
       <td class="number">
-        {entry.revocable ? (
-          <button class="quiet" onClick={onRevoke}>
-            Revoke
-          </button>
-        ) : (
-          <small>Managed in Kubernetes</small>
-        )}
+        {entry.revocable ? <button onClick={onRevoke}>Revoke</button> : <small>Managed in Kubernetes</small>}
       </td>
     </tr>
   );

@@ -2,7 +2,6 @@ import { useState } from "preact/hooks";
 import { path } from "../api/http.ts";
 import { startTask } from "../api/tasks.ts";
 import type { Harness } from "../api/types.ts";
-import { navigate } from "../hooks/route.ts";
 import { useTenant } from "../hooks/tenant.ts";
 import { useTitle } from "../hooks/title.ts";
 import { Composer } from "../tasks/composer.tsx";
@@ -28,7 +27,7 @@ function Start({ harnesses, wanted }: { harnesses: Harness[]; wanted: string | n
   const status = harnesses.find((each) => each.id === pair.harness)?.uhpop_status;
   const start = async (input: object[]) => {
     const task = await startTask({ input, ...onPair(pair) });
-    navigate(path`/sessions/${task.metadata.session_id}`);
+    return path`/sessions/${task.metadata.session_id}`;
   };
   return (
     <>

@@ -10,6 +10,10 @@ import { Page, Table } from "../ui/page.tsx";
 import { Await, Empty } from "../ui/states.tsx";
 
 const TYPING_MS = 200;
+/** Every page that is shown is loaded again with each refresh. */
+const MAX_PAGES = 100;
+
+const setFilter = (filter: Record<string, string>) => setQuery({ ...filter, pages: "" });
 
 async function listSessions(filters: string, pages: number, signal: AbortSignal): Promise<SessionPage> {
   const all: SessionPage = { sessions: [], next_cursor: "" };
@@ -32,8 +36,8 @@ export function SessionsPage({ query }: { query: URLSearchParams }) {
 
   const asked = Object.entries({ uhpop_search: settled.trim(), harness, uhpop_status: status });
   const filters = new URLSearchParams(asked.filter(([, value]) => value)).toString();
-  const [depth, setDepth] = useState({ filters, pages: 1 });
-  const pages = depth.filters === filters ? depth.pages : 1;
+  // In the address, so that Back returns to as many as were shown.
+  const pages = Math.min(Math.max(Number(query.get("pages")) || 1, 1), MAX_PAGES);
   const listed = useLoad(`${pages} ${filters}`, (signal) => listSessions(filters, pages, signal), 4000 * pages);
 
   const newTask = canRun && (
@@ -59,12 +63,12 @@ export function SessionsPage({ query }: { query: URLSearchParams }) {
           aria-label="Search titles"
           placeholder="Search titles"
           value={search}
-          onInput={(event) => setQuery({ search: event.currentTarget.value })}
+          onInput={(event) => setFilter({ search: event.currentTarget.value })}
         />
         <select
           aria-label="Harness"
           value={harness}
-          onChange={(event) => setQuery({ harness: event.currentTarget.value })}
+          onChange={(event) => setFilter({ harness: event.currentTarget.value })}
         >
           <option value="">Any harness</option>
           {harnesses.data?.map(({ id, name }) => (
@@ -76,7 +80,7 @@ export function SessionsPage({ query }: { query: URLSearchParams }) {
         <select
           aria-label="Status"
           value={status}
-          onChange={(event) => setQuery({ status: event.currentTarget.value })}
+          onChange={(event) => setFilter({ status: event.currentTarget.value })}
         >
           <option value="">Any status</option>
           {Object.entries(STATUSES).map(([value, { label }]) => (
@@ -90,8 +94,8 @@ export function SessionsPage({ query }: { query: URLSearchParams }) {
         {({ sessions, next_cursor }) => (
           <>
             {sessions.length > 0 ? <SessionTable sessions={sessions} /> : none}
-            {next_cursor && (
-              <button class="alone" disabled={!listed.data} onClick={() => setDepth({ filters, pages: pages + 1 })}>
+            {next_cursor && pages < MAX_PAGES && (
+              <button class="alone" disabled={!listed.data} onClick={() => setQuery({ pages: `${pages + 1}` })}>
                 Show older sessions
               </button>
             )}
@@ -110,7 +114,7 @@ function SessionTable({ sessions }: { sessions: Session[] }) {
         <tr key={session.id} class="linked">
           <td class="main">
             <a class="clip" href={path`#/sessions/${session.id}`}>
-              {session.title || "Untitled"}
+              {session.branched_from && <span class="tag">branch</span>} {session.title || "Untitled"}
             </a>
           </td>
           <td>

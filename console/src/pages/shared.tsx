@@ -16,7 +16,7 @@ interface Shared {
 }
 
 export function SharedPage({ id, corner }: { id: string; corner: ComponentChildren }) {
-  const shared = useGet<Shared>(path`/v1/shares/${id}`);
+  const shared = useGet<Shared>(path`/v1/shares/${id}`, 4000);
   useTitle(shared.data?.session.title || "Shared session");
   return (
     <main class="page narrow">

@@ -3,6 +3,7 @@ import { SIGNED_OUT } from "../api/http.ts";
 import type { Auth } from "../api/types.ts";
 import { useGet } from "../hooks/load.ts";
 import { useRoute, type Route } from "../hooks/route.ts";
+import { keepOnlyDraftsOf } from "../hooks/stored.ts";
 import { SharedPage } from "../pages/shared.tsx";
 import { SignInPage } from "../pages/sign-in.tsx";
 import { Failure } from "../ui/states.tsx";
@@ -33,9 +34,13 @@ function Gate({ route }: { route: Route }) {
     );
   }
   const { principal, methods } = auth.data;
-  return principal ? (
-    <Frame key={`${principal.tenant}/${principal.name}`} principal={principal} route={route} onAuth={auth.reload} />
-  ) : (
-    <SignInPage methods={methods} problem={route.query.get("error")} onAuth={auth.reload} corner={<ThemeButton />} />
-  );
+  if (!principal) {
+    return (
+      <SignInPage methods={methods} problem={route.query.get("error")} onAuth={auth.reload} corner={<ThemeButton />} />
+    );
+  }
+  const user = `${principal.tenant}/${principal.name}`;
+  // Not an effect, since the pages read their drafts as they first render.
+  keepOnlyDraftsOf(user);
+  return <Frame key={user} principal={principal} route={route} onAuth={auth.reload} />;
 }

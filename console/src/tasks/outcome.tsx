@@ -26,6 +26,12 @@ export function Outcome({ task }: { task: Task }) {
       )}
       {reason && reason !== "input_required" && <Notice tone="warn">{LIMITS[reason] ?? reason}</Notice>}
       {task.metadata.uhpop_repairs && <Notice tone="warn">{task.metadata.uhpop_repairs}</Notice>}
+      {task.metadata.uhpop_not_enforced && <Notice tone="warn">{task.metadata.uhpop_not_enforced}</Notice>}
+      {task.metadata.uhpop_mcp_unavailable?.map(({ name, reason }) => (
+        <Notice key={name} tone="warn">
+          The MCP server <code>{name}</code> was unavailable: {reason}
+        </Notice>
+      ))}
       {refusals?.map(({ target, reason }) => (
         <Notice key={target} tone="warn">
           Kept from <code>{target}</code>: {reason}

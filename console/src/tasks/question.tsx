@@ -3,7 +3,8 @@ import type { Question } from "../api/types.ts";
 import { Markdown } from "../content/markdown.tsx";
 import { Arguments } from "../content/steps.tsx";
 import { useAction } from "../hooks/action.ts";
-import { parseObject } from "../lib/arguments.ts";
+import { useDraft } from "../hooks/stored.ts";
+import { argumentChanges, parseObject } from "../lib/arguments.ts";
 import { Failure } from "../ui/states.tsx";
 
 const YES_OR_NO = [
@@ -45,10 +46,11 @@ export function QuestionCard({ question, onAnswer, canAlwaysAllow }: QuestionPro
 }
 
 function Reply({ question, onAnswer }: { question: Question; onAnswer: Answer }) {
-  const [text, setText] = useState("");
+  const isSecret = question.kind === "secret";
+  const [unstored, stored] = [useState(""), useDraft<string>(question.id, "")];
+  const [text, setText] = isSecret ? unstored : stored;
   const action = useAction();
   const options = question.options ?? (question.kind === "confirm" ? YES_OR_NO : undefined);
-  const isSecret = question.kind === "secret";
   const input = useRef<HTMLInputElement>(null);
   // A secret must not be typed into the task box by habit. Whoever is writing there is left alone.
   useLayoutEffect(() => {
@@ -94,7 +96,7 @@ function Reply({ question, onAnswer }: { question: Question; onAnswer: Answer })
 
 function Decision({ question, onAnswer, canAlwaysAllow }: QuestionProps & { onAnswer: Answer }) {
   const original = parseObject(question.uhpop_call?.arguments ?? "");
-  const [edited, setEdited] = useState<string>();
+  const [edited, setEdited] = useDraft<string | undefined>(question.id, undefined);
   const [always, setAlways] = useState(false);
   const action = useAction();
 
@@ -102,7 +104,11 @@ function Decision({ question, onAnswer, canAlwaysAllow }: QuestionProps & { onAn
     if (answer !== "approve") return onAnswer({ answer });
     const changed = edited === undefined ? undefined : parseObject(edited);
     if (edited !== undefined && !changed) throw new Error("The arguments must be a JSON object.");
-    return onAnswer({ answer, uhpop_arguments: changed, uhpop_always: always });
+    return onAnswer({
+      answer,
+      uhpop_arguments: changed && argumentChanges(original ?? {}, changed),
+      uhpop_always: always,
+    });
   }
 
   return (

@@ -16,7 +16,10 @@ export function Transcript({ task }: { task: Task }) {
         switch (item.type) {
           case "message": {
             const text = textOf(item.content);
-            return text && text !== asked && <Markdown key={item.id} text={text} />;
+            if (!text || text === asked) return null;
+            // An answer that broke off is followed by the model's next try.
+            const isAbandoned = item.status === "incomplete" && item !== task.output.at(-1);
+            return isAbandoned ? <CutOff key={item.id} text={text} /> : <Markdown key={item.id} text={text} />;
           }
           case "reasoning":
             return <Reasoning key={item.id} text={textOf(item.summary)} isBusy={item.status === "in_progress"} />;
@@ -29,5 +32,14 @@ export function Transcript({ task }: { task: Task }) {
         }
       })}
     </>
+  );
+}
+
+function CutOff({ text }: { text: string }) {
+  return (
+    <div class="cut-off stack tight">
+      <Markdown text={text} />
+      <small>This answer was cut off.</small>
+    </div>
   );
 }

@@ -1,5 +1,5 @@
 import { call } from "../../api/http.ts";
-import type { UserMessage } from "../../api/tasks.ts";
+import type { UserMessage } from "../../api/uploads.ts";
 import type { Batch } from "../../api/types.ts";
 import { randomId } from "../../lib/random.ts";
 import type { Pair } from "../../tasks/pickers.tsx";

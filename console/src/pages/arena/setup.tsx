@@ -1,7 +1,6 @@
-import { useState } from "preact/hooks";
-import type { UserMessage } from "../../api/tasks.ts";
+import type { UserMessage } from "../../api/uploads.ts";
 import type { Harness } from "../../api/types.ts";
-import { navigate } from "../../hooks/route.ts";
+import { useDraft } from "../../hooks/stored.ts";
 import { useTenant } from "../../hooks/tenant.ts";
 import { plural } from "../../lib/format.ts";
 import { Composer } from "../../tasks/composer.tsx";
@@ -34,10 +33,21 @@ function extended(pairs: Pair[], harnesses: Harness[]): Pair[] {
 
 function Setup({ harnesses }: { harnesses: Harness[] }) {
   const firstPairs = extended([defaultPair(harnesses)], harnesses);
-  const [plan, setPlan] = useState<Plan>({ name: "", pairs: firstPairs, runs: 1, check: "", moreTasks: [] });
-  const change = (changes: Partial<Plan>) => setPlan((old) => ({ ...old, ...changes }));
+  const [plan, setPlan] = useDraft<Plan>("arena-plan", {
+    name: "",
+    pairs: firstPairs,
+    runs: 1,
+    check: "",
+    moreTasks: [],
+  });
+  const change = (changes: Partial<Plan>) => setPlan({ ...plan, ...changes });
   const { name, pairs, runs, check, moreTasks } = plan;
-  const start = async (messages: UserMessage[]) => navigate(`/arena/${(await launch(plan, messages)).name}`);
+  const start = async (messages: UserMessage[]) => {
+    const comparison = await launch(plan, messages);
+    // The contenders stay for the next comparison, and what belongs to this one's tasks goes.
+    change({ name: "", check: "", moreTasks: [] });
+    return `/arena/${comparison.name}`;
+  };
 
   return (
     <>

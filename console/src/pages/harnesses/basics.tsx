@@ -24,7 +24,13 @@ export function Basics({ settings, bases, isNew, onChange }: BasicsProps) {
   return (
     <section class="card padded stack">
       <Field label="Name">
-        <input required value={settings.name} onInput={(event) => onChange({ name: event.currentTarget.value })} />
+        <input
+          required
+          pattern=".*\S.*"
+          title="A name cannot be blank."
+          value={settings.name}
+          onInput={(event) => onChange({ name: event.currentTarget.value })}
+        />
       </Field>
       <div class="fields">
         <Field label="Base" hint="The agent that it runs. It cannot change later.">

@@ -1,5 +1,6 @@
 // Skills and plugins, which are both folders.
 import { useRef } from "preact/hooks";
+import { call, path } from "../../api/http.ts";
 import type { Bundle } from "../../api/types.ts";
 import { useAction } from "../../hooks/action.ts";
 import { plural } from "../../lib/format.ts";
@@ -19,7 +20,7 @@ interface BundlesProps {
   onChange: (bundles: Bundle[]) => void;
 }
 
-export function Skills({ bundles, onChange }: BundlesProps) {
+export function Skills({ bundles, onChange, harnessId }: BundlesProps & { harnessId?: string }) {
   const adders = (
     <>
       <button type="button" onClick={() => onChange([...bundles, BLANK_SKILL])}>
@@ -36,7 +37,7 @@ export function Skills({ bundles, onChange }: BundlesProps) {
       onChange={onChange}
       adders={adders}
     >
-      {({ name, files = [] }, change) => {
+      {({ name, blob, files = [] }, change) => {
         const at = files.findIndex((file) => file.path === SKILL_FILE && "content" in file);
         const skill = files[at];
         const write = (content: string) => change({ files: files.with(at, { path: SKILL_FILE, content }) });
@@ -45,7 +46,12 @@ export function Skills({ bundles, onChange }: BundlesProps) {
             <Field label="Skill name">
               <input required value={name} onInput={(event) => change({ name: event.currentTarget.value })} />
             </Field>
-            {at < 0 ? (
+            {blob && harnessId ? (
+              <OpenButton
+                url={path`/v1/harnesses/${harnessId}/skills/${name}/files`}
+                onRead={(files) => change({ files, blob: undefined })}
+              />
+            ) : at < 0 ? (
               <small>Its files are kept as they are. To change them, remove it and add its folder again.</small>
             ) : (
               <Field label={SKILL_FILE} hint={files.length > 1 ? `And ${plural(files.length - 1, "other file")}.` : ""}>
@@ -70,6 +76,20 @@ export function Plugins({ bundles, onChange }: BundlesProps) {
     <Entries title="Plugins" hint="Folders with a plugin.json." entries={bundles} onChange={onChange} adders={adder}>
       {({ name, files = [] }) => <b>{name || `A new plugin of ${plural(files.length, "file")}`}</b>}
     </Entries>
+  );
+}
+
+/** A large skill is stored apart from its harness, and its files are fetched only to be edited. */
+function OpenButton({ url, onRead }: { url: string; onRead: (files: Bundle["files"]) => void }) {
+  const action = useAction();
+  const open = () => action.run(async () => onRead((await call<Pick<Bundle, "files">>(url)).files));
+  return (
+    <div>
+      <button type="button" disabled={action.isBusy} onClick={open}>
+        Edit its text
+      </button>
+      <Failure error={action.error} />
+    </div>
   );
 }
 

@@ -14,6 +14,9 @@ import { Await, Empty, Notice } from "../../ui/states.tsx";
 import { ModelTags } from "../bases.tsx";
 import { Readiness } from "./list.tsx";
 
+/** kubectl can change a harness while it is shown. */
+const REFRESH_MS = 4000;
+
 export function HarnessPage({ id }: { id: string }) {
   const { harnesses, findHarness } = useTenant();
   const harness = findHarness(id);
@@ -28,7 +31,7 @@ export function HarnessPage({ id }: { id: string }) {
 function Detail({ harness }: { harness: Harness }) {
   const { ready, reason, message, pool, not_honoured } = harness.uhpop_status;
   const url = path`/v1/harnesses/${harness.id}/manifest`;
-  const manifest = useLoad(url, async (signal) => (await request(url, { signal })).text());
+  const manifest = useLoad(url, async (signal) => (await request(url, { signal })).text(), REFRESH_MS);
   return (
     <Page title={harness.name} lead={harness.baseLabel} actions={<Actions harness={harness} />}>
       {!ready && (
@@ -44,6 +47,11 @@ function Detail({ harness }: { harness: Harness }) {
         </section>
         <section class="stack tight">
           <h2>Manifest</h2>
+          {manifest.data?.includes("[redacted]") && (
+            <Notice tone="warn">
+              Values that look like credentials read [redacted]. Put them back before you apply a copy.
+            </Notice>
+          )}
           <Await value={manifest}>{(text) => <Code label="YAML" text={text} />}</Await>
           {!harness.uhpop_writable && (
             <p class="muted row snug">
@@ -57,7 +65,7 @@ function Detail({ harness }: { harness: Harness }) {
 }
 
 function Settings({ harness }: { harness: Harness }) {
-  const models = useGet<Models>(path`/v1/harnesses/${harness.id}/models`);
+  const models = useGet<Models>(path`/v1/harnesses/${harness.id}/models`, REFRESH_MS);
   const { pool } = harness.uhpop_status;
   const names = (list: { name: string; enabled: boolean }[]) =>
     list.map(({ name, enabled }) => (enabled ? name : `${name} (off)`)).join(", ");

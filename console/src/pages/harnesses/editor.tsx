@@ -1,7 +1,9 @@
 import { useState } from "preact/hooks";
-import { call, path, request } from "../../api/http.ts";
+import { create } from "../../api/create.ts";
+import { ApiError, call, path, request } from "../../api/http.ts";
 import type { Base, Harness, HarnessSettings } from "../../api/types.ts";
 import { useAction } from "../../hooks/action.ts";
+import { useLeaveWarning } from "../../hooks/leaving.ts";
 import { useGet, useLoad } from "../../hooks/load.ts";
 import { navigate } from "../../hooks/route.ts";
 import { useTenant } from "../../hooks/tenant.ts";
@@ -25,11 +27,15 @@ const BLANK: HarnessSettings = {
   plugins: [],
 };
 
+const PRECONDITION_FAILED = 412;
+const CONFLICT =
+  "Someone else has changed this harness. The form now has your changes on top of theirs. Check it and save again.";
+
 export function NewHarnessPage() {
-  const create = (json: HarnessSettings) => call<Harness>("/v1/harnesses", { method: "POST", json });
+  const save = (json: HarnessSettings) => create<Harness>("/v1/harnesses", json);
   return (
     <Page title="New harness" isNarrow>
-      <Editor initial={BLANK} back="#/harnesses" verb="Create harness" onSave={create} />
+      <Editor initial={BLANK} onSave={save} />
     </Page>
   );
 }
@@ -44,35 +50,40 @@ export function EditHarnessPage({ id }: { id: string }) {
     // A proxy that compresses the answer marks its tag as weak.
     return { settings: { ...BLANK, ...settings }, tag: reply.headers.get("ETag")?.replace(/^W\//, "") ?? "*" };
   });
+  async function save(json: HarnessSettings, tag: string) {
+    try {
+      return await call<Harness>(url, { method: "PUT", json, headers: { "If-Match": tag } });
+    } catch (error) {
+      if (!(error instanceof ApiError && error.status === PRECONDITION_FAILED)) throw error;
+      await read.reload();
+      throw new Error(CONFLICT, { cause: error });
+    }
+  }
   return (
     <Page title="Edit harness" isNarrow>
       <Await value={read}>
-        {({ settings, tag }) => (
-          <Editor
-            initial={settings}
-            back={path`#/harnesses/${id}`}
-            verb="Save"
-            onSave={(json) => call(url, { method: "PUT", json, headers: { "If-Match": tag } })}
-          />
-        )}
+        {({ settings, tag }) => <Editor id={id} initial={settings} onSave={(json) => save(json, tag)} />}
       </Await>
     </Page>
   );
 }
 
 interface EditorProps {
+  /** Absent for a new harness. */
+  id?: string;
   initial: HarnessSettings;
-  back: string;
-  verb: string;
   onSave: (settings: HarnessSettings) => Promise<Harness>;
 }
 
-function Editor({ initial, back, verb, onSave }: EditorProps) {
+function Editor({ id, initial, onSave }: EditorProps) {
   const { harnesses } = useTenant();
   const bases = useGet<{ bases: Base[] }>("/v1/bases");
-  const [draft, setDraft] = useState(initial);
+  // Kept apart from `initial`, which is read again after someone else's edit.
+  const [edits, setEdits] = useState<Partial<HarnessSettings>>({});
+  const draft = { ...initial, ...edits };
+  useLeaveWarning(Object.keys(edits).length > 0);
   const action = useAction();
-  const change = (changes: Partial<HarnessSettings>) => setDraft((old) => ({ ...old, ...changes }));
+  const change = (changes: Partial<HarnessSettings>) => setEdits((old) => ({ ...old, ...changes }));
 
   return (
     <Await value={bases}>
@@ -86,14 +97,14 @@ function Editor({ initial, back, verb, onSave }: EditorProps) {
         const tools = bases.find((base) => base.id === settings.base)?.tools.map((tool) => tool.name) ?? [];
         return (
           <form class="stack" onSubmit={action.onSubmit(save)}>
-            <Basics settings={settings} bases={bases} isNew={!initial.base} onChange={change} />
+            <Basics settings={settings} bases={bases} isNew={!id} onChange={change} />
             <Tools
               names={[...new Set([...tools, ...initial.disabledTools])].sort()}
               disabled={draft.disabledTools}
               onChange={(disabledTools) => change({ disabledTools })}
             />
             <McpServers servers={draft.mcpServers} onChange={(mcpServers) => change({ mcpServers })} />
-            <Skills bundles={draft.skills} onChange={(skills) => change({ skills })} />
+            <Skills harnessId={id} bundles={draft.skills} onChange={(skills) => change({ skills })} />
             <Plugins bundles={draft.plugins} onChange={(plugins) => change({ plugins })} />
             <div class="form-end stack tight">
               <Failure error={action.error} />
@@ -101,11 +112,11 @@ function Editor({ initial, back, verb, onSave }: EditorProps) {
                 <small>
                   For pools, approvals, egress and Pod settings, use <code>kubectl edit</code>.
                 </small>
-                <a class="button push" href={back}>
+                <a class="button push" href={id ? path`#/harnesses/${id}` : "#/harnesses"}>
                   Cancel
                 </a>
                 <button class="primary" disabled={action.isBusy}>
-                  {verb}
+                  {id ? "Save" : "Create harness"}
                 </button>
               </div>
             </div>

@@ -84,7 +84,8 @@ interface TurnsProps {
 }
 
 function Turns({ turns, session, onContinue, onEnded }: TurnsProps) {
-  const { canRun } = useTenant();
+  const { canRun, findHarness } = useTenant();
+  const canContinue = canRun && findHarness(session.harness_id) !== undefined;
   const [hidden, setHidden] = useState(Math.max(0, turns.length - TURNS_AT_ONCE));
   return (
     <>
@@ -103,7 +104,7 @@ function Turns({ turns, session, onContinue, onEnded }: TurnsProps) {
               key={turn.id}
               turn={turn}
               harnessId={session.harness_id}
-              onContinue={canRun && turn === turns.at(-1) ? onContinue : undefined}
+              onContinue={canContinue && turn === turns.at(-1) ? onContinue : undefined}
               onEnded={() => onEnded(turn.id)}
             />
           ),

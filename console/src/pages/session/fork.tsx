@@ -3,7 +3,6 @@ import { useState } from "preact/hooks";
 import { path } from "../../api/http.ts";
 import { startTask } from "../../api/tasks.ts";
 import type { Task } from "../../api/types.ts";
-import { navigate } from "../../hooks/route.ts";
 import { useTenant } from "../../hooks/tenant.ts";
 import { Composer } from "../../tasks/composer.tsx";
 import { defaultPair, ModelPicker, onPair, PairPicker } from "../../tasks/pickers.tsx";
@@ -14,12 +13,12 @@ interface ForkProps {
   onClose: () => void;
 }
 
-const open = (task: Task) => navigate(path`/sessions/${task.metadata.session_id}`);
+const sessionRoute = (task: Task) => path`/sessions/${task.metadata.session_id}`;
 
 export function BranchDialog({ task, onClose }: ForkProps) {
   const [pair, setPair] = useState({ harness: task.metadata.harness_id, model: task.model });
   const branch = (input: object[]) =>
-    startTask({ input, previous_response_id: task.id, branch: true, ...onPair(pair) }).then(open);
+    startTask({ input, previous_response_id: task.id, branch: true, ...onPair(pair) }).then(sessionRoute);
   return (
     <Dialog title="Branch from here" onClose={onClose}>
       <p class="muted">A new session starts with the files and conversation as this task left them.</p>
@@ -35,7 +34,7 @@ export function HandoffDialog({ task, onClose }: ForkProps) {
   const others = harnesses.filter((each) => each.id !== task.metadata.harness_id);
   const [pair, setPair] = useState(defaultPair(others.length > 0 ? others : harnesses));
   const handOff = (input: object[]) =>
-    startTask({ input, ...onPair(pair) }, path`/v1/responses/${task.id}/handoff`).then(open);
+    startTask({ input, ...onPair(pair) }, path`/v1/responses/${task.id}/handoff`).then(sessionRoute);
   return (
     <Dialog title="Hand off to another harness" onClose={onClose}>
       <p class="muted">It gets the files and a recap of the conversation, in a new session.</p>

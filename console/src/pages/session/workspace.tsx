@@ -37,6 +37,7 @@ export function Workspace({ sessionId, files }: { sessionId: string; files: Load
                 />
               )}
               <Files files={files.filter(matches)} isList />
+              {!files.some(matches) && <p class="muted">No file matches.</p>}
             </>
           )
         }
