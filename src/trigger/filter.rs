@@ -3,24 +3,28 @@
 use std::time::Duration;
 
 use cel::common::ast::Expr;
-use cel::{Context, Deadline, Program};
+use cel::parser::{Expression, Parser};
+use cel::{Context, Deadline};
 use serde_json::Value;
 
 use crate::text::clip;
 
 const TIME_LIMIT: Duration = Duration::from_millis(250);
+/// The parser recurses with large frames, and its own limit of 96 levels is enough to overflow a thread's stack.
+const MAX_DEPTH: u16 = 24;
 /// The variables, and the names of CEL's types.
 const NAMES: [&str; 12] =
     ["event", "eventType", "bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
 
-pub struct Filter(Program);
+pub struct Filter(Expression);
 
 impl Filter {
     pub fn compile(source: &str) -> Result<Self, String> {
         let refuse = |why: String| format!("webhook.filter: {}", clip(&why, 600));
-        let program = Program::compile(source).map_err(|errors| refuse(errors.to_string()))?;
-        check(&program.expression().expr, &NAMES).map_err(refuse)?;
-        Ok(Self(program))
+        let parser = Parser::new().max_recursion_depth(MAX_DEPTH);
+        let expression = parser.parse(source).map_err(|errors| refuse(errors.to_string()))?;
+        check(&expression.expr, &NAMES).map_err(refuse)?;
+        Ok(Self(expression))
     }
 
     /// Says why an event does not pass. One that lacks a field which the filter reads does not.
@@ -30,7 +34,7 @@ impl Filter {
         context.set_interrupt(&deadline);
         context.add_variable("event", with_signed_integers(event)).map_err(|error| error.to_string())?;
         context.add_variable_from_value("eventType", event_type);
-        match self.0.execute(&context) {
+        match cel::Value::resolve(&self.0, &context) {
             Ok(cel::Value::Bool(true)) => Ok(()),
             Ok(cel::Value::Bool(false)) => Err("The filter is false.".into()),
             Ok(_) => Err("The filter is neither true nor false.".into()),
@@ -118,7 +122,6 @@ mod tests {
 
     #[test]
     fn a_mistake_or_a_way_to_take_memory_does_not_compile() {
-        let nested = format!("{}true{}", "(".repeat(2000), ")".repeat(2000));
         for source in [
             "event.a ==",
             "body.a",
@@ -126,12 +129,24 @@ mod tests {
             "[event].all(a, true)",
             "event.a + event.a",
             "event.a.map(b, b)",
-            &nested,
         ] {
-            let source = source.to_owned();
-            // With the stack that the operator's threads have.
-            let thread = std::thread::Builder::new().stack_size(8 << 20);
-            assert!(thread.spawn(move || Filter::compile(&source).is_err()).unwrap().join().unwrap());
+            assert!(Filter::compile(source).is_err(), "{source}");
         }
+    }
+
+    #[test]
+    fn no_nesting_overflows_the_stack() {
+        let shapes = [("(", ")"), ("[", "]"), ("size(", ")"), ("1?1:", ""), ("", ".a"), ("", "[0]"), ("", "-1")];
+        let check_all = move || {
+            for (before, after) in shapes {
+                let nested = |depth| format!("{}event{}", before.repeat(depth), after.repeat(depth));
+                let too_deep = admits(&nested(600)).unwrap_err();
+                assert!(too_deep.starts_with("webhook.filter"), "{too_deep}");
+            }
+            assert_eq!(admits(&format!("{}true{}", "(".repeat(20), ")".repeat(20))), Ok(()));
+            assert_eq!(admits(&["event.number == 7"; 100].join(" && ")), Ok(()));
+        };
+        // With the stack that the operator's threads have.
+        std::thread::Builder::new().stack_size(8 << 20).spawn(check_all).unwrap().join().unwrap();
     }
 }
