@@ -101,14 +101,13 @@ def test_a_platforms_own_acp_agent(kube, api):
     assert response["metadata"]["ignored_fields"] == ["max_step"]
 
 
-@pytest.fixture(scope="module")
-def in_terminal(platform, shared_kube, shared_api):
+@pytest.fixture
+def in_terminal(kube, api):
     """Runs a command through ACP's terminal methods. Returns their results by name, and the task's response."""
-    harness, responses = shared_kube.harness("terminals"), [None]
 
     def run(*then, **command):
-        responses.append(shared_api.run(json.dumps({**command, "then": then}), harness=harness, after=responses[-1]))
-        return json.loads(answer(responses[-1])), responses[-1]
+        response = api.run(json.dumps({**command, "then": then}), harness=kube.harness("terminals"))
+        return json.loads(answer(response)), response
 
     return run
 
