@@ -35,9 +35,13 @@ pub async fn delete(
 async fn erase(server: &Server, tenant: &str, user: &str) -> store::Result<()> {
     let ledger = &server.ledger;
     let delete_session = |id: String| async move {
+        let latest = ledger.latest_turn(tenant, &id).await?;
+        if let Some(turn) = latest.as_ref().filter(|turn| turn.plan.user.as_deref() == Some(user)) {
+            ledger.anonymize_turn(turn).await?;
+        }
         server.hub.delete_session(tenant, &id).await?;
         // Until a cancelled turn has settled, it may still record usage.
-        match ledger.latest_turn(tenant, &id).await? {
+        match latest {
             Some(turn) => server.hub.await_last_checkpoint(&turn.id).await,
             None => Ok(()),
         }

@@ -93,6 +93,7 @@ impl Ledger {
     /// Counts one model call, exactly once. It waits out an outage of the ledger.
     pub async fn add_usage(&self, turn: &Turn, model: &str, tokens: Tokens, cost: Cost) -> Result<()> {
         let plan = &turn.plan;
+        let user = self.user_to_charge(turn).await;
         let increment = || {
             let day = today().to_string();
             let bind_call = |query: sql::Query<(), ()>| {
@@ -106,16 +107,16 @@ impl Ledger {
                  SET calls = usage.calls + 1, input = usage.input + $5, output = usage.output + $6,
                      cache_read = usage.cache_read + $7, cache_write = usage.cache_write + $8, cost = usage.cost + $9",
             )));
-            if plan.user.is_some() || !plan.labels.is_empty() {
+            if user.is_some() || !plan.labels.is_empty() {
                 let query = bind_call(sql::query(
                     "INSERT INTO detailed_usage AS old VALUES ($10, $1, $2, $3, $4, $11, $12, 1, $5, $6, $7, $8, $9)
                      ON CONFLICT (key) DO UPDATE
                      SET calls = old.calls + 1, input = old.input + $5, output = old.output + $6,
                          cache_read = old.cache_read + $7, cache_write = old.cache_write + $8, cost = old.cost + $9",
                 ));
-                let key = json!([turn.tenant, day, plan.harness, model, plan.user, plan.labels]).to_string();
+                let key = json!([turn.tenant, day, plan.harness, model, user, plan.labels]).to_string();
                 let query = query.bind(Digest::of(key.as_bytes()).to_string());
-                batch.add(query.bind(plan.user.as_deref().unwrap_or_default()).bind(json!(plan.labels).to_string()));
+                batch.add(query.bind(user.unwrap_or_default()).bind(json!(plan.labels).to_string()));
             }
             if let Some(BatchRef { id, .. }) = &plan.batch {
                 let query = sql::query("UPDATE batches SET tokens = tokens + $2, cost = cost + $3 WHERE id = $1");
@@ -125,6 +126,13 @@ impl Ledger {
             batch
         };
         self.writer.execute_once("record usage", increment).await
+    }
+
+    /// A call that was cut can be counted after its user has been erased, and must not bring their name back.
+    async fn user_to_charge<'a>(&self, turn: &'a Turn) -> Option<&'a str> {
+        let user = turn.plan.user.as_deref()?;
+        let is_erased = matches!(self.any_turn(&turn.id).await, Ok(Some(now)) if now.plan.user.is_none());
+        (!is_erased).then_some(user)
     }
 
     /// What the tenant has spent from `day` on, or else one of its harnesses, one user, or one user on one harness.

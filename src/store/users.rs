@@ -72,6 +72,11 @@ impl Ledger {
     /// Deletes a turn's response, and takes its user's name off the turn.
     pub async fn erase_turn(&self, turn: &Turn) -> Result<()> {
         self.delete_response(turn).await?;
+        self.anonymize_turn(turn).await
+    }
+
+    /// Takes its user's name off a turn, and so off any of its model calls that is still to be counted.
+    pub async fn anonymize_turn(&self, turn: &Turn) -> Result<()> {
         let query = sql::query("UPDATE turns SET plan = $2 WHERE id = $1").bind(&turn.id);
         query.bind(Json(Plan { user: None, ..turn.plan.clone() })).execute(&self.writer).await.map(drop)
     }
@@ -172,6 +177,11 @@ mod tests {
             for (turn, user, left) in [(&turns[0], "ann", 0), (&turns[1], "bob", 1)] {
                 assert_eq!(ledger.memory(turn, &MemoryOwner::of_user(user)).top(9).await.unwrap().len(), left);
             }
+
+            // A call of hers that is counted late.
+            ledger.anonymize_turn(&turns[0]).await.unwrap();
+            ledger.add_usage(&turns[0], "m", tokens, Cost::default()).await.unwrap();
+            assert_eq!(report(&[Dimension::User], &[], "user").await, json!([[null, 9], ["bob", 3]]));
         })
         .await;
     }

@@ -167,8 +167,9 @@ def test_erasing_a_user_takes_all_that_is_theirs_and_keeps_the_totals(api, other
         assert api.get(gone).status_code == 404
     assert api.get(f"/v1/responses/{as_guest['id']}").status_code == 404
     eventually(lambda: not kube.pods(session_id(running)))
+    # The call that was cut may be counted only now.
+    eventually(lambda: usage(api, "harness,user", harness=harness, user=None) == 4)
     assert usage(api, "user", user=name) == 0
-    assert usage(api, "harness,user", harness=harness, user=None) == 4
     search = call("memory_search", query="drink")
     assert word not in tool_output(ann.run(search))
     assert word in tool_output(api.run(search, after=bobs))
