@@ -7,7 +7,7 @@ export interface UserMessage {
   )[];
 }
 
-export interface Upload {
+interface UploadOptions {
   signal: AbortSignal;
   /** Is told each file's position as its upload begins. */
   onFile: (position: number) => void;
@@ -25,7 +25,11 @@ async function upload(file: File, signal: AbortSignal): Promise<string> {
 }
 
 /** Uploads the files, and gives the `input` items that hold them and the text. */
-export async function userInput(text: string, files: File[], { signal, onFile }: Upload): Promise<UserMessage[]> {
+export async function userInput(
+  text: string,
+  files: File[],
+  { signal, onFile }: UploadOptions,
+): Promise<UserMessage[]> {
   const content: UserMessage["content"] = text.trim() ? [{ type: "input_text", text }] : [];
   for (const [position, file] of files.entries()) {
     onFile(position);
