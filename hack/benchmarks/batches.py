@@ -1,6 +1,7 @@
 """What each item of a batch costs the operator, in a small batch and in a large one."""
 
 import time
+from statistics import mean
 
 from benchmarks.growth import operator_seconds
 from benchmarks.probes import Rows, await_calm
@@ -12,15 +13,19 @@ from support.uhp import Uhp
 
 SIZES = (50, 5000)
 PARALLELISM = 10
+# More than the tenant has Pods, so that every measured item also pays for giving up an idle one.
+WARM_UP = 200
+SMALL_BATCHES = 10
 
 
 def measure(api: Uhp, kube: Kube) -> Rows:
     with simulation.node():
         harness = kube.harness("claude-code", pod=simulation.ON_NODE)
         try:
-            # So that the first size does not pay for the operator's first task, or for filling the tenant's Pods.
-            cost_of_each_item(api, kube, harness, SIZES[0])
-            small, large = (cost_of_each_item(api, kube, harness, size) for size in SIZES)
+            cost_of_each_item(api, kube, harness, WARM_UP)
+            runs = [cost_of_each_item(api, kube, harness, SIZES[0]) for _ in range(SMALL_BATCHES)]
+            small = [mean(costs) for costs in zip(*runs, strict=True)]
+            large = cost_of_each_item(api, kube, harness, SIZES[1])
         finally:
             kube.clear()
             simulation.delete_pods(kube.namespace)
@@ -41,6 +46,7 @@ def cost_of_each_item(api: Uhp, kube: Kube, harness: str, size: int) -> tuple[fl
     while (phase := api.get(f"/v1/batches/{name}").json().get("phase")) != "Completed":
         assert phase in (None, "Pending", "Running"), phase
         time.sleep(0.5)
+    await_calm()
     return (operator_seconds() - seconds) / size * 1000, (
         operator_metric("uhp_kubernetes_requests_total") - calls
     ) / size
