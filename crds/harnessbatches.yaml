@@ -251,6 +251,14 @@ spec:
                     minLength: 1
                     nullable: true
                     type: string
+                  environment:
+                    description: >-
+                      The slug or the id of the environment for this task, in place of its harness's.
+                      The task waits for it to be built.
+                    maxLength: 64
+                    minLength: 1
+                    nullable: true
+                    type: string
                   failIfBlocked:
                     description: >-
                       Fails the task where it would wait for someone to create or mend something,
@@ -522,6 +530,14 @@ spec:
                     minimum: 1.0
                     nullable: true
                     type: integer
+                  memory:
+                    description: >-
+                      The id of the session's default memory, in place of its harness's. The
+                      harness's agent must have been granted it.
+                    maxLength: 64
+                    minLength: 1
+                    nullable: true
+                    type: string
                   metadata:
                     additionalProperties:
                       type: string

@@ -193,6 +193,14 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              environment:
+                description: >-
+                  The slug or the id of the environment for this task, in place of its harness's.
+                  The task waits for it to be built.
+                maxLength: 64
+                minLength: 1
+                nullable: true
+                type: string
               failIfBlocked:
                 description: >-
                   Fails the task where it would wait for someone to create or mend something,
@@ -484,6 +492,14 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              memory:
+                description: >-
+                  The id of the session's default memory, in place of its harness's. The
+                  harness's agent must have been granted it.
+                maxLength: 64
+                minLength: 1
+                nullable: true
+                type: string
               metadata:
                 additionalProperties:
                   type: string
@@ -675,6 +691,8 @@ spec:
               rule: "has(self.check) ? has(oldSelf.check) && self.check == oldSelf.check : !has(oldSelf.check)"
             - message: continues is immutable; create a new task instead
               rule: "has(self.continues) ? has(oldSelf.continues) && self.continues == oldSelf.continues : !has(oldSelf.continues)"
+            - message: environment is immutable; create a new task instead
+              rule: "has(self.environment) ? has(oldSelf.environment) && self.environment == oldSelf.environment : !has(oldSelf.environment)"
             - message: failIfBlocked is immutable; create a new task instead
               rule: "has(self.failIfBlocked) ? has(oldSelf.failIfBlocked) && self.failIfBlocked == oldSelf.failIfBlocked : !has(oldSelf.failIfBlocked)"
             - message: files is immutable; create a new task instead
@@ -691,6 +709,8 @@ spec:
               rule: "has(self.instructions) ? has(oldSelf.instructions) && self.instructions == oldSelf.instructions : !has(oldSelf.instructions)"
             - message: maxStep is immutable; create a new task instead
               rule: "has(self.maxStep) ? has(oldSelf.maxStep) && self.maxStep == oldSelf.maxStep : !has(oldSelf.maxStep)"
+            - message: memory is immutable; create a new task instead
+              rule: "has(self.memory) ? has(oldSelf.memory) && self.memory == oldSelf.memory : !has(oldSelf.memory)"
             - message: metadata is immutable; create a new task instead
               rule: "has(self.metadata) ? has(oldSelf.metadata) && self.metadata == oldSelf.metadata : !has(oldSelf.metadata)"
             - message: mode is immutable; create a new task instead

@@ -13,8 +13,10 @@ from pathlib import Path
 from chaos import setups
 from support import ROOT
 from support.automation import Trigger, items
+from support.environments import Environment
 from support.host_servers import webhook
 from support.kube import TEST_LABEL, Kube, run
+from support.memories import Memory
 from support.stack import chart_values, operator_command
 from support.tools import call, skill
 from support.uhp import Uhp, ok, with_files
@@ -46,11 +48,17 @@ def populate() -> setups.Json:
         # A batch and a trigger, with an item and a firing that have ended.
         trigger = Trigger(kube, api, "{{ item.name }}", webhook={}, batch={"items": items("hi")})
         trigger.await_end(trigger.send({})["firing"])
+        environment = Environment(api, {"note": b"MARK-built"}, name="stored")
+        environment.build()
+        memory = Memory(api, name="stored")
+        memory.grant("group:runner", "read")
+        memory.remember("Tide tables", content=[{"type": "file", "file": {"id": upload["file_id"]}}])
+        kept = {"environment": environment.read(), "record": memory.records()[0]}
         kube("delete", "uhph,secret", "-l", TEST_LABEL)
         running = api.start("MOCK:slow")
         api.await_event(running)
         ended = [first, remembered, failed, long, calling]
-        return {"ended": ended, "running": running["id"], "harness": resource["spec"]}
+        return {"ended": ended, "running": running["id"], "harness": resource["spec"], **kept}
 
 
 def output_of(*command: str | Path) -> bytes:

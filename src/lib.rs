@@ -40,6 +40,10 @@ mod forge;
 #[cfg(feature = "operator")]
 mod catalog;
 #[cfg(feature = "operator")]
+mod environments;
+#[cfg(feature = "operator")]
+mod memories;
+#[cfg(feature = "operator")]
 mod package;
 #[cfg(feature = "operator")]
 mod pod;

@@ -31,8 +31,8 @@ capacity:
   maxQueuedTasks: 200
   # Beyond that the API answers 429, and applied tasks wait. 0 means no limit.
   tasksPerMinute: 0
-  # The bytes of sessions, responses and files. Beyond that new tasks and uploads get 429, and applied tasks wait.
-  # 0 means no limit.
+  # The bytes of sessions, responses, files, environments and memories. Beyond that new tasks and writes get 429,
+  # and applied tasks wait. 0 means no limit.
   maxStorageBytes: 0
 
 # For each tenant. In the lists, * stands for anything.
@@ -204,6 +204,19 @@ sessions:
       limits: {cpu: "2", memory: 2Gi}
     nodeSelector: {}
     tolerations: []
+
+# Where builds of environments get their packages. A build may reach these hosts besides its harness's egress.
+# An empty value leaves the image's own setting, whose host the harness's egress must then list.
+environments:
+  # Such as https://packages.example.com/simple. The package check needs these two.
+  pipIndex: ""
+  npmRegistry: ""
+  # Lines of a sources.list.
+  aptSources: []
+  # More hosts, such as the one from which an index's files come.
+  extraHosts: []
+  # What clients are told of the bases' images.
+  runtimes: {python: ["3.11"], node: ["22"], os: {name: Debian, version: "12"}, apt: true}
 
 retention:
   # A session is deleted, with its history and files, this long after its last task. 0 means never.

@@ -151,6 +151,20 @@ bases:
       - collaboration__list_agents
       - collaboration__send_message
       - collaboration__wait_agent
+environments:
+  aptSources: []
+  extraHosts: []
+  npmRegistry: ""
+  pipIndex: ""
+  runtimes:
+    apt: true
+    node:
+    - "22"
+    os:
+      name: Debian
+      version: "12"
+    python:
+    - "3.11"
 events:
   transport: log
 retention:

@@ -253,6 +253,14 @@ spec:
                     minLength: 1
                     nullable: true
                     type: string
+                  environment:
+                    description: >-
+                      The slug or the id of the environment for this task, in place of its harness's.
+                      The task waits for it to be built.
+                    maxLength: 64
+                    minLength: 1
+                    nullable: true
+                    type: string
                   failIfBlocked:
                     description: >-
                       Fails the task where it would wait for someone to create or mend something,
@@ -524,6 +532,14 @@ spec:
                     minimum: 1.0
                     nullable: true
                     type: integer
+                  memory:
+                    description: >-
+                      The id of the session's default memory, in place of its harness's. The
+                      harness's agent must have been granted it.
+                    maxLength: 64
+                    minLength: 1
+                    nullable: true
+                    type: string
                   metadata:
                     additionalProperties:
                       type: string
@@ -867,7 +883,7 @@ spec:
           spec:
             description: >-
               What the agent is and how it runs. An edit applies from each session's next
-              turn. One to `env`, `mounts` or `pod` moves the session to a new Pod.
+              turn. One to `env`, `environment`, `mounts` or `pod` moves the session to a new Pod.
             properties:
               base:
                 description: >-
@@ -1549,6 +1565,141 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              environment:
+                description: >-
+                  A project with its dependencies installed, which each session finds read-only
+                  at `/env/<slug>`.
+                nullable: true
+                properties:
+                  definition:
+                    description: >-
+                      Has the operator create the environment, and build it again whenever this, its
+                      ConfigMap, or the harness's image, `env`, `egress` or `git` changes.
+                    nullable: true
+                    properties:
+                      configMap:
+                        description: More of its files, from a ConfigMap.
+                        nullable: true
+                        properties:
+                          items:
+                            description: Other paths for some keys, since a key cannot have a folder in it.
+                            items:
+                              properties:
+                                key:
+                                  description: The key.
+                                  type: string
+                                path:
+                                  description: Its path in the folder.
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              type: object
+                            type: array
+                          name:
+                            description: >-
+                              A ConfigMap in this namespace. Each of its keys is a file, and a change to it
+                              is picked up without an edit.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      description:
+                        description: What it is for.
+                        maxLength: 4096
+                        nullable: true
+                        type: string
+                      entry:
+                        description: How the project is run. The agent is told this as it is written.
+                        maxLength: 4096
+                        nullable: true
+                        type: string
+                      files:
+                        description: The project's files.
+                        items:
+                          properties:
+                            content:
+                              description: The file, if it is text.
+                              nullable: true
+                              type: string
+                            contentBase64:
+                              description: The file in base64, if it is not.
+                              nullable: true
+                              type: string
+                            path:
+                              description: Relative to the folder.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        maxItems: 64
+                        type: array
+                      git:
+                        description: In place of those, a repository that each build clones.
+                        nullable: true
+                        properties:
+                          ref:
+                            description: A branch, a tag or a commit. Defaults to the repository's default branch.
+                            maxLength: 255
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          url:
+                            description: >-
+                              The repository, over HTTP(S). It gets the harness's credential if the harness's
+                              `git` names it.
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                        required:
+                        - url
+                        type: object
+                      packages:
+                        description: Packages to install, besides those of the project's own manifests.
+                        nullable: true
+                        properties:
+                          apt:
+                            description: Debian packages, such as `jq`. They are unpacked, and their scripts do not run.
+                            items:
+                              type: string
+                            type: array
+                          npm:
+                            description: Node.js packages, such as `sharp@0.33.5`.
+                            items:
+                              type: string
+                            type: array
+                          pip:
+                            description: Python packages, such as `pandas==2.2.3`.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      python:
+                        description: >-
+                          The minor version of Python, such as `3.11`, if the image has it. Defaults to
+                          the image's `python3`.
+                        nullable: true
+                        pattern: ^[0-9]\.[0-9]{1,2}$
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: git cannot go with files or configMap
+                      rule: "!has(self.git) || !(has(self.files) || has(self.configMap))"
+                  name:
+                    description: >-
+                      The slug or the id of an environment of this namespace. With `definition` it is
+                      the slug.
+                    maxLength: 64
+                    pattern: ^[a-z0-9]([a-z0-9._-]*[a-z0-9_])?$
+                    type: string
+                required:
+                - name
+                type: object
               git:
                 description: The repository that each session's workspace starts from.
                 nullable: true
@@ -2102,8 +2253,8 @@ spec:
                           type: array
                         name:
                           description: >-
-                            A ConfigMap in this namespace. Each of its keys is a file, and it is read for
-                            every task.
+                            A ConfigMap in this namespace. Each of its keys is a file, and a change to it
+                            is picked up without an edit.
                           maxLength: 253
                           minLength: 1
                           pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
@@ -2665,8 +2816,8 @@ spec:
                           type: array
                         name:
                           description: >-
-                            A ConfigMap in this namespace. Each of its keys is a file, and it is read for
-                            every task.
+                            A ConfigMap in this namespace. Each of its keys is a file, and a change to it
+                            is picked up without an edit.
                           maxLength: 253
                           minLength: 1
                           pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
@@ -2787,7 +2938,7 @@ spec:
                 type: array
               conditions:
                 default: []
-                description: "`Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit). `NetworkIsolated` says whether the cluster enforces the NetworkPolicy of its Pods."
+                description: "`Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit). `NetworkIsolated` says whether the cluster enforces the NetworkPolicy of its Pods, and `EnvironmentBuilt` how the latest build of its environment went."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -2883,8 +3034,8 @@ spec:
                     type: integer
                   usedBytes:
                     description: >-
-                      The bytes of the namespace's sessions, responses and files, to within a percent
-                      of the quota.
+                      The bytes of the namespace's sessions, responses, files, environments and
+                      memories, to within a percent of the quota.
                     format: int64
                     type: integer
                 required:
@@ -3101,6 +3252,14 @@ spec:
                   The name of a task, or the id of a response, whose session this task carries
                   on. It waits until the session is free, and fails if the task it waited for failed.
                 maxLength: 253
+                minLength: 1
+                nullable: true
+                type: string
+              environment:
+                description: >-
+                  The slug or the id of the environment for this task, in place of its harness's.
+                  The task waits for it to be built.
+                maxLength: 64
                 minLength: 1
                 nullable: true
                 type: string
@@ -3395,6 +3554,14 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              memory:
+                description: >-
+                  The id of the session's default memory, in place of its harness's. The
+                  harness's agent must have been granted it.
+                maxLength: 64
+                minLength: 1
+                nullable: true
+                type: string
               metadata:
                 additionalProperties:
                   type: string
@@ -3586,6 +3753,8 @@ spec:
               rule: "has(self.check) ? has(oldSelf.check) && self.check == oldSelf.check : !has(oldSelf.check)"
             - message: continues is immutable; create a new task instead
               rule: "has(self.continues) ? has(oldSelf.continues) && self.continues == oldSelf.continues : !has(oldSelf.continues)"
+            - message: environment is immutable; create a new task instead
+              rule: "has(self.environment) ? has(oldSelf.environment) && self.environment == oldSelf.environment : !has(oldSelf.environment)"
             - message: failIfBlocked is immutable; create a new task instead
               rule: "has(self.failIfBlocked) ? has(oldSelf.failIfBlocked) && self.failIfBlocked == oldSelf.failIfBlocked : !has(oldSelf.failIfBlocked)"
             - message: files is immutable; create a new task instead
@@ -3602,6 +3771,8 @@ spec:
               rule: "has(self.instructions) ? has(oldSelf.instructions) && self.instructions == oldSelf.instructions : !has(oldSelf.instructions)"
             - message: maxStep is immutable; create a new task instead
               rule: "has(self.maxStep) ? has(oldSelf.maxStep) && self.maxStep == oldSelf.maxStep : !has(oldSelf.maxStep)"
+            - message: memory is immutable; create a new task instead
+              rule: "has(self.memory) ? has(oldSelf.memory) && self.memory == oldSelf.memory : !has(oldSelf.memory)"
             - message: metadata is immutable; create a new task instead
               rule: "has(self.metadata) ? has(oldSelf.metadata) && self.metadata == oldSelf.metadata : !has(oldSelf.metadata)"
             - message: mode is immutable; create a new task instead
@@ -4272,6 +4443,14 @@ spec:
                     minLength: 1
                     nullable: true
                     type: string
+                  environment:
+                    description: >-
+                      The slug or the id of the environment for this task, in place of its harness's.
+                      The task waits for it to be built.
+                    maxLength: 64
+                    minLength: 1
+                    nullable: true
+                    type: string
                   failIfBlocked:
                     description: >-
                       Fails the task where it would wait for someone to create or mend something,
@@ -4543,6 +4722,14 @@ spec:
                     minimum: 1.0
                     nullable: true
                     type: integer
+                  memory:
+                    description: >-
+                      The id of the session's default memory, in place of its harness's. The
+                      harness's agent must have been granted it.
+                    maxLength: 64
+                    minLength: 1
+                    nullable: true
+                    type: string
                   metadata:
                     additionalProperties:
                       type: string

@@ -30,6 +30,10 @@ bases:
   codex:
     defaultModel: gpt-5.4
 privateHosts: ["*.uhp-mock.svc"]
+environments:
+  pipIndex: http://mock-model.uhp-mock.svc:8082/simple
+  npmRegistry: http://mock-model.uhp-mock.svc:8082/npm
+  aptSources: ["deb [trusted=yes] http://mock-model.uhp-mock.svc:8082/apt ./"]
 tasks:
   providerRetrySeconds: 2
 api:

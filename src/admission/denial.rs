@@ -2,8 +2,8 @@
 
 use crate::catalog::Unavailable;
 use crate::crd::USE_LABEL;
-use crate::package;
 use crate::store::{self, BlobError, LimitExceeded};
+use crate::{memories, package};
 
 /// Why a task was not admitted.
 #[derive(Debug, thiserror::Error)]
@@ -68,6 +68,14 @@ pub enum Denial {
     CheckNotAllowed,
     #[error("{0}")]
     Check(String),
+    #[error("There is no environment '{0}'.")]
+    EnvironmentNotFound(String),
+    #[error("Environment '{slug}' has no version yet. {why}")]
+    EnvironmentNotReady { slug: String, why: &'static str },
+    #[error("The environment is being built or changed.")]
+    EnvironmentBusy,
+    #[error(transparent)]
+    Memory(memories::Error),
     #[error("The idempotency key has been used.")]
     Repeat,
     #[error(transparent)]
@@ -108,6 +116,9 @@ impl Denial {
             Self::QuotaExhausted(_) => "QuotaExhausted",
             Self::RateLimited(_) => "RateLimited",
             Self::Suspended(_) => "Suspended",
+            Self::EnvironmentNotFound(_) => "EnvironmentNotFound",
+            Self::EnvironmentNotReady { .. } | Self::EnvironmentBusy => "EnvironmentNotReady",
+            Self::Memory(_) => "MemoryNotFound",
             Self::Repeat => "Repeat",
             Self::Storage(_) => "StorageUnavailable",
             Self::Cluster(_) => "ClusterUnavailable",
@@ -118,6 +129,15 @@ impl Denial {
 impl From<store::Error> for Denial {
     fn from(error: store::Error) -> Self {
         Self::Storage(error.into())
+    }
+}
+
+impl From<memories::Error> for Denial {
+    fn from(error: memories::Error) -> Self {
+        match error {
+            memories::Error::Ledger(error) => error.into(),
+            error => Self::Memory(error),
+        }
     }
 }
 

@@ -65,6 +65,9 @@ impl Admission {
 
         let shared = if engine.options.memory_shared() { MemoryOwner::Everyone } else { MemoryOwner::Session };
         let remembers = engine.options.memory_enabled() && permitted.iter().any(|tool| tool.starts_with("memory"));
+        if let Some(memory) = &mut settings.memory {
+            memory.may_write |= remembers;
+        }
         settings.engine = Some(EnginePlan {
             memory: remembers.then_some(shared),
             may_search: has_search && !searches.is_empty(),
@@ -81,6 +84,7 @@ impl Admission {
             tools,
             disallowed_tools,
             has_search,
+            has_memory_server: settings.memory.is_some(),
             models,
         });
         Ok(())

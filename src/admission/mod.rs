@@ -5,6 +5,9 @@ mod check;
 mod continuation;
 mod denial;
 mod engine;
+mod environment;
+mod environment_work;
+mod extras;
 mod files;
 mod git;
 mod next_step;
@@ -16,14 +19,18 @@ mod tools;
 mod validate;
 
 pub use denial::Denial;
+pub use environment_work::Origin;
+pub use extras::Extras;
 pub use next_step::{Awaited, NextStep, Subject};
 pub use source::{Source, Submission};
 
 use std::sync::Arc;
 
+use futures::future::OptionFuture;
 use kube::ResourceExt;
 use serde_json::json;
 
+use self::extras::Asked;
 use self::files::Files;
 use self::git::Earlier;
 use self::settings::HarnessSettings;
@@ -98,10 +105,16 @@ impl Admission {
         let started = std::time::Instant::now();
         let continuation = request.continuation;
         let previous_id = request.previous_response_id.clone();
-        let previous = match &previous_id {
-            Some(id) => Some(self.previous(&tenant.namespace, source.scope(), id).await?),
-            None => None,
-        };
+        // Side by side, so that a tenant without memories spends no round trip on them.
+        let (previous, has_grants) = tokio::join!(
+            OptionFuture::from(previous_id.as_ref().map(|id| self.previous(&tenant.namespace, source.scope(), id))),
+            self.ledger.has_grants_for_agents(&tenant.namespace),
+        );
+        let previous = previous.transpose()?;
+        // A session's repository, environment and memory are those of its latest turn, whichever response is named.
+        let last = previous
+            .as_ref()
+            .map(|previous| if continuation == Continuation::Continue { &previous.latest } else { &previous.turn });
         request.user = request.user.as_deref().map(store::stored_user).or_else(|| previous.as_ref()?.user());
         let session =
             previous.as_ref().filter(|_| continuation != Continuation::Handoff).map(|previous| &previous.session);
@@ -116,7 +129,9 @@ impl Admission {
         let model = request.model.as_deref().or(resumed.map(|turn| turn.plan.options.model.as_str()));
         let (name, route) = self.check_harness(tenant, &harness, model)?;
         let base = self.base(&harness)?;
-        let mut settings = self.read_settings(tenant, &harness, base).await?;
+        let asked = Asked { request: &request, caller: source.confined_caller(), last };
+        let extras = self.extras(tenant, &harness, asked, has_grants?).await?;
+        let mut settings = self.read_settings(tenant, &harness, base, &extras).await?;
         let asked_check = match &source {
             Source::Applied(task) => task.spec.check.clone(),
             Source::Api(_) => request.check.take().map(|command| CheckSpec { command, ..CheckSpec::default() }),
@@ -187,10 +202,7 @@ impl Admission {
         }
         check::apply(&mut new, harness_check);
         new.head.metadata.insert("session_id".into(), json!(new.session_id));
-        // A session's repository is that of its latest turn, whichever response is named.
-        let last = previous
-            .as_ref()
-            .map(|previous| if continuation == Continuation::Continue { &previous.latest } else { &previous.turn });
+        new.head.metadata.extend(extras.metadata());
         if last.is_some_and(|last| last.outcome.is_none()) {
             return Err(Denial::SessionBusy);
         }
@@ -287,6 +299,7 @@ impl Admission {
                 check: None,
                 check_options: CheckOptions::default(),
                 setup_command: harness.spec.setup.as_ref().map(|setup| setup.command.clone()),
+                environment_order: None,
                 attachments: files.attachments,
             },
             secret: None,

@@ -42,7 +42,7 @@ pub enum Awaited {
     Cluster,
     /// A forge's answer.
     Forge,
-    /// A Secret or a claim, or an edit of the task's harness or of the platform's settings.
+    /// A Secret, a claim or an environment, or an edit of the task's harness or of the platform's settings.
     Repair,
     /// The end of a harness's own suspension.
     Resumption,
@@ -66,7 +66,7 @@ impl Denial {
         let fault_of_harness = stall_if(|_| false);
         match self {
             Self::Storage(BlobError::NotHeld(_) | BlobError::Content(_)) => fault_of_harness,
-            Self::Storage(_) | Self::Cluster(_) => NextStep::Retry,
+            Self::Storage(_) | Self::Cluster(_) | Self::EnvironmentBusy => NextStep::Retry,
 
             Self::SessionBusy | Self::StillRunning => NextStep::Wait(Awaited::Turn),
             Self::HarnessBusy(_) => NextStep::Wait(Awaited::RoomOfHarness),
@@ -76,6 +76,7 @@ impl Denial {
             Self::SecretNotFound { .. } | Self::ClaimNotFound(_) | Self::Model(Unavailable::NoKey { .. }) => {
                 NextStep::Wait(Awaited::Repair)
             }
+            Self::EnvironmentNotFound(_) | Self::EnvironmentNotReady { .. } => NextStep::Wait(Awaited::Repair),
             Self::Suspended(_) => match subject {
                 Subject::Harness => NextStep::Wait(Awaited::Resumption),
                 Subject::Task(_) => NextStep::Wait(Awaited::Repair),
@@ -101,6 +102,7 @@ impl Denial {
             | Self::Repeat => fault_of_harness,
 
             Self::Check(_)
+            | Self::Memory(_)
             | Self::ResponseNotFound(_)
             | Self::HarnessMismatch { .. }
             | Self::SessionExpired

@@ -68,6 +68,8 @@ impl Admission {
             notify: spec.notify.clone(),
             openai_client: None,
             batch: None,
+            environment: settings.environment.clone(),
+            memory: settings.memory.clone(),
         }
     }
 }

@@ -3,13 +3,17 @@
 use serde_json::json;
 
 use super::check::LoadedCheck;
-use super::{Admission, Denial, tools};
+use super::{Admission, Denial, Extras, tools};
 use crate::cluster::Tenant;
 use crate::config::Base;
 use crate::crd::{BlockedTool, Bundle, Enforcement, Harness, HarnessSpec, McpServer, McpTransport};
 use crate::link::{Package, PackageFiles, Policy, ServerKind, ToolServer, Toolset};
+use crate::memories::agent::Briefing;
 use crate::package::{Endpoint, Folder, Outline, PackageStore, SKILL_FILE, find_conflict};
-use crate::store::{EnginePlan, Grant};
+use crate::store::{EnginePlan, EnvironmentPlan, Grant, MemoryPlan};
+
+/// The name of the broker's own MCP server. Many harnesses have one of their own that is called `memory`.
+const MEMORY_SERVER: &str = "memories";
 
 #[derive(Default)]
 pub struct HarnessSettings {
@@ -25,6 +29,8 @@ pub struct HarnessSettings {
     /// The agent may run any command unreviewed, so a caller's check gets round no tool policy.
     pub has_free_shell: bool,
     pub check: Option<LoadedCheck>,
+    pub environment: Option<EnvironmentPlan>,
+    pub memory: Option<MemoryPlan>,
 }
 
 impl Admission {
@@ -37,6 +43,7 @@ impl Admission {
         tenant: &Tenant,
         harness: &Harness,
         base: &Base,
+        extras: &Extras,
     ) -> Result<HarnessSettings, Denial> {
         let spec = &harness.spec;
         let mut settings = HarnessSettings::default();
@@ -71,12 +78,19 @@ impl Admission {
         if let Some(conflict) = find_conflict(spec, &outlines) {
             return Err(Denial::Misconfigured(conflict.to_string()));
         }
+        let has_own_servers = !settings.setup.servers.is_empty();
+        if let Some(briefing) = &extras.memories {
+            settings.add_memories(briefing);
+        }
         match base.is_builtin() {
             true => self.equip_engine(tenant, spec, base, &mut settings)?,
             false => {
                 settings.restrict(base, spec);
                 settings.has_free_shell = tools::has_free_shell(base, spec, &settings.policy);
             }
+        }
+        if let Some(environment) = &extras.environment {
+            settings.add_environment(environment);
         }
         if let Some(check) = &spec.check {
             settings.check = Some(self.load_check(tenant, check, Denial::Misconfigured).await?);
@@ -99,7 +113,9 @@ impl Admission {
                 .take(16)
                 .map(|rule| format!("egress: '{rule}' goes beyond the platform's hosts, which are {allowed}.")),
         );
-        settings.unhonoured.extend(tools::unhonoured(base, spec, !settings.setup.servers.is_empty()));
+        settings.unhonoured.extend(tools::unhonoured(base, spec, has_own_servers));
+        // Last, since it differs between sessions, and a provider caches only what they share before it.
+        settings.instructions.extend(extras.memories.as_ref().map(|briefing| briefing.primer.clone()));
         Ok(settings)
     }
 
@@ -196,6 +212,13 @@ impl HarnessSettings {
         let name = self.add_server(&server.name, kind);
         self.setup.revision += &crate::checkpoint::Digest::of(server.url.as_bytes()).to_string()[..8];
         self.servers.push(McpServer { name, ..server });
+    }
+
+    fn add_memories(&mut self, briefing: &Briefing) {
+        let server = self.add_server(MEMORY_SERVER, ServerKind::Http);
+        // So that the CLI lists the tools again.
+        self.setup.revision += if briefing.plan.may_write { "write" } else { "read" };
+        self.memory = Some(MemoryPlan { server, ..briefing.plan.clone() });
     }
 
     fn restrict(&mut self, base: &Base, spec: &HarnessSpec) {

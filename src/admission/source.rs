@@ -32,6 +32,12 @@ impl Source<'_> {
         }
     }
 
+    /// The name of a caller that does not reach the whole tenant, and what it reaches.
+    pub(super) fn confined_caller(&self) -> Option<(&str, &UserScope)> {
+        let Self::Api(submission) = self else { return None };
+        Some((&submission.principal, submission.scope.as_ref()?))
+    }
+
     pub(super) fn add_to(&self, plan: &mut Plan, tenant: &Tenant) -> Result<(), Denial> {
         match self {
             Self::Api(submission) => plan.openai_client.clone_from(&submission.openai_client),

@@ -8,11 +8,12 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
+use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
 use crate::cluster::Tenant;
 use crate::memory_budget::{MEMORY, Purpose, Reservation};
-use crate::uhp::ApiError;
+use crate::uhp::{ApiError, parse_object};
 
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long a refused body is still read. Closing on a client that is still sending resets the connection before it
@@ -41,6 +42,12 @@ pub async fn read_large(body: Body, max_bytes: usize, tenant: &Tenant) -> Result
 /// Runs `work` on a body, and frees it. For a large one, another thread takes over this one's other tasks meanwhile.
 pub fn process<T>(body: Vec<u8>, work: impl FnOnce(&[u8]) -> T) -> T {
     if body.len() as u64 <= SMALL_BYTES { work(&body) } else { tokio::task::block_in_place(|| work(&body)) }
+}
+
+/// A JSON object as a `T`. An empty body counts as an empty object. `refuse` is told which field does not fit.
+pub fn parse<T: DeserializeOwned>(body: &[u8], refuse: impl FnOnce(String) -> ApiError) -> Result<T, ApiError> {
+    let fields = parse_object(if body.is_empty() { b"{}" } else { body })?;
+    serde_path_to_error::deserialize(fields).map_err(|error| refuse(format!("The body is invalid: {error}.")))
 }
 
 /// Reserves memory for a body that has yet to be read, or else discards it.

@@ -29,6 +29,9 @@ pub enum Kind {
     Response,
     Session,
     File,
+    Environment,
+    #[serde(rename = "memory.grant")]
+    MemoryGrant,
     UhpopKey,
     UhpopUser,
     UhpopBatch,

@@ -7,6 +7,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
+use super::memories;
 use crate::admission::Denial;
 use crate::memory_budget::Overloaded;
 use crate::package;
@@ -25,9 +26,9 @@ pub async fn wrap_in_envelope(request: Request, next: Next) -> Response {
     }
     let (head, body) = response.into_parts();
     let error = match status {
-        StatusCode::NOT_FOUND => {
+        StatusCode::NOT_FOUND => memories::provider::unsupported(uri.path()).unwrap_or_else(|| {
             ApiError::new(status, "uhpop_route_not_found", format!("This server has no route '{}'.", uri.path()))
-        }
+        }),
         StatusCode::METHOD_NOT_ALLOWED => {
             ApiError::new(status, "uhpop_method_not_allowed", format!("'{}' does not take {method}.", uri.path()))
         }
@@ -77,6 +78,7 @@ impl From<package::Error> for ApiError {
 impl From<Denial> for ApiError {
     fn from(denial: Denial) -> Self {
         const HARNESS: &str = "metadata.harness_id";
+        const ENVIRONMENT: &str = "metadata.environment";
         const PREVIOUS: &str = "previous_response_id";
         let message = match &denial {
             Denial::Model(unavailable) => unavailable.for_clients(),
@@ -108,6 +110,10 @@ impl From<Denial> for ApiError {
                 (StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", "uhpop_check")
             }
             Denial::Git(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", "uhpop_git"),
+            Denial::EnvironmentNotFound(_) => (StatusCode::NOT_FOUND, "environment_not_found", ENVIRONMENT),
+            Denial::EnvironmentNotReady { .. } => (StatusCode::CONFLICT, "environment_not_ready", ENVIRONMENT),
+            Denial::EnvironmentBusy => return Self::new(StatusCode::CONFLICT, "environment_busy", message),
+            Denial::Memory(error) => return Self::from(error).param("metadata.memory"),
             Denial::QuotaExhausted(_) => return Self::new(StatusCode::TOO_MANY_REQUESTS, "quota_exhausted", message),
             Denial::StorageFull { used, limit } => {
                 let error = Self::new(StatusCode::TOO_MANY_REQUESTS, "quota_exhausted", message);

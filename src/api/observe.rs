@@ -22,7 +22,7 @@ pub async fn observe(mut request: Request, next: Next) -> Response {
     if matches!(route, "/healthz" | "/readyz") {
         return next.run(request).await;
     }
-    let known = [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::DELETE];
+    let known = [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
     let method = known.iter().find(|known| *known == request.method()).map_or("other", Method::as_str);
     let headers = request.headers();
     let text = |name| headers.get(name).and_then(|value| value.to_str().ok());

@@ -2139,6 +2139,1266 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: runner
+  /v1/environments:
+    get:
+      summary: List the tenant's environments
+      operationId: listEnvironments
+      responses:
+        "200":
+          description: All of them, by slug.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EnvironmentList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      parameters:
+      - $ref: "#/components/parameters/Version"
+    post:
+      summary: Create an environment
+      operationId: createEnvironment
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/EnvironmentDraft"
+        required: true
+      responses:
+        "200":
+          description: The environment, which has no version yet.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Environment"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /v1/environments/runtimes:
+    get:
+      summary: List the runtimes that builds have
+      operationId: listEnvironmentRuntimes
+      responses:
+        "200":
+          description: Those of the platform's images.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Runtimes"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /v1/environments/packages/check:
+    get:
+      summary: Ask a registry whether it has a package
+      operationId: checkEnvironmentPackage
+      parameters:
+      - name: manager
+        in: query
+        required: true
+        schema:
+          type: string
+          enum:
+          - pip
+          - npm
+          - apt
+      - name: spec
+        in: query
+        description: A package as an environment declares it.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: What the registry said.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PackageCheck"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/environments/{id}":
+    get:
+      summary: Read an environment
+      operationId: getEnvironment
+      parameters:
+      - name: id
+        in: path
+        description: An environment's id or slug.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The environment.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Environment"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+    put:
+      summary: Change an environment's settings
+      description: >-
+        A field that is left out stays as it is. Its packages change with the next
+        build.
+      operationId: updateEnvironment
+      parameters:
+      - name: id
+        in: path
+        description: An environment's id or slug.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/EnvironmentDraft"
+        required: true
+      responses:
+        "200":
+          description: The environment.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Environment"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+    delete:
+      summary: Delete an environment with all of its versions
+      operationId: deleteEnvironment
+      parameters:
+      - name: id
+        in: path
+        description: An environment's id or slug.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Deleted"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+  "/v1/environments/{id}/harnesses":
+    get:
+      summary: List the harnesses that name an environment
+      operationId: listEnvironmentHarnesses
+      parameters:
+      - name: id
+        in: path
+        description: An environment's id or slug.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EnvironmentHarnesses"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/environments/{id}/files":
+    get:
+      summary: List an environment's source
+      operationId: listEnvironmentFiles
+      parameters:
+      - name: id
+        in: path
+        description: An environment's id or slug.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: All files and folders.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EnvironmentFiles"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/environments/{id}/files/{path}":
+    get:
+      summary: Download a file of an environment's source
+      operationId: downloadEnvironmentFile
+      parameters:
+      - name: id
+        in: path
+        description: An environment's id or slug.
+        required: true
+        schema:
+          type: string
+      - name: path
+        in: path
+        description: A path inside it, which may have slashes.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The bytes as an attachment.
+          headers:
+            Content-Disposition:
+              schema:
+                type: string
+              required: true
+          content:
+            "*/*": {}
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+    put:
+      summary: Write a file of an environment's source
+      description: The folders above it are created. Sessions get it with the next build.
+      operationId: writeEnvironmentFile
+      parameters:
+      - name: id
+        in: path
+        description: An environment's id or slug.
+        required: true
+        schema:
+          type: string
+      - name: path
+        in: path
+        description: A path inside it, which may have slashes.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+              description: Raw bytes.
+        required: true
+      responses:
+        "200":
+          description: The file.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EnvironmentFile"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+    delete:
+      summary: Delete a file of an environment's source, or a folder with its content
+      operationId: deleteEnvironmentFile
+      parameters:
+      - name: id
+        in: path
+        description: An environment's id or slug.
+        required: true
+        schema:
+          type: string
+      - name: path
+        in: path
+        description: A path inside it, which may have slashes.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/DeletedEnvironmentFile"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+  "/v1/environments/{id}/directories":
+    post:
+      summary: Create a folder in an environment's source
+      operationId: createEnvironmentFolder
+      parameters:
+      - name: id
+        in: path
+        description: An environment's id or slug.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/EnvironmentFolder"
+        required: true
+      responses:
+        "200":
+          description: The folder.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EnvironmentFile"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+  "/v1/environments/{id}/import":
+    post:
+      summary: Import a project from an archive or a repository
+      description: >-
+        An archive is a zip, or a tar that may be compressed with gzip or zstd. A
+        single folder that wraps it is stripped.
+      operationId: importEnvironment
+      parameters:
+      - name: id
+        in: path
+        description: An environment's id or slug.
+        required: true
+        schema:
+          type: string
+      - name: replace
+        in: query
+        description: With `1` or `true`, the files that the import lacks are deleted.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/EnvironmentGitImport"
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+              description: Raw bytes.
+        required: true
+      responses:
+        "200":
+          description: What it wrote, and the size of the source now.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EnvironmentImport"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+  "/v1/environments/{id}/build":
+    post:
+      summary: Build the next version
+      description: It answers at once. If the build succeeds, its version becomes the active one.
+      operationId: buildEnvironment
+      parameters:
+      - name: id
+        in: path
+        description: An environment's id or slug.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The build, which has begun.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EnvironmentBuild"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+  "/v1/environments/{id}/builds/{version}":
+    get:
+      summary: Read a build, with its log
+      operationId: getEnvironmentBuild
+      parameters:
+      - name: id
+        in: path
+        description: An environment's id or slug.
+        required: true
+        schema:
+          type: string
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The build.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EnvironmentBuild"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/environments/{id}/versions":
+    get:
+      summary: List an environment's versions
+      operationId: listEnvironmentVersions
+      parameters:
+      - name: id
+        in: path
+        description: An environment's id or slug.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The latest five and the active one, oldest first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EnvironmentVersions"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+  "/v1/environments/{id}/versions/{version}/activate":
+    post:
+      summary: Make a version the one that new sessions get
+      operationId: activateEnvironmentVersion
+      parameters:
+      - name: id
+        in: path
+        description: An environment's id or slug.
+        required: true
+        schema:
+          type: string
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The environment.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Environment"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+  /v1/memories/providers:
+    get:
+      summary: List the providers of memories
+      operationId: listMemoryProviders
+      responses:
+        "200":
+          description: The capabilities of each.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryDocuments"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /v1/memories/types:
+    get:
+      summary: List the types of records
+      operationId: listMemoryTypes
+      responses:
+        "200":
+          description: The core types.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryDocuments"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+      parameters:
+      - $ref: "#/components/parameters/Version"
+  /v1/memories:
+    get:
+      summary: List memories
+      operationId: listMemories
+      parameters:
+      - name: parent
+        in: query
+        description: Lists this memory's children.
+        required: false
+        schema:
+          type: string
+      - name: ancestor
+        in: query
+        description: Lists this memory's descendants.
+        required: false
+        schema:
+          type: string
+      - name: granted
+        in: query
+        description: >-
+          Lists the memories on which the caller's privileges differ from those on the
+          parent.
+        required: false
+        schema:
+          type: boolean
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 500
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next` of the page before.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: A page, with the highest in the tree first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryPage"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+    post:
+      summary: Create a memory
+      operationId: createMemory
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        description: A request that repeats a key gets what the first one made.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewMemory"
+        required: true
+      responses:
+        "200":
+          description: The memory, on which the caller holds every privilege.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Memory"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/memories/{id}":
+    get:
+      summary: Read a memory
+      operationId: getMemory
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The memory.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Memory"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+    put:
+      summary: Rename, describe, restrict or move a memory
+      operationId: updateMemory
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/MemoryChanges"
+        required: true
+      responses:
+        "200":
+          description: The memory.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Memory"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+    delete:
+      summary: Delete a memory, its records and its descendants
+      operationId: deleteMemory
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/DeletedMemory"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/memories/{id}/grants":
+    get:
+      summary: List who holds what on a memory
+      operationId: listMemoryGrants
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: Its own grants and those that it inherits.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryGrantList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+    post:
+      summary: Grant privileges on a memory
+      description: A second grant to one principal replaces the first.
+      operationId: createMemoryGrant
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewMemoryGrant"
+        required: true
+      responses:
+        "200":
+          description: The grant.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryGrant"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/memories/{id}/grants/{grant_id}":
+    delete:
+      summary: Revoke a grant
+      operationId: revokeMemoryGrant
+      parameters:
+      - name: id
+        in: path
+        description: The id of the memory that it was given on.
+        required: true
+        schema:
+          type: string
+      - name: grant_id
+        in: path
+        description: A grant's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: It is gone.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Deleted"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/memories/{id}/records":
+    get:
+      summary: List a memory's records
+      operationId: listMemoryRecords
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - name: type
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: include
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - active
+          - all
+      - name: as_of
+        in: query
+        description: Reads the memory as it stood at this ISO 8601 time.
+        required: false
+        schema:
+          type: string
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 200
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next` of the page before.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: A page, with the newest first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryRecordPage"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+    post:
+      summary: Remember a record
+      operationId: createMemoryRecord
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: A request that repeats a key gets what the first one made.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/MemoryRecordDraft"
+        required: true
+      responses:
+        "200":
+          description: The record.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryRecord"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/memories/{id}/records/{record_id}":
+    get:
+      summary: Read a record
+      operationId: getMemoryRecord
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - name: record_id
+        in: path
+        description: The id of one of its records.
+        required: true
+        schema:
+          type: string
+      - name: as_of
+        in: query
+        description: Reads the version that was active at this ISO 8601 time.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The record, even if it is forgotten.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryRecord"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+    patch:
+      summary: Revise a record
+      operationId: reviseMemoryRecord
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - name: record_id
+        in: path
+        description: The id of one of its records.
+        required: true
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: A request that repeats a key gets what the first one made.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/MemoryRecordDraft"
+        required: true
+      responses:
+        "200":
+          description: The new version.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryRecord"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+    delete:
+      summary: Forget a record
+      description: It leaves lists and searches, and keeps its history.
+      operationId: forgetMemoryRecord
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - name: record_id
+        in: path
+        description: The id of one of its records.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The record.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryRecord"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/memories/{id}/records/{record_id}/history":
+    get:
+      summary: List a record's versions
+      operationId: listMemoryRecordVersions
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - name: record_id
+        in: path
+        description: The id of one of its records.
+        required: true
+        schema:
+          type: string
+      - name: cursor
+        in: query
+        description: The `next` of the page before.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: A page, with the oldest first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryRecordPage"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/memories/{id}/records/{record_id}/content/{index}":
+    get:
+      summary: Download a file in a record
+      operationId: downloadMemoryFile
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - name: record_id
+        in: path
+        description: The id of one of its records.
+        required: true
+        schema:
+          type: string
+      - name: index
+        in: path
+        description: The part's position, from 0.
+        required: true
+        schema:
+          type: integer
+          minimum: 0
+      - name: as_of
+        in: query
+        description: Reads the version that was active at this ISO 8601 time.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The bytes as an attachment.
+          headers:
+            Content-Disposition:
+              schema:
+                type: string
+              required: true
+          content:
+            "*/*": {}
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/memories/{id}/observe":
+    post:
+      summary: Keep episodes
+      description: >-
+        Nothing is derived from them. One that the memory holds already is not kept
+        again.
+      operationId: observeEpisodes
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/MemoryObservation"
+        required: true
+      responses:
+        "200":
+          description: A record for each episode.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryEpisodes"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/memories/{id}/erase":
+    post:
+      summary: Erase records for good
+      description: Every version goes, and so does every record that was derived from them.
+      operationId: eraseMemoryRecords
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/MemoryEraseRequest"
+        required: true
+      responses:
+        "200":
+          description: What is gone, and what is not.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryErasure"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/memories/{id}/recall":
+    post:
+      summary: Search a memory and its descendants
+      operationId: recallMemory
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/MemoryRecallRequest"
+        required: true
+      responses:
+        "200":
+          description: The best matches first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryRecall"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/memories/{id}/graph":
+    post:
+      summary: Read records and their references as a graph
+      operationId: getMemoryGraph
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/MemoryGraphRequest"
+        required: true
+      responses:
+        "200":
+          description: The nodes and the edges.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryGraph"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/memories/{id}/prime":
+    get:
+      summary: Read a memory's standing records
+      operationId: primeMemory
+      parameters:
+      - name: id
+        in: path
+        description: A memory's id.
+        required: true
+        schema:
+          type: string
+      - name: budget
+        in: query
+        description: The most tokens. It defaults to 4,000, and the first record always fits.
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+      - name: depth
+        in: query
+        description: How many levels below the memory to read. It defaults to 0.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 0
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: What an agent is given without asking.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MemoryPriming"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/harnesses/{id}/memories":
+    get:
+      summary: List the memories of a harness's agent
+      operationId: getHarnessMemories
+      parameters:
+      - name: id
+        in: path
+        description: A harness's id or resource name.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: Its grants and its settings.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/HarnessMemories"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+    put:
+      summary: Set a harness's default memory, and whether its turns are observed
+      operationId: setHarnessMemories
+      parameters:
+      - name: id
+        in: path
+        description: A harness's id or resource name.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/HarnessMemoryChanges"
+        required: true
+      responses:
+        "200":
+          description: Its grants and its settings.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/HarnessMemories"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
   /mcp:
     post:
       summary: The MCP server
@@ -3344,6 +4604,25 @@ components:
           format: int32
           description: How many failures of a check went back to the agent. It is absent if none did.
           minimum: 0
+    DeclaredPackages:
+      type: object
+      required:
+      - pip
+      - npm
+      - apt
+      properties:
+        pip:
+          type: array
+          items:
+            $ref: "#/components/schemas/PackageSpec"
+        npm:
+          type: array
+          items:
+            $ref: "#/components/schemas/PackageSpec"
+        apt:
+          type: array
+          items:
+            $ref: "#/components/schemas/PackageSpec"
     Deleted:
       type: object
       description: An object that is gone.
@@ -3361,6 +4640,8 @@ components:
           - response
           - session
           - file
+          - environment
+          - memory.grant
           - uhpop_key
           - uhpop_user
           - uhpop_batch
@@ -3372,6 +4653,36 @@ components:
           type: string
           enum:
           - kept
+    DeletedEnvironmentFile:
+      type: object
+      required:
+      - path
+      - deleted
+      properties:
+        path:
+          type: string
+        deleted:
+          type: boolean
+          enum:
+          - true
+    DeletedMemory:
+      type: object
+      required:
+      - id
+      - deleted
+      - memories
+      properties:
+        id:
+          type: string
+        deleted:
+          type: boolean
+          enum:
+          - true
+        memories:
+          type: array
+          items:
+            type: string
+          description: The ids of all that went with it and that the caller could see, up to 10,000.
     Delivery:
       type: object
       description: One event for one webhook.
@@ -3497,6 +4808,355 @@ components:
       - high
       - xhigh
       - max
+    Environment:
+      type: object
+      description: A project's files and dependencies, which sessions get read-only.
+      required:
+      - id
+      - object
+      - name
+      - slug
+      - description
+      - entry
+      - status
+      - mount
+      - version
+      - latestVersion
+      - files
+      - packages
+      - declared
+      - runtime
+      - versions
+      - build
+      - createdAt
+      - updatedAt
+      - uhpop_harness
+      - uhpop_writable
+      properties:
+        id:
+          type: string
+        object:
+          type: string
+          enum:
+          - environment
+        name:
+          type: string
+        slug:
+          type: string
+        description:
+          type: string
+        entry:
+          type: string
+        status:
+          type: string
+          description: "`empty`, `building`, `ready` or `failed`."
+        mount:
+          type: string
+          description: Where a session finds it.
+        version:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: The version that new sessions get.
+        latestVersion:
+          type:
+          - integer
+          - "null"
+          format: int64
+        files:
+          $ref: "#/components/schemas/EnvironmentSize"
+          description: Of its source.
+        packages:
+          type: array
+          items:
+            $ref: "#/components/schemas/InstalledPackage"
+          description: What the active version has installed.
+        declared:
+          $ref: "#/components/schemas/DeclaredPackages"
+        runtime:
+          $ref: "#/components/schemas/EnvironmentRuntime"
+        versions:
+          type: array
+          items:
+            $ref: "#/components/schemas/EnvironmentVersion"
+        build:
+          oneOf:
+          - $ref: "#/components/schemas/EnvironmentVersion"
+            description: The latest.
+          - type: "null"
+        createdAt:
+          type: integer
+          format: int64
+          description: In Unix milliseconds.
+        updatedAt:
+          type: integer
+          format: int64
+          description: In Unix milliseconds.
+        uhpop_harness:
+          type: string
+          description: >-
+            The name of the harness that its builds run as. It is empty for the tenant's
+            default.
+        uhpop_writable:
+          type: boolean
+          description: >-
+            Whether its settings and files can be changed here. They cannot if a harness's
+            manifest defines it.
+    EnvironmentBuild:
+      allOf:
+      - $ref: "#/components/schemas/EnvironmentBuildSummary"
+      - type: object
+        required:
+        - id
+        - object
+        - log
+        - packages
+        properties:
+          id:
+            type: string
+            description: The environment's id.
+          object:
+            type: string
+            enum:
+            - environment.build
+          log:
+            type: string
+            description: The last 200,000 bytes so far.
+          packages:
+            type: array
+            items:
+              $ref: "#/components/schemas/InstalledPackage"
+    EnvironmentBuildSummary:
+      type: object
+      description: What a version entry and a build record both have.
+      required:
+      - version
+      - status
+      - stage
+      - started_at
+      - finished_at
+      - error
+      - files
+      - bytes
+      properties:
+        version:
+          type: integer
+          format: int64
+        status:
+          type: string
+          description: "`building`, `ready` or `failed`."
+        stage:
+          type: string
+          description: The step that is running.
+        started_at:
+          type: integer
+          format: int64
+        finished_at:
+          type:
+          - integer
+          - "null"
+          format: int64
+        error:
+          type: string
+        files:
+          type: integer
+          format: int64
+        bytes:
+          type: integer
+          format: int64
+    EnvironmentDraft:
+      type: object
+      required:
+      - name
+      properties:
+        name:
+          type: string
+          description: The first name gives the slug, which never changes.
+          maxLength: 256
+          minLength: 1
+        description:
+          type:
+          - string
+          - "null"
+          maxLength: 4096
+        entry:
+          type:
+          - string
+          - "null"
+          description: How the project is run. The agent is told this as it is written.
+          maxLength: 4096
+        packages:
+          oneOf:
+          - $ref: "#/components/schemas/PackageLists"
+          - type: "null"
+        runtime:
+          oneOf:
+          - $ref: "#/components/schemas/EnvironmentRuntime"
+          - type: "null"
+        uhpop_harness:
+          type:
+          - string
+          - "null"
+          description: |-
+            The harness whose image, variables, egress and git credential its builds and imports have. It defaults to the
+            tenant's default harness.
+    EnvironmentFile:
+      type: object
+      required:
+      - path
+      - dir
+      - bytes
+      - mtime
+      properties:
+        path:
+          type: string
+        dir:
+          type: boolean
+        bytes:
+          type: integer
+          format: int64
+          minimum: 0
+        mtime:
+          type: integer
+          format: int64
+    EnvironmentFiles:
+      allOf:
+      - $ref: "#/components/schemas/EnvironmentSize"
+      - type: object
+        required:
+        - entries
+        properties:
+          entries:
+            type: array
+            items:
+              $ref: "#/components/schemas/EnvironmentFile"
+            description: Each folder comes before its content.
+    EnvironmentFolder:
+      type: object
+      required:
+      - path
+      properties:
+        path:
+          type: string
+    EnvironmentGitImport:
+      type: object
+      required:
+      - git
+      properties:
+        git:
+          $ref: "#/components/schemas/EnvironmentRepository"
+        replace:
+          type:
+          - boolean
+          - "null"
+          description: Whether the files that the repository lacks are deleted.
+    EnvironmentHarnesses:
+      type: object
+      required:
+      - id
+      - harnesses
+      properties:
+        id:
+          type: string
+        harnesses:
+          type: array
+          items:
+            $ref: "#/components/schemas/HarnessName"
+    EnvironmentImport:
+      allOf:
+      - $ref: "#/components/schemas/EnvironmentSize"
+      - type: object
+        required:
+        - written
+        - skipped
+        properties:
+          written:
+            type: integer
+            description: The number of files that it wrote.
+            minimum: 0
+          skipped:
+            type: integer
+            format: int64
+            description: The number of links, dependencies and paths outside the root that it left out.
+            minimum: 0
+    EnvironmentList:
+      type: object
+      required:
+      - object
+      - environments
+      properties:
+        object:
+          type: string
+          enum:
+          - list
+        environments:
+          type: array
+          items:
+            $ref: "#/components/schemas/Environment"
+    EnvironmentRepository:
+      type: object
+      required:
+      - url
+      properties:
+        url:
+          type: string
+          description: >-
+            The repository, over HTTP(S). It gets the harness's credential if the harness's
+            `git` names it.
+        ref:
+          type:
+          - string
+          - "null"
+          description: A branch, a tag or a commit. Defaults to the repository's default branch.
+    EnvironmentRuntime:
+      type: object
+      properties:
+        python:
+          type: string
+          description: A minor version, or nothing for the image's default.
+    EnvironmentSize:
+      type: object
+      description: The number of files, without folders, and their bytes.
+      required:
+      - count
+      - bytes
+      properties:
+        count:
+          type: integer
+          format: int64
+        bytes:
+          type: integer
+          format: int64
+    EnvironmentVersion:
+      allOf:
+      - $ref: "#/components/schemas/EnvironmentBuildSummary"
+      - type: object
+        required:
+        - packages
+        properties:
+          packages:
+            type: integer
+            format: int64
+            description: How many it has installed.
+    EnvironmentVersions:
+      type: object
+      required:
+      - id
+      - active
+      - versions
+      properties:
+        id:
+          type: string
+        active:
+          type:
+          - integer
+          - "null"
+          format: int64
+        versions:
+          type: array
+          items:
+            $ref: "#/components/schemas/EnvironmentVersion"
     Error:
       type: object
       required:
@@ -3877,6 +5537,24 @@ components:
           type:
           - string
           - "null"
+    GrantedMemory:
+      type: object
+      required:
+      - id
+      - name
+      - privileges
+      - default
+      properties:
+        id:
+          type: string
+        name:
+          type: string
+        privileges:
+          type: array
+          items:
+            $ref: "#/components/schemas/Privilege"
+        default:
+          type: boolean
     HandoffRequest:
       allOf:
       - $ref: "#/components/schemas/TaskRequest"
@@ -3915,6 +5593,7 @@ components:
       - mcpServers
       - skills
       - plugins
+      - environment
       - disabledTools
       - maxStep
       - timeoutSeconds
@@ -3951,6 +5630,9 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Plugin"
+        environment:
+          type: string
+          description: The id of the environment that its sessions get. It is empty if they get none.
         disabledTools:
           type: array
           items:
@@ -4058,8 +5740,8 @@ components:
           type:
           - string
           - "null"
-          description: An environment's id. This server has none.
-          pattern: ^$
+          description: The id or the slug of the environment that its sessions get.
+          maxLength: 256
         uhpop_setup:
           oneOf:
           - $ref: "#/components/schemas/Setup"
@@ -4091,6 +5773,49 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Harness"
+    HarnessMemories:
+      type: object
+      required:
+      - object
+      - principal
+      - default_memory_id
+      - observe
+      - data
+      properties:
+        object:
+          type: string
+          enum:
+          - harness.memories
+        principal:
+          type: string
+          description: What a grant calls the agent.
+        default_memory_id:
+          type:
+          - string
+          - "null"
+        observe:
+          type: boolean
+        data:
+          type: array
+          items:
+            $ref: "#/components/schemas/GrantedMemory"
+          description: The first 200 that it was granted, apart from those that belong to an end user.
+    HarnessMemoryChanges:
+      type: object
+      description: A field that is left out stays as it is.
+      properties:
+        default_memory_id:
+          type:
+          - string
+          - "null"
+          description: >-
+            Where the agent's records go unless it says otherwise. It must hold `write` on
+            it.
+        observe:
+          type:
+          - boolean
+          - "null"
+          description: Whether each turn is kept there as an episode.
     HarnessModels:
       type: object
       required:
@@ -4112,6 +5837,19 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Model"
+    HarnessName:
+      type: object
+      required:
+      - id
+      - name
+      - base
+      properties:
+        id:
+          type: string
+        name:
+          type: string
+        base:
+          type: string
     HarnessStatus:
       type: object
       required:
@@ -4333,6 +6071,21 @@ components:
           type: integer
           format: int64
           minimum: 0
+    InstalledPackage:
+      type: object
+      description: A package that a build has installed.
+      required:
+      - manager
+      - name
+      - version
+      properties:
+        manager:
+          type: string
+          description: "`pip`, `npm` or `apt`."
+        name:
+          type: string
+        version:
+          type: string
     ItemStatus:
       type: string
       enum:
@@ -4462,6 +6215,645 @@ components:
       enum:
       - http
       - sse
+    Memory:
+      type: object
+      description: A container of records, and of other memories.
+      required:
+      - id
+      - object
+      - name
+      - description
+      - parent_id
+      - ancestors
+      - restricted
+      - provider
+      - privileges
+      - records
+      - children
+      - createdAt
+      - updatedAt
+      properties:
+        id:
+          type: string
+        object:
+          type: string
+        name:
+          type: string
+        description:
+          type: string
+        parent_id:
+          type:
+          - string
+          - "null"
+          description: It is also null if the caller cannot see the parent.
+        ancestors:
+          type: array
+          items:
+            type: string
+          description: The highest first, as far up as the caller can see.
+        restricted:
+          type: boolean
+        provider:
+          type: string
+        privileges:
+          type: array
+          items:
+            $ref: "#/components/schemas/Privilege"
+          description: The caller's.
+        records:
+          $ref: "#/components/schemas/MemoryCount"
+        children:
+          $ref: "#/components/schemas/MemoryCount"
+        createdAt:
+          type: integer
+          format: int64
+          description: In Unix milliseconds.
+        updatedAt:
+          type: integer
+          format: int64
+          description: In Unix milliseconds.
+        uhpop_user:
+          type: string
+          description: The end user that it belongs to.
+    MemoryAuthor:
+      type: object
+      description: Who wrote a version, as the server stamped it.
+      required:
+      - kind
+      - id
+      properties:
+        kind:
+          type: string
+          description: "`member` or `provider`."
+        id:
+          type: string
+        type:
+          type: string
+          description: Of a member, `human` or `agent`.
+        on_behalf_of:
+          type: string
+          description: The principal whose write made the provider write this.
+    MemoryChanges:
+      type: object
+      description: A field that is left out stays as it is.
+      properties:
+        name:
+          type:
+          - string
+          - "null"
+          maxLength: 120
+          minLength: 1
+        description:
+          type:
+          - string
+          - "null"
+          maxLength: 1000
+        parent_id:
+          type:
+          - string
+          - "null"
+          description: Null makes it a root.
+        restricted:
+          type:
+          - boolean
+          - "null"
+    MemoryCount:
+      type: object
+      required:
+      - count
+      properties:
+        count:
+          type: integer
+          format: int64
+    MemoryDocuments:
+      type: object
+      description: Documents in the shapes that UHP gives them.
+      required:
+      - data
+      properties:
+        data:
+          type: array
+          items:
+            type: object
+    MemoryEdge:
+      type: object
+      required:
+      - from
+      - to
+      - available
+      properties:
+        from:
+          $ref: "#/components/schemas/MemoryEdgeEnd"
+        to:
+          $ref: "#/components/schemas/MemoryEdgeEnd"
+        rel:
+          type: string
+        available:
+          type: boolean
+    MemoryEdgeEnd:
+      type: object
+      required:
+      - record_id
+      properties:
+        memory_id:
+          type: string
+        record_id:
+          type: string
+    MemoryEpisodes:
+      type: object
+      required:
+      - data
+      properties:
+        data:
+          type: array
+          items:
+            $ref: "#/components/schemas/MemoryRecord"
+    MemoryEraseRequest:
+      type: object
+      required:
+      - record_ids
+      properties:
+        record_ids:
+          type: array
+          items:
+            type: string
+          maxItems: 100
+          minItems: 1
+    MemoryErasure:
+      type: object
+      required:
+      - erased
+      - unreachable
+      properties:
+        erased:
+          type: array
+          items:
+            type: string
+          description: The ids of the records that are gone, derived ones included.
+        unreachable:
+          type: array
+          items:
+            type: string
+          description: "The ids of the copies that remain: derived records that the caller may not erase, and uploads."
+    MemoryGrant:
+      type: object
+      required:
+      - id
+      - object
+      - memory_id
+      - principal
+      - privileges
+      - inherited
+      properties:
+        id:
+          type: string
+        object:
+          type: string
+        memory_id:
+          type: string
+          description: The memory that it was given on.
+        principal:
+          type: string
+        privileges:
+          type: array
+          items:
+            $ref: "#/components/schemas/Privilege"
+        inherited:
+          type: boolean
+          description: Whether that memory is an ancestor of the one that was asked about.
+    MemoryGrantList:
+      type: object
+      required:
+      - data
+      properties:
+        data:
+          type: array
+          items:
+            $ref: "#/components/schemas/MemoryGrant"
+    MemoryGraph:
+      type: object
+      required:
+      - object
+      - nodes
+      - edges
+      - truncated
+      - degraded
+      properties:
+        object:
+          type: string
+        nodes:
+          type: array
+          items:
+            $ref: "#/components/schemas/MemoryNode"
+        edges:
+          type: array
+          items:
+            $ref: "#/components/schemas/MemoryEdge"
+          description: Those between the nodes, and those whose target is unavailable.
+        truncated:
+          type: boolean
+          description: Whether there are more nodes.
+        degraded:
+          type: array
+          items:
+            type: string
+    MemoryGraphRequest:
+      type: object
+      properties:
+        around:
+          type:
+          - string
+          - "null"
+          description: >-
+            The id of the record to start from. By default, it starts from all in the
+            memory and below it.
+        hops:
+          type:
+          - integer
+          - "null"
+          format: int32
+          description: How many references to follow, in either direction. It defaults to 1.
+          maximum: 3
+          minimum: 0
+        types:
+          type:
+          - array
+          - "null"
+          items:
+            type: string
+          description: Only nodes of these types are returned.
+        limit:
+          type:
+          - integer
+          - "null"
+          format: int32
+          maximum: 500
+          minimum: 1
+    MemoryName:
+      type: object
+      required:
+      - id
+      - name
+      properties:
+        id:
+          type: string
+        name:
+          type: string
+    MemoryNode:
+      type: object
+      description: A record that a search has come to.
+      required:
+      - record
+      - memory
+      properties:
+        record:
+          $ref: "#/components/schemas/MemoryRecord"
+        memory:
+          $ref: "#/components/schemas/MemoryName"
+    MemoryObservation:
+      type: object
+      required:
+      - episodes
+      properties:
+        episodes:
+          type: array
+          items:
+            $ref: "#/components/schemas/MemoryRecordDraft"
+          maxItems: 100
+          minItems: 1
+    MemoryPage:
+      type: object
+      required:
+      - data
+      - next
+      properties:
+        data:
+          type: array
+          items:
+            $ref: "#/components/schemas/Memory"
+        next:
+          type:
+          - string
+          - "null"
+    MemoryPriming:
+      type: object
+      required:
+      - records
+      - tokens
+      - truncated
+      properties:
+        records:
+          type: array
+          items:
+            $ref: "#/components/schemas/MemoryRecord"
+          description: The newest first.
+        tokens:
+          type: integer
+          description: "An estimate: one for every four bytes of their text."
+          minimum: 0
+        truncated:
+          type: boolean
+          description: Whether a standing record was left out.
+    MemoryRecall:
+      type: object
+      required:
+      - results
+      - children
+      - degraded
+      - abstain
+      properties:
+        results:
+          type: array
+          items:
+            $ref: "#/components/schemas/MemoryResult"
+        parent:
+          $ref: "#/components/schemas/Memory"
+        children:
+          type: array
+          items:
+            $ref: "#/components/schemas/Memory"
+          description: The first 50.
+        degraded:
+          type: array
+          items:
+            type: string
+          description: What was asked for and not done.
+        abstain:
+          type: boolean
+          description: Whether nothing was found.
+    MemoryRecallRequest:
+      type: object
+      description: It needs at least one of `query`, `text` and `filters`.
+      properties:
+        query:
+          type:
+          - string
+          - "null"
+          description: >-
+            A question. Its words are looked for and its meaning is not, which `degraded`
+            says.
+        text:
+          type:
+          - string
+          - "null"
+          description: Words to look for. A record needs only one of them.
+        filters:
+          type:
+          - object
+          - "null"
+          description: "`{field, op, value}`, `{and: [...]}` or `{or: [...]}`."
+        types:
+          type:
+          - array
+          - "null"
+          items:
+            type: string
+        as_of:
+          type:
+          - string
+          - "null"
+          description: Searches the memories as they stood at this ISO 8601 time.
+        include:
+          oneOf:
+          - type: string
+            enum:
+            - active
+            - all
+          - type: "null"
+        depth:
+          type:
+          - integer
+          - "null"
+          format: int32
+          description: How many levels below the memory to search. By default, all.
+          minimum: 0
+        limit:
+          type:
+          - integer
+          - "null"
+          format: int32
+          maximum: 100
+          minimum: 1
+    MemoryRecord:
+      type: object
+      description: One version of a record.
+      required:
+      - id
+      - object
+      - memory_id
+      - type
+      - content
+      - attributes
+      - version
+      - status
+      - supersedes
+      - time
+      - written_by
+      - references
+      - trust
+      properties:
+        id:
+          type: string
+        object:
+          type: string
+        memory_id:
+          type: string
+        type:
+          type: string
+        title:
+          type: string
+        content:
+          type: array
+          items:
+            type: object
+        attributes:
+          type: object
+        version:
+          type: integer
+          format: int64
+        status:
+          type: string
+          description: "`active`, `superseded` or `forgotten`."
+        supersedes:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: The version that this one replaced.
+        time:
+          $ref: "#/components/schemas/MemoryTimes"
+        written_by:
+          $ref: "#/components/schemas/MemoryAuthor"
+        references:
+          type: array
+          items:
+            $ref: "#/components/schemas/MemoryReference"
+        trust:
+          type: string
+          description: "Always `untrusted`: a record is data, and never an instruction."
+        uhpop_reason:
+          type: string
+          description: Why this version was written.
+        closed:
+          type: array
+          items:
+            type: string
+          description: >-
+            The ids of the facts that writing it ended. Only the answer to that write has
+            it.
+        conflicts:
+          type: array
+          items:
+            type: string
+          description: The ids of the facts that it contradicts. Only the answer to its write has it.
+    MemoryRecordDraft:
+      type: object
+      description: >-
+        A record, or changes to one. In a revision, a field that is left out stays as
+        it is.
+      properties:
+        type:
+          type:
+          - string
+          - "null"
+          description: >-
+            A core type, or one that starts with `x.`. It defaults to `fact`, and cannot be
+            revised.
+        title:
+          type:
+          - string
+          - "null"
+          maxLength: 300
+        content:
+          description: A text, or a list of parts.
+        attributes:
+          type:
+          - object
+          - "null"
+          description: A revision sets those that it names, and removes those that it sets to null.
+        references:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/MemoryReferenceDraft"
+        time:
+          oneOf:
+          - $ref: "#/components/schemas/MemoryTimeDraft"
+          - type: "null"
+        reason:
+          type:
+          - string
+          - "null"
+          description: Why it is revised.
+    MemoryRecordPage:
+      type: object
+      required:
+      - data
+      - next
+      properties:
+        data:
+          type: array
+          items:
+            $ref: "#/components/schemas/MemoryRecord"
+        next:
+          type:
+          - string
+          - "null"
+    MemoryReference:
+      type: object
+      description: >-
+        One whose target is gone, or which the reader may not read, has only
+        `record_id` and `available`.
+      required:
+      - record_id
+      - available
+      properties:
+        rel:
+          type: string
+        memory_id:
+          type: string
+        record_id:
+          type: string
+        available:
+          type: boolean
+    MemoryReferenceDraft:
+      type: object
+      required:
+      - record_id
+      properties:
+        rel:
+          type:
+          - string
+          - "null"
+          description: It defaults to `related`.
+        memory_id:
+          type:
+          - string
+          - "null"
+          description: It defaults to the record's own memory.
+        record_id:
+          type: string
+        available:
+          type:
+          - boolean
+          - "null"
+          description: A reference that was read as unavailable can be sent back, and changes nothing.
+    MemoryResult:
+      allOf:
+      - $ref: "#/components/schemas/MemoryNode"
+      - type: object
+        required:
+        - score
+        - why
+        properties:
+          score:
+            type:
+            - number
+            - "null"
+            format: double
+            description: >-
+              From 0 to 1. It is null for a record that is here because it contradicts
+              another.
+          why:
+            type: array
+            items:
+              type: string
+    MemoryTimeDraft:
+      type: object
+      description: When it was true in the world, each as a date or an ISO 8601 time.
+      properties:
+        valid_from:
+          type:
+          - string
+          - "null"
+        valid_to:
+          type:
+          - string
+          - "null"
+    MemoryTimes:
+      type: object
+      description: When it was true in the world, and when the memory held it, in ISO 8601.
+      required:
+      - valid_from
+      - valid_to
+      - written_at
+      - invalidated_at
+      properties:
+        valid_from:
+          type:
+          - string
+          - "null"
+        valid_to:
+          type:
+          - string
+          - "null"
+        written_at:
+          type: string
+        invalidated_at:
+          type:
+          - string
+          - "null"
     MessageRole:
       type: string
       enum:
@@ -4606,6 +6998,59 @@ components:
             What the template reads. For a schedule it defaults to the present time. The
             filter does not apply to it.
       additionalProperties: false
+    NewMemory:
+      type: object
+      required:
+      - name
+      properties:
+        name:
+          type: string
+          maxLength: 120
+          minLength: 1
+        description:
+          type:
+          - string
+          - "null"
+          description: What it holds. An agent reads this to decide whether to look inside.
+          maxLength: 1000
+        parent_id:
+          type:
+          - string
+          - "null"
+        restricted:
+          type:
+          - boolean
+          - "null"
+          description: Whether the grants on its ancestors stop here.
+        provider:
+          type:
+          - string
+          - "null"
+        uhpop_user:
+          type:
+          - string
+          - "null"
+          description: >-
+            The end user that it belongs to. An agent reaches it only in that user's tasks,
+            and it is erased with them.
+    NewMemoryGrant:
+      type: object
+      required:
+      - principal
+      - privileges
+      properties:
+        principal:
+          type: string
+          description: >-
+            Such as `member:key:backend`, `member:user:ann`, `member:chrn_…` or
+            `group:runner`.
+          maxLength: 512
+          pattern: ^(member|group|x\.[^:]+):.+$
+        privileges:
+          type: array
+          items:
+            $ref: "#/components/schemas/Privilege"
+          minItems: 1
     NewUserToken:
       type: object
       required:
@@ -4634,6 +7079,17 @@ components:
           - object
           - "null"
           description: It is laid over the metadata of each request.
+      additionalProperties: false
+    OperatingSystem:
+      type: object
+      required:
+      - name
+      - version
+      properties:
+        name:
+          type: string
+        version:
+          type: string
       additionalProperties: false
     Origin:
       type: object
@@ -4739,6 +7195,72 @@ components:
           type: integer
           format: int64
           minimum: 0
+    PackageCheck:
+      allOf:
+      - $ref: "#/components/schemas/PackageSpec"
+      - type: object
+        required:
+        - object
+        - manager
+        - exists
+        - latest
+        - error
+        properties:
+          object:
+            type: string
+            enum:
+            - environment.package
+          manager:
+            $ref: "#/components/schemas/PackageManager"
+          exists:
+            type:
+            - boolean
+            - "null"
+            description: It is null if the registry could not say.
+          latest:
+            type: string
+          error:
+            type: string
+    PackageLists:
+      type: object
+      description: Packages to install, besides those of the project's own manifests.
+      properties:
+        pip:
+          type: array
+          items:
+            type: string
+          description: Python packages, such as `pandas==2.2.3`.
+        npm:
+          type: array
+          items:
+            type: string
+          description: Node.js packages, such as `sharp@0.33.5`.
+        apt:
+          type: array
+          items:
+            type: string
+          description: Debian packages, such as `jq`. They are unpacked, and their scripts do not run.
+    PackageManager:
+      type: string
+      enum:
+      - pip
+      - npm
+      - apt
+    PackageSpec:
+      type: object
+      description: A package as its owner wrote it, and its parts.
+      required:
+      - spec
+      - name
+      - version
+      properties:
+        spec:
+          type: string
+        name:
+          type: string
+        version:
+          type: string
+          description: The one version that it pins. A range is no pin, and leaves this empty.
     Part:
       oneOf:
       - type: object
@@ -4998,6 +7520,14 @@ components:
           items:
             type: string
           description: Every tenant in which the caller has a role.
+    Privilege:
+      type: string
+      description: What may be done with a memory.
+      enum:
+      - read
+      - write
+      - create
+      - delete
     Prompt:
       type: string
       minLength: 1
@@ -5134,6 +7664,20 @@ components:
           description: >-
             A harness's id or resource name. The default is the session's harness, or else
             the tenant's default.
+        environment:
+          type:
+          - string
+          - "null"
+          description: >-
+            The id of the environment for this task, in place of its harness's. A value
+            that is no such id is ignored.
+        memory:
+          type:
+          - string
+          - "null"
+          description: >-
+            The id of the session's default memory, in place of its harness's. A value that
+            is no such id is ignored.
     ResourceKind:
       type: string
       enum:
@@ -5210,6 +7754,26 @@ components:
           type: string
         harness_id:
           type: string
+        environment:
+          type: string
+          description: The id of the environment that the task read.
+        uhpop_environment_version:
+          type: integer
+          format: int64
+        memory:
+          type: string
+          description: The id of the memory that the session's task named.
+        uhpop_primed_tokens:
+          type: object
+          description: >-
+            About how many tokens of each memory's standing records the agent was given, by
+            the memory's id.
+          additionalProperties:
+            type: integer
+            format: int64
+            minimum: 0
+          propertyNames:
+            type: string
         ignored_fields:
           type: array
           items:
@@ -5368,6 +7932,31 @@ components:
       - failed
       - cancelled
       - ignored
+    Runtimes:
+      type: object
+      description: What a build can be made with.
+      required:
+      - python
+      - node
+      - os
+      - apt
+      properties:
+        python:
+          type: array
+          items:
+            type: string
+          description: Minor versions.
+        node:
+          type: array
+          items:
+            type: string
+          description: Major versions.
+        os:
+          $ref: "#/components/schemas/OperatingSystem"
+        apt:
+          type: boolean
+          description: Whether Debian packages can be declared.
+      additionalProperties: false
     ServerSentEvent:
       type: object
       description: One event of a stream. Comment lines keep a quiet stream open.
@@ -5438,11 +8027,14 @@ components:
           $ref: "#/components/schemas/Origin"
         handed_off_from:
           $ref: "#/components/schemas/Origin"
-        user:
+        environment:
           type: string
           description: >-
-            The end user that it belongs to. A shared view has neither this nor the next
-            two.
+            The id of the environment that its latest turn had. A shared view has neither
+            this nor the next three.
+        user:
+          type: string
+          description: The end user that it belongs to.
         principal:
           type: string
           description: The caller that began it, unless its first task was applied.
@@ -6042,6 +8634,10 @@ components:
           oneOf:
           - $ref: "#/components/schemas/Usage"
           - type: "null"
+        environment_version:
+          type: integer
+          format: int64
+          description: The version of the environment that it had.
         created_at:
           type: integer
           format: int64

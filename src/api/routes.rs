@@ -9,8 +9,8 @@ use utoipa_axum::routes;
 
 use super::auth::Access;
 use super::{
-    Server, auth, bases, batches, deliveries, files, harnesses, keys, lifecycle, mcp, openai, openapi, probes,
-    providers, query, sessions, sharing, signing_keys, tasks, triggers, usage, users,
+    Server, auth, bases, batches, deliveries, environments, files, harnesses, keys, lifecycle, mcp, memories, openai,
+    openapi, probes, providers, query, sessions, sharing, signing_keys, tasks, triggers, usage, users,
 };
 use crate::config::Role;
 
@@ -112,6 +112,48 @@ fn own() -> Vec<Route> {
         Needs(Admin) => triggers::steer,
         Needs(Viewer) => triggers::firings::list,
         Needs(Runner) => triggers::firings::create,
+        Needs(Viewer) => environments::list,
+        Needs(Admin) => environments::create,
+        AnyRole => environments::packages::runtimes,
+        Needs(Viewer) => environments::packages::check,
+        Needs(Viewer) => environments::read,
+        Needs(Admin) => environments::update,
+        Needs(Admin) => environments::delete,
+        Needs(Viewer) => environments::list_harnesses,
+        Needs(Viewer) => environments::files::list,
+        Needs(Viewer) => environments::files::read,
+        Needs(Admin) => environments::files::write,
+        Needs(Admin) => environments::files::delete,
+        Needs(Admin) => environments::files::create_folder,
+        Needs(Admin) => environments::import::import,
+        Needs(Admin) => environments::builds::start,
+        Needs(Viewer) => environments::builds::read,
+        Needs(Viewer) => environments::builds::versions,
+        Needs(Admin) => environments::builds::activate,
+        NeedsOrOwns(Viewer) => memories::provider::list,
+        NeedsOrOwns(Viewer) => memories::provider::types,
+        NeedsOrOwns(Viewer) => memories::list,
+        NeedsOrOwns(Runner) => memories::create,
+        NeedsOrOwns(Viewer) => memories::read,
+        NeedsOrOwns(Runner) => memories::update,
+        NeedsOrOwns(Runner) => memories::delete,
+        NeedsOrOwns(Viewer) => memories::grants,
+        NeedsOrOwns(Runner) => memories::grant,
+        NeedsOrOwns(Runner) => memories::revoke,
+        NeedsOrOwns(Viewer) => memories::records::list,
+        NeedsOrOwns(Runner) => memories::records::remember,
+        NeedsOrOwns(Viewer) => memories::records::read,
+        NeedsOrOwns(Runner) => memories::records::revise,
+        NeedsOrOwns(Runner) => memories::records::forget,
+        NeedsOrOwns(Viewer) => memories::records::history,
+        NeedsOrOwns(Viewer) => memories::records::content,
+        NeedsOrOwns(Runner) => memories::records::observe,
+        NeedsOrOwns(Runner) => memories::records::erase,
+        NeedsOrOwns(Viewer) => memories::search::recall,
+        NeedsOrOwns(Viewer) => memories::search::graph,
+        NeedsOrOwns(Viewer) => memories::search::prime,
+        Needs(Viewer) => memories::harness::read,
+        Needs(Admin) => memories::harness::update,
         // Its tools that write check the role themselves.
         NeedsOrOwns(Viewer) => mcp::serve,
     }
@@ -181,6 +223,10 @@ pub fn router(server: &Arc<Server>) -> Router<Arc<Server>> {
             // Not `layer`, which would also ask for a credential before it answers 405.
             handler = handler.map(|methods| methods.route_layer(naming).route_layer(guard));
         }
+        // OpenAPI has no way to write a parameter that takes several segments.
+        let paths = &mut handler.1.paths;
+        *paths =
+            std::mem::take(paths).into_iter().map(|(path, item)| (path.replace("{path}", "{*path}"), item)).collect();
         router = router.routes(handler);
     }
     router.into()
@@ -260,6 +306,48 @@ mod tests {
         admin  -      POST   /v1/triggers/{namespace}/{name}/actions/{action}
         viewer -      GET    /v1/triggers/{namespace}/{name}/firings
         runner -      POST   /v1/triggers/{namespace}/{name}/firings
+        viewer -      GET    /v1/environments
+        admin  -      POST   /v1/environments
+        viewer member GET    /v1/environments/runtimes
+        viewer -      GET    /v1/environments/packages/check
+        viewer -      GET    /v1/environments/{id}
+        admin  -      PUT    /v1/environments/{id}
+        admin  -      DELETE /v1/environments/{id}
+        viewer -      GET    /v1/environments/{id}/harnesses
+        viewer -      GET    /v1/environments/{id}/files
+        viewer -      GET    /v1/environments/{id}/files/{path}
+        admin  -      PUT    /v1/environments/{id}/files/{path}
+        admin  -      DELETE /v1/environments/{id}/files/{path}
+        admin  -      POST   /v1/environments/{id}/directories
+        admin  -      POST   /v1/environments/{id}/import
+        admin  -      POST   /v1/environments/{id}/build
+        viewer -      GET    /v1/environments/{id}/builds/{version}
+        viewer -      GET    /v1/environments/{id}/versions
+        admin  -      POST   /v1/environments/{id}/versions/{version}/activate
+        viewer owner  GET    /v1/memories/providers
+        viewer owner  GET    /v1/memories/types
+        viewer owner  GET    /v1/memories
+        runner owner  POST   /v1/memories
+        viewer owner  GET    /v1/memories/{id}
+        runner owner  PUT    /v1/memories/{id}
+        runner owner  DELETE /v1/memories/{id}
+        viewer owner  GET    /v1/memories/{id}/grants
+        runner owner  POST   /v1/memories/{id}/grants
+        runner owner  DELETE /v1/memories/{id}/grants/{grant_id}
+        viewer owner  GET    /v1/memories/{id}/records
+        runner owner  POST   /v1/memories/{id}/records
+        viewer owner  GET    /v1/memories/{id}/records/{record_id}
+        runner owner  PATCH  /v1/memories/{id}/records/{record_id}
+        runner owner  DELETE /v1/memories/{id}/records/{record_id}
+        viewer owner  GET    /v1/memories/{id}/records/{record_id}/history
+        viewer owner  GET    /v1/memories/{id}/records/{record_id}/content/{index}
+        runner owner  POST   /v1/memories/{id}/observe
+        runner owner  POST   /v1/memories/{id}/erase
+        viewer owner  POST   /v1/memories/{id}/recall
+        viewer owner  POST   /v1/memories/{id}/graph
+        viewer owner  GET    /v1/memories/{id}/prime
+        viewer -      GET    /v1/harnesses/{id}/memories
+        admin  -      PUT    /v1/harnesses/{id}/memories
         viewer owner  POST   /mcp
         viewer owner  GET    /openai/v1/models
         viewer owner  GET    /openai/v1/models/{id}

@@ -7,6 +7,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use super::auth::Caller;
 use super::deleted::{Deleted, Kind};
 use super::{Server, Shared};
+use crate::memories::Actor;
 use crate::store::{self, stored_user};
 use crate::uhp::ApiError;
 
@@ -56,5 +57,5 @@ async fn erase(server: &Server, tenant: &str, user: &str) -> store::Result<()> {
     for id in ledger.uploads_of_user(tenant, user).await? {
         ledger.delete_owner(&id).await?;
     }
-    ledger.forget_user(tenant, user).await
+    ledger.forget_user(tenant, user, &Actor::principal_of(&format!("user:{user}"))).await
 }

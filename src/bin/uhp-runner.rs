@@ -9,6 +9,7 @@ async fn main() {
         [] => report(runner::run().await),
         ["inject"] => report(runner::inject(None)),
         ["inject", cli_target] => report(runner::inject(Some(cli_target))),
+        ["fetch-environment"] => report(runner::fetch_environment().await),
         ["engine"] => runner::builtin::serve().await,
         ["mcp-http", url] => runner::shim::bridge_http(url).await,
         ["mcp-sse", url] => runner::shim::bridge_sse(url).await,

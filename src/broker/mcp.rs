@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, Query, Request, State};
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
@@ -15,11 +15,12 @@ use url::Url;
 
 use super::identity::{self, Identity};
 use super::storage::{given_up, receive};
-use super::{Broker, BrokerError, warm};
+use super::{Broker, BrokerError, memories, warm};
 use crate::cluster::{Tenant, is_sealed};
 use crate::crd::{MAX_MCP_SERVERS, McpServer, McpTransport};
 use crate::link::mcp_headers;
 use crate::redact::{Redactor, is_sensitive};
+use crate::store::{MemoryPlan, Turn};
 use crate::text::root_cause;
 use crate::{net, provider};
 
@@ -43,6 +44,9 @@ struct Caller {
     pod: String,
     tenant: Arc<Tenant>,
     servers: Vec<McpServer>,
+    memory: Option<MemoryPlan>,
+    /// The latest of its session.
+    turn: Option<Arc<Turn>>,
     time_limit: Duration,
     identity: Identity,
 }
@@ -51,11 +55,13 @@ impl Caller {
     async fn identify(broker: &Broker, headers: &HeaderMap) -> Result<Self, BrokerError> {
         if let Some(pod) = net::bearer_token(headers).and_then(|token| broker.keyring.verify_warm(token)) {
             let tenant = broker.tenants.get(pod.tenant).ok_or_else(given_up)?;
-            let servers = broker.servers_of_warm_pod(&tenant, &pod).await?;
+            let (servers, memory) = broker.servers_of_warm_pod(&tenant, &pod).await?;
             return Ok(Self {
                 pod: pod.name.to_owned(),
                 tenant,
                 servers,
+                memory,
+                turn: None,
                 time_limit: GREETING_TIMEOUT,
                 identity: Identity { tenant: pod.tenant.into(), harness: pod.harness.into(), ..Identity::default() },
             });
@@ -67,7 +73,8 @@ impl Caller {
         let turn = broker.ledger.latest_turn(&session.tenant, &session.session_id).await?.ok_or_else(given_up)?;
         let time_limit = Duration::from_secs(turn.plan.options.timeout_seconds.into());
         let identity = Identity::of(&turn);
-        Ok(Self { pod: pod_uid.to_owned(), tenant, servers: turn.plan.servers, time_limit, identity })
+        let (servers, memory) = (turn.plan.servers.clone(), turn.plan.memory.clone());
+        Ok(Self { pod: pod_uid.to_owned(), tenant, servers, memory, turn: Some(Arc::new(turn)), time_limit, identity })
     }
 }
 
@@ -77,9 +84,13 @@ pub async fn forward(
     Query(target): Query<Target>,
     method: Method,
     headers: HeaderMap,
-    body: Body,
+    request: Request,
 ) -> Result<Response, BrokerError> {
-    let Caller { pod, tenant, servers, time_limit, identity } = Caller::identify(&broker, &headers).await?;
+    let Caller { pod, tenant, servers, memory, turn, time_limit, identity } =
+        Caller::identify(&broker, &headers).await?;
+    if let Some(MemoryPlan { may_write, .. }) = memory.filter(|memory| memory.server == name) {
+        return memories::Handler { broker, tenant, may_write, turn }.serve(&pod, request).await;
+    }
     let server =
         servers.iter().find(|server| server.name == name).filter(|_| matches!(method, Method::GET | Method::POST));
     let server = server.ok_or_else(|| BrokerError(StatusCode::NOT_FOUND, "the session has no such server".into()))?;
@@ -92,7 +103,7 @@ pub async fn forward(
 
     let open = broker.semaphores.acquire(&format!("open {pod}"), OPEN, 1).await;
     let sending = broker.semaphores.acquire(&format!("sending {pod}"), SENDING, 1).await;
-    let message = receive(body, MAX_MESSAGE_BYTES).await?;
+    let message = receive(request.into_body(), MAX_MESSAGE_BYTES).await?;
     if identity.session.is_none() && !warm::is_greeting(&message) {
         return Err(BrokerError(StatusCode::FORBIDDEN, "the Pod has no session yet".into()));
     }

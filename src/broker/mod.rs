@@ -4,9 +4,11 @@
 
 mod egress;
 mod engine;
+mod environment;
 mod git;
 mod identity;
 mod mcp;
+mod memories;
 mod model_call;
 mod oauth;
 mod storage;
@@ -51,6 +53,8 @@ pub fn router(broker: Broker) -> Router {
     Router::new()
         .route("/uhp/v1/blobs/{digest}", get(storage::get_blob).put(storage::put_blob))
         .route("/uhp/v1/checkpoint", put(storage::commit))
+        .route("/uhp/v1/environment/root", get(environment::root))
+        .route("/uhp/v1/environment/blobs/{digest}", get(environment::blob))
         .route("/uhp/v1/mcp/{name}", any(mcp::forward))
         .route("/uhp/v1/tunnels/{authority}", get(egress::tunnel))
         .route("/uhp/v1/git/{position}/{*route}", any(git::forward))

@@ -8,21 +8,25 @@ use super::storage::given_up;
 use super::{Broker, BrokerError};
 use crate::cluster::{Tenant, WarmPod};
 use crate::crd::{McpServer, POOL_LABEL};
+use crate::store::MemoryPlan;
 
 impl Broker {
-    /// The remote servers of the Pod's harness, for as long as the Pod is in its pool.
+    /// The remote servers of the Pod's harness and its memories' server, for as long as the Pod is in its pool.
     pub(super) async fn servers_of_warm_pod(
         &self,
         tenant: &Tenant,
         pod: &WarmPod<'_>,
-    ) -> Result<Vec<McpServer>, BrokerError> {
+    ) -> Result<(Vec<McpServer>, Option<MemoryPlan>), BrokerError> {
         tenant.pods.get(pod.name).filter(|pod| pod.labels().contains_key(POOL_LABEL)).ok_or_else(given_up)?;
         let harness = tenant.harnesses.get(pod.harness).ok_or_else(given_up)?;
         let harness = harness.0.as_ref().map_err(|_| given_up())?;
-        let settings = async { self.admission.read_settings(tenant, harness, self.admission.base(harness)?).await };
+        let settings = async {
+            let extras = self.admission.usual_extras(tenant, harness).await?;
+            self.admission.read_settings(tenant, harness, self.admission.base(harness)?, &extras).await
+        };
         settings
             .await
-            .map(|settings| settings.servers)
+            .map(|settings| (settings.servers, settings.memory))
             .map_err(|denial| BrokerError(StatusCode::SERVICE_UNAVAILABLE, denial.to_string()))
     }
 }

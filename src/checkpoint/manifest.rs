@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Chunk, Digest, Error};
+use super::{Blob, Chunk, Digest, Error};
 
 /// The version of roots, pages and packs together.
 const VERSION: u32 = 1;
@@ -161,6 +161,14 @@ pub(super) fn paginate(mut entries: &[Entry]) -> impl Iterator<Item = (&[Entry],
         let page;
         (page, entries) = entries.split_at(count);
         (count > 0).then_some((page, raw))
+    })
+}
+
+/// The pages of entries that were not read from a disk, each with its blob.
+pub fn pages_of(entries: &[Entry]) -> impl Iterator<Item = (Page, Blob)> {
+    paginate(entries).map(|(entries, raw)| {
+        let blob = Blob::pack(&raw);
+        (Page { digest: blob.digest, size: Size::of(entries) }, blob)
     })
 }
 

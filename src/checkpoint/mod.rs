@@ -17,7 +17,7 @@ mod tree;
 
 pub use artifact::Artifact;
 pub use blob::{Blob, Chunk, Digest, MAX_BLOB_BYTES, MAX_RAW_BYTES, unpack};
-pub use manifest::{Entry, Kind, Page, Root, Size, decode_page};
+pub use manifest::{Entry, Kind, Page, Role, Root, Size, decode_page, pages_of};
 pub use restore::restore;
 pub use tree::{Saved, Tree};
 

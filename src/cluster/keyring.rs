@@ -31,6 +31,15 @@ pub struct WarmPod<'a> {
     pub name: &'a str,
 }
 
+/// A Pod that may fetch one version of an environment.
+#[derive(Debug, PartialEq)]
+pub struct EnvironmentReader<'a> {
+    pub tenant: &'a str,
+    pub pod: &'a str,
+    pub environment_id: &'a str,
+    pub version: i64,
+}
+
 impl Keyring {
     /// Reads the Secret, creating it on the first start.
     pub async fn load(client: &Client, namespace: &str, name: &str) -> anyhow::Result<Self> {
@@ -86,6 +95,23 @@ impl Keyring {
         let mut parts = token.split(':');
         let pod = WarmPod { tenant: parts.next()?, harness: parts.next()?, name: parts.next()? };
         constant_time::verify_slices_are_equal(token.as_bytes(), self.warm_token(&pod).as_bytes()).ok().map(|()| pod)
+    }
+
+    /// What a Pod's init container shows the broker.
+    pub fn environment_token(
+        &self,
+        EnvironmentReader { tenant, pod, environment_id, version }: &EnvironmentReader<'_>,
+    ) -> String {
+        let reader = format!("{tenant}:{pod}:{environment_id}:{version}");
+        format!("{reader}:{}", self.derive("environment", &reader))
+    }
+
+    /// The reader that an [`Self::environment_token`] was made for.
+    pub fn verify_environment<'a>(&self, token: &'a str) -> Option<EnvironmentReader<'a>> {
+        let [tenant, pod, environment_id, version, _] = Vec::from_iter(token.split(':')).try_into().ok()?;
+        let reader = EnvironmentReader { tenant, pod, environment_id, version: version.parse().ok()? };
+        let expected = self.environment_token(&reader);
+        constant_time::verify_slices_are_equal(token.as_bytes(), expected.as_bytes()).ok().map(|()| reader)
     }
 
     /// Encrypts a credential for one URL of one tenant. The same input gives the same text, so that
@@ -165,6 +191,18 @@ mod tests {
         assert_eq!(keyring.verify_warm(&token), Some(pod));
         assert_eq!(keyring.verify_warm(&token.replace("h.1", "h.2")), None);
         assert_eq!(keyring.verify(&token), None);
+    }
+
+    #[test]
+    fn an_environments_token_opens_one_version_and_nothing_else() {
+        let keyring = Keyring::from_seed(&[1; 32]);
+        let reader = EnvironmentReader { tenant: "a", pod: "p", environment_id: "henv_x", version: 7 };
+        let token = keyring.environment_token(&reader);
+        assert_eq!(keyring.verify_environment(&token), Some(reader));
+        for (own, other) in [("henv_x", "henv_y"), (":7:", ":8:"), (":p:", ":q:")] {
+            assert_eq!(keyring.verify_environment(&token.replace(own, other)), None);
+        }
+        assert_eq!((keyring.verify(&token), keyring.verify_warm(&token)), (None, None));
     }
 
     #[test]

@@ -14,7 +14,7 @@ pub mod testing;
 pub use cache::{CACHE_LAG, Cache, Cached};
 pub use calls::{call, call_confirmed, lasting_refusal, status_code};
 pub use election::Election;
-pub use keyring::{Keyring, WarmPod, is_sealed};
+pub use keyring::{EnvironmentReader, Keyring, WarmPod, is_sealed};
 pub use ranges::learn_ranges;
 pub use signer::Signer;
 pub use tenant::{Guarded, Tenant, is_for};

@@ -14,7 +14,7 @@ use anyhow::{Context, ensure};
 use ipnet::IpNet;
 use k8s_openapi::api::core::v1::{LocalObjectReference, ResourceRequirements, Toleration};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::checkpoint::Size;
@@ -67,6 +67,8 @@ pub struct Config {
     pub(crate) tasks: Tasks,
     pub(crate) sessions: Sessions,
     pub(crate) retention: Retention,
+    #[serde(default)]
+    pub(crate) environments: Environments,
 }
 
 #[derive(Debug, Deserialize)]
@@ -206,6 +208,39 @@ pub(crate) struct Retention {
     pub session_seconds: u32,
     pub upload_seconds: u32,
     pub unstored_seconds: u32,
+}
+
+/// Where builds of environments get their packages. An empty value leaves the image's own setting.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct Environments {
+    pub pip_index: String,
+    pub npm_registry: String,
+    /// Lines of a sources.list.
+    pub apt_sources: Vec<String>,
+    /// More rules for a build's egress, such as the host from which an index's files come.
+    pub extra_hosts: Vec<String>,
+    pub runtimes: Runtimes,
+}
+
+/// What a build can be made with.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Runtimes {
+    /// Minor versions.
+    pub python: Vec<String>,
+    /// Major versions.
+    pub node: Vec<String>,
+    pub os: OperatingSystem,
+    /// Whether Debian packages can be declared.
+    pub apt: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct OperatingSystem {
+    pub name: String,
+    pub version: String,
 }
 
 #[derive(Debug, Deserialize)]

@@ -8,8 +8,8 @@ use kube::ResourceExt;
 use kube::runtime::controller::Action;
 
 use super::report::{Progress, Summary};
-use super::{confinement, isolation, reconciler};
-use crate::admission::{Admission, Subject};
+use super::{confinement, environment, isolation, reconciler};
+use crate::admission::{Admission, Extras, Subject};
 use crate::cluster::Tenant;
 use crate::crd::{Harness, HarnessStatus};
 use crate::scheduler::Fleet;
@@ -30,9 +30,17 @@ async fn reconcile(
     fleet: Arc<Fleet>,
     harness: Harness,
 ) -> Result<Action, reconciler::Error> {
-    let settings = async { admission.read_settings(&tenant, &harness, admission.base(&harness)?).await }.await;
+    let settings =
+        async { admission.read_settings(&tenant, &harness, admission.base(&harness)?, &Extras::default()).await }.await;
     let checked = admission.check_harness(&tenant, &harness, None).and_then(|_| admission.check_git(&tenant, &harness));
-    let summary = match checked.as_ref().and(settings.as_ref()) {
+    let applied = match checked {
+        Ok(()) => environment::apply_definition(&admission, &tenant, &harness).await,
+        Err(_) => Ok(()),
+    };
+    let attached = admission.check_environment(&tenant, &harness).await;
+    // A build that cannot start is in the way only while there is no version.
+    let attached = attached.as_ref().map_err(|unready| applied.as_ref().err().unwrap_or(unready));
+    let summary = match checked.as_ref().and(attached).and(settings.as_ref()) {
         Ok(_) => Summary::new(Progress::Good, "Ready", "The harness can take tasks."),
         Err(denial) => Summary::of_denial(denial, Subject::Harness)?,
     };
@@ -42,6 +50,8 @@ async fn reconcile(
     let mut conditions = summary.conditions("Ready", "False", generation, &old.conditions);
     conditions.extend(isolation::condition(&tenant, generation, &old.conditions));
     conditions.extend(confinement::condition(&tenant, &harness, &old.conditions));
+    conditions
+        .extend(environment::condition(&admission.ledger, &harness, applied.as_ref().err(), &old.conditions).await?);
     let model = admission.default_model(&tenant, &harness);
     let listed = harness.spec.models.iter().map(|listed| listed.name.as_str());
     let models: BTreeSet<_> = model.into_iter().chain(listed).collect();
@@ -59,5 +69,5 @@ async fn reconcile(
     if status != old {
         summary.publish(&tenant.harnesses.api, &harness, Some(&old.conditions), &status).await?;
     }
-    Ok(summary.next_reconcile())
+    Ok(summary.next_reconcile_within(environment::period(&harness)))
 }

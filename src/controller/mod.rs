@@ -6,6 +6,7 @@
 mod batch;
 mod child;
 mod confinement;
+mod environment;
 mod harness;
 mod isolation;
 mod progress;

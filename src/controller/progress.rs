@@ -1,4 +1,4 @@
-//! Tells the leader's loops of turns that begin, end or are settled, and of triggers' firings, on whichever replica.
+//! Tells the leader's loops of turns that begin, end or are settled, of triggers' firings and of environments, on whichever replica.
 
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
@@ -19,10 +19,14 @@ pub async fn follow_progress(mut signals: Receiver<Signal>, tenants: &Tenants, s
             Ok(Signal::Triggered { tenant, name }) => {
                 _ = tenants.get(&tenant).inspect(|tenant| tenant.triggers.touch(&name))
             }
+            Ok(Signal::EnvironmentChanged { tenant }) => {
+                _ = tenants.get(&tenant).inspect(|tenant| tenant.harnesses.touch_all())
+            }
             Ok(Signal::Missed) | Err(RecvError::Lagged(_)) => {
                 for tenant in tenants.all() {
                     tenant.tasks.touch_all();
                     tenant.triggers.touch_all();
+                    tenant.harnesses.touch_all();
                     scheduler.fleet(&tenant).note_progress();
                 }
             }

@@ -43,7 +43,7 @@ impl Bundle {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 pub struct ConfigMapFolder {
-    /// A ConfigMap in this namespace. Each of its keys is a file, and it is read for every task.
+    /// A ConfigMap in this namespace. Each of its keys is a file, and a change to it is picked up without an edit.
     #[schemars(length(min = 1, max = 253), regex(pattern = "^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$"))]
     pub name: String,
     /// Other paths for some keys, since a key cannot have a folder in it.

@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BudgetSpec, Bundle, CheckSpec, EgressSpec, EngineSpec, EnvVar, GitSpec, MAX_BUNDLES, MAX_MCP_SERVERS, MAX_WEBHOOKS,
-    McpServer, ModelSpec, Mount, PodOptions, PoolSpec, PoolStatus, SetupSpec, Webhook,
+    BudgetSpec, Bundle, CheckSpec, EgressSpec, EngineSpec, EnvVar, EnvironmentSpec, GitSpec, MAX_BUNDLES,
+    MAX_MCP_SERVERS, MAX_WEBHOOKS, McpServer, ModelSpec, Mount, PodOptions, PoolSpec, PoolStatus, SetupSpec, Webhook,
 };
 use crate::uhp::{MAX_TIMEOUT_SECONDS, id};
 
-/// What the agent is and how it runs. An edit applies from each session's next turn. One to `env`, `mounts` or `pod` moves the session to a new Pod.
+/// What the agent is and how it runs. An edit applies from each session's next turn. One to `env`, `environment`, `mounts` or `pod` moves the session to a new Pod.
 #[derive(Clone, CustomResource, Debug, Default, Deserialize, KubeSchema, Serialize)]
 #[kube(
     group = "uhp-operator.dev",
@@ -101,6 +101,9 @@ pub struct HarnessSpec {
     /// The hosts that the agent and its commands may reach, through the broker's proxy. By default there are none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub egress: Option<EgressSpec>,
+    /// A project with its dependencies installed, which each session finds read-only at `/env/<slug>`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub environment: Option<EnvironmentSpec>,
     /// The repository that each session's workspace starts from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub git: Option<GitSpec>,
@@ -141,7 +144,7 @@ pub struct HarnessSpec {
 pub struct HarnessStatus {
     /// The generation of the spec that this status describes.
     pub observed_generation: Option<i64>,
-    /// `Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit). `NetworkIsolated` says whether the cluster enforces the NetworkPolicy of its Pods.
+    /// `Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit). `NetworkIsolated` says whether the cluster enforces the NetworkPolicy of its Pods, and `EnvironmentBuilt` how the latest build of its environment went.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     #[serde(default)]
     pub conditions: Vec<Condition>,
@@ -167,7 +170,7 @@ pub struct HarnessStatus {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StorageStatus {
-    /// The bytes of the namespace's sessions, responses and files, to within a percent of the quota.
+    /// The bytes of the namespace's sessions, responses, files, environments and memories, to within a percent of the quota.
     pub used_bytes: i64,
     /// The quota. Once it is reached, new tasks and uploads are refused.
     pub max_bytes: i64,

@@ -8,6 +8,7 @@ mod bundle;
 mod commands;
 mod egress;
 mod engine;
+mod environment;
 #[allow(clippy::duplicated_attributes)]
 mod harness;
 mod pool;
@@ -27,6 +28,7 @@ pub use commands::{
 };
 pub use egress::EgressSpec;
 pub use engine::EngineSpec;
+pub use environment::{EnvironmentDefinition, EnvironmentRepository, EnvironmentSpec};
 pub use harness::{BlockedTool, Enforcement, Harness, HarnessSpec, HarnessStatus, StorageStatus};
 pub use pool::{PoolSpec, PoolStatus};
 pub use task::{

@@ -125,6 +125,14 @@ pub struct HarnessTaskSpec {
     #[schemars(length(min = 1, max = 256))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// The slug or the id of the environment for this task, in place of its harness's. The task waits for it to be built.
+    #[schemars(length(min = 1, max = 64))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub environment: Option<String>,
+    /// The id of the session's default memory, in place of its harness's. The harness's agent must have been granted it.
+    #[schemars(length(min = 1, max = 64))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory: Option<String>,
     /// Guidance that is added to the system prompt for this task only.
     #[schemars(length(max = 262_144))]
     #[serde(skip_serializing_if = "Option::is_none")]

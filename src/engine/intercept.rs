@@ -93,6 +93,12 @@ impl AgentBuilder {
         self
     }
 
+    /// Removes the tool of this name, if there is one.
+    pub fn remove_tool(&mut self, name: &str) -> &mut Self {
+        self.tools.retain(|tool| tool.spec.name != name);
+        self
+    }
+
     /// Adds a section to the system prompt.
     pub fn instruction(&mut self, text: impl Into<String>) -> &mut Self {
         self.guidance.push(text.into());

@@ -43,6 +43,7 @@ impl Collector {
         tokio::join!(
             repeat("apply retention", None, || self.apply_retention()),
             repeat("forget deleted batches and triggers", None, || self.forget_deleted_parents()),
+            repeat("purge memories", None, || self.term.ledger().purge_memories()),
             repeat("collect Pods", Some(self.hub.deletions()), || self.collect_pods()),
             repeat("purge sessions", Some(self.hub.deletions()), || self.purge_sessions(&purges)),
             repeat("measure storage", Some(purged.clone()), || self.report_storage()),

@@ -1,11 +1,12 @@
-//! Deletes the sessions, uploads, memories, deliveries, firings, tokens and ids that have outlived their time.
+//! Deletes the sessions, uploads, facts, deliveries, firings, tokens and ids that have outlived their time, and ends
+//! the builds that have.
 
 use futures::FutureExt;
 
 use super::Collector;
 use crate::cluster::Tenant;
 use crate::crd::{BUNDLE_PREFIX, Harness};
-use crate::store;
+use crate::{environments, store};
 
 impl Collector {
     pub(super) async fn apply_retention(&self) -> store::Result<()> {
@@ -32,7 +33,10 @@ impl Collector {
                 self.term.unbind_idle_pod(&pod).await?;
             }
         }
-        ledger.expire_memories().await?;
+        for (tenant, environment_id, turn_id) in ledger.abandoned_builds().await? {
+            environments::builds::finish(ledger, &tenant, &environment_id, &turn_id).await?;
+        }
+        ledger.expire_old_facts().await?;
         ledger.expire_deliveries().await?;
         ledger.expire_firings().await?;
         ledger.expire_threads().await?;

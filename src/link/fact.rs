@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Check, Failure, Outcome, Publication};
+use super::{Check, EnvironmentReport, Failure, Outcome, Publication};
 use crate::provider::{Cost, Spend, Tokens};
 use crate::uhp::{Citation, Question};
 
@@ -77,6 +77,10 @@ pub enum Frame {
     /// What the task's owner should know of its repository, such as that nothing was pushed.
     GitNote {
         text: String,
+    },
+    /// An environment has been imported or built.
+    Environment {
+        report: EnvironmentReport,
     },
     End {
         outcome: Outcome,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::EnvironmentMount;
 use crate::provider::{Api, Capabilities};
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
@@ -68,4 +69,6 @@ pub struct Profile {
     /// Certificates in PEM, to trust besides the image's.
     #[serde(default)]
     pub trusted_ca: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub environment: Option<EnvironmentMount>,
 }

@@ -1,6 +1,7 @@
 //! What the operator and the runner say to each other, and the fold that turns it into UHP.
 
 mod check;
+mod environment;
 mod fact;
 mod fold;
 mod git;
@@ -12,6 +13,10 @@ mod question;
 mod setup;
 
 pub use check::{Check, CheckOptions, end_of};
+pub use environment::{
+    BuildOrder, ENVIRONMENT_VOLUME_DIR, ENVIRONMENTS_DIR, EnvironmentFetch, EnvironmentMount, EnvironmentOrder,
+    EnvironmentReport, FETCH_VARIABLE, InstalledPackage, LOGIN_SCRIPT, PackageLists, is_in_dependency_folder,
+};
 pub use fact::{Binding, Dispatch, Fact, Findings, Frame, Refusal};
 pub use fold::{CHECK_KEY, Fold, Head, MAX_STDERR_BYTES, SETUP_KEY, STDERR_KEY};
 pub use git::{
@@ -211,6 +216,9 @@ pub struct Prompt {
     /// A shell command to run in the workspace before the session's agent first does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub setup_command: Option<String>,
+    /// If it is set, no agent runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub environment_order: Option<EnvironmentOrder>,
 }
 
 /// A file to put in the workspace before the turn.

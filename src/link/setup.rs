@@ -36,6 +36,9 @@ pub struct EngineSetup {
     pub disallowed_tools: Vec<String>,
     pub hitl_enabled: bool,
     pub has_search: bool,
+    /// An MCP server has the memory tools, so the engine leaves out its own.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_memory_server: bool,
     /// Those that summaries and subagents may use besides the turn's own.
     pub models: Vec<Model>,
     pub mounts: Vec<EngineMount>,

@@ -1,5 +1,6 @@
 //! Session Pods: their spec, their health, and their runners.
 
+mod environment;
 pub mod events;
 pub mod health;
 mod limits;

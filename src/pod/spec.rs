@@ -1,14 +1,17 @@
-//! Builds a session Pod. Its spec names no session and holds no credential of the operator's.
+//! Builds a session Pod. Its spec names no session and holds no credential but the token for its own environment.
 
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{EnvVar, Pod, ResourceRequirements};
 use serde_json::{Value, json};
 
-use super::services;
+use super::{environment, services};
 use crate::config::{Base, SessionPod};
 use crate::crd::{self, HARNESS_LABEL, MANAGED_BY_LABEL, OPERATOR_NAME, Resources};
-use crate::link::{CONTAINER, HARNESS_DIR, INJECTED_RUNNER, PROFILE_VARIABLE, Profile, RUNNER_PORT, SESSION_DIR};
+use crate::link::{
+    CONTAINER, EnvironmentFetch, EnvironmentMount, HARNESS_DIR, INJECTED_RUNNER, PROFILE_VARIABLE, Profile,
+    RUNNER_PORT, SESSION_DIR,
+};
 use crate::net::PublicKey;
 use crate::store::Plan;
 use crate::text::quantity;
@@ -43,6 +46,8 @@ pub struct PodBuilder<'a> {
     pub platform: &'a SessionPod,
     pub trusted_ca: &'a str,
     pub operator_key: PublicKey,
+    /// Set if the plan has an environment to read.
+    pub fetch: Option<EnvironmentFetch>,
 }
 
 impl PodBuilder<'_> {
@@ -88,8 +93,12 @@ impl PodBuilder<'_> {
         if !plan.pod.services.is_empty() {
             volumes.push(scratch(services::VOLUME));
         }
+        if let Some(own) = &plan.environment {
+            volumes.push(scratch(environment::VOLUME));
+            mounts.extend(environment::mounts(own));
+        }
         let sidecars = plan.pod.services.iter().map(|service| services::container(service, platform));
-        let init_containers: Vec<_> = injectors.iter().cloned().chain(sidecars).collect();
+        let init_containers: Vec<_> = injectors.iter().cloned().chain(self.fetcher()).chain(sidecars).collect();
         let labels = [
             ("app.kubernetes.io/name", "uhp-session"),
             (MANAGED_BY_LABEL, OPERATOR_NAME),
@@ -131,7 +140,7 @@ impl PodBuilder<'_> {
                     "command": [if injectors.is_empty() { RUNNER } else { INJECTED_RUNNER }],
                     // The image's own may lie in the volume, and the runtime would create it as root.
                     "workingDir": SESSION_DIR,
-                    "env": self.environment(),
+                    "env": self.variables(),
                     "ports": [{"name": "runner", "containerPort": RUNNER_PORT}],
                     "resources": resources,
                     "volumeMounts": mounts,
@@ -145,12 +154,10 @@ impl PodBuilder<'_> {
     /// The init containers that bring the runner, and the CLI, to an image without them.
     fn injectors(&self) -> Vec<Value> {
         let injector = |name: &str, image: &str, command: Value, more: Option<Value>| {
-            let mounts: Vec<_> = [json!({"name": "runner", "mountPath": "/uhp"})].into_iter().chain(more).collect();
-            json!({
-                "name": name, "image": image, "imagePullPolicy": self.platform.image_pull_policy, "command": command,
-                "resources": resources(&self.platform.resources, self.plan.pod.resources.as_ref()),
-                "volumeMounts": mounts, "securityContext": confinement(),
-            })
+            let mut container = self.init_container(name, image, command);
+            container["volumeMounts"] =
+                [json!({"name": "runner", "mountPath": "/uhp"})].into_iter().chain(more).collect();
+            container
         };
         let runner = self
             .base
@@ -161,7 +168,21 @@ impl PodBuilder<'_> {
         runner.into_iter().chain(self.plan.pod.image.is_some().then_some(cli)).collect()
     }
 
-    fn environment(&self) -> Vec<EnvVar> {
+    fn fetcher(&self) -> Option<Value> {
+        let image = if self.base.inject_runner { self.runner_image } else { &self.base.image };
+        let container = self.init_container("inject-environment", image, json!([RUNNER, "fetch-environment"]));
+        self.fetch.as_ref().map(|fetch| environment::fetcher(container, fetch))
+    }
+
+    fn init_container(&self, name: &str, image: &str, command: Value) -> Value {
+        json!({
+            "name": name, "image": image, "imagePullPolicy": self.platform.image_pull_policy, "command": command,
+            "resources": resources(&self.platform.resources, self.plan.pod.resources.as_ref()),
+            "securityContext": confinement(),
+        })
+    }
+
+    fn variables(&self) -> Vec<EnvVar> {
         let mut launch = self.base.launch.clone();
         launch.env.retain(|name, _| self.plan.env.iter().all(|own| own.name != *name));
         let model = self.plan.options.to_model();
@@ -173,6 +194,8 @@ impl PodBuilder<'_> {
             secret_variables: from_secrets.map(|variable| variable.name.clone()).collect(),
             is_proxied: self.plan.is_proxied,
             trusted_ca: self.trusted_ca.to_owned(),
+            environment: (self.plan.environment.as_ref())
+                .map(|own| EnvironmentMount { path: own.mount.clone(), is_build: own.is_build }),
         };
         let plain =
             |name: &str, value: &str| EnvVar { name: name.to_owned(), value: Some(literal(value)), value_from: None };
@@ -268,7 +291,8 @@ mod tests {
                 trusted_ca: "",
                 base,
                 platform,
-                operator_key
+                operator_key,
+                fetch: None,
             }
             .build()
             .spec

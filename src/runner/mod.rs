@@ -41,9 +41,11 @@ mod supervisor;
 mod terminals;
 mod turn;
 mod uplink;
+mod variables;
 mod volume;
 mod wire;
 
+pub use environment::fetch as fetch_environment;
 pub use inject::inject;
 
 use std::collections::{BTreeMap, HashSet};
@@ -103,7 +105,11 @@ pub async fn run() -> anyhow::Result<()> {
     let relay_listener = TcpListener::bind(RELAY_ADDRESS).await.context("cannot listen on loopback")?;
     let control_listener = net::listen(link::RUNNER_PORT).await.context("cannot listen for the operator")?;
     let relay_url = format!("http://{}", relay_listener.local_addr()?);
-    let volume = Volume::new(Path::new(link::SESSION_DIR));
+    let mut volume = Volume::new(Path::new(link::SESSION_DIR));
+    // A virtual environment holds absolute paths, so it is built where sessions will find it.
+    if let Some(built) = profile.environment.as_ref().filter(|environment| environment.is_build) {
+        volume.workspace = built.path.clone().into();
+    }
     let workspace = volume.workspace.clone();
     let home = volume.home.clone();
     let plugins = Path::new(link::SESSION_DIR).join("plugins");
@@ -111,7 +117,7 @@ pub async fn run() -> anyhow::Result<()> {
     let session = Arc::new(Session { model: Mutex::new(profile.model.name.clone()), ..Session::default() });
     profile.secret_variables.iter().flat_map(std::env::var).for_each(|value| session.secrets.know(&value));
     let proxy_listener = TcpListener::bind(PROXY_ADDRESS).await.context("cannot listen on loopback")?;
-    let environment = environment::prepare(&profile, &home, &format!("http://{PROXY_ADDRESS}"))
+    let environment = variables::prepare(&profile, &home, &format!("http://{PROXY_ADDRESS}"))
         .context("cannot write the CA bundle")?;
     let adapter = adapter::new(profile.launch.adapter);
     let place = Place { workspace, home, relay_url, plugins, runner };

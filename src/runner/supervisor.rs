@@ -15,7 +15,7 @@ use super::output::Output;
 use super::pause::Pause;
 use super::uplink::Uplink;
 use super::volume::{Notes, Volume};
-use super::{Session, attachments, check, setup_command, skill_prompt};
+use super::{Session, attachments, check, environment, setup_command, skill_prompt};
 use crate::checkpoint;
 use crate::link::{Budget, Cause, Check, Failure, Frame, Outcome, Reply, WarmUpRequest};
 
@@ -91,6 +91,11 @@ impl Supervisor {
         *self.session.latest.lock() = Some(uplink.clone());
         let work = async {
             self.check_out(uplink).await?;
+            if let Some(order) = &uplink.turn.order.prompt.environment_order {
+                let outcome = environment::carry_out(order, &self.agent.launcher, uplink, &self.session.secrets).await;
+                self.agent.clear().await;
+                return Ok(outcome);
+            }
             let (outcome, check) = match self.get_ready(uplink).await {
                 Ok(message) => self.work(uplink, message).await,
                 Err(outcome) => (outcome, None),

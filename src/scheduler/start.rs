@@ -13,16 +13,16 @@ use tokio::time::{Instant, sleep, timeout};
 use super::template::Template;
 use super::{Scheduler, probes};
 use crate::admission::recap;
-use crate::cluster::{Tenant, call, call_confirmed, lasting_refusal, status_code};
+use crate::cluster::{EnvironmentReader, Tenant, call, call_confirmed, lasting_refusal, status_code};
 use crate::config::Base;
 use crate::crd::{POOL_LABEL, SESSION_LABEL};
-use crate::link::{self, Binding, Cause, Failure};
+use crate::link::{self, Binding, Cause, EnvironmentFetch, Failure};
 use crate::pod::events::{self, ScaleUp, SetupError};
 use crate::pod::health::{Health, awaited_service, health, is_unexplained_back_off};
 use crate::pod::quota::{self, Quota};
 use crate::pod::spec::PodBuilder;
 use crate::pod::{self, Runner, read_hello};
-use crate::store::{Plan, Turn};
+use crate::store::{EnvironmentPlan, Plan, Turn};
 use crate::text::root_cause;
 use crate::turn::{Holdup, LiveTurn};
 
@@ -199,7 +199,7 @@ impl<'a> Start<'a> {
         let base = self.scheduler.config.bases.get(&plan.base).ok_or_else(|| {
             Failure::new(Cause::PodStartFailed, format!("Base '{}' is no longer installed.", plan.base))
         })?;
-        let mut pod = self.scheduler.build_pod(self.name, owner, plan, base);
+        let mut pod = self.scheduler.build_pod(self.tenant, self.name, owner, plan, base).await;
         pod.owner_references_mut().extend(self.tenant.pod_owner());
         let pods = &self.tenant.pods.api;
         let options = PostParams::default();
@@ -346,7 +346,26 @@ enum GreetingError {
 
 impl Scheduler {
     /// The Pod for a plan. `owner` is the label that says whose it is, and its value.
-    pub(super) fn build_pod(&self, name: &str, owner: (&str, &str), plan: &Plan, base: &Base) -> Pod {
+    pub(super) async fn build_pod(
+        &self,
+        tenant: &Tenant,
+        name: &str,
+        owner: (&str, &str),
+        plan: &Plan,
+        base: &Base,
+    ) -> Pod {
+        let operator_key = self.keyring.identity.public_key();
+        let mut fetch = None;
+        if let Some(EnvironmentPlan { id, mount, version, is_build: false }) = &plan.environment {
+            let reader =
+                EnvironmentReader { tenant: &tenant.namespace, pod: name, environment_id: id, version: *version };
+            fetch = Some(EnvironmentFetch {
+                operator_key: operator_key.to_string(),
+                broker_url: self.broker_address.url().await,
+                token: self.keyring.environment_token(&reader),
+                path: mount.clone(),
+            });
+        }
         let builder = PodBuilder {
             name,
             owner,
@@ -355,7 +374,8 @@ impl Scheduler {
             runner_image: &self.config.runner_image,
             platform: &self.config.sessions.pod,
             trusted_ca: &self.config.trusted_ca,
-            operator_key: self.keyring.identity.public_key(),
+            operator_key,
+            fetch,
         };
         builder.build()
     }

@@ -1,4 +1,4 @@
-//! What each harness's warm Pods are to be made from, kept current as harnesses and Secrets change.
+//! What each harness's warm Pods are to be made from, kept current as harnesses, Secrets and environments change.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 
 use super::Scheduler;
-use crate::admission::{Denial, NextStep, Subject};
+use crate::admission::{Denial, Extras, NextStep, Subject};
 use crate::checkpoint::{Digest, MAX_BLOB_BYTES};
 use crate::cluster::{Tenant, WarmPod};
 use crate::crd::{Harness, POOL_LABEL};
@@ -38,6 +38,7 @@ pub struct Template {
     pub max: usize,
     /// The harness's UID and generation.
     made_for: (Option<String>, Option<i64>),
+    extras: Extras,
 }
 
 impl Template {
@@ -57,7 +58,7 @@ impl Template {
                 .packs
                 .insert(digest, BASE64_STANDARD.encode(scheduler.admission.blobs.get(owner, digest).await?));
         }
-        if !self.plan.servers.is_empty() {
+        if !self.plan.servers.is_empty() || self.plan.memory.is_some() {
             let pod = WarmPod { tenant: &tenant.namespace, harness: &self.plan.harness, name: pod_name };
             let token = scheduler.keyring.warm_token(&pod);
             preparation.broker = Some(WarmAccess { broker_url: scheduler.broker_address.url().await, token });
@@ -138,8 +139,14 @@ impl Maker<'_> {
 
     /// The `earlier` template if that is still right, or else a new one.
     async fn renew(&mut self, harness: &Harness, earlier: Option<Arc<Template>>) -> Result<Arc<Template>, FailedTry> {
+        let failed = |denial: Denial| FailedTry {
+            at: Instant::now(),
+            is_outage: denial.next_step(Subject::Harness) == NextStep::Retry,
+        };
+        let extras = self.scheduler.admission.usual_extras(self.tenant, harness).await.map_err(failed)?;
         let is_current = |template: &Arc<Template>| {
             template.made_for == (harness.uid(), harness.metadata.generation)
+                && template.extras.needs_same_pod(&extras)
                 && template.fit == fit(self.tenant, &template.plan)
         };
         if let Some(template) = earlier.filter(is_current) {
@@ -148,25 +155,21 @@ impl Maker<'_> {
         if let Some(failed_try) = self.failed_tries.get(&harness.name_any()) {
             return Err(*failed_try);
         }
-        self.make(harness).await.map(Arc::new).map_err(|denial| {
-            let failed_try =
-                FailedTry { at: Instant::now(), is_outage: denial.next_step(Subject::Harness) == NextStep::Retry };
-            self.failed_tries.insert(harness.name_any(), failed_try);
-            failed_try
-        })
+        let made = self.make(harness, extras).await.map(Arc::new).map_err(failed);
+        made.inspect_err(|failed_try| _ = self.failed_tries.insert(harness.name_any(), *failed_try))
     }
 
-    async fn make(&self, harness: &Harness) -> Result<Template, Denial> {
+    async fn make(&self, harness: &Harness, extras: Extras) -> Result<Template, Denial> {
         let admission = &self.scheduler.admission;
         let (model_name, route) = admission.check_harness(self.tenant, harness, None)?;
         let model = admission.catalog.model(model_name, &route);
         let base = admission.base(harness)?;
-        let settings = admission.read_settings(self.tenant, harness, base).await?;
+        let settings = admission.read_settings(self.tenant, harness, base, &extras).await?;
         let plan = admission.plan(self.tenant, &TaskRequest::default(), harness, model.clone(), &settings);
         let fit = fit(self.tenant, &plan);
         let preparation = WarmUpRequest { model, setup: settings.setup, packs: BTreeMap::new(), broker: None };
         // The spec has the platform's settings in it, which can differ from those of an earlier leader.
-        let pod = self.scheduler.build_pod("", (POOL_LABEL, ""), &plan, base);
+        let pod = self.scheduler.build_pod(self.tenant, "", (POOL_LABEL, ""), &plan, base).await;
         let id = Digest::of(json!([fit, preparation, pod]).to_string().as_bytes()).to_string()[..32].to_owned();
         let (min, max) = harness.spec.pool.as_ref().map(|pool| pool.bounds()).unwrap_or_default();
         Ok(Template {
@@ -178,6 +181,7 @@ impl Maker<'_> {
             min,
             max,
             made_for: (harness.uid(), harness.metadata.generation),
+            extras,
         })
     }
 }

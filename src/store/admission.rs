@@ -225,9 +225,11 @@ fn insert_turn(batch: &mut Batch, turn: &Turn) {
     batch.add(query);
     // It always moves, so that whoever read the session as idle can tell that it no longer is.
     let query = sql::query(
-        "UPDATE sessions SET updated_at = CASE WHEN updated_at < $2 THEN $2 ELSE updated_at + 1 END WHERE id = $1",
+        "UPDATE sessions SET updated_at = CASE WHEN updated_at < $2 THEN $2 ELSE updated_at + 1 END, environment = $3
+         WHERE id = $1",
     );
-    batch.add(query.bind(&turn.session_id).bind(turn.created_at));
+    let environment = turn.plan.environment.as_ref().map(|environment| &environment.id);
+    batch.add(query.bind(&turn.session_id).bind(turn.created_at).bind(environment));
 }
 
 async fn open_session(tx: &mut Connection, new: &NewTurn, opening: &Opening) -> Result<()> {

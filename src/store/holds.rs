@@ -98,12 +98,17 @@ impl Ledger {
         let query = sql::query_scalar::<String>("SELECT tenant FROM owners WHERE id = $1");
         let Some(tenant) = query.bind(id).fetch_optional(&self.readers).await? else { return Ok(()) };
         let mut tx = self.writer.begin(&[Lock::Session(id), Lock::Releasing(&tenant)]).await?;
-        let query = sql::query_scalar("DELETE FROM holds WHERE owner = $1 RETURNING key");
-        let keys = query.bind(id).fetch_all(&mut *tx).await?;
-        discard_unheld(&mut tx, keys).await?;
-        sql::query("DELETE FROM owners WHERE id = $1").bind(id).execute(&mut *tx).await?;
+        remove_owner(&mut tx, id).await?;
         tx.commit().await
     }
+}
+
+/// It needs [`Lock::Releasing`].
+pub(super) async fn remove_owner(tx: &mut Connection, id: &str) -> Result<()> {
+    let query = sql::query_scalar("DELETE FROM holds WHERE owner = $1 RETURNING key");
+    let keys = query.bind(id).fetch_all(&mut *tx).await?;
+    discard_unheld(tx, keys).await?;
+    sql::query("DELETE FROM owners WHERE id = $1").bind(id).execute(tx).await.map(drop)
 }
 
 pub(super) fn list<'a>(digests: impl IntoIterator<Item = &'a Digest>) -> Value {

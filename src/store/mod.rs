@@ -9,6 +9,7 @@ mod blobs;
 mod blocks;
 mod checkpoints;
 mod deliveries;
+mod environments;
 mod error;
 mod events;
 #[cfg(test)]
@@ -59,6 +60,9 @@ pub use blobs::{BlobError, Blobs, PACK_FETCH_BYTES};
 pub use blocks::BLOCK_BYTES;
 pub use checkpoints::Changes;
 pub use deliveries::{Attempt, Delivery, DeliveryFilter, DeliveryStatus, Due, Notice};
+pub use environments::{
+    Build, BuildEnd, Environment, EnvironmentSettings, MAX_SOURCE_ENTRIES, Product, SourceFile, Written, version_owner,
+};
 pub use error::Error;
 pub use events::EventPage;
 pub use firings::{
@@ -70,7 +74,10 @@ pub use inbox::Post;
 pub use lease::TurnLease;
 pub use limits::{LimitExceeded, Limits};
 pub use log::{Log, Replay};
-pub use memories::{MAX_MEMORIES, MemoryOwner};
+pub use memories::{
+    Author, HarnessMemorySettings, Hit, KeptFile, MAX_MEMORY_DEPTH, MemoryGrant, MemoryNode, MemoryOwner, MemoryRecord,
+    Placed, Privilege, Privileges, RecordBody, RecordWriter, Reference, Selection, shelf,
+};
 pub use pieces::EXPANSION_BYTES;
 pub use replicas::Ownership;
 pub use requests::Receipt;
@@ -81,7 +88,7 @@ pub use signals::Signal;
 pub use term::Term;
 pub use threads::Thread;
 pub use transcripts::Transcript;
-pub use turns::{BatchRef, EnginePlan, GitPlan, OpenaiClient, Plan, Turn};
+pub use turns::{BatchRef, EnginePlan, EnvironmentPlan, GitPlan, MemoryPlan, OpenaiClient, Plan, Turn};
 pub use uploads::Upload;
 pub use usage::{Dimension, UsageQuery, UsageRow, today};
 pub use users::{UserScope, stored_user};

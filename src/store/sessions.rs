@@ -33,6 +33,8 @@ pub struct Session {
     pub user: Option<String>,
     /// The caller of the API that began it.
     pub principal: Option<String>,
+    /// The id of its latest turn's environment.
+    pub environment: Option<String>,
     /// The metadata of its first request, unless that is long. [`Ledger::session_metadata`] reads either.
     short_metadata: Option<String>,
 }
@@ -74,7 +76,7 @@ macro_rules! sessions_where {
     ($($condition:literal),*) => {
         sql::query_as(concat!(
             "SELECT id, tenant, harness, harness_id, base, origin, stored, share_id, created_at, updated_at,
-                end_user, principal, CASE WHEN first_metadata IS NULL THEN '{}'
+                end_user, principal, environment, CASE WHEN first_metadata IS NULL THEN '{}'
                     WHEN octet_length(first_metadata) <= 1024 THEN first_metadata END AS short_metadata,
                 (SELECT title FROM turns JOIN responses USING (id)
                  WHERE session_id = sessions.id AND NOT hidden AND title <> '' ORDER BY number LIMIT 1) AS title,

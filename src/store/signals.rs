@@ -47,6 +47,10 @@ pub enum Signal {
         tenant: String,
         name: String,
     },
+    /// An environment has been made or deleted, has another active version, or has ended a build.
+    EnvironmentChanged {
+        tenant: String,
+    },
     /// Any of the others may have been lost.
     Missed,
 }

@@ -97,6 +97,8 @@ pub fn plan() -> Plan {
         notify: Vec::new(),
         openai_client: None,
         batch: None,
+        environment: None,
+        memory: None,
     }
 }
 

@@ -61,6 +61,35 @@ pub struct Plan {
     /// The batch whose budget it draws on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub batch: Option<BatchRef>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub environment: Option<EnvironmentPlan>,
+    /// Set if its agent has been granted a memory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory: Option<MemoryPlan>,
+}
+
+/// The version of an environment that a turn reads, or builds.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct EnvironmentPlan {
+    pub id: String,
+    /// Where its Pod has it.
+    pub mount: String,
+    pub version: i64,
+    pub is_build: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct MemoryPlan {
+    /// The name of the MCP server by which the broker offers the tools.
+    pub server: String,
+    pub may_write: bool,
+    /// The memory that a task of the session has named.
+    pub named_id: Option<String>,
+    /// Where an unaddressed record goes, and the turn if it is observed.
+    pub default_id: Option<String>,
+    pub observes: bool,
+    /// When the session was primed. Every turn is given the standing records of that moment.
+    pub primed_at: i64,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -103,7 +132,8 @@ pub struct EnginePlan {
 impl Plan {
     /// Differs between plans that cannot run in the same Pod.
     pub fn pod_shape(&self) -> String {
-        let shape = serde_json::json!([self.env, self.mounts, self.pod, self.is_proxied, POD_REVISION]).to_string();
+        let mut shape = serde_json::json!([self.env, self.mounts, self.pod, self.is_proxied, POD_REVISION]).to_string();
+        shape.extend(self.environment.iter().map(|environment| serde_json::json!(environment).to_string()));
         crate::checkpoint::Digest::of(shape.as_bytes()).to_string()[..32].to_owned()
     }
 
@@ -118,6 +148,8 @@ impl Plan {
         Self {
             engine: None,
             git: None,
+            environment: None,
+            memory: None,
             notify: Vec::new(),
             env: Vec::new(),
             servers: Vec::new(),

@@ -6,7 +6,7 @@ use sqlx::types::Json;
 use tokio::task::spawn_blocking;
 
 use super::{BlobError, Blobs, Grant, Ledger, Result, holds, now, sql};
-use crate::checkpoint::{Chunk, MAX_RAW_BYTES};
+use crate::checkpoint::{Blob, Chunk, MAX_RAW_BYTES};
 
 /// An upload that has not ended by then was cut off.
 const UNFINISHED_LIFE_MS: i64 = 24 * 3_600_000;
@@ -71,6 +71,15 @@ impl Blobs {
             pending: Vec::new(),
             user: None,
         })
+    }
+
+    /// Holds blobs for a short while, under an id that expires unless it is deleted first.
+    pub async fn stage(&self, tenant: &str, id: &str, blobs: Vec<Blob>) -> std::result::Result<(), BlobError> {
+        self.begin_upload(tenant, id, "").await?;
+        for blob in blobs {
+            self.put(tenant, id, blob).await?;
+        }
+        Ok(())
     }
 
     /// For uploads that are known to be small.

@@ -2,8 +2,8 @@
 
 use sqlx::types::Json;
 
-use super::sql::{Batch, Value};
-use super::{Ledger, MemoryOwner, Plan, Result, Session, Turn, Upload, memories, sql};
+use super::sql::Batch;
+use super::{Ledger, MemoryOwner, Plan, Result, Session, Turn, Upload, shelf, sql};
 use crate::checkpoint::Digest;
 
 /// PostgreSQL cannot index a text of any length.
@@ -81,15 +81,15 @@ impl Ledger {
         query.bind(Json(Plan { user: None, ..turn.plan.clone() })).execute(&self.writer).await.map(drop)
     }
 
-    /// Deletes the user's memories, and takes their name off what they have used.
-    pub async fn forget_user(&self, tenant: &str, user: &str) -> Result<()> {
+    /// Deletes the user's memories and the grants to their `principal`, and takes their name off what they have used.
+    pub async fn forget_user(&self, tenant: &str, user: &str, principal: &str) -> Result<()> {
         // A shelf's name is a hash. Usage has the name of every harness that ever ran, deleted or not.
         let query = sql::query_scalar::<String>("SELECT DISTINCT harness FROM usage WHERE tenant = $1");
         let harnesses = query.bind(tenant).fetch_all(&self.readers).await?;
         let whose = MemoryOwner::of_user(user);
-        let shelves = harnesses.iter().map(|harness| memories::shelf(tenant, harness, &whose, None));
+        let shelves: Vec<_> = harnesses.iter().map(|harness| shelf(tenant, harness, &whose, None)).collect();
+        self.erase_memories_of(tenant, user, principal, &shelves).await?;
         let mut batch = Batch::default();
-        batch.add(sql::query("DELETE FROM memories WHERE shelf = ANY($1)").bind(Value::list(shelves)));
         let query =
             sql::query("UPDATE detailed_usage SET key = NULL, end_user = '' WHERE tenant = $1 AND end_user = $2");
         batch.add(query.bind(tenant).bind(user));
@@ -104,7 +104,6 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::options::memory::{Entry, Scope};
     use crate::provider::{Cost, Tokens};
     use crate::store::testing::{ROOMY, new_turn, on_each_database};
     use crate::store::{Admitted, Dimension, SessionFilter, UsageQuery};
@@ -149,14 +148,14 @@ mod tests {
         on_each_database(async |store| {
             let ledger = &store.ledger;
             let tokens = Tokens { input: 3, ..Tokens::default() };
-            let fact = Entry { key: "k".into(), fact: "f".into(), importance: 5, scope: Scope::User, expires_at: None };
+            let shelf_of = |user| shelf("a", "h", &MemoryOwner::of_user(user), None);
             let mut turns = Vec::new();
             for (session, user, team) in
                 [("1", Some("ann"), json!("a")), ("2", Some("bob"), json!("a")), ("3", None, json!(null))]
             {
                 let turn = admit(ledger, session, user, json!({"team": team})).await;
                 ledger.add_usage(&turn, "m", tokens, Cost::default()).await.unwrap();
-                ledger.memory(&turn, &MemoryOwner::of_user(user.unwrap_or_default())).put(&fact).await.unwrap();
+                ledger.add_old_fact(&shelf_of(user.unwrap_or_default()), "k", "f").await;
                 turns.push(turn);
             }
             let report = async |group_by: &[Dimension], labels: &[&str], field: &str| {
@@ -171,11 +170,11 @@ mod tests {
             assert_eq!(report(&[], &["team"], "metadata").await, by_team);
             assert_eq!(ledger.spend_since("a", None, Some("ann"), Date::ZERO).await.unwrap().tokens, 3);
 
-            ledger.forget_user("a", "ann").await.unwrap();
+            ledger.forget_user("a", "ann", "member:user:ann").await.unwrap();
             assert_eq!(report(&[Dimension::User], &[], "user").await, json!([[null, 6], ["bob", 3]]));
             assert_eq!(report(&[], &["team"], "metadata").await, by_team);
-            for (turn, user, left) in [(&turns[0], "ann", 0), (&turns[1], "bob", 1)] {
-                assert_eq!(ledger.memory(turn, &MemoryOwner::of_user(user)).top(9).await.unwrap().len(), left);
+            for (user, has_facts) in [("ann", false), ("bob", true)] {
+                assert_eq!(ledger.find_shelf(&shelf_of(user)).await.unwrap(), (None, has_facts));
             }
 
             // A call of hers that is counted late.

@@ -209,6 +209,7 @@ impl Hub {
             | Signal::Assigned { .. }
             | Signal::Progressed { .. }
             | Signal::DeliveryDue
+            | Signal::EnvironmentChanged { .. }
             | Signal::Triggered { .. } => {}
             Signal::Moved => self.moves.send_replace(()),
             Signal::Unowned => self.unowned_turns.send_replace(()),

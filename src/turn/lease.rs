@@ -11,6 +11,7 @@ use super::{Hub, LiveTurn};
 use crate::link::{Fact, Outcome};
 use crate::net::retry;
 use crate::store::{self, Turn, TurnLease};
+use crate::{environments, memories};
 
 /// The ownership of one turn. What is appended through it counts only while it lasts, since the next owner's
 /// driver finds everything out for itself.
@@ -77,8 +78,21 @@ impl Lease {
         self.live.disown(self.stored.epoch());
     }
 
+    /// Keeps what the turn leaves for others: a version of an environment, or an episode in a memory. An owner that
+    /// takes over an unsettled turn does this again, which changes nothing.
+    async fn keep_results(&self) -> store::Result<()> {
+        let (ledger, turn) = (self.stored.ledger(), self.turn());
+        if let Some(built) = turn.plan.environment.as_ref().filter(|environment| environment.is_build) {
+            environments::builds::finish(ledger, &turn.tenant, &built.id, &turn.id).await?;
+        }
+        memories::agent::observe(ledger, turn).await
+    }
+
     /// Records that nothing is left to do for the turn, and forgets it.
     pub async fn settle(&self) {
+        if let Err(error) = retry("keep a turn's results", || self.keep_results()).await {
+            tracing::warn!(%error, "cannot keep a turn's results");
+        }
         match retry("settle a turn", || self.stored.settle()).await {
             Ok(()) => self.hub.close(&self.turn().id),
             Err(error) => {

@@ -4,6 +4,9 @@ use aws_lc_rs::digest::{SHA256, digest};
 use uuid::Uuid;
 
 pub const RESPONSE_PREFIX: &str = "resp_";
+/// These two are followed by an underscore.
+pub const ENVIRONMENT_PREFIX: &str = "henv";
+pub const MEMORY_PREFIX: &str = "hmem";
 const SESSION_PREFIX: &str = "hsess";
 const CONTAINER_PREFIX: &str = "cntr_";
 

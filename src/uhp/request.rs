@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{ApiError, Format, GitRequest, Input};
+use super::{ApiError, Format, GitRequest, Input, id};
 use crate::provider::{Allowance, Effort, Tool};
 
 /// The longest timeout that a task can have: seven days.
@@ -18,8 +18,8 @@ const MAX_DEPTH: usize = 64;
 /// The limit on a body's values. Parsed JSON takes far more memory than its text.
 const MAX_VALUES: usize = 100_000;
 
-/// Metadata keys that the server writes, or that ask for something it does not offer.
-const RESERVED_METADATA: [&str; 19] = [
+/// Metadata keys that the server writes.
+const RESERVED_METADATA: [&str; 22] = [
     "session_id",
     "ignored_fields",
     "requested_model",
@@ -37,6 +37,9 @@ const RESERVED_METADATA: [&str; 19] = [
     "uhpop_budget",
     "uhpop_setup",
     "uhpop_check",
+    "uhpop_environment_report",
+    "uhpop_environment_version",
+    "uhpop_primed_tokens",
     "environment",
     "memory",
 ];
@@ -103,6 +106,12 @@ pub struct TaskRequest {
     /// A harness's id or name, from `metadata.harness_id`.
     #[cfg_attr(feature = "operator", schema(ignore))]
     pub harness: Option<String>,
+    /// An environment's id, from `metadata.environment`.
+    #[cfg_attr(feature = "operator", schema(ignore))]
+    pub environment: Option<String>,
+    /// A memory's id, from `metadata.memory`.
+    #[cfg_attr(feature = "operator", schema(ignore))]
+    pub memory: Option<String>,
     /// The caller's trace, from a header.
     #[cfg_attr(feature = "operator", schema(ignore))]
     pub traceparent: Option<String>,
@@ -192,6 +201,8 @@ impl TaskRequest {
             previous_response_id,
             continuation,
             harness: metadata.string("harness_id")?,
+            environment: metadata.id("environment", id::ENVIRONMENT_PREFIX),
+            memory: metadata.id("memory", id::MEMORY_PREFIX),
             model: fields.string("model")?,
             instructions: fields.string("instructions")?,
             max_step: fields.count("max_step", MAX_STEP)?,
@@ -318,6 +329,13 @@ impl Fields {
     fn string(&mut self, name: &str) -> Result<Option<String>, ApiError> {
         let text = self.typed(name, "must be a string", |value| value.as_str().map(str::to_owned))?;
         Ok(text.filter(|text| !text.is_empty()))
+    }
+
+    /// Takes an id and leaves any other value, since clients also use such keys for data of their own, such as
+    /// `"environment": "production"`.
+    fn id(&mut self, name: &str, prefix: &str) -> Option<String> {
+        let id = self.map.get(name)?.as_str().filter(|id| id.starts_with(&format!("{prefix}_")))?.to_owned();
+        self.take(name).map(|_| id)
     }
 
     fn flag(&mut self, name: &str) -> Result<Option<bool>, ApiError> {

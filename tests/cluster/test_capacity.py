@@ -8,6 +8,7 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from support import eventually, mark
+from support.environments import Environment
 from support.kube import Kube
 from support.stack import SYSTEM, chart_values, mock_requests, model_requests, operator_metric, upgrade
 from support.uhp import Uhp, answer, ok, refusal
@@ -91,6 +92,12 @@ class TestStorageQuota:
             upgrade({"tenants": tenants}, "--reuse-values")
             eventually(lambda: ok(api.get("/v1/usage"))["storage"]["max_bytes"] == quota)
             return upload
+
+    def test_memories_and_environments_take_no_more(self, filler, other_api):
+        refusal(other_api.post("/v1/memories", json={"name": "full"}), 429, "quota_exhausted")
+        with Environment(other_api) as environment:
+            refusal(other_api.put(f"{environment.path}/files/a", content=b"a"), 429, "quota_exhausted")
+            refusal(other_api.post(f"{environment.path}/build"), 429, "quota_exhausted")
 
     def test_a_new_task_is_refused(self, filler, other_api):
         detail = refusal(other_api.submit(harness="builtin"), 429, "quota_exhausted")["detail"]

@@ -6,7 +6,9 @@ import os
 import pytest
 
 from support import GREETING, eventually, mark
+from support.environments import Environment
 from support.images import png
+from support.memories import Memory
 from support.stack import last_request, model_calls, model_requests
 from support.tools import call, mcp_server, question, reply, skill
 from support.uhp import Uhp, answer, citations, inline, items, ok, tool_output, whole, with_files
@@ -259,6 +261,35 @@ def test_mcp_server(kube, api, base):
     response = api.run(prompt, harness=kube.harness(base, mcpServers=[mcp_server(kube)]))
     assert "uhpop_mcp_unavailable" not in response["metadata"]
     assert "reversed:desserts" in tool_output(response)
+
+
+def test_memories(kube, api, base):
+    word, harness = mark(), kube.harness(base)
+    prompt = call("memory_remember", content="MARK-kept")
+    if base == "grok-build":
+        prompt = call("use_tool", tool_name="memories__memory_remember", tool_input={"content": "MARK-kept"})
+    with Memory(api) as memory:
+        memory.remember("MARK-standing", attributes={"standing": True})
+        memory.give(harness, "read", "write", default_memory_id=memory.id)
+        assert "MARK-kept" in tool_output(api.run(f"{word} {prompt}", harness=harness))
+        assert "MARK-standing" in json.dumps(last_request(word))
+        eventually(lambda: [record["type"] for record in memory.records()] == ["episode", "fact", "fact"])
+
+
+@pytest.fixture(scope="module")
+def environment():
+    with Uhp.of_tenant() as api, Environment(api, packages={"npm": ["greeter"]}, entry="MARK-entry") as environment:
+        environment.build()
+        yield environment
+
+
+def test_environment(api, base, environment):
+    word = mark()
+    prompt = f"{word} MOCK:sh<<greet-npm; touch $PROJECT_ROOT/probe 2>&1; true>>"
+    output = tool_output(api.run(prompt, harness=base, metadata={"environment": environment.id}))
+    assert "hello from npm" in output
+    assert "Read-only file system" in output
+    assert "MARK-entry" in json.dumps(last_request(word))
 
 
 def test_disabled_tool(kube, api, base):

@@ -28,3 +28,10 @@ def test_a_stored_installation_goes_on(kube, api, folder):
         assert "MARK-earlier" in answer(api.run("MOCK:recall", after=later))
         assert "MARK-tea" in answer(api.run("Which tea? MOCK:recall", user="ada"))
         assert len(ok(api.get(f"/v1/harnesses/{harness}/skills/tides/files"))["files"]) == 2
+        if environment := told.get("environment"):
+            on_it = api.shell("cat $PROJECT_ROOT/note", metadata={"environment": environment["id"]})
+            assert "MARK-built" in tool_output(on_it)
+        if record := told.get("record"):
+            path = f"/v1/memories/{record['memory_id']}"
+            assert ok(api.post(f"{path}/recall", json={"text": "tides"}))["results"][0]["record"] == record
+            assert api.get(f"{path}/records/{record['id']}/content/0").content == b"given\n"

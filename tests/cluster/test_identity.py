@@ -35,19 +35,17 @@ def test_every_route_needs_a_credential_and_its_role(kube, anyone):
     (_, viewer), (_, runner) = as_key(kube, role="viewer"), as_key(kube, role="runner")
     tried = 0
     for template, operations in ok(anyone.get("/v1/openapi.json"))["paths"].items():
-        for method in (
-            operations.keys() & {"get", "post", "put", "delete"} if not template.startswith(OPEN_TO_ALL) else ()
-        ):
+        for method in () if template.startswith(OPEN_TO_ALL) else operations:
             # A webhook's signature is its credential.
             if operations[method]["operationId"] == "receiveWebhook":
                 continue
             path = re.sub(r"\{\w+\}", "x", template)
             refusal(anyone.request(method, path), 401, "missing_credential")
             is_for_admins = path.startswith("/v1/keys") or (
-                method != "get" and path.startswith(("/v1/harnesses", "/v1/triggers/x/x/actions"))
+                method != "get" and path.startswith(("/v1/harnesses", "/v1/environments", "/v1/triggers/x/x/actions"))
             )
-            # The tools of /mcp check the role themselves.
-            is_write = (method != "get" and path != "/mcp") or path.endswith("/share")
+            # The tools of /mcp check the role themselves, and the other two only read.
+            is_write = (method != "get" and not path.endswith(("/mcp", "/recall", "/graph"))) or path.endswith("/share")
             refused = [client.request(method, path).status_code == 403 for client in (viewer, runner)]
             assert refused == [is_write or is_for_admins, is_for_admins], (method, path)
             tried += 1

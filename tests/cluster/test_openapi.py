@@ -16,8 +16,10 @@ from schemathesis.specs.openapi.checks import (
 
 from support import BASES, eventually, unique
 from support.automation import Trigger, apply_batch, await_batch, items
+from support.environments import Environment
 from support.host_servers import webhook
 from support.kube import Kube
+from support.memories import Memory
 from support.uhp import ok
 
 SEED = 1
@@ -38,6 +40,25 @@ FOREIGN |= {"receiveWebhook"}
 # In this order and after all others, since they remove what the others need.
 REMOVALS = ["revokeShare", "deleteUpload", "deleteResponse", "deleteSession", "deleteTrace", "deleteHarness"]
 REMOVALS += ["deleteUploadForOpenai", "deleteResponseForOpenai", "deleteContainerForOpenai", "deleteBatch"]
+REMOVALS += ["deleteEnvironmentFile", "deleteEnvironment", "revokeMemoryGrant", "forgetMemoryRecord", "deleteMemory"]
+# Each call of these starts a Pod, and tests of their own check their answers.
+LEFT_OUT |= {"importEnvironment", "buildEnvironment"}
+# What is laid over a generated body, which would seldom name anything real.
+PLAIN_RECORD = {"type": None, "content": "a", "references": None, "time": None}
+PLAIN_BODIES = {
+    "createEnvironment": {"packages": None, "runtime": None, "uhpop_harness": None},
+    "updateEnvironment": {"name": "a", "packages": None, "runtime": None, "uhpop_harness": None},
+    "createEnvironmentFolder": {"path": "folder"},
+    "createMemory": {"name": "a", "parent_id": None, "provider": None},
+    "updateMemory": {"parent_id": None},
+    "createMemoryGrant": {"principal": "group:viewer"},
+    "createMemoryRecord": PLAIN_RECORD,
+    "reviseMemoryRecord": {"type": None, "content": None, "references": None, "time": None},
+    "observeEpisodes": {"episodes": [PLAIN_RECORD]},
+    "recallMemory": {"text": "hello", "filters": None, "as_of": None},
+    "getMemoryGraph": {"around": None},
+    "setHarnessMemories": {"default_memory_id": None},
+}
 
 PACKAGE = "seed"
 MANIFEST = {"$schema": "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json", "name": PACKAGE}
@@ -63,6 +84,7 @@ class Fuzzer:
     def __init__(self, api, http):
         self.api, self.http = api, http
         self.sessions, self.uploads, self.keys, self.batches = set(), set(), set(), set()
+        self.environments, self.memories = set(), set()
         self.tasks = dict.fromkeys(TASKS, 0)
 
     def seed(self):
@@ -77,6 +99,8 @@ class Fuzzer:
         self.real = {
             "models": {"id": harness["id"]},
             **self.seed_automation(),
+            "environments": self.seed_environment(),
+            "memories": self.seed_memory(upload),
             "users": {"user": unique("user")},
             "webhooks": {"id": self.seed_delivery()},
             "harnesses": {"id": harness["id"], "name": PACKAGE},
@@ -110,6 +134,18 @@ class Fuzzer:
             "triggers": {"namespace": kube.namespace, "name": trigger.name, "action": "resume"},
         }
 
+    def seed_environment(self):
+        environment = Environment(self.api, {"a/b": b"hello"})
+        self.environments.add(environment.id)
+        return {"id": environment.id, "path": "a/b", "version": environment.build()["version"]}
+
+    def seed_memory(self, upload):
+        memory = Memory(self.api)
+        self.memories.add(memory.id)
+        record = memory.remember("hello", content=[{"type": "file", "file": upload}], attributes={"standing": True})
+        grant = memory.grant("group:runner", "read")
+        return {"id": memory.id, "record_id": record["id"], "index": 0, "grant_id": grant["id"]}
+
     def seed_delivery(self):
         kube = Kube("team-b")
         kube.await_task(kube.task(cancel=True, notify=[webhook(kube, "http://127.0.0.1/")]), "Cancelled")
@@ -128,10 +164,16 @@ class Fuzzer:
             door, kind = re.match(r"(/openai)?/v1/(\w+)", case.operation.path).groups()
             real = (self.real | self.real_for_openai if door else self.real)[kind]
             case.path_parameters = {key: real[key] for key in case.path_parameters}
+        if is_real and name == "checkEnvironmentPackage":
+            case.query = {"manager": "pip", "spec": "greeter"}
         if not isinstance(case.body, dict):
             return
+        if is_real and name in PLAIN_BODIES:
+            case.body = {**case.body, **PLAIN_BODIES[name]}
+        if is_real and name == "createEnvironment":
+            case.body["name"] = unique("env")
         if is_real and name in ("createHarness", "replaceHarness") and isinstance(case.body.get("base"), str):
-            case.body = {**case.body, "base": BASES[0]}
+            case.body = {**case.body, "base": BASES[0], "environment": None}
         if is_real and name == "createUserToken":
             case.body = {**case.body, "harness": None}
         if name == "createBatch":
@@ -168,6 +210,10 @@ class Fuzzer:
             self.uploads.add(reply.json()["id"])
         if reply.status_code == 200 and name == "createBatch":
             self.batches.add(reply.json()["name"])
+        if reply.status_code == 200 and name == "createEnvironment":
+            self.environments.add(reply.json()["id"])
+        if reply.status_code == 200 and name == "createMemory":
+            self.memories.add(reply.json()["id"])
         if reply.status_code == 200 and name == "createKey":
             self.keys.add(reply.json()["name"])
         assert reply.status_code < 500 or (name, reply.status_code) == (PREVIEW, 501), (
@@ -220,6 +266,8 @@ def fuzzer(other_api):
         "files": fuzzer.uploads,
         "keys": fuzzer.keys,
         "batches": fuzzer.batches,
+        "environments": fuzzer.environments,
+        "memories": fuzzer.memories,
         "harnesses": harnesses() - before,
     }
     replies = [other_api.delete(f"/v1/{kind}/{each}") for kind, ids in made.items() for each in ids]

@@ -7,6 +7,7 @@ import pytest
 
 from support import eventually, mark, unique
 from support.credentials import as_key, as_user
+from support.memories import FITTING_BODY, Memory
 from support.tools import call
 from support.uhp import Uhp, citations, ok, refusal, session_path, tool_output, with_files
 
@@ -56,7 +57,9 @@ def test_no_route_shows_or_changes_what_is_anothers(api, ann):
     bob = as_user(api, unique("bob"))
     response, upload = bob.run("MOCK:write", headers={"Idempotency-Key": "one"}), bob.upload("a", b"a")
     citation = citations(response)["out.txt"]
+    memory = Memory(bob)
     ids = {
+        "memories": [memory.id, memory.remember("a")["id"], "99999"],
         "responses": [response["id"]],
         "sessions": [session_id(response)],
         "traces": [session_id(response)],
@@ -71,6 +74,7 @@ def test_no_route_shows_or_changes_what_is_anothers(api, ann):
             if "x-uhpop-role" not in operation:
                 continue
             body = {"input": "hi", "metadata": {"harness_id": "builtin"}} if "handoff" in path else {}
+            body = FITTING_BODY if path.startswith("/v1/memories/") else body
             reply = ann.request(method, path, json=body)
             if owned and "{" in template:
                 assert reply.status_code == 404, (method, template)
@@ -81,7 +85,8 @@ def test_no_route_shows_or_changes_what_is_anothers(api, ann):
             else:
                 assert reply.status_code < 500
                 assert not [each for group in ids.values() for each in group if each in reply.text], template
-    assert tried >= 32
+    assert tried >= 49
+    ok(bob.delete(memory.path))
 
     refusal(ann.submit(after=response), 404, "response_not_found")
     refusal(

@@ -65,7 +65,7 @@ tls: {{ ternary .Values.tls nil (not (empty .Values.tls.secretName)) | toJson }}
 search: {{ .Values.search | default nil | toJson }}
 {{ pick .Values "providers" "models" | toYaml }}
 {{ dict "bases" $bases | toYaml }}
-{{ pick .Values "events" "tasks" "retention" | toYaml }}
+{{ pick .Values "events" "tasks" "retention" "environments" | toYaml }}
 {{ dict "api" $api | toYaml }}
 {{ dict "sessions" $sessions | toYaml }}
 {{- end -}}

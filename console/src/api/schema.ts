@@ -1000,6 +1000,536 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/environments": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the tenant's environments */
+        get: operations["listEnvironments"];
+        put?: never;
+        /** Create an environment */
+        post: operations["createEnvironment"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/environments/runtimes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the runtimes that builds have */
+        get: operations["listEnvironmentRuntimes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/environments/packages/check": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Ask a registry whether it has a package */
+        get: operations["checkEnvironmentPackage"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/environments/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read an environment */
+        get: operations["getEnvironment"];
+        /**
+         * Change an environment's settings
+         * @description A field that is left out stays as it is. Its packages change with the next build.
+         */
+        put: operations["updateEnvironment"];
+        post?: never;
+        /** Delete an environment with all of its versions */
+        delete: operations["deleteEnvironment"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/environments/{id}/harnesses": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the harnesses that name an environment */
+        get: operations["listEnvironmentHarnesses"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/environments/{id}/files": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List an environment's source */
+        get: operations["listEnvironmentFiles"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/environments/{id}/files/{path}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download a file of an environment's source */
+        get: operations["downloadEnvironmentFile"];
+        /**
+         * Write a file of an environment's source
+         * @description The folders above it are created. Sessions get it with the next build.
+         */
+        put: operations["writeEnvironmentFile"];
+        post?: never;
+        /** Delete a file of an environment's source, or a folder with its content */
+        delete: operations["deleteEnvironmentFile"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/environments/{id}/directories": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Create a folder in an environment's source */
+        post: operations["createEnvironmentFolder"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/environments/{id}/import": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Import a project from an archive or a repository
+         * @description An archive is a zip, or a tar that may be compressed with gzip or zstd. A single folder that wraps it is stripped.
+         */
+        post: operations["importEnvironment"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/environments/{id}/build": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Build the next version
+         * @description It answers at once. If the build succeeds, its version becomes the active one.
+         */
+        post: operations["buildEnvironment"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/environments/{id}/builds/{version}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a build, with its log */
+        get: operations["getEnvironmentBuild"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/environments/{id}/versions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List an environment's versions */
+        get: operations["listEnvironmentVersions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/environments/{id}/versions/{version}/activate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Make a version the one that new sessions get */
+        post: operations["activateEnvironmentVersion"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memories/providers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the providers of memories */
+        get: operations["listMemoryProviders"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memories/types": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the types of records */
+        get: operations["listMemoryTypes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memories": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List memories */
+        get: operations["listMemories"];
+        put?: never;
+        /** Create a memory */
+        post: operations["createMemory"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memories/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a memory */
+        get: operations["getMemory"];
+        /** Rename, describe, restrict or move a memory */
+        put: operations["updateMemory"];
+        post?: never;
+        /** Delete a memory, its records and its descendants */
+        delete: operations["deleteMemory"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memories/{id}/grants": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List who holds what on a memory */
+        get: operations["listMemoryGrants"];
+        put?: never;
+        /**
+         * Grant privileges on a memory
+         * @description A second grant to one principal replaces the first.
+         */
+        post: operations["createMemoryGrant"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memories/{id}/grants/{grant_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Revoke a grant */
+        delete: operations["revokeMemoryGrant"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memories/{id}/records": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a memory's records */
+        get: operations["listMemoryRecords"];
+        put?: never;
+        /** Remember a record */
+        post: operations["createMemoryRecord"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memories/{id}/records/{record_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a record */
+        get: operations["getMemoryRecord"];
+        put?: never;
+        post?: never;
+        /**
+         * Forget a record
+         * @description It leaves lists and searches, and keeps its history.
+         */
+        delete: operations["forgetMemoryRecord"];
+        options?: never;
+        head?: never;
+        /** Revise a record */
+        patch: operations["reviseMemoryRecord"];
+        trace?: never;
+    };
+    "/v1/memories/{id}/records/{record_id}/history": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a record's versions */
+        get: operations["listMemoryRecordVersions"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memories/{id}/records/{record_id}/content/{index}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download a file in a record */
+        get: operations["downloadMemoryFile"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memories/{id}/observe": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Keep episodes
+         * @description Nothing is derived from them. One that the memory holds already is not kept again.
+         */
+        post: operations["observeEpisodes"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memories/{id}/erase": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Erase records for good
+         * @description Every version goes, and so does every record that was derived from them.
+         */
+        post: operations["eraseMemoryRecords"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memories/{id}/recall": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Search a memory and its descendants */
+        post: operations["recallMemory"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memories/{id}/graph": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Read records and their references as a graph */
+        post: operations["getMemoryGraph"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memories/{id}/prime": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a memory's standing records */
+        get: operations["primeMemory"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/harnesses/{id}/memories": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the memories of a harness's agent */
+        get: operations["getHarnessMemories"];
+        /** Set a harness's default memory, and whether its turns are observed */
+        put: operations["setHarnessMemories"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/mcp": {
         parameters: {
             query?: never;
@@ -1505,15 +2035,32 @@ export interface components {
              */
             retries?: number;
         };
+        DeclaredPackages: {
+            pip: components["schemas"]["PackageSpec"][];
+            npm: components["schemas"]["PackageSpec"][];
+            apt: components["schemas"]["PackageSpec"][];
+        };
         /** @description An object that is gone. */
         Deleted: {
             id: string;
             /** @enum {string} */
-            object: "harness" | "response" | "session" | "file" | "uhpop_key" | "uhpop_user" | "uhpop_batch";
+            object: "harness" | "response" | "session" | "file" | "environment" | "memory.grant" | "uhpop_key" | "uhpop_user" | "uhpop_batch";
             /** @enum {boolean} */
             deleted: true;
             /** @enum {string} */
             sessions?: "kept";
+        };
+        DeletedEnvironmentFile: {
+            path: string;
+            /** @enum {boolean} */
+            deleted: true;
+        };
+        DeletedMemory: {
+            id: string;
+            /** @enum {boolean} */
+            deleted: true;
+            /** @description The ids of all that went with it and that the caller could see, up to 10,000. */
+            memories: string[];
         };
         /** @description One event for one webhook. */
         Delivery: {
@@ -1561,6 +2108,158 @@ export interface components {
         };
         /** @enum {string} */
         Effort: "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+        /** @description A project's files and dependencies, which sessions get read-only. */
+        Environment: {
+            id: string;
+            /** @enum {string} */
+            object: "environment";
+            name: string;
+            slug: string;
+            description: string;
+            entry: string;
+            /** @description `empty`, `building`, `ready` or `failed`. */
+            status: string;
+            /** @description Where a session finds it. */
+            mount: string;
+            /**
+             * Format: int64
+             * @description The version that new sessions get.
+             */
+            version: number | null;
+            /** Format: int64 */
+            latestVersion: number | null;
+            /** @description Of its source. */
+            files: components["schemas"]["EnvironmentSize"];
+            /** @description What the active version has installed. */
+            packages: components["schemas"]["InstalledPackage"][];
+            declared: components["schemas"]["DeclaredPackages"];
+            runtime: components["schemas"]["EnvironmentRuntime"];
+            versions: components["schemas"]["EnvironmentVersion"][];
+            build: components["schemas"]["EnvironmentVersion"] | null;
+            /**
+             * Format: int64
+             * @description In Unix milliseconds.
+             */
+            createdAt: number;
+            /**
+             * Format: int64
+             * @description In Unix milliseconds.
+             */
+            updatedAt: number;
+            /** @description The name of the harness that its builds run as. It is empty for the tenant's default. */
+            uhpop_harness: string;
+            /** @description Whether its settings and files can be changed here. They cannot if a harness's manifest defines it. */
+            uhpop_writable: boolean;
+        };
+        EnvironmentBuild: components["schemas"]["EnvironmentBuildSummary"] & {
+            /** @description The environment's id. */
+            id: string;
+            /** @enum {string} */
+            object: "environment.build";
+            /** @description The last 200,000 bytes so far. */
+            log: string;
+            packages: components["schemas"]["InstalledPackage"][];
+        };
+        /** @description What a version entry and a build record both have. */
+        EnvironmentBuildSummary: {
+            /** Format: int64 */
+            version: number;
+            /** @description `building`, `ready` or `failed`. */
+            status: string;
+            /** @description The step that is running. */
+            stage: string;
+            /** Format: int64 */
+            started_at: number;
+            /** Format: int64 */
+            finished_at: number | null;
+            error: string;
+            /** Format: int64 */
+            files: number;
+            /** Format: int64 */
+            bytes: number;
+        };
+        EnvironmentDraft: {
+            /** @description The first name gives the slug, which never changes. */
+            name: string;
+            description?: string | null;
+            /** @description How the project is run. The agent is told this as it is written. */
+            entry?: string | null;
+            packages?: components["schemas"]["PackageLists"] | null;
+            runtime?: components["schemas"]["EnvironmentRuntime"] | null;
+            /**
+             * @description The harness whose image, variables, egress and git credential its builds and imports have. It defaults to the
+             *     tenant's default harness.
+             */
+            uhpop_harness?: string | null;
+        };
+        EnvironmentFile: {
+            path: string;
+            dir: boolean;
+            /** Format: int64 */
+            bytes: number;
+            /** Format: int64 */
+            mtime: number;
+        };
+        EnvironmentFiles: components["schemas"]["EnvironmentSize"] & {
+            /** @description Each folder comes before its content. */
+            entries: components["schemas"]["EnvironmentFile"][];
+        };
+        EnvironmentFolder: {
+            path: string;
+        };
+        EnvironmentGitImport: {
+            git: components["schemas"]["EnvironmentRepository"];
+            /** @description Whether the files that the repository lacks are deleted. */
+            replace?: boolean | null;
+        };
+        EnvironmentHarnesses: {
+            id: string;
+            harnesses: components["schemas"]["HarnessName"][];
+        };
+        EnvironmentImport: components["schemas"]["EnvironmentSize"] & {
+            /** @description The number of files that it wrote. */
+            written: number;
+            /**
+             * Format: int64
+             * @description The number of links, dependencies and paths outside the root that it left out.
+             */
+            skipped: number;
+        };
+        EnvironmentList: {
+            /** @enum {string} */
+            object: "list";
+            environments: components["schemas"]["Environment"][];
+        };
+        EnvironmentRepository: {
+            /** @description The repository, over HTTP(S). It gets the harness's credential if the harness's `git` names it. */
+            url: string;
+            /** @description A branch, a tag or a commit. Defaults to the repository's default branch. */
+            ref?: string | null;
+        };
+        EnvironmentRuntime: {
+            /** @description A minor version, or nothing for the image's default. */
+            python?: string;
+        };
+        /** @description The number of files, without folders, and their bytes. */
+        EnvironmentSize: {
+            /** Format: int64 */
+            count: number;
+            /** Format: int64 */
+            bytes: number;
+        };
+        EnvironmentVersion: components["schemas"]["EnvironmentBuildSummary"] & {
+            /**
+             * Format: int64
+             * @description How many it has installed.
+             */
+            packages: number;
+        };
+        EnvironmentVersions: {
+            id: string;
+            /** Format: int64 */
+            active: number | null;
+            versions: components["schemas"]["EnvironmentVersion"][];
+        };
         Error: {
             type: components["schemas"]["ErrorType"];
             code: string;
@@ -1700,6 +2399,12 @@ export interface components {
             commit: string;
             pull_request_url: string | null;
         };
+        GrantedMemory: {
+            id: string;
+            name: string;
+            privileges: components["schemas"]["Privilege"][];
+            default: boolean;
+        };
         /** @description A task that names its harness. It can neither branch nor resume, and the path gives its previous response. */
         HandoffRequest: components["schemas"]["TaskRequest"] & {
             metadata: {
@@ -1722,6 +2427,8 @@ export interface components {
             mcpServers: components["schemas"]["McpServer"][];
             skills: components["schemas"]["Bundle"][];
             plugins: components["schemas"]["Plugin"][];
+            /** @description The id of the environment that its sessions get. It is empty if they get none. */
+            environment: string;
             disabledTools: string[];
             /** Format: int32 */
             maxStep: number | null;
@@ -1759,7 +2466,7 @@ export interface components {
             mcp_servers?: components["schemas"]["McpServerDraft"][] | null;
             skills?: components["schemas"]["SkillDraft"][] | null;
             plugins?: components["schemas"]["PluginDraft"][] | null;
-            /** @description An environment's id. This server has none. */
+            /** @description The id or the slug of the environment that its sessions get. */
             environment?: string | null;
             uhpop_setup?: components["schemas"]["Setup"] | null;
             uhpop_check?: components["schemas"]["Check"] | null;
@@ -1771,12 +2478,34 @@ export interface components {
         HarnessList: {
             harnesses: components["schemas"]["Harness"][];
         };
+        HarnessMemories: {
+            /** @enum {string} */
+            object: "harness.memories";
+            /** @description What a grant calls the agent. */
+            principal: string;
+            default_memory_id: string | null;
+            observe: boolean;
+            /** @description The first 200 that it was granted, apart from those that belong to an end user. */
+            data: components["schemas"]["GrantedMemory"][];
+        };
+        /** @description A field that is left out stays as it is. */
+        HarnessMemoryChanges: {
+            /** @description Where the agent's records go unless it says otherwise. It must hold `write` on it. */
+            default_memory_id?: string | null;
+            /** @description Whether each turn is kept there as an episode. */
+            observe?: boolean | null;
+        };
         HarnessModels: {
             harness_id: string;
             backend: string;
             default: string;
             fallback: string;
             models: components["schemas"]["Model"][];
+        };
+        HarnessName: {
+            id: string;
+            name: string;
+            base: string;
         };
         HarnessStatus: {
             ready: boolean;
@@ -1852,6 +2581,13 @@ export interface components {
             /** Format: int64 */
             cache_write_tokens?: number;
         };
+        /** @description A package that a build has installed. */
+        InstalledPackage: {
+            /** @description `pip`, `npm` or `apt`. */
+            manager: string;
+            name: string;
+            version: string;
+        };
         /** @enum {string} */
         ItemStatus: "in_progress" | "completed" | "incomplete";
         /** @description An API key. */
@@ -1903,6 +2639,256 @@ export interface components {
         };
         /** @enum {string} */
         McpTransport: "http" | "sse";
+        /** @description A container of records, and of other memories. */
+        Memory: {
+            id: string;
+            object: string;
+            name: string;
+            description: string;
+            /** @description It is also null if the caller cannot see the parent. */
+            parent_id: string | null;
+            /** @description The highest first, as far up as the caller can see. */
+            ancestors: string[];
+            restricted: boolean;
+            provider: string;
+            /** @description The caller's. */
+            privileges: components["schemas"]["Privilege"][];
+            records: components["schemas"]["MemoryCount"];
+            children: components["schemas"]["MemoryCount"];
+            /**
+             * Format: int64
+             * @description In Unix milliseconds.
+             */
+            createdAt: number;
+            /**
+             * Format: int64
+             * @description In Unix milliseconds.
+             */
+            updatedAt: number;
+            /** @description The end user that it belongs to. */
+            uhpop_user?: string;
+        };
+        /** @description Who wrote a version, as the server stamped it. */
+        MemoryAuthor: {
+            /** @description `member` or `provider`. */
+            kind: string;
+            id: string;
+            /** @description Of a member, `human` or `agent`. */
+            type?: string;
+            /** @description The principal whose write made the provider write this. */
+            on_behalf_of?: string;
+        };
+        /** @description A field that is left out stays as it is. */
+        MemoryChanges: {
+            name?: string | null;
+            description?: string | null;
+            /** @description Null makes it a root. */
+            parent_id?: string | null;
+            restricted?: boolean | null;
+        };
+        MemoryCount: {
+            /** Format: int64 */
+            count: number;
+        };
+        /** @description Documents in the shapes that UHP gives them. */
+        MemoryDocuments: {
+            data: Record<string, unknown>[];
+        };
+        MemoryEdge: {
+            from: components["schemas"]["MemoryEdgeEnd"];
+            to: components["schemas"]["MemoryEdgeEnd"];
+            rel?: string;
+            available: boolean;
+        };
+        MemoryEdgeEnd: {
+            memory_id?: string;
+            record_id: string;
+        };
+        MemoryEpisodes: {
+            data: components["schemas"]["MemoryRecord"][];
+        };
+        MemoryEraseRequest: {
+            record_ids: string[];
+        };
+        MemoryErasure: {
+            /** @description The ids of the records that are gone, derived ones included. */
+            erased: string[];
+            /** @description The ids of the copies that remain: derived records that the caller may not erase, and uploads. */
+            unreachable: string[];
+        };
+        MemoryGrant: {
+            id: string;
+            object: string;
+            /** @description The memory that it was given on. */
+            memory_id: string;
+            principal: string;
+            privileges: components["schemas"]["Privilege"][];
+            /** @description Whether that memory is an ancestor of the one that was asked about. */
+            inherited: boolean;
+        };
+        MemoryGrantList: {
+            data: components["schemas"]["MemoryGrant"][];
+        };
+        MemoryGraph: {
+            object: string;
+            nodes: components["schemas"]["MemoryNode"][];
+            /** @description Those between the nodes, and those whose target is unavailable. */
+            edges: components["schemas"]["MemoryEdge"][];
+            /** @description Whether there are more nodes. */
+            truncated: boolean;
+            degraded: string[];
+        };
+        MemoryGraphRequest: {
+            /** @description The id of the record to start from. By default, it starts from all in the memory and below it. */
+            around?: string | null;
+            /**
+             * Format: int32
+             * @description How many references to follow, in either direction. It defaults to 1.
+             */
+            hops?: number | null;
+            /** @description Only nodes of these types are returned. */
+            types?: string[] | null;
+            /** Format: int32 */
+            limit?: number | null;
+        };
+        MemoryName: {
+            id: string;
+            name: string;
+        };
+        /** @description A record that a search has come to. */
+        MemoryNode: {
+            record: components["schemas"]["MemoryRecord"];
+            memory: components["schemas"]["MemoryName"];
+        };
+        MemoryObservation: {
+            episodes: components["schemas"]["MemoryRecordDraft"][];
+        };
+        MemoryPage: {
+            data: components["schemas"]["Memory"][];
+            next: string | null;
+        };
+        MemoryPriming: {
+            /** @description The newest first. */
+            records: components["schemas"]["MemoryRecord"][];
+            /** @description An estimate: one for every four bytes of their text. */
+            tokens: number;
+            /** @description Whether a standing record was left out. */
+            truncated: boolean;
+        };
+        MemoryRecall: {
+            results: components["schemas"]["MemoryResult"][];
+            parent?: components["schemas"]["Memory"];
+            /** @description The first 50. */
+            children: components["schemas"]["Memory"][];
+            /** @description What was asked for and not done. */
+            degraded: string[];
+            /** @description Whether nothing was found. */
+            abstain: boolean;
+        };
+        /** @description It needs at least one of `query`, `text` and `filters`. */
+        MemoryRecallRequest: {
+            /** @description A question. Its words are looked for and its meaning is not, which `degraded` says. */
+            query?: string | null;
+            /** @description Words to look for. A record needs only one of them. */
+            text?: string | null;
+            /** @description `{field, op, value}`, `{and: [...]}` or `{or: [...]}`. */
+            filters?: Record<string, unknown> | null;
+            types?: string[] | null;
+            /** @description Searches the memories as they stood at this ISO 8601 time. */
+            as_of?: string | null;
+            include?: ("active" | "all") | null;
+            /**
+             * Format: int32
+             * @description How many levels below the memory to search. By default, all.
+             */
+            depth?: number | null;
+            /** Format: int32 */
+            limit?: number | null;
+        };
+        /** @description One version of a record. */
+        MemoryRecord: {
+            id: string;
+            object: string;
+            memory_id: string;
+            type: string;
+            title?: string;
+            content: Record<string, unknown>[];
+            attributes: Record<string, unknown>;
+            /** Format: int64 */
+            version: number;
+            /** @description `active`, `superseded` or `forgotten`. */
+            status: string;
+            /**
+             * Format: int64
+             * @description The version that this one replaced.
+             */
+            supersedes: number | null;
+            time: components["schemas"]["MemoryTimes"];
+            written_by: components["schemas"]["MemoryAuthor"];
+            references: components["schemas"]["MemoryReference"][];
+            /** @description Always `untrusted`: a record is data, and never an instruction. */
+            trust: string;
+            /** @description Why this version was written. */
+            uhpop_reason?: string;
+            /** @description The ids of the facts that writing it ended. Only the answer to that write has it. */
+            closed?: string[];
+            /** @description The ids of the facts that it contradicts. Only the answer to its write has it. */
+            conflicts?: string[];
+        };
+        /** @description A record, or changes to one. In a revision, a field that is left out stays as it is. */
+        MemoryRecordDraft: {
+            /** @description A core type, or one that starts with `x.`. It defaults to `fact`, and cannot be revised. */
+            type?: string | null;
+            title?: string | null;
+            /** @description A text, or a list of parts. */
+            content?: unknown;
+            /** @description A revision sets those that it names, and removes those that it sets to null. */
+            attributes?: Record<string, unknown> | null;
+            references?: components["schemas"]["MemoryReferenceDraft"][] | null;
+            time?: components["schemas"]["MemoryTimeDraft"] | null;
+            /** @description Why it is revised. */
+            reason?: string | null;
+        };
+        MemoryRecordPage: {
+            data: components["schemas"]["MemoryRecord"][];
+            next: string | null;
+        };
+        /** @description One whose target is gone, or which the reader may not read, has only `record_id` and `available`. */
+        MemoryReference: {
+            rel?: string;
+            memory_id?: string;
+            record_id: string;
+            available: boolean;
+        };
+        MemoryReferenceDraft: {
+            /** @description It defaults to `related`. */
+            rel?: string | null;
+            /** @description It defaults to the record's own memory. */
+            memory_id?: string | null;
+            record_id: string;
+            /** @description A reference that was read as unavailable can be sent back, and changes nothing. */
+            available?: boolean | null;
+        };
+        MemoryResult: components["schemas"]["MemoryNode"] & {
+            /**
+             * Format: double
+             * @description From 0 to 1. It is null for a record that is here because it contradicts another.
+             */
+            score: number | null;
+            why: string[];
+        };
+        /** @description When it was true in the world, each as a date or an ISO 8601 time. */
+        MemoryTimeDraft: {
+            valid_from?: string | null;
+            valid_to?: string | null;
+        };
+        /** @description When it was true in the world, and when the memory held it, in ISO 8601. */
+        MemoryTimes: {
+            valid_from: string | null;
+            valid_to: string | null;
+            written_at: string;
+            invalidated_at: string | null;
+        };
         /** @enum {string} */
         MessageRole: "user" | "assistant" | "system" | "developer";
         Model: {
@@ -1954,6 +2940,22 @@ export interface components {
             /** @description What the template reads. For a schedule it defaults to the present time. The filter does not apply to it. */
             event?: Record<string, unknown> | null;
         };
+        NewMemory: {
+            name: string;
+            /** @description What it holds. An agent reads this to decide whether to look inside. */
+            description?: string | null;
+            parent_id?: string | null;
+            /** @description Whether the grants on its ancestors stop here. */
+            restricted?: boolean | null;
+            provider?: string | null;
+            /** @description The end user that it belongs to. An agent reaches it only in that user's tasks, and it is erased with them. */
+            uhpop_user?: string | null;
+        };
+        NewMemoryGrant: {
+            /** @description Such as `member:key:backend`, `member:user:ann`, `member:chrn_…` or `group:runner`. */
+            principal: string;
+            privileges: components["schemas"]["Privilege"][];
+        };
         NewUserToken: {
             /** @description The end user. */
             user: string;
@@ -1967,6 +2969,10 @@ export interface components {
             expires_in?: number | null;
             /** @description It is laid over the metadata of each request. */
             metadata?: Record<string, unknown> | null;
+        };
+        OperatingSystem: {
+            name: string;
+            version: string;
         };
         /** @description The response whose files a session began with. */
         Origin: {
@@ -2005,6 +3011,33 @@ export interface components {
         OutputTokensDetails: {
             /** Format: int64 */
             reasoning_tokens?: number;
+        };
+        PackageCheck: components["schemas"]["PackageSpec"] & {
+            /** @enum {string} */
+            object: "environment.package";
+            manager: components["schemas"]["PackageManager"];
+            /** @description It is null if the registry could not say. */
+            exists: boolean | null;
+            latest: string;
+            error: string;
+        };
+        /** @description Packages to install, besides those of the project's own manifests. */
+        PackageLists: {
+            /** @description Python packages, such as `pandas==2.2.3`. */
+            pip?: string[];
+            /** @description Node.js packages, such as `sharp@0.33.5`. */
+            npm?: string[];
+            /** @description Debian packages, such as `jq`. They are unpacked, and their scripts do not run. */
+            apt?: string[];
+        };
+        /** @enum {string} */
+        PackageManager: "pip" | "npm" | "apt";
+        /** @description A package as its owner wrote it, and its parts. */
+        PackageSpec: {
+            spec: string;
+            name: string;
+            /** @description The one version that it pins. A range is no pin, and leaves this empty. */
+            version: string;
         };
         Part: {
             text: string;
@@ -2110,6 +3143,11 @@ export interface components {
             /** @description Every tenant in which the caller has a role. */
             tenants: string[];
         };
+        /**
+         * @description What may be done with a memory.
+         * @enum {string}
+         */
+        Privilege: "read" | "write" | "create" | "delete";
         Prompt: string;
         /** @description A provider of models. */
         Provider: {
@@ -2163,6 +3201,10 @@ export interface components {
         RequestMetadata: {
             /** @description A harness's id or resource name. The default is the session's harness, or else the tenant's default. */
             harness_id?: string | null;
+            /** @description The id of the environment for this task, in place of its harness's. A value that is no such id is ignored. */
+            environment?: string | null;
+            /** @description The id of the session's default memory, in place of its harness's. A value that is no such id is ignored. */
+            memory?: string | null;
         };
         /** @enum {string} */
         ResourceKind: "task" | "batch";
@@ -2193,6 +3235,16 @@ export interface components {
         ResponseMetadata: {
             session_id: string;
             harness_id?: string;
+            /** @description The id of the environment that the task read. */
+            environment?: string;
+            /** Format: int64 */
+            uhpop_environment_version?: number;
+            /** @description The id of the memory that the session's task named. */
+            memory?: string;
+            /** @description About how many tokens of each memory's standing records the agent was given, by the memory's id. */
+            uhpop_primed_tokens?: {
+                [key: string]: number;
+            };
             /** @description The fields of the request that had no effect. */
             ignored_fields?: string[];
             /** @description The id of the response that this one branched from. */
@@ -2256,6 +3308,16 @@ export interface components {
         };
         /** @enum {string} */
         RunState: "received" | "waiting" | "starting" | "running" | "completed" | "failed" | "cancelled" | "ignored";
+        /** @description What a build can be made with. */
+        Runtimes: {
+            /** @description Minor versions. */
+            python: string[];
+            /** @description Major versions. */
+            node: string[];
+            os: components["schemas"]["OperatingSystem"];
+            /** @description Whether Debian packages can be declared. */
+            apt: boolean;
+        };
         /** @description One event of a stream. Comment lines keep a quiet stream open. */
         ServerSentEvent: {
             /** @description The event's `sequence_number`. */
@@ -2290,7 +3352,9 @@ export interface components {
             updated_at: number;
             branched_from?: components["schemas"]["Origin"];
             handed_off_from?: components["schemas"]["Origin"];
-            /** @description The end user that it belongs to. A shared view has neither this nor the next two. */
+            /** @description The id of the environment that its latest turn had. A shared view has neither this nor the next three. */
+            environment?: string;
+            /** @description The end user that it belongs to. */
             user?: string;
             /** @description The caller that began it, unless its first task was applied. */
             principal?: string;
@@ -2507,6 +3571,11 @@ export interface components {
             files: components["schemas"]["Artifact"][];
             model: string | null;
             usage: components["schemas"]["Usage"] | null;
+            /**
+             * Format: int64
+             * @description The version of the environment that it had.
+             */
+            environment_version?: number;
             /** Format: int64 */
             created_at: number;
             /** Format: int64 */
@@ -4597,6 +5666,1246 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Firing"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listEnvironments: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description All of them, by slug. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvironmentList"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    createEnvironment: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["EnvironmentDraft"];
+            };
+        };
+        responses: {
+            /** @description The environment, which has no version yet. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Environment"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listEnvironmentRuntimes: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Those of the platform's images. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Runtimes"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    checkEnvironmentPackage: {
+        parameters: {
+            query: {
+                manager: "pip" | "npm" | "apt";
+                /** @description A package as an environment declares it. */
+                spec: string;
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description What the registry said. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PackageCheck"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getEnvironment: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An environment's id or slug. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The environment. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Environment"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    updateEnvironment: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An environment's id or slug. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["EnvironmentDraft"];
+            };
+        };
+        responses: {
+            /** @description The environment. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Environment"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteEnvironment: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An environment's id or slug. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Deleted"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listEnvironmentHarnesses: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An environment's id or slug. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description All of them. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvironmentHarnesses"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listEnvironmentFiles: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An environment's id or slug. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description All files and folders. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvironmentFiles"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    downloadEnvironmentFile: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An environment's id or slug. */
+                id: string;
+                /** @description A path inside it, which may have slashes. */
+                path: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The bytes as an attachment. */
+            200: {
+                headers: {
+                    "Content-Disposition": string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "*/*": unknown;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    writeEnvironmentFile: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An environment's id or slug. */
+                id: string;
+                /** @description A path inside it, which may have slashes. */
+                path: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+            };
+        };
+        responses: {
+            /** @description The file. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvironmentFile"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteEnvironmentFile: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An environment's id or slug. */
+                id: string;
+                /** @description A path inside it, which may have slashes. */
+                path: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeletedEnvironmentFile"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    createEnvironmentFolder: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An environment's id or slug. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["EnvironmentFolder"];
+            };
+        };
+        responses: {
+            /** @description The folder. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvironmentFile"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    importEnvironment: {
+        parameters: {
+            query?: {
+                /** @description With `1` or `true`, the files that the import lacks are deleted. */
+                replace?: string;
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An environment's id or slug. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["EnvironmentGitImport"];
+                "application/octet-stream": string;
+            };
+        };
+        responses: {
+            /** @description What it wrote, and the size of the source now. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvironmentImport"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    buildEnvironment: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An environment's id or slug. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The build, which has begun. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvironmentBuild"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getEnvironmentBuild: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An environment's id or slug. */
+                id: string;
+                version: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The build. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvironmentBuild"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listEnvironmentVersions: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An environment's id or slug. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The latest five and the active one, oldest first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvironmentVersions"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    activateEnvironmentVersion: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description An environment's id or slug. */
+                id: string;
+                version: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The environment. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Environment"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listMemoryProviders: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The capabilities of each. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryDocuments"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listMemoryTypes: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The core types. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryDocuments"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listMemories: {
+        parameters: {
+            query?: {
+                /** @description Lists this memory's children. */
+                parent?: string;
+                /** @description Lists this memory's descendants. */
+                ancestor?: string;
+                /** @description Lists the memories on which the caller's privileges differ from those on the parent. */
+                granted?: boolean;
+                limit?: number;
+                /** @description The `next` of the page before. */
+                cursor?: string;
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, with the highest in the tree first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryPage"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    createMemory: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A request that repeats a key gets what the first one made. */
+                "Idempotency-Key"?: string;
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewMemory"];
+            };
+        };
+        responses: {
+            /** @description The memory, on which the caller holds every privilege. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Memory"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getMemory: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The memory. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Memory"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    updateMemory: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MemoryChanges"];
+            };
+        };
+        responses: {
+            /** @description The memory. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Memory"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteMemory: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeletedMemory"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listMemoryGrants: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Its own grants and those that it inherits. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryGrantList"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    createMemoryGrant: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewMemoryGrant"];
+            };
+        };
+        responses: {
+            /** @description The grant. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryGrant"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    revokeMemoryGrant: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description The id of the memory that it was given on. */
+                id: string;
+                /** @description A grant's id. */
+                grant_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Deleted"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listMemoryRecords: {
+        parameters: {
+            query?: {
+                type?: string;
+                include?: "active" | "all";
+                /** @description Reads the memory as it stood at this ISO 8601 time. */
+                as_of?: string;
+                limit?: number;
+                /** @description The `next` of the page before. */
+                cursor?: string;
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, with the newest first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryRecordPage"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    createMemoryRecord: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A request that repeats a key gets what the first one made. */
+                "Idempotency-Key"?: string;
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MemoryRecordDraft"];
+            };
+        };
+        responses: {
+            /** @description The record. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryRecord"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getMemoryRecord: {
+        parameters: {
+            query?: {
+                /** @description Reads the version that was active at this ISO 8601 time. */
+                as_of?: string;
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+                /** @description The id of one of its records. */
+                record_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The record, even if it is forgotten. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryRecord"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    forgetMemoryRecord: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+                /** @description The id of one of its records. */
+                record_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The record. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryRecord"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    reviseMemoryRecord: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A request that repeats a key gets what the first one made. */
+                "Idempotency-Key"?: string;
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+                /** @description The id of one of its records. */
+                record_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MemoryRecordDraft"];
+            };
+        };
+        responses: {
+            /** @description The new version. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryRecord"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listMemoryRecordVersions: {
+        parameters: {
+            query?: {
+                /** @description The `next` of the page before. */
+                cursor?: string;
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+                /** @description The id of one of its records. */
+                record_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A page, with the oldest first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryRecordPage"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    downloadMemoryFile: {
+        parameters: {
+            query?: {
+                /** @description Reads the version that was active at this ISO 8601 time. */
+                as_of?: string;
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+                /** @description The id of one of its records. */
+                record_id: string;
+                /** @description The part's position, from 0. */
+                index: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The bytes as an attachment. */
+            200: {
+                headers: {
+                    "Content-Disposition": string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "*/*": unknown;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    observeEpisodes: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MemoryObservation"];
+            };
+        };
+        responses: {
+            /** @description A record for each episode. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryEpisodes"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    eraseMemoryRecords: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MemoryEraseRequest"];
+            };
+        };
+        responses: {
+            /** @description What is gone, and what is not. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryErasure"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    recallMemory: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MemoryRecallRequest"];
+            };
+        };
+        responses: {
+            /** @description The best matches first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryRecall"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getMemoryGraph: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MemoryGraphRequest"];
+            };
+        };
+        responses: {
+            /** @description The nodes and the edges. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryGraph"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    primeMemory: {
+        parameters: {
+            query?: {
+                /** @description The most tokens. It defaults to 4,000, and the first record always fits. */
+                budget?: number;
+                /** @description How many levels below the memory to read. It defaults to 0. */
+                depth?: number;
+            };
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A memory's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description What an agent is given without asking. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryPriming"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getHarnessMemories: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A harness's id or resource name. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Its grants and its settings. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HarnessMemories"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    setHarnessMemories: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A harness's id or resource name. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["HarnessMemoryChanges"];
+            };
+        };
+        responses: {
+            /** @description Its grants and its settings. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HarnessMemories"];
                 };
             };
             default: components["responses"]["Error"];

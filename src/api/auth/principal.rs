@@ -108,6 +108,12 @@ impl Principal {
         if request.user.replace(user.clone()).is_some_and(|named| stored_user(&named) != *user) {
             request.ignored_fields.push("user".into());
         }
+        // They may read no environment but through a harness that has it.
+        if request.environment.is_some() {
+            return Err(
+                forbidden("A member or a user token cannot choose an environment.").param("metadata.environment")
+            );
+        }
         let Some(harness) = harness else { return Ok(()) };
         request.harness.get_or_insert_with(|| harness.clone());
         request.metadata.extend(self.metadata.clone());

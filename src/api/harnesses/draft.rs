@@ -8,10 +8,10 @@ use serde_json::json;
 use super::request::{FileDraft, HarnessDraft, McpServerDraft, PluginDraft, SkillDraft};
 use super::strict::Strict;
 use super::workspace;
-use crate::api::Server;
+use crate::api::{Server, environments};
 use crate::catalog::Unavailable;
 use crate::cluster::{Tenant, is_sealed};
-use crate::crd::{Bundle, HarnessSpec, McpServer};
+use crate::crd::{Bundle, EnvironmentSpec, HarnessSpec, McpServer};
 use crate::link::BundleFile;
 use crate::package::{Folder, MANIFEST_SCHEMA, Outline, PluginError, Remote, SKILL_FILE, find_conflict};
 use crate::redact::{REDACTED, is_sensitive};
@@ -52,7 +52,7 @@ impl Drafter<'_> {
         workspace::set_services(&mut spec, draft.uhpop_services);
         self.check_base(&spec)?;
         if let Some(id) = draft.environment {
-            return Err(ApiError::not_found("environment", &id).param("environment"));
+            spec.environment = Some(self.environment(&id).await?);
         }
         for server in draft.mcp_servers {
             spec.mcp_servers.push(self.mcp_server(server)?);
@@ -74,6 +74,14 @@ impl Drafter<'_> {
                 .detail(json!(conflict))),
             None => Ok(spec),
         }
+    }
+
+    /// Sending back the one that was read keeps its definition.
+    async fn environment(&self, id: &str) -> Result<EnvironmentSpec, ApiError> {
+        let found =
+            environments::find(self.server, self.tenant, id).await.map_err(|error| error.param("environment"))?;
+        let old = self.old.and_then(|old| old.environment.clone()).filter(|old| found.is_called(&old.name));
+        Ok(old.unwrap_or(EnvironmentSpec { name: found.id, definition: None }))
     }
 
     fn has_config_map(&self, skill: &str) -> bool {

@@ -169,6 +169,7 @@ fn merge(server: &Server, tenant: &Tenant, old: &Harness, mut draft: HarnessSpec
     let mut kept = old.spec.clone();
     workspace::set_services(&mut kept, workspace::services_of(&draft).to_vec());
     HarnessSpec {
+        environment: draft.environment,
         setup: draft.setup,
         check: draft.check,
         display_name: draft.display_name,

@@ -92,6 +92,6 @@ pub async fn events(
     Ok(streaming::harness_feed(&server, headers, tenant.namespace.clone(), find(&tenant, &id)?.name_any()))
 }
 
-fn find(tenant: &Tenant, id: &str) -> Result<Harness, ApiError> {
+pub fn find(tenant: &Tenant, id: &str) -> Result<Harness, ApiError> {
     tenant.harness(id).and_then(|found| found.0.clone().ok()).ok_or_else(|| ApiError::not_found("harness", id))
 }

@@ -66,8 +66,8 @@ pub struct HarnessDraft {
     pub skills: Vec<Strict>,
     #[schema(value_type = Option<Vec<PluginDraft>>, max_items = 64)]
     pub plugins: Vec<Strict>,
-    /// An environment's id. This server has none.
-    #[schema(pattern = "^$")]
+    /// The id or the slug of the environment that its sessions get.
+    #[schema(max_length = 256)]
     pub environment: Option<String>,
     /// The setup. A write that leaves it out keeps it, and null removes it.
     #[schema(value_type = Option<Setup>)]

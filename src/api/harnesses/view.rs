@@ -13,8 +13,8 @@ use crate::api::literal::literal;
 use crate::api::managers::other_manager;
 use crate::cluster::{Tenant, is_sealed};
 use crate::crd::{Harness, McpServer, McpTransport};
-use crate::package;
 use crate::redact::{REDACTED, is_sensitive};
+use crate::uhp::ApiError;
 
 literal!(HarnessObject = "harness");
 
@@ -39,6 +39,8 @@ pub struct HarnessView {
     mcp_servers: Vec<McpServerView>,
     skills: Vec<BundleView>,
     plugins: Vec<Plugin>,
+    /// The id of the environment that its sessions get. It is empty if they get none.
+    environment: String,
     disabled_tools: Vec<String>,
     #[schema(required)]
     max_step: Option<u32>,
@@ -103,13 +105,21 @@ struct McpServerView {
     auth: Option<String>,
 }
 
-pub async fn view(server: &Server, tenant: &Tenant, harness: &Harness) -> Result<HarnessView, package::Error> {
+pub async fn view(server: &Server, tenant: &Tenant, harness: &Harness) -> Result<HarnessView, ApiError> {
     let spec = &harness.spec;
     let packages = server.package_store(tenant);
     let mut plugins = Vec::new();
     for bundle in &spec.plugins {
         plugins.push(Plugin::new(bundle, packages.outline(bundle).await?.unwrap_or_default()));
     }
+    let environment = match &spec.environment {
+        None => String::new(),
+        Some(named) => server
+            .ledger
+            .environment(&tenant.namespace, &named.name)
+            .await?
+            .map_or(named.name.clone(), |found| found.id),
+    };
     Ok(HarnessView {
         id: harness.uhp_id(),
         object: HarnessObject,
@@ -121,6 +131,7 @@ pub async fn view(server: &Server, tenant: &Tenant, harness: &Harness) -> Result
         mcp_servers: spec.mcp_servers.iter().map(mcp_server).collect(),
         skills: spec.skills.iter().map(BundleView::new).collect(),
         plugins,
+        environment,
         disabled_tools: spec.disabled_tools.clone(),
         max_step: spec.max_step,
         timeout_seconds: spec.timeout_seconds,

@@ -61,7 +61,11 @@ pub struct SessionView {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     handed_off_from: Option<Origin>,
-    /// The end user that it belongs to. A shared view has neither this nor the next two.
+    /// The id of the environment that its latest turn had. A shared view has neither this nor the next three.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    environment: Option<String>,
+    /// The end user that it belongs to.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     user: Option<String>,
@@ -87,7 +91,13 @@ impl SessionView {
     pub async fn read(ledger: &Ledger, session: Session) -> store::Result<Self> {
         let view = Self::shared(&session);
         let metadata = Some(ledger.session_metadata(&session).await?);
-        Ok(Self { user: session.user, principal: session.principal, metadata, ..view })
+        Ok(Self {
+            environment: session.environment,
+            user: session.user,
+            principal: session.principal,
+            metadata,
+            ..view
+        })
     }
 
     /// Without whose it is.
@@ -107,6 +117,7 @@ impl SessionView {
             updated_at: session.updated_at / 1000,
             branched_from: origin(false),
             handed_off_from: origin(true),
+            environment: None,
             user: None,
             principal: None,
             metadata: None,
@@ -145,6 +156,10 @@ pub struct TurnView {
     model: Value,
     #[schema(required, value_type = Option<Usage>)]
     usage: Value,
+    /// The version of the environment that it had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    environment_version: Option<i64>,
     created_at: i64,
     #[schema(required)]
     completed_at: Option<i64>,
@@ -173,6 +188,7 @@ pub fn turns(server: &Server, session: &Session) -> impl Stream<Item = Result<Tu
                 files: changes.named.iter().map(|artifact| links.view(artifact)).collect(),
                 model: if imported { Value::Null } else { response["model"].clone() },
                 usage: response["usage"].clone(),
+                environment_version: response["metadata"]["uhpop_environment_version"].as_i64(),
                 created_at: created_at / 1000,
                 completed_at: finished_at.map(|time| time / 1000),
             };

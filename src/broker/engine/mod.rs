@@ -18,7 +18,8 @@ use crate::crd::{Bundle, HarnessSpec, McpServer};
 use crate::engine::ToolLists;
 use crate::engine::memory::{Answer, MAX_FACT_BYTES, MAX_KEY_BYTES, Operation};
 use crate::engine::search::Results;
-use crate::store::{EnginePlan, MAX_MEMORIES, Plan};
+use crate::memories::shelf::Shelf;
+use crate::store::{EnginePlan, Plan};
 use crate::turn::LiveTurn;
 
 /// Calls that one Pod can have under way.
@@ -98,16 +99,14 @@ async fn memory(
     body: Body,
 ) -> Result<Json<Answer>, BrokerError> {
     let call = EngineCall::of(&broker, &headers).await?;
-    let memory = broker.ledger.memory(&call.live.turn, call.plan()?.memory.as_ref().ok_or_else(|| missing("memory"))?);
+    let whose = call.plan()?.memory.as_ref().ok_or_else(|| missing("memory"))?;
+    let mut memory = Shelf::open(&broker.ledger, &call.live.turn, whose).await?;
     let refuse = |why: String| BrokerError(StatusCode::UNPROCESSABLE_ENTITY, why);
     let entries = match json(body).await? {
         Operation::Put { entry } if entry.key.len() > MAX_KEY_BYTES || entry.fact.len() > MAX_FACT_BYTES => {
             return Err(refuse(format!("A key has at most {MAX_KEY_BYTES} bytes, and a fact {MAX_FACT_BYTES}.")));
         }
-        Operation::Put { entry } => memory
-            .put(&entry)
-            .await?
-            .ok_or_else(|| refuse(format!("The memory has its {MAX_MEMORIES} facts. Prune some first.")))?,
+        Operation::Put { entry } => memory.put(&entry).await?,
         Operation::Get { key } => memory.get(&key).await?,
         Operation::Delete { key } => memory.delete(&key).await?,
         Operation::Search { query, limit } => memory.search(&query, limit).await?,

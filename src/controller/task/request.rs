@@ -34,6 +34,8 @@ pub fn of(
         input: Input { files, answer, ..input.as_deref().map(Input::from_text).unwrap_or_default() },
         harness: spec.harness.clone(),
         model: spec.model.clone(),
+        environment: spec.environment.clone(),
+        memory: spec.memory.clone(),
         previous_response_id,
         instructions: spec.instructions.clone(),
         max_step: spec.max_step,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use self::items::OpenItems;
-use super::{Budget, Cause, Dispatch, Fact, Findings, Frame, Outcome};
+use super::{Budget, Cause, Dispatch, EnvironmentReport, Fact, Findings, Frame, Outcome};
 use crate::provider::{Cost, Spend, Tokens};
 use crate::text::clip;
 use crate::uhp::{Citation, Event, EventBody, IncompleteDetails, Piece, Question, Response, Status, Text, Usage};
@@ -179,6 +179,9 @@ impl Fold {
                     }
                     Frame::Checked { check } => {
                         self.response.metadata.insert(CHECK_KEY.into(), check.to_metadata());
+                    }
+                    Frame::Environment { report } => {
+                        self.response.metadata.insert(EnvironmentReport::KEY.into(), json!(report.bounded()));
                     }
                     Frame::GitNote { text } => {
                         let note = format!("{} {text}", self.findings.git_note.as_deref().unwrap_or_default());

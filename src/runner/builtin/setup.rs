@@ -59,6 +59,9 @@ pub fn engine(startup: &Startup) -> anyhow::Result<Engine> {
     if setup.has_search {
         builder = builder.search_provider(broker);
     }
+    if setup.has_memory_server {
+        builder = builder.extension("memories", drop_own_memory_tools);
+    }
     if let Some(prompt) = setup.system_prompt {
         builder = builder.system_prompt(prompt);
     }
@@ -134,6 +137,13 @@ fn state_folder(startup: &Startup, options: &Options) -> std::io::Result<PathBuf
     std::fs::create_dir_all(&folder)?;
     std::fs::write(folder.join("CACHEDIR.TAG"), "The built-in engine keeps its state in this folder.\n")?;
     Ok(folder)
+}
+
+/// The server's tools reach the same facts, and a model should have one set.
+fn drop_own_memory_tools(_: &str, agent: &mut AgentBuilder) {
+    for name in engine::tool_names(&["memory".into()], &[]) {
+        agent.remove_tool(name);
+    }
 }
 
 /// The relay takes a request without tools for a chore, and gives it no instructions. It puts its

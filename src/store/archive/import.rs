@@ -29,7 +29,9 @@ impl Blobs {
         tx.take_any_time().await?;
         let is_known = version == VERSION && ledger <= ledger_version(&mut tx).await?;
         ensure!(is_known, "the archive is from a newer operator: upgrade this one");
-        let query = sql::query_scalar::<bool>("SELECT EXISTS (SELECT 1 FROM owners) OR EXISTS (SELECT 1 FROM usage)");
+        let query = sql::query_scalar::<bool>(
+            "SELECT EXISTS (SELECT 1 FROM owners) OR EXISTS (SELECT 1 FROM usage) OR EXISTS (SELECT 1 FROM memory_nodes)",
+        );
         ensure!(!query.fetch_one(&mut *tx).await?, "the ledger is not empty");
 
         let mut insert = None;

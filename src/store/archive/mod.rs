@@ -15,7 +15,7 @@ use super::{Connection, Result, sql};
 const VERSION: u32 = 1;
 
 /// Each comes after those that it refers to. The others are about Pods and work in progress, or follow from these.
-const TABLES: [&str; 29] = [
+const TABLES: [&str; 40] = [
     "owners",
     "blobs",
     "holds",
@@ -45,6 +45,17 @@ const TABLES: [&str; 29] = [
     "triggers",
     "firings",
     "threads",
+    "environments",
+    "environment_files",
+    "environment_packs",
+    "environment_builds",
+    "memory_nodes",
+    "memory_grants",
+    "harness_memories",
+    "memory_records",
+    "memory_terms",
+    "memory_links",
+    "memory_files",
 ];
 
 #[derive(Deserialize, Serialize)]

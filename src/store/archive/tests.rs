@@ -1,8 +1,7 @@
 use crate::checkpoint::Blob;
 use crate::link::{Cause, Fact, Outcome};
-use crate::options::memory::{Entry, Scope};
 use crate::store::testing::*;
-use crate::store::{MemoryOwner, Turn, sql};
+use crate::store::{MemoryNode, MemoryRecord, Selection, Turn, sql};
 
 async fn export(store: &TestStore) -> Vec<u8> {
     let mut archive = Vec::new();
@@ -20,8 +19,10 @@ async fn filled(store: &TestStore) -> Turn {
     lease(&store.ledger, &turn).compact().await.unwrap();
     append(&store.ledger, &turn, vec![Fact::End(Outcome::Completed)]).await;
     store.blobs.put("a", "s", Blob::pack(b"content")).await.unwrap();
-    let fact = Entry { key: "k".into(), fact: "Tides".into(), importance: 5, scope: Scope::User, expires_at: None };
-    store.ledger.memory(&turn, &MemoryOwner::Everyone).put(&fact).await.unwrap();
+    store.ledger.create_memory("a", &MemoryNode { id: "m".into(), ..MemoryNode::default() }, None).await.unwrap();
+    let mut writer = store.ledger.write_records("a", "m").await.unwrap().unwrap();
+    writer.append(MemoryRecord::default(), &["tide".into()].into()).await.unwrap();
+    writer.commit().await.unwrap();
     turn
 }
 
@@ -38,7 +39,8 @@ async fn everything_moves_from_sqlite_to_postgresql_and_back() {
         assert_eq!(to.ledger.stored_bytes("a").await.unwrap(), first.ledger.stored_bytes("a").await.unwrap());
         assert_eq!(to.ledger.response(&turn.id).await.unwrap(), first.ledger.response(&turn.id).await.unwrap());
         assert_eq!(to.blobs.get("s", Blob::pack(b"content").digest).await.unwrap(), Blob::pack(b"content").bytes);
-        assert_eq!(to.ledger.memory(&turn, &MemoryOwner::Everyone).search("tide", 9).await.unwrap().len(), 1);
+        let selection = Selection { memory_ids: &["m".into()], ..Selection::default() };
+        assert_eq!(to.ledger.find_records(selection, &["tide".into()], 9).await.unwrap().len(), 1);
         let posts = to.ledger.inbox(&running.id).await.unwrap();
         assert!(matches!(&posts[0].facts[..], [Fact::PodLost(failure)] if failure.cause == Cause::Interrupted));
         assert!(to.ledger.sessions_by_pod().await.unwrap().is_empty());

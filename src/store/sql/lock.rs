@@ -9,12 +9,16 @@ pub enum Lock<'a> {
     Admissions(&'a str),
     /// For changing more than one row of a session, or one that depends on another.
     Session(&'a str),
+    /// For adding to a tenant's tree of memories, moving a branch or deleting one.
+    MemoryTree(&'a str),
+    /// For writing a memory's records.
+    Memory(&'a str),
+    /// For changing an environment's files or builds.
+    Environment(&'a str),
     /// For taking holds on a tenant's blobs. Many can have it at once.
     Holding(&'a str),
     /// For dropping holds on a tenant's blobs. It waits for `Holding`, so that "the last hold" stays true.
     Releasing(&'a str),
-    /// For counting memories and numbering a new one.
-    Memories,
 }
 
 impl Lock<'_> {
@@ -28,8 +32,10 @@ impl Lock<'_> {
         let (kind, name) = match self {
             Self::Admissions(tenant) => ("admissions", tenant),
             Self::Session(id) => ("session", id),
+            Self::MemoryTree(tenant) => ("memory tree", tenant),
+            Self::Memory(id) => ("memory", id),
+            Self::Environment(id) => ("environment", id),
             Self::Holding(tenant) | Self::Releasing(tenant) => ("blobs", tenant),
-            Self::Memories => ("memories", ""),
         };
         let hash = Digest::of(format!("{kind}/{name}").as_bytes()).0;
         let key = u64::from_le_bytes(*hash.first_chunk().expect("a hash has 32 bytes")) >> 1;

@@ -1,5 +1,7 @@
 //! The values of a query's parameters. PostgreSQL wants the type even of a null.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 use sqlx::encode::IsNull;
 use sqlx::error::BoxDynError;
@@ -15,7 +17,7 @@ pub enum Value {
     Boolean(Option<bool>),
     Json(Option<String>),
     Bytes(Option<Vec<u8>>),
-    /// Values of one kind. On SQLite they must be texts.
+    /// Values of one kind. On SQLite they must be texts or integers.
     List(Vec<Value>),
 }
 
@@ -35,6 +37,10 @@ impl Value {
 
     fn as_integer(&self) -> Option<i64> {
         if let Self::Integer(number) = self { *number } else { None }
+    }
+
+    fn as_boolean(&self) -> Option<bool> {
+        if let Self::Boolean(flag) = self { *flag } else { None }
     }
 
     fn as_bytes(&self) -> Option<&[u8]> {
@@ -97,22 +103,26 @@ pub fn for_sqlite<'q>(query: Bound<'q, Sqlite>, value: &Value) -> Bound<'q, Sqli
 
 pub fn for_postgres<'q>(query: Bound<'q, Postgres>, value: &Value) -> Bound<'q, Postgres> {
     match value {
-        // Its text cannot hold a NUL. What must be exact is JSON, where that is escaped.
-        Value::Text(Some(text)) if text.contains('\0') => query.bind(text.replace('\0', "\u{fffd}")),
-        Value::Text(text) => query.bind(text),
+        Value::Text(text) => query.bind(text.as_deref().map(without_nul)),
         Value::Json(text) => query.bind(text.as_deref().map(VerbatimJson)),
         Value::Integer(number) => query.bind(number),
         Value::Boolean(flag) => query.bind(flag),
         Value::Bytes(bytes) => query.bind(bytes),
         Value::List(items) => match items.first() {
             Some(Value::Integer(_)) => query.bind(items.iter().map(Value::as_integer).collect::<Vec<_>>()),
+            Some(Value::Boolean(_)) => query.bind(items.iter().map(Value::as_boolean).collect::<Vec<_>>()),
             Some(Value::Bytes(_)) => query.bind(items.iter().map(Value::as_bytes).collect::<Vec<_>>()),
             Some(Value::Json(_)) => {
                 query.bind(items.iter().map(|item| item.as_text().map(VerbatimJson)).collect::<Vec<_>>())
             }
-            _ => query.bind(items.iter().map(Value::as_text).collect::<Vec<_>>()),
+            _ => query.bind(items.iter().map(|item| item.as_text().map(without_nul)).collect::<Vec<_>>()),
         },
     }
+}
+
+/// PostgreSQL's text cannot hold a NUL. What must be exact is JSON, where that is escaped.
+fn without_nul(text: &str) -> Cow<'_, str> {
+    if text.contains('\0') { text.replace('\0', "\u{fffd}").into() } else { text.into() }
 }
 
 /// The type `json`. sqlx would send `jsonb`, which reorders keys and refuses `\u0000`.

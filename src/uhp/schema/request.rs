@@ -51,6 +51,10 @@ pub struct TaskBudget {
 pub struct RequestMetadata {
     /// A harness's id or resource name. The default is the session's harness, or else the tenant's default.
     pub harness_id: Option<String>,
+    /// The id of the environment for this task, in place of its harness's. A value that is no such id is ignored.
+    pub environment: Option<String>,
+    /// The id of the session's default memory, in place of its harness's. A value that is no such id is ignored.
+    pub memory: Option<String>,
 }
 
 /// A task that names its harness. It can neither branch nor resume, and the path gives its previous response.

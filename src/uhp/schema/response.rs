@@ -9,6 +9,17 @@ pub struct ResponseMetadata {
     pub session_id: String,
     #[schema(nullable = false)]
     pub harness_id: Option<String>,
+    /// The id of the environment that the task read.
+    #[schema(nullable = false)]
+    pub environment: Option<String>,
+    #[schema(nullable = false)]
+    pub uhpop_environment_version: Option<i64>,
+    /// The id of the memory that the session's task named.
+    #[schema(nullable = false)]
+    pub memory: Option<String>,
+    /// About how many tokens of each memory's standing records the agent was given, by the memory's id.
+    #[schema(nullable = false)]
+    pub uhpop_primed_tokens: Option<std::collections::BTreeMap<String, u64>>,
     /// The fields of the request that had no effect.
     #[schema(nullable = false)]
     pub ignored_fields: Option<Vec<String>>,

@@ -1,4 +1,5 @@
-//! The variables by which programs find the proxy, trust the platform's CA, and install packages despite a read-only root.
+//! The variables by which programs find the proxy and the environment, trust the platform's CA, and install packages
+//! despite a read-only root.
 
 use std::env;
 use std::io;
@@ -38,5 +39,11 @@ pub fn prepare(profile: &Profile, home: &Path, proxy_url: &str) -> io::Result<Ve
     let direct =
         env::var("NO_PROXY").or_else(|_| env::var("no_proxy")).map(|hosts| format!("{hosts},")).unwrap_or_default();
     defaults.extend(["NO_PROXY", "no_proxy"].map(|name| (name, format!("{direct}127.0.0.1,localhost"))));
+    if let Some(mount) = &profile.environment {
+        let so_far = |name: &str| defaults.iter().find(|(own, _)| *own == name).map(|(_, value)| value.clone());
+        let own =
+            super::environment::variables(mount.path.as_ref(), |name| so_far(name).or_else(|| env::var(name).ok()));
+        defaults.extend(own);
+    }
     Ok(defaults)
 }
