@@ -100,6 +100,10 @@ impl Client {
         self.call(Method::GET, path, &[]).await
     }
 
+    pub async fn post(&self, path: &[&str], body: &Value) -> anyhow::Result<Value> {
+        self.json(self.request(Method::POST, path, &[]).json(body).timeout(TIMEOUT)).await
+    }
+
     /// All that a listing has under `field`, from each of its pages.
     pub async fn get_all(&self, path: &[&str], query: &[(&str, &str)], field: &str) -> anyhow::Result<Vec<Value>> {
         let mut all = Vec::new();

@@ -4,7 +4,7 @@ use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::json;
 
-use super::client::{Client, TIMEOUT};
+use super::client::Client;
 use super::output::{self, Format, Formatting, cell, local_time};
 use super::{items, text};
 
@@ -50,7 +50,7 @@ pub async fn manage(client: &Client, options: Options) -> anyhow::Result<()> {
         }
         Action::Create { name, role, expires, formatting } => {
             let body = json!({"name": name, "role": role, "expires": expires});
-            let made = client.json(client.request(Method::POST, &["keys"], &[]).json(&body).timeout(TIMEOUT)).await?;
+            let made = client.post(&["keys"], &body).await?;
             output::note(&format!("Made the {role} key '{name}'. It cannot be shown again."));
             match formatting.format {
                 Format::Json => output::print_json(&made),

@@ -7,11 +7,13 @@ mod chat;
 mod client;
 mod connection;
 mod doctor;
+mod environments;
 mod files;
 mod follow;
 mod installation;
 mod keys;
 mod lookup;
+mod memories;
 mod output;
 mod progress;
 mod render;
@@ -79,6 +81,10 @@ enum ApiCommand {
     Triggers(triggers::Options),
     /// List harnesses, and why any is not ready
     Harnesses(catalog::HarnessOptions),
+    /// List, import, build or roll back environments
+    Environments(environments::Options),
+    /// Browse, search, write or share memories
+    Memories(memories::Options),
     /// List, make or revoke API keys
     Keys(keys::Options),
     /// Show tokens and cost
@@ -146,6 +152,8 @@ async fn call(command: ApiCommand, client: &Client, target: &Target) -> anyhow::
         ApiCommand::Sessions(options) => sessions::manage(client, options).await,
         ApiCommand::Files(options) => files::fetch(client, options).await,
         ApiCommand::Harnesses(options) => catalog::harnesses(client, options).await,
+        ApiCommand::Environments(options) => environments::manage(client, options).await,
+        ApiCommand::Memories(options) => memories::manage(client, options).await,
         ApiCommand::Keys(options) => keys::manage(client, options).await,
         ApiCommand::Usage(options) => catalog::usage(client, options).await,
     }

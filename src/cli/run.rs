@@ -23,6 +23,12 @@ pub struct Options {
     /// The model [default: the harness's]
     #[arg(long, short)]
     model: Option<String>,
+    /// An environment's name or id [default: the harness's]
+    #[arg(long)]
+    environment: Option<String>,
+    /// The id of the session's default memory [default: the harness's]
+    #[arg(long)]
+    memory: Option<String>,
     #[command(flatten)]
     settings: Settings,
     /// Continue after this response, or this session's latest
@@ -92,6 +98,12 @@ async fn request(client: &Client, options: &Options) -> anyhow::Result<Value> {
     let prompt = task::prompt(&options.prompt)?;
     let harness = task::harness_id(client, options.harness.as_deref()).await?;
     let mut request = options.settings.request(harness.as_deref(), options.model.as_deref());
+    if let Some(name) = &options.environment {
+        request["metadata"]["environment"] = json!(super::environments::id(client, name).await?);
+    }
+    if let Some(id) = &options.memory {
+        request["metadata"]["memory"] = json!(id);
+    }
     request["input"] = json!([task::message(&prompt, &options.settings.upload(client).await?)]);
     if let Some(id) = &options.previous {
         let previous = lookup::latest_response(client, id).await?;
