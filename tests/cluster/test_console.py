@@ -117,7 +117,9 @@ def test_single_sign_on_gives_the_roles_of_its_claims(console):
     console.link("Continue with single sign-on").click()
     console.link("auditors", page).click()
     pages = page.get_by_role("navigation", name="Pages").get_by_role("link")
-    expect(pages).to_have_text(["Sessions", "Batches", "Triggers", "Harnesses", "Bases and models", "Usage"])
+    expect(pages).to_have_text(
+        ["Sessions", "Batches", "Triggers", "Harnesses", "Environments", "Memories", "Bases and models", "Usage"]
+    )
     tenant = console.select("Tenant", page)
     (other,) = {"team-a", "team-b"} - {tenant.input_value()}
     with page.expect_response("**/v1/auth/session") as switched:
@@ -659,3 +661,68 @@ def test_usage_is_shown_by_each_grouping(console, kube, api):
     expect(page.get_by_role("list", name="Usage by day").get_by_role("listitem")).to_have_count(30)
     console.button("By model").click()
     expect(console.row(response["model"])).to_be_visible()
+
+
+def test_an_environment_is_made_filled_built_and_rolled_back(console):
+    page, dialog, name = console.page, console.dialog, unique("project")
+    console.sign_in(route="/environments")
+    console.button("New environment").click()
+    dialog.get_by_label("Name").fill(name)
+    console.button("Create environment").click()
+    with page.expect_file_chooser() as chooser:
+        console.button("Add files").click()
+    script = f"echo '<script>{SCRIPT}</script>'".encode()
+    chooser.value.set_files({"name": "setup.sh", "mimeType": "text/plain", "buffer": script})
+    assert console.download(console.button("Download", console.row("setup.sh"))) == script
+
+    for version in (1, 2):
+        console.button("Build").click()
+        expect(console.row(f"Version {version}")).to_contain_text("Active")
+    console.button("Activate", console.row("Version 1")).click()
+    expect(console.row("Version 2")).to_contain_text("Ready")
+    console.button("Log", console.row("Version 1")).click()
+    expect(dialog).to_contain_text(f"<script>{SCRIPT}</script>")
+    console.close_dialog()
+
+    console.button("Delete").click()
+    console.button("Delete", dialog).click()
+    expect(page.get_by_role("heading", name="Environments", exact=True)).to_be_visible()
+    expect(console.row(name)).to_have_count(0)
+
+
+def test_a_memory_is_made_written_searched_shared_and_erased(console, api, kube):
+    page, dialog, harness = console.page, console.dialog, kube.harness()
+    console.sign_in(route="/memories")
+    console.button("New memory").click()
+    dialog.get_by_label("Name").fill(unique("team"))
+    console.button("Create memory").click()
+    for text in ["Unrelated", f"Prefers green tea <script>{SCRIPT}</script>"]:
+        console.button("New record").click()
+        dialog.get_by_label("Content").fill(text)
+        console.button("Save").click()
+        expect(console.row(text)).to_be_visible()
+    page.get_by_role("searchbox", name="Search").fill("teas")
+    page.keyboard.press("Enter")
+    expect(console.row("Unrelated")).to_have_count(0)
+
+    console.button("Open", console.row("green tea")).click()
+    console.button("Revise").click()
+    dialog.get_by_label("Content").fill("Prefers black tea")
+    console.button("Save").click()
+    console.button("Open", console.row("black tea")).click()
+    expect(dialog).to_contain_text("1, superseded")
+    console.button("Erase").click()
+    console.button("Erase").click()
+    expect(console.main).to_contain_text("Nothing matches")
+
+    console.button("Grant access").click()
+    dialog.get_by_label("Who").fill(harness)
+    dialog.get_by_label("write", exact=True).check()
+    dialog.get_by_label("Keep this harness").check()
+    console.button("Grant").click()
+    expect(dialog).to_have_count(0)
+    expect(console.row(harness)).to_contain_text("read, write")
+    assert page.url.endswith(ok(api.get(f"/v1/harnesses/{harness}/memories"))["default_memory_id"])
+    console.button("Delete").click()
+    console.button("Delete", dialog).click()
+    expect(page.get_by_role("heading", name="Memories", exact=True)).to_be_visible()

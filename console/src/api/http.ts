@@ -16,7 +16,7 @@ export const SIGNED_OUT = "uhp-signed-out";
 export interface Options {
   method?: string;
   json?: unknown;
-  body?: FormData;
+  body?: FormData | Blob;
   headers?: Record<string, string>;
   signal?: AbortSignal;
 }

@@ -12,15 +12,26 @@ export type BatchItemPage = Schemas["BatchItemList"];
 export type BatchPage = Schemas["BatchList"];
 export type Bundle = Schemas["Bundle"];
 export type Catalog = Schemas["Catalog"];
+export type Environment = Schemas["Environment"];
+export type EnvironmentBuild = Schemas["EnvironmentBuild"];
+export type EnvironmentFiles = Schemas["EnvironmentFiles"];
+export type EnvironmentImport = Schemas["EnvironmentImport"];
 export type FiringPage = Schemas["FiringList"];
 export type Harness = Schemas["Harness"];
 export type InputItem = Schemas["StoredItem"];
 export type Item = Schemas["OutputItem"];
 export type Key = Schemas["Key"];
 export type McpServer = Schemas["McpServer"];
+export type Memory = Schemas["Memory"];
+export type MemoryGrant = Schemas["MemoryGrant"];
+export type MemoryPage = Schemas["MemoryPage"];
+export type MemoryRecall = Schemas["MemoryRecall"];
+export type MemoryRecord = Schemas["MemoryRecord"];
+export type MemoryRecordPage = Schemas["MemoryRecordPage"];
 export type Models = Schemas["Backend"];
 export type Part = Schemas["Part"];
 export type Principal = Schemas["Principal"];
+export type Privilege = Schemas["Privilege"];
 export type Question = Extract<Item, { type: "input_request" }>;
 export type Role = Schemas["Role"];
 export type RunDetails = Schemas["RunDetails"];
@@ -51,6 +62,7 @@ export type HarnessSettings = Pick<
   | "base"
   | "defaultModel"
   | "systemPrompt"
+  | "environment"
   | "disabledTools"
   | "maxStep"
   | "timeoutSeconds"

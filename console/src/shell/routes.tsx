@@ -6,10 +6,14 @@ import { ArenaPage } from "../pages/arena/setup.tsx";
 import { BasesPage } from "../pages/bases.tsx";
 import { BatchPage } from "../pages/batches/detail.tsx";
 import { BatchesPage } from "../pages/batches/list.tsx";
+import { EnvironmentPage } from "../pages/environments/detail.tsx";
+import { EnvironmentsPage } from "../pages/environments/list.tsx";
 import { HarnessPage } from "../pages/harnesses/detail.tsx";
 import { EditHarnessPage, NewHarnessPage } from "../pages/harnesses/editor.tsx";
 import { HarnessesPage } from "../pages/harnesses/list.tsx";
 import { KeysPage } from "../pages/keys.tsx";
+import { MemoryPage } from "../pages/memories/detail.tsx";
+import { MemoriesPage } from "../pages/memories/list.tsx";
 import { NewTaskPage } from "../pages/new-task.tsx";
 import { SessionPage } from "../pages/session/page.tsx";
 import { SessionsPage } from "../pages/sessions.tsx";
@@ -43,6 +47,11 @@ export function Routes({ route: { path, query } }: { route: Route }) {
       return id ? <HarnessPage id={id} /> : <HarnessesPage />;
     case "new-harness":
       return isAdmin ? <NewHarnessPage /> : <Missing needs="admin" />;
+    case "environments":
+      if (isMember) return <Missing needs="viewer" />;
+      return id ? <EnvironmentPage id={id} /> : <EnvironmentsPage />;
+    case "memories":
+      return id ? <MemoryPage key={id} id={id} /> : <MemoriesPage />;
     case "bases":
       return <BasesPage />;
     case "usage":

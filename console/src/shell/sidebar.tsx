@@ -16,6 +16,8 @@ export function useDestinations() {
     { to: "/batches", label: "Batches", icon: "batch", letter: "c", isHidden: isMember },
     { to: "/triggers", label: "Triggers", icon: "trigger", letter: "t", isHidden: isMember },
     { to: "/harnesses", label: "Harnesses", icon: "harness", letter: "h" },
+    { to: "/environments", label: "Environments", icon: "environment", letter: "e", isHidden: isMember },
+    { to: "/memories", label: "Memories", icon: "thought", letter: "m" },
     { to: "/bases", label: "Bases and models", icon: "base", letter: "b" },
     { to: "/usage", label: "Usage", icon: "usage", letter: "u", isHidden: isMember },
     { to: "/keys", label: "API keys", icon: "key", letter: "k", isHidden: !isAdmin },

@@ -36,6 +36,38 @@ export function Dialog({ title, onClose, actions, isWide, children }: DialogProp
   );
 }
 
+interface FormDialogProps {
+  title: string;
+  verb: string;
+  /** `field` gives the value of a control by its name. That of an unticked box is empty. */
+  onSubmit: (field: (name: string) => string) => Promise<unknown>;
+  onClose: () => void;
+  children: ComponentChildren;
+}
+
+/** It closes once its form has been submitted without an error. */
+export function FormDialog({ title, verb, onSubmit, onClose, children }: FormDialogProps) {
+  const form = useRef<HTMLFormElement>(null);
+  const action = useAction();
+  const submit = action.onSubmit(() => {
+    const values = new FormData(form.current!);
+    return onSubmit((name) => (values.get(name) as string | null) ?? "").then(onClose);
+  });
+  return (
+    <Dialog title={title} onClose={onClose}>
+      <form ref={form} class="stack" onSubmit={submit}>
+        {children}
+        <Failure error={action.error} />
+        <div class="row end">
+          <button class="primary" disabled={action.isBusy}>
+            {verb}
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
+
 interface ConfirmProps {
   title: string;
   verb: string;

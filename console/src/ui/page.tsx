@@ -37,6 +37,21 @@ export function Field({ label, hint, children }: { label: string; hint?: string;
   );
 }
 
+/** Names and their values, without those that have none. */
+export function Facts({ facts }: { facts: Record<string, ComponentChildren> }) {
+  const given = Object.entries(facts).filter(([, value]) => value);
+  return (
+    <dl class="card facts">
+      {given.map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd class="verbatim">{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
 /** A heading that starts with `#` stands over numbers. An empty one stands over buttons. */
 export function Table({ columns, children }: { columns: string[]; children: ComponentChildren }) {
   // On a narrow screen the style sheet repeats each heading in its cells.

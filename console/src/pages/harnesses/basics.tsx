@@ -1,4 +1,4 @@
-import type { Base, Catalog, HarnessSettings } from "../../api/types.ts";
+import type { Base, Catalog, Environment, HarnessSettings } from "../../api/types.ts";
 import { useGet } from "../../hooks/load.ts";
 import { Field } from "../../ui/page.tsx";
 
@@ -12,6 +12,7 @@ interface BasicsProps {
 export function Basics({ settings, bases, isNew, onChange }: BasicsProps) {
   const offered = useGet<Catalog>("/v1/models").data?.backends[settings.base];
   const available = offered?.models.filter((model) => model.available).map((model) => model.id) ?? [];
+  const environments = useGet<{ environments: Environment[] }>("/v1/environments").data?.environments ?? [];
   const limit = (name: "maxStep" | "timeoutSeconds") => (
     <input
       type="number"
@@ -64,6 +65,15 @@ export function Basics({ settings, bases, isNew, onChange }: BasicsProps) {
           value={settings.systemPrompt}
           onInput={(event) => onChange({ systemPrompt: event.currentTarget.value })}
         />
+      </Field>
+      <Field label="Environment" hint="A project that its sessions get read-only.">
+        <select value={settings.environment} onChange={(event) => onChange({ environment: event.currentTarget.value })}>
+          {[...new Set(["", ...environments.map(({ id }) => id), settings.environment])].map((id) => (
+            <option key={id} value={id}>
+              {environments.find((each) => each.id === id)?.name ?? (id || "None")}
+            </option>
+          ))}
+        </select>
       </Field>
       <div class="fields">
         <Field label="Step limit">{limit("maxStep")}</Field>

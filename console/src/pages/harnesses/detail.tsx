@@ -9,7 +9,7 @@ import { count, duration } from "../../lib/format.ts";
 import { IconButton } from "../../ui/buttons.tsx";
 import { Confirm } from "../../ui/dialog.tsx";
 import { Icon } from "../../ui/icon.tsx";
-import { Page } from "../../ui/page.tsx";
+import { Facts, Page } from "../../ui/page.tsx";
 import { Await, Empty, Notice } from "../../ui/states.tsx";
 import { ModelTags } from "../bases.tsx";
 import { Readiness } from "./list.tsx";
@@ -75,6 +75,7 @@ function Settings({ harness }: { harness: Harness }) {
     "Default model": harness.defaultModel,
     Models: <Await value={models}>{(data) => <ModelTags {...data} />}</Await>,
     "Warm Pods": pool ? `${pool.warm} of ${pool.wanted}` : "No pool",
+    Environment: harness.environment && <a href={path`#/environments/${harness.environment}`}>{harness.environment}</a>,
     "Step limit": harness.maxStep && count(harness.maxStep),
     "Time limit": harness.timeoutSeconds && duration(harness.timeoutSeconds * 1000),
     "Disabled tools": harness.disabledTools.join(", "),
@@ -83,19 +84,7 @@ function Settings({ harness }: { harness: Harness }) {
     Plugins: names(harness.plugins),
     "System prompt": harness.systemPrompt && <LongText text={harness.systemPrompt} />,
   };
-  return (
-    <dl class="card facts">
-      {Object.entries(facts).map(
-        ([name, value]) =>
-          value && (
-            <div key={name}>
-              <dt>{name}</dt>
-              <dd class="verbatim">{value}</dd>
-            </div>
-          ),
-      )}
-    </dl>
-  );
+  return <Facts facts={facts} />;
 }
 
 function Actions({ harness }: { harness: Harness }) {

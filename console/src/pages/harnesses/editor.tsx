@@ -19,6 +19,7 @@ const BLANK: HarnessSettings = {
   base: "",
   defaultModel: "",
   systemPrompt: "",
+  environment: "",
   disabledTools: [],
   maxStep: null,
   timeoutSeconds: null,
