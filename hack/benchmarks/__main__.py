@@ -3,7 +3,19 @@
 import os
 import sys
 
-from benchmarks import batches, checkpoints, growth, ledgers, load, pressure, scale, starts, streams
+from benchmarks import (
+    batches,
+    checkpoints,
+    environments,
+    growth,
+    ledgers,
+    load,
+    memories,
+    pressure,
+    scale,
+    starts,
+    streams,
+)
 from support.kube import Kube
 from support.uhp import Uhp
 
@@ -15,6 +27,8 @@ GROUPS = {
     "pressure": pressure.measure,
     "growth": growth.measure,
     "batches": batches.measure,
+    "environments": environments.measure,
+    "memories": memories.measure,
     "ledgers": ledgers.measure,
     "scale": scale.measure,
 }
