@@ -38,9 +38,10 @@ mod forge;
 
 // The operator's parts.
 #[cfg(feature = "operator")]
-mod catalog;
-#[cfg(feature = "operator")]
 mod environments;
+
+#[cfg(feature = "operator")]
+mod catalog;
 #[cfg(feature = "operator")]
 mod memories;
 #[cfg(feature = "operator")]

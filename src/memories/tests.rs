@@ -100,7 +100,7 @@ async fn a_late_fact_takes_its_place_and_a_repeat_of_its_request_writes_nothing(
             history.iter().map(|version| version.time.valid_to.as_deref().map(|end| &end[..4])).collect();
         assert_eq!(ends, [None, Some("2024"), Some("2022")]);
 
-        assert_eq!(lives("Kyiv", "2024-01-01").await.conflicts.unwrap(), [rome.id.clone()]);
+        assert_eq!(lives("Kyiv", "2024-01-01").await.conflicts.unwrap(), [rome.id.as_str()]);
         assert_eq!(owner.titles(&memory, json!({"text": "rome", "limit": 1})).await, ["Rome", "Kyiv"]);
         let graph = owner.graph(&memory, &from(json!({"around": oslo.id, "hops": 2}))).await.unwrap();
         assert_eq!((graph.nodes.len(), graph.edges.len()), (5, 5));

@@ -13,7 +13,7 @@ from support.environments import Environment
 from support.kube import condition
 from support.stack import model_requests
 from support.stand_ins import URL, ask
-from support.uhp import ok, refusal, session_path, tool_output
+from support.uhp import Uhp, ok, refusal, session_path, tool_output
 from support.uhpctl import as_json, uhpctl
 
 BINARY = bytes(range(256)) * 40
@@ -26,7 +26,7 @@ def empty(api):
 
 
 @pytest.fixture(scope="module")
-def built(shared_api):
+def built():
     """With a package of each manager, and a script as an editor on Windows saves it."""
     files = {
         "requirements.txt": b"greeter\r\n",
@@ -35,7 +35,7 @@ def built(shared_api):
         "shop/prices.py": b"TEA = 3\n",
     }
     packages = {"npm": ["greeter@1.0.0"], "apt": ["greeter"]}
-    with Environment(shared_api, files, packages=packages, entry="MARK-entry ./run.sh") as environment:
+    with Uhp.of_tenant() as api, Environment(api, files, packages=packages, entry="MARK-entry ./run.sh") as environment:
         environment.first_build = environment.build()
         yield environment
 

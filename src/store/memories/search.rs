@@ -192,10 +192,10 @@ pub(super) async fn with_terms<'a>(
         "FROM memory_terms lead CROSS JOIN memory_records record
          WHERE lead.term = wanted.value AND record.number = lead.number AND ",
         is_selected!(),
-        " AND ($9 = 0 OR $9 = (SELECT COUNT(*) FROM memory_terms WHERE number = lead.number AND term = ANY($8)))
+        " AND ($9 = 1 OR $9 = (SELECT COUNT(*) FROM memory_terms WHERE number = lead.number AND term = ANY($8)))
          ORDER BY lead.number DESC"
     ));
-    let (lead, others) = terms.split_at(1);
-    let query = query.bind(selection.hashes(lead)).bind(limit).bind(selection.hashes(others));
-    query.bind(others.len() as i64).fetch_all(target).await
+    // With the first among them, since an empty list would not be one of integers.
+    let query = query.bind(selection.hashes(&terms[..1])).bind(limit).bind(selection.hashes(terms));
+    query.bind(terms.len() as i64).fetch_all(target).await
 }
