@@ -15,7 +15,7 @@ SIZES = (50, 5000)
 PARALLELISM = 10
 # More than the tenant has Pods, so that every measured item also pays for giving up an idle one.
 WARM_UP = 200
-SMALL_BATCHES = 6
+SMALL_BATCHES = 10
 
 
 def measure(api: Uhp, kube: Kube) -> Rows:
@@ -23,24 +23,17 @@ def measure(api: Uhp, kube: Kube) -> Rows:
         harness = kube.harness("claude-code", pod=simulation.ON_NODE)
         try:
             cost_of_each_item(api, kube, harness, WARM_UP)
-            small = cost_in_small_batches(api, kube, harness)
+            runs = [cost_of_each_item(api, kube, harness, SIZES[0]) for _ in range(SMALL_BATCHES)]
+            small = [mean(costs) for costs in zip(*runs, strict=True)]
             large = cost_of_each_item(api, kube, harness, SIZES[1])
-            # It tells the cost of a batch's size from that of the tasks which the large one has left in the cluster.
-            later = cost_in_small_batches(api, kube, harness)
         finally:
             kube.clear()
             simulation.delete_pods(kube.namespace)
     for index, (what, unit) in enumerate([("Operator CPU", " ms"), ("Calls to the API server", "")]):
         yield (
             f"{what} for each item of a batch of {SIZES[0]}, and of {SIZES[1]:,}",
-            f"{small[index]:.1f} and {large[index]:.1f}{unit} ({large[index] / small[index]:.2f}). "
-            f"In a batch of {SIZES[0]} afterwards: {later[index]:.1f}{unit}",
+            f"{small[index]:.1f} and {large[index]:.1f}{unit} ({large[index] / small[index]:.2f})",
         )
-
-
-def cost_in_small_batches(api: Uhp, kube: Kube, harness: str) -> list[float]:
-    runs = [cost_of_each_item(api, kube, harness, SIZES[0]) for _ in range(SMALL_BATCHES)]
-    return [mean(costs) for costs in zip(*runs, strict=True)]
 
 
 def cost_of_each_item(api: Uhp, kube: Kube, harness: str, size: int) -> tuple[float, float]:

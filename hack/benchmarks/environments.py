@@ -56,7 +56,7 @@ def measure(api: Uhp, kube: Kube) -> Rows:
         variables = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": url, "PIP_TRUSTED_HOST": host}
         access = {
             "env": [{"name": name, "value": value} for name, value in variables.items()],
-            "egress": [f"{host}:80"],
+            "egress": {"hosts": [f"{host}:80"]},
         }
         setup = {"command": f"python3 -m venv .venv && .venv/bin/pip install {' '.join(PACKAGES)}"}
         installing = kube.harness("claude-code", setup=setup, **access)
