@@ -160,12 +160,6 @@ impl UsageRecorder {
         let turn = &self.turn.turn;
         let more = total.minus(before);
         let cost = total_cost.minus(cost_before);
-        let unreported = total.minus(self.tally.recorded).minus(before.minus(self.tally.recorded));
-        if unreported.total() > 0 {
-            let recorded = self.tally.recorded_cost;
-            let cost = total_cost.minus(recorded).minus(cost_before.minus(recorded));
-            self.turn.post_and_wait(Fact::Estimate(Spend { tokens: unreported.total(), cost })).await;
-        }
         let Tokens { input, output, cache_read, cache_write, .. } = more;
         for (kind, count) in
             [("input", input), ("output", output), ("cache_read", cache_read), ("cache_write", cache_write)]
@@ -173,7 +167,17 @@ impl UsageRecorder {
             METRICS.tokens.of([&turn.tenant, &self.label, kind]).inc_by(count);
         }
         METRICS.cost.of([&turn.tenant, &self.label]).inc_by(cost.usd());
-        if let Err(error) = self.ledger.add_usage(turn, &self.model, more, cost).await {
+        let post_estimate = async {
+            let Tally { recorded, recorded_cost, .. } = self.tally;
+            let unreported = total.minus(recorded).minus(before.minus(recorded));
+            if unreported.total() > 0 {
+                let cost = total_cost.minus(recorded_cost).minus(cost_before.minus(recorded_cost));
+                self.turn.post_and_wait(Fact::Estimate(Spend { tokens: unreported.total(), cost })).await;
+            }
+        };
+        // Side by side, since a turn that has ended may keep a post waiting until its session can be purged.
+        let ((), added) = tokio::join!(post_estimate, self.ledger.add_usage(turn, &self.model, more, cost));
+        if let Err(error) = added {
             tracing::error!(response = turn.id, %error, "cannot record usage");
         }
     }

@@ -129,10 +129,12 @@ impl Ledger {
     }
 
     /// A call that was cut can be counted after its user has been erased, and must not bring their name back.
+    /// Once its session has been purged nothing tells whether they were, so the call then goes without a name.
     async fn user_to_charge<'a>(&self, turn: &'a Turn) -> Option<&'a str> {
         let user = turn.plan.user.as_deref()?;
-        let is_erased = matches!(self.any_turn(&turn.id).await, Ok(Some(now)) if now.plan.user.is_none());
-        (!is_erased).then_some(user)
+        let stored = self.any_turn(&turn.id).await;
+        let may_be_erased = stored.is_ok_and(|stored| stored.is_none_or(|stored| stored.plan.user.is_none()));
+        (!may_be_erased).then_some(user)
     }
 
     /// What the tenant has spent from `day` on, or else one of its harnesses, one user, or one user on one harness.

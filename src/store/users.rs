@@ -181,6 +181,11 @@ mod tests {
             ledger.anonymize_turn(&turns[0]).await.unwrap();
             ledger.add_usage(&turns[0], "m", tokens, Cost::default()).await.unwrap();
             assert_eq!(report(&[Dimension::User], &[], "user").await, json!([[null, 9], ["bob", 3]]));
+
+            // And one that is counted after her session has been purged.
+            let purged = Turn { id: "resp_purged".into(), ..turns[0].clone() };
+            ledger.add_usage(&purged, "m", tokens, Cost::default()).await.unwrap();
+            assert_eq!(report(&[Dimension::User], &[], "user").await, json!([[null, 12], ["bob", 3]]));
         })
         .await;
     }
