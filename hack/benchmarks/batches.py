@@ -15,7 +15,8 @@ SIZES = (50, 5000)
 PARALLELISM = 10
 # More than the tenant has Pods, so that every measured item also pays for giving up an idle one.
 WARM_UP = 200
-SMALL_BATCHES = 10
+# Before the large batch, and as many after it, so that both sizes meet a cluster that is as full on average.
+SMALL_BATCHES = 8
 
 
 def measure(api: Uhp, kube: Kube) -> Rows:
@@ -23,17 +24,24 @@ def measure(api: Uhp, kube: Kube) -> Rows:
         harness = kube.harness("claude-code", pod=simulation.ON_NODE)
         try:
             cost_of_each_item(api, kube, harness, WARM_UP)
-            runs = [cost_of_each_item(api, kube, harness, SIZES[0]) for _ in range(SMALL_BATCHES)]
-            small = [mean(costs) for costs in zip(*runs, strict=True)]
+            before = cost_in_small_batches(api, kube, harness)
             large = cost_of_each_item(api, kube, harness, SIZES[1])
+            after = cost_in_small_batches(api, kube, harness)
         finally:
             kube.clear()
             simulation.delete_pods(kube.namespace)
     for index, (what, unit) in enumerate([("Operator CPU", " ms"), ("Calls to the API server", "")]):
+        small = mean([before[index], after[index]])
         yield (
             f"{what} for each item of a batch of {SIZES[0]}, and of {SIZES[1]:,}",
-            f"{small[index]:.1f} and {large[index]:.1f}{unit} ({large[index] / small[index]:.2f})",
+            f"{small:.1f} and {large[index]:.1f}{unit} ({large[index] / small:.2f}); "
+            f"the small ones {before[index]:.1f} before and {after[index]:.1f} after",
         )
+
+
+def cost_in_small_batches(api: Uhp, kube: Kube, harness: str) -> list[float]:
+    runs = [cost_of_each_item(api, kube, harness, SIZES[0]) for _ in range(SMALL_BATCHES)]
+    return [mean(costs) for costs in zip(*runs, strict=True)]
 
 
 def cost_of_each_item(api: Uhp, kube: Kube, harness: str, size: int) -> tuple[float, float]:
