@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import BASES  # noqa: E402
+from support.browser import PHONE, Console, chromium  # noqa: E402
 from support.credentials import openai_client  # noqa: E402
 from support.kube import Kube  # noqa: E402
 from support.uhp import Uhp  # noqa: E402
@@ -100,3 +101,22 @@ def shared_api(shared_kube):
 @pytest.fixture(scope="module", params=BASES)
 def shared_base(request):
     return request.param
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def console(browser):
+    with Console(browser) as console:
+        yield console
+
+
+@pytest.fixture
+def phone(browser):
+    """The console on a narrow touch screen."""
+    with Console(browser, PHONE) as console:
+        yield console

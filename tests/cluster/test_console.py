@@ -1,6 +1,5 @@
 """The console, in Chromium."""
 
-import base64
 import csv
 import io
 import json
@@ -13,12 +12,10 @@ from playwright.sync_api import expect
 
 from support import GREETING, eventually, mark, unique
 from support.automation import Trigger, apply_batch, items
-from support.browser import Console, chromium
+from support.browser import PIXEL, SCRIPT, Console, open_session, route_of
 from support.tools import MCP, call, skill
 from support.uhp import Uhp, ok, refusal, session_path
 
-PIXEL = base64.b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")
-SCRIPT = "window.hijacked = true"
 HOSTILE = f"""# Findings
 
 **Bold** &amp; [safe](https://example.invalid/page), [script](javascript:void(0)), [local](/v1/auth/oidc)
@@ -31,22 +28,6 @@ HOSTILE = f"""# Findings
 |---|---|
 | 1 | 2 |
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def console(browser):
-    with Console(browser) as console:
-        yield console
-
-
-def route_of(response):
-    return session_path(response).removeprefix("/v1")
 
 
 def test_a_wrong_key_does_not_sign_in(console):
@@ -142,11 +123,6 @@ def test_a_turn_shows_what_went_into_it(console):
     first.locator("summary", has_text="cat notes.txt").click()
     expect(first).to_contain_text(content)
     expect(first.locator("summary", has_text="Reasoning").first).to_be_visible()
-
-
-def open_session(console, api):
-    console.sign_in(route=route_of(api.run()))
-    console.await_turn(1)
 
 
 def test_a_running_turn_is_followed_across_a_reload_until_it_is_stopped(console, api):

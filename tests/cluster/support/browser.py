@@ -1,5 +1,6 @@
 """Chromium on the console, with a watch on everything that its pages do."""
 
+import base64
 import contextlib
 import os
 import shutil
@@ -9,9 +10,14 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 from support.stand_ins import HOST, URL
+from support.uhp import session_path
 
 WAIT_MS = 40_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
+PIXEL = base64.b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")
+SCRIPT = "window.hijacked = true"
 
 
 @contextlib.contextmanager
@@ -34,9 +40,9 @@ def chromium():
 class Console:
     """One visitor. On leaving, it fails for a script error, a broken policy or a request to another origin."""
 
-    def __init__(self, browser):
+    def __init__(self, browser, device=DESKTOP):
         self.origin = os.environ["UHP_URL"]
-        self.context = browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
+        self.context = browser.new_context(**device, reduced_motion="reduce")
         self.context.set_default_timeout(WAIT_MS)
         self.faults = []
         self.context.on("request", self._check_request)
@@ -112,3 +118,12 @@ class Console:
     def stored(self):
         """All that a script in the page could find."""
         return self.page.evaluate("JSON.stringify([localStorage, sessionStorage, document.cookie, location.href])")
+
+
+def route_of(response):
+    return session_path(response).removeprefix("/v1")
+
+
+def open_session(console, api):
+    console.sign_in(route=route_of(api.run()))
+    console.await_turn(1)
