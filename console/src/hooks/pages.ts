@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { entryState, keepWithEntry } from "./route.ts";
 
 export interface Pages {
   cursor: string;
@@ -8,9 +9,14 @@ export interface Pages {
   reset: () => void;
 }
 
-/** The place in a listing that is shown a page at a time. */
-export function usePages(): Pages {
-  const [cursors, setCursors] = useState<string[]>([]);
+/** The place in a listing that is shown a page at a time. With a `name`, Back and a reload return to it. */
+export function usePages(name?: string): Pages {
+  const key = `pages:${name}`;
+  const [cursors, show] = useState(() => (entryState()[key] as string[] | undefined) ?? []);
+  const setCursors = (next: string[]) => {
+    show(next);
+    if (name) keepWithEntry({ [key]: next });
+  };
   return {
     cursor: cursors.at(-1) ?? "",
     back: cursors.length > 0 ? () => setCursors(cursors.slice(0, -1)) : undefined,

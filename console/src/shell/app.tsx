@@ -8,7 +8,11 @@ import { SharedPage } from "../pages/shared.tsx";
 import { SignInPage } from "../pages/sign-in.tsx";
 import { Failure } from "../ui/states.tsx";
 import { Frame } from "./frame.tsx";
+import { useReturnAddress } from "./return-address.ts";
 import { ThemeButton } from "./theme.tsx";
+
+/** All windows share the cookie, so each tells the others when it finds another user or tenant in it. */
+const windows = new BroadcastChannel("auth");
 
 export function App() {
   const route = useRoute();
@@ -18,13 +22,20 @@ export function App() {
 
 function Gate({ route }: { route: Route }) {
   const auth = useGet<Auth>("/v1/auth");
+  const principal = auth.data?.principal;
+  const user = principal ? `${principal.tenant}/${principal.name}` : "";
+  useReturnAddress(route, auth.data);
   useEffect(() => {
-    // Another tab may have signed out or changed tenant, and the cookie is shared.
-    const events = [SIGNED_OUT, "focus"];
     const check = () => void auth.reload();
+    const events = [SIGNED_OUT, "focus"];
     events.forEach((event) => addEventListener(event, check));
-    return () => events.forEach((event) => removeEventListener(event, check));
+    windows.addEventListener("message", check);
+    return () => {
+      events.forEach((event) => removeEventListener(event, check));
+      windows.removeEventListener("message", check);
+    };
   }, []);
+  useEffect(() => void (auth.data && windows.postMessage("changed")), [auth.data && user]);
 
   if (!auth.data) {
     return (
@@ -33,13 +44,12 @@ function Gate({ route }: { route: Route }) {
       </main>
     );
   }
-  const { principal, methods } = auth.data;
+  const { methods } = auth.data;
   if (!principal) {
     return (
       <SignInPage methods={methods} problem={route.query.get("error")} onAuth={auth.reload} corner={<ThemeButton />} />
     );
   }
-  const user = `${principal.tenant}/${principal.name}`;
   // Not an effect, since the pages read their drafts as they first render.
   keepOnlyDraftsOf(user);
   return <Frame key={user} principal={principal} route={route} onAuth={auth.reload} />;

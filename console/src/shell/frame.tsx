@@ -9,6 +9,7 @@ import { Page } from "../ui/page.tsx";
 import { Failure } from "../ui/states.tsx";
 import { Account } from "./account.tsx";
 import { Routes } from "./routes.tsx";
+import { useScrollMemory } from "./scroll.ts";
 import { Shortcuts } from "./shortcuts.tsx";
 import { Navigation, RecentSessions } from "./sidebar.tsx";
 import { ThemeButton } from "./theme.tsx";
@@ -23,10 +24,10 @@ export function Frame(props: { principal: Principal; route: Route; onAuth: () =>
   const harnesses = useLoad("harnesses", listHarnesses, route.path.startsWith("/harnesses") ? 2000 : 15_000);
   const [isMenuOpen, setMenuOpen] = useState(false);
   const main = useRef<HTMLElement>(null);
+  useScrollMemory(main);
 
   useLayoutEffect(() => {
     setMenuOpen(false);
-    main.current?.scrollTo(0, 0);
     if (!main.current?.contains(document.activeElement)) main.current?.focus();
   }, [route.path]);
 
