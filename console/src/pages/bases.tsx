@@ -45,7 +45,7 @@ export function BasesPage() {
                 key.
               </p>
             </div>
-            <Await value={catalog}>{(data) => <Matrix bases={bases} backends={data.backends} />}</Await>
+            <Await value={catalog}>{(data) => <ModelTable bases={bases} backends={data.backends} />}</Await>
           </>
         )}
       </Await>
@@ -53,20 +53,22 @@ export function BasesPage() {
   );
 }
 
-function Matrix({ bases, backends }: { bases: Base[] } & Catalog) {
+function ModelTable({ bases, backends }: { bases: Base[] } & Catalog) {
   const ids = [...new Set(Object.values(backends).flatMap(({ models }) => models.map((model) => model.id)))];
   if (ids.length === 0) return <p>No provider offers a model yet. Add one in the chart's values.</p>;
+  const labels = (test: (backend: Models) => boolean) =>
+    bases.filter(({ id }) => backends[id] && test(backends[id])).map((base) => base.label);
   return (
-    <Table columns={["Model", ...bases.map((base) => base.label)]}>
+    <Table columns={["Model", "Can be used by", "Is the default of"]}>
       {ids.sort().map((id) => (
         <tr key={id}>
           <td>{id}</td>
-          {bases.map((base) => (
-            <td key={base.id}>
-              <Mark isSet={backends[base.id]?.models.some((model) => model.id === id && model.available)} />{" "}
-              {backends[base.id]?.default === id && <span class="tag">default</span>}
-            </td>
-          ))}
+          <td>
+            <Tags names={labels(({ models }) => models.some((model) => model.id === id && model.available))} />
+          </td>
+          <td>
+            <Tags names={labels((backend) => backend.default === id)} />
+          </td>
         </tr>
       ))}
     </Table>
@@ -87,6 +89,7 @@ export function ModelTags({ models }: Models) {
 }
 
 function Tags({ names }: { names: string[] }) {
+  if (names.length === 0) return <span class="muted">–</span>;
   return (
     <ul class="chips">
       {names.map((name) => (
