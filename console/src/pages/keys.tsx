@@ -69,11 +69,12 @@ export function KeysPage() {
 function Row({ entry, onRevoke }: { entry: Key; onRevoke: () => void }) {
   return (
     <tr>
-      <td>
-        <b>{entry.name}</b>
+      <td class="main">
+        <b class="verbatim">{entry.name}</b>
+        {entry.problem && <small class="verbatim">{entry.problem}</small>}
       </td>
       <td>{entry.role}</td>
-      <td>{entry.problem ? <Badge tone="bad">{entry.problem}</Badge> : <Badge tone="good">Active</Badge>}</td>
+      <td>{entry.problem ? <Badge tone="bad">Unusable</Badge> : <Badge tone="good">Active</Badge>}</td>
       <td class="muted">
         <Ago seconds={entry.created_at} />
       </td>
@@ -131,7 +132,7 @@ function NewKey({ onCreated, onClose }: { onCreated: () => Promise<void>; onClos
             ))}
           </select>
         </Field>
-        <Failure error={action.error} />
+        <Failure error={action.error} fields={{ name: "The name" }} />
         <div class="row end">
           <button class="primary" disabled={action.isBusy}>
             Create key

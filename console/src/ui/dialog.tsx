@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { useAction } from "../hooks/action.ts";
+import type { FieldNames } from "../lib/fields.ts";
 import { IconButton } from "./buttons.tsx";
 import { Failure } from "./states.tsx";
 
@@ -42,11 +43,12 @@ interface FormDialogProps {
   /** `field` gives the value of a control by its name. That of an unticked box is empty. */
   onSubmit: (field: (name: string) => string) => Promise<unknown>;
   onClose: () => void;
+  fields?: FieldNames;
   children: ComponentChildren;
 }
 
 /** It closes once its form has been submitted without an error. */
-export function FormDialog({ title, verb, onSubmit, onClose, children }: FormDialogProps) {
+export function FormDialog({ title, verb, onSubmit, onClose, fields, children }: FormDialogProps) {
   const form = useRef<HTMLFormElement>(null);
   const action = useAction();
   const submit = action.onSubmit(() => {
@@ -57,7 +59,7 @@ export function FormDialog({ title, verb, onSubmit, onClose, children }: FormDia
     <Dialog title={title} onClose={onClose}>
       <form ref={form} class="stack" onSubmit={submit}>
         {children}
-        <Failure error={action.error} />
+        <Failure error={action.error} fields={fields} />
         <div class="row end">
           <button class="primary" disabled={action.isBusy}>
             {verb}

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { isRefusal } from "../api/http.ts";
 import type { Loaded } from "../hooks/load.ts";
+import { inFormWords, type FieldNames } from "../lib/fields.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
 export function Notice({ tone, children }: { tone: "bad" | "warn" | "good"; children: ComponentChildren }) {
@@ -12,11 +13,11 @@ export function Notice({ tone, children }: { tone: "bad" | "warn" | "good"; chil
   );
 }
 
-export function Failure({ error, retry }: { error?: Error; retry?: () => unknown }) {
+export function Failure({ error, retry, fields = {} }: { error?: Error; retry?: () => unknown; fields?: FieldNames }) {
   if (!error) return null;
   return (
     <Notice tone="bad">
-      {error.message}{" "}
+      {inFormWords(error.message, fields)}{" "}
       {retry && (
         <button type="button" class="link" onClick={() => void retry()}>
           Try again
