@@ -1,5 +1,6 @@
 import type { Base, Catalog, Environment, HarnessSettings } from "../../api/types.ts";
 import { useGet } from "../../hooks/load.ts";
+import { NOT_BLANK } from "../../lib/fields.ts";
 import { Field } from "../../ui/page.tsx";
 
 interface BasicsProps {
@@ -26,9 +27,7 @@ export function Basics({ settings, bases, isNew, onChange }: BasicsProps) {
     <section class="card padded stack">
       <Field label="Name">
         <input
-          required
-          pattern=".*\S.*"
-          title="A name cannot be blank."
+          {...NOT_BLANK}
           value={settings.name}
           onInput={(event) => onChange({ name: event.currentTarget.value })}
         />

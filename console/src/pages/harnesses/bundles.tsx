@@ -4,11 +4,11 @@ import { call, path } from "../../api/http.ts";
 import type { Bundle } from "../../api/types.ts";
 import { useAction } from "../../hooks/action.ts";
 import { plural } from "../../lib/format.ts";
+import { renamed, SKILL_FILE, textOf } from "../../lib/skill.ts";
 import { Field } from "../../ui/page.tsx";
 import { Failure } from "../../ui/states.tsx";
 import { Entries } from "./entries.tsx";
 
-const SKILL_FILE = "SKILL.md";
 const BLANK_SKILL: Bundle = {
   name: "",
   enabled: true,
@@ -37,28 +37,30 @@ export function Skills({ bundles, onChange, harnessId }: BundlesProps & { harnes
       onChange={onChange}
       adders={adders}
     >
-      {({ name, blob, files = [] }, change) => {
-        const at = files.findIndex((file) => file.path === SKILL_FILE && "content" in file);
-        const skill = files[at];
-        const write = (content: string) => change({ files: files.with(at, { path: SKILL_FILE, content }) });
+      {(skill, change) => {
+        const { name, blob, files = [] } = skill;
+        const text = textOf(skill);
+        const withText = (content: string) =>
+          files.map((file) => (file.path === SKILL_FILE ? { path: SKILL_FILE, content } : file));
+        const rename = (to: string) => change({ name: to, ...(text && { files: withText(renamed(text, name, to)) }) });
         return (
           <>
             <Field label="Skill name">
-              <input required value={name} onInput={(event) => change({ name: event.currentTarget.value })} />
+              <input required value={name} onInput={(event) => rename(event.currentTarget.value)} />
             </Field>
             {blob && harnessId ? (
               <OpenButton
                 url={path`/v1/harnesses/${harnessId}/skills/${name}/files`}
                 onRead={(files) => change({ files, blob: undefined })}
               />
-            ) : at < 0 ? (
+            ) : text === undefined ? (
               <small>Its files are kept as they are. To change them, remove it and add its folder again.</small>
             ) : (
               <Field label={SKILL_FILE} hint={files.length > 1 ? `And ${plural(files.length - 1, "other file")}.` : ""}>
                 <textarea
                   class="mono"
-                  value={skill && "content" in skill ? skill.content : ""}
-                  onInput={(event) => write(event.currentTarget.value)}
+                  value={text}
+                  onInput={(event) => change({ files: withText(event.currentTarget.value) })}
                 />
               </Field>
             )}

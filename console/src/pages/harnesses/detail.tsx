@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { path, request } from "../../api/http.ts";
-import type { Harness, Models } from "../../api/types.ts";
+import type { Environment, Harness, Models } from "../../api/types.ts";
 import { Code, LongText } from "../../content/code.tsx";
 import { useGet, useLoad } from "../../hooks/load.ts";
 import { navigate } from "../../hooks/route.ts";
@@ -12,6 +12,7 @@ import { Icon } from "../../ui/icon.tsx";
 import { Facts, Page } from "../../ui/page.tsx";
 import { Await, Empty, Notice } from "../../ui/states.tsx";
 import { ModelTags } from "../bases.tsx";
+import { budgetsOf, isSpent, SpentBudget, useBudgets } from "../usage/budgets.tsx";
 import { Readiness } from "./list.tsx";
 
 /** kubectl can change a harness while it is shown. */
@@ -32,6 +33,7 @@ function Detail({ harness }: { harness: Harness }) {
   const { ready, reason, message, pool, not_honoured } = harness.uhpop_status;
   const url = path`/v1/harnesses/${harness.id}/manifest`;
   const manifest = useLoad(url, async (signal) => (await request(url, { signal })).text(), REFRESH_MS);
+  const budgets = budgetsOf(harness.uhpop_resource, useBudgets(REFRESH_MS).data?.budgets);
   return (
     <Page title={harness.name} lead={harness.baseLabel} actions={<Actions harness={harness} />}>
       {!ready && (
@@ -39,7 +41,20 @@ function Detail({ harness }: { harness: Harness }) {
           <b>{reason}.</b> {message}
         </Notice>
       )}
-      {[pool?.problem, ...not_honoured].map((text) => text && <Notice tone="warn">{text}</Notice>)}
+      {budgets.filter(isSpent).map((budget) => (
+        <SpentBudget {...budget} />
+      ))}
+      {pool?.problem && <Notice tone="warn">{pool.problem}</Notice>}
+      {not_honoured.length > 0 && (
+        <Notice tone="warn">
+          <b>These settings have no effect:</b>
+          <ul>
+            {not_honoured.map((text) => (
+              <li>{text}</li>
+            ))}
+          </ul>
+        </Notice>
+      )}
       <div class="halves">
         <section class="stack tight">
           <h2>Settings</h2>
@@ -75,7 +90,7 @@ function Settings({ harness }: { harness: Harness }) {
     "Default model": harness.defaultModel,
     Models: <Await value={models}>{(data) => <ModelTags {...data} />}</Await>,
     "Warm Pods": pool ? `${pool.warm} of ${pool.wanted}` : "No pool",
-    Environment: harness.environment && <a href={path`#/environments/${harness.environment}`}>{harness.environment}</a>,
+    Environment: harness.environment && <EnvironmentLink id={harness.environment} />,
     "Step limit": harness.maxStep && count(harness.maxStep),
     "Time limit": harness.timeoutSeconds && duration(harness.timeoutSeconds * 1000),
     "Disabled tools": harness.disabledTools.join(", "),
@@ -85,6 +100,12 @@ function Settings({ harness }: { harness: Harness }) {
     "System prompt": harness.systemPrompt && <LongText text={harness.systemPrompt} />,
   };
   return <Facts facts={facts} />;
+}
+
+function EnvironmentLink({ id }: { id: string }) {
+  const { isMember } = useTenant();
+  const environment = useGet<Environment>(isMember ? null : path`/v1/environments/${id}`).data;
+  return environment ? <a href={path`#/environments/${id}`}>{environment.name}</a> : <>{id}</>;
 }
 
 function Actions({ harness }: { harness: Harness }) {

@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { create } from "../../api/create.ts";
 import { ApiError, call, path, request } from "../../api/http.ts";
 import type { Base, Harness, HarnessSettings } from "../../api/types.ts";
@@ -13,6 +13,7 @@ import { Basics } from "./basics.tsx";
 import { Plugins, Skills } from "./bundles.tsx";
 import { McpServers } from "./mcp-servers.tsx";
 import { Tools } from "./tools.tsx";
+import { FIELDS, validate } from "./validation.ts";
 
 const BLANK: HarnessSettings = {
   name: "",
@@ -84,6 +85,8 @@ function Editor({ id, initial, onSave }: EditorProps) {
   const draft = { ...initial, ...edits };
   useLeaveWarning(Object.keys(edits).length > 0);
   const action = useAction();
+  // If the answer was lost, the harness of this name is the form's own, and saving again opens it.
+  const sentName = useRef<string>(undefined);
   const change = (changes: Partial<HarnessSettings>) => setEdits((old) => ({ ...old, ...changes }));
 
   return (
@@ -91,6 +94,8 @@ function Editor({ id, initial, onSave }: EditorProps) {
       {({ bases }) => {
         const settings = { ...draft, base: draft.base || (bases[0]?.id ?? "") };
         const save = async () => {
+          validate(settings, initial, harnesses.data?.filter(({ name }) => name !== sentName.current) ?? []);
+          sentName.current = settings.name;
           const saved = await onSave(settings);
           await harnesses.reload();
           navigate(path`/harnesses/${saved.id}`);
@@ -108,7 +113,7 @@ function Editor({ id, initial, onSave }: EditorProps) {
             <Skills harnessId={id} bundles={draft.skills} onChange={(skills) => change({ skills })} />
             <Plugins bundles={draft.plugins} onChange={(plugins) => change({ plugins })} />
             <div class="form-end stack tight">
-              <Failure error={action.error} />
+              <Failure error={action.error} fields={FIELDS} />
               <div class="row">
                 <small>
                   For pools, approvals, egress and Pod settings, use <code>kubectl edit</code>.

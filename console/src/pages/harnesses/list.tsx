@@ -5,8 +5,10 @@ import { Badge } from "../../ui/badges.tsx";
 import { Icon } from "../../ui/icon.tsx";
 import { Page, Table } from "../../ui/page.tsx";
 import { Await, Empty } from "../../ui/states.tsx";
+import { budgetsOf, isSpent, useBudgets } from "../usage/budgets.tsx";
 
 export function HarnessesPage() {
+  const budgets = useBudgets(10_000).data?.budgets;
   return (
     <Page
       title="Harnesses"
@@ -20,7 +22,11 @@ export function HarnessesPage() {
           ) : (
             <Table columns={["Harness", "Status", "Base", "Default model", "Warm Pods", "Managed in"]}>
               {harnesses.map((harness) => (
-                <Row key={harness.id} harness={harness} />
+                <Row
+                  key={harness.id}
+                  harness={harness}
+                  isOverBudget={budgetsOf(harness.uhpop_resource, budgets).some(isSpent)}
+                />
               ))}
             </Table>
           )
@@ -30,9 +36,13 @@ export function HarnessesPage() {
   );
 }
 
-function Row({ harness }: { harness: Harness }) {
-  const { ready, message, pool, default: isDefault } = harness.uhpop_status;
-  const problem = ready ? pool?.problem : message;
+function Row({ harness, isOverBudget }: { harness: Harness; isOverBudget: boolean }) {
+  const { ready, message, pool, not_honoured, default: isDefault } = harness.uhpop_status;
+  const warnings = [
+    isOverBudget && "A budget is spent.",
+    not_honoured.length > 0 && "Some settings have no effect.",
+    ready && pool?.problem,
+  ].filter(Boolean);
   return (
     <tr class="linked">
       <td class="main">
@@ -42,7 +52,8 @@ function Row({ harness }: { harness: Harness }) {
           </a>
           {isDefault && <span class="tag">default</span>}
         </div>
-        {problem && <small class="verbatim">{problem}</small>}
+        {!ready && <small class="verbatim">{message}</small>}
+        {warnings.length > 0 && <small class="mark warn verbatim">{warnings.join(" ")}</small>}
       </td>
       <td>
         <Readiness harness={harness} />

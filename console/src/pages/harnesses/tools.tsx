@@ -15,7 +15,7 @@ export function Tools({ names, disabled, onChange }: ToolsProps) {
         {names.map((name) => (
           <label key={name} class="check">
             <input type="checkbox" checked={!disabled.includes(name)} onChange={() => toggle(name)} />
-            <span class="clip mono">{name}</span>
+            <span class="mono">{name}</span>
           </label>
         ))}
       </div>

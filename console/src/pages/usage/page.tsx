@@ -1,7 +1,7 @@
 import { path } from "../../api/http.ts";
 import type { UsageReport, UsageRow } from "../../api/types.ts";
 import { useGet } from "../../hooks/load.ts";
-import { setQuery } from "../../hooks/route.ts";
+import { chosen, setQuery } from "../../hooks/route.ts";
 import { useTenant } from "../../hooks/tenant.ts";
 import { writeCsv } from "../../lib/csv.ts";
 import { count, dollars } from "../../lib/format.ts";
@@ -10,9 +10,11 @@ import { lastDays, ranked, total, type Totals } from "../../lib/usage.ts";
 import { Segments } from "../../ui/buttons.tsx";
 import { Icon } from "../../ui/icon.tsx";
 import { Page, Table } from "../../ui/page.tsx";
-import { Await, Empty } from "../../ui/states.tsx";
+import { Await, Empty, Failure } from "../../ui/states.tsx";
+import { Budgets, useBudgets } from "./budgets.tsx";
 import { Chart, Swatch } from "./chart.tsx";
 
+const REFRESH_MS = 30_000;
 const SPANS = { "7": "7 days", "30": "30 days", "90": "90 days" };
 const GROUPS = { harness: "By harness", model: "By model" };
 const METRICS = { cost: "Cost", tokens: "Tokens", calls: "Calls" };
@@ -24,24 +26,25 @@ const MEASURES = {
 /** The rest share one more colour. */
 const COLOURS = 5;
 
-function chosen<T extends string>(options: Record<T, string>, value: string | null, usual: NoInfer<T>): T {
-  return value !== null && Object.hasOwn(options, value) ? (value as T) : usual;
-}
-
 export function UsagePage({ query }: { query: URLSearchParams }) {
   const span = chosen(SPANS, query.get("days"), "30");
   const days = lastDays(Number(span), Date.now());
   const [from = "", today = ""] = [days[0], days.at(-1)];
-  // The month's budget needs the whole month, whatever the span.
-  const start = [from, `${today.slice(0, 8)}01`].sort()[0]!;
-  const report = useGet<UsageReport>(path`/v1/usage?from=${start}&to=${today}`, 30_000);
-  const rows = report.data?.data.filter((row) => row.day >= from) ?? [];
+  const report = useGet<UsageReport>(path`/v1/usage?from=${from}&to=${today}`, REFRESH_MS);
+  const budgets = useBudgets(REFRESH_MS);
+  const rows = report.data?.data ?? [];
+  const { findHarness } = useTenant();
+  const exported = (row: UsageRow) => ({
+    ...row,
+    harness: findHarness(row.harness)?.name ?? row.harness,
+    harness_resource: row.harness,
+  });
   const actions = (
     <>
       <Segments label="Period" options={SPANS} value={span} onChange={(days) => setQuery({ days })} />
       <button
         disabled={rows.length === 0}
-        onClick={() => save(`usage-${today}.csv`, "text/csv", writeCsv(rows.map((row) => ({ ...row }))))}
+        onClick={() => save(`usage-${today}.csv`, "text/csv", writeCsv(rows.map(exported)))}
       >
         <Icon name="download" /> CSV
       </button>
@@ -50,10 +53,11 @@ export function UsagePage({ query }: { query: URLSearchParams }) {
   return (
     <Page title="Usage" lead="Days are in UTC. A model without a price adds no cost." actions={actions}>
       <Await value={report}>
-        {(data) => (
+        {() => (
           <>
             <Tiles totals={total(rows)} />
-            <Budgets report={data} today={today} />
+            <Failure error={budgets.error} retry={budgets.reload} />
+            <Budgets budgets={budgets.data?.budgets ?? []} />
             {rows.length > 0 ? (
               <Breakdown rows={rows} days={days} query={query} />
             ) : (
@@ -85,32 +89,6 @@ function Tiles({ totals }: { totals: Totals }) {
   );
 }
 
-function Budgets({ report, today }: { report: UsageReport; today: string }) {
-  const meters = (["day", "month"] as const).flatMap((period) => {
-    const spent = total(report.data.filter((row) => row.day.startsWith(period === "day" ? today : today.slice(0, 7))));
-    const { usd, tokens } = report.budget?.[period] ?? {};
-    const name = period === "day" ? "Today's" : "This month's";
-    return [
-      { name: `${name} budget`, used: spent.cost_usd, limit: usd, format: dollars },
-      { name: `${name} tokens`, used: MEASURES.tokens(spent), limit: tokens, format: count },
-    ];
-  });
-  return (
-    <>
-      {meters.map(
-        ({ name, used, limit, format }) =>
-          limit != null && (
-            <label key={name} class="card padded row">
-              <b>{name}</b>
-              <progress class="grow" max={limit} value={used} />
-              {format(used)} of {format(limit)}
-            </label>
-          ),
-      )}
-    </>
-  );
-}
-
 function Breakdown({ rows, days, query }: { rows: UsageRow[]; days: string[]; query: URLSearchParams }) {
   const { findHarness } = useTenant();
   const by = chosen(GROUPS, query.get("by"), "harness");
@@ -136,8 +114,10 @@ function Breakdown({ rows, days, query }: { rows: UsageRow[]; days: string[]; qu
       <Table columns={[by === "harness" ? "Harness" : "Model", "#Calls", "#Input tokens", "#Output tokens", "#Cost"]}>
         {groups.map(({ name, totals }, index) => (
           <tr key={name}>
-            <td>
-              <Swatch index={Math.min(index, COLOURS)} /> {label(name)}
+            <td class="main">
+              <span class="clip" title={label(name)}>
+                <Swatch index={Math.min(index, COLOURS)} /> {label(name)}
+              </span>
             </td>
             <td class="number">{count(totals.model_calls)}</td>
             <td class="number">{count(totals.input_tokens)}</td>
