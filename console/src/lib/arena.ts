@@ -1,5 +1,5 @@
 // Scores the runs of a comparison.
-import type { Task } from "../api/types.ts";
+import type { BatchItem, Task } from "../api/types.ts";
 import { answerOf, stepsOf } from "./output.ts";
 
 export function checkOf(task: Task): string | undefined {
@@ -46,7 +46,19 @@ export function mean({ ended }: Contender, figure: Figure): number | null {
   return values.length > 0 ? values.reduce((sum, value) => sum + value) / values.length : null;
 }
 
-/** With the fields of `uhpctl arena`. */
+/** The runs that were not admitted, counted by their pair and the reason. They have no task to be scored. */
+export function refusals(items: BatchItem[]) {
+  const found = new Map<string, { harness: string; model: string; message: string; runs: number }>();
+  for (const { item, state, details } of items) {
+    if (state !== "failed" || details.response_id) continue;
+    const refusal = { harness: item.harness ?? "", model: item.model ?? "", message: details.message };
+    const key = JSON.stringify(refusal);
+    found.set(key, { ...refusal, runs: (found.get(key)?.runs ?? 0) + 1 });
+  }
+  return [...found.values()];
+}
+
+/** With the fields of `uhpctl arena`, and the harness's id, since two can have one name. */
 export function exportRows(
   tasks: Task[],
   harnessName: (id: string) => string,
@@ -71,6 +83,7 @@ export function exportRows(
       output: answerOf(task),
       check_output: task.metadata.uhpop_check?.output ?? null,
       task: numberOf(task),
+      harness_id: harnessId,
     })),
   );
 }

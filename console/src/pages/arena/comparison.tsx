@@ -6,7 +6,7 @@ import type { InputItem, Task } from "../../api/types.ts";
 import { useAction } from "../../hooks/action.ts";
 import { useGet } from "../../hooks/load.ts";
 import { useTenant } from "../../hooks/tenant.ts";
-import { checkOf, contenders, exportRows } from "../../lib/arena.ts";
+import { checkOf, contenders, exportRows, refusals } from "../../lib/arena.ts";
 import { writeCsv } from "../../lib/csv.ts";
 import { plural } from "../../lib/format.ts";
 import { save } from "../../lib/save.ts";
@@ -27,17 +27,17 @@ export function ComparisonPage({ id, runIds }: { id: string; runIds?: string[] }
   const running = tasks.filter((task) => task.status === "in_progress");
   const total = batch?.total ?? tasks.length;
   const unfinished = batch ? batch.waiting + batch.active : running.length;
-  const refused = items.filter(({ state, details }) => state === "failed" && !details.response_id);
-  const refusals = new Set(
-    refused.map(({ item, details }) => `${harnessName(item.harness ?? "")}: ${details.message}`),
-  );
+  const nameOf = (harness: string) =>
+    findHarness(harness)?.name ??
+    items.find(({ item }) => item.harness === harness)?.item.harness_name ??
+    harnessName(harness);
   const taskNumbers = new Map(items.map(({ item, details }) => [details.response_id, Number(item.task ?? 1)]));
   const numberOf = (task: Task) => taskNumbers.get(task.id) ?? 1;
   const sets = [...new Set(tasks.map(numberOf))]
     .sort((a, b) => a - b)
     .map((number) => tasks.filter((task) => numberOf(task) === number));
 
-  const rows = () => exportRows(tasks, (harnessId) => findHarness(harnessId)?.uhpop_resource ?? harnessId, numberOf);
+  const rows = () => exportRows(tasks, nameOf, numberOf);
   const filename = batch?.name ?? `arena-${id.slice(0, 8)}`;
   const stop = async () => {
     await (batch ? steerBatch(id, "cancel") : Promise.all(running.map((task) => cancelTask(task.id))));
@@ -67,8 +67,10 @@ export function ComparisonPage({ id, runIds }: { id: string; runIds?: string[] }
   return (
     <Page title={batch ? `Comparison ${batch.name}` : "Comparison"} lead={progress} actions={actions}>
       <Failure error={stopping.error} />
-      {[...refusals].map((refusal) => (
-        <Notice tone="warn">Not every run started. {refusal}</Notice>
+      {refusals(items).map(({ harness, model, message, runs }) => (
+        <Notice tone="warn">
+          {plural(runs, "run")} of <b>{nameOf(harness)}</b> {model && `with ${model} `}did not start. {message}
+        </Notice>
       ))}
       {batch?.reason === "InvalidSpec" && <Notice tone="warn">{batch.message}</Notice>}
       {deleted > 0 && tasks.length > 0 && (
@@ -78,11 +80,11 @@ export function ComparisonPage({ id, runIds }: { id: string; runIds?: string[] }
         {() =>
           tasks.length > 0 ? (
             <>
-              <Scoreboard contenders={contenders(tasks)} />
+              <Scoreboard contenders={contenders(tasks)} nameOf={nameOf} />
               {sets.map((set) => (
                 <Fragment key={numberOf(set[0]!)}>
                   <Brief task={set[0]!} />
-                  <Outputs contenders={contenders(set)} />
+                  <Outputs contenders={contenders(set)} nameOf={nameOf} />
                 </Fragment>
               ))}
             </>

@@ -1,12 +1,13 @@
-import { call } from "../../api/http.ts";
+import { ApiError, call, isRefusal } from "../../api/http.ts";
 import type { UserMessage } from "../../api/uploads.ts";
-import type { Batch } from "../../api/types.ts";
+import type { Harness } from "../../api/types.ts";
 import { randomId } from "../../lib/random.ts";
 import type { Pair } from "../../tasks/pickers.tsx";
 
 export const MAX_PAIRS = 8;
 export const MAX_RUNS = 10;
 export const MAX_TASKS = 10;
+const NAME = /^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/;
 
 export interface Brief {
   input: string;
@@ -27,15 +28,39 @@ function escape(text: string): string {
   return text.replaceAll("{{", '{{ "{{" }}');
 }
 
-/** Creates the comparison's batch. It goes round by round, so that no pair always queues behind the others. */
-export function launch({ name, pairs, runs, check, moreTasks }: Plan, messages: UserMessage[]): Promise<Batch> {
+/** The names given to comparisons whose creation had no answer, so that starting one again makes no second. */
+const unsettled = new Map<string, string>();
+
+/** Creates the comparison's batch, and gives its name. */
+export async function launch(plan: Plan, messages: UserMessage[], harnesses: Harness[]): Promise<string> {
+  const request = JSON.stringify([plan, messages]);
+  const earlier = unsettled.get(request);
+  const name = earlier ?? (plan.name.trim() || `arena-${randomId().slice(0, 10)}`);
+  if (!NAME.test(name)) throw new Error("The name can have only lower-case letters, digits and inner hyphens.");
+  const json = batchOf({ ...plan, name }, messages, harnesses);
+  try {
+    await call("/v1/batches", { method: "POST", json });
+  } catch (error) {
+    const isTaken = error instanceof ApiError && error.code === "uhpop_name_taken";
+    if (!isRefusal(error)) unsettled.set(request, name);
+    if (!isTaken) throw error;
+    if (!earlier) throw new Error(`Another comparison or batch is called ${name}.`, { cause: error });
+  }
+  unsettled.delete(request);
+  return name;
+}
+
+/** It goes round by round, so that no pair always queues behind the others. */
+function batchOf({ name, pairs, runs, check, moreTasks }: Plan, messages: UserMessage[], harnesses: Harness[]) {
   const parts = messages.flatMap((message) => message.content);
   const first = { input: parts.flatMap((part) => ("text" in part ? part.text : [])).join("\n"), check: check.trim() };
   const tasks = [first, ...moreTasks];
   if (tasks.some((task) => !task.input.trim())) throw new Error("Every task needs a text.");
+  // The name outlasts the harness.
+  const named = pairs.map((pair) => ({ ...pair, harness_name: harnesses.find(({ id }) => id === pair.harness)?.name }));
   const items = Array.from({ length: runs }).flatMap((_, round) =>
     tasks.flatMap((task, at) =>
-      pairs.map((pair) => ({ ...pair, task: `${at + 1}`, run: `${round + 1}`, ...(tasks.length > 1 && task) })),
+      named.map((pair) => ({ ...pair, task: `${at + 1}`, run: `${round + 1}`, ...(tasks.length > 1 && task) })),
     ),
   );
   // What all runs share stands once, in the template.
@@ -43,7 +68,6 @@ export function launch({ name, pairs, runs, check, moreTasks }: Plan, messages: 
     tasks.length > 1
       ? { input: "{{ item.input }}", check: "{{ item.check }}" }
       : { input: escape(first.input), check: escape(first.check) };
-  const arena = name.trim() || `arena-${randomId().slice(0, 10)}`;
   const template = {
     ...shared,
     harness: "{{ item.harness }}",
@@ -51,8 +75,7 @@ export function launch({ name, pairs, runs, check, moreTasks }: Plan, messages: 
     uploads: parts.flatMap((part) =>
       "file_id" in part ? { id: part.file_id, image: part.type === "input_image" } : [],
     ),
-    metadata: { arena, arena_check: shared.check },
+    metadata: { arena: name, arena_check: shared.check },
   };
-  const json = { name: arena, arena: true, parallelism: MAX_PAIRS, items, template };
-  return call("/v1/batches", { method: "POST", json });
+  return { name, arena: true, parallelism: MAX_PAIRS, items, template };
 }

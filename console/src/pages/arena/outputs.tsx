@@ -3,7 +3,6 @@ import { path } from "../../api/http.ts";
 import type { Task } from "../../api/types.ts";
 import { Files } from "../../content/files.tsx";
 import { Markdown } from "../../content/markdown.tsx";
-import { useTenant } from "../../hooks/tenant.ts";
 import { succeeded, type Contender } from "../../lib/arena.ts";
 import { answerOf, filesOf } from "../../lib/output.ts";
 import { Figures, Outcome } from "../../tasks/outcome.tsx";
@@ -14,18 +13,17 @@ function verdict(task: Task): (typeof STATUSES)["completed"] {
   return task.status === "completed" ? { label: "Failed the check", tone: "bad" } : STATUSES[task.status];
 }
 
-export function Outputs({ contenders }: { contenders: Contender[] }) {
+export function Outputs({ contenders, nameOf }: { contenders: Contender[]; nameOf: (harness: string) => string }) {
   return (
     <div class="outputs">
       {contenders.map((contender) => (
-        <Column key={contender.runs[0]?.id} {...contender} />
+        <Column key={contender.runs[0]?.id} name={nameOf(contender.harnessId)} {...contender} />
       ))}
     </div>
   );
 }
 
-function Column({ harnessId, model, runs }: Contender) {
-  const name = useTenant().harnessName(harnessId);
+function Column({ name, model, runs }: Contender & { name: string }) {
   const [chosen, setChosen] = useState(0);
   const task = runs[chosen] ?? runs[0]!;
   const { label, tone } = verdict(task);

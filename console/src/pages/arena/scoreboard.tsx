@@ -1,4 +1,3 @@
-import { useTenant } from "../../hooks/tenant.ts";
 import { mean, type Contender, type Figure } from "../../lib/arena.ts";
 import { count, dollars, duration } from "../../lib/format.ts";
 import { Badge } from "../../ui/badges.tsx";
@@ -6,20 +5,22 @@ import { Table } from "../../ui/page.tsx";
 
 const FIGURES: { figure: Figure; label: string; format: (value: number | null) => string }[] = [
   { figure: "cost_usd", label: "Cost", format: dollars },
-  { figure: "tokens", label: "Tokens", format: count },
+  { figure: "tokens", label: "Tokens", format: (value) => count(value && Math.round(value)) },
   { figure: "duration_ms", label: "Time", format: duration },
   { figure: "steps", label: "Steps", format: count },
 ];
 
-export function Scoreboard({ contenders }: { contenders: Contender[] }) {
-  const { harnessName } = useTenant();
+export function Scoreboard({ contenders, nameOf }: { contenders: Contender[]; nameOf: (harness: string) => string }) {
   return (
     <section class="stack tight" aria-label="Scores">
       <Table columns={["Contender", "Succeeded", ...FIGURES.map(({ label }) => label)]}>
         {contenders.map((contender) => (
           <tr key={contender.runs[0]?.id}>
-            <td>
-              <b>{harnessName(contender.harnessId)}</b> <span class="muted">{contender.model}</span>
+            <td class="main">
+              <b class="clip" title={nameOf(contender.harnessId)}>
+                {nameOf(contender.harnessId)}
+              </b>
+              <small class="clip">{contender.model}</small>
             </td>
             <td>
               <Successes {...contender} />
@@ -28,7 +29,7 @@ export function Scoreboard({ contenders }: { contenders: Contender[] }) {
               const value = mean(contender, figure);
               const highest = Math.max(...contenders.map((each) => mean(each, figure) ?? 0));
               return (
-                <td key={figure} class="score">
+                <td key={figure} class="meter score">
                   {format(value)}
                   <progress aria-hidden="true" max={highest || 1} value={value ?? 0} />
                 </td>
@@ -37,7 +38,10 @@ export function Scoreboard({ contenders }: { contenders: Contender[] }) {
           </tr>
         ))}
       </Table>
-      <small>Each figure is the mean of a contender's finished runs, whether or not they succeeded.</small>
+      <small>
+        Each figure is the mean of a contender's finished runs, whether or not they succeeded. Time includes any wait
+        for a Pod, so a harness with warm Pods has a head start.
+      </small>
     </section>
   );
 }

@@ -33,20 +33,23 @@ function extended(pairs: Pair[], harnesses: Harness[]): Pair[] {
 
 function Setup({ harnesses }: { harnesses: Harness[] }) {
   const firstPairs = extended([defaultPair(harnesses)], harnesses);
-  const [plan, setPlan] = useDraft<Plan>("arena-plan", {
+  const [draft, setPlan] = useDraft<Plan>("arena-plan", {
     name: "",
     pairs: firstPairs,
     runs: 1,
     check: "",
     moreTasks: [],
   });
+  // A draft can name a harness that has been deleted since.
+  const present = draft.pairs.filter((pair) => harnesses.some(({ id }) => id === pair.harness));
+  const plan = { ...draft, pairs: present.length > 0 ? present : firstPairs };
   const change = (changes: Partial<Plan>) => setPlan({ ...plan, ...changes });
   const { name, pairs, runs, check, moreTasks } = plan;
   const start = async (messages: UserMessage[]) => {
-    const comparison = await launch(plan, messages);
+    const comparison = await launch(plan, messages, harnesses);
     // The contenders stay for the next comparison, and what belongs to this one's tasks goes.
     change({ name: "", check: "", moreTasks: [] });
-    return `/arena/${comparison.name}`;
+    return `/arena/${comparison}`;
   };
 
   return (
@@ -98,7 +101,6 @@ function Setup({ harnesses }: { harnesses: Harness[] }) {
           <input maxLength={63} value={name} onInput={(event) => change({ name: event.currentTarget.value })} />
         </Field>
       </section>
-      <MoreTasks tasks={moreTasks} onChange={(moreTasks) => change({ moreTasks })} />
       <Composer
         draftKey="arena"
         placeholder="The task that every contender gets"
@@ -106,6 +108,7 @@ function Setup({ harnesses }: { harnesses: Harness[] }) {
         onSend={start}
         needsModifier
       />
+      <MoreTasks tasks={moreTasks} onChange={(moreTasks) => change({ moreTasks })} />
     </>
   );
 }
