@@ -38,7 +38,7 @@ export function Routes({ route: { path, query } }: { route: Route }) {
       return canRun && !isMember ? <ArenaPage /> : <Missing needs="runner" />;
     case "batches":
       if (isMember) return <Missing needs="viewer" />;
-      return id ? <BatchPage name={id} /> : <BatchesPage />;
+      return id ? <BatchPage name={id} query={query} /> : <BatchesPage />;
     case "triggers":
       if (isMember) return <Missing needs="viewer" />;
       return id ? <TriggerPage name={id} /> : <TriggersPage />;
@@ -51,11 +51,11 @@ export function Routes({ route: { path, query } }: { route: Route }) {
       if (isMember) return <Missing needs="viewer" />;
       return id ? <EnvironmentPage id={id} /> : <EnvironmentsPage />;
     case "memories":
-      return id ? <MemoryPage key={id} id={id} /> : <MemoriesPage />;
+      return id ? <MemoryPage id={id} query={query} /> : <MemoriesPage />;
     case "bases":
       return <BasesPage />;
     case "usage":
-      return <UsagePage query={query} />;
+      return isMember ? <Missing needs="viewer" /> : <UsagePage query={query} />;
     case "keys":
       return isAdmin ? <KeysPage /> : <Missing needs="admin" />;
     default:

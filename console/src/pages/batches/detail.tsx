@@ -5,7 +5,7 @@ import type { Batch, BatchItem, BatchItemPage } from "../../api/types.ts";
 import { useAction } from "../../hooks/action.ts";
 import { useGet } from "../../hooks/load.ts";
 import { usePages } from "../../hooks/pages.ts";
-import { navigate } from "../../hooks/route.ts";
+import { chosen, navigate, setQuery } from "../../hooks/route.ts";
 import { useTenant } from "../../hooks/tenant.ts";
 import { writeCsv } from "../../lib/csv.ts";
 import { count, dollars } from "../../lib/format.ts";
@@ -16,13 +16,13 @@ import { Confirm } from "../../ui/dialog.tsx";
 import { Icon } from "../../ui/icon.tsx";
 import { Page, Table } from "../../ui/page.tsx";
 import { Pager } from "../../ui/pager.tsx";
-import { Await, Failure, Notice } from "../../ui/states.tsx";
+import { Await, Empty, Failure, Notice } from "../../ui/states.tsx";
 import { PhaseBadge } from "./list.tsx";
 
 const POLL_MS = 1500;
 const FILTERS = { all: "All", running: "Running", completed: "Completed", failed: "Failed" };
 
-export function BatchPage({ name }: { name: string }) {
+export function BatchPage({ name, query }: { name: string; query: URLSearchParams }) {
   const batch = useGet<Batch>(path`/v1/batches/${name}`, POLL_MS);
   return (
     <Page title={name} actions={batch.data && <Actions batch={batch.data} onChanged={batch.reload} />}>
@@ -30,7 +30,7 @@ export function BatchPage({ name }: { name: string }) {
         {(batch) => (
           <>
             <Progress {...batch} />
-            <Items name={name} />
+            <Items name={name} filter={chosen(FILTERS, query.get("state"), "all")} />
           </>
         )}
       </Await>
@@ -104,13 +104,12 @@ function Progress(batch: Batch) {
   );
 }
 
-function Items({ name }: { name: string }) {
-  const [filter, setFilter] = useState<keyof typeof FILTERS>("all");
-  const pages = usePages();
+function Items({ name, filter }: { name: string; filter: keyof typeof FILTERS }) {
+  const pages = usePages("items");
   const state = filter === "all" ? "" : `&state=${filter}`;
   const listing = useGet<BatchItemPage>(path`/v1/batches/${name}/items?cursor=${pages.cursor}` + state, POLL_MS);
   const choose = (filter: keyof typeof FILTERS) => {
-    setFilter(filter);
+    setQuery({ state: filter === "all" ? "" : filter });
     pages.reset();
   };
   return (
@@ -119,29 +118,33 @@ function Items({ name }: { name: string }) {
         <Segments label="Items" options={FILTERS} value={filter} onChange={choose} />
       </div>
       <Await value={listing}>
-        {({ items, next_cursor }) => (
-          <>
-            <Table columns={["Item", "Status", "Result", "#Cost"]}>
-              {items.map(({ number, item, state, attempt, details }) => (
-                <tr key={number}>
-                  <td class="main">
-                    <span class="clip" title={JSON.stringify(item, null, 1)}>
-                      {number}. {Object.values(item).join(" ")}
-                    </span>
-                  </td>
-                  <td>
-                    <RunBadge state={state} details={details} /> {attempt > 1 && <small>try {attempt}</small>}
-                  </td>
-                  <td>
-                    <RunResult details={details} />
-                  </td>
-                  <td class="number">{dollars(details.cost_usd)}</td>
-                </tr>
-              ))}
-            </Table>
-            <Pager pages={pages} next={next_cursor} />
-          </>
-        )}
+        {({ items, next_cursor }) =>
+          items.length === 0 && !pages.back ? (
+            <Empty icon="batch" title={filter === "all" ? "No items yet" : `No ${filter} items`} />
+          ) : (
+            <>
+              <Table columns={["Item", "Status", "Result", "#Cost"]}>
+                {items.map(({ number, item, state, attempt, details }) => (
+                  <tr key={number}>
+                    <td class="main">
+                      <span class="clamp verbatim" title={JSON.stringify(item, null, 1)}>
+                        {number}. {Object.values(item).join(" ")}
+                      </span>
+                    </td>
+                    <td>
+                      <RunBadge state={state} details={details} /> {attempt > 1 && <small>try {attempt}</small>}
+                    </td>
+                    <td>
+                      <RunResult details={details} />
+                    </td>
+                    <td class="number">{dollars(details.cost_usd)}</td>
+                  </tr>
+                ))}
+              </Table>
+              <Pager pages={pages} next={next_cursor} />
+            </>
+          )
+        }
       </Await>
     </>
   );

@@ -41,7 +41,7 @@ export function BatchesPage() {
 
 /** The comparisons, or else the other batches. */
 export function BatchTable({ isArena, empty }: { isArena: boolean; empty?: ComponentChildren }) {
-  const pages = usePages();
+  const pages = usePages("batches");
   const listing = useGet<BatchPage>(path`/v1/batches?arena=${String(isArena)}&limit=25&cursor=${pages.cursor}`, 3000);
   return (
     <Await value={listing}>

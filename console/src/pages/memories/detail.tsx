@@ -8,10 +8,10 @@ import { Confirm, FormDialog } from "../../ui/dialog.tsx";
 import { Page } from "../../ui/page.tsx";
 import { Await } from "../../ui/states.tsx";
 import { Grants } from "./grants.tsx";
-import { Memories, MemoryFields, NewMemory, readMemoryFields } from "./list.tsx";
+import { Memories, MEMORY_FIELDS, MemoryFields, NewMemory, readMemoryFields } from "./list.tsx";
 import { Records } from "./records.tsx";
 
-export function MemoryPage({ id }: { id: string }) {
+export function MemoryPage({ id, query }: { id: string; query: URLSearchParams }) {
   const { canRun } = useTenant();
   const url = path`/v1/memories/${id}`;
   const loaded = useGet<Memory>(url, 5000);
@@ -39,13 +39,13 @@ export function MemoryPage({ id }: { id: string }) {
         {({ children }) => (
           <>
             {children.count > 0 && <Memories parent={id} />}
-            <Records id={id} canWrite={may("write")} canErase={may("delete")} />
+            <Records id={id} text={query.get("search") ?? ""} canWrite={may("write")} canErase={may("delete")} />
             {may("delete") && <Grants id={id} />}
           </>
         )}
       </Await>
       {open === "edit" && (
-        <FormDialog title="Edit memory" verb="Save" onSubmit={save} onClose={close}>
+        <FormDialog title="Edit memory" verb="Save" onSubmit={save} onClose={close} fields={MEMORY_FIELDS}>
           <MemoryFields memory={memory} />
         </FormDialog>
       )}

@@ -9,6 +9,7 @@ import { Field, Table } from "../../ui/page.tsx";
 import { Await, Failure } from "../../ui/states.tsx";
 
 const PRIVILEGES = ["read", "write", "create", "delete"];
+const FIELDS = { principal: "“Who”, unless it names a harness,", privileges: "A grant" };
 const GROUPS = ["group:member", "group:viewer", "group:runner", "group:admin"];
 
 export function Grants({ id }: { id: string }) {
@@ -34,7 +35,7 @@ export function Grants({ id }: { id: string }) {
             <Table columns={["Who", "May", ""]}>
               {data.map((grant) => (
                 <tr key={grant.id}>
-                  <td>{nameOf(grant.principal)}</td>
+                  <td class="main verbatim">{nameOf(grant.principal)}</td>
                   <td>{grant.privileges.join(", ")}</td>
                   <td class="number">
                     {grant.inherited ? (
@@ -67,7 +68,7 @@ function NewGrant({ id, onGranted, onClose }: { id: string; onGranted: () => Pro
     }
   }
   return (
-    <FormDialog title="Grant access" verb="Grant" onSubmit={grant} onClose={onClose}>
+    <FormDialog title="Grant access" verb="Grant" onSubmit={grant} onClose={onClose} fields={FIELDS}>
       <Field label="Who" hint="A harness, a role's group, or a principal such as member:key:backend.">
         <input required list="principals" value={who} onInput={(event) => setWho(event.currentTarget.value)} />
       </Field>
@@ -76,7 +77,7 @@ function NewGrant({ id, onGranted, onClose }: { id: string; onGranted: () => Pro
           <option key={name} value={name} />
         ))}
       </datalist>
-      <div class="checks">
+      <div class="row apart">
         {PRIVILEGES.map((name) => (
           <label key={name} class="check">
             <input name={name} type="checkbox" defaultChecked={name === "read"} /> {name}

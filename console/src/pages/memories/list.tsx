@@ -5,12 +5,15 @@ import { useGet } from "../../hooks/load.ts";
 import { usePages } from "../../hooks/pages.ts";
 import { navigate } from "../../hooks/route.ts";
 import { useTenant } from "../../hooks/tenant.ts";
+import { NOT_BLANK } from "../../lib/fields.ts";
 import { count } from "../../lib/format.ts";
 import { FormDialog } from "../../ui/dialog.tsx";
 import { Icon } from "../../ui/icon.tsx";
 import { Field, Page, Table } from "../../ui/page.tsx";
 import { Pager } from "../../ui/pager.tsx";
 import { Await, Empty } from "../../ui/states.tsx";
+
+export const MEMORY_FIELDS = { name: "The name", description: "The description" };
 
 export function MemoriesPage() {
   const { canRun } = useTenant();
@@ -27,7 +30,7 @@ export function MemoriesPage() {
 
 /** Without a parent, those whose parent the caller cannot see. */
 export function Memories({ parent }: { parent?: string }) {
-  const pages = usePages();
+  const pages = usePages("memories");
   const query = new URLSearchParams({ limit: "50", cursor: pages.cursor, ...(parent && { parent }) });
   const listing = useGet<MemoryPage>(`/v1/memories?${query}`, 5000);
   return (
@@ -37,13 +40,15 @@ export function Memories({ parent }: { parent?: string }) {
           <Empty icon="thought" title="No memories yet" />
         ) : (
           <>
-            <Table columns={["Name", "Description", "#Records", "#Children", "You may"]}>
+            <Table columns={[parent ? "Memories inside" : "Name", "#Records", "#Memories", "You may"]}>
               {data.map((each) => (
-                <tr key={each.id}>
-                  <td>
-                    <a href={path`#/memories/${each.id}`}>{each.name}</a>
+                <tr key={each.id} class="linked">
+                  <td class="main">
+                    <a class="clip" href={path`#/memories/${each.id}`}>
+                      {each.name}
+                    </a>
+                    <small class="clip">{each.description}</small>
                   </td>
-                  <td class="muted">{each.description}</td>
                   <td class="number">{count(each.records.count)}</td>
                   <td class="number">{count(each.children.count)}</td>
                   <td class="muted">{each.privileges.join(", ")}</td>
@@ -71,7 +76,13 @@ export function NewMemory({ parent }: { parent?: string }) {
         <Icon name="plus" /> {title}
       </button>
       {isOpen && (
-        <FormDialog title={title} verb="Create memory" onSubmit={create} onClose={() => setOpen(false)}>
+        <FormDialog
+          title={title}
+          verb="Create memory"
+          onSubmit={create}
+          onClose={() => setOpen(false)}
+          fields={MEMORY_FIELDS}
+        >
           <MemoryFields />
         </FormDialog>
       )}
@@ -87,7 +98,7 @@ export function MemoryFields({ memory }: { memory?: Memory }) {
   return (
     <>
       <Field label="Name">
-        <input name="name" required autocomplete="off" defaultValue={memory?.name} />
+        <input name="name" {...NOT_BLANK} autocomplete="off" defaultValue={memory?.name} />
       </Field>
       <Field label="Description" hint="An agent reads this to decide whether to look inside.">
         <textarea name="description" defaultValue={memory?.description} />

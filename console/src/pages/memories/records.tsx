@@ -5,6 +5,7 @@ import { LongText } from "../../content/code.tsx";
 import { useAction } from "../../hooks/action.ts";
 import { useGet, useLoad } from "../../hooks/load.ts";
 import { usePages } from "../../hooks/pages.ts";
+import { setQuery } from "../../hooks/route.ts";
 import { useTenant } from "../../hooks/tenant.ts";
 import { Ago, Badge } from "../../ui/badges.tsx";
 import { Confirm, Dialog, FormDialog } from "../../ui/dialog.tsx";
@@ -28,10 +29,14 @@ function textOf({ content }: MemoryRecord): string {
   return parts.map(line).join("\n");
 }
 
-export function Records({ id, ...rights }: { id: string } & Rights) {
+function summaryOf(record: MemoryRecord): string {
+  const text = record.title || textOf(record);
+  return text.length > SUMMARY_LENGTH ? `${text.slice(0, SUMMARY_LENGTH)}…` : text;
+}
+
+export function Records({ id, text, ...rights }: { id: string; text: string } & Rights) {
   const url = path`/v1/memories/${id}`;
-  const pages = usePages();
-  const [text, setText] = useState("");
+  const pages = usePages("records");
   const [opened, setOpened] = useState<MemoryRecord>();
   const [isWriting, setWriting] = useState(false);
   const search = async (signal: AbortSignal): Promise<MemoryRecordPage> => {
@@ -45,14 +50,21 @@ export function Records({ id, ...rights }: { id: string } & Rights) {
   const onSearch = (event: Event) => {
     event.preventDefault();
     pages.reset();
-    setText((new FormData(event.currentTarget as HTMLFormElement).get("text") as string).trim());
+    setQuery({ search: (new FormData(event.currentTarget as HTMLFormElement).get("text") as string).trim() });
   };
   const remember = (json: unknown) => request(`${url}/records`, { method: "POST", json }).then(listing.reload);
   return (
     <section class="stack">
       <h2>Records</h2>
       <form class="row" role="search" onSubmit={onSearch}>
-        <input class="grow" type="search" name="text" aria-label="Search" placeholder="Search it and all inside it" />
+        <input
+          class="grow"
+          type="search"
+          name="text"
+          defaultValue={text}
+          aria-label="Search"
+          placeholder="Search it and all inside it"
+        />
         <button>Search</button>
         {rights.canWrite && (
           <button type="button" onClick={() => setWriting(true)}>
@@ -92,12 +104,12 @@ function Writer({ record: { written_by: writer } }: { record: MemoryRecord }) {
 function Row({ record, onOpen }: { record: MemoryRecord; onOpen: () => void }) {
   return (
     <tr>
-      <td class="verbatim">{(record.title ?? textOf(record)).slice(0, SUMMARY_LENGTH)}</td>
+      <td class="main verbatim">{summaryOf(record)}</td>
       <td>
         {record.type} {record.attributes.standing === true && <Badge tone="good">Standing</Badge>}
         {record.status === "forgotten" && <Badge tone="plain">Forgotten</Badge>}
       </td>
-      <td class="muted">
+      <td class="muted aside">
         <Writer record={record} />
       </td>
       <td class="muted">
@@ -191,7 +203,13 @@ function Editor({ record, onSave, onClose }: EditorProps) {
     return onSave({ title: field("title"), content: isPlain ? field("content") : undefined, attributes: { standing } });
   };
   return (
-    <FormDialog title={record ? "Revise record" : "New record"} verb="Save" onSubmit={save} onClose={onClose}>
+    <FormDialog
+      title={record ? "Revise record" : "New record"}
+      verb="Save"
+      onSubmit={save}
+      onClose={onClose}
+      fields={{ title: "The title" }}
+    >
       <Field label="Title">
         <input name="title" autocomplete="off" defaultValue={record?.title} />
       </Field>

@@ -19,7 +19,7 @@ const CAUSES = { schedule: "Schedule", webhook: "Webhook", manual: "By hand" };
 export function TriggerPage({ name }: { name: string }) {
   const { principal, canRun, isAdmin } = useTenant();
   const home = path`/v1/triggers/${principal.tenant}/${name}`;
-  const pages = usePages();
+  const pages = usePages("firings");
   const trigger = useGet<Trigger>(home, POLL_MS);
   const firings = useGet<FiringPage>(home + path`/firings?cursor=${pages.cursor}`, POLL_MS);
   const action = useAction();
