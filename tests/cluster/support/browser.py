@@ -77,7 +77,8 @@ class Console:
         self.open(route)
         self.page.get_by_label("API key").fill(key or os.environ["UHP_API_KEY"])
         self.page.keyboard.press("Enter")
-        expect(self.button("Sign out")).to_be_visible()
+        # On a phone it is in the closed menu.
+        expect(self.page.get_by_label("Sign out", exact=True)).to_be_attached()
 
     def button(self, name, within=None):
         return (within or self.page).get_by_role("button", name=name, exact=True)
@@ -114,6 +115,13 @@ class Console:
     def close_dialog(self):
         self.page.keyboard.press("Escape")
         expect(self.dialog).to_have_count(0)
+
+    def hidden_columns(self):
+        """The headings that are beyond the window's right edge."""
+        beyond = (
+            "all => all.filter(each => each.getBoundingClientRect().right > innerWidth).map(each => each.innerText)"
+        )
+        return self.main.locator("th").evaluate_all(beyond)
 
     def stored(self):
         """All that a script in the page could find."""
