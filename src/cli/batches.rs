@@ -8,7 +8,7 @@ use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::{Map, Value, json};
 
-use super::client::{Client, ClientError};
+use super::client::{Client, may_pass};
 use super::follow::TIMEOUT;
 use super::output::{self, Formatting, Stream, TableFormat, cell, dollars, local_time, one_line};
 use super::text;
@@ -103,28 +103,37 @@ async fn steer(client: &Client, name: &str, action: &str) -> anyhow::Result<()> 
     Ok(output::print(&format!("{}\n", progress(&batch)))?)
 }
 
-/// Shows the batch's progress on standard error until it has ended, and returns it then. It waits out a restart of the server.
+/// Shows the batch's progress on standard error until it has ended, and returns it then.
 pub async fn follow(client: &Client, name: &str) -> anyhow::Result<Value> {
     let mut shown = String::new();
+    let show = |batch: &Value| {
+        let line = progress(batch);
+        if line != shown {
+            if Stream::Err.is_terminal() && !shown.is_empty() {
+                output::erase_last_note();
+            }
+            output::note(&line);
+            shown = line;
+        }
+    };
+    let batch = await_end(client, name, show).await?;
+    output::note(&one_line(text(&batch["message"])));
+    Ok(batch)
+}
+
+/// Reads the batch until it has ended, and returns it then. It waits out a restart of the server.
+pub async fn await_end(client: &Client, name: &str, mut show: impl FnMut(&Value)) -> anyhow::Result<Value> {
     let mut answered = Instant::now();
     loop {
         match client.get(&["batches", name]).await {
             Ok(batch) => {
                 answered = Instant::now();
-                let line = progress(&batch);
-                if line != shown {
-                    if Stream::Err.is_terminal() && !shown.is_empty() {
-                        output::erase_last_note();
-                    }
-                    output::note(&line);
-                    shown = line;
-                }
+                show(&batch);
                 if matches!(text(&batch["phase"]), "Completed" | "Failed" | "Cancelled") {
-                    output::note(&one_line(text(&batch["message"])));
                     return Ok(batch);
                 }
             }
-            Err(error) if error.downcast_ref().is_some_and(ClientError::may_pass) && answered.elapsed() < TIMEOUT => {}
+            Err(error) if may_pass(&error) && answered.elapsed() < TIMEOUT => {}
             Err(error) => return Err(error),
         }
         tokio::time::sleep(POLL_PERIOD).await;

@@ -1,4 +1,4 @@
-//! `uhpctl harnesses` and `usage`.
+//! `uhpctl harnesses`, `usage` and `budgets`.
 
 use clap::Args;
 use jiff::civil::Date;
@@ -90,4 +90,16 @@ pub async fn usage(client: &Client, options: UsageOptions) -> anyhow::Result<()>
     output::note(&format!("{}, from {} to {}", text(&report["tenant"]), text(&report["from"]), text(&report["to"])));
     let heading = options.group_by.join(" / ").to_uppercase();
     Ok(output::print(&output::table([&heading, "CALLS", "INPUT", "CACHED", "OUTPUT", "COST"], rows))?)
+}
+
+pub async fn budgets(client: &Client, Formatting { format }: Formatting) -> anyhow::Result<()> {
+    let listing = client.get(&["budgets"]).await?;
+    let headings = ["HARNESS", "PERIOD", "LIMIT", "SPENT", "LEFT"];
+    Ok(output::list(format, items(&listing["budgets"]), headings, |budget| {
+        let [limit, spent, left] = ["limit", "spent", "left"].map(|field| match budget[field].as_f64() {
+            Some(tokens) if budget["unit"] == "tokens" => format!("{tokens:.0} tokens"),
+            amount => dollars(amount),
+        });
+        [budget["harness"].as_str().unwrap_or("(all)").to_owned(), cell(&budget["period"]), limit, spent, left]
+    })?)
 }

@@ -106,13 +106,23 @@ impl Client {
 
     /// All that a listing has under `field`, from each of its pages.
     pub async fn get_all(&self, path: &[&str], query: &[(&str, &str)], field: &str) -> anyhow::Result<Vec<Value>> {
+        self.get_pages(path, &[query, &[("limit", "1000")]].concat(), field, "next_cursor").await
+    }
+
+    /// The same, for a listing that has the next page's cursor under `next`.
+    pub async fn get_pages(
+        &self,
+        path: &[&str],
+        query: &[(&str, &str)],
+        field: &str,
+        next: &str,
+    ) -> anyhow::Result<Vec<Value>> {
         let mut all = Vec::new();
         let mut cursor = String::new();
         loop {
-            let page =
-                self.call(Method::GET, path, &[query, &[("limit", "1000"), ("cursor", &cursor)]].concat()).await?;
+            let page = self.call(Method::GET, path, &[query, &[("cursor", &cursor)]].concat()).await?;
             all.extend_from_slice(items(&page[field]));
-            cursor = text(&page["next_cursor"]).to_owned();
+            cursor = text(&page[next]).to_owned();
             if cursor.is_empty() {
                 return Ok(all);
             }
@@ -126,6 +136,11 @@ impl Client {
     fn server(&self) -> String {
         self.base.origin().ascii_serialization()
     }
+}
+
+/// Whether the call is worth repeating, as while a server restarts.
+pub fn may_pass(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(ClientError::may_pass)
 }
 
 pub fn has_status(error: &anyhow::Error, status: StatusCode) -> bool {

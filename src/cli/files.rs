@@ -7,15 +7,15 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use reqwest::Method;
 use serde_json::Value;
-use tempfile::NamedTempFile;
 
 use super::client::Client;
+use super::connection::Target;
 use super::output::{self, Formatting, Stream, cell, local_time};
-use super::{items, lookup, text};
+use super::{items, lookup, platform, text};
 
 #[derive(Args)]
 pub struct Options {
-    /// A session's id, or that of one of its responses
+    /// A session's id, or the name or the id of one of its tasks
     id: String,
     /// Files to print, or with --to to download [default: list them all]
     names: Vec<String>,
@@ -29,8 +29,9 @@ pub struct Options {
     formatting: Formatting,
 }
 
-pub async fn fetch(client: &Client, options: Options) -> anyhow::Result<()> {
-    let listing = client.get(&["sessions", &lookup::session_id(client, &options.id).await?, "files"]).await?;
+pub async fn fetch(client: &Client, target: &Target, options: Options) -> anyhow::Result<()> {
+    let session_id = lookup::session_id(client, target, &options.id).await?;
+    let listing = client.get(&["sessions", &session_id, "files"]).await?;
     let all = items(&listing["files"]);
     let named = |name: &String| {
         all.iter().rfind(|file| file["filename"] == *name).with_context(|| format!("the session has no file '{name}'"))
@@ -74,8 +75,7 @@ async fn save(client: &Client, file: &Value, folder: &Path, replaces: bool) -> a
     ensure!(replaces || path.symlink_metadata().is_err(), "{} exists; --force replaces it", path.display());
     let parent = path.parent().unwrap_or(folder);
     std::fs::create_dir_all(parent)?;
-    let usual_mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-    let mut partial: NamedTempFile = tempfile::Builder::new().permissions(usual_mode).tempfile_in(parent)?;
+    let mut partial = platform::new_file_in(parent)?;
     download(client, file, &mut partial).await?;
     partial.persist(&path)?;
     Ok(path)
@@ -85,6 +85,7 @@ async fn save(client: &Client, file: &Value, folder: &Path, replaces: bool) -> a
 fn place(folder: &Path, name: &str) -> anyhow::Result<PathBuf> {
     let is_inside = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
     ensure!(is_inside && !name.is_empty(), "its name leads out of the folder");
+    ensure!(Path::new(name).iter().all(platform::is_plain_name), "this system takes no file of that name");
     let mut way = Path::new(name).ancestors().skip(1).filter(|step| !step.as_os_str().is_empty());
     ensure!(!way.any(|step| folder.join(step).is_symlink()), "its name leads through a symbolic link");
     Ok(folder.join(name))
@@ -100,7 +101,7 @@ async fn download(client: &Client, file: &Value, sink: &mut impl Write) -> anyho
     Ok(sink.flush()?)
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 

@@ -196,18 +196,9 @@ async fn harness_id(client: &Client, name: &str) -> anyhow::Result<String> {
     Ok(task::harness_id(client, Some(name)).await?.unwrap_or_default())
 }
 
-/// This chapter of UHP pages with `data` and `next`.
+/// This chapter of UHP pages with `data` and `next`, and has lower limits than the others.
 async fn pages(client: &Client, path: &[&str], query: &[(&str, &str)]) -> anyhow::Result<Vec<Value>> {
-    let mut all = Vec::new();
-    let mut cursor = String::new();
-    loop {
-        let page = client.call(Method::GET, path, &[query, &[("cursor", &cursor)]].concat()).await?;
-        all.extend_from_slice(items(&page["data"]));
-        cursor = text(&page["next"]).to_owned();
-        if cursor.is_empty() {
-            return Ok(all);
-        }
-    }
+    client.get_pages(path, query, "data", "next").await
 }
 
 fn print_id(made: &Value) -> std::io::Result<()> {

@@ -1,5 +1,6 @@
 //! `uhpctl`. It reads UHP's objects as plain JSON, so that it works with any server's.
 
+mod applied;
 mod arena;
 mod batches;
 mod catalog;
@@ -11,18 +12,26 @@ mod environments;
 mod files;
 mod follow;
 mod installation;
+mod keyboard;
 mod keys;
+mod logs;
 mod lookup;
 mod memories;
+mod messages;
+mod model_calls;
 mod output;
+mod platform;
 mod progress;
 mod render;
 mod response;
 mod run;
+mod run_options;
 mod sessions;
+mod status;
 mod task;
 mod triggers;
 mod verify;
+mod wait;
 
 use std::io;
 use std::process::ExitCode;
@@ -61,17 +70,25 @@ enum Command {
 #[derive(Subcommand)]
 enum ApiCommand {
     /// Run a task and print its answer. Fails unless the task completes
-    Run(run::Options),
-    /// Talk to a harness, a task for each line
+    Run(Box<run::Options>),
+    /// Talk to a harness, a task for each line. What you type while one runs is sent to it
     Chat(chat::Options),
+    /// Add a message to a running task. If that cannot take it, it runs as the session's next task
+    Send(messages::Options),
+    /// Wait for tasks or batches to end. Fails as soon as one does not complete, or fails its check
+    Wait(wait::Options),
+    /// Show what a task is doing now, and where its time and money have gone
+    Status(status::Options),
     /// Show what a task or a session has done
-    Logs(sessions::LogOptions),
+    Logs(logs::Options),
+    /// List or print the model calls that a task's harness has kept. It needs the role admin
+    ModelCalls(model_calls::Options),
     /// Stop a task, or the running task of a session
     Cancel {
-        /// A response's or a session's id
+        /// A task's name, or the id of a response or a session
         id: String,
     },
-    /// List or delete sessions
+    /// List, rename or delete sessions
     Sessions(sessions::Options),
     /// List or download a session's artifacts
     Files(files::Options),
@@ -89,6 +106,8 @@ enum ApiCommand {
     Keys(keys::Options),
     /// Show tokens and cost
     Usage(catalog::UsageOptions),
+    /// Show what is left of the daily and monthly budgets
+    Budgets(output::Formatting),
     /// Run one task on several harnesses, and compare the results
     Arena(arena::Options),
     /// Check that harnesses work with their real providers. It says first what that may cost
@@ -141,21 +160,26 @@ async fn execute(command: Command, target: &Target) -> anyhow::Result<ExitCode> 
 
 async fn call(command: ApiCommand, client: &Client, target: &Target) -> anyhow::Result<ExitCode> {
     match command {
-        ApiCommand::Run(options) => return run::run(client, options).await,
+        ApiCommand::Run(options) => return run::run(client, target, *options).await,
         ApiCommand::Arena(options) => return arena::compare(client, options).await,
         ApiCommand::Verify(options) => return verify::verify(client, target, options).await,
-        ApiCommand::Chat(options) => return chat::converse(client, options).await,
+        ApiCommand::Chat(options) => return chat::converse(client, target, options).await,
+        ApiCommand::Wait(options) => return wait::wait(client, target, options).await,
         ApiCommand::Batches(options) => return batches::manage(client, options).await,
         ApiCommand::Triggers(options) => triggers::manage(client, options).await,
-        ApiCommand::Logs(options) => sessions::logs(client, options).await,
-        ApiCommand::Cancel { id } => sessions::cancel(client, &id).await,
-        ApiCommand::Sessions(options) => sessions::manage(client, options).await,
-        ApiCommand::Files(options) => files::fetch(client, options).await,
+        ApiCommand::Send(options) => messages::send(client, target, options).await,
+        ApiCommand::Status(options) => status::show(client, target, options).await,
+        ApiCommand::Logs(options) => logs::show(client, target, options).await,
+        ApiCommand::ModelCalls(options) => model_calls::show(client, target, options).await,
+        ApiCommand::Cancel { id } => sessions::cancel(client, target, &id).await,
+        ApiCommand::Sessions(options) => sessions::manage(client, target, options).await,
+        ApiCommand::Files(options) => files::fetch(client, target, options).await,
         ApiCommand::Harnesses(options) => catalog::harnesses(client, options).await,
         ApiCommand::Environments(options) => environments::manage(client, options).await,
         ApiCommand::Memories(options) => memories::manage(client, options).await,
         ApiCommand::Keys(options) => keys::manage(client, options).await,
         ApiCommand::Usage(options) => catalog::usage(client, options).await,
+        ApiCommand::Budgets(formatting) => catalog::budgets(client, formatting).await,
     }
     .map(|()| ExitCode::SUCCESS)
 }

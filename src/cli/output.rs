@@ -8,6 +8,8 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
+use super::platform::has_escape_codes;
+
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub enum Format {
     #[default]
@@ -59,7 +61,7 @@ impl Stream {
         let is_declined = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
         let code = match tone {
-            _ if is_declined || !self.is_terminal() => None,
+            _ if is_declined || !self.is_terminal() || !has_escape_codes() => None,
             Tone::Plain => None,
             Tone::Faint => Some(2),
             Tone::Strong => Some(1),
@@ -95,7 +97,9 @@ pub fn note(line: &str) {
 
 /// For a terminal, so that the next note takes the place of a short one.
 pub fn erase_last_note() {
-    let _ = io::stderr().write_all(b"\x1b[A\x1b[2K");
+    if has_escape_codes() {
+        let _ = io::stderr().write_all(b"\x1b[A\x1b[2K");
+    }
 }
 
 /// Prints `objects` as a JSON array, or as a table with a row for each.
@@ -161,6 +165,10 @@ pub fn cell(value: &Value) -> String {
 pub fn local_time(unix_seconds: &Value) -> String {
     let moment = unix_seconds.as_i64().and_then(|seconds| Timestamp::from_second(seconds).ok());
     moment.map(|moment| moment.to_zoned_datetime(TimeZone::system()).strftime("%F %R").to_string()).unwrap_or_default()
+}
+
+pub fn seconds(milliseconds: &Value) -> String {
+    milliseconds.as_f64().map(|time| format!("{:.1} s", time / 1000.0)).unwrap_or_default()
 }
 
 pub fn dollars(amount: Option<f64>) -> String {

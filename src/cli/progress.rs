@@ -5,8 +5,8 @@ use std::io;
 
 use serde_json::Value;
 
-use super::output::{Stream, Tone, cell, dollars, one_line};
-use super::response::{cause, has_ended, joined, question};
+use super::output::{Stream, Tone, cell, dollars, one_line, seconds};
+use super::response::{has_ended, joined, question, status_and_cause};
 use super::{items, text};
 use crate::text::clip;
 
@@ -44,6 +44,12 @@ impl Progress {
     pub fn response(&mut self, response: &Value) -> io::Result<()> {
         items(&response["output"]).iter().try_for_each(|item| self.item(item))?;
         self.end_line()
+    }
+
+    /// A remark on a line of its own, between the task's words.
+    pub fn aside(&mut self, line: &str) -> io::Result<()> {
+        self.end_line()?;
+        Stream::Err.show(Tone::Warning, &format!("{line}\n"))
     }
 
     fn item(&mut self, item: &Value) -> io::Result<()> {
@@ -93,27 +99,27 @@ impl Progress {
 
 /// How the task ended, what it used, and the ids to carry on with.
 pub fn report(response: &Value) {
-    let status = text(&response["status"]);
+    let _ = report_to(Stream::Err, response);
+}
+
+pub fn report_to(stream: Stream, response: &Value) -> io::Result<()> {
     let usage = &response["usage"];
     let metadata = &response["metadata"];
-    let tone = match status {
+    let tone = match text(&response["status"]) {
         "completed" => Tone::Good,
         "failed" => Tone::Bad,
         _ => Tone::Warning,
     };
     let facts = [
-        response["uhpop_duration_ms"].as_f64().map(|time| format!("{:.1} s", time / 1000.0)).unwrap_or_default(),
+        seconds(&response["uhpop_duration_ms"]),
         usage["total_tokens"].as_u64().map(|tokens| format!("{tokens} tokens")).unwrap_or_default(),
         dollars(usage["uhpop_cost_usd"].as_f64()),
         cell(&response["id"]),
         cell(&metadata["session_id"]),
     ];
     let facts: Vec<_> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
-    let mut lines = vec![(tone, format!("{status}: {}", cause(response)).trim_end_matches(": ").to_owned())];
-    let check = &metadata["uhpop_check"];
-    if check["passed"] == false {
-        lines.push((Tone::Bad, format!("The check failed:\n{}", text(&check["output"]).trim_end())));
-    }
+    let mut lines = vec![(tone, status_and_cause(response))];
+    lines.extend(findings(metadata));
     if let Some(options) = question(response).map(|question| items(&question["options"])) {
         lines.extend(
             options
@@ -122,7 +128,30 @@ pub fn report(response: &Value) {
         );
     }
     lines.push((Tone::Faint, facts.join(" · ")));
-    for (tone, line) in lines {
-        let _ = Stream::Err.show(tone, &format!("{line}\n"));
+    lines.into_iter().try_for_each(|(tone, line)| stream.show(tone, &format!("{line}\n")))
+}
+
+/// What a response's metadata says of the work around the agent's.
+fn findings(metadata: &Value) -> Vec<(Tone, String)> {
+    let mut lines = Vec::new();
+    for (what, result) in [("setup", &metadata["uhpop_setup"]), ("check", &metadata["uhpop_check"])] {
+        if result["passed"] == false {
+            lines.push((Tone::Bad, format!("The {what} failed:\n{}", text(&result["output"]).trim_end())));
+        }
     }
+    for refusal in items(&metadata["uhpop_refusals"]) {
+        lines.push((Tone::Warning, format!("Refused {}: {}", text(&refusal["target"]), text(&refusal["reason"]))));
+    }
+    let ignored = items(&metadata["ignored_fields"]).iter().map(text).collect::<Vec<_>>().join(", ");
+    for (tone, label, value) in [
+        (Tone::Warning, "The server ignored ", ignored.as_str()),
+        (Tone::Warning, "", text(&metadata["uhpop_budget"])),
+        (Tone::Faint, "The agent's standard error:\n", text(&metadata["uhpop_stderr"]).trim_end()),
+        (Tone::Plain, "Pushed to ", text(&metadata["uhpop_git"]["branch"])),
+        (Tone::Plain, "Pull request: ", text(&metadata["uhpop_git"]["pull_request_url"])),
+        (Tone::Plain, "", text(&metadata["uhpop_git_note"])),
+    ] {
+        lines.extend((!value.is_empty()).then(|| (tone, format!("{label}{value}"))));
+    }
+    lines
 }

@@ -36,3 +36,13 @@ pub fn cause(response: &Value) -> String {
         error => format!("{} ({})", text(&error["message"]), text(&error["code"])),
     }
 }
+
+/// Its status, and why it did not complete.
+pub fn status_and_cause(response: &Value) -> String {
+    format!("{}: {}", text(&response["status"]), cause(response)).trim_end_matches(": ").to_owned()
+}
+
+/// The status of a session's latest response, or `input_required` where the server tells that apart.
+pub fn state_of(session: &Value) -> &str {
+    session["uhpop_state"].as_str().unwrap_or(text(&session["status"]))
+}

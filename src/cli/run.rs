@@ -7,8 +7,10 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::client::Client;
+use super::connection::Target;
 use super::output::{self, Format, Formatting, Stream};
 use super::progress::{self, Progress};
+use super::run_options::{Accounting, Git};
 use super::task::{self, Ending, Settings};
 use super::{INTERRUPTED, lookup, response, text};
 
@@ -31,7 +33,7 @@ pub struct Options {
     memory: Option<String>,
     #[command(flatten)]
     settings: Settings,
-    /// Continue after this response, or this session's latest
+    /// Continue after this task or response, or this session's latest
     #[arg(long = "continue", short = 'c', value_name = "ID")]
     previous: Option<String>,
     /// Take the prompt as the answer to the question that was asked there
@@ -51,10 +53,14 @@ pub struct Options {
     quiet: bool,
     #[command(flatten)]
     formatting: Formatting,
+    #[command(flatten)]
+    git: Git,
+    #[command(flatten)]
+    accounting: Accounting,
 }
 
-pub async fn run(client: &Client, options: Options) -> anyhow::Result<ExitCode> {
-    let mut request = request(client, &options).await?;
+pub async fn run(client: &Client, target: &Target, options: Options) -> anyhow::Result<ExitCode> {
+    let mut request = request(client, target, &options).await?;
     let format = options.formatting.format;
     if options.detach {
         request["background"] = json!(true);
@@ -94,7 +100,7 @@ pub async fn run(client: &Client, options: Options) -> anyhow::Result<ExitCode> 
     })
 }
 
-async fn request(client: &Client, options: &Options) -> anyhow::Result<Value> {
+async fn request(client: &Client, target: &Target, options: &Options) -> anyhow::Result<Value> {
     let prompt = task::prompt(&options.prompt)?;
     let harness = task::harness_id(client, options.harness.as_deref()).await?;
     let mut request = options.settings.request(harness.as_deref(), options.model.as_deref());
@@ -104,9 +110,11 @@ async fn request(client: &Client, options: &Options) -> anyhow::Result<Value> {
     if let Some(id) = &options.memory {
         request["metadata"]["memory"] = json!(id);
     }
+    options.git.add_to(&mut request);
+    options.accounting.add_to(&mut request);
     request["input"] = json!([task::message(&prompt, &options.settings.upload(client).await?)]);
     if let Some(id) = &options.previous {
-        let previous = lookup::latest_response(client, id).await?;
+        let previous = lookup::latest_response(client, target, id).await?;
         request["previous_response_id"] = previous["id"].clone();
         if options.answer {
             let question = response::question(&previous).with_context(|| format!("{id} did not end on a question"))?;

@@ -9,12 +9,11 @@ use clap::Args;
 use reqwest::multipart::{Form, Part};
 use reqwest::{Method, Response};
 use serde_json::{Value, json};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::client::{Client, ClientError};
 use super::follow::{Follower, TIMEOUT};
-use super::{items, text};
+use super::{items, platform, text};
 use crate::net::{self, Backoff};
 use crate::text::from_saved;
 
@@ -38,17 +37,13 @@ pub struct Settings {
 impl Settings {
     /// A request without input.
     pub fn request(&self, harness_id: Option<&str>, model: Option<&str>) -> Value {
-        let mut request = json!({
+        without_nulls(json!({
             "model": model,
             "instructions": self.instructions,
             "max_step": self.max_step,
             "timeout_seconds": self.timeout,
             "metadata": harness_id.map(|id| json!({"harness_id": id})),
-        });
-        if let Some(fields) = request.as_object_mut() {
-            fields.retain(|_, value| !value.is_null());
-        }
-        request
+        }))
     }
 
     /// The files, as parts of a message.
@@ -59,6 +54,13 @@ impl Settings {
         }
         Ok(parts)
     }
+}
+
+pub fn without_nulls(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
 }
 
 async fn upload(client: &Client, path: &Path) -> anyhow::Result<Value> {
@@ -116,8 +118,12 @@ pub async fn harness_id(client: &Client, name: Option<&str>) -> anyhow::Result<O
     anyhow::bail!("there is no harness '{name}'; there are: {}", known.join(", "))
 }
 
-/// Sends it again if the connection breaks, where the server promises not to run it twice.
 pub async fn submit(client: &Client, request: &Value) -> anyhow::Result<Response> {
+    post_once(client, &["responses"], request).await
+}
+
+/// Sends it again if the connection breaks, where the server promises not to act on it twice.
+pub async fn post_once(client: &Client, path: &[&str], body: &Value) -> anyhow::Result<Response> {
     let can_repeat = match client.get(&["uhp"]).await {
         Ok(discovery) => discovery["capabilities"]["idempotency"] == true,
         Err(error) if matches!(error.downcast_ref(), Some(ClientError::Unreachable { .. })) => return Err(error),
@@ -127,7 +133,7 @@ pub async fn submit(client: &Client, request: &Value) -> anyhow::Result<Response
     let started = Instant::now();
     let mut backoff = Backoff::up_to(Duration::from_secs(1));
     loop {
-        let post = client.request(Method::POST, &["responses"], &[]).header("idempotency-key", &key).json(request);
+        let post = client.request(Method::POST, path, &[]).header("idempotency-key", &key).json(body);
         match client.send(post).await {
             Err(ClientError::Unreachable { .. }) if can_repeat && started.elapsed() < TIMEOUT => backoff.pause().await,
             answer => return Ok(answer?),
@@ -145,15 +151,30 @@ pub struct Ending {
 #[error("interrupted, and the task may still be running")]
 pub struct Interrupted;
 
-/// Runs a task to its end. Ctrl-C cancels it, and a second Ctrl-C stops waiting for that.
+/// A task to see through.
+pub enum Start {
+    Request(Value),
+    /// With its response's id.
+    Running(String),
+}
+
+/// Runs a task to its end, as [`see_through`] does.
 pub async fn perform(
     client: &Client,
-    mut request: Value,
+    request: Value,
+    show: impl FnMut(&Value) -> std::io::Result<()>,
+) -> anyhow::Result<Ending> {
+    see_through(client, Start::Request(request), show).await
+}
+
+/// Shows a task's events until it ends. Ctrl-C cancels it, and a second Ctrl-C stops waiting for that.
+pub async fn see_through(
+    client: &Client,
+    start: Start,
     mut show: impl FnMut(&Value) -> std::io::Result<()>,
 ) -> anyhow::Result<Ending> {
-    request["stream"] = json!(true);
     // From before the task exists, so that no Ctrl-C leaves it running unseen.
-    let mut interrupts = signal(SignalKind::interrupt())?;
+    let mut interrupts = platform::interrupts()?;
     let interrupted = CancellationToken::new();
     let named = CancellationToken::new();
     let mut show = |event: &Value| {
@@ -161,10 +182,15 @@ pub async fn perform(
         show(event)
     };
     let work = async {
-        let opened = submit(client, &request).await?;
-        let mut follower = Follower::new(client, None);
+        let (mut follower, opened) = match start {
+            Start::Request(mut request) => {
+                request["stream"] = json!(true);
+                (Follower::new(client, None), Some(submit(client, &request).await?))
+            }
+            Start::Running(id) => (Follower::new(client, Some(&id)), None),
+        };
         tokio::select! {
-            response = follower.follow(Some(opened), &mut show) => return response,
+            response = follower.follow(opened, &mut show) => return response,
             _ = async { tokio::join!(interrupted.cancelled(), named.cancelled()) } => {}
         }
         let id = follower.response_id.clone().context("the server did not name the task")?;

@@ -5,14 +5,13 @@ use std::time::Duration;
 use anyhow::anyhow;
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::plan::{Plan, Slot};
 use super::results::Run;
 use super::{Options, Outcome};
 use crate::cli::client::{Client, TIMEOUT, has_status};
 use crate::cli::task::Interrupted;
-use crate::cli::{batches, output, text};
+use crate::cli::{batches, output, platform, text};
 use crate::crd::{MAX_ITEMS, MAX_PARALLELISM};
 use crate::template::escape;
 
@@ -32,7 +31,7 @@ pub async fn run(client: &Client, options: &Options, plan: &Plan, name: &str) ->
         return Ok(None);
     }
     // From before the batch exists, so that no Ctrl-C leaves it running unseen.
-    let mut interrupts = signal(SignalKind::interrupt())?;
+    let mut interrupts = platform::interrupts()?;
     let post = client.request(Method::POST, &["batches"], &[]).json(&describe(options, plan, name)).timeout(TIMEOUT);
     match client.json(post).await {
         Err(error) if WITHOUT_BATCHES.iter().any(|status| has_status(&error, *status)) => return Ok(None),

@@ -14,7 +14,6 @@ use std::process::ExitCode;
 use clap::{Args, value_parser};
 use futures::{StreamExt, stream};
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use self::checks::Check;
@@ -25,6 +24,7 @@ use self::trial::Trial;
 use super::INTERRUPTED;
 use super::client::Client;
 use super::connection::Target;
+use super::keyboard::Keyboard;
 use super::output::{self, Format, Formatting, Stream, Tone};
 
 #[derive(Args)]
@@ -78,7 +78,7 @@ pub async fn verify(client: &Client, target: &Target, options: Options) -> anyho
 }
 
 fn on_ctrl_c() -> io::Result<CancellationToken> {
-    let mut interrupts = signal(SignalKind::interrupt())?;
+    let mut interrupts = super::platform::interrupts()?;
     let token = CancellationToken::new();
     let interrupted = token.clone();
     tokio::spawn(async move {
@@ -102,7 +102,7 @@ async fn agree_on_cost(client: &Client, options: &Options, checks: &[Check]) -> 
     output::note(&estimate::notice(&estimates));
     if !options.yes && io::stdin().is_terminal() {
         Stream::Err.show(Tone::Strong, "Go on? [y/N] ")?;
-        let answer = tokio::task::spawn_blocking(super::chat::read_line).await??.unwrap_or_default();
+        let answer = Keyboard::default().line().await?.unwrap_or_default();
         anyhow::ensure!(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), "nothing was run");
     }
     Ok(Some(subjects))
