@@ -3,52 +3,55 @@
 //! `docs/concepts.md` the words that they use.
 //!
 //! A module imports only from those that are declared after it. `tests/tools/test_imports.py` enforces that.
+//! On other systems than Linux, the crate has only the client and the modules that it needs.
 
 // An optimised build needs it for the futures that start a Pod.
 #![recursion_limit = "256"]
+// The client uses only a part of the modules that it shares.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
 
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 pub mod operator;
 
 // The servers.
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod api;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod broker;
 
 // What only the leader runs.
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod controller;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod gc;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod scheduler;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod webhooks;
 
 // What every replica runs.
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod admission;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod turn;
 
 // The APIs and webhooks of GitHub, GitLab and Gitea.
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod forge;
 
 // The operator's parts.
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod environments;
 
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod catalog;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod memories;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod package;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod pod;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod quota;
 
 // The client, which knows the operator by its API, its resources and its configuration.
@@ -65,21 +68,29 @@ mod trigger;
 mod template;
 
 // Kubernetes, and the settings.
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod cluster;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 pub mod config;
+// The client reads only the tenants' settings. The others need the engine.
+#[cfg(all(feature = "operator", not(target_os = "linux")))]
+mod config {
+    mod tenants;
+    pub(crate) use tenants::*;
+}
 #[cfg(feature = "operator")]
 pub mod crd;
 
 // In the Pod.
+#[cfg(target_os = "linux")]
 pub mod runner;
 
 // The built-in agent.
+#[cfg(target_os = "linux")]
 pub mod engine;
 
 // The ledger and the blobs.
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod store;
 
 // The settings that are stored with a turn.
@@ -87,16 +98,16 @@ mod store;
 mod spec;
 
 // What bounds the operator's memory.
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod memory_budget;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod semaphores;
 
 // Shared types and plumbing. What is public here is so for the binaries and their tests, and not a stable interface.
 #[doc(hidden)]
 pub mod link;
 mod options;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 #[doc(hidden)]
 pub mod telemetry;
 #[doc(hidden)]
@@ -117,9 +128,9 @@ pub mod text;
 #[cfg(test)]
 mod testing;
 
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 #[doc(hidden)]
 pub use api::openapi_document;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 #[doc(hidden)]
 pub use package::{Folder, Outline, PluginError};

@@ -1,5 +1,8 @@
 //! The operator's command line.
 
+#[cfg(not(target_os = "linux"))]
+compile_error!("uhp-operator runs only on Linux. Build the client alone, with --bin uhpctl");
+
 use std::io::{BufReader, BufWriter, IsTerminal, stdin, stdout};
 use std::path::PathBuf;
 

@@ -1,5 +1,8 @@
 //! PID 1 of a session Pod, and with arguments the small programs that go with it.
 
+#[cfg(not(target_os = "linux"))]
+compile_error!("uhp-runner runs only on Linux. Build the client alone, with --bin uhpctl");
+
 use uhp_operator::runner;
 
 #[tokio::main(flavor = "current_thread")]
