@@ -38,13 +38,16 @@ def populate() -> setups.Json:
         # A user with labels, a transcript, a function's call, and a webhook that is still being tried.
         kube = Kube("team-a")
         request = {
-            "model": kube.harness(notify=[webhook(kube, "http://127.0.0.1/")]),
+            "model": kube.harness(notify=[webhook(kube, "http://127.0.0.1/")], keepModelCalls={"hours": 720}),
             "input": call("get_weather", city="Oslo"),
             "tools": [{"type": "function", "name": "get_weather"}],
             "user": "ada",
             "metadata": {"project": "tides"},
         }
         calling = api.read(ok(api.post("/openai/v1/responses", json=request)))
+        # It stays queued, since its session waits for the function's result.
+        ok(api.post(f"/v1/responses/{calling['id']}/messages", json={"input": "And in Bergen?"}))
+        ok(api.patch(f"/v1/sessions/{calling['metadata']['session_id']}", json={"title": "Weather"}))
         # A batch and a trigger, with an item and a firing that have ended.
         trigger = Trigger(kube, api, "{{ item.name }}", webhook={}, batch={"items": items("hi")})
         trigger.await_end(trigger.send({})["firing"])

@@ -1,6 +1,9 @@
 //! The budgets that several tasks share: those of a day, of a month and of a batch.
 
+use kube::ResourceExt;
+
 use crate::cluster::Tenant;
+use crate::crd::{BudgetPeriod, BudgetUnit, BudgetUse};
 use crate::provider::Allowance;
 use crate::store::{self, BatchRef, Ledger};
 
@@ -33,6 +36,30 @@ pub async fn exhausted(
         }
     }
     Ok(None)
+}
+
+/// Each limit of the tenant's daily and monthly budgets, and then of its harnesses' by name, with how much is used.
+pub async fn measure(ledger: &Ledger, tenant: &Tenant) -> store::Result<Vec<BudgetUse>> {
+    let harnesses = tenant.harnesses.store.state();
+    let of_harnesses =
+        harnesses.iter().filter_map(|found| Some((Some(found.name_any()), found.0.as_ref().ok()?.spec.budget?)));
+    let mut budgets: Vec<_> = of_harnesses.chain([(None, tenant.policy().budget)]).collect();
+    budgets.sort_by(|(one, _), (other, _)| one.cmp(other));
+
+    let today = store::today();
+    let mut uses = Vec::new();
+    for (harness, budget) in budgets {
+        for (period, since, allowance) in
+            [(BudgetPeriod::Day, today, budget.day), (BudgetPeriod::Month, today.first_of_month(), budget.month)]
+        {
+            let Some(Allowance { tokens, usd }) = allowance else { continue };
+            let spend = ledger.spend_since(&tenant.namespace, harness.as_deref(), None, since).await?;
+            let of = |unit, limit, spent| BudgetUse::new(harness.clone(), period, unit, limit, spent);
+            uses.extend(usd.map(|limit| of(BudgetUnit::Usd, limit, spend.cost.usd())));
+            uses.extend(tokens.map(|limit| of(BudgetUnit::Tokens, limit as f64, spend.tokens as f64)));
+        }
+    }
+    Ok(uses)
 }
 
 /// Whether any budget that binds the harness's tasks is in dollars, so that each model needs a price.

@@ -151,6 +151,7 @@ impl Admission {
             scope: None,
             openai_client: None,
             transcript: None,
+            message_id: None,
         }));
         let opening = Opening { checkpoint: Some(work.root), ..Opening::default() };
         let mut new = self.new_turn(request, source, &harness, plan, (work.files, settings), Some(opening));

@@ -284,6 +284,7 @@ impl Admission {
             task_uid,
             receipt: submission.as_ref().map(|submission| submission.receipt.clone()),
             principal: submission.as_ref().map(|submission| submission.principal.clone()),
+            message_id: submission.as_ref().and_then(|submission| submission.message_id.clone()),
             transcript: submission.and_then(|submission| submission.transcript),
             metadata: request.metadata,
             plan,

@@ -70,6 +70,7 @@ impl Admission {
             batch: None,
             environment: settings.environment.clone(),
             memory: settings.memory.clone(),
+            keep_model_calls_hours: spec.keep_model_calls.filter(|_| request.store).map(|keep| keep.hours),
         }
     }
 }

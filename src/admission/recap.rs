@@ -86,8 +86,11 @@ pub fn after_unheard(unheard: &str, request: &str) -> String {
     )
 }
 
-fn line(Record { exchange, tools, changes, response, .. }: Record) -> Value {
+fn line(Record { exchange, tools, changes, messages, response, .. }: Record) -> Value {
     let mut line = json!({"user": clip(&exchange.user, MAX_TEXT_BYTES)});
+    if !messages.is_empty() {
+        line["user_added"] = clip(&messages.join("\n\n"), MAX_TEXT_BYTES).into();
+    }
     let call =
         |call: &Value| json!([call["name"], clip(call["arguments"].as_str().unwrap_or_default(), MAX_ARGUMENT_BYTES)]);
     if !tools.is_empty() {

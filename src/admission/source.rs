@@ -22,6 +22,8 @@ pub struct Submission {
     pub scope: Option<UserScope>,
     pub openai_client: Option<OpenaiClient>,
     pub transcript: Option<Transcript>,
+    /// The queued message that the task is made of.
+    pub message_id: Option<String>,
 }
 
 impl Source<'_> {

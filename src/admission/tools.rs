@@ -75,13 +75,24 @@ fn is_known(base: &Base, name: &str) -> bool {
         || base.tools.iter().flat_map(|(kind, tools)| tools.iter().chain([kind])).any(|tool| names_tool(name, tool))
 }
 
+/// What is wrong with a name that the base does not know. `None` if it may well be that of a server's tool.
+fn why_unknown(base: &Base, name: &str, has_servers: bool) -> Option<String> {
+    if name.contains('(') {
+        return Some(format!("'{name}' names no tool, since a rule cannot depend on a call's arguments"));
+    }
+    let is_misspelling = |tool: &String| strsim::damerau_levenshtein(&name.to_lowercase(), &tool.to_lowercase()) == 1;
+    let is_doubtful =
+        !has_servers || base.tools.iter().flat_map(|(kind, tools)| tools.iter().chain([kind])).any(is_misspelling);
+    is_doubtful.then(|| format!("the base has no tool '{name}'"))
+}
+
 /// Settings that have no effect on this base.
 pub fn unhonoured(base: &Base, spec: &HarnessSpec, has_servers: bool) -> Vec<String> {
     let has_servers = has_servers || spec.engine.as_ref().is_some_and(|engine| !engine.mcp_servers.is_empty());
     let lists = [("tools", spec.tools.as_deref().unwrap_or_default()), ("disabledTools", &spec.disabled_tools)];
-    let unknown = lists.into_iter().filter(|_| !has_servers).flat_map(|(field, names)| {
+    let unknown = lists.into_iter().flat_map(|(field, names)| {
         let unknown = names.iter().filter(|name| !SELECTORS.contains(&name.as_str()) && !is_known(base, name));
-        unknown.map(move |name| format!("{field}: the base has no tool '{name}'"))
+        unknown.filter_map(move |name| Some(format!("{field}: {}", why_unknown(base, name, has_servers)?)))
     });
     let steps = (base.text_tool_calls && spec.max_step.is_some())
         .then(|| "maxStep: the base's tool calls cannot be counted".to_owned());
@@ -113,6 +124,14 @@ mod tests {
         let (blocks, unhonoured) = blocked(json!({"base": "", "tools": ["*"], "disabledTools": ["Bash", "Nonesuch"]}));
         assert_eq!(blocks, ["exec_command Hard", "write_stdin Instruction"]);
         assert_eq!(unhonoured, ["disabledTools: the base has no tool 'Nonesuch'"]);
+    }
+
+    #[test]
+    fn beside_a_server_only_a_rule_on_arguments_and_a_misspelling_are_known_to_be_wrong() {
+        let base = json!({"label": "", "image": "", "adapter": "codex", "command": [], "apis": [], "tools": {"bash": ["Bash"]}});
+        let base = serde_json::from_value(base).unwrap();
+        let is_wrong = ["Bash(rm:*)", "bsah", "create_issue"].map(|name| why_unknown(&base, name, true).is_some());
+        assert_eq!(is_wrong, [true, true, false]);
     }
 
     #[test]

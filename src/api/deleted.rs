@@ -35,6 +35,7 @@ pub enum Kind {
     UhpopKey,
     UhpopUser,
     UhpopBatch,
+    UhpopMessage,
 }
 
 impl Deleted {

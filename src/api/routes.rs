@@ -9,8 +9,9 @@ use utoipa_axum::routes;
 
 use super::auth::Access;
 use super::{
-    Server, auth, bases, batches, deliveries, environments, files, harnesses, keys, lifecycle, mcp, memories, openai,
-    openapi, probes, providers, query, sessions, sharing, signing_keys, tasks, triggers, usage, users,
+    Server, auth, bases, batches, budgets, deliveries, environments, files, harnesses, keys, lifecycle, mcp, memories,
+    messages, model_calls, openai, openapi, probes, providers, query, sessions, sharing, signing_keys, tasks, timeline,
+    triggers, usage, users,
 };
 use crate::config::Role;
 
@@ -67,14 +68,22 @@ fn own() -> Vec<Route> {
         AnyRole => harnesses::models::catalog,
         AnyRole => providers::list,
         Needs(Viewer) => usage::report,
+        Needs(Viewer) => budgets::list,
         NeedsOrOwns(Runner) => tasks::create,
         NeedsOrOwns(Viewer) => tasks::read,
         NeedsOrOwns(Runner) => tasks::delete,
         NeedsOrOwns(Viewer) => tasks::input_items,
         NeedsOrOwns(Runner) => tasks::cancel,
         NeedsOrOwns(Runner) => tasks::hand_off,
-        NeedsOrOwns(Viewer) => sessions::list,
+        NeedsOrOwns(Viewer) => timeline::read,
+        Needs(Admin) => model_calls::list,
+        Needs(Admin) => model_calls::read,
+        NeedsOrOwns(Runner) => messages::create,
+        NeedsOrOwns(Viewer) => messages::list,
+        NeedsOrOwns(Runner) => messages::withdraw,
+        NeedsOrOwns(Viewer) => sessions::listing::list,
         NeedsOrOwns(Viewer) => sessions::read,
+        NeedsOrOwns(Runner) => sessions::rename,
         NeedsOrOwns(Runner) => sessions::delete,
         NeedsOrOwns(Runner) => sessions::delete_trace,
         NeedsOrOwns(Viewer) => sessions::turns,
@@ -264,14 +273,22 @@ mod tests {
         viewer member GET    /v1/models
         viewer member GET    /v1/providers
         viewer -      GET    /v1/usage
+        viewer -      GET    /v1/budgets
         runner owner  POST   /v1/responses
         viewer owner  GET    /v1/responses/{id}
         runner owner  DELETE /v1/responses/{id}
         viewer owner  GET    /v1/responses/{id}/input_items
         runner owner  POST   /v1/responses/{id}/cancel
         runner owner  POST   /v1/responses/{id}/handoff
+        viewer owner  GET    /v1/responses/{id}/timeline
+        admin  -      GET    /v1/responses/{id}/model_calls
+        admin  -      GET    /v1/responses/{id}/model_calls/{call_id}
+        runner owner  POST   /v1/responses/{id}/messages
+        viewer owner  GET    /v1/sessions/{id}/messages
+        runner owner  DELETE /v1/sessions/{id}/messages/{message_id}
         viewer owner  GET    /v1/sessions
         viewer owner  GET    /v1/sessions/{id}
+        runner owner  PATCH  /v1/sessions/{id}
         runner owner  DELETE /v1/sessions/{id}
         runner owner  DELETE /v1/traces/{id}
         viewer owner  GET    /v1/sessions/{id}/turns

@@ -56,6 +56,7 @@ pub async fn submit(
                 scope: principal.scope.clone(),
                 openai_client,
                 transcript,
+                message_id: None,
             }));
             let admission = server.admission.clone();
             let tenant = principal.tenant.clone();

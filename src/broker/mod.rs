@@ -7,8 +7,10 @@ mod engine;
 mod environment;
 mod git;
 mod identity;
+mod kept_call;
 mod mcp;
 mod memories;
+mod messages;
 mod model_call;
 mod oauth;
 mod storage;
@@ -56,6 +58,7 @@ pub fn router(broker: Broker) -> Router {
         .route("/uhp/v1/environment/root", get(environment::root))
         .route("/uhp/v1/environment/blobs/{digest}", get(environment::blob))
         .route("/uhp/v1/mcp/{name}", any(mcp::forward))
+        .route("/uhp/v1/messages", post(messages::take))
         .route("/uhp/v1/tunnels/{authority}", get(egress::tunnel))
         .route("/uhp/v1/git/{position}/{*route}", any(git::forward))
         .route("/uhp/v1/pushed", post(git::pushed))

@@ -12,6 +12,7 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::time::{sleep, timeout};
 use tracing::Span;
 
+use super::kept_call::KeptCall;
 use super::usage::UsageRecorder;
 use super::vetting::vet;
 use super::{Broker, BrokerError};
@@ -19,6 +20,7 @@ use crate::catalog::{Answer, Route, Unavailable};
 use crate::cluster::Tenant;
 use crate::link::{Budget, Cause, Fact, Outcome};
 use crate::memory_budget::{MEMORY, Purpose, Reservation};
+use crate::net::sse;
 use crate::provider::{self, Call, ErrorAnswer, MAX_BODY_BYTES};
 use crate::quota;
 use crate::redact::Redactor;
@@ -75,7 +77,10 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
         Ok(vetted) => vetted,
         Err(why) => return Err(fail_call(&turn, &call, StatusCode::BAD_REQUEST, why).await),
     };
+    let kept_call =
+        if call.generates { KeptCall::begin(&broker, &tenant, &turn.turn, &model, &body).await } else { None };
     let exchange = Exchange {
+        kept_call,
         broker,
         turn: turn.clone(),
         call,
@@ -112,6 +117,7 @@ struct Exchange {
     headers: HeaderMap,
     body: Bytes,
     is_streamed: bool,
+    kept_call: Option<KeptCall>,
     charge: OwnedSemaphorePermit,
     /// Given back with `body`, as the answer begins.
     _memory: Reservation,
@@ -148,7 +154,7 @@ impl ProviderError {
 }
 
 impl Exchange {
-    async fn run(self, first: Route, fallbacks: Vec<Route>) -> Result<Response, BrokerError> {
+    async fn run(mut self, first: Route, fallbacks: Vec<Route>) -> Result<Response, BrokerError> {
         let count = fallbacks.len();
         let mut kept: Option<(Route, ProviderError)> = None;
         for (index, route) in [first].into_iter().chain(fallbacks).enumerate() {
@@ -164,17 +170,18 @@ impl Exchange {
             );
             let time_limit = if index < count && self.is_streamed { FALLBACK_TIMEOUT } else { Duration::MAX };
             let answer = tokio::select! {
-                answer = self.attempt(&route, &span, time_limit) => answer,
-                () = after_turn(&self.turn) => {
+                answer = self.attempt(&route, &span, time_limit) => Some(answer),
+                () = after_turn(&self.turn) => None,
+            };
+            let failure = match answer {
+                Some(Ok(answer)) => return Ok(self.pass_on(&route, answer, span)),
+                Some(Err(failure)) => failure,
+                None => {
                     if self.call.generates {
                         self.usage_recorder(&route, Redactor::default(), span).close().await;
                     }
                     return Err(BrokerError::turn_over());
                 }
-            };
-            let failure = match answer {
-                Ok(answer) => return Ok(self.pass_on(&route, answer, span)),
-                Err(failure) => failure,
             };
             let is_final = index == 0 && failure.lies_in_request();
             // A failure that may pass is kept over a later one, so that the call is tried again.
@@ -185,13 +192,27 @@ impl Exchange {
                 break;
             }
         }
-        match kept.ok_or_else(BrokerError::turn_over)? {
-            (route, ProviderError::Error(error)) => pass_on_error(&self.turn, &self.call, &route, error).await,
-            (route, ProviderError::Unreachable(why)) => {
+        let (route, failure) = kept.ok_or_else(BrokerError::turn_over)?;
+        self.keep_failure(&failure).await;
+        match failure {
+            ProviderError::Error(error) => pass_on_error(&self.turn, &self.call, &route, error).await,
+            ProviderError::Unreachable(why) => {
                 let message = format!("Provider '{}' could not be reached: {why}", route.name);
                 Err(fail_call(&self.turn, &self.call, StatusCode::BAD_GATEWAY, message).await)
             }
         }
+    }
+
+    async fn keep_failure(&mut self, failure: &ProviderError) {
+        let Some(mut kept_call) = self.kept_call.take() else { return };
+        match failure {
+            ProviderError::Error(error) => {
+                kept_call.answer_begins(error.status.as_u16(), false);
+                kept_call.add(error.body.as_bytes());
+            }
+            ProviderError::Unreachable(why) => kept_call.add(why.as_bytes()),
+        }
+        kept_call.end(&Redactor::default()).await;
     }
 
     async fn attempt(&self, route: &Route, span: &Span, time_limit: Duration) -> Result<Answer, ProviderError> {
@@ -221,7 +242,7 @@ impl Exchange {
         Err(ProviderError::Error(ErrorAnswer { body: redactor.redact(&error.body), ..error }))
     }
 
-    fn usage_recorder(&self, route: &Route, redactor: Redactor, span: Span) -> UsageRecorder {
+    fn usage_recorder(&mut self, route: &Route, redactor: Redactor, span: Span) -> UsageRecorder {
         UsageRecorder {
             turn: self.turn.clone(),
             ledger: self.broker.ledger.clone(),
@@ -233,10 +254,14 @@ impl Exchange {
             span,
             redactor,
             tally: Default::default(),
+            kept: self.kept_call.take(),
         }
     }
 
-    fn pass_on(self, route: &Route, Answer { response, redactor }: Answer, span: Span) -> Response {
+    fn pass_on(mut self, route: &Route, Answer { response, redactor }: Answer, span: Span) -> Response {
+        if let Some(kept_call) = &mut self.kept_call {
+            kept_call.answer_begins(response.status().as_u16(), sse::is_event_stream(&response));
+        }
         let usage_recorder = self.usage_recorder(route, redactor, span);
         let Self { turn, call, charge, .. } = self;
         let status = response.status();

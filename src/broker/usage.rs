@@ -9,6 +9,7 @@ use futures::{Stream, StreamExt};
 use tokio::sync::mpsc;
 use tracing::Span;
 
+use super::kept_call::KeptCall;
 use super::model_call::{MAX_QUOTED_BYTES, after_turn};
 use crate::link::Fact;
 use crate::provider::{Cost, Price, Reading, Spend, Tokens};
@@ -32,6 +33,7 @@ pub struct UsageRecorder {
     pub span: Span,
     pub redactor: Redactor,
     pub tally: Tally,
+    pub kept: Option<KeptCall>,
 }
 
 #[derive(Default)]
@@ -86,6 +88,9 @@ impl UsageRecorder {
     pub async fn close(mut self) {
         self.book(self.total()).await;
         self.span.end();
+        if let Some(kept) = self.kept {
+            kept.end(&self.redactor).await;
+        }
     }
 
     async fn note(&mut self, chunk: io::Result<(Bytes, Reading)>) -> io::Result<Bytes> {
@@ -93,6 +98,9 @@ impl UsageRecorder {
             self.fail(&root_cause(error)).await;
         }
         let (bytes, reading) = chunk?;
+        if let Some(kept) = &mut self.kept {
+            kept.add(&bytes);
+        }
         self.tally.chunks += 1;
         self.tally.cache_write_1h = reading.cache_write_1h;
         if reading.tokens != self.tally.recorded {

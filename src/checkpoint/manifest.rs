@@ -1,9 +1,12 @@
 //! What a checkpoint says about its files. These types are a stored format: pages are postcard,
 //! in which the order of fields and variants counts.
 
+#[cfg(target_os = "linux")]
 use std::ffi::OsStr;
 use std::ops::Add;
+#[cfg(target_os = "linux")]
 use std::os::unix::ffi::OsStrExt;
+#[cfg(target_os = "linux")]
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -124,6 +127,7 @@ pub enum Role {
 }
 
 impl Entry {
+    #[cfg(target_os = "linux")]
     pub fn path(&self) -> &Path {
         as_path(&self.path)
     }
@@ -140,6 +144,7 @@ impl Entry {
     }
 }
 
+#[cfg(target_os = "linux")]
 pub(super) fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }

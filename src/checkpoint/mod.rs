@@ -9,16 +9,21 @@
 mod artifact;
 mod blob;
 mod manifest;
+#[cfg(target_os = "linux")]
 mod restore;
+#[cfg(target_os = "linux")]
 mod scan;
 #[cfg(test)]
 mod tests;
+#[cfg(target_os = "linux")]
 mod tree;
 
 pub use artifact::Artifact;
 pub use blob::{Blob, Chunk, Digest, MAX_BLOB_BYTES, MAX_RAW_BYTES, unpack};
 pub use manifest::{Entry, Kind, Page, Role, Root, Size, decode_page, pages_of};
+#[cfg(target_os = "linux")]
 pub use restore::restore;
+#[cfg(target_os = "linux")]
 pub use tree::{Saved, Tree};
 
 use std::io;

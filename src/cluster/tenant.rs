@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Cache, secret_text};
 use crate::config::TenantPolicy;
 use crate::crd::{
-    DEFAULT_ANNOTATION, Harness, HarnessBatch, HarnessTask, HarnessTrigger, MANAGED_BY_LABEL, OPERATOR_NAME,
+    BudgetUse, DEFAULT_ANNOTATION, Harness, HarnessBatch, HarnessTask, HarnessTrigger, MANAGED_BY_LABEL, OPERATOR_NAME,
     SecretKeyRef, StorageStatus, USE_LABEL,
 };
 use crate::uhp::id;
@@ -49,6 +49,8 @@ pub struct Tenant {
     pub has_landlock: Mutex<HashMap<String, bool>>,
     /// What its harnesses show of its storage quota. Only the leader measures it.
     pub storage: Mutex<Option<StorageStatus>>,
+    /// What they show of its budgets and their own, once the leader has measured those.
+    pub budgets: Mutex<Option<Vec<BudgetUse>>>,
     /// It has been taken off the platform's list.
     pub removed: CancellationToken,
 }
@@ -63,6 +65,7 @@ impl Tenant {
             isolation: Mutex::default(),
             has_landlock: Mutex::default(),
             storage: Mutex::default(),
+            budgets: Mutex::default(),
             removed: CancellationToken::new(),
             namespace: namespace.to_owned(),
             harnesses: Cache::start(client, namespace, all()),

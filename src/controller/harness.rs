@@ -8,7 +8,7 @@ use kube::ResourceExt;
 use kube::runtime::controller::Action;
 
 use super::report::{Progress, Summary};
-use super::{confinement, environment, isolation, reconciler};
+use super::{confinement, environment, isolation, reconciler, warnings};
 use crate::admission::{Admission, Extras, Subject};
 use crate::cluster::Tenant;
 use crate::crd::{Harness, HarnessStatus};
@@ -52,6 +52,8 @@ async fn reconcile(
     conditions.extend(confinement::condition(&tenant, &harness, &old.conditions));
     conditions
         .extend(environment::condition(&admission.ledger, &harness, applied.as_ref().err(), &old.conditions).await?);
+    let budgets = warnings::budgets(&tenant, &harness, &old.budgets);
+    conditions.extend(warnings::conditions(&harness, &budgets, &settings.unhonoured, &old.conditions));
     let model = admission.default_model(&tenant, &harness);
     let listed = harness.spec.models.iter().map(|listed| listed.name.as_str());
     let models: BTreeSet<_> = model.into_iter().chain(listed).collect();
@@ -61,6 +63,8 @@ async fn reconcile(
         not_honoured: settings.unhonoured,
         pool: fleet.pool_status(&harness.name_any()),
         storage: *tenant.storage.lock(),
+        budgets,
+        warning: warnings::in_brief(&conditions),
         observed_generation: generation,
         conditions,
         id: Some(harness.uhp_id()),
@@ -68,6 +72,7 @@ async fn reconcile(
     };
     if status != old {
         summary.publish(&tenant.harnesses.api, &harness, Some(&old.conditions), &status).await?;
+        warnings::announce(&admission.client, &harness, &status.conditions, &old.conditions).await;
     }
     Ok(summary.next_reconcile_within(environment::period(&harness)))
 }

@@ -9,13 +9,16 @@ mod confinement;
 mod environment;
 mod harness;
 mod isolation;
+mod messages;
 mod progress;
 mod reconciler;
 mod report;
 mod task;
 mod trigger;
+mod warnings;
 
 pub use child::Child;
+pub use messages::start_queued_messages;
 pub use progress::follow_progress;
 pub use report::reason_of;
 

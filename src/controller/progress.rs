@@ -16,6 +16,9 @@ pub async fn follow_progress(mut signals: Receiver<Signal>, tenants: &Tenants, s
                 tenant.tasks.touch(&task_name);
                 scheduler.fleet(&tenant).note_progress();
             }
+            Ok(Signal::Active { tenant, task_name }) => {
+                _ = tenants.get(&tenant).inspect(|tenant| tenant.tasks.touch(&task_name))
+            }
             Ok(Signal::Triggered { tenant, name }) => {
                 _ = tenants.get(&tenant).inspect(|tenant| tenant.triggers.touch(&name))
             }

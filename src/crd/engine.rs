@@ -4,8 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{HarnessSpec, SecretKeyRef};
-use crate::engine::{ApiServer, Options, SecretRef, ToolLists};
+#[cfg(target_os = "linux")]
+use crate::engine::ToolLists;
 use crate::link::EngineServer;
+use crate::options::{ApiServer, Options, SecretRef};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,6 +37,7 @@ impl From<&SecretRef> for SecretKeyRef {
     }
 }
 
+#[cfg(target_os = "linux")]
 impl HarnessSpec {
     pub fn tool_lists(&self) -> ToolLists {
         ToolLists {

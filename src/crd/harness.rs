@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BudgetSpec, Bundle, CheckSpec, EgressSpec, EngineSpec, EnvVar, EnvironmentSpec, GitSpec, MAX_BUNDLES,
+    BudgetSpec, BudgetUse, Bundle, CheckSpec, EgressSpec, EngineSpec, EnvVar, EnvironmentSpec, GitSpec, MAX_BUNDLES,
     MAX_MCP_SERVERS, MAX_WEBHOOKS, McpServer, ModelSpec, Mount, PodOptions, PoolSpec, PoolStatus, SetupSpec, Webhook,
 };
 use crate::uhp::{MAX_TIMEOUT_SECONDS, id};
@@ -29,7 +29,8 @@ use crate::uhp::{MAX_TIMEOUT_SECONDS, id};
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].reason"),
     printcolumn(name = "Warm", type_ = "integer", json_path = ".status.pool.warm"),
     printcolumn(name = "ID", type_ = "string", json_path = ".status.id", priority = 1),
-    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(name = "Warning", type_ = "string", json_path = ".status.warning")
 )]
 #[serde(rename_all = "camelCase")]
 pub struct HarnessSpec {
@@ -117,6 +118,9 @@ pub struct HarnessSpec {
     #[schemars(length(max = MAX_WEBHOOKS))]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notify: Vec<Webhook>,
+    /// Keeps its tasks' model requests and answers, without known secrets, for the tenant's admins to read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep_model_calls: Option<KeepModelCalls>,
     /// Changes to the session Pod, within the limits that the platform sets.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<PodOptions>,
@@ -144,7 +148,7 @@ pub struct HarnessSpec {
 pub struct HarnessStatus {
     /// The generation of the spec that this status describes.
     pub observed_generation: Option<i64>,
-    /// `Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit). `NetworkIsolated` says whether the cluster enforces the NetworkPolicy of its Pods, and `EnvironmentBuilt` how the latest build of its environment went.
+    /// `Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit). `NetworkIsolated` says whether the cluster enforces the NetworkPolicy of its Pods, and `EnvironmentBuilt` how the latest build of its environment went. `WithinBudget` is false while a daily or monthly budget is spent, and `Honoured` while a setting has no effect.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     #[serde(default)]
     pub conditions: Vec<Condition>,
@@ -165,6 +169,18 @@ pub struct HarnessStatus {
     pub pool: Option<PoolStatus>,
     /// The storage of its namespace, if that has a quota.
     pub storage: Option<StorageStatus>,
+    /// Its own daily and monthly budgets and its tenant's, to within a percent of each.
+    #[serde(default)]
+    pub budgets: Vec<BudgetUse>,
+    /// The reasons of `WithinBudget` and `Honoured`, while they warn.
+    pub warning: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct KeepModelCalls {
+    /// For how long each call is kept. They count towards the tenant's storage.
+    #[schemars(range(min = 1, max = 720))]
+    pub hours: u32,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]

@@ -21,7 +21,7 @@ pub use batch::{
     BatchPhase, BatchSettings, HarnessBatch, HarnessBatchSpec, HarnessBatchStatus, Item, ItemsFrom, MAX_ITEMS,
     MAX_PARALLELISM, batch_of_task_name, item_task_name,
 };
-pub use budget::{BudgetSpec, UserBudget};
+pub use budget::{BudgetPeriod, BudgetSpec, BudgetUnit, BudgetUse, UserBudget};
 pub use bundle::{BUNDLE_PREFIX, Bundle, ConfigMapFolder, MAX_BUNDLES, MAX_INLINE_FILES};
 pub use commands::{
     CheckFile, CheckSpec, CommandStatus, MAX_CHECK_FILES, MAX_CHECK_RETRIES, MAX_COMMAND_BYTES, SetupSpec,
@@ -29,11 +29,11 @@ pub use commands::{
 pub use egress::EgressSpec;
 pub use engine::EngineSpec;
 pub use environment::{EnvironmentDefinition, EnvironmentRepository, EnvironmentSpec};
-pub use harness::{BlockedTool, Enforcement, Harness, HarnessSpec, HarnessStatus, StorageStatus};
+pub use harness::{BlockedTool, Enforcement, Harness, HarnessSpec, HarnessStatus, KeepModelCalls, StorageStatus};
 pub use pool::{PoolSpec, PoolStatus};
 pub use task::{
-    HarnessTask, HarnessTaskSpec, HarnessTaskStatus, Mode, OnlyIf, Phase, TaskArtifact, TaskFiles, TaskQuestion,
-    TaskRefusal, TaskUpload, TaskUsage,
+    HarnessTask, HarnessTaskSpec, HarnessTaskStatus, Mode, OnlyIf, Phase, TaskActivity, TaskArtifact, TaskFiles,
+    TaskQuestion, TaskRefusal, TaskUpload, TaskUsage,
 };
 pub use trigger::{
     HarnessTrigger, HarnessTriggerSpec, HarnessTriggerStatus, Overlap, Schedule, WebhookKind, WebhookSource,

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{CheckSpec, CommandStatus, GitSpec, GitStatus, MAX_WEBHOOKS, Webhook};
+use crate::link::ActivityKind;
 use crate::provider::Allowance;
 use crate::uhp::MAX_TIMEOUT_SECONDS;
 
@@ -21,11 +22,16 @@ use crate::uhp::MAX_TIMEOUT_SECONDS;
     namespaced,
     status = "HarnessTaskStatus",
     doc = "One turn of an agent: a prompt in, an answer out. It runs at most once.",
+    selectable = ".spec.harness",
+    selectable = ".status.harness",
+    selectable = ".status.phase",
     printcolumn(name = "Harness", type_ = "string", json_path = ".status.harness"),
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.conditions[?(@.type==\"Succeeded\")].reason"),
     printcolumn(name = "Tokens", type_ = "integer", json_path = ".status.usage.totalTokens"),
     printcolumn(name = "USD", type_ = "number", json_path = ".status.usage.costUSD"),
+    printcolumn(name = "Activity", type_ = "string", json_path = ".status.activity.kind", priority = 1),
+    printcolumn(name = "Since", type_ = "date", json_path = ".status.activity.since", priority = 1),
     printcolumn(name = "Model", type_ = "string", json_path = ".status.model", priority = 1),
     printcolumn(name = "Pod", type_ = "string", json_path = ".status.podName", priority = 1),
     printcolumn(name = "Response", type_ = "string", json_path = ".status.responseId", priority = 1),
@@ -253,7 +259,11 @@ pub struct HarnessTaskStatus {
     pub model: Option<String>,
     /// The final answer, cut to 4 KiB. Absent on the tasks that the UHP server creates.
     pub output: Option<String>,
-    /// The tokens that the task used, as the broker counted them. Set when it ends.
+    /// What it is doing, once it has run for 10 seconds. This, `steps` and `usage` are at most a minute old while it runs.
+    pub activity: Option<TaskActivity>,
+    /// How many of the model's answers have called tools.
+    pub steps: Option<i64>,
+    /// The tokens that the task has used, as the broker counted them.
     pub usage: Option<TaskUsage>,
     /// The question that the task ended on. A task that continues this one gives the `answer`. Absent on the tasks that the UHP server creates.
     pub input_request: Option<TaskQuestion>,
@@ -281,6 +291,18 @@ pub struct HarnessTaskStatus {
     pub start_time: Option<Time>,
     /// When it ended.
     pub completion_time: Option<Time>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+pub struct TaskActivity {
+    /// Whether it sets up its workspace, waits for the model, runs a tool or its check, or is finishing with a push and a checkpoint.
+    pub kind: ActivityKind,
+    /// The tool's name.
+    pub name: Option<String>,
+    /// The start of the tool's arguments. Absent on the tasks that the UHP server creates.
+    pub detail: Option<String>,
+    /// When this began.
+    pub since: Time,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]

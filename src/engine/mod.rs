@@ -70,7 +70,7 @@ pub use tools::{Tool, ToolContext, ToolSpec};
 
 pub use crate::provider::{Api, Tokens};
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
@@ -113,7 +113,8 @@ pub struct Engine(Arc<Shared>);
 struct Shared {
     config: RwLock<Arc<Config>>,
     sessions: Arc<dyn SessionStore>,
-    busy: Mutex<HashSet<String>>,
+    /// The sessions that a caller holds, each with the messages that wait for its run.
+    busy: Mutex<HashMap<String, Vec<run::Addition>>>,
     http: Arc<http::Http>,
     jobs: tools::Jobs,
     mcp: mcp::Connections,

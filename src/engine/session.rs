@@ -71,6 +71,14 @@ impl Session {
         self.history.iter_mut().for_each(drop_images);
     }
 
+    /// The history has no tool traffic, so what the user adds to a run joins its prompt.
+    pub(super) fn add_to_prompt(&mut self, addition: &str) {
+        let latest = self.history.iter_mut().rfind(|message| matches!(message, Message::User { .. }));
+        if let Some(Message::User { text, .. }) = latest {
+            text.extend(["\n\nAdded while you were working:\n", addition]);
+        }
+    }
+
     /// Replaces what stands in for the answer to the latest prompt.
     pub(super) fn conclude(&mut self, answer: &str) {
         self.history.pop_if(|last| matches!(last, Message::Assistant(_)));

@@ -3,6 +3,7 @@
 //! Each kind of garbage has a loop of its own, so that a slow blob store delays no Pod's deletion. No task waits
 //! on any of them.
 
+mod budgets;
 mod parents;
 mod pods;
 mod retention;
@@ -47,6 +48,8 @@ impl Collector {
             repeat("collect Pods", Some(self.hub.deletions()), || self.collect_pods()),
             repeat("purge sessions", Some(self.hub.deletions()), || self.purge_sessions(&purges)),
             repeat("measure storage", Some(purged.clone()), || self.report_storage()),
+            repeat("measure budgets", None, || self.report_budgets()),
+            repeat("index earlier requests", None, || self.term.ledger().backfill_request_texts()),
             repeat("collect blobs", Some(purged), || self.blobs.collect_garbage()),
         );
     }

@@ -1,5 +1,5 @@
-//! Deletes the sessions, uploads, facts, deliveries, firings, tokens and ids that have outlived their time, and ends
-//! the builds that have.
+//! Deletes the sessions, uploads, facts, deliveries, firings, tokens, model calls and ids that have outlived their time,
+//! and ends the builds that have.
 
 use futures::FutureExt;
 
@@ -41,6 +41,8 @@ impl Collector {
         ledger.expire_firings().await?;
         ledger.expire_threads().await?;
         ledger.expire_oauth_tokens().await?;
+        ledger.expire_model_calls().await?;
+        ledger.expire_sign_outs().await?;
         ledger.forget_old_ids().await
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Check, EnvironmentReport, Failure, Outcome, Publication};
+use super::{ActivityKind, Check, EnvironmentReport, Failure, Outcome, Publication};
 use crate::provider::{Cost, Spend, Tokens};
 use crate::uhp::{Citation, Question};
 
@@ -82,6 +82,10 @@ pub enum Frame {
     Environment {
         report: EnvironmentReport,
     },
+    /// The runner turns to other work than the agent's, or back to that.
+    Stage {
+        kind: ActivityKind,
+    },
     End {
         outcome: Outcome,
     },
@@ -139,6 +143,8 @@ pub enum Fact {
     Saved(Vec<Citation>),
     /// Milliseconds since the task was accepted. It goes before a fact that ends the turn.
     Elapsed(i64),
+    /// The same, before facts that may change what the turn is doing.
+    Clock(i64),
     /// The operator ends the turn.
     End(Outcome),
     /// The operator ends the turn and gives up its Pod.
@@ -153,6 +159,15 @@ impl Fact {
         matches!(
             self,
             Self::Frame { frame: Frame::Text { .. } | Frame::Reasoning { .. } | Frame::Arguments { .. }, .. }
+        )
+    }
+
+    /// Whether it may change what the turn is doing, so that its time matters.
+    pub fn is_timed(&self) -> bool {
+        matches!(
+            self,
+            Self::Dispatched(_)
+                | Self::Frame { frame: Frame::Stage { .. } | Frame::Done { .. } | Frame::ToolResult { .. }, .. }
         )
     }
 
@@ -176,6 +191,8 @@ pub struct Refusal {
 #[serde(default)]
 pub struct Findings {
     pub cost: Option<Cost>,
+    /// How many of the model's answers called tools.
+    pub steps: u32,
     pub refusals: Vec<Refusal>,
     pub git: Option<Publication>,
     pub git_note: Option<String>,

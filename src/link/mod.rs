@@ -18,7 +18,10 @@ pub use environment::{
     EnvironmentReport, FETCH_VARIABLE, InstalledPackage, LOGIN_SCRIPT, PackageLists, is_in_dependency_folder,
 };
 pub use fact::{Binding, Dispatch, Fact, Findings, Frame, Refusal};
-pub use fold::{CHECK_KEY, Fold, Head, MAX_STDERR_BYTES, SETUP_KEY, STDERR_KEY};
+pub use fold::{
+    Activity, ActivityKind, CHECK_KEY, Fold, Head, MAX_STDERR_BYTES, Progress, SETUP_KEY, STDERR_KEY, Span, Timeline,
+    Total,
+};
 pub use git::{
     Author, GitOrder, LFS_ACTION_HEADER, LFS_BATCH_ROUTE, LFS_TRANSFER_ROUTE, LFS_URL_HEADER, PUSH_RESULT_TYPE,
     Publication, PushCommands, Pushed, REPOSITORY_HEADER, RefUpdate, https_form, is_object_id, is_ref_name,

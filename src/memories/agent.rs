@@ -138,10 +138,11 @@ pub async fn observe(ledger: &Ledger, turn: &Turn) -> store::Result<()> {
     Ok(())
 }
 
-fn episode(turn: &Turn, Record { exchange, tools, response, .. }: Record) -> RecordDraft {
+fn episode(turn: &Turn, Record { exchange, tools, messages, response, .. }: Record) -> RecordDraft {
+    let user = [vec![exchange.user], messages].concat().join("\n\n");
     let tools: BTreeSet<_> = tools.iter().filter_map(|call| call["name"].as_str()).collect();
     let tools = clip(&Vec::from_iter(tools).join(", "), MAX_OBSERVED_BYTES / 4);
-    let said = [("user", exchange.user), ("tool", tools), ("assistant", exchange.assistant)];
+    let said = [("user", user), ("tool", tools), ("assistant", exchange.assistant)];
     let part =
         |(role, text): (_, String)| json!({"type": "text", "role": role, "text": clip(&text, MAX_OBSERVED_BYTES)});
     let attributes = json!({"response_id": turn.id, "session_id": turn.session_id, "status": response["status"]});

@@ -9,6 +9,7 @@ mod oauth;
 mod renewed;
 mod retry;
 mod scope;
+#[cfg(target_os = "linux")]
 mod serve;
 pub mod sse;
 mod tls;
@@ -23,6 +24,7 @@ pub use oauth::OAuthHttp;
 pub use renewed::Renewed;
 pub use retry::{Backoff, Transient, retry};
 pub use scope::PrivateRanges;
+#[cfg(target_os = "linux")]
 pub use serve::{Drain, listen, serve};
 pub use sse::{events, is_event_stream};
 pub use tls::{Identity, PublicKey, anonymous_client};
@@ -81,6 +83,7 @@ pub fn token_hash(token: &str) -> String {
 }
 
 /// Resolves when the process is asked to stop.
+#[cfg(target_os = "linux")]
 pub async fn termination() -> std::io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
     signal(SignalKind::terminate())?.recv().await;

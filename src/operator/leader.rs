@@ -113,6 +113,10 @@ impl Candidate {
             let scheduler = scheduler.clone();
             async move { controller::follow_progress(signals, &tenants, &scheduler).await }
         });
+        parts.spawn({
+            let (admission, tenants) = (admission.clone(), self.tenants.clone());
+            async move { controller::start_queued_messages(&admission, &tenants).await }
+        });
         parts.spawn(collector.run());
         let catalog = admission.catalog.clone();
         parts.spawn(webhooks::Sender { ledger: term.ledger().clone(), tenants: self.tenants.clone(), catalog }.run());

@@ -48,6 +48,11 @@ impl Runner {
         send(self.http.put(format!("{}/turns/{id}", self.url)).json(order)).await
     }
 
+    /// Says that the broker has messages for the running turn.
+    pub async fn announce_messages(&self) -> reqwest::Result<()> {
+        send(self.http.post(format!("{}/messages", self.url))).await
+    }
+
     pub async fn is_isolated(&self, probe: &IsolationProbe) -> reqwest::Result<bool> {
         self.http
             .post(format!("{}/isolation", self.url))

@@ -3,6 +3,8 @@
 //! `api` has a module for each wire API. The modules beside it have one operation each, and ask `api`
 //! for what differs.
 
+#[cfg(feature = "operator")]
+mod answer_text;
 mod api;
 mod attempts;
 mod betas;
@@ -27,6 +29,8 @@ mod stub;
 mod thinking;
 
 pub use self::image::Image;
+#[cfg(feature = "operator")]
+pub use answer_text::AnswerText;
 pub use api::{Api, UNSIGNED, normalize_chat_chunk};
 pub use attempts::{Attempt, Attempts};
 pub use betas::{keep_betas, take_betas};

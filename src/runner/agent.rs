@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use super::adapter::{Adapter, Message};
+use super::adapter::{Adapter, Message, Reaction};
 use super::cli::Cli;
 use super::launcher::{CliConfig, Launcher};
 use super::oom;
 use super::output::Output;
+use super::steering::Steering;
 use super::strays::ProcessSnapshot;
 use super::turn::Turn;
 use super::wire::Wire;
@@ -101,11 +102,17 @@ impl Agent {
     }
 
     /// A turn that is cut short takes its commands with it.
-    pub async fn converse(&mut self, turn: &Turn, message: Message, output: &mut Output<'_>) -> Outcome {
+    pub async fn converse(
+        &mut self,
+        turn: &Turn,
+        message: Message,
+        steering: &mut Steering<'_>,
+        output: &mut Output<'_>,
+    ) -> Outcome {
         let mut cut_short = pin!(turn.cut_short());
         let outcome = match turn.stop_requested() {
             Some(outcome) => outcome,
-            None => self.deliver(turn, message, output, &mut cut_short).await,
+            None => self.deliver(turn, message, steering, output, &mut cut_short).await,
         };
         let is_orderly = matches!(outcome, Outcome::Completed | Outcome::Incomplete(Budget::InputRequired));
         if let Some(processes) = turn.processes.get().filter(|_| !is_orderly) {
@@ -119,6 +126,7 @@ impl Agent {
         &mut self,
         turn: &Turn,
         mut message: Message,
+        steering: &mut Steering<'_>,
         output: &mut Output<'_>,
         cut_short: &mut (impl Future<Output = Outcome> + Unpin),
     ) -> Outcome {
@@ -130,7 +138,15 @@ impl Agent {
         });
         let mut fault = String::new();
         for _ in 0..=REPAIRS {
-            let outcome = self.exchange(turn, message, output, cut_short).await;
+            let mut outcome = self.exchange(turn, message, steering, output, cut_short).await;
+            // These came too late for the CLI's last step.
+            while outcome == Outcome::Completed
+                && turn.question().is_none()
+                && let Some(text) = steering.prompt_with_unheard()
+            {
+                outcome =
+                    self.exchange(turn, Message { text, ..Message::default() }, steering, output, cut_short).await;
+            }
             let is_own_verdict = outcome == Outcome::Completed || outcome.cause() == Some(Cause::HarnessError);
             let outcome =
                 turn.unfinished_answer().filter(|_| is_own_verdict && turn.question().is_none()).unwrap_or(outcome);
@@ -174,6 +190,7 @@ impl Agent {
         &mut self,
         turn: &Turn,
         message: Message,
+        steering: &mut Steering<'_>,
         output: &mut Output<'_>,
         cut_short: &mut (impl Future<Output = Outcome> + Unpin),
     ) -> Outcome {
@@ -185,21 +202,33 @@ impl Agent {
         if let Err(error) = self.prompt(turn, message).await {
             return Outcome::failed(Cause::HarnessError, format!("{error:#}"));
         }
+        let mut is_under_way = false;
         loop {
-            let frames = tokio::select! {
+            let may_steer = is_under_way && self.adapter.can_steer() && turn.question().is_none();
+            let reaction = tokio::select! {
                 biased;
                 outcome = &mut *cut_short => {
-                    self.interrupt().await;
+                    steering.confirm(&self.interrupt().await);
+                    // It would take up the messages in its queue with no turn to report to.
+                    if steering.has_unheard() {
+                        self.end_cli().await;
+                    }
                     return outcome;
                 }
-                frames = self.next_frames(&turn.wire) => frames,
+                () = steering.announced(), if may_steer => {
+                    self.steer(steering).await;
+                    continue;
+                }
+                reaction = self.next_reaction(&turn.wire) => reaction,
             };
-            let Some(frames) = frames else {
+            let Some(Reaction { frames, heard, .. }) = reaction else {
                 let how = self.end_cli().await.unwrap_or_default();
                 return out_of_memory()
                     .unwrap_or_else(|| Outcome::failed(Cause::HarnessError, format!("The harness {how}")));
             };
             turn.touch();
+            steering.confirm(&heard);
+            is_under_way |= !frames.is_empty();
             for frame in frames {
                 if let Frame::End { outcome } = frame {
                     return turn.stop_requested().or_else(out_of_memory).unwrap_or(outcome);
@@ -212,6 +241,13 @@ impl Agent {
                     turn.stop(outcome);
                 }
             }
+        }
+    }
+
+    async fn steer(&mut self, steering: &mut Steering<'_>) {
+        for (number, text) in steering.take().await {
+            let messages = self.adapter.steer(number, &text);
+            self.cli.as_ref().inspect(|cli| cli.send(messages));
         }
     }
 
@@ -230,30 +266,43 @@ impl Agent {
     }
 
     /// What the CLI says while it gives up is its own wording, not the model's, and is dropped.
-    async fn interrupt(&mut self) {
-        let (Some(cli), Some(messages)) = (&self.cli, self.adapter.interrupt()) else { return };
+    /// Returns the steering messages that it confirms meanwhile.
+    async fn interrupt(&mut self) -> Vec<usize> {
+        let mut heard = Vec::new();
+        let (Some(cli), Some(messages)) = (&self.cli, self.adapter.interrupt()) else { return heard };
         cli.send(messages);
         let given_up = async {
             let wire = Wire::default();
-            while !self.next_frames(&wire).await?.iter().any(|frame| matches!(frame, Frame::End { .. })) {}
-            Some(())
+            loop {
+                let reaction = self.next_reaction(&wire).await?;
+                heard.extend(reaction.heard);
+                if reaction.frames.iter().any(|frame| matches!(frame, Frame::End { .. })) {
+                    return Some(());
+                }
+            }
         };
         if timeout(INTERRUPT_TIMEOUT, given_up).await.ok().flatten().is_none()
             || self.launcher.profile.restart_after_interrupt
         {
             self.end_cli().await;
         }
+        heard
     }
 
     /// The frames of the CLI's next message, or `None` if it is gone.
     async fn next_frames(&mut self, wire: &Wire) -> Option<Vec<Frame>> {
+        Some(self.next_reaction(wire).await?.frames)
+    }
+
+    /// The same, with all else that follows from the message. Its replies have been sent.
+    async fn next_reaction(&mut self, wire: &Wire) -> Option<Reaction> {
         let cli = self.cli.as_mut()?;
-        let reaction = self.adapter.receive(&cli.receive().await?, wire);
-        cli.send(reaction.replies);
-        if let Some(reply) = reaction.deferred_reply {
+        let mut reaction = self.adapter.receive(&cli.receive().await?, wire);
+        cli.send(std::mem::take(&mut reaction.replies));
+        if let Some(reply) = reaction.deferred_reply.take() {
             cli.send_when_ready(reply);
         }
-        Some(reaction.frames)
+        Some(reaction)
     }
 
     pub async fn end_cli(&mut self) -> Option<String> {

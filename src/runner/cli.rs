@@ -16,7 +16,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep, timeout};
 
 use super::reaper::Reaper;
-use super::stderr::Tail;
+use super::stderr::{self, Tail};
 use crate::net;
 
 /// A longer line could not fit in any turn's output.
@@ -116,9 +116,9 @@ fn keep_last_line(stderr: ChildStderr, tail: Tail) -> Arc<Mutex<String>> {
     let last = Arc::new(Mutex::new(String::new()));
     let kept = last.clone();
     tokio::spawn(net::lines(BufReader::new(stderr), MAX_STDERR_LINE_BYTES).for_each(move |line| {
-        if !line.trim_ascii().is_empty() {
+        if let Some(line) = stderr::readable(&line) {
             tail.push(&line);
-            *last.lock() = String::from_utf8_lossy(line.trim_ascii()).into_owned();
+            *last.lock() = line.trim_start().to_owned();
         }
         ready(())
     }));

@@ -64,6 +64,7 @@ impl Control {
             .route("/v1/isolation", post(is_isolated))
             .route("/v1/landlock", get(async || Json(crate::engine::has_landlock())))
             .route("/v1/checkpoint", put(save))
+            .route("/v1/messages", post(announce_messages))
             .route("/v1/turns/{id}", put(start).delete(release))
             .route("/v1/turns/{id}/journal", get(journal))
             .layer(DefaultBodyLimit::disable())
@@ -134,6 +135,11 @@ async fn is_isolated(Json(probe): Json<IsolationProbe>) -> Result<Json<bool>, St
 
 async fn save(State(control): State<Arc<Control>>) -> Result<(), (StatusCode, String)> {
     control.save().await.map_err(|failure| (StatusCode::CONFLICT, failure.message))
+}
+
+async fn announce_messages(State(control): State<Arc<Control>>) -> StatusCode {
+    control.session.messages.notify_one();
+    StatusCode::NO_CONTENT
 }
 
 async fn start(

@@ -36,6 +36,7 @@ mod setup_command;
 pub mod shim;
 mod skill_prompt;
 mod stderr;
+mod steering;
 mod strays;
 mod supervisor;
 mod terminals;
@@ -90,6 +91,8 @@ struct Session {
     repairs: Mutex<BTreeMap<String, Repairs>>,
     /// MCP servers that have failed a call since they were last tried.
     doubted_servers: Mutex<HashSet<String>>,
+    /// The operator says that the broker has messages for the running turn.
+    messages: tokio::sync::Notify,
 }
 
 /// Runs until the Pod is deleted.

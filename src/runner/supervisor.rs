@@ -13,11 +13,12 @@ use super::installer::{Installer, Packs, skill_sources};
 use super::launcher::CliConfig;
 use super::output::Output;
 use super::pause::Pause;
+use super::steering::Steering;
 use super::uplink::Uplink;
 use super::volume::{Notes, Volume};
 use super::{Session, attachments, check, environment, setup_command, skill_prompt};
 use crate::checkpoint;
-use crate::link::{Budget, Cause, Check, Failure, Frame, Outcome, Reply, WarmUpRequest};
+use crate::link::{ActivityKind, Budget, Cause, Check, Failure, Frame, Outcome, Prompt, Reply, WarmUpRequest};
 
 /// A CLI reads these when it starts.
 const START_FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"];
@@ -85,21 +86,36 @@ impl Supervisor {
 
     async fn run_turn(&mut self, uplink: &Uplink) -> Outcome {
         let is_restored = self.session.latest.lock().is_some();
+        let prompt = &uplink.turn.order.prompt;
+        // A plain follow-up is with the model at once, and is spared two frames.
+        let has_setup = (!is_restored && (uplink.assignment.checkpoint.is_some() || prompt.setup_command.is_some()))
+            || prompt.git.is_some()
+            || prompt.environment_order.is_some()
+            || !prompt.attachments.is_empty();
+        if has_setup {
+            uplink.turn.enter_stage(ActivityKind::Setup);
+        }
         if !is_restored && let Err(error) = self.restore(uplink).await {
             return not_fetched(error);
         }
         *self.session.latest.lock() = Some(uplink.clone());
         let work = async {
             self.check_out(uplink).await?;
-            if let Some(order) = &uplink.turn.order.prompt.environment_order {
+            if let Some(order) = &prompt.environment_order {
                 let outcome = environment::carry_out(order, &self.agent.launcher, uplink, &self.session.secrets).await;
                 self.agent.clear().await;
                 return Ok(outcome);
             }
             let (outcome, check) = match self.get_ready(uplink).await {
-                Ok(message) => self.work(uplink, message).await,
+                Ok(message) => {
+                    if has_setup {
+                        uplink.turn.enter_stage(ActivityKind::Model);
+                    }
+                    self.work(uplink, message).await
+                }
                 Err(outcome) => (outcome, None),
             };
+            uplink.turn.enter_stage(ActivityKind::Finishing);
             self.check_in(uplink, &outcome, check.as_ref()).await?;
             Ok(outcome)
         };
@@ -158,10 +174,13 @@ impl Supervisor {
 
         let with_skill = skill_prompt::expand(&prompt.text, skill_sources(&self.agent.launcher, &prompt.setup));
         let said = with_skill.unwrap_or_else(|| prompt.text.clone());
-        let parts = [Some(self.notes.recap.clone()), Some(said), attachments::notice(&placed)];
+        let unheard = self.notes.unheard.join("\n\n");
+        let unheard = (!unheard.is_empty() && !is_decision(prompt))
+            .then(|| format!("The user sent this during an earlier turn, which ended before you saw it:\n{unheard}"));
+        let parts = [Some(self.notes.recap.clone()), unheard, Some(said), attachments::notice(&placed)];
         let text = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
         let images = placed.into_iter().filter_map(|file| file.image).collect();
-        let reply = prompt.reply.clone().filter(|reply| matches!(reply, Reply::Decided { .. }));
+        let reply = prompt.reply.clone().filter(|_| is_decision(prompt));
         if reply.is_some() {
             // The decided call runs before the model is heard from.
             uplink.turn.begin_work();
@@ -202,11 +221,14 @@ impl Supervisor {
         let mut time_left = Duration::from_secs(turn.order.options.timeout_seconds.into());
         let mut last = None;
         let mut retries = 0;
+        let session = self.session.clone();
+        let mut steering = Steering::new(uplink, &session.messages);
         let outcome = loop {
             let began = Instant::now();
-            let outcome = self.converse(uplink, message, time_left).await;
+            let outcome = self.converse(uplink, message, &mut steering, time_left).await;
             time_left = time_left.saturating_sub(began.elapsed());
             let (Some(command), Outcome::Completed) = (&prompt.check, &outcome) else { break outcome };
+            turn.enter_stage(ActivityKind::Check);
             if !prompt.check_options.files.is_empty() {
                 // What the agent has left running could read or alter them.
                 self.agent.clear().await;
@@ -225,19 +247,26 @@ impl Supervisor {
                 }
                 Ok(()) => break Outcome::Completed,
             }
+            turn.enter_stage(ActivityKind::Model);
             message = Message { text: check::feedback(&finished), earlier: self.notes.earlier(), ..Message::default() };
         };
         (outcome, last)
     }
 
-    async fn converse(&mut self, uplink: &Uplink, message: Message, time_left: Duration) -> Outcome {
+    async fn converse(
+        &mut self,
+        uplink: &Uplink,
+        message: Message,
+        steering: &mut Steering<'_>,
+        time_left: Duration,
+    ) -> Outcome {
         let turn = &uplink.turn;
         let session = &self.session;
         let text = message.text.clone();
         let mut output = Output::new(turn, &session.secrets);
         *session.running.lock() = Some(uplink.clone());
         let outcome = {
-            let mut conversation = std::pin::pin!(self.agent.converse(turn, message, &mut output));
+            let mut conversation = std::pin::pin!(self.agent.converse(turn, message, steering, &mut output));
             match tokio::time::timeout(time_left, &mut conversation).await {
                 Ok(outcome) => outcome,
                 Err(_) => {
@@ -251,8 +280,12 @@ impl Supervisor {
         // Telling it the recap twice does less harm than never telling it.
         if turn.was_heard() {
             self.notes.recap.clear();
-            self.notes.remember(&text, &output.answer);
+            if !is_decision(&turn.order.prompt) {
+                self.notes.unheard.clear();
+            }
+            self.notes.remember(&[vec![text], steering.take_heard()].concat().join("\n\n"), &output.answer);
         }
+        self.notes.unheard.extend(steering.take_unheard());
         outcome
     }
 
@@ -279,6 +312,11 @@ impl Supervisor {
         let _paused = Pause::begin().await;
         self.volume.save(&self.notes, &uplink).await
     }
+}
+
+/// The text of such a prompt becomes a comment on the reviewed call, so it can carry nothing else.
+fn is_decision(prompt: &Prompt) -> bool {
+    matches!(prompt.reply, Some(Reply::Decided { .. }))
 }
 
 fn not_fetched(error: checkpoint::Error) -> Outcome {

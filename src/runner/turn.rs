@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::journal::Journal;
 use super::strays::ProcessSnapshot;
 use super::wire::Wire;
-use crate::link::{Budget, Cause, Frame, FrameKey, Outcome, Reply, TurnRequest};
+use crate::link::{ActivityKind, Budget, Cause, Frame, FrameKey, Outcome, Reply, TurnRequest};
 use crate::provider::{Change, Stop, ToolCall};
 use crate::uhp::Question;
 
@@ -111,6 +111,11 @@ impl Turn {
 
     pub fn begin_work(&self) {
         self.processes.get_or_init(ProcessSnapshot::take);
+    }
+
+    /// Tells the turn's timeline what the runner turns to. A journal that is full fails the turn at its next output.
+    pub fn enter_stage(&self, kind: ActivityKind) {
+        let _ = self.journal.append(&Frame::Stage { kind });
     }
 
     pub fn instruct(&self, text: String) {

@@ -33,6 +33,9 @@ pub struct Notes {
     pub api: Option<Api>,
     /// What the harness has yet to be told of the conversation.
     pub recap: String,
+    /// The messages that a turn took and its agent never saw. The next prompt tells them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unheard: Vec<String>,
     /// What it has been told and has answered, for when its own record cannot be resumed.
     pub transcript: Vec<[String; 2]>,
     /// The skill folders that the runner has installed.

@@ -8,7 +8,7 @@ use super::limits::{Counts, counts_query};
 use super::sql::{Batch, Lock};
 use super::{
     Connection, Grant, Ledger, LimitExceeded, Limits, Origin, Plan, Receipt, Result, Signal, Transcript, Turn, append,
-    holds, now, requests, sessions, sql, users,
+    holds, messages, now, requests, search, sessions, sql, users,
 };
 use crate::checkpoint::Root;
 use crate::link::{Fact, Fold, Frame, Head, Outcome, Prompt};
@@ -36,6 +36,8 @@ pub struct NewTurn {
     /// The request's own, which a new session keeps.
     pub metadata: Map<String, Value>,
     pub transcript: Option<Transcript>,
+    /// The queued message that it is made of.
+    pub message_id: Option<String>,
     pub plan: Plan,
     pub prompt: Prompt,
     /// A secret answer, sealed.
@@ -75,6 +77,8 @@ struct Situation {
     has_session: bool,
     is_busy: bool,
     is_passed_over: bool,
+    /// The turn is made of a message that has been taken or withdrawn meanwhile, or must wait for an answer.
+    is_message_held: bool,
     last_number: i64,
     /// The session's Pod.
     pod_name: Option<String>,
@@ -107,7 +111,7 @@ impl Ledger {
             Some(opening) => open_session(&mut tx, &new, opening).await?,
             None if !situation.has_session => return Ok(Admitted::Gone(new.session_id)),
             None if situation.is_passed_over => return Ok(Admitted::PassedOver),
-            None if situation.is_busy => return Ok(Admitted::SessionBusy),
+            None if situation.is_busy || situation.is_message_held => return Ok(Admitted::SessionBusy),
             None => {}
         }
         for grant in &new.grants {
@@ -124,6 +128,7 @@ impl Ledger {
         insert_turn(&mut batch, &turn);
         let response = NewResponse { head: &new.head, items: &new.input_items, input, secret: new.secret, facts: &[] };
         response.insert(&mut batch, &turn.tenant);
+        new.message_id.iter().for_each(|id| messages::start(&mut batch, id, &turn.id));
         let later_user = turn.plan.user.as_ref().filter(|_| new.opening.is_none());
         batch.insert(
             "session_labels",
@@ -186,6 +191,8 @@ impl Situation {
                     EXISTS (SELECT 1 FROM turns WHERE session_id = $7 AND outcome IS NULL) AS is_busy,
                     EXISTS (SELECT 1 FROM turns WHERE session_id = $7 AND number > $8
                             AND (started_at IS NOT NULL OR outcome IS NULL)) AS is_passed_over,
+                    $10 IS NOT NULL AND NOT EXISTS (SELECT 1 FROM messages JOIN sessions ON sessions.id = session_id
+                        WHERE messages.id = $10 AND state = 'queued' AND NOT awaits_input) AS is_message_held,
                     (SELECT COALESCE(MAX(number), 0) FROM turns WHERE session_id = $7) AS last_number,
                     (SELECT pod_name FROM bindings WHERE session_id = $7) AS pod_name,
                     EXISTS (SELECT 1 FROM turns WHERE tenant = $1 AND outcome IS NULL
@@ -199,7 +206,7 @@ impl Situation {
         ));
         let key = new.receipt.as_ref().and_then(Receipt::key);
         let query = limits.bind(query, &new.tenant, now());
-        query.bind(key).bind(&new.session_id).bind(new.resumes).bind(now()).fetch_one(tx).await
+        query.bind(key).bind(&new.session_id).bind(new.resumes).bind(now()).bind(&new.message_id).fetch_one(tx).await
     }
 }
 
@@ -332,12 +339,13 @@ impl NewResponse<'_> {
         // The output of a turn that runs is counted when it ends.
         let output_bytes =
             body.as_ref().map_or(0, |body| events.iter().fold(body.len(), |sum, event| sum + event.json.len()));
+        let said = said(items);
         let query = sql::query(
             "INSERT INTO responses (id, hidden, title, head, body, charged_to, stored_bytes) VALUES ($1, $2, $3, $4, $5, $6, $7)",
         )
         .bind(&head.id)
         .bind(!head.store)
-        .bind(clip(said(items).trim().lines().next().unwrap_or_default(), MAX_TITLE_BYTES))
+        .bind(clip(said.trim().lines().next().unwrap_or_default(), MAX_TITLE_BYTES))
         .bind(Json(head))
         .bind(body)
         .bind(tenant)
@@ -345,6 +353,7 @@ impl NewResponse<'_> {
         batch.add(query);
         let query = sql::query("INSERT INTO inputs (response_id, secret, prompt, items) VALUES ($1, $2, $3, $4)");
         batch.add(query.bind(&head.id).bind(secret).bind(prompt).bind(items_json));
+        search::insert(batch, &head.id, &said);
         batch.insert("events", events.iter().map(|event| append::event_row(&head.id, event)));
     }
 }

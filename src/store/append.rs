@@ -9,7 +9,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use super::pieces::StoredPiece;
 use super::sql::{Batch, Lock, Value};
 use super::{Error, Result, Signal, TurnLease, lease, now, sql};
-use crate::link::{Dispatch, Fact, Findings, Fold, Outcome};
+use crate::link::{Dispatch, Fact, Findings, Fold, Outcome, Timeline};
 use crate::provider::Tokens;
 use crate::telemetry::METRICS;
 use crate::text::clip;
@@ -38,6 +38,7 @@ struct Ending {
     outcome: Outcome,
     tokens: Option<Tokens>,
     findings: Findings,
+    timeline: Timeline,
     answer: Option<String>,
     body: String,
     lost_pod: bool,
@@ -59,6 +60,7 @@ impl Append {
                 outcome: outcome.clone(),
                 tokens: fold.tokens(),
                 findings: fold.findings().clone(),
+                timeline: fold.timeline(),
                 answer: fold.response().answer().map(|answer| clip(answer, MAX_ANSWER_BYTES)),
                 body: fold.response().to_json(),
                 lost_pod: fold.lost_pod(),
@@ -135,7 +137,8 @@ impl TurnLease {
         let id = &self.turn_id;
         let mut batch = Batch::default();
         let query = sql::query(
-            "UPDATE turns SET finished_at = $2, outcome = $3, tokens = $4, findings = $5 WHERE id = $1 AND outcome IS NULL",
+            "UPDATE turns SET finished_at = $2, outcome = $3, tokens = $4, findings = $5, progress = NULL
+             WHERE id = $1 AND outcome IS NULL",
         );
         let query = query.bind(id).bind(now()).bind(Json(&ending.outcome));
         batch.add(query.bind(ending.tokens.map(Json)).bind(Json(&ending.findings)));
@@ -155,6 +158,9 @@ impl TurnLease {
         ] {
             batch.add(sql::query(statement).bind(id));
         }
+        let query =
+            sql::query("INSERT INTO timelines SELECT id, $2 FROM responses WHERE id = $1 ON CONFLICT DO NOTHING");
+        batch.add(query.bind(id).bind(Json(&ending.timeline)));
         let query = sql::query("UPDATE sessions SET updated_at = $2 WHERE id = $1 AND updated_at < $2");
         batch.add(query.bind(&self.session_id).bind(now()));
         // A Pod in which no turn began holds nothing, and may be the reason that this one did not.

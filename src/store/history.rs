@@ -24,6 +24,8 @@ pub struct Record {
     /// Each call's `name` and `arguments`.
     pub tools: Vec<Value>,
     pub changes: Changes,
+    /// What the user added while it ran.
+    pub messages: Vec<String>,
     /// The UHP response, without its output.
     pub response: Value,
     /// For all of the above, and a copy.
@@ -44,8 +46,8 @@ impl Ledger {
 
     /// `None` if it has been deleted since its marker was read.
     pub async fn record(&self, id: &str, share: &Share) -> Result<Option<Record>> {
-        let sizes = self.sizes(id).await?;
-        let memory = share.reserve(4 * (sizes.input + sizes.body + sizes.pieces)).await;
+        let (sizes, message_bytes) = tokio::try_join!(self.sizes(id), self.size_of_delivered_messages(id))?;
+        let memory = share.reserve(4 * (sizes.input + sizes.body + sizes.pieces + message_bytes)).await;
         let (Some(response), Some(input)) = (self.response(id).await?, self.input_items(id).await?) else {
             return Ok(None);
         };
@@ -60,6 +62,7 @@ impl Ledger {
             exchange: Exchange { user: said(&input), assistant: assistant.unwrap_or_default().to_owned() },
             tools: calls.map(|call| json!({"name": call["name"], "arguments": call["arguments"]})).collect(),
             changes: self.changes(id).await?.unwrap_or_default(),
+            messages: if message_bytes > 0 { self.delivered_messages(id).await? } else { Vec::new() },
             response,
             memory,
         }))

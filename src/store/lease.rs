@@ -14,8 +14,8 @@ pub struct TurnLease {
     pub(super) ledger: Ledger,
     pub(super) turn_id: String,
     pub(super) session_id: String,
-    tenant: String,
-    task_name: String,
+    pub(super) tenant: String,
+    pub(super) task_name: String,
     epoch: i64,
     pub(super) notice: Option<Arc<Notice>>,
 }

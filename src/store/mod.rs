@@ -25,8 +25,11 @@ mod lease;
 mod limits;
 mod log;
 mod memories;
+mod messages;
+mod model_calls;
 mod oauth_tokens;
 mod pieces;
+mod progress;
 mod pruning;
 #[cfg(test)]
 mod race_tests;
@@ -35,7 +38,9 @@ mod requests;
 mod responses;
 mod retention;
 mod runs;
+mod search;
 mod sessions;
+mod sign_outs;
 mod signals;
 mod sql;
 mod storage_use;
@@ -78,12 +83,14 @@ pub use memories::{
     Author, HarnessMemorySettings, Hit, KeptFile, MAX_MEMORY_DEPTH, MemoryGrant, MemoryNode, MemoryOwner, MemoryRecord,
     Placed, Privilege, Privileges, RecordBody, RecordWriter, Reference, Selection, shelf,
 };
+pub use messages::{FirstMessage, MAX_QUEUED_MESSAGES, Message, MessageStatus, Queued, Sender};
+pub use model_calls::{MAX_KEPT_TEXT_BYTES, ModelCall};
 pub use pieces::EXPANSION_BYTES;
 pub use replicas::Ownership;
 pub use requests::Receipt;
 pub use responses::Lookup;
 pub use runs::{Parent, RunDetails, RunState};
-pub use sessions::{Origin, Session, SessionFilter, label_text};
+pub use sessions::{Origin, Session, SessionFilter, SessionOrder, label_text};
 pub use signals::Signal;
 pub use term::Term;
 pub use threads::Thread;

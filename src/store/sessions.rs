@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use sqlx::FromRow;
 
-use super::{Error, Ledger, Result, sql};
+use super::{Connection, Error, Ledger, Result, sql};
 use crate::checkpoint::Digest;
-use crate::link::Outcome;
+use crate::link::{Budget, Outcome};
 
 #[derive(Debug, FromRow)]
 pub struct Session {
@@ -46,8 +46,31 @@ pub struct SessionFilter {
     pub user: Option<String>,
     /// Keys of the metadata, with their values as [`label_text`] spells them.
     pub metadata: Vec<(String, String)>,
-    /// A session's id. Only older ones are listed.
+    /// The id of the session that they were branched or handed off from.
+    pub origin: Option<String>,
+    /// Only those whose latest turn ended on a question.
+    pub awaits_input: bool,
+    pub order: SessionOrder,
+    /// A session's id. Only those after it in the order are listed.
     pub before: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum SessionOrder {
+    /// Newest first, so that a session which changes keeps its place between pages.
+    #[default]
+    Created,
+    /// The latest activity first. It has the time that the session `before` was last updated.
+    Updated(i64),
+}
+
+/// An archive's turns come in any order, which the triggers on them cannot follow.
+pub(super) async fn mark_those_awaiting_input(tx: &mut Connection) -> Result<()> {
+    let query = sql::query(
+        "UPDATE sessions SET awaits_input = COALESCE(
+             $1 = (SELECT CAST(outcome AS TEXT) FROM turns WHERE session_id = sessions.id ORDER BY number DESC LIMIT 1), FALSE)",
+    );
+    query.bind(json!(Outcome::Incomplete(Budget::InputRequired)).to_string()).execute(tx).await.map(drop)
 }
 
 /// A value of the metadata as a query spells it. Only texts, numbers and booleans can be searched for.
@@ -73,13 +96,13 @@ pub struct Origin {
 }
 
 macro_rules! sessions_where {
-    ($($condition:literal),*) => {
+    ($($condition:expr),*) => {
         sql::query_as(concat!(
             "SELECT id, tenant, harness, harness_id, base, origin, stored, share_id, created_at, updated_at,
                 end_user, principal, environment, CASE WHEN first_metadata IS NULL THEN '{}'
                     WHEN octet_length(first_metadata) <= 1024 THEN first_metadata END AS short_metadata,
-                (SELECT title FROM turns JOIN responses USING (id)
-                 WHERE session_id = sessions.id AND NOT hidden AND title <> '' ORDER BY number LIMIT 1) AS title,
+                COALESCE(own_title, (SELECT title FROM turns JOIN responses USING (id)
+                    WHERE session_id = sessions.id AND NOT hidden AND title <> '' ORDER BY number LIMIT 1)) AS title,
                 (SELECT outcome FROM turns WHERE session_id = sessions.id ORDER BY number DESC LIMIT 1) AS outcome
              FROM sessions WHERE NOT deleted AND ",
             $($condition),*
@@ -101,32 +124,49 @@ impl Ledger {
         sessions_where!("share_id = $1").bind(share_id).fetch_optional(&self.readers).await
     }
 
-    /// Newest first, by creation, so that a session which changes keeps its place between pages.
     pub async fn sessions(&self, tenant: &str, filter: &SessionFilter, limit: u32) -> Result<Vec<Session>> {
         // Each begins with the condition whose index it is to use.
         macro_rules! listed_by {
             ($condition:literal) => {
+                match filter.order {
+                    SessionOrder::Created => listed_by!($condition, "id < $2 ORDER BY id DESC"),
+                    SessionOrder::Updated(_) => {
+                        listed_by!($condition, "(updated_at, id) < ($11, $2) ORDER BY updated_at DESC, id DESC")
+                    }
+                }
+            };
+            ($condition:literal, $order:literal) => {
                 sessions_where!(
                     $condition,
-                    " AND stored AND tenant = $1 AND id < $2 AND ($4 IS NULL OR harness_id = $4)
-                      AND ($7 = 0 OR $7 = (SELECT COUNT(*) FROM session_labels
-                                           WHERE session_id = sessions.id AND label = ANY($6)))
-                     ORDER BY id DESC LIMIT $3"
+                    " AND stored AND tenant = $1 AND ($4 IS NULL OR harness_id = $4) AND ($5 IS NULL OR end_user = $5)
+                      AND ($6 IS NULL OR origin ->> 'session_id' = $6) AND (NOT $7 OR awaits_input)
+                      AND ($8 IS NULL OR $10 = (SELECT COUNT(*) FROM session_labels
+                                                WHERE session_id = sessions.id AND label = ANY($9))) AND ",
+                    $order,
+                    " LIMIT $3"
                 )
             };
         }
         let labels: BTreeSet<_> = filter.metadata.iter().map(|(key, text)| label(tenant, key, text)).collect();
-        let (query, leading) = match (&filter.user, labels.first(), &filter.harness_id) {
-            (Some(user), ..) => (listed_by!("end_user = $5"), Some(user)),
-            (None, Some(label), _) => {
-                (listed_by!("id IN (SELECT session_id FROM session_labels WHERE label = $5)"), Some(label))
-            }
-            (None, None, Some(harness_id)) => (listed_by!("harness_id = $5"), Some(harness_id)),
-            (None, None, None) => (listed_by!("$5 IS NULL"), None),
+        let query = match filter {
+            SessionFilter { origin: Some(_), .. } => listed_by!("origin IS NOT NULL AND origin ->> 'session_id' = $6"),
+            SessionFilter { user: Some(_), .. } => listed_by!("end_user = $5"),
+            SessionFilter { awaits_input: true, .. } => listed_by!("awaits_input"),
+            _ if !labels.is_empty() => listed_by!("id IN (SELECT session_id FROM session_labels WHERE label = $8)"),
+            SessionFilter { harness_id: Some(_), .. } => listed_by!("harness_id = $4"),
+            _ => listed_by!("TRUE"),
         };
         let query = query.bind(tenant).bind(filter.before.as_deref().unwrap_or("z")).bind(limit);
-        let query = query.bind(&filter.harness_id).bind(leading).bind(sql::Value::list(&labels));
-        query.bind(labels.len() as i64).fetch_all(&self.readers).await
+        let query = query.bind(&filter.harness_id).bind(&filter.user).bind(&filter.origin).bind(filter.awaits_input);
+        let query = query.bind(labels.first()).bind(sql::Value::list(&labels)).bind(labels.len() as i64);
+        let query = if let SessionOrder::Updated(time) = filter.order { query.bind(time) } else { query };
+        query.fetch_all(&self.readers).await
+    }
+
+    /// Without a title, the session has that of its first request again.
+    pub async fn rename_session(&self, id: &str, title: Option<&str>) -> Result<()> {
+        let query = sql::query("UPDATE sessions SET own_title = $2 WHERE id = $1");
+        query.bind(id).bind(title).execute(&self.writer).await.map(drop)
     }
 
     /// The metadata of the session's first request.

@@ -35,6 +35,13 @@ pub enum Signal {
         tenant: String,
         task_name: String,
     },
+    /// The task's turn has reported what it is doing.
+    Active {
+        tenant: String,
+        task_name: String,
+    },
+    /// A session has another message first in its queue.
+    MessageQueued,
     /// Some turns have new owners.
     Moved,
     /// Some turns need new owners.

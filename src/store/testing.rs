@@ -99,6 +99,7 @@ pub fn plan() -> Plan {
         batch: None,
         environment: None,
         memory: None,
+        keep_model_calls_hours: None,
     }
 }
 
@@ -110,6 +111,7 @@ pub async fn new_turn(ledger: &Ledger, session: &str) -> NewTurn {
         receipt: None,
         principal: None,
         transcript: None,
+        message_id: None,
         metadata: Default::default(),
         secret: None,
         grants: Vec::new(),

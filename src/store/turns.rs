@@ -66,6 +66,9 @@ pub struct Plan {
     /// Set if its agent has been granted a memory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub memory: Option<MemoryPlan>,
+    /// For how long its model calls are kept, if they are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub keep_model_calls_hours: Option<u32>,
 }
 
 /// The version of an environment that a turn reads, or builds.
@@ -232,6 +235,12 @@ impl Ledger {
             .bind(tenant)
             .fetch_optional(&self.readers)
             .await
+    }
+
+    /// The latest of those that can be continued.
+    pub async fn latest_stored_turn(&self, session_id: &str) -> Result<Option<Turn>> {
+        let query = turns_where!("session_id = $1 AND stored AND NOT deleted ORDER BY number DESC LIMIT 1");
+        query.bind(session_id).fetch_optional(&self.readers).await
     }
 
     /// The next turn of its session that has begun, or still may.

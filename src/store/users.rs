@@ -1,5 +1,6 @@
 //! End users: what is theirs, and erasing it.
 
+use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
 use super::sql::Batch;
@@ -21,7 +22,7 @@ pub(super) fn label(tenant: &str, user: &str) -> String {
 }
 
 /// The part of a tenant that a member or a user token reaches.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct UserScope {
     /// As [`stored_user`] spells it.
     pub user: String,

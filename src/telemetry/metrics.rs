@@ -55,6 +55,8 @@ pub struct Metrics {
     pub reserved_memory: Labelled<Gauge, 1>,
     pub storage_bytes: Labelled<Gauge, 1>,
     pub max_storage_bytes: Labelled<Gauge, 1>,
+    /// By tenant, and by whether the budget is the tenant's or a harness's.
+    pub budget_spent: Labelled<Gauge<f64, AtomicU64>, 2>,
     /// By the kind of work.
     pub gc_errors: Labelled<Counter, 1>,
     /// By tenant and result.
@@ -177,6 +179,13 @@ impl Metrics {
             ),
             storage_bytes: labelled(all, "storage_bytes", "What a tenant stores", ["tenant"], gauge),
             max_storage_bytes: labelled(all, "max_storage_bytes", "A tenant's storage quota, or 0", ["tenant"], gauge),
+            budget_spent: labelled(
+                all,
+                "budget_spent_ratio",
+                "The largest share that is spent of any daily or monthly budget",
+                ["tenant", "scope"],
+                Gauge::default,
+            ),
             gc_errors: labelled(all, "gc_errors", "Failures of garbage collection", ["work"], counter),
             leader,
             log_gaps,
@@ -189,6 +198,7 @@ impl Metrics {
     pub fn stop_leading(&self) {
         self.leader.set(0);
         self.pods.family.clear();
+        self.budget_spent.family.clear();
         self.paused_triggers.family.clear();
         for gauges in
             [&self.max_pods, &self.wanted_warm_pods, &self.queued_tasks, &self.storage_bytes, &self.max_storage_bytes]

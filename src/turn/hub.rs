@@ -208,6 +208,8 @@ impl Hub {
             Signal::Admitted(_)
             | Signal::Assigned { .. }
             | Signal::Progressed { .. }
+            | Signal::Active { .. }
+            | Signal::MessageQueued
             | Signal::DeliveryDue
             | Signal::EnvironmentChanged { .. }
             | Signal::Triggered { .. } => {}

@@ -59,7 +59,7 @@ pub async fn ingest<J: Stream<Item = Bytes> + Send + 'static>(
                 return Ingested::CutOff(why);
             }
             Accepted::Frame(frame) => {
-                if std::mem::take(&mut is_first) {
+                if !matches!(frame, Frame::Stage { .. }) && std::mem::take(&mut is_first) {
                     METRICS.stage(&lease.turn().plan.base, "first_output", lease.live.admitted.elapsed());
                 }
                 let is_last = matches!(frame, Frame::End { .. });

@@ -201,6 +201,11 @@ impl LiveTurn {
         self.wait_for(|committed| committed.dispatch.is_some() || committed.outcome.is_some()).await
     }
 
+    /// Runs `work` until it is done, or this replica has forgotten the turn.
+    pub async fn while_open<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.closed.run_until_cancelled(work).await
+    }
+
     pub async fn ended(&self) {
         self.outcome().await;
     }

@@ -4,17 +4,20 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use tokio::time::sleep;
+use futures::future::OptionFuture;
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::LiveTurn;
 use super::live::Channels;
-use crate::link::{Cause, Fact, Outcome};
+use crate::link::{Cause, Fact, Outcome, Progress};
 use crate::net::retry;
 use crate::store::{self, Append, BLOCK_BYTES, Log, Post, Replay, TurnLease, now};
 
 /// Keeps a turn whose log cannot be read at all from filling the operator's.
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(1);
+/// The least and the most time between two reports of a turn's progress. Each costs a write to the API server.
+const REPORT_PERIODS: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(60)];
 
 /// Returns when the turn has ended, or the lease is `over` or fenced. Facts that are not in the log stay pending.
 pub(super) async fn record(lease: &TurnLease, live: &LiveTurn, channels: &mut Channels, over: &CancellationToken) {
@@ -53,12 +56,20 @@ impl Recorder<'_> {
         self.live.send_readers_to_ledger();
 
         let mut uncompacted_bytes = 0;
+        let mut reported = None;
+        let mut report_due = Some(self.next_report());
         while fold.outcome().is_none() {
             self.channels.drop_lapsed(epoch);
             if posts.is_empty() && self.channels.pending.is_empty() {
                 tokio::select! {
                     biased;
                     () = self.over.cancelled() => return Err(store::Error::Fenced),
+                    Some(()) = OptionFuture::from(report_due.map(sleep_until)) => {
+                        report_due = None;
+                        if fold.dispatch().is_some() {
+                            self.report(fold.progress(), &mut reported).await?;
+                        }
+                    }
                     () = self.live.posted.notified() => posts = self.read_inbox().await?,
                     () = self.channels.receive() => {}
                 }
@@ -69,6 +80,7 @@ impl Recorder<'_> {
             let append = Arc::new(append);
             self.commit(&append, position).await?;
             position += append.facts.len();
+            report_due.get_or_insert_with(|| self.next_report());
 
             self.live.publish(&fold, epoch);
             self.channels.broadcast(&append.events);
@@ -83,12 +95,30 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    /// The facts of other replicas and then this one's, with the turn's duration before any that ends it.
+    /// A turn reports less often as it grows older, so that a short one never does and a long one costs little.
+    fn next_report(&self) -> Instant {
+        let [least, most] = REPORT_PERIODS;
+        Instant::now() + (self.live.admitted.elapsed() / 10).clamp(least, most)
+    }
+
+    async fn report(&self, progress: Progress, reported: &mut Option<Progress>) -> store::Result<()> {
+        if reported.as_ref() != Some(&progress) {
+            self.while_owned(retry("report a turn's progress", || self.lease.report_progress(&progress))).await?;
+            *reported = Some(progress);
+        }
+        Ok(())
+    }
+
+    /// The facts of other replicas and then this one's, with the time before those that it matters to.
     fn next_facts(&self, posts: &[Post]) -> Vec<Fact> {
         let posted = posts.iter().filter(|_| !self.drops_posts).flat_map(|post| post.facts.iter().cloned());
         let mut facts: Vec<_> = posted.chain(self.channels.pending_facts()).collect();
+        let elapsed = (now() - self.live.turn.created_at).max(0);
         if let Some(last) = facts.iter().position(Fact::is_terminal) {
-            facts.insert(last, Fact::Elapsed((now() - self.live.turn.created_at).max(0)));
+            facts.insert(last, Fact::Elapsed(elapsed));
+        }
+        if let Some(first) = facts.iter().position(Fact::is_timed) {
+            facts.insert(first, Fact::Clock(elapsed));
         }
         facts
     }

@@ -44,6 +44,11 @@ pub fn random(prefix: &str) -> String {
     format!("{prefix}_{}", Uuid::new_v4().simple())
 }
 
+/// An id that sorts after those that this process has made before.
+pub fn ordered(prefix: &str) -> String {
+    format!("{prefix}_{}", Uuid::now_v7().simple())
+}
+
 pub fn is_session(id: &str) -> bool {
     id.strip_prefix(SESSION_PREFIX).is_some_and(|uuid| Uuid::try_parse(uuid).is_ok())
 }

@@ -41,7 +41,7 @@ def test_every_route_needs_a_credential_and_its_role(kube, anyone):
                 continue
             path = re.sub(r"\{\w+\}", "x", template)
             refusal(anyone.request(method, path), 401, "missing_credential")
-            is_for_admins = path.startswith("/v1/keys") or (
+            is_for_admins = path.startswith(("/v1/keys", "/v1/responses/x/model_calls")) or (
                 method != "get" and path.startswith(("/v1/harnesses", "/v1/environments", "/v1/triggers/x/x/actions"))
             )
             # The tools of /mcp check the role themselves, and the other two only read.

@@ -20,6 +20,7 @@ from support.environments import Environment
 from support.host_servers import webhook
 from support.kube import Kube
 from support.memories import Memory
+from support.tools import call
 from support.uhp import ok
 
 SEED = 1
@@ -48,6 +49,7 @@ PLAIN_RECORD = {"type": None, "content": "a", "references": None, "time": None}
 PLAIN_BODIES = {
     "createEnvironment": {"packages": None, "runtime": None, "uhpop_harness": None},
     "updateEnvironment": {"name": "a", "packages": None, "runtime": None, "uhpop_harness": None},
+    "createMessage": {"input": "hi"},
     "createEnvironmentFolder": {"path": "folder"},
     "createMemory": {"name": "a", "parent_id": None, "provider": None},
     "updateMemory": {"parent_id": None},
@@ -121,6 +123,23 @@ class Fuzzer:
             "files": {"id": upload["id"]},
             "containers": {"id": artifact["container_id"], "file_id": artifact["id"]},
         }
+        self.real_by_operation = self.seed_question()
+
+    def seed_question(self):
+        """Messages stay queued behind it, so that no generated one runs."""
+        harness = Kube("team-b").harness(keepModelCalls={"hours": 1})
+        asked = self.api.run(call("ask_user", kind="text", prompt="Which?"), harness=harness, expect="incomplete")
+        session_id, path = asked["metadata"]["session_id"], f"/v1/responses/{asked['id']}"
+        self.sessions.add(session_id)
+        message = ok(self.api.post(f"{path}/messages", json={"input": "hi"}))
+        (kept, *_) = ok(self.api.get(f"{path}/model_calls"))["model_calls"]
+        return {
+            "createMessage": {"id": asked["id"]},
+            "listMessages": {"id": session_id},
+            "deleteMessage": {"id": session_id, "message_id": message["id"]},
+            "listModelCalls": {"id": asked["id"]},
+            "getModelCall": {"id": asked["id"], "call_id": kept["id"]},
+        }
 
     def seed_automation(self):
         """Their tasks fail at once, and need no Pod."""
@@ -162,7 +181,7 @@ class Fuzzer:
         name, is_real = name_of(case.operation), number % 3 != 2
         if is_real and case.path_parameters:
             door, kind = re.match(r"(/openai)?/v1/(\w+)", case.operation.path).groups()
-            real = (self.real | self.real_for_openai if door else self.real)[kind]
+            real = self.real_by_operation.get(name) or (self.real | self.real_for_openai if door else self.real)[kind]
             case.path_parameters = {key: real[key] for key in case.path_parameters}
         if is_real and name == "checkEnvironmentPackage":
             case.query = {"manager": "pip", "spec": "greeter"}

@@ -2,9 +2,12 @@
 
 import time
 
+import httpx
+
 from support import eventually, unique
+from support.credentials import key_of
 from support.stand_ins import oidc_token
-from support.uhp import ok, refusal
+from support.uhp import Uhp, ok, refusal
 
 CONSOLE = {"Uhpop-Console": "1"}
 
@@ -34,6 +37,25 @@ def test_a_cookie_stands_for_its_key_until_that_is_revoked(kube, api, anyone):
     refusal(anyone.get("/v1/sessions"), 401, "invalid_credential")
     ok(anyone.delete("/v1/auth/session"))
     refusal(anyone.get("/v1/sessions"), 401, "missing_credential")
+
+
+def test_signing_out_ends_every_copy_of_the_cookie_and_no_other_sign_in(api, anyone):
+    with Uhp() as elsewhere, Uhp() as thief:
+        ok(sign_in(elsewhere, key_of(api)))
+        ok(sign_in(anyone, key_of(api)))
+        thief.cookies.update(anyone.cookies)
+        # Moving the copy to a tenant makes a new cookie of it.
+        ok(thief.post("/v1/auth/session", headers=CONSOLE))
+        ok(anyone.delete("/v1/auth/session"))
+        refusal(thief.get("/v1/sessions"), 401, "invalid_credential")
+        refusal(thief.post("/v1/auth/session", headers=CONSOLE), 401, "invalid_credential")
+        ok(elsewhere.get("/v1/sessions"))
+
+
+def test_the_first_of_two_tabs_is_still_heard_and_a_refused_code_is_no_outage(anyone):
+    first, _ = (httpx.URL(anyone.get("/v1/auth/oidc").headers["location"]) for _ in range(2))
+    returned = anyone.get("/v1/auth/oidc/callback", params={"code": "wrong", "state": first.params["state"]})
+    assert returned.headers["location"] == "/console/#/sign-in?error=denied"
 
 
 def test_a_cookie_is_secure_over_https(kube, anyone):

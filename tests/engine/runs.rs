@@ -167,3 +167,23 @@ async fn an_overflow_sheds_the_oldest_history_first() {
         assert_eq!(engine.history("s").await.unwrap().len(), 6);
     }
 }
+
+#[tokio::test]
+async fn a_message_joins_a_run_at_its_next_step_and_stays_in_the_history() {
+    let fixture = Fixture::new().await;
+    let engine = fixture.engine();
+    assert!(!engine.steer("s", "too early").await);
+    fixture.script([sh("touch begun; until [ -e go ]; do sleep 0.02; done"), say("done")]);
+    let steer = async {
+        eventually(|| fixture.path("begun").exists()).await;
+        tokio::join!(engine.steer("s", "use tabs"), async { fixture.write("go", "") }).0
+    };
+    let (outcome, is_taken) = tokio::join!(engine.prompt("s", "indent it"), steer);
+    assert!(outcome.is_ok() && is_taken);
+    has(fixture.last(), "use tabs");
+
+    fixture.script([say("yes")]);
+    engine.prompt("s", "remember?").await.unwrap();
+    assert_eq!(fixture.last().to_string().matches("use tabs").count(), 1);
+    lacks(fixture.last(), "too early");
+}

@@ -64,6 +64,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Over nine tenths of the storage quota of {{ $labels.tenant }} are in use.
+      - alert: UhpBudgetNearlySpent
+        expr: max by (tenant, scope) (uhp_budget_spent_ratio) >= 0.8
+        labels: {severity: warning}
+        annotations:
+          summary: Four fifths of a {{ $labels.scope }}'s budget in {{ $labels.tenant }} are spent.
       - alert: UhpTriggerPaused
         expr: max by (tenant) (uhp_paused_triggers) > 0
         labels: {severity: warning}

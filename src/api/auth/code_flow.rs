@@ -11,11 +11,13 @@ use axum::http::HeaderMap;
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use jiff::Timestamp;
 use oauth2::basic::{
-    BasicErrorResponse, BasicRevocationErrorResponse, BasicTokenIntrospectionResponse, BasicTokenType,
+    BasicErrorResponse, BasicErrorResponseType, BasicRevocationErrorResponse, BasicTokenIntrospectionResponse,
+    BasicTokenType,
 };
 use oauth2::{
     AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet, EndpointSet, ExtraTokenFields,
-    PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope, StandardRevocableToken, StandardTokenResponse, TokenUrl,
+    PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RequestTokenError, Scope, StandardRevocableToken,
+    StandardTokenResponse, TokenUrl,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -28,10 +30,9 @@ use super::oidc::Issuer;
 use super::sign_in::{self, Ticket};
 use crate::api::audit::CallerSlot;
 use crate::api::{Server, Shared, console};
+use crate::checkpoint::Digest;
 use crate::net::{OAuthHttp, random_token};
 
-/// The cookie that holds an [`Attempt`]. It is Lax, or the browser would not send it on its way back from the issuer.
-const COOKIE: Cookie = Cookie { name: "uhpop_sign_in", path: "/v1/auth/oidc", same_site: "Lax" };
 const ATTEMPT_SECONDS: i64 = 600;
 const SECRET_VARIABLE: &str = "UHP_OIDC_CLIENT_SECRET";
 
@@ -61,6 +62,16 @@ struct Attempt {
     state: String,
     nonce: String,
     verifier: String,
+}
+
+/// Each attempt has a cookie of its own, so that two tabs can sign in at once.
+fn cookie_name(state: &str) -> String {
+    format!("uhpop_sign_in_{}", &Digest::of(state.as_bytes()).to_string()[..12])
+}
+
+/// The cookie that holds an [`Attempt`]. It is Lax, or the browser would not send it on its way back from the issuer.
+fn attempt_cookie(name: &str) -> Cookie<'_> {
+    Cookie { name, path: "/v1/auth/oidc", same_site: "Lax" }
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -126,7 +137,8 @@ async fn authorization_request(server: &Server, headers: &HeaderMap) -> anyhow::
         .url();
     let attempt = Attempt { state: state.into_secret(), nonce, verifier: verifier.into_secret() };
     let until = Timestamp::now().as_second() + ATTEMPT_SECONDS;
-    let cookie = COOKIE.set(&server.keyring, &attempt, until, sign_in::is_secure(server, headers));
+    let name = cookie_name(&attempt.state);
+    let cookie = attempt_cookie(&name).set(&server.keyring, &attempt, until, sign_in::is_secure(server, headers));
     Ok((cookie.context("the cookie is too long")?, url))
 }
 
@@ -144,8 +156,12 @@ pub async fn finish(
     Query(callback): Query<Callback>,
     headers: HeaderMap,
 ) -> Response {
-    match complete_sign_in(&server, &caller_slot, callback, &headers).await {
-        Ok(cookie) => (AppendHeaders([COOKIE.clear(), cookie]), Redirect::to(console::HOME)).into_response(),
+    let name = cookie_name(callback.state.as_deref().unwrap_or_default());
+    let attempt = attempt_cookie(&name).read(&server.keyring, &headers).map(|(attempt, _)| attempt);
+    match complete_sign_in(&server, &caller_slot, attempt, callback, &headers).await {
+        Ok(cookie) => {
+            (AppendHeaders([attempt_cookie(&name).clear(), cookie]), Redirect::to(console::HOME)).into_response()
+        }
         Err(error) => error.into_response(),
     }
 }
@@ -153,10 +169,10 @@ pub async fn finish(
 async fn complete_sign_in(
     server: &Server,
     caller_slot: &CallerSlot,
+    attempt: Option<Attempt>,
     callback: Callback,
     headers: &HeaderMap,
 ) -> Result<SetCookie, SignInError> {
-    let attempt = COOKIE.read::<Attempt>(&server.keyring, headers).map(|(attempt, _)| attempt);
     let attempt =
         attempt.filter(|attempt| callback.state.as_ref() == Some(&attempt.state)).ok_or(SignInError::Expired)?;
     let issuer = issuer(server)?;
@@ -164,17 +180,22 @@ async fn complete_sign_in(
     let claims = issuer.verify(&token).await.ok().flatten().filter(|claims| claims["nonce"] == attempt.nonce);
     let person = issuer.person(&server.tenants, &claims.context("its ID token is not valid")?);
     let principal = person.principals(&server.tenants).into_iter().next().ok_or(SignInError::NoRole)?;
-    let ticket = Ticket { credential: Credential::Person(person), tenant: principal.tenant.namespace.clone() };
+    let ticket = Ticket::new(Credential::Person(person), principal.tenant.namespace.clone());
     caller_slot.set(principal);
     Ok(ticket.cookie(server, headers, None).ok().context("the user matches too many rules for a cookie")?)
 }
 
 /// The ID token that `code` stands for.
-async fn redeem(server: &Server, issuer: &Issuer, code: String, verifier: String) -> anyhow::Result<String> {
+async fn redeem(server: &Server, issuer: &Issuer, code: String, verifier: String) -> Result<String, SignInError> {
     let client = client(server, issuer).await?;
     let request = client.exchange_code(AuthorizationCode::new(code)).set_pkce_verifier(PkceCodeVerifier::new(verifier));
-    let answer = request.request_async(&OAuthHttp(issuer.http.clone())).await.context("it gave no ID token")?;
-    Ok(answer.extra_fields().id_token.clone())
+    match request.request_async(&OAuthHttp(issuer.http.clone())).await {
+        Err(RequestTokenError::ServerResponse(refusal)) if *refusal.error() == BasicErrorResponseType::InvalidGrant => {
+            tracing::warn!(%refusal, "the OIDC issuer refused a sign-in's code");
+            Err(SignInError::Denied)
+        }
+        answer => Ok(answer.context("it gave no ID token")?.extra_fields().id_token.clone()),
+    }
 }
 
 async fn client(server: &Server, issuer: &Issuer) -> anyhow::Result<Client<EndpointSet>> {

@@ -15,13 +15,13 @@ const SCOPE: &str = "cookie/v1";
 
 pub type SetCookie = (HeaderName, String);
 
-pub struct Cookie {
-    pub name: &'static str,
+pub struct Cookie<'a> {
+    pub name: &'a str,
     pub path: &'static str,
     pub same_site: &'static str,
 }
 
-impl Cookie {
+impl Cookie<'_> {
     /// The header that sets the cookie, or `None` if `content` is too long. `until` is in Unix seconds.
     pub fn set(&self, keyring: &Keyring, content: &impl Serialize, until: i64, is_secure: bool) -> Option<SetCookie> {
         let sealed = keyring.seal(SCOPE, self.name, &serde_json::to_string(&(until, content)).ok()?);

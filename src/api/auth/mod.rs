@@ -95,9 +95,16 @@ pub async fn authenticate(
         Some(token) => (Credential::Token(token.to_owned()), None),
         None => {
             let missing = "Send a key or a token as 'Authorization: Bearer <key>'.";
-            let (Ticket { credential, tenant }, _) = Ticket::from_request(server, headers, is_write)?
+            let (ticket, until) = Ticket::from_request(server, headers, is_write)?
                 .ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "missing_credential", missing))?;
-            (credential, Some(tenant))
+            if server.ledger.is_signed_out(&ticket.key(until)).await? {
+                return Err(ApiError::new(
+                    StatusCode::UNAUTHORIZED,
+                    "invalid_credential",
+                    "The cookie has been signed out.",
+                ));
+            }
+            (ticket.credential, Some(ticket.tenant))
         }
     };
     let named = named_tenant(headers).or(home.as_deref());

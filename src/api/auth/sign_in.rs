@@ -12,11 +12,12 @@ use super::cookies::{Cookie, SetCookie};
 use super::{Credential, Principal, named_tenant};
 use crate::api::audit::CallerSlot;
 use crate::api::{Server, Shared};
+use crate::checkpoint::Digest;
 use crate::config::Role;
-use crate::net::bearer_token;
+use crate::net::{bearer_token, random_token};
 use crate::uhp::ApiError;
 
-const COOKIE: Cookie = Cookie { name: "uhpop_session", path: "/v1", same_site: "Strict" };
+const COOKIE: Cookie<'static> = Cookie { name: "uhpop_session", path: "/v1", same_site: "Strict" };
 const LIFETIME_SECONDS: i64 = 12 * 3600;
 /// The header that a write by cookie needs. Another origin cannot add a header without a preflight, and this server
 /// allows none for requests with cookies.
@@ -27,9 +28,21 @@ const WRITE_HEADER: &str = "uhpop-console";
 pub struct Ticket {
     pub credential: Credential,
     pub tenant: String,
+    /// Tells this sign-in from others with the same credential. The cookies of earlier releases have none.
+    #[serde(default)]
+    id: String,
 }
 
 impl Ticket {
+    pub fn new(credential: Credential, tenant: String) -> Self {
+        Self { credential, tenant, id: random_token() }
+    }
+
+    /// What the ledger knows a sign-in by once it has ended. It is the same in whichever tenant.
+    pub fn key(&self, until: i64) -> String {
+        Digest::of(serde_json::json!([self.id, self.credential, until]).to_string().as_bytes()).to_string()
+    }
+
     /// The ticket in the request's cookie, with its expiry.
     pub fn from_request(server: &Server, headers: &HeaderMap, is_write: bool) -> Result<Option<(Self, i64)>, ApiError> {
         let ticket = COOKIE.read(&server.keyring, headers);
@@ -87,24 +100,33 @@ pub async fn begin(
 ) -> Result<Response, ApiError> {
     let (principal, credential) = super::authenticate(&server, &headers, true).await?;
     caller_slot.set(principal.clone());
-    let until = match bearer_token(&headers) {
-        Some(_) => None,
-        None => Some(Ticket::from_request(&server, &headers, true)?.map_or(0, |(_, until)| until)),
-    };
     let answer = view(&server, Some((&principal, &credential)));
     let tenant = named_tenant(&headers).unwrap_or(&principal.tenant.namespace).to_owned();
-    Ok(([Ticket { credential, tenant }.cookie(&server, &headers, until)?], answer).into_response())
+    let (ticket, until) = match bearer_token(&headers) {
+        Some(_) => (Ticket::new(credential, tenant), None),
+        None => {
+            let earlier = Ticket::from_request(&server, &headers, true)?;
+            let (id, until) = earlier.map(|(ticket, until)| (ticket.id, until)).unwrap_or_default();
+            (Ticket { credential, tenant, id }, Some(until))
+        }
+    };
+    Ok(([ticket.cookie(&server, &headers, until)?], answer).into_response())
 }
 
-/// Clear the cookie
+/// Sign out
+///
+/// The cookie is cleared, and any copy of it stops working.
 #[utoipa::path(
     delete,
     path = "/v1/auth/session",
     operation_id = "signOut",
     responses((status = 200, description = "The principal is null for a caller that is not signed in.", body = Auth)),
 )]
-pub async fn end(State(server): Shared) -> Response {
-    ([COOKIE.clear()], view(&server, None)).into_response()
+pub async fn end(State(server): Shared, headers: HeaderMap) -> Result<Response, ApiError> {
+    if let Some((ticket, until)) = Ticket::from_request(&server, &headers, false)? {
+        server.ledger.sign_out(&ticket.key(until), until * 1000).await?;
+    }
+    Ok(([COOKIE.clear()], view(&server, None)).into_response())
 }
 
 /// The ways to sign in, and who the caller is.

@@ -1,114 +1,30 @@
-//! Listing, reading, cancelling and deleting sessions.
+//! Reading, renaming, cancelling and deleting sessions.
 
+pub mod listing;
 pub mod view;
 
 use axum::Json;
-use axum::extract::{Path, Query, State};
+use axum::body::Body;
+use axum::extract::{Path, State};
 use axum::response::Response;
-use futures::{StreamExt, stream};
 use serde::Deserialize;
-use utoipa::IntoParams;
+use utoipa::ToSchema;
 
-use self::view::{SessionList, SessionStatus, SessionView, TurnList, status};
+use self::view::{SessionStatus, SessionView, TurnList};
 use super::auth::Principal;
 use super::deleted::{Deleted, Kind};
-use super::query::{Ignored, metadata_key};
-use super::{Shared, lists};
-use crate::store::{SessionFilter, stored_user};
-use crate::uhp::{ApiError, Status, id};
+use super::{Shared, body, lists};
+use crate::uhp::ApiError;
 
-const DEFAULT_PAGE: u32 = 20;
-const MAX_PAGE: u32 = 200;
-/// How many sessions a filtered page looks at. It may so be short without being the last.
-const MAX_SEARCHED: u32 = 2000;
+const MAX_TITLE_CHARS: usize = 120;
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Listing {
-    /// The most sessions to return. More than 200 counts as 200.
-    #[param(value_type = Option<u64>, minimum = 1, default = 20)]
-    limit: Option<std::num::NonZeroU64>,
-    /// The `next_cursor` of the page before.
-    #[serde(default)]
-    cursor: String,
-    /// A harness's id or resource name.
-    #[serde(default)]
-    harness: String,
-    /// The end user that they belong to.
-    user: Option<String>,
-    /// Text in the title, in any case.
-    #[serde(default, rename = "uhpop_search")]
-    search: String,
-    /// The status of the latest turn.
-    #[serde(rename = "uhpop_status")]
-    status: Option<Status>,
-}
-
-/// List stored sessions
-#[utoipa::path(
-    get,
-    path = "/v1/sessions",
-    operation_id = "listSessions",
-    params(
-        Listing,
-        (
-            "metadata" = Option<HashMap<String, String>>, Query, style = DeepObject, explode,
-            description = "Written `metadata[key]=value`: a text, number or boolean in their first request's metadata.",
-        ),
-    ),
-    responses((
-        status = 200,
-        description = "A page of sessions. With a search or a status it can be short, or empty, and not be the last.",
-        body = SessionList,
-    )),
-)]
-pub async fn list(
-    State(server): Shared,
-    principal: Principal,
-    Query(listing): Query<Listing>,
-    Query(parameters): Query<Vec<(String, String)>>,
-    Ignored(ignored_parameters): Ignored,
-) -> Result<Response, ApiError> {
-    let limit = listing.limit.map_or(DEFAULT_PAGE, |limit| limit.get().min(MAX_PAGE.into()) as u32);
-    let cursor = Some(listing.cursor.as_str()).filter(|cursor| !cursor.is_empty());
-    if cursor.is_some_and(|cursor| !id::is_session(cursor)) {
-        return Err(ApiError::invalid_field("cursor", "must be the next_cursor of an earlier page"));
-    }
-    // No resource's name has an underscore, and every id has one.
-    let harness = Some(listing.harness).filter(|harness| !harness.is_empty());
-    let harness =
-        harness.map(
-            |harness| if harness.contains('_') { harness } else { id::harness(&principal.tenant.namespace, &harness) },
-        );
-    let asked = SessionFilter {
-        harness_id: harness,
-        user: listing.user.as_deref().map(stored_user),
-        metadata: parameters
-            .into_iter()
-            .filter_map(|(name, text)| Some((metadata_key(&name)?.to_owned(), text)))
-            .collect(),
-        before: cursor.map(str::to_owned),
-    };
-    let search = listing.search.to_lowercase();
-    let looked_at = if search.is_empty() && listing.status.is_none() { limit } else { MAX_SEARCHED };
-    let mut sessions = principal.sessions(&server.ledger, asked, looked_at + 1).await?;
-    let mut next_cursor = sessions.get(looked_at as usize).map(|_| sessions[looked_at as usize - 1].id.clone());
-    sessions.truncate(looked_at as usize);
-    sessions.retain(|session| {
-        listing.status.is_none_or(|wanted| wanted == status(session))
-            && session.title.as_deref().unwrap_or_default().to_lowercase().contains(&search)
-    });
-    if sessions.len() > limit as usize {
-        sessions.truncate(limit as usize);
-        next_cursor = sessions.last().map(|last| last.id.clone());
-    }
-    // One at a time, since each one's metadata may be long.
-    let views = stream::iter(sessions).then(move |session| {
-        let ledger = server.ledger.clone();
-        async move { Ok(SessionView::read(&ledger, session).await?) }
-    });
-    let list = SessionList { sessions: Vec::new(), next_cursor, ignored_parameters };
-    Ok(lists::streamed(list, [("sessions", lists::items(views))]))
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SessionUpdate {
+    /// One line. With null or a blank one, the session has the title of its first request again.
+    #[schema(required, max_length = 120)]
+    #[serde(deserialize_with = "Option::deserialize")]
+    title: Option<String>,
 }
 
 /// Read a session
@@ -125,6 +41,35 @@ pub async fn read(
     Path(id): Path<String>,
 ) -> Result<Json<SessionView>, ApiError> {
     Ok(Json(SessionView::read(&server.ledger, principal.stored_session(&server.ledger, &id).await?).await?))
+}
+
+/// Rename a session
+#[utoipa::path(
+    patch,
+    path = "/v1/sessions/{id}",
+    operation_id = "updateSession",
+    params(("id" = String, Path, description = "A session's id.")),
+    request_body = SessionUpdate,
+    responses((status = 200, description = "The session.", body = SessionView)),
+)]
+pub async fn rename(
+    server: Shared,
+    principal: Principal,
+    id: Path<String>,
+    body: Body,
+) -> Result<Json<SessionView>, ApiError> {
+    principal.stored_session(&server.ledger, &id).await?;
+    let body = body::read(body, body::SMALL_BYTES as usize).await?;
+    let SessionUpdate { title } = body::parse(&body, ApiError::invalid_input)?;
+    let title = title.as_deref().map(str::trim).filter(|title| !title.is_empty());
+    if title.is_some_and(|title| title.chars().count() > MAX_TITLE_CHARS || title.contains(char::is_control)) {
+        return Err(ApiError::invalid_field(
+            "title",
+            &format!("must be one line of at most {MAX_TITLE_CHARS} characters"),
+        ));
+    }
+    server.ledger.rename_session(&id, title).await?;
+    read(server, principal, id).await
 }
 
 /// List a session's turns

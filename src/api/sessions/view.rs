@@ -1,14 +1,14 @@
 //! A session and its turns as UHP shows them.
 
 use futures::Stream;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use crate::api::Server;
 use crate::api::files::{ArtifactView, Links};
 use crate::api::literal::literal;
-use crate::link::Outcome;
+use crate::link::{Budget, Outcome};
 use crate::memory_budget::{MEMORY, Purpose};
 use crate::store::{self, BlobError, Ledger, Marker, Record, Session};
 use crate::uhp::schema::ToolCall;
@@ -41,6 +41,31 @@ impl SessionStatus {
     }
 }
 
+/// The status of a session's latest turn, in which a question counts apart from other incomplete endings.
+#[derive(Clone, Copy, Deserialize, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SessionState {
+    InProgress,
+    InputRequired,
+    Completed,
+    Incomplete,
+    Failed,
+    Cancelled,
+}
+
+impl SessionState {
+    pub fn of(session: &Session) -> Self {
+        match session.outcome {
+            None => Self::InProgress,
+            Some(Outcome::Incomplete(Budget::InputRequired)) => Self::InputRequired,
+            Some(Outcome::Completed) => Self::Completed,
+            Some(Outcome::Incomplete(_)) => Self::Incomplete,
+            Some(Outcome::Failed(_)) => Self::Failed,
+            Some(Outcome::Cancelled) => Self::Cancelled,
+        }
+    }
+}
+
 /// A conversation with its workspace.
 #[derive(Serialize, ToSchema)]
 #[schema(as = Session)]
@@ -53,6 +78,7 @@ pub struct SessionView {
     title: String,
     /// The status of its latest turn.
     status: Status,
+    uhpop_state: SessionState,
     created_at: i64,
     updated_at: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -113,6 +139,7 @@ impl SessionView {
             container_id: id::container(&session.id),
             title: session.title.clone().unwrap_or_default(),
             status: status(session),
+            uhpop_state: SessionState::of(session),
             created_at: session.created_at / 1000,
             updated_at: session.updated_at / 1000,
             branched_from: origin(false),
@@ -148,6 +175,9 @@ pub struct TurnView {
     /// Whether it came as history in a task's input.
     imported: bool,
     user: String,
+    /// What the user added while it ran.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    messages: Vec<String>,
     assistant: String,
     #[schema(value_type = Vec<ToolCall>)]
     tools: Vec<Value>,
@@ -177,12 +207,13 @@ pub fn turns(server: &Server, session: &Session) -> impl Stream<Item = Result<Tu
             hub.await_last_checkpoint(&id).await?;
             let Some(record) = ledger.record(&id, &share).await? else { continue };
             // The reservation lasts until the client is ready for the next turn.
-            let Record { exchange, tools, changes, response, memory: _memory } = record;
+            let Record { exchange, tools, changes, messages, response, memory: _memory } = record;
             yield TurnView {
                 id,
                 status: response["status"].clone(),
                 imported,
                 user: exchange.user,
+                messages,
                 assistant: exchange.assistant,
                 tools,
                 files: changes.named.iter().map(|artifact| links.view(artifact)).collect(),

@@ -162,7 +162,10 @@ impl Reconciler {
         let artifacts = self.artifacts(&turn).await?;
         let question = if turn.applied { self.admission.question(&turn).await?.map(Box::new) } else { None };
         let printed = Box::new(self.printed(&turn).await?);
-        Ok(Observed::Admitted { turn: Box::new(turn), holdup, answer, artifacts, question, printed })
+        let is_running = turn.started_at.is_some() && turn.outcome.is_none();
+        let progress =
+            if is_running { self.admission.ledger.reported_progress(&turn.id).await?.map(Box::new) } else { None };
+        Ok(Observed::Admitted { turn: Box::new(turn), holdup, answer, artifacts, question, printed, progress })
     }
 
     async fn printed(&self, turn: &Turn) -> store::Result<Printed> {

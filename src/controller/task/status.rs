@@ -2,9 +2,10 @@
 
 use crate::controller::report::{Progress, Summary, reason_of, time};
 use crate::crd::{
-    CommandStatus, GitStatus, HarnessTask, HarnessTaskStatus, Phase, TaskArtifact, TaskQuestion, TaskRefusal, TaskUsage,
+    CommandStatus, GitStatus, HarnessTask, HarnessTaskStatus, Phase, TaskActivity, TaskArtifact, TaskQuestion,
+    TaskRefusal, TaskUsage,
 };
-use crate::link::{Budget, Outcome, Publication, Refusal};
+use crate::link::{self, Activity, Budget, Outcome, Publication, Refusal};
 use crate::provider::{Cost, Tokens};
 use crate::store::{self, Changes, Turn};
 use crate::text::clip;
@@ -22,6 +23,8 @@ pub enum Observed {
         artifacts: Option<(Vec<TaskArtifact>, i64)>,
         question: Option<Box<Question>>,
         printed: Box<Printed>,
+        /// What its owner has last reported, while it runs.
+        progress: Option<Box<link::Progress>>,
     },
 }
 
@@ -50,7 +53,7 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Summary, HarnessTaskStatus
             };
             (summary, status)
         }
-        Observed::Admitted { turn, holdup, answer, artifacts, question, printed } => {
+        Observed::Admitted { turn, holdup, answer, artifacts, question, printed, progress } => {
             let Printed { stderr, setup, check } = *printed;
             let input_request = question.map(|question| TaskQuestion {
                 id: id::input_request(&turn.id),
@@ -60,7 +63,13 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Summary, HarnessTaskStatus
             });
             let (artifacts, artifact_count) = artifacts.unzip();
             let (phase, summary) = summarise(&turn, holdup);
+            let activity = progress.as_ref().map(|progress| activity(&turn, progress.activity.clone()));
+            let has_ended = turn.outcome.is_some();
             let findings = turn.findings.unwrap_or_default();
+            let (steps, tokens, cost) = match progress {
+                Some(progress) => (Some(progress.steps), progress.tokens, progress.cost),
+                None => (has_ended.then_some(findings.steps), turn.tokens, findings.cost),
+            };
             let refusals =
                 findings.refusals.into_iter().map(|Refusal { target, reason }| TaskRefusal { target, reason });
             let status = HarnessTaskStatus {
@@ -86,7 +95,9 @@ pub fn of(task: &HarnessTask, observed: Observed) -> (Summary, HarnessTaskStatus
                 input_request,
                 artifacts,
                 artifact_count,
-                usage: turn.tokens.map(|tokens| usage(tokens, findings.cost)),
+                activity,
+                steps: steps.map(i64::from),
+                usage: tokens.map(|tokens| usage(tokens, cost)),
                 start_time: turn.started_at.map(time),
                 completion_time: turn.finished_at.map(time),
                 ..HarnessTaskStatus::default()
@@ -175,6 +186,16 @@ pub fn artifacts(public_url: &str, session_id: &str, changes: Changes) -> (Vec<T
         url: Citation::new(public_url, session_id, &file.id, "").download_url,
     });
     (named.collect(), signed(changes.count))
+}
+
+/// The resource of an API task holds nothing that was said.
+fn activity(turn: &Turn, Activity { kind, name, detail, start_ms }: Activity) -> TaskActivity {
+    TaskActivity {
+        kind,
+        name: Some(name).filter(|name| !name.is_empty()),
+        detail: Some(detail).filter(|detail| turn.applied && !detail.is_empty()),
+        since: time(turn.created_at + start_ms),
+    }
 }
 
 fn signed(count: u64) -> i64 {

@@ -5,10 +5,13 @@ mod batch;
 mod delegation;
 mod progress;
 mod reasoning;
+mod steering;
 mod turns;
 
 pub(super) use progress::Progress;
+pub(super) use steering::Addition;
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -33,6 +36,8 @@ pub(super) struct Run {
     events: Option<mpsc::Sender<Event>>,
     usage: Mutex<Tokens>,
     rules: Mutex<Vec<PermissionRule>>,
+    /// What the user has added since the prompt.
+    additions: Mutex<Vec<String>>,
 }
 
 impl Run {
@@ -90,8 +95,9 @@ impl Engine {
 
         let engine = self.clone();
         let rules = Mutex::new(state.rules.clone());
-        let (jobs, usage) = Default::default();
-        let run = Arc::new(Run { engine, config, session: session.to_owned(), jobs, model, events, usage, rules });
+        let (jobs, usage, additions) = Default::default();
+        let run =
+            Arc::new(Run { engine, config, session: session.to_owned(), jobs, model, events, usage, rules, additions });
         claim.unfinished = Some(run.clone());
         let recalled = async {
             let prompt = progress.prompt().filter(|_| !progress.has_begun)?;
@@ -109,6 +115,7 @@ impl Engine {
             Err(Halt::Failed(error)) => Err(error),
         };
 
+        run.additions.lock().iter().for_each(|text| state.add_to_prompt(text));
         state.rules = run.rules.lock().clone();
         match &ending {
             Ok(Ending::Answered(text) | Ending::Stopped(text)) => state.conclude(text),
@@ -151,8 +158,11 @@ impl Engine {
     }
 
     fn claim<'a>(&'a self, session: &'a str) -> Result<Claim<'a>, Error> {
-        let is_free = self.0.busy.lock().insert(session.to_owned());
-        is_free.then(|| Claim { engine: self, session, unfinished: None }).ok_or(Error::Busy)
+        match self.0.busy.lock().entry(session.to_owned()) {
+            Entry::Occupied(_) => return Err(Error::Busy),
+            Entry::Vacant(free) => free.insert(Vec::new()),
+        };
+        Ok(Claim { engine: self, session, unfinished: None })
     }
 
     async fn load(&self, session: &str) -> Result<Session, Error> {

@@ -62,6 +62,9 @@ impl Agent {
                 progress.transcript.recent.extend([Message::Results(results)].into_iter().chain(warning));
             }
             self.take_turn(progress)?;
+            if self.context.depth == 0 {
+                progress.transcript.recent.extend(self.run().take_additions().await.map_err(Halt::Failed)?);
+            }
             let reply = self.reason(&mut progress.transcript).await?;
             if !reply.calls.is_empty() {
                 empty_responses = 0;

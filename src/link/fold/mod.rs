@@ -5,11 +5,15 @@
 mod items;
 #[cfg(test)]
 mod tests;
+mod timeline;
+
+pub use timeline::{Activity, ActivityKind, Progress, Span, Timeline, Total};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use self::items::OpenItems;
+use self::timeline::Tracker;
 use super::{Budget, Cause, Dispatch, EnvironmentReport, Fact, Findings, Frame, Outcome};
 use crate::provider::{Cost, Spend, Tokens};
 use crate::text::clip;
@@ -49,7 +53,7 @@ pub struct Fold {
     open: OpenItems,
     dispatch: Option<Dispatch>,
     cursor: u64,
-    steps: u32,
+    tracker: Tracker,
     failed_calls: u32,
     tokens: Option<Tokens>,
     estimated: Spend,
@@ -118,7 +122,7 @@ impl Fold {
             open: OpenItems::default(),
             dispatch: None,
             cursor: 0,
-            steps: 0,
+            tracker: Tracker::new(),
             failed_calls: 0,
             tokens: None,
             estimated: Spend::default(),
@@ -153,12 +157,13 @@ impl Fold {
         if self.outcome.is_some() {
             return;
         }
+        self.tracker.apply(fact);
         match fact {
             Fact::Dispatched(dispatch) if self.dispatch.is_none() => {
                 self.dispatch = Some(dispatch.clone());
                 self.stream.emit("response.in_progress", EventBody::Response { response: &self.response });
             }
-            Fact::Dispatched(_) | Fact::Unknown => {}
+            Fact::Dispatched(_) | Fact::Clock(_) | Fact::Unknown => {}
             Fact::Frame { frame, cursor } => {
                 self.cursor = *cursor;
                 match frame {
@@ -216,7 +221,7 @@ impl Fold {
                 self.end(Outcome::Incomplete(Budget::BudgetExhausted));
             }
             Fact::ModelAnswered { called_tool } => {
-                self.steps += u32::from(*called_tool);
+                self.findings.steps += u32::from(*called_tool);
                 self.provider_failure = None;
             }
             Fact::ModelFailed { message } => {
@@ -320,7 +325,16 @@ impl Fold {
 
     /// How many of the model's answers called tools.
     pub fn steps(&self) -> u32 {
-        self.steps
+        self.findings.steps
+    }
+
+    pub fn progress(&self) -> Progress {
+        let Findings { steps, cost, .. } = self.findings;
+        Progress { activity: self.tracker.activity.clone(), steps, tokens: self.tokens, cost }
+    }
+
+    pub fn timeline(&self) -> Timeline {
+        self.tracker.timeline.clone()
     }
 
     pub fn tokens(&self) -> Option<Tokens> {

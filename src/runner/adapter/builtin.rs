@@ -8,7 +8,7 @@ use super::{Adapter, Launch, Message, Place, Reaction, Start};
 use crate::engine::Image;
 use crate::link::{Frame, Model};
 use crate::provider::{Api, Capabilities};
-use crate::runner::builtin::{Order, Prompt, Startup};
+use crate::runner::builtin::{Heard, Order, Prompt, Startup};
 use crate::runner::wire::Wire;
 
 #[derive(Default)]
@@ -56,11 +56,22 @@ impl Adapter for Builtin {
         vec![json!(Order::Prompt(Prompt { model, text, images: images.collect(), earlier, reply }.into()))]
     }
 
+    fn can_steer(&self) -> bool {
+        true
+    }
+
+    fn steer(&mut self, number: usize, text: &str) -> Vec<Value> {
+        vec![json!(Order::Steer { number, text: text.to_owned() })]
+    }
+
     fn interrupt(&mut self) -> Option<Vec<Value>> {
         Some(vec![json!(Order::Interrupt)])
     }
 
     fn receive(&mut self, message: &Value, _wire: &Wire) -> Reaction {
-        Reaction { frames: Frame::deserialize(message).into_iter().collect(), ..Reaction::default() }
+        match Heard::deserialize(message) {
+            Ok(Heard { heard }) => Reaction { heard: vec![heard], ..Reaction::default() },
+            Err(_) => Reaction { frames: Frame::deserialize(message).into_iter().collect(), ..Reaction::default() },
+        }
     }
 }

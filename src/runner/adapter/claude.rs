@@ -40,11 +40,22 @@ pub struct ClaudeCode {
     has_spoken: bool,
     /// The id of the model's answer that is being streamed.
     streaming: Value,
+    /// The UUID and the number of each steering message that it has not taken up yet.
+    queued: Vec<(String, usize)>,
+    /// The turn is to end without waiting for those.
+    is_interrupted: bool,
 }
 
 impl ClaudeCode {
     pub fn new() -> Self {
-        Self { conversation: Uuid::new_v4().to_string(), is_blank: true, has_spoken: false, streaming: Value::Null }
+        Self {
+            conversation: Uuid::new_v4().to_string(),
+            is_blank: true,
+            has_spoken: false,
+            streaming: Value::Null,
+            queued: Vec::new(),
+            is_interrupted: false,
+        }
     }
 
     fn stream_event(&mut self, event: &Value, reaction: &mut Reaction) {
@@ -95,6 +106,7 @@ impl Adapter for ClaudeCode {
     /// `set_model` costs a model call and leaves the aliases behind, so a switch is a relaunch.
     fn launch(&mut self, place: &Place, Start { model, servers, .. }: &Start<'_>) -> Launch {
         self.has_spoken = false;
+        self.queued.clear();
         // `--resume` is fatal for a conversation that was never saved, and `--session-id` for one that was.
         self.is_blank = !has_transcript(&place.home.join(".claude/projects"), &format!("{}.jsonl", self.conversation));
         let servers = json!({"mcpServers": StdioServer::by_name(servers)});
@@ -104,6 +116,8 @@ impl Adapter for ClaudeCode {
             "--output-format=stream-json",
             "--verbose",
             "--include-partial-messages",
+            // It repeats each user message as it takes that up.
+            "--replay-user-messages",
             "--dangerously-skip-permissions",
             &format!("--model={model}"),
             "--strict-mcp-config",
@@ -141,6 +155,7 @@ impl Adapter for ClaudeCode {
     }
 
     fn prompt(&mut self, _model: &str, Message { text, images, earlier, .. }: Message) -> Vec<Value> {
+        self.is_interrupted = false;
         let text = if std::mem::take(&mut self.is_blank) { earlier + &text } else { text };
         // Without the mark, `/clear` or `/cost` would be run as a command instead of read as text.
         let verbatim = text.trim_start().starts_with('/');
@@ -153,7 +168,20 @@ impl Adapter for ClaudeCode {
         vec![json!({"type": "user", "message": {"role": "user", "content": content}, "client_composed": verbatim})]
     }
 
+    fn can_steer(&self) -> bool {
+        true
+    }
+
+    fn steer(&mut self, number: usize, text: &str) -> Vec<Value> {
+        let uuid = Uuid::new_v4().to_string();
+        let content = json!([{"type": "text", "text": super::never_a_command(text)}]);
+        let message = json!({"type": "user", "message": {"role": "user", "content": content}, "uuid": uuid});
+        self.queued.push((uuid, number));
+        vec![message]
+    }
+
     fn interrupt(&mut self) -> Option<Vec<Value>> {
+        self.is_interrupted = true;
         Some(vec![control("interrupt")])
     }
 
@@ -164,7 +192,16 @@ impl Adapter for ClaudeCode {
         if message["parent_tool_use_id"].is_string() {
             return reaction;
         }
+        let consumed = message["user_message_uuids"].as_array().into_iter().flatten();
+        let taken_up: Vec<_> = consumed.chain((message["type"] == "user").then(|| &message["uuid"])).collect();
+        reaction.heard.extend(
+            self.queued
+                .extract_if(.., |(uuid, _)| taken_up.iter().any(|taken| *taken == uuid))
+                .map(|(_, number)| number),
+        );
         match message["type"].as_str() {
+            // It answers a message that came too late in another round, with a result of its own.
+            Some("result") if !self.queued.is_empty() && !self.is_interrupted => {}
             Some("stream_event") => self.stream_event(&message["event"], &mut reaction),
             Some("assistant") if message["is_api_error_message"] != true => self.assistant(&message["message"], &mut reaction),
             Some("user") => {

@@ -35,7 +35,7 @@ const USUAL_CONTEXT_TOKENS: u32 = 272_000;
 const FEATURES: [(&str, &str); 3] =
     [("exec_command", "shell_tool"), ("view_image", "view_image"), ("spawn_agent", "multi_agent")];
 
-/// Only one request of each method is open at a time, so the method serves as its id.
+/// Apart from steering, only one request of each method is open at a time, so the method serves as its id.
 fn request(method: &str, params: Value) -> Value {
     json!({"id": method, "method": method, "params": params})
 }
@@ -51,6 +51,8 @@ pub struct Codex {
     turn: Turn,
     /// Items whose content has been reported since they started.
     reported: HashSet<String>,
+    /// The number and the text of each steering message that it has not taken up yet. It drops them as the turn ends.
+    queued: Vec<(usize, String)>,
 }
 
 #[derive(Default, PartialEq)]
@@ -124,8 +126,8 @@ impl Codex {
     }
 
     fn refusal(&mut self, method: &str, error: &Value, reaction: &mut Reaction) {
-        // An interrupt is refused when the turn has just ended by itself.
-        if method == "turn/interrupt" {
+        // Both are refused when the turn has just ended by itself.
+        if method == "turn/interrupt" || method.starts_with("turn/steer/") {
             return;
         }
         if self.link == Link::Opening {
@@ -145,6 +147,7 @@ impl Codex {
     fn end(&mut self, outcome: Outcome, reaction: &mut Reaction) {
         self.turn = Turn::None;
         self.reported.clear();
+        self.queued.clear();
         reaction.end(outcome);
     }
 
@@ -201,6 +204,11 @@ impl Codex {
 
     fn item_completed(&mut self, item: &Value, reaction: &mut Reaction) {
         self.report_call(item, reaction);
+        if item["type"] == "userMessage"
+            && let Some(place) = self.queued.iter().position(|(_, text)| item["content"][0]["text"] == *text)
+        {
+            reaction.heard.push(self.queued.remove(place).0);
+        }
         let id = string(&item["id"]);
         let reported = self.reported.remove(&id);
         let frame = match item["type"].as_str() {
@@ -312,6 +320,17 @@ impl Adapter for Codex {
         let input = images.chain([json!({"type": "text", "text": text})]).collect();
         self.turn = Turn::Queued { model: model.to_owned(), input, earlier };
         self.advance()
+    }
+
+    fn can_steer(&self) -> bool {
+        true
+    }
+
+    fn steer(&mut self, number: usize, text: &str) -> Vec<Value> {
+        let (Turn::Running(turn), Link::Thread(thread)) = (&self.turn, &self.link) else { return Vec::new() };
+        let params = json!({"threadId": thread, "expectedTurnId": turn, "input": [{"type": "text", "text": text}]});
+        self.queued.push((number, text.to_owned()));
+        vec![json!({"id": format!("turn/steer/{number}"), "method": "turn/steer", "params": params})]
     }
 
     fn interrupt(&mut self) -> Option<Vec<Value>> {

@@ -88,6 +88,8 @@ pub struct Reaction {
     pub replies: Vec<Value>,
     /// A reply that may have to wait, as for a command's exit.
     pub deferred_reply: Option<BoxFuture<'static, Value>>,
+    /// The numbers of the steering messages that the CLI has taken in.
+    pub heard: Vec<usize>,
 }
 
 impl Reaction {
@@ -138,6 +140,17 @@ pub trait Adapter {
 
     /// Begins a turn, which lasts until a reaction holds [`Frame::End`].
     fn prompt(&mut self, model: &str, message: Message) -> Vec<Value>;
+
+    /// Whether the CLI can take a message in the middle of a turn.
+    fn can_steer(&self) -> bool {
+        false
+    }
+
+    /// Adds a message to a turn of which the CLI has reported something. By the turn's end the CLI must have either
+    /// heard it, or dropped it for good.
+    fn steer(&mut self, _number: usize, _text: &str) -> Vec<Value> {
+        Vec::new()
+    }
 
     /// Asks for the turn to end soon. `None` means that it is over, as the CLI never got it.
     fn interrupt(&mut self) -> Option<Vec<Value>>;

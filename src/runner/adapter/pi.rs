@@ -1,5 +1,7 @@
 //! Pi, over `--mode rpc`.
 
+use std::collections::VecDeque;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 use uuid::Uuid;
@@ -16,11 +18,22 @@ pub struct Pi {
     has_spoken: bool,
     /// Why the latest answer failed. Pi may yet retry it.
     failure: Option<String>,
+    /// The numbers of the steering messages that it has not taken up yet, in order.
+    queued: VecDeque<usize>,
+    /// The turn is to end without waiting for those.
+    is_interrupted: bool,
 }
 
 impl Pi {
     pub fn new() -> Self {
-        Self { conversation: Uuid::new_v4().to_string(), is_blank: true, has_spoken: false, failure: None }
+        Self {
+            conversation: Uuid::new_v4().to_string(),
+            is_blank: true,
+            has_spoken: false,
+            failure: None,
+            queued: VecDeque::new(),
+            is_interrupted: false,
+        }
     }
 }
 
@@ -32,6 +45,7 @@ impl Adapter for Pi {
             (server.name.clone(), json!({"command": server.command, "args": server.args, "exposure": "direct"}))
         };
         self.has_spoken = false;
+        self.queued.clear();
         let servers: Map<_, _> = start.servers.iter().map(server).collect();
         Launch {
             arguments: vec!["--session-id".into(), self.conversation.clone()],
@@ -59,6 +73,7 @@ impl Adapter for Pi {
     }
 
     fn prompt(&mut self, _model: &str, message: Message) -> Vec<Value> {
+        self.is_interrupted = false;
         self.failure = None;
         let earlier = if std::mem::take(&mut self.is_blank) { message.earlier.as_str() } else { "" };
         let images = message.images.iter().map(|image| json!({"type": "image", "mimeType": image.media_type, "data": BASE64_STANDARD.encode(&image.bytes)}));
@@ -67,7 +82,18 @@ impl Adapter for Pi {
         ]
     }
 
+    fn can_steer(&self) -> bool {
+        true
+    }
+
+    /// Not the command `steer`, whose message would wait for the next turn if it came too late. This one starts a run.
+    fn steer(&mut self, number: usize, text: &str) -> Vec<Value> {
+        self.queued.push_back(number);
+        vec![json!({"type": PROMPT, "message": super::never_a_command(text), "streamingBehavior": "steer"})]
+    }
+
     fn interrupt(&mut self) -> Option<Vec<Value>> {
+        self.is_interrupted = true;
         Some(vec![json!({"type": "abort"})])
     }
 
@@ -94,12 +120,17 @@ impl Adapter for Pi {
                     .then(|| string(&answer["errorMessage"]));
                 reaction.frames.push(Frame::Cut);
             }
+            ("message_end", _) if message["message"]["role"] == "user" => {
+                reaction.heard.extend(self.queued.pop_front())
+            }
             ("response", _) if message["command"] == PROMPT && message["success"] == false => {
+                self.queued.clear();
                 reaction.end(Outcome::failed(
                     Cause::HarnessError,
                     format!("Pi refused the prompt: {}", string(&message["error"])),
                 ));
             }
+            ("agent_settled", _) if !self.queued.is_empty() && !self.is_interrupted => {}
             ("agent_settled", _) => reaction.end(match self.failure.take() {
                 Some(why) => Outcome::failed(Cause::HarnessError, format!("Pi failed: {why}")),
                 None => Outcome::Completed,

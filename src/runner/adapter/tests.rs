@@ -136,3 +136,44 @@ fn an_acp_agent_that_was_offered_no_terminals_is_refused_one() {
     let request = json!({"id": 7, "method": "terminal/create", "params": {"sessionId": "s", "command": "true"}});
     assert_eq!(hear(&mut adapter, request).replies[0]["error"]["code"], -32601);
 }
+
+fn has_ended(reaction: &Reaction) -> bool {
+    reaction.frames.iter().any(|frame| matches!(frame, Frame::End { .. }))
+}
+
+#[test]
+fn a_cli_that_answers_a_late_message_in_a_second_round_ends_its_turn_once() {
+    let claude_took: fn(&Value) -> Value = |sent| json!({"type": "user", "uuid": sent["uuid"]});
+    let pi_took: fn(&Value) -> Value = |_| json!({"type": "message_end", "message": {"role": "user"}});
+    for (kind, took, end) in [
+        (AdapterKind::ClaudeCode, claude_took, json!({"type": "result", "is_error": false})),
+        (AdapterKind::Pi, pi_took, json!({"type": "agent_settled"})),
+    ] {
+        let mut adapter = launched(kind);
+        adapter.prompt("m", said("prompt"));
+        let sent = adapter.steer(7, "/clear").remove(0);
+        assert!(sent.to_string().contains(r"The user says:\n/clear"));
+        assert!(!has_ended(&hear(&mut adapter, end.clone())));
+        assert_eq!(hear(&mut adapter, took(&sent)).heard, [7]);
+        assert!(has_ended(&hear(&mut adapter, end)));
+    }
+}
+
+#[test]
+fn codex_has_heard_a_message_only_once_it_reports_it() {
+    let mut adapter = launched(AdapterKind::Codex);
+    adapter.prompt("m", said("prompt"));
+    hear(&mut adapter, json!({"id": "initialize", "result": {}}));
+    hear(&mut adapter, json!({"id": "thread/start", "result": {"thread": {"id": "t"}}}));
+    hear(&mut adapter, json!({"method": "turn/started", "params": {"threadId": "t", "turn": {"id": "1"}}}));
+    let [refused, accepted] = [0, 1].map(|number| adapter.steer(number, &number.to_string()).remove(0));
+    for answer in [json!({"id": refused["id"], "error": {}}), json!({"id": accepted["id"], "result": {}})] {
+        let reaction = hear(&mut adapter, answer);
+        assert!(reaction.heard.is_empty() && !has_ended(&reaction));
+    }
+    let item = json!({"type": "userMessage", "content": [{"type": "text", "text": "1"}]});
+    assert_eq!(
+        hear(&mut adapter, json!({"method": "item/completed", "params": {"turnId": "1", "item": item}})).heard,
+        [1]
+    );
+}

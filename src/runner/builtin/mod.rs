@@ -10,9 +10,10 @@ use std::path::PathBuf;
 use std::pin::pin;
 
 use anyhow::Context;
+use futures::stream::FuturesUnordered;
 use futures::{Stream, StreamExt};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use self::translator::Translator;
@@ -30,7 +31,18 @@ pub(super) enum Order {
     /// The first, and only once.
     Start(Box<Startup>),
     Prompt(Box<Prompt>),
+    /// A message for the running turn. One that comes too late is dropped.
+    Steer {
+        number: usize,
+        text: String,
+    },
     Interrupt,
+}
+
+/// The line, among the frames, by which the engine says that it has taken in the message with this number.
+#[derive(Deserialize, Serialize)]
+pub(super) struct Heard {
+    pub heard: usize,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -82,7 +94,7 @@ async fn converse(
     startup: &Startup,
     prompt: Prompt,
     translator: &mut Translator,
-    orders: &mut (impl Stream + Unpin),
+    orders: &mut (impl Stream<Item = serde_json::Result<Order>> + Unpin),
 ) -> Outcome {
     let (sender, mut events) = mpsc::channel(EVENT_QUEUE);
     let run = async {
@@ -95,13 +107,31 @@ async fn converse(
             translator.tell(event);
         }
     };
-    let result = tokio::select! {
-        biased;
-        // First, so that the prompt is in the history however soon the interrupt follows it.
-        (result, ()) = async { tokio::join!(run, narrate) } => result,
-        // Nothing but an interrupt, or the runner's end, comes during a turn.
-        _ = orders.next() => return Outcome::Cancelled,
+    let steer = async |number, text: String| {
+        if engine.steer(SESSION, &text).await {
+            println!("{}", json!(Heard { heard: number }));
+        }
     };
+    let mut steering = FuturesUnordered::new();
+    let result = {
+        let mut work = pin!(async { tokio::join!(run, narrate) });
+        loop {
+            tokio::select! {
+                biased;
+                // First, so that the prompt is in the history however soon the interrupt follows it.
+                (result, ()) = &mut work => break Some(result),
+                Some(()) = steering.next() => {}
+                order = orders.next() => match order {
+                    Some(Ok(Order::Steer { number, text })) => steering.push(steer(number, text)),
+                    // An interrupt, or the runner's end.
+                    _ => break None,
+                },
+            }
+        }
+    };
+    // The run is over, so each is decided. The runner must learn of those that were heard before the turn's end.
+    steering.count().await;
+    let Some(result) = result else { return Outcome::Cancelled };
     match result.map(|outcome| outcome.ending) {
         Ok(Ending::Answered(_)) => Outcome::Completed,
         Ok(Ending::Stopped(message)) => {

@@ -10,7 +10,7 @@ use super::{Record, TABLES, Tally, VERSION, check_blob, columns, ledger_version}
 use crate::checkpoint::MAX_BLOB_BYTES;
 use crate::link::{Cause, Fact, Failure};
 use crate::store::sql::{self, Value};
-use crate::store::{Blobs, Connection, inbox};
+use crate::store::{Blobs, Connection, inbox, messages, search, sessions};
 
 const CUT_SHORT: &str = "the archive is cut short";
 
@@ -55,6 +55,9 @@ impl Blobs {
             }
         }
         interrupt_running_turns(&mut tx).await?;
+        messages::fail_queued(&mut tx).await?;
+        search::mark_all_unread(&mut tx).await?;
+        sessions::mark_those_awaiting_input(&mut tx).await?;
         tx.commit().await?;
         Ok(tally)
     }

@@ -15,7 +15,7 @@ use super::{Connection, Result, sql};
 const VERSION: u32 = 1;
 
 /// Each comes after those that it refers to. The others are about Pods and work in progress, or follow from these.
-const TABLES: [&str; 40] = [
+const TABLES: [&str; 44] = [
     "owners",
     "blobs",
     "holds",
@@ -56,6 +56,10 @@ const TABLES: [&str; 40] = [
     "memory_terms",
     "memory_links",
     "memory_files",
+    "messages",
+    "timelines",
+    "model_calls",
+    "sign_outs",
 ];
 
 #[derive(Deserialize, Serialize)]

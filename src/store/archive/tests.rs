@@ -88,8 +88,17 @@ async fn an_export_keeps_blobs_from_being_collected() {
 #[tokio::test]
 async fn both_databases_have_the_same_tables_and_each_is_exported_or_transient() {
     let mut schemas = Vec::new();
-    let transient =
-        ["_sqlx_migrations", "admissions", "bindings", "garbage", "inbox", "leadership", "replicas", "storage_changes"];
+    let transient = [
+        "_sqlx_migrations",
+        "admissions",
+        "bindings",
+        "garbage",
+        "inbox",
+        "leadership",
+        "replicas",
+        "request_texts",
+        "storage_changes",
+    ];
     for store in [TestStore::on_sqlite().await, TestStore::on_postgres().await] {
         let mut tx = store.ledger.readers.snapshot().await.unwrap();
         let tables = sql::query_scalar::<String>(if tx.is_postgres() {
