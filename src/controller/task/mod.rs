@@ -27,7 +27,7 @@ use super::reconciler::{self, Error};
 use super::report::{Progress, Summary};
 use crate::admission::{Admission, Awaited, Source, Subject};
 use crate::cluster::{Tenant, call};
-use crate::crd::{HarnessTask, Phase, TaskArtifact};
+use crate::crd::{BATCH_LABEL, HarnessTask, Phase, TaskArtifact};
 use crate::link::{CHECK_KEY, Outcome, SETUP_KEY, STDERR_KEY};
 use crate::scheduler::Fleet;
 use crate::store::{self, Turn};
@@ -113,8 +113,9 @@ impl Reconciler {
         let old = task.status.clone().unwrap_or_default();
         let (summary, status) = status::of(&task, observed);
         if status != old {
-            // A client of the API follows its stream, so the steps on the way are worth no Events.
-            let is_news = task.spec.response_id.is_none() || summary.progress != Progress::Working;
+            // A client of the API follows its stream, and a batch has its counts, so their steps are worth no Events.
+            let is_followed = task.spec.response_id.is_some() || task.labels().contains_key(BATCH_LABEL);
+            let is_news = !is_followed || summary.progress != Progress::Working;
             summary.publish(&self.tenant.tasks.api, &task, is_news.then_some(&old.conditions), &status).await?;
         }
         Ok(summary.next_reconcile())
@@ -310,6 +311,12 @@ fn place_in_backlog(backlog: &mut Backlog, name: &str, observed: &Result<Observe
 /// When a task's first status is to be written, in Unix milliseconds. One that moves on at once is spared a write.
 fn first_status_due(task: &HarnessTask, observed: &Observed) -> i64 {
     match observed {
+        // A long batch keeps the cluster busy, and a write for each Pod that starts a little later would slow it more.
+        Observed::Admitted { turn, .. }
+            if turn.outcome.is_none() && turn.started_at.is_none() && turn.plan.batch.is_some() =>
+        {
+            turn.created_at + LINE_STATUS_MS
+        }
         Observed::Admitted { turn, .. } if turn.outcome.is_none() => turn.created_at + FIRST_STATUS_MS,
         Observed::NotAdmitted(Summary { awaited: Some(Awaited::Backlog), .. }) => {
             task.creation_timestamp().map_or(0, |time| time.0.as_millisecond() + LINE_STATUS_MS)
