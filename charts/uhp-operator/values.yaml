@@ -2,7 +2,7 @@
 image:
   # Required, unless every image is named in full. It holds uhp-operator and uhp-<base>.
   registry: ""
-  # Defaults to the chart's appVersion.
+  # The tag of all images. Defaults to the chart's appVersion.
   tag: ""
   # The operator's image in full, in place of <registry>/uhp-operator:<tag>.
   operator: ""
@@ -61,8 +61,9 @@ tenantDefaults:
 
 # API keys always work.
 auth:
+  # Accepts ServiceAccount tokens that were issued for this audience.
   serviceAccounts: {enabled: true, audience: uhp-operator}
-  # Tenants map its claims to roles.
+  # Accepts this issuer's tokens. Tenants map their claims to roles.
   oidc:
     issuer: ""
     audience: uhp-operator
@@ -108,7 +109,8 @@ defaultHarness:
 # Hosts with private addresses that a harness's egress and URLs may name, such as
 # "*.corp.example" or "10.0.0.5". A tenant's own Services need no entry.
 privateHosts: []
-# Ranges that look public and are yours, such as "203.0.113.0/24". The operator learns the cluster's own.
+# Ranges that look public and are yours, such as "203.0.113.0/24". They count as private.
+# The operator learns the cluster's own.
 privateRanges: []
 
 # Lets session Pods reach only the broker and DNS, and only the operator reach them.
@@ -116,6 +118,7 @@ networkPolicy:
   enabled: true
   # Session Pods need DNS only for the direct connections that extraEgress allows.
   allowDns: true
+  # The peers that they may reach on port 53.
   dns:
     - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
       podSelector: {matchLabels: {k8s-app: kube-dns}}
@@ -152,43 +155,46 @@ bases:
   qwen-code: {enabled: false}
 
 events:
-  # log: events travel through the Pod's log. direct: they stay out of it, and out of log shippers.
+  # log: agents' output travels through the Pod's log, where log shippers see it. direct: it stays out of that.
   transport: log
 
 api:
   # Where clients reach the server. Download links start with it.
   # Defaults to the Ingress's, the HTTPRoute's or the Service's address.
   publicUrl: ""
-  # For JSON bodies, with their inline files.
+  # The largest JSON body, with its inline files. 8 MiB.
   maxBodyBytes: 8388608
-  # For POST /v1/files.
+  # The largest upload to POST /v1/files. 1 GiB.
   maxUploadBytes: 1073741824
   # How long a stream stays silent before it carries a keep-alive comment.
   keepAliveSeconds: 15
 
 tasks:
+  # How long a task may run, unless it or its harness says otherwise.
   timeoutSeconds: 3600
-  # How long a task may make no progress.
+  # How long agent and model may both be silent, unless the harness says otherwise.
   stallSeconds: 900
   # How long a provider that answers 429 or 5xx is tried before the task fails.
   providerRetrySeconds: 90
+  # The most output that a task may produce, framing included. 32 MiB.
   maxOutputBytes: 33554432
-  # For the HarnessTasks that the API created. Applied ones stay unless they ask for a TTL.
+  # How long the HarnessTask of an API request stays after it ends. Applied ones stay unless they ask for a TTL.
   ttlSecondsAfterFinished: 3600
 
 sessions:
   # After this long without a task, a session gives up its Pod. Its next task restores it in a new one.
   idleSeconds: 900
-  # The limits of a session's workspace and home folder together.
+  # The limits of a session's workspace and home folder together. 5 GiB.
   maxBytes: 5368709120
   maxFiles: 500000
-  # The limit of all of a session's checkpoints together, as they are stored.
+  # The limit of all of a session's checkpoints together, as they are stored. 20 GiB.
   maxHistoryBytes: 21474836480
   # The longest wait for a Pod to start.
   startSeconds: 600
   # The longest wait for a node that no autoscaler has announced. Lower it on a cluster that never grows.
   unschedulableSeconds: 600
-  # Also takes `runtimeClassName`, `labels` and `annotations`.
+  # For every session Pod. Also takes `runtimeClassName`, `labels` and `annotations`. The last two
+  # replace a harness's of the same key, and those that keep service meshes out.
   pod:
     # null leaves the UID to the cluster, as OpenShift needs.
     runAsUser: 10001
@@ -197,11 +203,13 @@ sessions:
     # The limit of each of the Pod's emptyDirs, such as /session and /tmp. Keep it above maxBytes.
     diskSize: 10Gi
     imagePullPolicy: IfNotPresent
-    # [{name: …}], in the tenant's namespace.
+    # [{name: …}], which must exist in each tenant's namespace.
     imagePullSecrets: []
+    # Defaults that a harness can replace, within its tenant's podLimits.
     resources:
       requests: {cpu: 100m, memory: 256Mi}
       limits: {cpu: "2", memory: 2Gi}
+    # Where session Pods run.
     nodeSelector: {}
     tolerations: []
 
@@ -215,13 +223,13 @@ environments:
   aptSources: []
   # More hosts, such as the one from which an index's files come.
   extraHosts: []
-  # What clients are told of the bases' images.
+  # What clients are told that builds have. The default describes the bases' images.
   runtimes: {python: ["3.11"], node: ["22"], os: {name: Debian, version: "12"}, apt: true}
 
 retention:
-  # A session is deleted, with its history and files, this long after its last task. 0 means never.
+  # A session is deleted, with its history and files, this long after its last task. 90 days. 0 means never.
   sessionSeconds: 7776000
-  # For uploads, from when they were made. Sessions keep the files that they were given.
+  # For uploads, from when they were made. 7 days. Sessions keep the files that they were given.
   uploadSeconds: 604800
   # For a task with `store: false`, so that its files can still be downloaded.
   unstoredSeconds: 300
@@ -269,12 +277,12 @@ httpRoute: {enabled: false, host: "", parentRefs: []}
 rbac:
   # Adds the operator's four kinds to the built-in view, edit and admin roles.
   aggregateToDefaultRoles: true
-  # Lets the operator read Nodes and ServiceCIDRs. Unless it is set, it follows auth.serviceAccounts.enabled,
-  # which needs a ClusterRole too.
+  # Lets the operator read Nodes and ServiceCIDRs, to learn the cluster's addresses. Unless it is set,
+  # it follows auth.serviceAccounts.enabled, which needs a ClusterRole too.
   readClusterRanges: null
 
 crds:
-  # A hook updates them before each upgrade. It needs the right to make a ClusterRole for them.
+  # A hook updates them before each upgrade. Whoever runs Helm must be able to create a ClusterRole for them.
   update: true
 
 # The operator serves Prometheus metrics on port 9090. The first two need the Prometheus Operator.
@@ -288,12 +296,12 @@ monitoring:
 tracing:
   # An OpenTelemetry collector's OTLP/HTTP address, such as http://collector.monitoring.svc:4318.
   endpoint: ""
-  # Of the traces that begin here. A caller's traceparent decides for its own.
+  # The share to keep of the traces that begin here. A caller's traceparent decides for its own.
   sampleRatio: 1
 
 # The rest is about the operator's own Pod.
 
-# A level, or a filter such as "info,uhp_operator=debug".
+# A level, or a filter such as "info,uhp_operator=debug". An unknown level means info. Logs are JSON.
 logLevel: info
 # How long a replica that is told to stop goes on with its streams and model calls. With a volume it
 # is at most 5, since the next Pod has to wait.

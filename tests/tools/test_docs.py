@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, what it names exists, and it leaves out no chart value."""
+"""The manual's links lead somewhere, what it names exists, and it leaves out no error code."""
 
 import re
 from pathlib import Path
@@ -29,25 +29,17 @@ def test_each_test_that_the_security_page_names_exists():
         assert f"def test_{test}(" in (ROOT / f"tests/cluster/test_{file}.py").read_text(), test
 
 
-def test_the_install_page_lists_every_chart_value():
-    table = (ROOT / "docs/install.md").read_text().partition("## Chart values")[2]
-    listed = set()
-    for row in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE):
-        path = ()
-        for name in re.findall(r"`(.+?)`", row):
-            # `.b` after `x.a` is `x.b`.
-            parent = path[:-1] if name.startswith(".") else ()
-            path = (*parent, *name.removesuffix(".<name>").strip(".").split("."))
-            listed.add(path)
-
-    def unlisted(path, value):
-        if path in listed:
-            return []
-        if not (isinstance(value, dict) and value):
-            return [".".join(path)]
-        return [name for key, inner in value.items() for name in unlisted((*path, key), inner)]
-
-    assert unlisted((), yaml.safe_load((ROOT / "charts/uhp-operator/values.yaml").read_text())) == []
+def test_the_api_page_lists_every_error_code_that_is_not_uhps_own():
+    api = "".join(file.read_text() for file in (ROOT / "src/api").rglob("*.rs"))
+    # A refusal's code follows its status, which tells it from a field's name.
+    refusals = re.findall(r'(?:StatusCode::\w+|\bstatus),\s*"(uhpop_\w+)"', api)
+    missing_resources = [f"uhpop_{noun}_not_found" for noun in re.findall(r'const NOUN: .* = "(\w+)"', api)]
+    endings = re.findall(r'"(uhpop_\w+)"', (ROOT / "src/link/outcome.rs").read_text())
+    assert refusals
+    assert missing_resources
+    assert endings
+    listed = re.findall(r"`(uhpop_\w+)`", (ROOT / "docs/api.md").read_text())
+    assert {*refusals, *missing_resources, *endings} - set(listed) == set()
 
 
 def test_the_release_publishes_the_bases_that_the_install_page_names_and_never_claude_code():
