@@ -8,6 +8,10 @@ export function contentPath(file: Artifact, shareId?: string): string {
     : path`/v1/containers/${file.container_id}/files/${file.id}/content`;
 }
 
+export function uploadPath(id: string): string {
+  return path`/v1/files/${id}/content`;
+}
+
 /** Reads no more than the first `limit` bytes. */
 export async function readStart(url: string, limit: number, signal: AbortSignal) {
   const reader = (await request(url, { signal })).body!.getReader();

@@ -2,7 +2,7 @@ import { fold } from "../lib/fold.ts";
 import { SseParser } from "../lib/sse.ts";
 import { create } from "./create.ts";
 import { call, isRefusal, path, pause, request } from "./http.ts";
-import type { Task, TaskEvent } from "./types.ts";
+import type { Message, Task, TaskEvent } from "./types.ts";
 
 export function startTask(fields: object, url = "/v1/responses"): Promise<Task> {
   return create(url, { ...fields, background: true });
@@ -10,6 +10,11 @@ export function startTask(fields: object, url = "/v1/responses"): Promise<Task> 
 
 export function cancelTask(id: string): Promise<Task> {
   return call(path`/v1/responses/${id}/cancel`, { method: "POST" });
+}
+
+/** The task's agent gets it at its next step, or else it runs as the session's next task. */
+export function sendMessage(taskId: string, text: string): Promise<Message> {
+  return create(path`/v1/responses/${taskId}/messages`, { input: text });
 }
 
 export interface Progress {

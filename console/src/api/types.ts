@@ -1,9 +1,11 @@
 // The console's names for the API's objects. schema.ts is generated from the OpenAPI document.
 
-import type { components } from "./schema.ts";
+import type { Schemas } from "./upcoming.ts";
 
-type Schemas = components["schemas"];
-
+export type ActivityKind = Schemas["ActivityKind"];
+export type Answer = Schemas["InputResponse"];
+/** A question without the id by which it is answered. */
+export type Asked = Schemas["Question"];
 export type Auth = Schemas["Auth"];
 export type Base = Schemas["Base"];
 export type Batch = Schemas["Batch"];
@@ -28,6 +30,10 @@ export type MemoryPage = Schemas["MemoryPage"];
 export type MemoryRecall = Schemas["MemoryRecall"];
 export type MemoryRecord = Schemas["MemoryRecord"];
 export type MemoryRecordPage = Schemas["MemoryRecordPage"];
+export type Message = Schemas["Message"];
+export type MessageList = Schemas["MessageList"];
+export type ModelCall = Schemas["ModelCall"];
+export type ModelCallList = Schemas["ModelCallList"];
 export type Models = Schemas["Backend"];
 export type Part = Schemas["Part"];
 export type Principal = Schemas["Principal"];
@@ -38,7 +44,9 @@ export type RunDetails = Schemas["RunDetails"];
 export type RunState = Schemas["RunState"];
 export type Session = Schemas["Session"];
 export type SessionPage = Schemas["SessionList"];
+export type SessionState = Schemas["SessionState"];
 export type Status = Schemas["Status"];
+export type Timeline = Schemas["Timeline"];
 export type Trigger = Schemas["Trigger"];
 export type Turn = Schemas["Turn"];
 export type Usage = Schemas["Usage"];

@@ -3,11 +3,13 @@ import { readStart } from "../api/files.ts";
 import { useLoad } from "../hooks/load.ts";
 import { readCsv } from "../lib/csv.ts";
 import { size } from "../lib/format.ts";
+import { extensionOf } from "../lib/paths.ts";
 import { Segments } from "../ui/buttons.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Await, Empty, Notice } from "../ui/states.tsx";
 import { Code } from "./code.tsx";
+import { Diff } from "./diff.tsx";
 import { Markdown } from "./markdown.tsx";
 
 const MAX_TEXT_BYTES = 500_000;
@@ -19,12 +21,12 @@ const IMAGES = new Map(
 );
 
 export function Preview({ filename, url, onClose }: { filename: string; url: string; onClose: () => void }) {
-  const extension = /\.(\w+)$/.exec(filename)?.[1]?.toLowerCase() ?? "text";
+  const extension = extensionOf(filename);
   const [view, setView] = useState<"rendered" | "source">("rendered");
   const imageType = view === "rendered" && IMAGES.get(extension);
   const actions = (
     <>
-      {["md", "markdown", "csv", "tsv", "svg"].includes(extension) && (
+      {["md", "markdown", "csv", "tsv", "svg", "diff", "patch"].includes(extension) && (
         <Segments label="View" options={{ rendered: "Preview", source: "Source" }} value={view} onChange={setView} />
       )}
       <a class="button" href={url} download>
@@ -36,6 +38,8 @@ export function Preview({ filename, url, onClose }: { filename: string; url: str
     <Dialog title={filename} onClose={onClose} actions={actions} isWide>
       {imageType ? (
         <Picture url={url} type={`image/${imageType}`} filename={filename} />
+      ) : view === "rendered" && ["diff", "patch"].includes(extension) ? (
+        <Diff url={url} />
       ) : (
         <Text url={url} extension={extension} isSource={view === "source"} />
       )}

@@ -2,6 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { gist, listArguments, reveal } from "../lib/arguments.ts";
+import { extensionOf } from "../lib/paths.ts";
 import { Icon, type IconName } from "../ui/icon.tsx";
 import { Code } from "./code.tsx";
 import { Markdown } from "./markdown.tsx";
@@ -39,19 +40,42 @@ export function Reasoning({ text, isBusy }: { text: string; isBusy: boolean }) {
   );
 }
 
+const COMMANDS = ["command", "cmd"];
+const PATHS = ["file_path", "path"];
+const FILE_CONTENTS = ["content", "old_string", "new_string"];
+
 export function Arguments({ text }: { text: string }) {
+  const all = listArguments(text);
+  const [, path = ""] = all.find(([name]) => PATHS.includes(name)) ?? [];
+  const languageOf = (name: string) =>
+    COMMANDS.includes(name) ? "bash" : FILE_CONTENTS.includes(name) ? extensionOf(path) : "text";
   return (
     <>
-      {listArguments(text).map(([name, value]) => (
-        <Code key={name} label={reveal(name)} text={reveal(value)} />
+      {all.map(([name, value]) => (
+        <Code key={name} label={reveal(name)} text={reveal(value)} language={languageOf(name)} />
       ))}
     </>
   );
 }
 
-export function ToolCall(call: { name: string; arguments: string; output?: string; isBusy?: boolean }) {
+interface ToolCallProps {
+  name: string;
+  arguments: string;
+  output?: string;
+  isBusy?: boolean;
+  /** A person did not let it run. */
+  isSkipped?: boolean;
+}
+
+export function ToolCall(call: ToolCallProps) {
+  const about = <code>{gist(call.arguments)}</code>;
   return (
-    <Fold icon="tool" title={call.name} hint={<code>{gist(call.arguments)}</code>} isBusy={call.isBusy}>
+    <Fold
+      icon={call.isSkipped ? "close" : "tool"}
+      title={call.isSkipped ? `Skipped ${call.name}` : call.name}
+      hint={call.isSkipped ? <s>{about}</s> : about}
+      isBusy={call.isBusy}
+    >
       <Arguments text={call.arguments} />
       {call.output !== undefined && <Code label="result" text={call.output} />}
     </Fold>

@@ -1,10 +1,13 @@
 import { useEffect, useState } from "preact/hooks";
-import { call, path } from "../api/http.ts";
-import type { Session, SessionPage } from "../api/types.ts";
+import { path } from "../api/http.ts";
+import { listSessions } from "../api/sessions.ts";
+import type { Session } from "../api/types.ts";
+import { useListRoute } from "../hooks/list-route.ts";
 import { useLoad } from "../hooks/load.ts";
 import { navigate, setQuery } from "../hooks/route.ts";
 import { useTenant } from "../hooks/tenant.ts";
-import { Ago, StatusBadge, STATUSES } from "../ui/badges.tsx";
+import { OriginTag, SESSION_STATES, StateBadge, titleOf } from "../tasks/session-marks.tsx";
+import { Ago } from "../ui/badges.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Page, Table } from "../ui/page.tsx";
 import { Await, Empty } from "../ui/states.tsx";
@@ -15,16 +18,6 @@ const MAX_PAGES = 100;
 
 const setFilter = (filter: Record<string, string>) => setQuery({ ...filter, pages: "" });
 
-async function listSessions(filters: string, pages: number, signal: AbortSignal): Promise<SessionPage> {
-  const all: SessionPage = { sessions: [], next_cursor: "" };
-  for (let page = 0; page < pages && all.next_cursor !== null; page++) {
-    const next = await call<SessionPage>(path`/v1/sessions?limit=50&cursor=${all.next_cursor}&` + filters, { signal });
-    all.sessions.push(...next.sessions);
-    all.next_cursor = next.next_cursor;
-  }
-  return all;
-}
-
 export function SessionsPage({ query }: { query: URLSearchParams }) {
   const { harnesses, canRun } = useTenant();
   const [search = "", harness = "", status = ""] = ["search", "harness", "status"].map((name) => query.get(name) ?? "");
@@ -34,7 +27,10 @@ export function SessionsPage({ query }: { query: URLSearchParams }) {
     return () => clearTimeout(timer);
   }, [search]);
 
-  const asked = Object.entries({ uhpop_search: settled.trim(), harness, uhpop_status: status });
+  const [, setListRoute] = useListRoute();
+  useEffect(() => setListRoute(query.size > 0 ? `/sessions?${query}` : "/sessions"), [query.toString()]);
+
+  const asked = Object.entries({ uhpop_search: settled.trim(), harness, uhpop_state: status });
   const filters = new URLSearchParams(asked.filter(([, value]) => value)).toString();
   // In the address, so that Back returns to as many as were shown.
   const pages = Math.min(Math.max(Number(query.get("pages")) || 1, 1), MAX_PAGES);
@@ -45,8 +41,10 @@ export function SessionsPage({ query }: { query: URLSearchParams }) {
       <Icon name="plus" /> New task
     </a>
   );
+  // The server searches only so many sessions for each page.
   const none = filters ? (
     <Empty icon="sessions" title="No session matches">
+      {listed.latest?.next_cursor && <p>Only the latest sessions have been searched so far.</p>}
       <button onClick={() => navigate("/sessions", { replace: true })}>Clear the filters</button>
     </Empty>
   ) : (
@@ -59,9 +57,9 @@ export function SessionsPage({ query }: { query: URLSearchParams }) {
       <div class="row" role="search">
         <input
           type="search"
-          class="grow"
-          aria-label="Search titles"
-          placeholder="Search titles"
+          class="grow session-search"
+          aria-label="Search sessions"
+          placeholder="Search requests, titles and ids"
           value={search}
           onInput={(event) => setFilter({ search: event.currentTarget.value })}
         />
@@ -83,7 +81,7 @@ export function SessionsPage({ query }: { query: URLSearchParams }) {
           onChange={(event) => setFilter({ status: event.currentTarget.value })}
         >
           <option value="">Any status</option>
-          {Object.entries(STATUSES).map(([value, { label }]) => (
+          {Object.entries(SESSION_STATES).map(([value, { label }]) => (
             <option key={value} value={value}>
               {label}
             </option>
@@ -114,11 +112,11 @@ function SessionTable({ sessions }: { sessions: Session[] }) {
         <tr key={session.id} class="linked">
           <td class="main">
             <a class="clip" href={path`#/sessions/${session.id}`}>
-              {session.branched_from && <span class="tag">branch</span>} {session.title || "Untitled"}
+              <OriginTag session={session} /> {titleOf(session)}
             </a>
           </td>
           <td>
-            <StatusBadge status={session.status} />
+            <StateBadge session={session} />
           </td>
           <td class="muted">{harnessName(session.harness_id)}</td>
           <td class="muted number">

@@ -1,11 +1,12 @@
 import type { ComponentChildren } from "preact";
 import { isRefusal, path } from "../api/http.ts";
 import type { Artifact, Session, Turn } from "../api/types.ts";
-import { Files } from "../content/files.tsx";
+import { FileTree } from "../content/file-tree.tsx";
 import { useGet } from "../hooks/load.ts";
 import { useTitle } from "../hooks/title.ts";
 import { plural } from "../lib/format.ts";
 import { BriefTurn } from "../tasks/brief-turn.tsx";
+import { titleOf } from "../tasks/session-marks.tsx";
 import { Ago } from "../ui/badges.tsx";
 import { Await, Empty } from "../ui/states.tsx";
 
@@ -36,18 +37,18 @@ export function SharedPage({ id, corner }: { id: string; corner: ComponentChildr
           {({ session, turns, files }) => (
             <>
               <div class="shared-head">
-                <h1>{session.title || "Untitled"}</h1>
+                <h1>{titleOf(session)}</h1>
                 <p class="muted">
                   {plural(turns.length, "turn")} · updated <Ago seconds={session.updated_at} />
                 </p>
               </div>
-              {turns.map((turn) => (
-                <BriefTurn key={turn.id} turn={turn} shareId={id} />
+              {turns.map((turn, position) => (
+                <BriefTurn key={turn.id} turn={turn} asked={turns[position - 1]?.question} shareId={id} />
               ))}
               {files.length > 0 && (
                 <section class="card padded stack tight">
                   <h2>Files</h2>
-                  <Files files={files} shareId={id} isList />
+                  <FileTree files={files} shareId={id} />
                 </section>
               )}
             </>

@@ -3,8 +3,10 @@ import { path as escaped } from "../api/http.ts";
 import type { SessionPage } from "../api/types.ts";
 import { useGet } from "../hooks/load.ts";
 import { useTenant } from "../hooks/tenant.ts";
-import { STATUSES } from "../ui/badges.tsx";
+import { OriginTag, SESSION_STATES, titleOf } from "../tasks/session-marks.tsx";
 import { Icon, type IconName } from "../ui/icon.tsx";
+
+const MOST_COUNTED = 20;
 
 /** The pages that the role may use. `letter` follows `g` in a shortcut. */
 export function useDestinations() {
@@ -39,18 +41,35 @@ export function Navigation({ path }: { path: string }) {
 }
 
 export function RecentSessions({ path }: { path: string }) {
-  const recent = useGet<SessionPage>("/v1/sessions?limit=12", 4000);
-  useEffect(() => void (recent.data && recent.reload()), [path]);
+  const recent = useGet<SessionPage>("/v1/sessions?limit=12&uhpop_order=updated", 4000);
+  const waiting = useGet<SessionPage>(`/v1/sessions?limit=${MOST_COUNTED}&uhpop_state=input_required`, 4000);
+  useEffect(() => void (recent.data && Promise.all([recent.reload(), waiting.reload()])), [path]);
   const sessions = recent.data?.sessions ?? [];
   return (
     <nav class="recent" aria-label="Recent sessions">
-      {sessions.length > 0 && <h2>Recent</h2>}
-      {sessions.map(({ id, title, status }) => (
-        <a key={id} href={escaped`#/sessions/${id}`} aria-current={path === `/sessions/${id}` ? "page" : undefined}>
-          <i class={`dot ${STATUSES[status].tone}`} role="img" aria-label={STATUSES[status].label} />
-          <span class="clip">{title || "Untitled"}</span>
+      {!!waiting.data?.sessions.length && (
+        <a class="waiting warn" href="#/sessions?status=input_required">
+          <i class="dot" />
+          <span class="clip">{SESSION_STATES.input_required.label}</span>{" "}
+          <b class="push">
+            {waiting.data.sessions.length}
+            {waiting.data.next_cursor && "+"}
+          </b>
         </a>
-      ))}
+      )}
+      {sessions.length > 0 && <h2>Recent</h2>}
+      {sessions.map((session) => {
+        const { label, tone } = SESSION_STATES[session.uhpop_state];
+        const route = escaped`/sessions/${session.id}`;
+        return (
+          <a key={session.id} href={`#${route}`} aria-current={path === route ? "page" : undefined}>
+            <i class={`dot ${tone} ${session.uhpop_state}`} role="img" aria-label={label} title={label} />
+            <span class="clip">
+              <OriginTag session={session} /> {titleOf(session)}
+            </span>
+          </a>
+        );
+      })}
     </nav>
   );
 }

@@ -1,7 +1,8 @@
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { userInput, type UserMessage } from "../api/uploads.ts";
 import { useAction } from "../hooks/action.ts";
+import { useDroppedFiles } from "../hooks/drop.ts";
 import { navigate } from "../hooks/route.ts";
 import { forgetSentDraft, useDraft } from "../hooks/stored.ts";
 import { IconButton } from "../ui/buttons.tsx";
@@ -16,21 +17,28 @@ interface ComposerProps {
   verb: string;
   /** May give the route to open next, which is opened only if the user is still here. */
   onSend: (input: UserMessage[]) => Promise<string | void>;
-  /** Given while a task runs, when nothing can be sent. */
+  /** Given while text has to wait for earlier work, and then called in place of `onSend`. It takes no files. */
+  onQueue?: (text: string) => Promise<unknown>;
+  /** Given while a task runs. */
   onStop?: () => Promise<unknown>;
+  /** The session's latest task. A failure from before it is no longer shown. */
+  taskId?: string;
   /** For a costly send, which a stray Enter must not start. */
   needsModifier?: boolean;
   children?: ComponentChildren;
 }
 
-export function Composer({ draftKey, placeholder, verb, onSend, onStop, needsModifier, children }: ComposerProps) {
+export function Composer(props: ComposerProps) {
+  const { draftKey, placeholder, verb, onSend, onQueue, onStop, taskId, needsModifier, children } = props;
   const [text, setText] = useDraft<string>(draftKey, "");
   const [files, setFiles] = useState<File[]>([]);
   const [upload, setUpload] = useState<{ position: number; cancel: () => void }>();
   const [sending, stopping] = [useAction(), useAction()];
   const area = useRef<HTMLTextAreaElement>(null);
   const chooser = useRef<HTMLInputElement>(null);
-  const canSend = !onStop && (text.trim() !== "" || files.length > 0);
+  const canSend = files.length > 0 ? !onQueue : text.trim() !== "";
+  const outdated = useMemo(() => [sending.error, stopping.error], [taskId]);
+  const error = [sending.error, onStop && stopping.error].find((error) => error && !outdated.includes(error));
   const isSending = sending.isBusy;
   const isTouchScreen = matchMedia("(pointer: coarse)").matches;
 
@@ -52,7 +60,7 @@ export function Composer({ draftKey, placeholder, verb, onSend, onStop, needsMod
   const send = sending.onSubmit(async () => {
     const input = canSend && (await prepare());
     if (!input) return;
-    const route = await onSend(input);
+    const route = onQueue ? void (await onQueue(text)) : await onSend(input);
     const hasLeft = !area.current;
     if (hasLeft) return forgetSentDraft(draftKey, text);
     setText("");
@@ -64,6 +72,7 @@ export function Composer({ draftKey, placeholder, verb, onSend, onStop, needsMod
     event.preventDefault();
     if (!isSending) setFiles([...files, ...added]);
   };
+  const isDropTarget = useDroppedFiles(area, attach);
   const onKeyDown = (event: KeyboardEvent) => {
     // A touch keyboard has no Shift Enter, so there Enter starts a new line.
     const isSend = event.ctrlKey || event.metaKey || !(needsModifier || isTouchScreen || event.shiftKey);
@@ -72,13 +81,9 @@ export function Composer({ draftKey, placeholder, verb, onSend, onStop, needsMod
 
   return (
     <div class="stack tight">
-      <Failure error={sending.error ?? (onStop && stopping.error)} />
-      <form
-        class="composer"
-        onSubmit={send}
-        onDragOver={(event) => event.preventDefault()}
-        onDrop={(event) => attach(event, event.dataTransfer?.files)}
-      >
+      <Failure error={error} />
+      {onQueue && files.length > 0 && <small role="status">Files can be sent once the agent has finished.</small>}
+      <form class={isDropTarget ? "composer drop-target" : "composer"} onSubmit={send}>
         <Attachments
           files={files}
           uploading={upload?.position}

@@ -15,16 +15,10 @@ const LIMITS: Record<string, string> = {
 
 /** Why a task ended as it did, and what else the server noted about it. */
 export function Outcome({ task }: { task: Task }) {
-  const { uhpop_check: check, uhpop_git: git, uhpop_refusals: refusals, uhpop_stderr: stderr } = task.metadata;
-  const reason = task.incomplete_details?.reason;
+  const { uhpop_refusals: refusals, uhpop_stderr: stderr } = task.metadata;
   return (
     <>
-      {task.status === "failed" && task.error && (
-        <Notice tone="bad">
-          {task.error.message} <code class="tag">{task.error.code}</code>
-        </Notice>
-      )}
-      {reason && reason !== "input_required" && <Notice tone="warn">{LIMITS[reason] ?? reason}</Notice>}
+      <Cause {...task} />
       {task.metadata.uhpop_repairs && <Notice tone="warn">{task.metadata.uhpop_repairs}</Notice>}
       {task.metadata.uhpop_not_enforced && <Notice tone="warn">{task.metadata.uhpop_not_enforced}</Notice>}
       {task.metadata.uhpop_mcp_unavailable?.map(({ name, reason }) => (
@@ -37,28 +31,56 @@ export function Outcome({ task }: { task: Task }) {
           Kept from <code>{target}</code>: {reason}
         </Notice>
       ))}
-      {task.metadata.uhpop_git_note && <Notice tone="warn">{task.metadata.uhpop_git_note}</Notice>}
+      <GitResult git={task.metadata.uhpop_git} note={task.metadata.uhpop_git_note} />
+      {stderr && (
+        <Fold icon="alert" title="Standard error">
+          <Code label="stderr" text={stderr} />
+        </Fold>
+      )}
+      <CheckResult check={task.metadata.uhpop_check} />
+    </>
+  );
+}
+
+/** Why a task failed, or which limit ended it. */
+export function Cause(task: Pick<Task, "status"> & Partial<Pick<Task, "error" | "incomplete_details">>) {
+  const reason = task.incomplete_details?.reason;
+  return (
+    <>
+      {task.status === "failed" && task.error && (
+        <Notice tone="bad">
+          {task.error.message} <code class="tag">{task.error.code}</code>
+        </Notice>
+      )}
+      {reason && reason !== "input_required" && <Notice tone="warn">{LIMITS[reason] ?? reason}</Notice>}
+    </>
+  );
+}
+
+export function GitResult({ git, note }: { git: Task["metadata"]["uhpop_git"]; note?: string }) {
+  return (
+    <>
+      {note && <Notice tone="warn">{note}</Notice>}
       {git && (
         <Notice tone="good">
           The branch <code>{git.branch}</code> is at <code>{git.commit.slice(0, 8)}</code>.{" "}
           {git.pull_request_url && <ExternalLink href={git.pull_request_url}>Open the pull request</ExternalLink>}
         </Notice>
       )}
-      {stderr && (
-        <Fold icon="alert" title="Standard error">
-          <Code label="stderr" text={stderr} />
-        </Fold>
-      )}
-      {check && (
-        <Fold
-          icon={check.passed ? "check" : "close"}
-          title={check.passed ? "Check passed" : "Check failed"}
-          hint={check.exit_code === null ? "no exit code" : `exit code ${check.exit_code}`}
-        >
-          <Code label="output" text={check.output} />
-        </Fold>
-      )}
     </>
+  );
+}
+
+export function CheckResult({ check }: { check: Task["metadata"]["uhpop_check"] }) {
+  if (!check) return null;
+  return (
+    <Fold
+      icon={check.passed ? "check" : "close"}
+      title={check.passed ? "Check passed" : "Check failed"}
+      hint={check.exit_code === null ? "no exit code" : `exit code ${check.exit_code}`}
+    >
+      <Code label="output" text={check.output} />
+    </Fold>
   );
 }
 

@@ -1,10 +1,12 @@
+import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Question } from "../api/types.ts";
+import type { Asked, Question } from "../api/types.ts";
 import { Markdown } from "../content/markdown.tsx";
 import { Arguments } from "../content/steps.tsx";
 import { useAction } from "../hooks/action.ts";
 import { useDraft } from "../hooks/stored.ts";
-import { argumentChanges, parseObject } from "../lib/arguments.ts";
+import { argumentChanges, parseObject, reveal } from "../lib/arguments.ts";
+import { reviewReason } from "../lib/review.ts";
 import { Failure } from "../ui/states.tsx";
 
 const YES_OR_NO = [
@@ -13,39 +15,48 @@ const YES_OR_NO = [
 ];
 
 /** Takes the fields of an `input_response`. */
-type Answer = (fields: object) => Promise<unknown>;
+type OnAnswer = (fields: object) => Promise<unknown>;
 
-interface QuestionProps {
+interface OpenQuestionProps {
   question: Question;
-  /** Absent once the question is closed, or for one who may not answer. */
-  onAnswer?: Answer;
+  onAnswer: OnAnswer;
   canAlwaysAllow?: boolean;
 }
 
-export function QuestionCard({ question, onAnswer, canAlwaysAllow }: QuestionProps) {
-  const call = question.uhpop_call;
+export function OpenQuestion(props: OpenQuestionProps) {
   return (
-    <section class={`question stack tight ${onAnswer ? "open" : ""}`} aria-label={call ? "Approval" : "Question"}>
+    <QuestionCard question={props.question}>
+      {props.question.uhpop_call ? <Decision {...props} /> : <Reply {...props} />}
+    </QuestionCard>
+  );
+}
+
+/** Its children are the means to answer. A closed question has none, nor has one who may not answer. */
+export function QuestionCard({ question, children }: { question: Asked; children?: ComponentChildren }) {
+  const call = question.uhpop_call;
+  const reason = reviewReason(question);
+  return (
+    <section class={`question stack tight ${children ? "open" : ""}`} aria-label={call ? "Approval" : "Question"}>
       {call ? (
         <>
           <b>
             The agent asks to run <code>{[call.namespace, call.name].filter(Boolean).join(".")}</code>
           </b>
           <Arguments text={call.arguments} />
-          {onAnswer && <Decision question={question} onAnswer={onAnswer} canAlwaysAllow={canAlwaysAllow} />}
+          {reason && <p class="muted verbatim">{reveal(reason)}</p>}
         </>
       ) : (
         <>
           <b>The agent asks</b>
           <Markdown text={question.prompt} />
-          {onAnswer && <Reply question={question} onAnswer={onAnswer} />}
         </>
       )}
+      {children}
     </section>
   );
 }
 
-function Reply({ question, onAnswer }: { question: Question; onAnswer: Answer }) {
+function Reply({ question, onAnswer }: OpenQuestionProps) {
   const isSecret = question.kind === "secret";
   const [unstored, stored] = [useState(""), useDraft<string>(question.id, "")];
   const [text, setText] = isSecret ? unstored : stored;
@@ -94,7 +105,7 @@ function Reply({ question, onAnswer }: { question: Question; onAnswer: Answer })
   );
 }
 
-function Decision({ question, onAnswer, canAlwaysAllow }: QuestionProps & { onAnswer: Answer }) {
+function Decision({ question, onAnswer, canAlwaysAllow }: OpenQuestionProps) {
   const original = parseObject(question.uhpop_call?.arguments ?? "");
   const [edited, setEdited] = useDraft<string | undefined>(question.id, undefined);
   const [always, setAlways] = useState(false);

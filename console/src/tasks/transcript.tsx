@@ -3,8 +3,11 @@ import { Markdown } from "../content/markdown.tsx";
 import { Reasoning, ToolCall } from "../content/steps.tsx";
 import { questionOf, textOf } from "../lib/output.ts";
 
+/** How the result of a skipped call begins on base `builtin`. The other bases report no such call. */
+const SKIPPED = "The user did not let this call run.";
+
 /** What the agent thought, did and said. Its question is left to the caller. */
-export function Transcript({ task }: { task: Task }) {
+export function Transcript({ task, followsApproval }: { task: Task; followsApproval?: boolean }) {
   const isRunning = task.status === "in_progress";
   const results = new Map(
     task.output.flatMap((item) => (item.type === "function_call_output" ? [[item.call_id, item.output]] : [])),
@@ -25,7 +28,9 @@ export function Transcript({ task }: { task: Task }) {
             return <Reasoning key={item.id} text={textOf(item.summary)} isBusy={item.status === "in_progress"} />;
           case "function_call": {
             const output = results.get(item.call_id);
-            return <ToolCall key={item.id} {...item} output={output} isBusy={isRunning && output === undefined} />;
+            const isBusy = isRunning && output === undefined;
+            const isSkipped = followsApproval && output?.startsWith(SKIPPED);
+            return <ToolCall key={item.id} {...item} output={output} isBusy={isBusy} isSkipped={isSkipped} />;
           }
           default:
             return null;

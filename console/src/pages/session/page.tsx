@@ -3,8 +3,10 @@ import { isRefusal, path } from "../../api/http.ts";
 import type { Artifact, Session, Turn } from "../../api/types.ts";
 import { useGet } from "../../hooks/load.ts";
 import { useTitle } from "../../hooks/title.ts";
+import { titleOf } from "../../tasks/session-marks.tsx";
 import { Page } from "../../ui/page.tsx";
 import { Await, Empty } from "../../ui/states.tsx";
+import { ChangesDialog, DIFF_FILE } from "./changes.tsx";
 import { Conversation } from "./conversation.tsx";
 import { SessionHeader } from "./header.tsx";
 import { Workspace } from "./workspace.tsx";
@@ -28,10 +30,12 @@ export function SessionPage({ id }: { id: string }) {
 }
 
 function OpenSession({ session, onChange }: { session: Session; onChange: () => Promise<void> }) {
-  useTitle(session.title || "Untitled");
+  useTitle(titleOf(session));
   const turns = useGet<{ turns: Turn[] }>(path`/v1/sessions/${session.id}/turns`);
   const files = useGet<{ files: Artifact[] }>(path`/v1/sessions/${session.id}/files`);
   const [showsFiles, setShowsFiles] = useState(false);
+  const [showsChanges, setShowsChanges] = useState(false);
+  const diff = files.data?.files.find((file) => file.filename === DIFF_FILE);
 
   const version = `${session.updated_at} ${session.status}`;
   const [seen, setSeen] = useState(version);
@@ -52,9 +56,14 @@ function OpenSession({ session, onChange }: { session: Session; onChange: () => 
         fileCount={files.data?.files.length}
         showsFiles={showsFiles}
         onToggleFiles={() => setShowsFiles(!showsFiles)}
+        onShowChanges={diff && (() => setShowsChanges(true))}
+        onRenamed={onChange}
       />
       <Conversation session={session} turns={turns} onChange={() => Promise.all([onChange(), reloadParts()])} />
       {showsFiles && <Workspace sessionId={session.id} files={files} />}
+      {showsChanges && diff && (
+        <ChangesDialog diff={diff} turns={turns.data?.turns ?? []} onClose={() => setShowsChanges(false)} />
+      )}
     </div>
   );
 }

@@ -1,54 +1,72 @@
+import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { path } from "../../api/http.ts";
-import type { InputItem, Task, Turn } from "../../api/types.ts";
+import type { InputItem, Message, Task, Turn } from "../../api/types.ts";
 import { Files } from "../../content/files.tsx";
 import { useAction } from "../../hooks/action.ts";
 import { useGet } from "../../hooks/load.ts";
 import { useQuestion, useTask } from "../../hooks/task.ts";
 import { useTenant } from "../../hooks/tenant.ts";
 import { answerOf, questionOf } from "../../lib/output.ts";
+import { Activity } from "../../tasks/activity.tsx";
 import { Figures, Outcome } from "../../tasks/outcome.tsx";
-import { QuestionCard } from "../../tasks/question.tsx";
-import { Request } from "../../tasks/request.tsx";
+import { OpenQuestion, QuestionCard } from "../../tasks/question.tsx";
+import { DeliveredMessage, Request } from "../../tasks/request.tsx";
+import { EndBadge } from "../../tasks/session-marks.tsx";
 import { Transcript } from "../../tasks/transcript.tsx";
-import { Badge, StatusBadge } from "../../ui/badges.tsx";
 import { CopyButton } from "../../ui/buttons.tsx";
 import { Icon } from "../../ui/icon.tsx";
 import { Failure, Loading } from "../../ui/states.tsx";
 import { BranchDialog, HandoffDialog } from "./fork.tsx";
+import { TimelineDialog } from "./timeline.tsx";
 
 interface TurnProps {
   turn: Turn;
   harnessId: string;
+  /** Those that were delivered to it. */
+  messages: Message[];
   /** Given to the last turn, which alone can be answered or resumed. */
   onContinue?: (fields: object) => Promise<unknown>;
   onEnded: () => void;
 }
 
-export function FullTurn({ turn, harnessId, onContinue, onEnded }: TurnProps) {
+export function FullTurn({ turn, harnessId, messages, onContinue, onEnded }: TurnProps) {
   const { findHarness } = useTenant();
   const { task, isCut, error, retry } = useTask(turn.id, turn.status === "in_progress");
   const input = useGet<{ data: InputItem[] }>(path`/v1/responses/${turn.id}/input_items`);
   const isAnswer = input.data?.data.some((item) => item.type === "input_response");
   const asked = useQuestion(isAnswer ? task?.previous_response_id : null);
   const resuming = useAction();
+  const [showsTimeline, setShowsTimeline] = useState(false);
   const hasEnded = task !== undefined && task.status !== "in_progress";
   useEffect(() => void (hasEnded && turn.status === "in_progress" && onEnded()), [hasEnded]);
 
   const question = hasEnded ? questionOf(task) : undefined;
   const answer = (fields: object) =>
     onContinue!({ input: [{ type: "input_response", input_request_id: question?.id, ...fields }] });
+  const delivered = messages.map(({ id, text }) => <DeliveredMessage key={id} text={text} />);
+  const timelineButton = (
+    <button class="quiet" onClick={() => setShowsTimeline(true)}>
+      <Icon name="usage" /> Timeline
+    </button>
+  );
   return (
     <article class="turn" aria-busy={!hasEnded}>
       <Request text={turn.user} items={input.data?.data} asked={asked} />
-      {task ? <Transcript task={task} /> : !error && !isCut && <Loading />}
-      {question && (
-        <QuestionCard
-          question={question}
-          onAnswer={onContinue && answer}
-          canAlwaysAllow={findHarness(harnessId)?.base === "builtin"}
-        />
-      )}
+      {hasEnded && delivered}
+      {task ? <Transcript task={task} followsApproval={!!asked?.uhpop_call} /> : !error && !isCut && <Loading />}
+      {/* While the task runs, they stay where their sender is looking. */}
+      {!hasEnded && delivered}
+      {question &&
+        (onContinue ? (
+          <OpenQuestion
+            question={question}
+            onAnswer={answer}
+            canAlwaysAllow={findHarness(harnessId)?.base === "builtin"}
+          />
+        ) : (
+          <QuestionCard question={question} />
+        ))}
       <Files files={turn.files} />
       {hasEnded && <Outcome task={task} />}
       {onContinue && task?.error?.code === "uhpop_interrupted" && (
@@ -63,18 +81,22 @@ export function FullTurn({ turn, harnessId, onContinue, onEnded }: TurnProps) {
       )}
       <Failure error={resuming.error} />
       <Failure error={error} retry={retry} />
-      {hasEnded && <Ending task={task} />}
+      {hasEnded && <Ending task={task}>{timelineButton}</Ending>}
       {!hasEnded && !error && (task || isCut) && (
         <footer>
           <i class="spinner" />
-          <small role="status">{isCut ? "Reconnecting…" : task?.output.length ? "Working…" : "Starting…"}</small>
+          {isCut ? <small role="status">Reconnecting…</small> : <Activity taskId={turn.id} />}
+          <div class="push">{timelineButton}</div>
         </footer>
+      )}
+      {showsTimeline && (
+        <TimelineDialog taskId={turn.id} isRunning={!hasEnded} onClose={() => setShowsTimeline(false)} />
       )}
     </article>
   );
 }
 
-function Ending({ task }: { task: Task }) {
+function Ending({ task, children }: { task: Task; children: ComponentChildren }) {
   const { canRun, findHarness } = useTenant();
   const [dialog, setDialog] = useState<"branch" | "handoff">();
   const close = () => setDialog(undefined);
@@ -82,10 +104,11 @@ function Ending({ task }: { task: Task }) {
   return (
     <>
       <footer>
-        {questionOf(task) ? <Badge tone="warn">Asked</Badge> : <StatusBadge status={task.status} />}
+        <EndBadge status={task.status} hasAsked={!!questionOf(task)} />
         <Figures task={task} hasModel />
         <div class="row snug push">
           {answer && <CopyButton text={answer} label="Copy the answer" />}
+          {children}
           {canRun && findHarness(task.metadata.harness_id) && (
             <button class="quiet" onClick={() => setDialog("branch")}>
               <Icon name="branch" /> Branch

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { path } from "../../api/http.ts";
 import type { Artifact } from "../../api/types.ts";
-import { Files } from "../../content/files.tsx";
+import { FileTree } from "../../content/file-tree.tsx";
 import type { Loaded } from "../../hooks/load.ts";
 import { Icon } from "../../ui/icon.tsx";
 import { Await, Empty } from "../../ui/states.tsx";
@@ -36,7 +36,7 @@ export function Workspace({ sessionId, files }: { sessionId: string; files: Load
                   onInput={(event) => setFilter(event.currentTarget.value)}
                 />
               )}
-              <Files files={files.filter(matches)} isList />
+              <FileTree key={filter} files={files.filter(matches)} />
               {!files.some(matches) && <p class="muted">No file matches.</p>}
             </>
           )
