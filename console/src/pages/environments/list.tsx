@@ -41,13 +41,18 @@ export function EnvironmentsPage() {
       <Await value={listing}>
         {({ environments }) =>
           environments.length === 0 ? (
-            <Empty icon="environment" title="No environments yet" />
+            <Empty icon="environment" title="No environments yet">
+              <p>An admin can create one here, fill it with a project's files, and build it.</p>
+            </Empty>
           ) : (
-            <Table columns={["Name", "Status", "#Version", "#Packages", "#Source", "Changed"]}>
+            <Table columns={["Name", "Status", "#Version", "#Packages", "#Source", "#Changed"]}>
               {environments.map((each) => (
-                <tr key={each.id}>
-                  <td>
-                    <a href={path`#/environments/${each.id}`}>{each.name}</a>
+                <tr key={each.id} class="linked">
+                  <td class="main">
+                    <a class="clip" href={path`#/environments/${each.id}`}>
+                      {each.name}
+                    </a>
+                    <small class="clip">{each.description}</small>
                   </td>
                   <td>
                     <BuildBadge status={each.status} />
@@ -55,7 +60,7 @@ export function EnvironmentsPage() {
                   <td class="number">{count(each.version)}</td>
                   <td class="number">{count(each.packages.length)}</td>
                   <td class="number">{size(each.files.bytes)}</td>
-                  <td class="muted">
+                  <td class="muted number">
                     <Ago seconds={each.updatedAt / 1000} />
                   </td>
                 </tr>

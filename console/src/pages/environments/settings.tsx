@@ -1,8 +1,10 @@
 import type { Environment } from "../../api/types.ts";
+import { NOT_BLANK } from "../../lib/fields.ts";
 import { FormDialog } from "../../ui/dialog.tsx";
 import { Field } from "../../ui/page.tsx";
 
 const MANAGERS = { pip: "Python packages", npm: "Node.js packages", apt: "Debian packages" };
+const FIELDS = { name: "The name", description: "The description", entry: "“How it is run”" };
 type Manager = keyof typeof MANAGERS;
 
 interface SettingsProps {
@@ -24,9 +26,9 @@ export function SettingsDialog({ environment, onSave, onClose }: SettingsProps) 
   };
   const [title, verb] = environment ? ["Edit environment", "Save"] : ["New environment", "Create environment"];
   return (
-    <FormDialog title={title} verb={verb} onSubmit={save} onClose={onClose}>
+    <FormDialog title={title} verb={verb} onSubmit={save} onClose={onClose} fields={FIELDS}>
       <Field label="Name">
-        <input name="name" required autocomplete="off" defaultValue={environment?.name} />
+        <input name="name" {...NOT_BLANK} autocomplete="off" defaultValue={environment?.name} />
       </Field>
       <Field label="Description">
         <input name="description" autocomplete="off" defaultValue={environment?.description} />
