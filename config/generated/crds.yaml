@@ -875,6 +875,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.warning
+      name: Warning
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -1911,6 +1914,21 @@ spec:
                 description: Makes every tool call that could change something wait for a person's approval.
                 nullable: true
                 type: boolean
+              keepModelCalls:
+                description: >-
+                  Keeps its tasks' model requests and answers, without known secrets, for the
+                  tenant's admins to read.
+                nullable: true
+                properties:
+                  hours:
+                    description: For how long each call is kept. They count towards the tenant's storage.
+                    format: uint32
+                    maximum: 720.0
+                    minimum: 1.0
+                    type: integer
+                required:
+                - hours
+                type: object
               maxConcurrentTasks:
                 description: >-
                   How many of its tasks may run at once. The others wait, in order. Unlimited by
@@ -2936,9 +2954,51 @@ spec:
                   - name
                   type: object
                 type: array
+              budgets:
+                default: []
+                description: Its own daily and monthly budgets and its tenant's, to within a percent of each.
+                items:
+                  description: One limit of a daily or monthly budget, and how much of it is used.
+                  properties:
+                    harness:
+                      description: The name of the harness whose budget it is. The tenant's own has none.
+                      nullable: true
+                      type: string
+                    left:
+                      description: What they may still use.
+                      format: double
+                      type: number
+                    limit:
+                      description: The budget.
+                      format: double
+                      type: number
+                    period:
+                      description: The current day or month, in UTC.
+                      enum:
+                      - day
+                      - month
+                      type: string
+                    spent:
+                      description: What tasks have used in the period.
+                      format: double
+                      type: number
+                    unit:
+                      description: What the three figures count.
+                      enum:
+                      - usd
+                      - tokens
+                      type: string
+                  required:
+                  - left
+                  - limit
+                  - period
+                  - spent
+                  - unit
+                  type: object
+                type: array
               conditions:
                 default: []
-                description: "`Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit). `NetworkIsolated` says whether the cluster enforces the NetworkPolicy of its Pods, and `EnvironmentBuilt` how the latest build of its environment went."
+                description: "`Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit). `NetworkIsolated` says whether the cluster enforces the NetworkPolicy of its Pods, and `EnvironmentBuilt` how the latest build of its environment went. `WithinBudget` is false while a daily or monthly budget is spent, and `Honoured` while a setting has no effect."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -3050,6 +3110,10 @@ spec:
                 items:
                   type: string
                 type: array
+              warning:
+                description: The reasons of `WithinBudget` and `Honoured`, while they warn.
+                nullable: true
+                type: string
             type: object
         required:
         - spec
@@ -3094,6 +3158,14 @@ spec:
     - jsonPath: .status.usage.costUSD
       name: USD
       type: number
+    - jsonPath: .status.activity.kind
+      name: Activity
+      priority: 1
+      type: string
+    - jsonPath: .status.activity.since
+      name: Since
+      priority: 1
+      type: date
     - jsonPath: .status.model
       name: Model
       priority: 1
@@ -3801,6 +3873,42 @@ spec:
             description: What has become of the task.
             nullable: true
             properties:
+              activity:
+                description: >-
+                  What it is doing, once it has run for 10 seconds. This, `steps` and `usage` are
+                  at most a minute old while it runs.
+                nullable: true
+                properties:
+                  detail:
+                    description: >-
+                      The start of the tool's arguments. Absent on the tasks that the UHP server
+                      creates.
+                    nullable: true
+                    type: string
+                  kind:
+                    description: >-
+                      Whether it sets up its workspace, waits for the model, runs a tool or its
+                      check, or is finishing with a push and a checkpoint.
+                    enum:
+                    - waiting
+                    - setup
+                    - model
+                    - tool
+                    - check
+                    - finishing
+                    type: string
+                  name:
+                    description: The tool's name.
+                    nullable: true
+                    type: string
+                  since:
+                    description: When this began.
+                    format: date-time
+                    type: string
+                required:
+                - kind
+                - since
+                type: object
               artifactCount:
                 description: How many files it made or changed in all.
                 format: int64
@@ -4070,8 +4178,13 @@ spec:
                   secrets.
                 nullable: true
                 type: string
+              steps:
+                description: How many of the model's answers have called tools.
+                format: int64
+                nullable: true
+                type: integer
               usage:
-                description: The tokens that the task used, as the broker counted them. Set when it ends.
+                description: The tokens that the task has used, as the broker counted them.
                 nullable: true
                 properties:
                   cacheReadTokens:
@@ -4118,6 +4231,10 @@ spec:
           rule: "!has(self.spec.handoffFrom) || self.spec.handoffFrom != self.metadata.name"
         - message: a task cannot need itself
           rule: "!has(self.spec.needs) || !(self.metadata.name in self.spec.needs)"
+    selectableFields:
+    - jsonPath: .spec.harness
+    - jsonPath: .status.harness
+    - jsonPath: .status.phase
     served: true
     storage: true
     subresources:

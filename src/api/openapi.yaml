@@ -114,7 +114,8 @@ paths:
       parameters:
       - $ref: "#/components/parameters/Version"
     delete:
-      summary: Clear the cookie
+      summary: Sign out
+      description: The cookie is cleared, and any copy of it stops working.
       operationId: signOut
       responses:
         "200":
@@ -642,6 +643,22 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+  /v1/budgets:
+    get:
+      summary: List the daily and monthly budgets, with what is left of each
+      operationId: listBudgets
+      responses:
+        "200":
+          description: The tenant's own first, and then its harnesses'.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/BudgetList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      parameters:
+      - $ref: "#/components/parameters/Version"
   /v1/responses:
     post:
       summary: Run a task
@@ -1008,6 +1025,178 @@ paths:
       x-uhpop-also:
       - member
       - user-token
+  "/v1/responses/{id}/timeline":
+    get:
+      summary: Read what a task is doing, and where its time and money went
+      operationId: getTimeline
+      parameters:
+      - name: id
+        in: path
+        description: A response's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The timeline so far.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Timeline"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/responses/{id}/model_calls":
+    get:
+      summary: List a task's model calls
+      description: There are some only if its harness has `keepModelCalls`.
+      operationId: listModelCalls
+      parameters:
+      - name: id
+        in: path
+        description: A response's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: Oldest first. Only a task's first 1,000 are kept.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ModelCallList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+  "/v1/responses/{id}/model_calls/{call_id}":
+    get:
+      summary: Read a model call's request and answer
+      operationId: getModelCall
+      parameters:
+      - name: id
+        in: path
+        description: A response's id.
+        required: true
+        schema:
+          type: string
+      - name: call_id
+        in: path
+        description: A model call's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The call.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ModelCall"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: admin
+  "/v1/responses/{id}/messages":
+    post:
+      summary: Add a message to a running task
+      description: |-
+        The agent reads it at its next step, on the bases that can. Otherwise, and if the task has ended, it runs as the
+        session's next task, once the session is idle and waits for no answer. Either way it is taken exactly once.
+      operationId: createMessage
+      parameters:
+      - name: id
+        in: path
+        description: A response's id.
+        required: true
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: A request that repeats a key gets what the first one made.
+        required: false
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewMessage"
+        required: true
+      responses:
+        "200":
+          description: The message, which is stored.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Message"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/sessions/{id}/messages":
+    get:
+      summary: List a session's messages
+      operationId: listMessages
+      parameters:
+      - name: id
+        in: path
+        description: A session's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: The latest 100, oldest first.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MessageList"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+  "/v1/sessions/{id}/messages/{message_id}":
+    delete:
+      summary: Withdraw a message that no task has taken
+      operationId: deleteMessage
+      parameters:
+      - name: id
+        in: path
+        description: A session's id.
+        required: true
+        schema:
+          type: string
+      - name: message_id
+        in: path
+        description: A message's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      responses:
+        "200":
+          description: It is gone, and will not run.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Deleted"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
+      x-uhpop-also:
+      - member
+      - user-token
   /v1/sessions:
     get:
       summary: List stored sessions
@@ -1042,7 +1231,9 @@ paths:
           type: string
       - name: uhpop_search
         in: query
-        description: Text in the title, in any case.
+        description: >-
+          Words that must all be in the title, the id or any of the requests, in any case
+          and order.
         required: false
         schema:
           type: string
@@ -1052,6 +1243,31 @@ paths:
         required: false
         schema:
           $ref: "#/components/schemas/Status"
+      - name: uhpop_state
+        in: query
+        description: >-
+          The same, but a session that waits for an answer is `input_required` and not
+          `incomplete`.
+        required: false
+        schema:
+          $ref: "#/components/schemas/SessionState"
+      - name: uhpop_origin
+        in: query
+        description: The id of the session that they were branched or handed off from.
+        required: false
+        schema:
+          type: string
+      - name: uhpop_order
+        in: query
+        description: >-
+          Whether the newest come first, which is the default, or those with the latest
+          activity.
+        required: false
+        schema:
+          type: string
+          enum:
+          - created
+          - updated
       - name: metadata
         in: query
         description: "Written `metadata[key]=value`: a text, number or boolean in their first request's metadata."
@@ -1068,8 +1284,8 @@ paths:
       responses:
         "200":
           description: >-
-            A page of sessions. With a search or a status it can be short, or empty, and
-            not be the last.
+            A page of sessions. With a search, a status or a state it can be short, or
+            empty, and not be the last.
           content:
             application/json:
               schema:
@@ -1102,6 +1318,36 @@ paths:
         default:
           $ref: "#/components/responses/Error"
       x-uhpop-role: viewer
+      x-uhpop-also:
+      - member
+      - user-token
+    patch:
+      summary: Rename a session
+      operationId: updateSession
+      parameters:
+      - name: id
+        in: path
+        description: A session's id.
+        required: true
+        schema:
+          type: string
+      - $ref: "#/components/parameters/Version"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/SessionUpdate"
+        required: true
+      responses:
+        "200":
+          description: The session.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Session"
+        default:
+          $ref: "#/components/responses/Error"
+      x-uhpop-role: runner
       x-uhpop-also:
       - member
       - user-token
@@ -4075,6 +4321,36 @@ components:
           type: boolean
         native_skills:
           type: boolean
+    Activity:
+      type: object
+      required:
+      - kind
+      - name
+      - detail
+      - since
+      properties:
+        kind:
+          $ref: "#/components/schemas/ActivityKind"
+        name:
+          type: string
+          description: The tool's name, or empty.
+        detail:
+          type: string
+          description: The start of the tool's arguments, or empty.
+        since:
+          type: integer
+          format: int64
+          description: Unix seconds.
+    ActivityKind:
+      type: string
+      description: What a task can be busy with.
+      enum:
+      - waiting
+      - setup
+      - model
+      - tool
+      - check
+      - finishing
     Allowance:
       type: object
       properties:
@@ -4404,6 +4680,20 @@ components:
       enum:
       - hard
       - instruction
+    BudgetList:
+      type: object
+      required:
+      - budgets
+      properties:
+        budgets:
+          type: array
+          items:
+            $ref: "#/components/schemas/BudgetUse"
+    BudgetPeriod:
+      type: string
+      enum:
+      - day
+      - month
     BudgetSpec:
       type: object
       properties:
@@ -4431,6 +4721,45 @@ components:
           - $ref: "#/components/schemas/UserBudget"
             description: For each end user. A task that has no user is not bound by it.
           - type: "null"
+    BudgetUnit:
+      type: string
+      enum:
+      - usd
+      - tokens
+    BudgetUse:
+      type: object
+      description: One limit of a daily or monthly budget, and how much of it is used.
+      required:
+      - harness
+      - period
+      - unit
+      - limit
+      - spent
+      - left
+      properties:
+        harness:
+          type:
+          - string
+          - "null"
+          description: The name of the harness whose budget it is. The tenant's own has none.
+        period:
+          $ref: "#/components/schemas/BudgetPeriod"
+          description: The current day or month, in UTC.
+        unit:
+          $ref: "#/components/schemas/BudgetUnit"
+          description: What the three figures count.
+        limit:
+          type: number
+          format: double
+          description: The budget.
+        spent:
+          type: number
+          format: double
+          description: What tasks have used in the period.
+        left:
+          type: number
+          format: double
+          description: What they may still use.
     Bundle:
       type: object
       description: A skill or a plugin. It has its files, or a blob that stands for them.
@@ -4645,6 +4974,7 @@ components:
           - uhpop_key
           - uhpop_user
           - uhpop_batch
+          - uhpop_message
         deleted:
           type: boolean
           enum:
@@ -6854,6 +7184,53 @@ components:
           type:
           - string
           - "null"
+    Message:
+      type: object
+      description: Something that a user has added to a running task.
+      required:
+      - id
+      - object
+      - text
+      - status
+      - response_id
+      - error
+      - created_at
+      properties:
+        id:
+          type: string
+        object:
+          type: string
+          enum:
+          - uhpop_message
+        text:
+          type: string
+        status:
+          $ref: "#/components/schemas/MessageStatus"
+          description: >-
+            It is `delivered` once a running task has taken it in, and `started` once it
+            has become a task of its own.
+        response_id:
+          type:
+          - string
+          - "null"
+          description: The task that has taken it.
+        error:
+          type:
+          - string
+          - "null"
+          description: Why it has `failed` to become a task.
+        created_at:
+          type: integer
+          format: int64
+    MessageList:
+      type: object
+      required:
+      - messages
+      properties:
+        messages:
+          type: array
+          items:
+            $ref: "#/components/schemas/Message"
     MessageRole:
       type: string
       enum:
@@ -6861,6 +7238,13 @@ components:
       - assistant
       - system
       - developer
+    MessageStatus:
+      type: string
+      enum:
+      - queued
+      - delivered
+      - started
+      - failed
     Model:
       type: object
       required:
@@ -6883,6 +7267,68 @@ components:
           type: boolean
         uhpop_facts:
           $ref: "#/components/schemas/ModelFacts"
+    ModelCall:
+      allOf:
+      - $ref: "#/components/schemas/ModelCallSummary"
+      - type: object
+        required:
+        - request
+        - answer
+        properties:
+          request:
+            type: string
+            description: The body, in the provider's own format.
+          answer:
+            type: string
+            description: >-
+              The body. A stream has one event on each line, with the deltas of each text
+              joined.
+      description: >-
+        One request to a model and its answer, without known secrets. Each is cut to 1
+        MiB.
+    ModelCallList:
+      type: object
+      required:
+      - model_calls
+      properties:
+        model_calls:
+          type: array
+          items:
+            $ref: "#/components/schemas/ModelCallSummary"
+    ModelCallSummary:
+      type: object
+      required:
+      - id
+      - model
+      - status
+      - created_at
+      - duration_ms
+      - expires_at
+      properties:
+        id:
+          type: string
+        model:
+          type: string
+        status:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: >-
+            The provider's HTTP status. It is null while the call is open, and if the
+            provider never answered.
+        created_at:
+          type: integer
+          format: int64
+        duration_ms:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: It is null while the call is open.
+        expires_at:
+          type: integer
+          format: int64
     ModelFacts:
       type: object
       description: What is known of a model. A member is absent if it is unknown.
@@ -7051,6 +7497,15 @@ components:
           items:
             $ref: "#/components/schemas/Privilege"
           minItems: 1
+    NewMessage:
+      type: object
+      required:
+      - input
+      properties:
+        input:
+          type: string
+          description: What the user says, in at most 64 KiB.
+      additionalProperties: false
     NewUserToken:
       type: object
       required:
@@ -7999,6 +8454,7 @@ components:
       - container_id
       - title
       - status
+      - uhpop_state
       - created_at
       - updated_at
       properties:
@@ -8017,6 +8473,8 @@ components:
         status:
           $ref: "#/components/schemas/Status"
           description: The status of its latest turn.
+        uhpop_state:
+          $ref: "#/components/schemas/SessionState"
         created_at:
           type: integer
           format: int64
@@ -8060,6 +8518,18 @@ components:
           items:
             type: string
           description: The query parameters that had no effect.
+    SessionState:
+      type: string
+      description: >-
+        The status of a session's latest turn, in which a question counts apart from
+        other incomplete endings.
+      enum:
+      - in_progress
+      - input_required
+      - completed
+      - incomplete
+      - failed
+      - cancelled
     SessionStatus:
       type: object
       description: The status of a session's latest turn.
@@ -8076,6 +8546,20 @@ components:
           - session
         status:
           $ref: "#/components/schemas/Status"
+    SessionUpdate:
+      type: object
+      required:
+      - title
+      properties:
+        title:
+          type:
+          - string
+          - "null"
+          description: >-
+            One line. With null or a blank one, the session has the title of its first
+            request again.
+          maxLength: 120
+      additionalProperties: false
     Setup:
       type: object
       description: A command that runs once for a new session.
@@ -8182,6 +8666,35 @@ components:
           type: string
         reason:
           type: string
+    Span:
+      type: object
+      description: A stretch of one activity.
+      required:
+      - kind
+      - name
+      - start_ms
+      - duration_ms
+      - total_tokens
+      - cost_usd
+      properties:
+        kind:
+          $ref: "#/components/schemas/ActivityKind"
+        name:
+          type: string
+        start_ms:
+          type: integer
+          format: int64
+          description: After the task was accepted.
+        duration_ms:
+          type: integer
+          format: int64
+        total_tokens:
+          type: integer
+          format: int64
+          minimum: 0
+        cost_usd:
+          type: number
+          format: double
     Status:
       type: string
       enum:
@@ -8488,6 +9001,56 @@ components:
           oneOf:
           - $ref: "#/components/schemas/TextFormat"
           - type: "null"
+    Timeline:
+      type: object
+      required:
+      - object
+      - activity
+      - steps
+      - total_tokens
+      - cost_usd
+      - duration_ms
+      - spans
+      - totals
+      properties:
+        object:
+          type: string
+          enum:
+          - uhpop_timeline
+        activity:
+          oneOf:
+          - $ref: "#/components/schemas/Activity"
+            description: What the task is doing now, or null once it has ended.
+          - type: "null"
+        steps:
+          type: integer
+          format: int32
+          description: How many of the model's answers have called tools.
+          minimum: 0
+        total_tokens:
+          type: integer
+          format: int64
+          minimum: 0
+        cost_usd:
+          type:
+          - number
+          - "null"
+          format: double
+          description: It is null if the model has no price.
+        duration_ms:
+          type: integer
+          format: int64
+          description: Since the task was accepted.
+        spans:
+          type: array
+          items:
+            $ref: "#/components/schemas/Span"
+          description: The first 500.
+        totals:
+          type: array
+          items:
+            $ref: "#/components/schemas/Total"
+          description: Of all spans, by kind.
     ToolCall:
       type: object
       description: A call that a turn made.
@@ -8499,6 +9062,26 @@ components:
           type: string
         arguments:
           type: string
+    Total:
+      type: object
+      required:
+      - kind
+      - duration_ms
+      - total_tokens
+      - cost_usd
+      properties:
+        kind:
+          $ref: "#/components/schemas/ActivityKind"
+        duration_ms:
+          type: integer
+          format: int64
+        total_tokens:
+          type: integer
+          format: int64
+          minimum: 0
+        cost_usd:
+          type: number
+          format: double
     Trigger:
       type: object
       description: A `HarnessTrigger`.
@@ -8616,6 +9199,11 @@ components:
           description: Whether it came as history in a task's input.
         user:
           type: string
+        messages:
+          type: array
+          items:
+            type: string
+          description: What the user added while it ran.
         assistant:
           type: string
         tools:

@@ -26,6 +26,11 @@ pub struct Record {
     pub changes: Changes,
     /// What the user added while it ran.
     pub messages: Vec<String>,
+    /// The names of the files that came with the request.
+    pub attachments: Vec<String>,
+    /// The item of its input that answers a question, and the item of its output that asks one.
+    pub input_response: Option<Value>,
+    pub input_request: Option<Value>,
     /// The UHP response, without its output.
     pub response: Value,
     /// For all of the above, and a copy.
@@ -58,7 +63,12 @@ impl Ledger {
         let items = || output.as_array().into_iter().flatten();
         let assistant = items().filter_map(|item| item["content"][0]["text"].as_str()).rfind(|text| !text.is_empty());
         let calls = items().filter(|item| item["type"] == "function_call");
+        let request = input.iter().rfind(|item| item["role"] == "user");
+        let parts = request.and_then(|request| request["content"].as_array()).into_iter().flatten();
         Ok(Some(Record {
+            attachments: parts.filter_map(|part| part["filename"].as_str().map(str::to_owned)).collect(),
+            input_response: input.iter().find(|item| item["type"] == "input_response").cloned(),
+            input_request: items().find(|item| item["type"] == "input_request").cloned(),
             exchange: Exchange { user: said(&input), assistant: assistant.unwrap_or_default().to_owned() },
             tools: calls.map(|call| json!({"name": call["name"], "arguments": call["arguments"]})).collect(),
             changes: self.changes(id).await?.unwrap_or_default(),

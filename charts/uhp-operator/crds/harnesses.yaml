@@ -38,6 +38,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.warning
+      name: Warning
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -1074,6 +1077,21 @@ spec:
                 description: Makes every tool call that could change something wait for a person's approval.
                 nullable: true
                 type: boolean
+              keepModelCalls:
+                description: >-
+                  Keeps its tasks' model requests and answers, without known secrets, for the
+                  tenant's admins to read.
+                nullable: true
+                properties:
+                  hours:
+                    description: For how long each call is kept. They count towards the tenant's storage.
+                    format: uint32
+                    maximum: 720.0
+                    minimum: 1.0
+                    type: integer
+                required:
+                - hours
+                type: object
               maxConcurrentTasks:
                 description: >-
                   How many of its tasks may run at once. The others wait, in order. Unlimited by
@@ -2099,9 +2117,51 @@ spec:
                   - name
                   type: object
                 type: array
+              budgets:
+                default: []
+                description: Its own daily and monthly budgets and its tenant's, to within a percent of each.
+                items:
+                  description: One limit of a daily or monthly budget, and how much of it is used.
+                  properties:
+                    harness:
+                      description: The name of the harness whose budget it is. The tenant's own has none.
+                      nullable: true
+                      type: string
+                    left:
+                      description: What they may still use.
+                      format: double
+                      type: number
+                    limit:
+                      description: The budget.
+                      format: double
+                      type: number
+                    period:
+                      description: The current day or month, in UTC.
+                      enum:
+                      - day
+                      - month
+                      type: string
+                    spent:
+                      description: What tasks have used in the period.
+                      format: double
+                      type: number
+                    unit:
+                      description: What the three figures count.
+                      enum:
+                      - usd
+                      - tokens
+                      type: string
+                  required:
+                  - left
+                  - limit
+                  - period
+                  - spent
+                  - unit
+                  type: object
+                type: array
               conditions:
                 default: []
-                description: "`Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit). `NetworkIsolated` says whether the cluster enforces the NetworkPolicy of its Pods, and `EnvironmentBuilt` how the latest build of its environment went."
+                description: "`Ready`, and while that is false `Reconciling` (waiting for a Secret) or `Stalled` (needs an edit). `NetworkIsolated` says whether the cluster enforces the NetworkPolicy of its Pods, and `EnvironmentBuilt` how the latest build of its environment went. `WithinBudget` is false while a daily or monthly budget is spent, and `Honoured` while a setting has no effect."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -2213,6 +2273,10 @@ spec:
                 items:
                   type: string
                 type: array
+              warning:
+                description: The reasons of `WithinBudget` and `Honoured`, while they warn.
+                nullable: true
+                type: string
             type: object
         required:
         - spec

@@ -32,6 +32,14 @@ spec:
     - jsonPath: .status.usage.costUSD
       name: USD
       type: number
+    - jsonPath: .status.activity.kind
+      name: Activity
+      priority: 1
+      type: string
+    - jsonPath: .status.activity.since
+      name: Since
+      priority: 1
+      type: date
     - jsonPath: .status.model
       name: Model
       priority: 1
@@ -739,6 +747,42 @@ spec:
             description: What has become of the task.
             nullable: true
             properties:
+              activity:
+                description: >-
+                  What it is doing, once it has run for 10 seconds. This, `steps` and `usage` are
+                  at most a minute old while it runs.
+                nullable: true
+                properties:
+                  detail:
+                    description: >-
+                      The start of the tool's arguments. Absent on the tasks that the UHP server
+                      creates.
+                    nullable: true
+                    type: string
+                  kind:
+                    description: >-
+                      Whether it sets up its workspace, waits for the model, runs a tool or its
+                      check, or is finishing with a push and a checkpoint.
+                    enum:
+                    - waiting
+                    - setup
+                    - model
+                    - tool
+                    - check
+                    - finishing
+                    type: string
+                  name:
+                    description: The tool's name.
+                    nullable: true
+                    type: string
+                  since:
+                    description: When this began.
+                    format: date-time
+                    type: string
+                required:
+                - kind
+                - since
+                type: object
               artifactCount:
                 description: How many files it made or changed in all.
                 format: int64
@@ -1008,8 +1052,13 @@ spec:
                   secrets.
                 nullable: true
                 type: string
+              steps:
+                description: How many of the model's answers have called tools.
+                format: int64
+                nullable: true
+                type: integer
               usage:
-                description: The tokens that the task used, as the broker counted them. Set when it ends.
+                description: The tokens that the task has used, as the broker counted them.
                 nullable: true
                 properties:
                   cacheReadTokens:
@@ -1056,6 +1105,10 @@ spec:
           rule: "!has(self.spec.handoffFrom) || self.spec.handoffFrom != self.metadata.name"
         - message: a task cannot need itself
           rule: "!has(self.spec.needs) || !(self.metadata.name in self.spec.needs)"
+    selectableFields:
+    - jsonPath: .spec.harness
+    - jsonPath: .status.harness
+    - jsonPath: .status.phase
     served: true
     storage: true
     subresources:

@@ -104,7 +104,10 @@ export interface paths {
          *     it last longer.
          */
         post: operations["signIn"];
-        /** Clear the cookie */
+        /**
+         * Sign out
+         * @description The cookie is cleared, and any copy of it stops working.
+         */
         delete: operations["signOut"];
         options?: never;
         head?: never;
@@ -390,6 +393,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/budgets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the daily and monthly budgets, with what is left of each */
+        get: operations["listBudgets"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/responses": {
         parameters: {
             query?: never;
@@ -485,6 +505,115 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/responses/{id}/timeline": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read what a task is doing, and where its time and money went */
+        get: operations["getTimeline"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/responses/{id}/model_calls": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List a task's model calls
+         * @description There are some only if its harness has `keepModelCalls`.
+         */
+        get: operations["listModelCalls"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/responses/{id}/model_calls/{call_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a model call's request and answer */
+        get: operations["getModelCall"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/responses/{id}/messages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Add a message to a running task
+         * @description The agent reads it at its next step, on the bases that can. Otherwise, and if the task has ended, it runs as the
+         *     session's next task, once the session is idle and waits for no answer. Either way it is taken exactly once.
+         */
+        post: operations["createMessage"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{id}/messages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a session's messages */
+        get: operations["listMessages"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sessions/{id}/messages/{message_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Withdraw a message that no task has taken */
+        delete: operations["deleteMessage"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sessions": {
         parameters: {
             query?: never;
@@ -517,7 +646,8 @@ export interface paths {
         delete: operations["deleteSession"];
         options?: never;
         head?: never;
-        patch?: never;
+        /** Rename a session */
+        patch: operations["updateSession"];
         trace?: never;
     };
     "/v1/traces/{id}": {
@@ -1819,6 +1949,23 @@ export interface components {
             max_step: boolean;
             native_skills: boolean;
         };
+        Activity: {
+            kind: components["schemas"]["ActivityKind"];
+            /** @description The tool's name, or empty. */
+            name: string;
+            /** @description The start of the tool's arguments, or empty. */
+            detail: string;
+            /**
+             * Format: int64
+             * @description Unix seconds.
+             */
+            since: number;
+        };
+        /**
+         * @description What a task can be busy with.
+         * @enum {string}
+         */
+        ActivityKind: "waiting" | "setup" | "model" | "tool" | "check" | "finishing";
         Allowance: {
             /**
              * Format: int64
@@ -1959,11 +2106,42 @@ export interface components {
          * @enum {string}
          */
         Block: "hard" | "instruction";
+        BudgetList: {
+            budgets: components["schemas"]["BudgetUse"][];
+        };
+        /** @enum {string} */
+        BudgetPeriod: "day" | "month";
         BudgetSpec: {
             task?: components["schemas"]["Allowance"] | null;
             day?: components["schemas"]["Allowance"] | null;
             month?: components["schemas"]["Allowance"] | null;
             user?: components["schemas"]["UserBudget"] | null;
+        };
+        /** @enum {string} */
+        BudgetUnit: "usd" | "tokens";
+        /** @description One limit of a daily or monthly budget, and how much of it is used. */
+        BudgetUse: {
+            /** @description The name of the harness whose budget it is. The tenant's own has none. */
+            harness: string | null;
+            /** @description The current day or month, in UTC. */
+            period: components["schemas"]["BudgetPeriod"];
+            /** @description What the three figures count. */
+            unit: components["schemas"]["BudgetUnit"];
+            /**
+             * Format: double
+             * @description The budget.
+             */
+            limit: number;
+            /**
+             * Format: double
+             * @description What tasks have used in the period.
+             */
+            spent: number;
+            /**
+             * Format: double
+             * @description What they may still use.
+             */
+            left: number;
         };
         /** @description A skill or a plugin. It has its files, or a blob that stands for them. */
         Bundle: {
@@ -2044,7 +2222,7 @@ export interface components {
         Deleted: {
             id: string;
             /** @enum {string} */
-            object: "harness" | "response" | "session" | "file" | "environment" | "memory.grant" | "uhpop_key" | "uhpop_user" | "uhpop_batch";
+            object: "harness" | "response" | "session" | "file" | "environment" | "memory.grant" | "uhpop_key" | "uhpop_user" | "uhpop_batch" | "uhpop_message";
             /** @enum {boolean} */
             deleted: true;
             /** @enum {string} */
@@ -2889,8 +3067,28 @@ export interface components {
             written_at: string;
             invalidated_at: string | null;
         };
+        /** @description Something that a user has added to a running task. */
+        Message: {
+            id: string;
+            /** @enum {string} */
+            object: "uhpop_message";
+            text: string;
+            /** @description It is `delivered` once a running task has taken it in, and `started` once it has become a task of its own. */
+            status: components["schemas"]["MessageStatus"];
+            /** @description The task that has taken it. */
+            response_id: string | null;
+            /** @description Why it has `failed` to become a task. */
+            error: string | null;
+            /** Format: int64 */
+            created_at: number;
+        };
+        MessageList: {
+            messages: components["schemas"]["Message"][];
+        };
         /** @enum {string} */
         MessageRole: "user" | "assistant" | "system" | "developer";
+        /** @enum {string} */
+        MessageStatus: "queued" | "delivered" | "started" | "failed";
         Model: {
             id: string;
             label: string;
@@ -2898,6 +3096,34 @@ export interface components {
             available: boolean;
             default: boolean;
             uhpop_facts: components["schemas"]["ModelFacts"];
+        };
+        /** @description One request to a model and its answer, without known secrets. Each is cut to 1 MiB. */
+        ModelCall: components["schemas"]["ModelCallSummary"] & {
+            /** @description The body, in the provider's own format. */
+            request: string;
+            /** @description The body. A stream has one event on each line, with the deltas of each text joined. */
+            answer: string;
+        };
+        ModelCallList: {
+            model_calls: components["schemas"]["ModelCallSummary"][];
+        };
+        ModelCallSummary: {
+            id: string;
+            model: string;
+            /**
+             * Format: int64
+             * @description The provider's HTTP status. It is null while the call is open, and if the provider never answered.
+             */
+            status: number | null;
+            /** Format: int64 */
+            created_at: number;
+            /**
+             * Format: int64
+             * @description It is null while the call is open.
+             */
+            duration_ms: number | null;
+            /** Format: int64 */
+            expires_at: number;
         };
         /** @description What is known of a model. A member is absent if it is unknown. */
         ModelFacts: {
@@ -2955,6 +3181,10 @@ export interface components {
             /** @description Such as `member:key:backend`, `member:user:ann`, `member:chrn_…` or `group:runner`. */
             principal: string;
             privileges: components["schemas"]["Privilege"][];
+        };
+        NewMessage: {
+            /** @description What the user says, in at most 64 KiB. */
+            input: string;
         };
         NewUserToken: {
             /** @description The end user. */
@@ -3346,6 +3576,7 @@ export interface components {
             title: string;
             /** @description The status of its latest turn. */
             status: components["schemas"]["Status"];
+            uhpop_state: components["schemas"]["SessionState"];
             /** Format: int64 */
             created_at: number;
             /** Format: int64 */
@@ -3367,12 +3598,21 @@ export interface components {
             /** @description The query parameters that had no effect. */
             ignored_parameters?: string[];
         };
+        /**
+         * @description The status of a session's latest turn, in which a question counts apart from other incomplete endings.
+         * @enum {string}
+         */
+        SessionState: "in_progress" | "input_required" | "completed" | "incomplete" | "failed" | "cancelled";
         /** @description The status of a session's latest turn. */
         SessionStatus: {
             id: string;
             /** @enum {string} */
             object: "session";
             status: components["schemas"]["Status"];
+        };
+        SessionUpdate: {
+            /** @description One line. With null or a blank one, the session has the title of its first request again. */
+            title: string | null;
         };
         /** @description A command that runs once for a new session. */
         Setup: {
@@ -3411,6 +3651,22 @@ export interface components {
         SkippedPart: {
             path: string;
             reason: string;
+        };
+        /** @description A stretch of one activity. */
+        Span: {
+            kind: components["schemas"]["ActivityKind"];
+            name: string;
+            /**
+             * Format: int64
+             * @description After the task was accepted.
+             */
+            start_ms: number;
+            /** Format: int64 */
+            duration_ms: number;
+            /** Format: int64 */
+            total_tokens: number;
+            /** Format: double */
+            cost_usd: number;
         };
         /** @enum {string} */
         Status: "in_progress" | "completed" | "incomplete" | "failed" | "cancelled";
@@ -3521,10 +3777,45 @@ export interface components {
         TextOptions: {
             format?: components["schemas"]["TextFormat"] | null;
         };
+        Timeline: {
+            /** @enum {string} */
+            object: "uhpop_timeline";
+            activity: components["schemas"]["Activity"] | null;
+            /**
+             * Format: int32
+             * @description How many of the model's answers have called tools.
+             */
+            steps: number;
+            /** Format: int64 */
+            total_tokens: number;
+            /**
+             * Format: double
+             * @description It is null if the model has no price.
+             */
+            cost_usd: number | null;
+            /**
+             * Format: int64
+             * @description Since the task was accepted.
+             */
+            duration_ms: number;
+            /** @description The first 500. */
+            spans: components["schemas"]["Span"][];
+            /** @description Of all spans, by kind. */
+            totals: components["schemas"]["Total"][];
+        };
         /** @description A call that a turn made. */
         ToolCall: {
             name: string;
             arguments: string;
+        };
+        Total: {
+            kind: components["schemas"]["ActivityKind"];
+            /** Format: int64 */
+            duration_ms: number;
+            /** Format: int64 */
+            total_tokens: number;
+            /** Format: double */
+            cost_usd: number;
         };
         /** @description A `HarnessTrigger`. */
         Trigger: {
@@ -3566,6 +3857,8 @@ export interface components {
             /** @description Whether it came as history in a task's input. */
             imported: boolean;
             user: string;
+            /** @description What the user added while it ran. */
+            messages?: string[];
             assistant: string;
             tools: components["schemas"]["ToolCall"][];
             files: components["schemas"]["Artifact"][];
@@ -4425,6 +4718,30 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    listBudgets: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The tenant's own first, and then its harnesses'. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BudgetList"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     createResponse: {
         parameters: {
             query?: never;
@@ -4621,6 +4938,178 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    getTimeline: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A response's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The timeline so far. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Timeline"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listModelCalls: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A response's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Oldest first. Only a task's first 1,000 are kept. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelCallList"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getModelCall: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A response's id. */
+                id: string;
+                /** @description A model call's id. */
+                call_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The call. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ModelCall"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    createMessage: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A request that repeats a key gets what the first one made. */
+                "Idempotency-Key"?: string;
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A response's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewMessage"];
+            };
+        };
+        responses: {
+            /** @description The message, which is stored. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Message"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listMessages: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A session's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The latest 100, oldest first. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessageList"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    deleteMessage: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A session's id. */
+                id: string;
+                /** @description A message's id. */
+                message_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description It is gone, and will not run. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Deleted"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     listSessions: {
         parameters: {
             query?: {
@@ -4632,10 +5121,16 @@ export interface operations {
                 harness?: string;
                 /** @description The end user that they belong to. */
                 user?: string;
-                /** @description Text in the title, in any case. */
+                /** @description Words that must all be in the title, the id or any of the requests, in any case and order. */
                 uhpop_search?: string;
                 /** @description The status of the latest turn. */
                 uhpop_status?: components["schemas"]["Status"];
+                /** @description The same, but a session that waits for an answer is `input_required` and not `incomplete`. */
+                uhpop_state?: components["schemas"]["SessionState"];
+                /** @description The id of the session that they were branched or handed off from. */
+                uhpop_origin?: string;
+                /** @description Whether the newest come first, which is the default, or those with the latest activity. */
+                uhpop_order?: "created" | "updated";
                 /** @description Written `metadata[key]=value`: a text, number or boolean in their first request's metadata. */
                 metadata?: {
                     [key: string]: string;
@@ -4650,7 +5145,7 @@ export interface operations {
         };
         requestBody?: never;
         responses: {
-            /** @description A page of sessions. With a search or a status it can be short, or empty, and not be the last. */
+            /** @description A page of sessions. With a search, a status or a state it can be short, or empty, and not be the last. */
             200: {
                 headers: {
                     [name: string]: unknown;
@@ -4711,6 +5206,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Deleted"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    updateSession: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The protocol version, by default the newest. Any other than these is refused with 400. */
+                "UHP-Version"?: components["parameters"]["Version"];
+            };
+            path: {
+                /** @description A session's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SessionUpdate"];
+            };
+        };
+        responses: {
+            /** @description The session. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Session"];
                 };
             };
             default: components["responses"]["Error"];

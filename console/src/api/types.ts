@@ -1,6 +1,8 @@
 // The console's names for the API's objects. schema.ts is generated from the OpenAPI document.
 
-import type { Schemas } from "./upcoming.ts";
+import type { components } from "./schema.ts";
+
+type Schemas = components["schemas"];
 
 export type ActivityKind = Schemas["ActivityKind"];
 export type Answer = Schemas["InputResponse"];
@@ -12,6 +14,7 @@ export type Batch = Schemas["Batch"];
 export type BatchItem = Schemas["BatchItem"];
 export type BatchItemPage = Schemas["BatchItemList"];
 export type BatchPage = Schemas["BatchList"];
+export type BudgetUse = Schemas["BudgetUse"];
 export type Bundle = Schemas["Bundle"];
 export type Catalog = Schemas["Catalog"];
 export type Environment = Schemas["Environment"];

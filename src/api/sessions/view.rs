@@ -11,8 +11,8 @@ use crate::api::literal::literal;
 use crate::link::{Budget, Outcome};
 use crate::memory_budget::{MEMORY, Purpose};
 use crate::store::{self, BlobError, Ledger, Marker, Record, Session};
-use crate::uhp::schema::ToolCall;
-use crate::uhp::{Status, Usage, id};
+use crate::uhp::schema::{InputResponse, ToolCall};
+use crate::uhp::{ErrorBody, IncompleteDetails, Question, Status, Usage, id};
 
 literal!(SessionObject = "session");
 
@@ -175,6 +175,13 @@ pub struct TurnView {
     /// Whether it came as history in a task's input.
     imported: bool,
     user: String,
+    /// The names of the files that came with the request.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    attachments: Vec<String>,
+    /// The answer that it brought to the turn before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<InputResponse>, nullable = false)]
+    input_response: Option<Value>,
     /// What the user added while it ran.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     messages: Vec<String>,
@@ -182,6 +189,16 @@ pub struct TurnView {
     #[schema(value_type = Vec<ToolCall>)]
     tools: Vec<Value>,
     pub files: Vec<ArtifactView>,
+    /// The question that it ended on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Question>, nullable = false)]
+    question: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<ErrorBody>, nullable = false)]
+    error: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<IncompleteDetails>, nullable = false)]
+    incomplete_details: Option<Value>,
     #[schema(required, value_type = Option<String>)]
     model: Value,
     #[schema(required, value_type = Option<Usage>)]
@@ -207,16 +224,23 @@ pub fn turns(server: &Server, session: &Session) -> impl Stream<Item = Result<Tu
             hub.await_last_checkpoint(&id).await?;
             let Some(record) = ledger.record(&id, &share).await? else { continue };
             // The reservation lasts until the client is ready for the next turn.
-            let Record { exchange, tools, changes, messages, response, memory: _memory } = record;
+            let Record { exchange, tools, changes, messages, attachments, input_response, input_request, response, memory: _memory } =
+                record;
+            let if_set = |field: &str| Some(response[field].clone()).filter(|value| !value.is_null());
             yield TurnView {
                 id,
                 status: response["status"].clone(),
                 imported,
                 user: exchange.user,
+                attachments,
+                input_response,
                 messages,
                 assistant: exchange.assistant,
                 tools,
                 files: changes.named.iter().map(|artifact| links.view(artifact)).collect(),
+                question: input_request,
+                error: if_set("error"),
+                incomplete_details: if_set("incomplete_details"),
                 model: if imported { Value::Null } else { response["model"].clone() },
                 usage: response["usage"].clone(),
                 environment_version: response["metadata"]["uhpop_environment_version"].as_i64(),

@@ -73,6 +73,7 @@ fn describe(options: &Options, plan: &Plan, name: &str) -> Value {
         let task = &plan.tasks[slot.task];
         let mut item = json!({
             "harness": entrant.harness_id.as_ref().unwrap_or(&entrant.name),
+            "harness_name": entrant.name,
             "model": entrant.model.as_deref().unwrap_or_default(),
             "task": (slot.task + 1).to_string(),
             "run": slot.run.to_string(),

@@ -8,7 +8,7 @@ mod input;
 mod request;
 mod response;
 
-pub use input::{StoredItem, TaskInput};
+pub use input::{InputResponse, StoredItem, TaskInput};
 pub use request::{HandoffRequest, ReasoningOptions, RequestMetadata, TaskBudget, TextOptions};
 pub use response::{
     IncompleteReason, InputTokensDetails, OutputTokensDetails, PendingCall, ResponseMetadata, ServerSentEvent, ToolCall,

@@ -1,18 +1,10 @@
+import type { BudgetUse } from "../../api/types.ts";
 import { useGet } from "../../hooks/load.ts";
 import { useTenant } from "../../hooks/tenant.ts";
 import { count, dollars } from "../../lib/format.ts";
 import { Badge } from "../../ui/badges.tsx";
 import { Table } from "../../ui/page.tsx";
 import { Notice } from "../../ui/states.tsx";
-
-export interface BudgetUse {
-  harness: string | null;
-  period: "day" | "month";
-  unit: "usd" | "tokens";
-  limit: number;
-  spent: number;
-  left: number;
-}
 
 const PERIODS = {
   day: { name: "today", renewal: "at midnight UTC" },
