@@ -41,8 +41,23 @@ jobs:
       - run: hack/lint-release --advisories
       - run: make lint test-unit
 
+  client:
+    strategy:
+      matrix:
+        system: [macos-15, windows-2025]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: cargo run --locked --bin uhpctl -- --version
+
   packages:
-    needs: check
+    needs: [check, client]
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     permissions:

@@ -7,7 +7,7 @@ tenant:
 # The operator's release, which is in this release's namespace.
 operatorRelease: uhp-operator
 
-# These are as in the operator's chart, and are not taken from its release.
+# These mean the same as in the operator's chart, and are not taken from its release.
 defaultHarness:
   enabled: true
   spec: {base: builtin}

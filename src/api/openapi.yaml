@@ -9199,6 +9199,14 @@ components:
           description: Whether it came as history in a task's input.
         user:
           type: string
+        attachments:
+          type: array
+          items:
+            type: string
+          description: The names of the files that came with the request.
+        input_response:
+          $ref: "#/components/schemas/InputResponse"
+          description: The answer that it brought to the turn before.
         messages:
           type: array
           items:
@@ -9214,6 +9222,13 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Artifact"
+        question:
+          $ref: "#/components/schemas/Question"
+          description: The question that it ended on.
+        error:
+          $ref: "#/components/schemas/Error"
+        incomplete_details:
+          $ref: "#/components/schemas/IncompleteDetails"
         model:
           type:
           - string

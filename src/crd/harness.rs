@@ -42,7 +42,7 @@ pub struct HarnessSpec {
     #[schemars(length(min = 1, max = 256))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub display_name: Option<String>,
-    /// The model of tasks that name none. Defaults to the base's default.
+    /// The model of tasks that name none. Defaults to the first of `models`, and then to the base's default.
     #[schemars(length(min = 1, max = 256))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default_model: Option<String>,

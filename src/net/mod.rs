@@ -4,7 +4,7 @@ mod certificate;
 mod guard;
 mod hosts;
 mod lines;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod oauth;
 mod renewed;
 mod retry;
@@ -19,7 +19,7 @@ pub use certificate::Certificate;
 pub use guard::{Guard, Reach};
 pub use hosts::Destination;
 pub use lines::lines;
-#[cfg(feature = "operator")]
+#[cfg(all(feature = "operator", target_os = "linux"))]
 pub use oauth::OAuthHttp;
 pub use renewed::Renewed;
 pub use retry::{Backoff, Transient, retry};

@@ -238,7 +238,9 @@ spec:
                 - command
                 type: object
               defaultModel:
-                description: The model of tasks that name none. Defaults to the base's default.
+                description: >-
+                  The model of tasks that name none. Defaults to the first of `models`, and then
+                  to the base's default.
                 maxLength: 256
                 minLength: 1
                 nullable: true

@@ -3857,11 +3857,19 @@ export interface components {
             /** @description Whether it came as history in a task's input. */
             imported: boolean;
             user: string;
+            /** @description The names of the files that came with the request. */
+            attachments?: string[];
+            /** @description The answer that it brought to the turn before. */
+            input_response?: components["schemas"]["InputResponse"];
             /** @description What the user added while it ran. */
             messages?: string[];
             assistant: string;
             tools: components["schemas"]["ToolCall"][];
             files: components["schemas"]["Artifact"][];
+            /** @description The question that it ended on. */
+            question?: components["schemas"]["Question"];
+            error?: components["schemas"]["Error"];
+            incomplete_details?: components["schemas"]["IncompleteDetails"];
             model: string | null;
             usage: components["schemas"]["Usage"] | null;
             /**
