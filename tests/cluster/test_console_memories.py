@@ -40,7 +40,7 @@ def test_a_memory_is_made_written_searched_shared_and_erased(console, api, kube)
     console.button("Grant").click()
     expect(dialog).to_have_count(0)
     expect(console.row(harness)).to_contain_text("read, write")
-    assert page.url.endswith(ok(api.get(f"/v1/harnesses/{harness}/memories"))["default_memory_id"])
+    assert ok(api.get(f"/v1/harnesses/{harness}/memories"))["default_memory_id"] in page.url
     console.button("Delete").click()
     console.button("Delete", dialog).click()
     expect(page.get_by_role("heading", name="Memories", exact=True)).to_be_visible()

@@ -179,14 +179,14 @@ def test_queued_messages_are_withdrawn_or_followed_as_the_next_task(console, api
     expect(console.await_turn(number)).to_contain_text(wanted)
 
 
-def test_a_message_that_outlasts_its_task_is_followed_as_the_next(console, api):
-    word, running = mark(), start_held(api, harness="builtin")
+def test_a_message_that_outlasts_its_task_is_followed_as_the_next(console, kube, api):
+    # While the check runs, the agent takes no further step.
+    word, running = mark(), api.start(harness=kube.harness(check={"command": HELD}))
     console.sign_in(route=route_of(running))
-    expect(console.button("Stop")).to_be_visible()
+    expect(console.turns.first.locator(".activity")).to_contain_text("check")
     console.send(f"MOCK:say<<{word}>>")
     eventually(lambda: messages(api, running))
-    console.button("Stop").click()
-    console.await_turn(1, "Cancelled")
+    release(kube, running)
     expect(console.await_turn(2).locator("> .markdown")).to_have_text(word)
 
 

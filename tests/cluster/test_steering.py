@@ -65,6 +65,18 @@ def test_a_message_during_the_last_answer_is_answered_too(api, base):
     assert answer(api.run("MOCK:say<<next>>", after=running)) == "next"
 
 
+@pytest.mark.parametrize("task", ["MOCK:sh<<sleep 2>>", "MOCK:count<<20>>"], ids=["command", "answer"])
+def test_messages_in_quick_succession_each_reach_the_model_once(api, base, task):
+    words = [mark() for _ in range(3)]
+    running = api.start(task, harness=base)
+    api.await_event(running, COMMAND_BEGINS if "sh<<" in task else "response.output_text.delta")
+    sent = [ok(send(api, running, word)) for word in words]
+    api.finish(running)
+    for message in sent:
+        api.finish({"id": taken(api, running, message)["response_id"]})
+    assert [times_told(word) for word in words] == [1, 1, 1]
+
+
 def test_a_message_that_a_cancelled_task_never_read_is_told_to_the_next(api, base):
     word = mark()
     running = api.start("MOCK:sh<<sleep 60>>", harness=base)

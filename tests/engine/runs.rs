@@ -175,8 +175,8 @@ async fn a_message_joins_a_run_at_its_next_step_and_stays_in_the_history() {
     assert!(!engine.steer("s", "too early").await);
     fixture.script([sh("touch begun; until [ -e go ]; do sleep 0.02; done"), say("done")]);
     let steer = async {
-        eventually(|| fixture.path("begun").exists()).await;
-        tokio::join!(engine.steer("s", "use tabs"), async { fixture.write("go", "") }).0
+        eventually(|| fixture.path("work/begun").exists()).await;
+        tokio::join!(engine.steer("s", "use tabs"), async { fixture.write("work/go", "") }).0
     };
     let (outcome, is_taken) = tokio::join!(engine.prompt("s", "indent it"), steer);
     assert!(outcome.is_ok() && is_taken);

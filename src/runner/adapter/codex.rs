@@ -208,6 +208,8 @@ impl Codex {
             && let Some(place) = self.queued.iter().position(|(_, text)| item["content"][0]["text"] == *text)
         {
             reaction.heard.push(self.queued.remove(place).0);
+            // For it, Codex abandons an answer that is still streaming.
+            reaction.frames.push(Frame::Cut);
         }
         let id = string(&item["id"]);
         let reported = self.reported.remove(&id);

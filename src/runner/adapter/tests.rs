@@ -172,8 +172,7 @@ fn codex_has_heard_a_message_only_once_it_reports_it() {
         assert!(reaction.heard.is_empty() && !has_ended(&reaction));
     }
     let item = json!({"type": "userMessage", "content": [{"type": "text", "text": "1"}]});
-    assert_eq!(
-        hear(&mut adapter, json!({"method": "item/completed", "params": {"turnId": "1", "item": item}})).heard,
-        [1]
-    );
+    let reaction = hear(&mut adapter, json!({"method": "item/completed", "params": {"turnId": "1", "item": item}}));
+    assert_eq!(reaction.heard, [1]);
+    assert!(matches!(reaction.frames[..], [Frame::Cut]));
 }
