@@ -1,7 +1,6 @@
 """What every base must do, with its real CLI in a Pod and a current model. It runs on each base that is deployed."""
 
 import json
-import os
 
 import pytest
 
@@ -11,7 +10,7 @@ from support.images import png
 from support.memories import Memory
 from support.stack import last_request, model_calls, model_requests
 from support.tools import call, mcp_server, question, reply, skill
-from support.uhp import Uhp, answer, citations, inline, items, ok, tool_output, whole, with_files
+from support.uhp import Uhp, answer, citations, inline, installed_bases, items, ok, tool_output, whole, with_files
 
 # One for each API. The checks run on the first that the base is offered.
 CURRENT_MODELS = ["claude-opus-5-5", "gpt-6-sol", "gemini-3.8-flash", "mock-vllm"]
@@ -29,8 +28,7 @@ GAPS = {
     ("test_streamed_text", "deepseek-harness"): "It reports each message only once that is whole.",
 }
 
-with Uhp(os.environ["UHP_API_KEY"]) as client:
-    INSTALLED = {base["id"]: base for base in ok(client.get("/v1/bases"))["bases"]}
+INSTALLED = installed_bases()
 
 
 @pytest.fixture(params=sorted(INSTALLED))

@@ -8,10 +8,16 @@ from support import eventually, mark, unique
 from support.credentials import as_key, as_user
 from support.stack import model_requests, operator_killed
 from support.tools import call
-from support.uhp import answer, ok, refusal, session_path
+from support.uhp import answer, installed_bases, ok, refusal, session_path
 
 CAN_STEER = {"builtin", "claude-code", "codex", "pi"}
 COMMAND_BEGINS = "response.function_call_arguments.done"
+
+
+@pytest.fixture(params=sorted(installed_bases()))
+def base(request):
+    """Each adapter steers in its own way, or not at all."""
+    return request.param
 
 
 def send(api, response, text, **headers):

@@ -168,3 +168,9 @@ class Uhp(httpx.Client):
         """Runs a script in the session, encoded so that no CLI takes offence at it."""
         encoded = base64.b64encode(textwrap.dedent(source).encode()).decode()
         return self.shell(f"echo {encoded} | base64 -d | python3", **fields)
+
+
+def installed_bases():
+    """The bases that are deployed, by their names."""
+    with Uhp(os.environ["UHP_API_KEY"]) as api:
+        return {base["id"]: base for base in ok(api.get("/v1/bases"))["bases"]}
