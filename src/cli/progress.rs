@@ -66,9 +66,7 @@ impl Progress {
     }
 
     fn call(&self, item: &Value) -> String {
-        let arguments = serde_json::from_str::<Value>(text(&item["arguments"])).unwrap_or_default();
-        let command = arguments["command"].as_str().or(arguments["cmd"].as_str());
-        let line = format!("> {} {}", text(&item["name"]), command.unwrap_or(text(&item["arguments"])));
+        let line = format!("> {} {}", text(&item["name"]), command_or_arguments(text(&item["arguments"])));
         if self.is_whole { line } else { clip(&one_line(&line), LINE_BYTES) }
     }
 
@@ -131,12 +129,29 @@ pub fn report_to(stream: Stream, response: &Value) -> io::Result<()> {
     lines.into_iter().try_for_each(|(tone, line)| stream.show(tone, &format!("{line}\n")))
 }
 
+/// A tool call's arguments as they read best.
+pub fn command_or_arguments(arguments: &str) -> String {
+    let parsed = serde_json::from_str::<Value>(arguments).unwrap_or_default();
+    parsed["command"].as_str().or(parsed["cmd"].as_str()).unwrap_or(arguments).to_owned()
+}
+
+/// How a check or a setup command failed, to follow its name.
+pub fn failure(result: &Value) -> String {
+    // A resource's status spells it differently from a response.
+    let exit_code = result["exit_code"].as_i64().or(result["exitCode"].as_i64());
+    match (text(&result["output"]).trim_end(), exit_code) {
+        ("", Some(code)) => format!("failed with exit code {code} and no output."),
+        ("", None) => "failed with no output.".to_owned(),
+        (output, _) => format!("failed:\n{output}"),
+    }
+}
+
 /// What a response's metadata says of the work around the agent's.
 fn findings(metadata: &Value) -> Vec<(Tone, String)> {
     let mut lines = Vec::new();
     for (what, result) in [("setup", &metadata["uhpop_setup"]), ("check", &metadata["uhpop_check"])] {
         if result["passed"] == false {
-            lines.push((Tone::Bad, format!("The {what} failed:\n{}", text(&result["output"]).trim_end())));
+            lines.push((Tone::Bad, format!("The {what} {}", failure(result))));
         }
     }
     for refusal in items(&metadata["uhpop_refusals"]) {

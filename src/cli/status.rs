@@ -73,7 +73,7 @@ pub fn activity(timeline: &Value) -> Option<String> {
     let elapsed = Timestamp::now().as_second().saturating_sub(activity["since"].as_i64()?).max(0);
     let detail = match text(&activity["detail"]) {
         "" => String::new(),
-        detail => format!(": {detail}"),
+        detail => format!(": {}", progress::command_or_arguments(detail)),
     };
     let steps = if timeline["steps"] == 1 { "1 step".into() } else { format!("{} steps", timeline["steps"]) };
     let cost = timeline["cost_usd"].as_f64().map(|cost| format!(" · {}", dollars(Some(cost)))).unwrap_or_default();

@@ -16,7 +16,7 @@ use super::connection::Target;
 use super::follow::Follower;
 use super::lookup::{self, Found, NotFound};
 use super::output::{self, one_line};
-use super::{batches, response, text};
+use super::{batches, progress, response, text};
 
 /// As `timeout` reports it.
 const TIMED_OUT: u8 = 124;
@@ -104,7 +104,7 @@ async fn of_batch(client: &Client, name: &str) -> anyhow::Result<String> {
 }
 
 fn completed(name: &str, check: &Value, pull_request: &Value) -> anyhow::Result<String> {
-    ensure!(check["passed"] != false, "{name} completed, but its check failed:\n{}", text(&check["output"]).trim_end());
+    ensure!(check["passed"] != false, "{name} completed, but its check {}", progress::failure(check));
     Ok(format!("{name} completed {}", text(pull_request)))
 }
 

@@ -101,7 +101,7 @@ def test_a_wrong_option_is_refused_with_its_cause():
 
 def test_status_shows_a_running_command_and_then_the_timeline(api):
     running = api.start("MOCK:sh<<sleep 600>>")
-    now = r"Running bash for \d+ s: .*sleep 600.*\nSo far: 1 step · 110 tokens · \$0\.\d+\n"
+    now = r"Running bash for \d+ s: sleep 600\nSo far: 1 step · 110 tokens · \$0\.\d+\n"
     eventually(lambda: re.search(now, uhpctl("status", running["id"])[0]))
     assert re.search(now, uhpctl("logs", running["id"])[1])
     api.cancel(running)

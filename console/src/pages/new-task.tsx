@@ -40,8 +40,10 @@ function Start({ harnesses, wanted }: { harnesses: Harness[]; wanted: string | n
         <PairPicker harnesses={harnesses} pair={pair} onChange={setPair} />
       </Composer>
       <small>
-        <kbd>Enter</kbd> runs it, and <kbd>Shift</kbd> <kbd>Enter</kbd> starts a new line. Unsure which harness suits?
-        Compare them in the <a href="#/arena">Arena</a>.
+        <span class="keyboard-hint">
+          <kbd>Enter</kbd> runs it, and <kbd>Shift</kbd> <kbd>Enter</kbd> starts a new line.{" "}
+        </span>
+        Unsure which harness suits? Compare them in the <a href="#/arena">Arena</a>.
       </small>
     </>
   );

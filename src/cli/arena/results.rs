@@ -118,11 +118,12 @@ pub fn summary(runs: &[Run]) -> String {
     let detail = |run: &Run| {
         let said = clip(&one_line(run.error.as_ref().unwrap_or(&run.output)), OUTPUT_BYTES);
         let id = run.response_id.clone().unwrap_or_default();
-        [run.harness.clone(), run.model.clone(), run.run.to_string(), run.verdict().to_owned(), id, said]
+        let [task, number] = [run.task.to_string(), run.run.to_string()];
+        [run.harness.clone(), run.model.clone(), task, number, run.verdict().to_owned(), id, said]
     };
     let headings = ["HARNESS", "MODEL", "SUCCESS", "MEAN COST", "TOKENS", "SECONDS", "STEPS"];
     let means = table(headings, runs.chunk_by(|a, b| a.entrant == b.entrant).map(entrant));
-    means + "\n" + &table(["HARNESS", "MODEL", "RUN", "RESULT", "RESPONSE", "OUTPUT"], runs.iter().map(detail))
+    means + "\n" + &table(["HARNESS", "MODEL", "TASK", "RUN", "RESULT", "RESPONSE", "OUTPUT"], runs.iter().map(detail))
 }
 
 pub fn csv(runs: &[Run]) -> anyhow::Result<String> {

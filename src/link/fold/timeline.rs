@@ -89,6 +89,14 @@ impl Timeline {
         }
     }
 
+    /// Corrects the turn's only model span.
+    fn count_as_setup(&mut self) {
+        self.spans.last_mut().into_iter().for_each(|span| span.kind = ActivityKind::Setup);
+        if let Some(total) = self.totals.remove(&ActivityKind::Model) {
+            self.totals.entry(ActivityKind::Setup).or_default().duration_ms += total.duration_ms;
+        }
+    }
+
     /// A model's usage comes at the end of its answer, when its tools may have begun. So it goes to the latest model span.
     fn charge(&mut self, tokens: u64, cost: Cost) {
         let has_room = self.spans.len() < MAX_SPANS;
@@ -146,6 +154,11 @@ impl Tracker {
     fn apply_frame(&mut self, frame: &Frame) {
         let is_item = |call: &Call, item: &String| call.item.as_ref() == Some(item);
         match frame {
+            // It comes just after the dispatch, which had the turn down as waiting for the model.
+            Frame::Stage { kind: ActivityKind::Setup } if self.is_just_dispatched() => {
+                self.activity.kind = ActivityKind::Setup;
+                return self.timeline.count_as_setup();
+            }
             Frame::Stage { kind } => {
                 self.calls.clear();
                 return self.turn_to(*kind);
@@ -170,6 +183,11 @@ impl Tracker {
             _ => return,
         }
         self.show_running_call();
+    }
+
+    fn is_just_dispatched(&self) -> bool {
+        let has_used_model = self.timeline.totals.get(&ActivityKind::Model).is_some_and(|total| total.tokens > 0);
+        self.activity.kind == ActivityKind::Model && self.timeline.spans.len() == 2 && !has_used_model
     }
 
     /// The latest, since a subagent's calls run within the call that started it.
@@ -198,7 +216,7 @@ impl Tracker {
 
 #[cfg(test)]
 mod tests {
-    use ActivityKind::{Check, Model, Tool, Waiting};
+    use ActivityKind::{Check, Model, Setup, Tool, Waiting};
 
     use super::*;
     use crate::link::Dispatch;
@@ -242,6 +260,21 @@ mod tests {
             [(Waiting, 10, 0), (Model, 20, 7), (Tool, 70, 0), (Model, 5, 0), (Check, 95, 0)]
         );
         assert_eq!(tracker.timeline.totals[&Model], Total { duration_ms: 25, tokens: 7, cost: Cost(3) });
+    }
+
+    #[test]
+    fn a_setup_begins_with_the_dispatch() {
+        let mut tracker = Tracker::new();
+        let stage = |kind| frame(Frame::Stage { kind });
+        let dispatch = Fact::Dispatched(Dispatch::default());
+        [Fact::Clock(10), dispatch, Fact::Clock(15), stage(Setup), Fact::Clock(50), stage(Model), Fact::Elapsed(70)]
+            .iter()
+            .for_each(|fact| tracker.apply(fact));
+
+        let expected = [(Waiting, 10), (Setup, 40), (Model, 20)];
+        let Timeline { spans, totals } = tracker.timeline;
+        assert_eq!(Vec::from_iter(spans.iter().map(|span| (span.kind, span.total.duration_ms))), expected);
+        assert_eq!(expected.map(|(kind, _)| (kind, totals[&kind].duration_ms)), expected);
     }
 
     #[test]

@@ -22,6 +22,7 @@ export function ChangesDialog({ diff, turns, onClose }: { diff: Artifact; turns:
   const metadata = latest.data?.metadata;
   const lacksGit = metadata && !metadata.uhpop_git;
   const completed = useTaskOf(lacksGit ? ended.findLast((turn) => turn.status === "completed") : undefined);
+  const note = metadata?.uhpop_git_note && `About the latest task: ${metadata.uhpop_git_note}`;
   const url = contentPath(diff);
   const download = (
     <a class="button" href={url} download>
@@ -31,7 +32,7 @@ export function ChangesDialog({ diff, turns, onClose }: { diff: Artifact; turns:
   return (
     <Dialog title="Changes" actions={download} onClose={onClose} isWide>
       <Failure error={latest.error} retry={latest.reload} />
-      <GitResult git={metadata?.uhpop_git ?? completed.data?.metadata.uhpop_git} note={metadata?.uhpop_git_note} />
+      <GitResult git={metadata?.uhpop_git ?? completed.data?.metadata.uhpop_git} note={note} />
       <CheckResult check={metadata?.uhpop_check} />
       <Diff url={url} />
     </Dialog>
