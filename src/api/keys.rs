@@ -21,7 +21,7 @@ use crate::cluster::{Tenant, call_confirmed, is_for, lasting_refusal, secret_tex
 use crate::config::Role;
 use crate::crd::{MANAGED_BY_LABEL, OPERATOR_NAME, USE_LABEL};
 use crate::net::{random_token, token_hash};
-use crate::uhp::{ApiError, parse_object};
+use crate::uhp::ApiError;
 
 const MAX_BODY_BYTES: usize = 4096;
 const MAX_NAME_BYTES: usize = 63;
@@ -86,9 +86,7 @@ pub async fn list(Caller(tenant): Caller) -> Json<KeyList> {
     responses((status = 200, description = "The new key, with its value.", body = Key)),
 )]
 pub async fn create(State(server): Shared, Caller(tenant): Caller, body: Body) -> Result<Json<Key>, ApiError> {
-    let fields = parse_object(&body::read(body, MAX_BODY_BYTES).await?)?;
-    let wanted = serde_json::from_value(fields.into())
-        .map_err(|error| ApiError::invalid_input(format!("The key is invalid: {error}.")))?;
+    let wanted = body::parse(&body::read(body, MAX_BODY_BYTES).await?, ApiError::invalid_input)?;
     if stored(&tenant).len() >= MAX_KEYS {
         let message = format!("The tenant has {MAX_KEYS} keys. Revoke some first.");
         return Err(ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", message));

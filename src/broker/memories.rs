@@ -11,14 +11,13 @@ use rmcp::model::{
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::storage::receive;
 use super::{Broker, BrokerError};
 use crate::cluster::Tenant;
 use crate::memories::{self, tools};
+use crate::net::answer_mcp;
 use crate::store::Turn;
 
 /// Twice the largest record.
@@ -40,13 +39,7 @@ impl Handler {
         let _permit = self.broker.semaphores.acquire(&format!("memories {pod}"), CONCURRENT_REQUESTS, 1).await;
         let (head, body) = request.into_parts();
         let body = Body::from(receive(body, MAX_MESSAGE_BYTES).await?);
-        let config = StreamableHttpServerConfig::default()
-            .with_legacy_session_mode(false)
-            .with_json_response(true)
-            .disable_allowed_hosts();
-        let service =
-            StreamableHttpService::new(move || Ok(self.clone()), Arc::new(NeverSessionManager::default()), config);
-        Ok(service.handle(Request::from_parts(head, body)).await.map(Body::new))
+        Ok(answer_mcp(self, Request::from_parts(head, body), MAX_MESSAGE_BYTES).await)
     }
 
     fn tools(&self) -> impl Iterator<Item = tools::Tool> {

@@ -5,6 +5,8 @@ mod guard;
 mod hosts;
 mod lines;
 #[cfg(all(feature = "operator", target_os = "linux"))]
+mod mcp;
+#[cfg(all(feature = "operator", target_os = "linux"))]
 mod oauth;
 mod renewed;
 mod retry;
@@ -19,6 +21,8 @@ pub use certificate::Certificate;
 pub use guard::{Guard, Reach};
 pub use hosts::Destination;
 pub use lines::lines;
+#[cfg(all(feature = "operator", target_os = "linux"))]
+pub use mcp::answer_mcp;
 #[cfg(all(feature = "operator", target_os = "linux"))]
 pub use oauth::OAuthHttp;
 pub use renewed::Renewed;

@@ -14,13 +14,12 @@ use rmcp::model::{
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::auth::Principal;
 use super::{Server, Shared, body};
 use crate::api::openapi::ForeignEvent;
+use crate::net::answer_mcp;
 use crate::uhp::{ApiError, parse_object};
 
 const INSTRUCTIONS: &str = "Each harness is an agent with a workspace of its own. Give one work with start_task, and \
@@ -85,14 +84,6 @@ pub async fn serve(State(server): Shared, principal: Principal, request: Request
     let (body, _memory) = body::read_large(body, max_bytes, &principal.tenant).await?;
     // For its limits on a body's shape.
     parse_object(&body)?;
-    // The check of the host is against DNS rebinding, which gets a page no credential.
-    let config = StreamableHttpServerConfig::default()
-        .with_legacy_session_mode(false)
-        .with_json_response(true)
-        .with_max_request_body_bytes(max_bytes)
-        .disable_allowed_hosts();
-    let handler = Handler { server, principal };
-    let service =
-        StreamableHttpService::new(move || Ok(handler.clone()), Arc::new(NeverSessionManager::default()), config);
-    Ok(service.handle(Request::from_parts(head, Body::from(body))).await.map(Body::new))
+    let request = Request::from_parts(head, Body::from(body));
+    Ok(answer_mcp(Handler { server, principal }, request, max_bytes).await)
 }
