@@ -8,7 +8,7 @@ use sqlx::types::Json;
 
 use super::runs::stored_by_name;
 use super::sql::Value;
-use super::{Ledger, Result, RunDetails, RunState, Signal, Thread, now, sql};
+use super::{Connection, Ledger, Result, RunDetails, RunState, Signal, Thread, now, sql};
 use crate::checkpoint::Digest;
 
 /// How many of a trigger's firings may be unfinished.
@@ -282,6 +282,26 @@ impl Ledger {
     }
 }
 
+/// Before an import, marks the ledger's own firings by a negative number.
+pub(super) async fn set_aside(tx: &mut Connection) -> Result<()> {
+    // This locks the triggers' rows, so that no firing is added meanwhile.
+    sql::query("UPDATE triggers SET last_number = last_number").execute(&mut *tx).await?;
+    sql::query("UPDATE firings SET number = -number").execute(tx).await.map(drop)
+}
+
+/// After an import, numbers the firings that were set aside so that they follow the archive's.
+pub(super) async fn append_those_set_aside(tx: &mut Connection) -> Result<()> {
+    let query = sql::query(
+        "UPDATE firings SET number = (SELECT last_number FROM triggers WHERE id = trigger_id) - number WHERE number < 0",
+    );
+    query.execute(&mut *tx).await?;
+    let query = sql::query(
+        "UPDATE triggers SET last_number = (SELECT MAX(number) FROM firings WHERE trigger_id = id)
+         WHERE EXISTS (SELECT 1 FROM firings WHERE trigger_id = id AND number > last_number)",
+    );
+    query.execute(tx).await.map(drop)
+}
+
 impl TriggerRef {
     pub fn of(resource: &impl ResourceExt) -> Self {
         Self {
@@ -299,7 +319,7 @@ impl TriggerRef {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::testing::on_each_database;
+    use crate::store::testing::{TestStore, on_each_database};
 
     fn trigger() -> TriggerRef {
         TriggerRef { id: "t".into(), tenant: "a".into(), name: "name".into() }
@@ -317,6 +337,31 @@ mod tests {
             assert_eq!(added.iter().filter(|added| matches!(added, Added::New(_))).count(), 2);
             let open = store.ledger.open_firings("t").await.unwrap();
             assert_eq!(open.iter().map(|firing| firing.number).collect::<Vec<_>>(), [1, 2]);
+        })
+        .await;
+    }
+
+    #[tokio::test]
+    async fn an_import_keeps_what_a_trigger_has_accepted_on_the_new_ledger() {
+        on_each_database(async |new| {
+            let old = TestStore::on_sqlite().await;
+            for id in ["old", "both"] {
+                add(&old.ledger, id).await;
+            }
+            let cursor = TriggerCursor { scheduled_until: 7, ..TriggerCursor::default() };
+            old.ledger.save_trigger_cursor(&trigger(), &cursor).await.unwrap();
+            let mut archive = Vec::new();
+            old.blobs.export(&mut archive).await.unwrap();
+            for id in ["new", "both"] {
+                add(&new.ledger, id).await;
+            }
+
+            new.blobs.import(&mut &*archive).await.unwrap();
+            assert_eq!(new.ledger.trigger_cursor("t").await.unwrap(), cursor);
+            for (id, number) in [("old", 1), ("both", 2), ("new", 3)] {
+                assert!(matches!(add(&new.ledger, id).await, Added::Repeat(first) if first.number == number), "{id}");
+            }
+            assert!(matches!(add(&new.ledger, "next").await, Added::New(firing) if firing.number == 4));
         })
         .await;
     }

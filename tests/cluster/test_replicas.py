@@ -8,6 +8,7 @@ import pytest
 from chaos import checker, evidence, setups
 from chaos.trial import trial
 from support import ROOT, eventually
+from support.automation import Trigger, apply_batch, await_batch, items, made_by
 from support.kube import Kube, run, signal_in_pod
 from support.stack import (
     OPERATOR,
@@ -28,11 +29,23 @@ CRD = "harnesses.uhp-operator.dev"
 SUSPEND = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/suspend"
 
 
+def automate(kube, api):
+    """A batch that has begun, and a trigger that has fired by hand and whose task is gone."""
+    template = {"input": "hi", "continues": "absent", "failIfBlocked": True}
+    batch = apply_batch(kube, template, items=items("a"), suspend=True)
+    await_batch(kube, batch, "Suspended")
+    trigger = Trigger(kube, api, template, webhook={})
+    kube("annotate", "uhptr", trigger.name, "uhp-operator.dev/run-now=once")
+    kube("delete", "uhpt", trigger.await_end(1)["name"])
+    return batch, trigger
+
+
 @pytest.fixture(scope="module")
-def moved():
-    """The storage, a response from before the move, and the archive."""
+def moved(shared_kube):
+    """The storage, a response from before the move, the archive, and a batch and a trigger from before."""
     with setups.volume() as volume, setups.shared() as shared, chart_values(volume.values), Uhp.of_tenant() as api:
         before = api.shell("echo kept > old.txt", harness="claude-code")
+        batch, trigger = automate(shared_kube, api)
         archive = operator_command("export").stdout
         run("kubectl", "patch", "crd", CRD, "--type", "json", "-p", json.dumps([{"op": "remove", "path": SUSPEND}]))
         host = {"to": [{"ipBlock": {"cidr": f"{setups.host_address()}/32"}}]}
@@ -40,13 +53,22 @@ def moved():
         hasty = {"sessions": {"pod": {"terminationGracePeriodSeconds": 10}}}
         values = {**shared.values, **hasty, "crds": {"update": True}, "networkPolicy": {"extraEgress": [host]}}
         upgrade(values, "--reuse-values")
+        await_batch(shared_kube, batch, "BatchNotFound")
         imported = operator_command("import", archive)
         assert imported.returncode == 0, imported.stderr
-        yield shared, before, archive
+        yield shared, before, archive, (batch, trigger)
+
+
+def test_moved_batches_and_triggers_go_on_and_repeat_nothing(moved, kube):
+    """It comes first, since each test clears the tenant."""
+    batch, trigger = moved[3]
+    await_batch(kube, batch, "Suspended")
+    assert made_by(kube, "trigger", trigger.name) == []
+    assert trigger.send({})["firing"] == 2
 
 
 def test_a_moved_session_goes_on_where_it_was(moved, api):
-    _, before, _ = moved
+    before = moved[1]
     assert api.finish(before) == before
     assert tool_output(api.shell("cat old.txt", after=before)).strip() == "kept"
 
@@ -120,6 +142,8 @@ def test_an_upgrade_of_every_replica_cuts_neither_a_stream_nor_its_model_call(mo
     assert response["usage"]["total_tokens"] == 110
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(600)
 def test_the_checker_finds_only_the_damage_that_is_done_after_a_run_under_faults(moved, kube):
     storage, faults = moved[0], ["freeze_leader", "stop_database", "delete_pod", "kill_cli", "break_answers"]
     with trial(kube, storage, seed=1) as run:

@@ -11,6 +11,8 @@ use crate::crd::{BatchPhase, HarnessBatch, HarnessBatchStatus};
 use crate::store::{self, BatchCounts};
 
 const MIN_PERIOD_MS: i64 = 1000;
+/// How often the ledger is asked for a batch that it lacks. An import may bring it back, and nothing reports that.
+const IMPORT_POLL: Duration = Duration::from_secs(10);
 
 pub struct Observed {
     /// All zero until the batch has been opened.
@@ -111,7 +113,8 @@ pub async fn publish_forgotten(tenant: &Tenant, batch: &HarnessBatch) -> Result<
         };
         summary.publish(&tenant.batches.api, batch, Some(&old.conditions), &status).await?;
     }
-    Ok(Action::await_change())
+    let is_missed = reason_of(&old.conditions, "Succeeded").0 == "BatchNotFound";
+    Ok(if is_missed { Action::requeue(IMPORT_POLL) } else { Action::await_change() })
 }
 
 /// When a changed status is to be written, in Unix milliseconds.

@@ -35,6 +35,11 @@ impl Reconcile<'_> {
     async fn record_run_now(&self, cursor: &mut TriggerCursor) -> Result<(), Error> {
         let asked = self.trigger.annotations().get(RUN_NOW_ANNOTATION);
         let Some(id) = asked.filter(|asked| Some(*asked) != cursor.run_now.as_ref()) else { return Ok(()) };
+        // On a new ledger, as before an import, the annotation is one that has already fired.
+        if cursor.schedule.is_none() && self.trigger.status.is_some() {
+            cursor.run_now = Some(id.clone());
+            return Ok(());
+        }
         let event = &default_event(&self.trigger.spec);
         let new = NewFiring { cause: FiringCause::Manual, id, event_type: "", event };
         if !matches!(self.ledger.add_firing(&self.stored, new).await?, Added::Full) {

@@ -1,4 +1,6 @@
 //! Reads an archive into an empty ledger, whole or not at all.
+//!
+//! Triggers write to a new ledger before anyone can import into it, so their rows are merged.
 
 use std::io::BufRead;
 
@@ -10,7 +12,7 @@ use super::{Record, TABLES, Tally, VERSION, check_blob, columns, ledger_version}
 use crate::checkpoint::MAX_BLOB_BYTES;
 use crate::link::{Cause, Fact, Failure};
 use crate::store::sql::{self, Value};
-use crate::store::{Blobs, Connection, inbox, messages, search, sessions};
+use crate::store::{Blobs, Connection, firings, inbox, messages, search, sessions};
 
 const CUT_SHORT: &str = "the archive is cut short";
 
@@ -33,6 +35,7 @@ impl Blobs {
             "SELECT EXISTS (SELECT 1 FROM owners) OR EXISTS (SELECT 1 FROM usage) OR EXISTS (SELECT 1 FROM memory_nodes)",
         );
         ensure!(!query.fetch_one(&mut *tx).await?, "the ledger is not empty");
+        firings::set_aside(&mut tx).await?;
 
         let mut insert = None;
         let mut tally = Tally::default();
@@ -54,6 +57,7 @@ impl Blobs {
                 _ => bail!("the archive is damaged"),
             }
         }
+        firings::append_those_set_aside(&mut tx).await?;
         interrupt_running_turns(&mut tx).await?;
         messages::fail_queued(&mut tx).await?;
         search::mark_all_unread(&mut tx).await?;
@@ -79,6 +83,15 @@ async fn interrupt_running_turns(tx: &mut Connection) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// The primary key of a table that may already have rows. Where both have a row, the archive's replaces the ledger's.
+fn merge_key(table: &str) -> Option<&'static str> {
+    match table {
+        "triggers" => Some("id"),
+        "firings" | "threads" => Some("trigger_id, key"),
+        _ => None,
+    }
+}
+
 impl Insert {
     /// Only names that the schema has get into the statement.
     async fn new(tx: &mut Connection, table: &str, names: &[String]) -> anyhow::Result<Self> {
@@ -90,7 +103,12 @@ impl Insert {
         };
         let kinds = names.iter().map(kind).collect::<anyhow::Result<_>>()?;
         let places: Vec<_> = (1..=names.len()).map(|place| format!("${place}")).collect();
-        Ok(Self { text: format!("INSERT INTO {table} ({}) VALUES ({})", names.join(", "), places.join(", ")), kinds })
+        let mut text = format!("INSERT INTO {table} ({}) VALUES ({})", names.join(", "), places.join(", "));
+        if let Some(key) = merge_key(table) {
+            let updates: Vec<_> = names.iter().map(|name| format!("{name} = excluded.{name}")).collect();
+            text += &format!(" ON CONFLICT ({key}) DO UPDATE SET {}", updates.join(", "));
+        }
+        Ok(Self { text, kinds })
     }
 
     async fn row(&self, tx: &mut Connection, cells: Vec<Cell>) -> anyhow::Result<()> {
