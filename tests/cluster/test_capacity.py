@@ -84,7 +84,8 @@ class TestStorageQuota:
     """The tenant has filled its quota with one upload."""
 
     @pytest.fixture(scope="class")
-    def filler(self):
+    @classmethod
+    def filler(cls):
         with Uhp(os.environ["UHP_OTHER_API_KEY"]) as api:
             upload = api.upload("filler", os.urandom(3_000_000))
             quota = ok(api.get("/v1/usage"))["storage"]["used_bytes"] - 1_000_000

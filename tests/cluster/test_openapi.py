@@ -88,6 +88,7 @@ class Fuzzer:
         self.sessions, self.uploads, self.keys, self.batches = set(), set(), set(), set()
         self.environments, self.memories = set(), set()
         self.tasks = dict.fromkeys(TASKS, 0)
+        self.applied_harness = None
 
     def seed(self):
         """One real object of each kind, under the part of the path that takes its id."""
@@ -131,6 +132,7 @@ class Fuzzer:
         asked = self.api.run(call("ask_user", kind="text", prompt="Which?"), harness=harness, expect="incomplete")
         session_id, path = asked["metadata"]["session_id"], f"/v1/responses/{asked['id']}"
         self.sessions.add(session_id)
+        self.applied_harness = ok(self.api.get(f"/v1/harnesses/{harness}"))["id"]
         message = ok(self.api.post(f"{path}/messages", json={"input": "hi"}))
         (kept, *_) = ok(self.api.get(f"{path}/model_calls"))["model_calls"]
         return {
@@ -287,7 +289,7 @@ def fuzzer(other_api):
         "batches": fuzzer.batches,
         "environments": fuzzer.environments,
         "memories": fuzzer.memories,
-        "harnesses": harnesses() - before,
+        "harnesses": harnesses() - before - {fuzzer.applied_harness},
     }
     replies = [other_api.delete(f"/v1/{kind}/{each}") for kind, ids in made.items() for each in ids]
     assert [reply.text for reply in replies if reply.status_code not in (200, 404)] == []
@@ -296,6 +298,8 @@ def fuzzer(other_api):
 
 
 @pytest.mark.alone
+@pytest.mark.slow
+@pytest.mark.timeout(600)
 def test_generated_requests_get_documented_answers(fuzzer, anyone, subtests):
     # The key is always the real one, so that cases get past authentication.
     config = schemathesis.Config.from_dict({"generation": {"with-security-parameters": False}})

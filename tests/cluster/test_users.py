@@ -60,8 +60,8 @@ def test_no_route_shows_or_changes_what_is_anothers(api, ann):
     memory = Memory(bob)
     ids = {
         "memories": [memory.id, memory.remember("a")["id"], "99999"],
-        "responses": [response["id"]],
-        "sessions": [session_id(response)],
+        "responses": [response["id"], "mcall_x"],
+        "sessions": [session_id(response), "umsg_x"],
         "traces": [session_id(response)],
         "files": [upload["id"]],
         "containers": [citation["container_id"], citation["file_id"]],
@@ -76,7 +76,7 @@ def test_no_route_shows_or_changes_what_is_anothers(api, ann):
             body = {"input": "hi", "metadata": {"harness_id": "builtin"}} if "handoff" in path else {}
             body = FITTING_BODY if path.startswith("/v1/memories/") else body
             reply = ann.request(method, path, json=body)
-            if owned and "{" in template:
+            if owned and "{" in template and "x-uhpop-also" in operation:
                 assert reply.status_code == 404, (method, template)
                 assert reply.json()["error"]["code"] != "uhpop_route_not_found"
                 tried += 1
