@@ -28,7 +28,7 @@ test-unit: ## Run the tests that need no cluster
 test-cluster: ## Run the cluster tests on the dev stack [PYTEST_ARGS=...]
 	@hack/test-cluster $(PYTEST_ARGS)
 
-test-real: ## Run the tests on third-party servers, which CI leaves out [PYTEST_ARGS=...]
+test-real: ## Run the tests on third-party servers and the slow ones, which CI leaves out [PYTEST_ARGS=...]
 	@hack/test-real $(PYTEST_ARGS)
 
 test-bases: ## Run the contract suite on every base, and rewrite the support table
