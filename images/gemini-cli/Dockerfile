@@ -2,10 +2,12 @@ ARG TOOLBOX_IMAGE=localhost/uhp-toolbox:local
 
 FROM $TOOLBOX_IMAGE AS download
 ARG GEMINI_CLI_VERSION=0.72.0
+# Pins the dependencies too. Move it forward with the version.
+ARG PUBLISHED_BEFORE=2026-12-29
 RUN --mount=type=secret,id=ca-bundle \
     if [ -s /run/secrets/ca-bundle ]; then export NODE_EXTRA_CA_CERTS=/run/secrets/ca-bundle; fi \
  && npm install --global --prefix /opt/harness --loglevel=error --cache /tmp/npm --ignore-scripts \
-      "@google/gemini-cli@$GEMINI_CLI_VERSION" \
+      --before "$PUBLISHED_BEFORE" "@google/gemini-cli@$GEMINI_CLI_VERSION" \
  && find /opt/harness -type f \( -name '*.map' -o -name '*.d.ts' -o -name '*.d.[cm]ts' \) -delete \
  && rm -r /tmp/npm
 

@@ -2,6 +2,8 @@ ARG TOOLBOX_IMAGE=localhost/uhp-toolbox:local
 
 FROM $TOOLBOX_IMAGE AS download
 ARG KIMI_CODE_VERSION=2.1.0
+# Pins the dependencies too. Move it forward with the version.
+ARG PUBLISHED_BEFORE=2026-12-29
 # kimi downloads ripgrep at run time unless it is on the PATH.
 RUN apt-get update -qq \
  && apt-get install -qq --no-install-recommends ripgrep \
@@ -14,7 +16,7 @@ RUN apt-get update -qq \
 RUN --mount=type=secret,id=ca-bundle \
     if [ -s /run/secrets/ca-bundle ]; then export NODE_EXTRA_CA_CERTS=/run/secrets/ca-bundle; fi \
  && npm install --global --prefix /opt/harness/kimi --loglevel=error --cache /tmp/npm --ignore-scripts --omit=optional \
-      "@moonshot-ai/kimi-code@$KIMI_CODE_VERSION" \
+      --before "$PUBLISHED_BEFORE" "@moonshot-ai/kimi-code@$KIMI_CODE_VERSION" \
  && cd /opt/harness/kimi/lib/node_modules/@moonshot-ai/kimi-code \
  && rm -rf dist-web node_modules/node-pty/prebuilds/win32-* /tmp/npm
 

@@ -2,11 +2,14 @@ ARG TOOLBOX_IMAGE=localhost/uhp-toolbox:local
 
 FROM $TOOLBOX_IMAGE AS download
 ARG OH_MY_PI_VERSION=18.2.3
+# Pins the dependencies too. Move it forward with the version.
+ARG PUBLISHED_BEFORE=2026-12-29
 ARG BUN_VERSION=1.5.0
 WORKDIR /download
 RUN --mount=type=secret,id=ca-bundle \
     if [ -s /run/secrets/ca-bundle ]; then export NODE_EXTRA_CA_CERTS=/run/secrets/ca-bundle; fi \
  && npm install --prefix /opt/harness --loglevel=error --cache /tmp/npm --ignore-scripts --omit=optional \
+      --before "$PUBLISHED_BEFORE" \
       "@oh-my-pi/pi-coding-agent@$OH_MY_PI_VERSION" "@oh-my-pi/pi-natives-linux-$(node -p process.arch)@$OH_MY_PI_VERSION" \
  && npm pack --loglevel=error --cache /tmp/npm "@oven/bun-linux-$(node -p process.arch | sed s/arm64/aarch64/)@$BUN_VERSION" \
  && tar -xzf ./*.tgz --no-same-owner \
