@@ -15,6 +15,9 @@ from support.kube import Kube, run
 from support.stack import helm_values, model_requests, overlaid, upgrade
 from support.uhp import Uhp, answer, tool_output
 
+# The first test waits for the release to be compiled.
+pytestmark = pytest.mark.timeout(1500)
+
 BASES = ["builtin", "claude-code"]
 WAIT_FOR_GO = "echo ran | tee -a runs >/dev/null; until [ -e /tmp/go ]; do sleep 0.1; done; cat runs"
 
@@ -61,7 +64,7 @@ def kube():
 
 @pytest.fixture(scope="module", params=["volume", "shared"])
 def before(request, kube):
-    release = json.loads(run(ROOT / "hack/dev/build-released").stdout)
+    release = json.loads(run(ROOT / "hack/dev/build-released", seconds=1200).stdout)
     sources, images = Path(release["sources"]), release["images"]
     current = helm_values()
     with getattr(setups, request.param)() as storage, contextlib.ExitStack() as cleanup, Uhp.of_tenant() as api:
