@@ -15,6 +15,10 @@ RUN --mount=type=secret,id=ca-bundle \
  && tar -xzf ./*.tgz --no-same-owner \
  && install -D package/bin/bun /opt/harness/bin/bun \
  && rm -r ./*.tgz /tmp/npm
+# It gives MCP servers a fixed 250 ms, and then starts the turn without their tools. This makes it 30 s.
+RUN cli=/opt/harness/node_modules/@oh-my-pi/pi-coding-agent/dist/cli.js \
+ && sed -i -E 's/(\.tracked\.promise\)\),[[:alnum:]$_]+\()[[:alnum:]$_]+\)\]/\130000)]/' "$cli" \
+ && grep -qE '\.tracked\.promise\)\),[[:alnum:]$_]+\(30000\)\]' "$cli"
 
 FROM $TOOLBOX_IMAGE AS stem
 COPY --from=download /opt/harness /opt/harness

@@ -9,7 +9,7 @@ from support.environments import Environment
 from support.images import png
 from support.memories import Memory
 from support.stack import last_request, model_calls, model_requests
-from support.tools import call, mcp_server, question, reply, skill
+from support.tools import STDIO_SERVER, call, mcp_server, plugin, question, reply, skill
 from support.uhp import Uhp, answer, citations, inline, installed_bases, items, ok, tool_output, whole, with_files
 
 # One for each API. The checks run on the first that the base is offered.
@@ -25,6 +25,7 @@ GAPS = {
     ): "It drops the images of an ACP prompt, and has them only as files.",
     ("test_image_that_the_provider_refuses", "grok-build"): "It takes no images over ACP, and has them only as files.",
     ("test_skill_and_system_prompt", "cline"): "It tells the model a skill's name, but not its description.",
+    ("test_slow_mcp_server", "grok-build"): "It starts the first turn without the tools of a server that needs 2 s.",
     ("test_streamed_text", "deepseek-harness"): "It reports each message only once that is whole.",
 }
 
@@ -259,6 +260,18 @@ def test_mcp_server(kube, api, base):
     response = api.run(prompt, harness=kube.harness(base, mcpServers=[mcp_server(kube)]))
     assert "uhpop_mcp_unavailable" not in response["metadata"]
     assert "reversed:desserts" in tool_output(response)
+
+
+def test_slow_mcp_server(api, create_harness, base):
+    process = {"type": "stdio", "command": "./serve", "args": ["slow"], "env": {"GREETING": "start"}}
+    package = plugin(servers={"own": process})
+    slow = STDIO_SERVER.replace("for message in", "import time; time.sleep(2)\nfor message in")
+    package["files"].append({"path": "serve", "content": slow})
+    harness = ok(create_harness(base=base, plugins=[package]))
+    prompt = call("whereabouts")
+    if base == "grok-build":
+        prompt = call("use_tool", tool_name="own__whereabouts", tool_input={})
+    assert "slow start" in tool_output(api.run(prompt, harness=harness["id"]))
 
 
 def test_memories(kube, api, base):

@@ -9,7 +9,7 @@ use super::{Adapter, Launch, Message, Place, Reaction, Start, result_text, strin
 use crate::link::{Cause, Frame, Outcome};
 use crate::runner::wire::Wire;
 
-const SETTINGS: [&str; 14] = [
+const SETTINGS: [&str; 15] = [
     "check_for_update_on_startup=false",
     "web_search=\"disabled\"",
     "analytics.enabled=false",
@@ -26,6 +26,8 @@ const SETTINGS: [&str; 14] = [
     "model_providers.uhp.stream_max_retries=4",
     // The runner keeps the deadlines.
     "model_providers.uhp.stream_idle_timeout_ms=3600000",
+    // Wait for each MCP server's own timeout. By default a turn starts after a second, without a slower one's tools.
+    "mcp_optional_startup_grace_ms=0",
 ];
 
 /// What Codex assumes of a model that it does not know. For those that it knows, it picks its own window.

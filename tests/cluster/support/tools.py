@@ -8,15 +8,18 @@ MOCK = "http://mock-model.uhp-mock.svc:8080"
 STDIO_SERVER = """#!/usr/bin/env python3
 import json, os, sys
 RESULTS = {
+    "ping": {},
     "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
                    "serverInfo": {"name": "own", "version": "1"}},
-    "tools/list": {"tools": [{"name": "whereabouts", "inputSchema": {"type": "object"}}]},
+    "tools/list": {"tools": [{"name": "whereabouts", "description": "Says where the server runs.",
+                              "inputSchema": {"type": "object", "properties": {}}}]},
     "tools/call": {"content": [{"type": "text", "text": f"{sys.argv[1]} {os.environ['GREETING']}"}]},
 }
 for message in map(json.loads, sys.stdin):
     if "id" in message:
-        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": RESULTS.get(message["method"], {})}),
-              flush=True)
+        unknown = {"error": {"code": -32601, "message": "Method not found"}}
+        reply = {"result": RESULTS[message["method"]]} if message["method"] in RESULTS else unknown
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)
 """
 # What any program in the Pod could do.
 CALL_RELAY = """
