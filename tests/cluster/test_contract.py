@@ -65,6 +65,12 @@ def refusals(calls):
     return [one["refusal"] for one in calls if one["refusal"]]
 
 
+def call_mcp_tool(base, server, tool, **arguments):
+    if base == "grok-build":  # which offers no MCP tool under its own name
+        return call("use_tool", tool_name=f"{server}__{tool}", tool_input=arguments)
+    return call(tool, **arguments)
+
+
 def shell_tool(base):
     return next(tool["name"] for tool in INSTALLED[base]["tools"] if tool["kind"] == "bash")
 
@@ -254,9 +260,7 @@ def test_skill_and_system_prompt(kube, api, base):
 
 
 def test_mcp_server(kube, api, base):
-    prompt = call("reverse", text="stressed")
-    if base == "grok-build":  # which offers no MCP tool under its own name
-        prompt = call("use_tool", tool_name="fixture__reverse", tool_input={"text": "stressed"})
+    prompt = call_mcp_tool(base, "fixture", "reverse", text="stressed")
     response = api.run(prompt, harness=kube.harness(base, mcpServers=[mcp_server(kube)]))
     assert "uhpop_mcp_unavailable" not in response["metadata"]
     assert "reversed:desserts" in tool_output(response)
@@ -268,17 +272,13 @@ def test_slow_mcp_server(api, create_harness, base):
     slow = STDIO_SERVER.replace("for message in", "import time; time.sleep(2)\nfor message in")
     package["files"].append({"path": "serve", "content": slow})
     harness = ok(create_harness(base=base, plugins=[package]))
-    prompt = call("whereabouts")
-    if base == "grok-build":
-        prompt = call("use_tool", tool_name="own__whereabouts", tool_input={})
+    prompt = call_mcp_tool(base, "own", "whereabouts")
     assert "slow start" in tool_output(api.run(prompt, harness=harness["id"]))
 
 
 def test_memories(kube, api, base):
     word, harness = mark(), kube.harness(base)
-    prompt = call("memory_remember", content="MARK-kept")
-    if base == "grok-build":
-        prompt = call("use_tool", tool_name="memories__memory_remember", tool_input={"content": "MARK-kept"})
+    prompt = call_mcp_tool(base, "memories", "memory_remember", content="MARK-kept")
     with Memory(api) as memory:
         memory.remember("MARK-standing", attributes={"standing": True})
         memory.give(harness, "read", "write", default_memory_id=memory.id)
