@@ -25,7 +25,7 @@ GAPS = {
     ): "It drops the images of an ACP prompt, and has them only as files.",
     ("test_image_that_the_provider_refuses", "grok-build"): "It takes no images over ACP, and has them only as files.",
     ("test_skill_and_system_prompt", "cline"): "It tells the model a skill's name, but not its description.",
-    ("test_slow_mcp_server", "grok-build"): "It starts the first turn without the tools of a server that needs 2 s.",
+    ("test_slow_mcp_server", "grok-build"): "A first turn often lacks even a quick server's tools.",
     ("test_streamed_text", "deepseek-harness"): "It reports each message only once that is whole.",
 }
 
