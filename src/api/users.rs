@@ -8,7 +8,7 @@ use super::auth::Caller;
 use super::deleted::{Deleted, Kind};
 use super::{Server, Shared};
 use crate::memories::Actor;
-use crate::store::{self, stored_user};
+use crate::store::{self, Ledger, Turn, stored_user};
 use crate::uhp::ApiError;
 
 const SESSIONS_AT_ONCE: usize = 8;
@@ -36,13 +36,11 @@ pub async fn delete(
 async fn erase(server: &Server, tenant: &str, user: &str) -> store::Result<()> {
     let ledger = &server.ledger;
     let delete_session = |id: String| async move {
-        let latest = ledger.latest_turn(tenant, &id).await?;
-        if let Some(turn) = latest.as_ref().filter(|turn| turn.plan.user.as_deref() == Some(user)) {
-            ledger.anonymize_turn(turn).await?;
-        }
+        // Twice: before the turn's calls are cut and counted, and after, for a turn that was admitted meanwhile.
+        anonymize_latest_turn(ledger, tenant, &id, user).await?;
         server.hub.delete_session(tenant, &id).await?;
         // Until a cancelled turn has settled, it may still record usage.
-        match latest {
+        match anonymize_latest_turn(ledger, tenant, &id, user).await? {
             Some(turn) => server.hub.await_last_checkpoint(&turn.id).await,
             None => Ok(()),
         }
@@ -58,4 +56,18 @@ async fn erase(server: &Server, tenant: &str, user: &str) -> store::Result<()> {
         ledger.delete_owner(&id).await?;
     }
     ledger.forget_user(tenant, user, &Actor::principal_of(&format!("user:{user}"))).await
+}
+
+/// Takes the user's name off a session's latest turn, and returns that turn, whoever's it is.
+async fn anonymize_latest_turn(
+    ledger: &Ledger,
+    tenant: &str,
+    session_id: &str,
+    user: &str,
+) -> store::Result<Option<Turn>> {
+    let latest = ledger.latest_turn(tenant, session_id).await?;
+    if let Some(turn) = latest.as_ref().filter(|turn| turn.plan.user.as_deref() == Some(user)) {
+        ledger.anonymize_turn(turn).await?;
+    }
+    Ok(latest)
 }
