@@ -163,8 +163,17 @@ pub fn cell(value: &Value) -> String {
 }
 
 pub fn local_time(unix_seconds: &Value) -> String {
+    format_time(unix_seconds, "%F %R")
+}
+
+/// For a time that could be taken for one in another zone, such as a schedule's.
+pub fn local_time_with_zone(unix_seconds: &Value) -> String {
+    format_time(unix_seconds, "%F %R %Z")
+}
+
+fn format_time(unix_seconds: &Value, format: &str) -> String {
     let moment = unix_seconds.as_i64().and_then(|seconds| Timestamp::from_second(seconds).ok());
-    moment.map(|moment| moment.to_zoned_datetime(TimeZone::system()).strftime("%F %R").to_string()).unwrap_or_default()
+    moment.map(|moment| moment.to_zoned_datetime(TimeZone::system()).strftime(format).to_string()).unwrap_or_default()
 }
 
 pub fn seconds(milliseconds: &Value) -> String {

@@ -8,7 +8,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::client::{Client, TIMEOUT};
-use super::output::{self, Formatting, cell, local_time, one_line};
+use super::output::{self, Formatting, cell, local_time_with_zone, one_line};
 use super::render::read_event;
 use super::{items, text};
 
@@ -58,7 +58,8 @@ pub async fn manage(client: &Client, options: Options) -> anyhow::Result<()> {
                 |trigger| {
                     let [name, cron, webhook, reason, active, waiting] =
                         ["name", "cron", "webhook", "reason", "active", "waiting"].map(|field| cell(&trigger[field]));
-                    [name, cron + &webhook, reason, active, waiting, local_time(&trigger["next_schedule_time"])]
+                    let next = local_time_with_zone(&trigger["next_schedule_time"]);
+                    [name, cron + &webhook, reason, active, waiting, next]
                 },
             )?;
         }
@@ -72,7 +73,8 @@ pub async fn manage(client: &Client, options: Options) -> anyhow::Result<()> {
                 let details = &firing["details"];
                 let result = details["pull_request_url"].as_str().unwrap_or(text(&details["message"]));
                 let name = if firing["resource"].is_null() { String::new() } else { name };
-                [number, local_time(&firing["created_at"]), format!("{cause} {kind}"), state, name, result.to_owned()]
+                let time = local_time_with_zone(&firing["created_at"]);
+                [number, time, format!("{cause} {kind}"), state, name, result.to_owned()]
             })?;
         }
         Action::Run { name, event } => {

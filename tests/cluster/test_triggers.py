@@ -35,7 +35,9 @@ def test_a_signed_webhook_fires_once_and_its_text_stays_text(kube, api):
     for other in ({"title": "a", "size": 9}, {"title": "a"}):
         firing = trigger.await_end(trigger.send(other)["firing"])
         assert (firing["state"], firing["details"]["reason"]) == ("ignored", "Filtered")
-    assert "filter" in uhpctl("triggers", "firings", trigger.name)[0]
+    firings = uhpctl("triggers", "firings", trigger.name, TZ="JST-9")[0]
+    assert "filter" in firings
+    assert " JST " in firings
 
 
 def test_a_webhook_that_is_not_signed_or_not_json_is_refused(kube, api):
