@@ -39,6 +39,7 @@ mod stderr;
 mod steering;
 mod strays;
 mod supervisor;
+mod tail;
 mod terminals;
 mod turn;
 mod uplink;

@@ -1,7 +1,6 @@
 //! Runs a setup or check command in the workspace, and keeps the end of what it prints.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use tokio::time::sleep;
 
 use super::launcher::Launcher;
 use super::secrets::Secrets;
+use super::tail::last_characters;
 use super::turn::Turn;
 use crate::link::{Check, end_of};
 use crate::text::from_saved;
@@ -73,12 +73,6 @@ async fn execute(mut command: Command, launcher: &Launcher, turn: &Turn) -> io::
         () = turn.stopped() => (None, "\nThe command was stopped before it ended.".to_owned()),
     };
     let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-    Ok(Finished { exit_code, output: last_bytes(output)? + &remark })
-}
-
-fn last_bytes(mut file: File) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(READ_BYTES)))?;
-    file.take(READ_BYTES).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    let (text, _) = last_characters(&output, READ_BYTES)?;
+    Ok(Finished { exit_code, output: text + &remark })
 }
