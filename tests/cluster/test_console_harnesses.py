@@ -21,6 +21,8 @@ def test_a_harness_that_kubernetes_owns_is_read_only(console, kube):
     expect(page.get_by_role("figure")).to_contain_text(re.compile(f"kind: Harness.*name: {broken}", re.DOTALL))
     expect(console.main).to_contain_text("Read-only here")
     expect(console.link("Edit")).to_have_count(0)
+    console.open(f"/harnesses/{broken}/edit")
+    expect(console.main.get_by_role("alert")).to_have_text(re.compile(r"owns this harness\. Change it there\.$"))
 
 
 def test_a_harness_is_managed_from_creation_to_deletion(console, api, request, tmp_path):

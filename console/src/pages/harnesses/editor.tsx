@@ -8,7 +8,7 @@ import { useGet, useLoad } from "../../hooks/load.ts";
 import { navigate } from "../../hooks/route.ts";
 import { useTenant } from "../../hooks/tenant.ts";
 import { Page } from "../../ui/page.tsx";
-import { Await, Failure } from "../../ui/states.tsx";
+import { Await, Failure, Notice } from "../../ui/states.tsx";
 import { Basics } from "./basics.tsx";
 import { Plugins, Skills } from "./bundles.tsx";
 import { McpServers } from "./mcp-servers.tsx";
@@ -47,10 +47,10 @@ export function EditHarnessPage({ id }: { id: string }) {
   const read = useLoad(url, async (signal) => {
     const reply = await request(url, { signal });
     const harness = (await reply.json()) as Harness;
-    if (!harness.uhpop_writable) throw new Error("kubectl, Helm or a GitOps tool owns this harness. Change it there.");
     const settings = Object.fromEntries(Object.entries(harness).filter(([name]) => name in BLANK));
     // A proxy that compresses the answer marks its tag as weak.
-    return { settings: { ...BLANK, ...settings }, tag: reply.headers.get("ETag")?.replace(/^W\//, "") ?? "*" };
+    const tag = reply.headers.get("ETag")?.replace(/^W\//, "") ?? "*";
+    return { settings: { ...BLANK, ...settings }, tag, isWritable: harness.uhpop_writable };
   });
   async function save(json: HarnessSettings, tag: string) {
     try {
@@ -64,7 +64,13 @@ export function EditHarnessPage({ id }: { id: string }) {
   return (
     <Page title="Edit harness" isNarrow>
       <Await value={read}>
-        {({ settings, tag }) => <Editor id={id} initial={settings} onSave={(json) => save(json, tag)} />}
+        {({ settings, tag, isWritable }) =>
+          isWritable ? (
+            <Editor id={id} initial={settings} onSave={(json) => save(json, tag)} />
+          ) : (
+            <Notice tone="bad">kubectl, Helm or a GitOps tool owns this harness. Change it there.</Notice>
+          )
+        }
       </Await>
     </Page>
   );
