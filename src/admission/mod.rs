@@ -1,5 +1,6 @@
 //! The one way into the ledger, for applied tasks and API tasks alike.
 
+mod agent_context;
 mod answer;
 mod check;
 mod continuation;
@@ -7,7 +8,6 @@ mod denial;
 mod engine;
 mod environment;
 mod environment_work;
-mod extras;
 mod files;
 mod git;
 mod next_step;
@@ -18,9 +18,9 @@ mod source;
 mod tools;
 mod validate;
 
+pub use agent_context::AgentContext;
 pub use denial::Denial;
 pub use environment_work::Origin;
-pub use extras::Extras;
 pub use next_step::{Awaited, NextStep, Subject};
 pub use source::{Source, Submission};
 
@@ -30,7 +30,7 @@ use futures::future::OptionFuture;
 use kube::ResourceExt;
 use serde_json::json;
 
-use self::extras::Asked;
+use self::agent_context::Asked;
 use self::files::Files;
 use self::git::Earlier;
 use self::settings::HarnessSettings;
@@ -130,8 +130,8 @@ impl Admission {
         let (name, route) = self.check_harness(tenant, &harness, model)?;
         let base = self.base(&harness)?;
         let asked = Asked { request: &request, caller: source.confined_caller(), last };
-        let extras = self.extras(tenant, &harness, asked, has_grants?).await?;
-        let mut settings = self.read_settings(tenant, &harness, base, &extras).await?;
+        let agent_context = self.agent_context(tenant, &harness, asked, has_grants?).await?;
+        let mut settings = self.read_settings(tenant, &harness, base, &agent_context).await?;
         let asked_check = match &source {
             Source::Applied(task) => task.spec.check.clone(),
             Source::Api(_) => request.check.take().map(|command| CheckSpec { command, ..CheckSpec::default() }),
@@ -202,7 +202,7 @@ impl Admission {
         }
         check::apply(&mut new, harness_check);
         new.head.metadata.insert("session_id".into(), json!(new.session_id));
-        new.head.metadata.extend(extras.metadata());
+        new.head.metadata.extend(agent_context.metadata());
         if last.is_some_and(|last| last.outcome.is_none()) {
             return Err(Denial::SessionBusy);
         }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::check::LoadedCheck;
-use super::{Admission, Denial, Extras, tools};
+use super::{Admission, AgentContext, Denial, tools};
 use crate::cluster::Tenant;
 use crate::config::Base;
 use crate::crd::{BlockedTool, Bundle, Enforcement, Harness, HarnessSpec, McpServer, McpTransport};
@@ -43,7 +43,7 @@ impl Admission {
         tenant: &Tenant,
         harness: &Harness,
         base: &Base,
-        extras: &Extras,
+        agent_context: &AgentContext,
     ) -> Result<HarnessSettings, Denial> {
         let spec = &harness.spec;
         let mut settings = HarnessSettings::default();
@@ -79,7 +79,7 @@ impl Admission {
             return Err(Denial::Misconfigured(conflict.to_string()));
         }
         let has_own_servers = !settings.setup.servers.is_empty();
-        if let Some(briefing) = &extras.memories {
+        if let Some(briefing) = &agent_context.memories {
             settings.add_memories(briefing);
         }
         match base.is_builtin() {
@@ -89,7 +89,7 @@ impl Admission {
                 settings.has_free_shell = tools::has_free_shell(base, spec, &settings.policy);
             }
         }
-        if let Some(environment) = &extras.environment {
+        if let Some(environment) = &agent_context.environment {
             settings.add_environment(environment);
         }
         if let Some(check) = &spec.check {
@@ -115,7 +115,7 @@ impl Admission {
         );
         settings.unhonoured.extend(tools::unhonoured(base, spec, has_own_servers));
         // Last, since it differs between sessions, and a provider caches only what they share before it.
-        settings.instructions.extend(extras.memories.as_ref().map(|briefing| briefing.primer.clone()));
+        settings.instructions.extend(agent_context.memories.as_ref().map(|briefing| briefing.primer.clone()));
         Ok(settings)
     }
 

@@ -21,8 +21,8 @@ impl Broker {
         let harness = tenant.harnesses.get(pod.harness).ok_or_else(given_up)?;
         let harness = harness.0.as_ref().map_err(|_| given_up())?;
         let settings = async {
-            let extras = self.admission.usual_extras(tenant, harness).await?;
-            self.admission.read_settings(tenant, harness, self.admission.base(harness)?, &extras).await
+            let agent_context = self.admission.usual_agent_context(tenant, harness).await?;
+            self.admission.read_settings(tenant, harness, self.admission.base(harness)?, &agent_context).await
         };
         settings
             .await

@@ -9,7 +9,7 @@ use kube::runtime::controller::Action;
 
 use super::report::{Progress, Summary};
 use super::{confinement, environment, isolation, reconciler, warnings};
-use crate::admission::{Admission, Extras, Subject};
+use crate::admission::{Admission, AgentContext, Subject};
 use crate::cluster::Tenant;
 use crate::crd::{Harness, HarnessStatus};
 use crate::scheduler::Fleet;
@@ -31,7 +31,8 @@ async fn reconcile(
     harness: Harness,
 ) -> Result<Action, reconciler::Error> {
     let settings =
-        async { admission.read_settings(&tenant, &harness, admission.base(&harness)?, &Extras::default()).await }.await;
+        async { admission.read_settings(&tenant, &harness, admission.base(&harness)?, &AgentContext::default()).await }
+            .await;
     let checked = admission.check_harness(&tenant, &harness, None).and_then(|_| admission.check_git(&tenant, &harness));
     let applied = match checked {
         Ok(()) => environment::apply_definition(&admission, &tenant, &harness).await,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::iter::successors;
 
 use super::{Actor, Error, Memories, Result};
-use crate::store::{MAX_MEMORY_DEPTH, MemoryGrant, MemoryNode, Privilege, Privileges};
+use crate::store::{MAX_MEMORY_DEPTH, MemoryGrant, Privilege, Privileges, StoredMemory};
 
 /// The most memories that one search covers.
 const MAX_SEARCHED: usize = 200;
@@ -14,12 +14,12 @@ const MAX_CONSIDERED: usize = 1000;
 /// Some memories and their ancestors, with an actor's privileges on each.
 #[derive(Default)]
 pub(super) struct Access {
-    nodes: HashMap<String, MemoryNode>,
+    nodes: HashMap<String, StoredMemory>,
     privileges: HashMap<String, Privileges>,
 }
 
 impl Access {
-    fn new(actor: &Actor, nodes: Vec<MemoryNode>, grants: &[MemoryGrant]) -> Self {
+    fn new(actor: &Actor, nodes: Vec<StoredMemory>, grants: &[MemoryGrant]) -> Self {
         let mut given: HashMap<&str, Privileges> = HashMap::new();
         for grant in grants {
             given.entry(&grant.memory_id).or_default().extend(&grant.privileges);
@@ -35,7 +35,7 @@ impl Access {
             return [Privilege::Read, Privilege::Write].into();
         }
         // One agent serves many users, and a model must not be able to carry what it knows of one to another.
-        let is_anothers = |node: &MemoryNode| {
+        let is_anothers = |node: &StoredMemory| {
             (node.user.is_some() && node.user != actor.user)
                 || (node.session_id.is_some() && node.session_id != actor.session_id)
         };
@@ -53,18 +53,18 @@ impl Access {
     }
 
     /// The memory, its parent, and so on.
-    pub fn lineage(&self, id: &str) -> impl Iterator<Item = &MemoryNode> + use<'_> {
+    pub fn lineage(&self, id: &str) -> impl Iterator<Item = &StoredMemory> + use<'_> {
         successors(self.nodes.get(id), |node| self.nodes.get(node.parent_id.as_ref()?)).take(MAX_MEMORY_DEPTH)
     }
 
     /// The part of its lineage whose grants reach the memory.
-    pub fn inherits_from(&self, id: &str) -> impl Iterator<Item = &MemoryNode> + use<'_> {
+    pub fn inherits_from(&self, id: &str) -> impl Iterator<Item = &StoredMemory> + use<'_> {
         let mut is_cut_off = false;
         self.lineage(id).take_while(move |node| !std::mem::replace(&mut is_cut_off, node.restricted))
     }
 
     /// The memory if the tenant has it, whatever the actor's privileges.
-    pub fn node(&self, id: &str) -> Option<&MemoryNode> {
+    pub fn node(&self, id: &str) -> Option<&StoredMemory> {
         self.nodes.get(id)
     }
 
@@ -81,7 +81,7 @@ impl Access {
     }
 
     /// A memory on which the actor holds nothing looks as if it did not exist.
-    pub fn require(&self, id: &str, privilege: Privilege) -> Result<&MemoryNode> {
+    pub fn require(&self, id: &str, privilege: Privilege) -> Result<&StoredMemory> {
         let node = self.node(id).filter(|_| self.is_visible(id)).ok_or_else(|| Error::NotFound(id.to_owned()))?;
         if self.allows(id, privilege) { Ok(node) } else { Err(Error::Forbidden(privilege)) }
     }
@@ -107,7 +107,7 @@ impl Memories<'_> {
     }
 
     /// The memory, if the actor holds the privilege on it.
-    pub async fn open(&self, id: &str, privilege: Privilege) -> Result<MemoryNode> {
+    pub async fn open(&self, id: &str, privilege: Privilege) -> Result<StoredMemory> {
         self.access(&[id.to_owned()]).await?.require(id, privilege).cloned()
     }
 
@@ -146,7 +146,7 @@ mod tests {
                 let id = level.to_string();
                 let parent_id = level.checked_sub(1).map(|above| above.to_string());
                 let user = is_anothers.then(|| "bob".into());
-                nodes.push(MemoryNode { id: id.clone(), parent_id, restricted, user, ..MemoryNode::default() });
+                nodes.push(StoredMemory { id: id.clone(), parent_id, restricted, user, ..StoredMemory::default() });
                 let privileges = [Privilege::Read].into();
                 let grant = MemoryGrant { id: String::new(), memory_id: id, principal: String::new(), privileges };
                 grants.extend(is_granted.then_some(grant));

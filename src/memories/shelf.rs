@@ -7,8 +7,8 @@ use super::{Actor, Error, MAX_ANSWER_BYTES, Memories, PROVIDER, Result, draft, i
 use crate::checkpoint::Digest;
 use crate::options::memory::{Entry, MAX_LIMIT};
 use crate::store::{
-    Ledger, MemoryGrant, MemoryNode, MemoryOwner, MemoryRecord, Placed, Privilege, RecordBody, RecordWriter, Selection,
-    Turn, shelf,
+    Ledger, MemoryGrant, MemoryOwner, MemoryRecord, Placed, Privilege, RecordBody, RecordWriter, Selection,
+    StoredMemory, Turn, shelf,
 };
 use crate::uhp::id;
 
@@ -55,7 +55,7 @@ impl<'a> Shelf<'a> {
         if let Some(id) = &self.id {
             return Ok(id.clone());
         }
-        let mut node = MemoryNode { parent_id: Some(self.parent_id().await?), ..MemoryNode::default() };
+        let mut node = StoredMemory { parent_id: Some(self.parent_id().await?), ..StoredMemory::default() };
         node.name = match self.whose {
             MemoryOwner::Everyone => "Shared".into(),
             MemoryOwner::Session => node.session_id.insert(self.turn.session_id.clone()).clone(),
@@ -73,7 +73,7 @@ impl<'a> Shelf<'a> {
         let (ledger, turn) = (self.memories.ledger, self.turn);
         let key = Digest::of(json!(["shelves", turn.tenant, turn.plan.harness]).to_string().as_bytes()).to_string();
         let description = "What the built-in engine remembers for this harness.".into();
-        let node = MemoryNode { name: turn.plan.harness.clone(), description, ..MemoryNode::default() };
+        let node = StoredMemory { name: turn.plan.harness.clone(), description, ..StoredMemory::default() };
         let memory_id = self.create(node, &key).await?;
         let principal = "group:admin".into();
         let grant = MemoryGrant { id: id::random("hgrt"), memory_id, principal, privileges: Privilege::ALL.into() };
@@ -81,8 +81,8 @@ impl<'a> Shelf<'a> {
         Ok(grant.memory_id)
     }
 
-    async fn create(&self, node: MemoryNode, key: &str) -> Result<String> {
-        let node = MemoryNode { id: tree::new_id(), creator: format!("provider:{PROVIDER}"), ..node };
+    async fn create(&self, node: StoredMemory, key: &str) -> Result<String> {
+        let node = StoredMemory { id: tree::new_id(), creator: format!("provider:{PROVIDER}"), ..node };
         match self.memories.ledger.create_memory(&self.turn.tenant, &node, Some(key)).await? {
             Placed::Done(id) => Ok(id),
             _ => Err(Error::NotFound(node.parent_id.unwrap_or_default())),

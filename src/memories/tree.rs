@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::access::Access;
 use super::{Error, Memories, PROVIDER, Result, checked_limit, invalid, present};
 use crate::checkpoint::Digest;
-use crate::store::{MAX_MEMORY_DEPTH, MemoryNode, Placed, Privilege, stored_user};
+use crate::store::{MAX_MEMORY_DEPTH, Placed, Privilege, StoredMemory, stored_user};
 use crate::uhp::id::MEMORY_PREFIX;
 
 const MAX_NAME_CHARS: usize = 120;
@@ -122,7 +122,7 @@ impl Memories<'_> {
         if let Some(parent_id) = &new.parent_id {
             self.open(parent_id, Privilege::Create).await?;
         }
-        let node = MemoryNode {
+        let node = StoredMemory {
             id: new_id(),
             parent_id: new.parent_id,
             name: new.name,
@@ -130,7 +130,7 @@ impl Memories<'_> {
             restricted: new.restricted.unwrap_or_default(),
             creator: self.actor.principal().to_owned(),
             user,
-            ..MemoryNode::default()
+            ..StoredMemory::default()
         };
         check(&node)?;
         let tenant = &self.actor.tenant;
@@ -150,7 +150,7 @@ impl Memories<'_> {
         let access = self.access(&[id.to_owned()]).await?;
         let old = access.require(id, Privilege::Write)?;
         let shown_parent = old.parent_id.clone().filter(|parent| access.is_visible(parent));
-        let new = MemoryNode {
+        let new = StoredMemory {
             name: changes.name.unwrap_or_else(|| old.name.clone()),
             description: changes.description.unwrap_or_else(|| old.description.clone()),
             restricted: changes.restricted.unwrap_or(old.restricted),
@@ -236,7 +236,7 @@ impl Memories<'_> {
     }
 
     /// It shows a memory even to an actor that has just restricted itself out of it.
-    async fn view_placed(&self, placed: Placed, node: &MemoryNode) -> Result<MemoryView> {
+    async fn view_placed(&self, placed: Placed, node: &StoredMemory) -> Result<MemoryView> {
         let ids = match placed {
             Placed::Done(id) => [id],
             Placed::Gone => return Err(Error::NotFound(node.parent_id.as_ref().unwrap_or(&node.id).clone())),
@@ -252,7 +252,7 @@ impl Memories<'_> {
             return Ok(Vec::new());
         }
         let children = self.ledger.count_open_children(ids, &self.actor.principals, self.actor.only_user()).await?;
-        let view = |node: &MemoryNode| {
+        let view = |node: &StoredMemory| {
             let above = access.lineage(&node.id).skip(1).map(|ancestor| ancestor.id.clone());
             let mut ancestors: Vec<_> = above.take_while(|id| access.is_visible(id)).collect();
             ancestors.reverse();
@@ -289,7 +289,7 @@ fn is_listed(listing: &Listing, access: &Access, id: &str) -> bool {
     }
 }
 
-fn check(node: &MemoryNode) -> Result<()> {
+fn check(node: &StoredMemory) -> Result<()> {
     if node.name.trim().is_empty() || node.name.chars().count() > MAX_NAME_CHARS {
         return invalid(format!("'name' must have from 1 to {MAX_NAME_CHARS} characters."));
     }

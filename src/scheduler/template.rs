@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 
 use super::Scheduler;
-use crate::admission::{Denial, Extras, NextStep, Subject};
+use crate::admission::{AgentContext, Denial, NextStep, Subject};
 use crate::checkpoint::{Digest, MAX_BLOB_BYTES};
 use crate::cluster::{Tenant, WarmPod};
 use crate::crd::{Harness, POOL_LABEL};
@@ -38,7 +38,7 @@ pub struct Template {
     pub max: usize,
     /// The harness's UID and generation.
     made_for: (Option<String>, Option<i64>),
-    extras: Extras,
+    agent_context: AgentContext,
 }
 
 impl Template {
@@ -143,10 +143,10 @@ impl Maker<'_> {
             at: Instant::now(),
             is_outage: denial.next_step(Subject::Harness) == NextStep::Retry,
         };
-        let extras = self.scheduler.admission.usual_extras(self.tenant, harness).await.map_err(failed)?;
+        let agent_context = self.scheduler.admission.usual_agent_context(self.tenant, harness).await.map_err(failed)?;
         let is_current = |template: &Arc<Template>| {
             template.made_for == (harness.uid(), harness.metadata.generation)
-                && template.extras.needs_same_pod(&extras)
+                && template.agent_context.needs_same_pod(&agent_context)
                 && template.fit == fit(self.tenant, &template.plan)
         };
         if let Some(template) = earlier.filter(is_current) {
@@ -155,16 +155,16 @@ impl Maker<'_> {
         if let Some(failed_try) = self.failed_tries.get(&harness.name_any()) {
             return Err(*failed_try);
         }
-        let made = self.make(harness, extras).await.map(Arc::new).map_err(failed);
+        let made = self.make(harness, agent_context).await.map(Arc::new).map_err(failed);
         made.inspect_err(|failed_try| _ = self.failed_tries.insert(harness.name_any(), *failed_try))
     }
 
-    async fn make(&self, harness: &Harness, extras: Extras) -> Result<Template, Denial> {
+    async fn make(&self, harness: &Harness, agent_context: AgentContext) -> Result<Template, Denial> {
         let admission = &self.scheduler.admission;
         let (model_name, route) = admission.check_harness(self.tenant, harness, None)?;
         let model = admission.catalog.model(model_name, &route);
         let base = admission.base(harness)?;
-        let settings = admission.read_settings(self.tenant, harness, base, &extras).await?;
+        let settings = admission.read_settings(self.tenant, harness, base, &agent_context).await?;
         let plan = admission.plan(self.tenant, &TaskRequest::default(), harness, model.clone(), &settings);
         let fit = fit(self.tenant, &plan);
         let preparation = WarmUpRequest { model, setup: settings.setup, packs: BTreeMap::new(), broker: None };
@@ -181,7 +181,7 @@ impl Maker<'_> {
             min,
             max,
             made_for: (harness.uid(), harness.metadata.generation),
-            extras,
+            agent_context,
         })
     }
 }

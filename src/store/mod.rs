@@ -80,8 +80,8 @@ pub use lease::TurnLease;
 pub use limits::{LimitExceeded, Limits};
 pub use log::{Log, Replay};
 pub use memories::{
-    Author, HarnessMemorySettings, Hit, KeptFile, MAX_MEMORY_DEPTH, MemoryGrant, MemoryNode, MemoryOwner, MemoryRecord,
-    Placed, Privilege, Privileges, RecordBody, RecordWriter, Reference, Selection, shelf,
+    Author, HarnessMemorySettings, Hit, KeptFile, MAX_MEMORY_DEPTH, MemoryGrant, MemoryOwner, MemoryRecord, Placed,
+    Privilege, Privileges, RecordBody, RecordWriter, Reference, Selection, StoredMemory, shelf,
 };
 pub use messages::{FirstMessage, MAX_QUEUED_MESSAGES, Message, MessageStatus, Queued, Sender};
 pub use model_calls::{MAX_KEPT_TEXT_BYTES, ModelCall};

@@ -1,7 +1,7 @@
 use crate::checkpoint::Blob;
 use crate::link::{Cause, Fact, Outcome};
 use crate::store::testing::*;
-use crate::store::{MemoryNode, MemoryRecord, Selection, Turn, sql};
+use crate::store::{MemoryRecord, Selection, StoredMemory, Turn, sql};
 
 async fn export(store: &TestStore) -> Vec<u8> {
     let mut archive = Vec::new();
@@ -19,7 +19,7 @@ async fn filled(store: &TestStore) -> Turn {
     lease(&store.ledger, &turn).compact().await.unwrap();
     append(&store.ledger, &turn, vec![Fact::End(Outcome::Completed)]).await;
     store.blobs.put("a", "s", Blob::pack(b"content")).await.unwrap();
-    store.ledger.create_memory("a", &MemoryNode { id: "m".into(), ..MemoryNode::default() }, None).await.unwrap();
+    store.ledger.create_memory("a", &StoredMemory { id: "m".into(), ..StoredMemory::default() }, None).await.unwrap();
     let mut writer = store.ledger.write_records("a", "m").await.unwrap().unwrap();
     writer.append(MemoryRecord::default(), &["tide".into()].into()).await.unwrap();
     writer.commit().await.unwrap();

@@ -8,7 +8,7 @@ mod search;
 mod shelves;
 
 pub use grants::{HarnessMemorySettings, MemoryGrant, Privilege, Privileges};
-pub use nodes::{MAX_MEMORY_DEPTH, MemoryNode, Placed};
+pub use nodes::{MAX_MEMORY_DEPTH, Placed, StoredMemory};
 pub use records::{Author, KeptFile, MemoryRecord, RecordBody, RecordWriter, Reference};
 pub use search::{Hit, Selection};
 pub use shelves::{MemoryOwner, shelf};

@@ -8,8 +8,9 @@ use crate::store::{Ledger, Result, now, sql};
 /// The most levels that a tree has.
 pub const MAX_MEMORY_DEPTH: usize = 32;
 
+/// A memory, without its records.
 #[derive(Clone, Debug, Default, FromRow)]
-pub struct MemoryNode {
+pub struct StoredMemory {
     pub id: String,
     pub parent_id: Option<String>,
     pub name: String,
@@ -40,7 +41,7 @@ pub enum Placed {
 
 impl Ledger {
     /// Those of the memories that the tenant has, and all of their ancestors.
-    pub async fn memories_with_ancestors(&self, tenant: &str, ids: &[String]) -> Result<Vec<MemoryNode>> {
+    pub async fn memories_with_ancestors(&self, tenant: &str, ids: &[String]) -> Result<Vec<StoredMemory>> {
         with_ancestors(&self.readers, tenant, ids).await
     }
 
@@ -92,7 +93,7 @@ impl Ledger {
     }
 
     /// A memory with a `key` is made only once.
-    pub async fn create_memory(&self, tenant: &str, node: &MemoryNode, key: Option<&str>) -> Result<Placed> {
+    pub async fn create_memory(&self, tenant: &str, node: &StoredMemory, key: Option<&str>) -> Result<Placed> {
         let mut tx = self.writer.begin(&[Lock::MemoryTree(tenant)]).await?;
         let query = sql::query_scalar("SELECT id FROM memory_nodes WHERE key = $1");
         if let Some(first) = query.bind(key).fetch_optional(&mut *tx).await? {
@@ -117,7 +118,7 @@ impl Ledger {
     }
 
     /// Writes the fields in which `new` differs from `old`, so that it undoes no other write.
-    pub async fn update_memory(&self, tenant: &str, old: &MemoryNode, new: &MemoryNode) -> Result<Placed> {
+    pub async fn update_memory(&self, tenant: &str, old: &StoredMemory, new: &StoredMemory) -> Result<Placed> {
         let mut tx = self.writer.begin(&[Lock::MemoryTree(tenant)]).await?;
         let is_moved = new.parent_id != old.parent_id;
         if let Some(parent) = new.parent_id.as_ref().filter(|_| is_moved) {
@@ -167,7 +168,7 @@ impl Ledger {
 }
 
 /// The `|| ''` keeps SQLite from reading all of the tenant's memories through another index.
-async fn with_ancestors<'a>(target: impl Into<Target<'a>>, tenant: &str, ids: &[String]) -> Result<Vec<MemoryNode>> {
+async fn with_ancestors<'a>(target: impl Into<Target<'a>>, tenant: &str, ids: &[String]) -> Result<Vec<StoredMemory>> {
     let query = sql::query_as(
         "WITH RECURSIVE above (id, parent_id) AS (
              SELECT id, parent_id FROM memory_nodes WHERE id = ANY($1) AND tenant || '' = $2 AND NOT deleted

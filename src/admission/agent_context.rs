@@ -12,20 +12,21 @@ use crate::memories::{self, Actor, Memories};
 use crate::store::{Privilege, Turn, UserScope};
 use crate::uhp::{Continuation, TaskRequest};
 
+/// The environment and the memories that an agent starts with.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Extras {
+pub struct AgentContext {
     pub(super) environment: Option<Attached>,
     pub(super) memories: Option<Briefing>,
 }
 
-impl Extras {
+impl AgentContext {
     /// Whether a Pod that was started for one is ready for the other.
     pub fn needs_same_pod(&self, other: &Self) -> bool {
-        let may_write = |extras: &Self| extras.memories.as_ref().map(|briefing| briefing.plan.may_write);
+        let may_write = |agent_context: &Self| agent_context.memories.as_ref().map(|briefing| briefing.plan.may_write);
         self.environment == other.environment && may_write(self) == may_write(other)
     }
 
-    /// What a response says of them.
+    /// What a response says of it.
     pub(super) fn metadata(&self) -> Map<String, Value> {
         let mut metadata = Map::new();
         if let Some(Attached { plan, .. }) = &self.environment {
@@ -49,30 +50,30 @@ pub(super) struct Asked<'a> {
 }
 
 impl Admission {
-    /// Those of a new session whose task asks for nothing.
-    pub async fn usual_extras(&self, tenant: &Tenant, harness: &Harness) -> Result<Extras, Denial> {
+    /// That of a new session whose task asks for nothing.
+    pub async fn usual_agent_context(&self, tenant: &Tenant, harness: &Harness) -> Result<AgentContext, Denial> {
         let has_grants = self.ledger.has_grants_for_agents(&tenant.namespace).await?;
         let asked = Asked { request: &TaskRequest::default(), caller: None, last: None };
-        self.extras(tenant, harness, asked, has_grants).await
+        self.agent_context(tenant, harness, asked, has_grants).await
     }
 
     /// `has_grants` says whether any of the tenant's agents has been granted a memory.
-    pub(super) async fn extras(
+    pub(super) async fn agent_context(
         &self,
         tenant: &Tenant,
         harness: &Harness,
         Asked { request, caller, last }: Asked<'_>,
         has_grants: bool,
-    ) -> Result<Extras, Denial> {
+    ) -> Result<AgentContext, Denial> {
         let tenant = &tenant.namespace;
         let last_environment = last.and_then(|last| last.plan.environment.as_ref());
         let is_unfinished = matches!(request.continuation, Continuation::Resume | Continuation::Answer);
         let reference = (request.environment.as_ref())
             .or(last_environment.filter(|_| is_unfinished).map(|environment| &environment.id))
             .or(harness.spec.environment.as_ref().map(|environment| &environment.name));
-        let mut extras = Extras::default();
+        let mut agent_context = AgentContext::default();
         if let Some(reference) = reference {
-            extras.environment = Some(self.attach(tenant, reference, last_environment).await?);
+            agent_context.environment = Some(self.attach(tenant, reference, last_environment).await?);
         }
 
         if let Some((id, (name, scope))) = request.memory.as_ref().zip(caller) {
@@ -85,8 +86,8 @@ impl Admission {
             let name = harness.name_any();
             let memories = Memories::new(&self.ledger, Actor::agent(tenant, &name, request.user.clone()));
             let earlier = last.and_then(|last| last.plan.memory.as_ref());
-            extras.memories = agent::brief(&memories, &name, request.memory.as_deref(), earlier).await?;
+            agent_context.memories = agent::brief(&memories, &name, request.memory.as_deref(), earlier).await?;
         }
-        Ok(extras)
+        Ok(agent_context)
     }
 }
