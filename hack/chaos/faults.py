@@ -167,15 +167,17 @@ class Faults:
         self.strike_with("kill -STOP $(cat /proc/1/task/*/children)", "uhpop_stalled")
 
     def lose_node(self) -> None:
+        # The checker expects a webhook for every task.
+        notify = self.kube.get("uhph", self.clients.harnesses[0])["spec"]["notify"]
         try:
             run(ROOT / "hack/cluster", "add-node")
             there = {"nodeSelector": {"kubernetes.io/hostname": "second"}, "tolerations": [SECOND_NODE]}
-            harness = self.kube.harness(pod=there)
+            harness = self.kube.harness(pod=there, notify=notify)
             first = self.clients.next_task(random.Random(0), harness, None)
             cut = self.clients.start_long_task(harness, first)
         finally:
             run(ROOT / "hack/cluster", "remove-node")
-        self.kube.harness(name=harness)
+        self.kube.harness(name=harness, notify=notify)
         self.expect(cut, "uhpop_interrupted", harness)
 
     def restart_api_server(self) -> None:
