@@ -16,6 +16,7 @@ from benchmarks import (
     starts,
     streams,
 )
+from benchmarks.probes import await_calm
 from support.kube import Kube
 from support.uhp import Uhp
 
@@ -40,6 +41,8 @@ def main() -> None:
         sys.exit(f"bench: there is no group {', '.join(unknown)}; the groups are {', '.join(GROUPS)}")
     with Uhp(os.environ["UHP_API_KEY"]) as api:
         for name in names:
+            # What the last group deleted is still being cleared away.
+            await_calm(patience_seconds=900)
             print(f"\n| {name.capitalize()} | Result |\n|---|---|", flush=True)
             for measure, result in GROUPS[name](api, Kube(os.environ["UHP_NAMESPACE"])):
                 print(f"| {measure} | {result} |", flush=True)

@@ -30,6 +30,8 @@ def measure(api: Uhp, kube: Kube) -> Rows:
         finally:
             kube.clear()
             simulation.delete_pods(kube.namespace)
+            # Kubernetes would take minutes to collect them.
+            kube("delete", "--raw", f"/apis/uhp-operator.dev/v1alpha1/namespaces/{kube.namespace}/harnesstasks")
     for index, (what, unit) in enumerate([("Operator CPU", " ms"), ("Calls to the API server", "")]):
         small = mean([before[index], after[index]])
         yield (

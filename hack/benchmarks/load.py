@@ -31,7 +31,7 @@ def measure(api: Uhp, kube: Kube) -> Rows:
         pass
     stored = api.run(harness="builtin")
     await_warm_pods(kube)
-    yield "Operator memory, idle", f"{operator_mib('VmRSS'):.0f} MiB"
+    yield "Operator memory, idle", f"{operator_mib('VmRSS'):.0f} MiB, of which {operator_mib('RssAnon'):.0f} are data"
 
     url, key = f"{api.base_url}/v1/responses/{stored['id']}", f"Authorization: {api.headers['authorization']}"
     report = run("wrk", "-t1", "-c32", "-d10s", "-H", key, url).stdout

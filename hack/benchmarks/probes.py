@@ -63,11 +63,11 @@ def await_warm_pods(kube: Kube) -> None:
     await_calm()
 
 
-def await_calm() -> None:
+def await_calm(patience_seconds: float = 10) -> None:
     def idle_ticks() -> int:
         return int(Path("/proc/stat").read_text().split()[4])
 
-    deadline, before = time.monotonic() + 10, idle_ticks()
+    deadline, before = time.monotonic() + patience_seconds, idle_ticks()
     while time.monotonic() < deadline:
         time.sleep(0.25)
         before, idle = (now := idle_ticks()), now - before
