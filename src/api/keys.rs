@@ -71,10 +71,16 @@ pub struct Key {
     operation_id = "listKeys",
     responses((status = 200, description = "All of them, by name.", body = KeyList)),
 )]
-pub async fn list(Caller(tenant): Caller) -> Json<KeyList> {
+pub async fn list(State(server): Shared, Caller(tenant): Caller) -> Json<KeyList> {
+    let taken = keys::hashes_of_others(&server.tenants, &tenant.namespace);
     let mut secrets = stored(&tenant);
     secrets.sort_by_key(|secret| secret.name_any());
-    Json(KeyList { keys: secrets.iter().map(|secret| view(secret)).collect() })
+    let listed = secrets.iter().map(|secret| {
+        let key = view(secret);
+        let is_shared = keys::hash(secret).is_some_and(|hash| taken.contains(&hash.to_ascii_lowercase()));
+        Key { problem: key.problem.or(is_shared.then_some("another tenant has the same key")), ..key }
+    });
+    Json(KeyList { keys: listed.collect() })
 }
 
 /// Make an API key

@@ -2,6 +2,7 @@
 
 import base64
 import datetime
+import hashlib
 import json
 import os
 import re
@@ -58,6 +59,24 @@ def test_a_key_may_come_from_a_secret_manager(kube):
     managed = unique("from-a-vault")
     kube.secret(unique(), use="api-key", key=f"{managed}\n", role="runner")
     assert eventually(lambda: role_of(managed) == "runner")
+
+
+def test_a_key_that_two_tenants_have_is_listed_as_unusable(kube, api):
+    key, name = unique("copied"), unique("key")
+    other = Kube(({"team-a", "team-b"} - {kube.namespace}).pop())
+
+    def state():
+        problems = [each["problem"] for each in ok(api.get("/v1/keys"))["keys"] if each["name"] == name]
+        return role_of(key), problems
+
+    kube.secret(name, use="api-key", key=key, role="runner")
+    eventually(lambda: state() == ("runner", [None]))
+    other.secret(name, use="api-key", sha256=hashlib.sha256(key.encode()).hexdigest().upper())
+    try:
+        eventually(lambda: state() == (None, ["another tenant has the same key"]))
+    finally:
+        other("delete", "secret", name)
+    eventually(lambda: state() == ("runner", [None]))
 
 
 def test_a_key_expires(kube):

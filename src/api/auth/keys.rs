@@ -1,5 +1,8 @@
 //! API keys, each a labelled Secret in its tenant's namespace.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
@@ -32,15 +35,27 @@ pub fn identify(tenants: &Tenants, token: &str) -> Option<Principal> {
 }
 
 fn holds(secret: &Secret, sha256: &str) -> bool {
+    hash(secret).is_some_and(|hash| hash.eq_ignore_ascii_case(sha256))
+}
+
+/// The hash of the key that a Secret holds, in the case in which it was written.
+pub fn hash(secret: &Secret) -> Option<Cow<'_, str>> {
+    if !is_for(secret, PURPOSE) || secret.metadata.deletion_timestamp.is_some() {
+        return None;
+    }
     // `sha256sum` prints a file name after the hash.
-    let stored = secret_text(secret, "sha256").and_then(|text| text.split_whitespace().next());
-    is_for(secret, PURPOSE)
-        && secret.metadata.deletion_timestamp.is_none()
-        && match stored {
-            Some(stored) => stored.eq_ignore_ascii_case(sha256),
-            // As a secret manager delivers it.
-            None => secret_text(secret, "key").is_some_and(|key| token_hash(key) == sha256),
-        }
+    match secret_text(secret, "sha256").and_then(|text| text.split_whitespace().next()) {
+        Some(stored) => Some(stored.into()),
+        // As a secret manager delivers it.
+        None => secret_text(secret, "key").map(|key| token_hash(key).into()),
+    }
+}
+
+/// The hashes of every other tenant's keys, in lower case.
+pub fn hashes_of_others(tenants: &Tenants, namespace: &str) -> HashSet<String> {
+    let others = tenants.all().into_iter().filter(|tenant| tenant.namespace != namespace);
+    let secrets = others.flat_map(|tenant| tenant.secrets.store.state());
+    secrets.filter_map(|secret| Some(hash(&secret)?.to_ascii_lowercase())).collect()
 }
 
 /// Reads a key's expiry. A date stands for the start of that UTC day.
