@@ -15,6 +15,7 @@ from support.kube import Kube, on_node
 from support.stack import chart_values
 
 SOAK_PARTS = 4
+CLEANUP_SECONDS_FOR_EACH_TASK = 0.03
 
 
 def under_faults(run: Trial, options: argparse.Namespace) -> list[str]:
@@ -22,7 +23,8 @@ def under_faults(run: Trial, options: argparse.Namespace) -> list[str]:
     fired = run.witness_firings()
     witnessed = evidence.witness(run.clients)
     evidence.delete_everything(run.clients, run.kube)
-    left = evidence.remains(run.clients, run.kube, run.setup, run.blobs_before, seconds=180)
+    cleanup_seconds = 180 + len(witnessed) * CLEANUP_SECONDS_FOR_EACH_TASK
+    left = evidence.remains(run.clients, run.kube, run.setup, run.blobs_before, cleanup_seconds)
     violations = run.errors + checker.of_tasks(witnessed) + checker.of_firings(fired) + checker.of_remains(left)
     ends = Counter((seen.read_back["error"] or {}).get("code", seen.read_back["status"]) for seen in witnessed)
     print(f"| Tasks, faults, violations | {len(witnessed):,}, {options.faults}, {len(violations)} |")

@@ -69,7 +69,16 @@ class Trial:
         def session(dice: random.Random, harness: str) -> None:
             previous: Task | None = None
             for _ in range(dice.randint(1, 12)):
-                previous = self.clients.next_task(dice, harness, previous) if is_wanted() else previous
+                if not is_wanted():
+                    break
+                previous = self.clients.next_task(dice, harness, previous)
+                if error := previous.response["error"]:
+                    # Among the faults' own lines, which shows what caused it.
+                    print(f"{time.strftime('%T')} a task on {harness} failed: {error['message']}", flush=True)
+                # A request that never reached its Pod joins the next prompt, which is then no script.
+                may_not_have_begun = previous.response["status"] != "completed" and not previous.response["output"]
+                if may_not_have_begun and harness == self.clients.simulated_harness:
+                    break
             if previous and tidies:
                 call(self.clients.api, "DELETE", session_path(previous.response))
 
