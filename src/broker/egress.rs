@@ -26,7 +26,8 @@ pub async fn tunnel(
     let turn = broker.authorize(request.headers()).await?;
     let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(BrokerError::turn_over)?;
     let to = authority.parse::<Destination>().ok().and_then(|to| Some((to.url()?, to)));
-    let (url, to) = to.ok_or_else(|| BrokerError(StatusCode::BAD_REQUEST, "That is not a host and a port".into()))?;
+    let (url, to) =
+        to.ok_or_else(|| BrokerError::new(StatusCode::BAD_REQUEST, "That is not a host and a port".into()))?;
     let permit = tokio::select! {
         permit = async { broker.semaphores.acquire(&format!("tunnels {}", turn.turn.id), TUNNELS_PER_TURN, 1).await } => permit,
         () = turn.ended() => return Err(BrokerError::turn_over()),
@@ -36,13 +37,13 @@ pub async fn tunnel(
         false => Err("it is not among the harness's egress hosts"),
     };
     let connected = async { reach?.connect().await };
-    let unreachable = |why: &str| BrokerError(StatusCode::BAD_GATEWAY, format!("{to} cannot be reached: {why}"));
+    let unreachable = |why: &str| BrokerError::new(StatusCode::BAD_GATEWAY, format!("{to} cannot be reached: {why}"));
     let mut outside = match timeout(CONNECT_TIMEOUT, connected).await.map_err(|_| unreachable("it did not answer"))? {
         Ok(connection) => connection.map_err(|error| unreachable(&error.to_string()))?,
         Err(why) => {
             METRICS.egress_refusals.of([&tenant.namespace]).inc();
             turn.note_refusal(to.to_string(), why).await;
-            return Err(BrokerError(StatusCode::FORBIDDEN, format!("{to} is refused: {why}")));
+            return Err(BrokerError::new(StatusCode::FORBIDDEN, format!("{to} is refused: {why}")));
         }
     };
     tokio::spawn(async move {

@@ -23,10 +23,11 @@ impl Broker {
         headers: &'a HeaderMap,
     ) -> Result<(EnvironmentReader<'a>, OwnedSemaphorePermit), BrokerError> {
         let reader = net::bearer_token(headers).and_then(|token| self.keyring.verify_environment(token));
-        let reader = reader.ok_or_else(|| BrokerError(StatusCode::UNAUTHORIZED, "The token is not valid.".into()))?;
+        let reader =
+            reader.ok_or_else(|| BrokerError::new(StatusCode::UNAUTHORIZED, "The token is not valid.".into()))?;
         // This replica's cache may lack a new Pod, and after a 503 that asks again.
         if self.tenants.get(reader.tenant).and_then(|tenant| tenant.pods.get(reader.pod)).is_none() {
-            return Err(BrokerError(StatusCode::SERVICE_UNAVAILABLE, "The token's Pod is not known.".into()));
+            return Err(BrokerError::new(StatusCode::SERVICE_UNAVAILABLE, "The token's Pod is not known.".into()));
         }
         let permit = self.semaphores.acquire(&format!("environment {}", reader.pod), CONCURRENT_REQUESTS, 1).await;
         Ok((reader, permit))
@@ -36,7 +37,7 @@ impl Broker {
 pub async fn root(State(broker): State<Arc<Broker>>, headers: HeaderMap) -> Result<Json<Root>, BrokerError> {
     let (reader, _permit) = broker.admit_reader(&headers).await?;
     let root = broker.ledger.version_root(reader.environment_id, reader.version).await?;
-    root.map(Json).ok_or_else(|| BrokerError(StatusCode::NOT_FOUND, "That version has been deleted.".into()))
+    root.map(Json).ok_or_else(|| BrokerError::new(StatusCode::NOT_FOUND, "That version has been deleted.".into()))
 }
 
 pub async fn blob(

@@ -93,9 +93,10 @@ pub async fn forward(
     }
     let server =
         servers.iter().find(|server| server.name == name).filter(|_| matches!(method, Method::GET | Method::POST));
-    let server = server.ok_or_else(|| BrokerError(StatusCode::NOT_FOUND, "the session has no such server".into()))?;
+    let server =
+        server.ok_or_else(|| BrokerError::new(StatusCode::NOT_FOUND, "the session has no such server".into()))?;
 
-    let failed = |why: &str| BrokerError(StatusCode::BAD_GATEWAY, why.to_owned());
+    let failed = |why: &str| BrokerError::new(StatusCode::BAD_GATEWAY, why.to_owned());
     let url =
         address(server, target.endpoint.as_deref()).ok_or_else(|| failed("its endpoint is not at its own origin"))?;
     let reach = broker.catalog.reach(&tenant, &url).map_err(failed)?;
@@ -105,7 +106,7 @@ pub async fn forward(
     let sending = broker.semaphores.acquire(&format!("sending {pod}"), SENDING, 1).await;
     let message = receive(request.into_body(), MAX_MESSAGE_BYTES).await?;
     if identity.session.is_none() && !warm::is_greeting(&message) {
-        return Err(BrokerError(StatusCode::FORBIDDEN, "the Pod has no session yet".into()));
+        return Err(BrokerError::new(StatusCode::FORBIDDEN, "the Pod has no session yet".into()));
     }
     let mut refused_token = None;
     let (answer, redactor) = loop {
@@ -149,7 +150,7 @@ async fn refusal(answer: reqwest::Response, redactor: &Redactor) -> Result<Respo
             return Ok((status, [(header::CONTENT_TYPE, "application/json")], body).into_response());
         }
     }
-    Err(BrokerError(status, format!("it answered HTTP {}", status.as_u16())))
+    Err(BrokerError::new(status, format!("it answered HTTP {}", status.as_u16())))
 }
 
 fn address(server: &McpServer, endpoint: Option<&str>) -> Option<Url> {

@@ -54,7 +54,7 @@ impl Handler {
             self.broker.admission.check_storage(&self.tenant, 1).await.map_err(|denial| denial.to_string())?;
         }
         let result = tools::call(&self.broker.ledger, turn, tool.name, call.arguments.unwrap_or_default()).await;
-        result.map(|result| result.to_string()).map_err(|error| BrokerError::from(error).1)
+        result.map(|result| result.to_string()).map_err(|error| BrokerError::from(error).message)
     }
 }
 
@@ -91,7 +91,7 @@ impl From<memories::Error> for BrokerError {
     fn from(error: memories::Error) -> Self {
         match error {
             memories::Error::Ledger(error) => error.into(),
-            error => Self(StatusCode::UNPROCESSABLE_ENTITY, error.to_string()),
+            error => Self::new(StatusCode::UNPROCESSABLE_ENTITY, error.to_string()),
         }
     }
 }

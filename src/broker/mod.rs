@@ -5,6 +5,7 @@
 mod egress;
 mod engine;
 mod environment;
+mod error;
 mod git;
 mod identity;
 mod kept_call;
@@ -22,19 +23,19 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post, put};
 
+use self::error::BrokerError;
 use crate::admission::Admission;
 use crate::catalog::Catalog;
 use crate::cluster::{Keyring, Tenants};
 use crate::config::Config;
 use crate::forge::Forges;
 use crate::link::TURN_HEADER;
+use crate::net;
 use crate::semaphores::Semaphores;
 use crate::store::{Blobs, Ledger};
 use crate::turn::{Hub, LiveTurn};
-use crate::{net, provider};
 
 const DISPATCH_LAG: std::time::Duration = std::time::Duration::from_secs(10);
 
@@ -67,30 +68,10 @@ pub fn router(broker: Broker) -> Router {
         .with_state(Arc::new(broker))
 }
 
-/// An answer of the broker's own.
-struct BrokerError(StatusCode, String);
-
-impl BrokerError {
-    /// 400, because no CLI retries it.
-    fn turn_over() -> Self {
-        Self(StatusCode::BAD_REQUEST, "The task has ended.".into())
-    }
-
-    fn unavailable() -> Self {
-        Self(StatusCode::SERVICE_UNAVAILABLE, "the operator's storage is failing; its log says why".into())
-    }
-}
-
-impl IntoResponse for BrokerError {
-    fn into_response(self) -> Response {
-        provider::error_response(self.0, &self.1)
-    }
-}
-
 impl Broker {
     fn pod_uid<'a>(&self, headers: &'a HeaderMap) -> Result<&'a str, BrokerError> {
         let pod_uid = net::bearer_token(headers).and_then(|token| self.keyring.verify(token));
-        pod_uid.ok_or_else(|| BrokerError(StatusCode::UNAUTHORIZED, "The session token is not valid.".into()))
+        pod_uid.ok_or_else(|| BrokerError::new(StatusCode::UNAUTHORIZED, "The session token is not valid.".into()))
     }
 
     /// The running turn that the request belongs to. A token is worth nothing between turns, or
@@ -103,10 +84,10 @@ impl Broker {
         if let Some(tenant) = self.tenants.get(&turn.turn.tenant)
             && !tenant.loads_soon().await
         {
-            return Err(BrokerError(StatusCode::SERVICE_UNAVAILABLE, "the operator is still starting".into()));
+            return Err(BrokerError::new(StatusCode::SERVICE_UNAVAILABLE, "the operator is still starting".into()));
         }
         // A Pod can hear of its turn's dispatch before this replica does.
-        let state = tokio::time::timeout(DISPATCH_LAG, turn.begun()).await.map_err(|_| BrokerError::unavailable())?;
+        let state = tokio::time::timeout(DISPATCH_LAG, turn.begun()).await.map_err(|_| BrokerError::ledger_down())?;
         let is_running_there =
             state.outcome.is_none() && state.dispatch.is_some_and(|dispatch| dispatch.binding.pod_uid == pod_uid);
         if is_running_there { Ok(turn) } else { Err(BrokerError::turn_over()) }

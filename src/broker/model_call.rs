@@ -42,7 +42,7 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
     let (head, body) = request.into_parts();
     let turn = broker.authorize(&head.headers).await?;
     let call = Call::recognise(&head.method, &head.uri)
-        .ok_or_else(|| BrokerError(StatusCode::NOT_FOUND, "Only model calls are forwarded.".into()))?;
+        .ok_or_else(|| BrokerError::new(StatusCode::NOT_FOUND, "Only model calls are forwarded.".into()))?;
     let Received { body, charge, memory } = receive(&turn, body).await?;
     let plan = &turn.turn.plan;
     let tenant = broker.tenants.get(&turn.turn.tenant).ok_or_else(BrokerError::turn_over)?;
@@ -51,8 +51,9 @@ pub(super) async fn forward(State(broker): State<Arc<Broker>>, request: Request)
         return Err(BrokerError::turn_over());
     }
 
-    let model =
-        call.model(&body).ok_or_else(|| BrokerError(StatusCode::BAD_REQUEST, "The request names no model.".into()))?;
+    let model = call
+        .model(&body)
+        .ok_or_else(|| BrokerError::new(StatusCode::BAD_REQUEST, "The request names no model.".into()))?;
     let listed = plan.engine.iter().flat_map(|engine| &engine.models).find(|listed| listed.name == model);
     if model != plan.options.model && listed.is_none() {
         return Err(fail_call(&turn, &call, StatusCode::NOT_FOUND, "The task has another model.".into()).await);
@@ -297,7 +298,7 @@ async fn receive(turn: &LiveTurn, body: Body) -> Result<Received, BrokerError> {
         .and_then(|length| usize::try_from(length).ok())
         .filter(|length| *length <= MAX_BODY_BYTES);
     let too_large = || {
-        BrokerError(
+        BrokerError::new(
             StatusCode::PAYLOAD_TOO_LARGE,
             format!("A request needs a length of at most {MAX_BODY_BYTES} bytes."),
         )
@@ -313,7 +314,7 @@ async fn receive(turn: &LiveTurn, body: Body) -> Result<Received, BrokerError> {
     };
     match timeout(UPLOAD_TIMEOUT, to_bytes(body, length)).await {
         Ok(Ok(body)) => Ok(Received { body, charge, memory }),
-        _ => Err(BrokerError(StatusCode::REQUEST_TIMEOUT, "The request did not arrive whole.".into())),
+        _ => Err(BrokerError::new(StatusCode::REQUEST_TIMEOUT, "The request did not arrive whole.".into())),
     }
 }
 
@@ -327,7 +328,7 @@ async fn fail_turn(turn: &LiveTurn, message: String) -> BrokerError {
     // The rest is the provider's own text, which may quote the prompt.
     tracing::warn!(response = turn.turn.id, "{}", message.split(": ").next().unwrap_or_default());
     turn.post_and_wait(Fact::End(Outcome::failed(Cause::ProviderError, &message))).await;
-    BrokerError(StatusCode::BAD_REQUEST, message)
+    BrokerError::new(StatusCode::BAD_REQUEST, message)
 }
 
 /// For a failure that the CLI may retry or work around.
@@ -336,7 +337,7 @@ async fn fail_call(turn: &LiveTurn, call: &Call, status: StatusCode, message: St
     if call.generates {
         turn.post_and_wait(Fact::ModelFailed { message: message.clone() }).await;
     }
-    BrokerError(status, message)
+    BrokerError::new(status, message)
 }
 
 async fn pass_on_error(

@@ -54,7 +54,7 @@ struct TokenRequest {
 }
 
 fn failed(why: impl std::fmt::Display) -> BrokerError {
-    BrokerError(StatusCode::BAD_GATEWAY, format!("its OAuth server gave no token: {why}"))
+    BrokerError::new(StatusCode::BAD_GATEWAY, format!("its OAuth server gave no token: {why}"))
 }
 
 impl Broker {

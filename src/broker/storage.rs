@@ -14,7 +14,7 @@ use super::{Broker, BrokerError};
 use crate::checkpoint::{Blob, Digest, MAX_BLOB_BYTES};
 use crate::link::{Commit, Fact};
 use crate::memory_budget::{MEMORY, Purpose};
-use crate::store::{BlobError, PodSession};
+use crate::store::PodSession;
 use crate::uhp::Citation;
 
 const CONCURRENT_REQUESTS: u32 = 4;
@@ -35,7 +35,7 @@ impl Broker {
 }
 
 pub(super) fn given_up() -> BrokerError {
-    BrokerError(StatusCode::FORBIDDEN, "The session has given up this Pod.".into())
+    BrokerError::new(StatusCode::FORBIDDEN, "The session has given up this Pod.".into())
 }
 
 pub async fn get_blob(
@@ -64,14 +64,14 @@ pub async fn put_blob(
     let _memory = MEMORY.share(&pod.tenant, Purpose::Task).reserve(2 * length).await;
     let bytes = receive(body, MAX_BLOB_BYTES).await?;
     if Digest::of(&bytes) != digest {
-        return Err(BrokerError(StatusCode::BAD_REQUEST, "The blob does not match its hash.".into()));
+        return Err(BrokerError::new(StatusCode::BAD_REQUEST, "The blob does not match its hash.".into()));
     }
     let limit = broker.config.sessions.max_history_bytes;
     if broker.ledger.held_bytes(&pod.session_id).await? + bytes.len() as u64 > limit {
         let message = format!(
             "The session's files were not saved, as its checkpoints would exceed {limit} bytes together. Its next task can delete some."
         );
-        return Err(BrokerError(StatusCode::PAYLOAD_TOO_LARGE, message));
+        return Err(BrokerError::new(StatusCode::PAYLOAD_TOO_LARGE, message));
     }
     broker.blobs.put(&pod.tenant, &pod.session_id, Blob { digest, bytes }).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -85,11 +85,11 @@ pub async fn commit(
     // With every permit, so that the checkpoint it is compared with stays the latest.
     let (PodSession { tenant, session_id }, _permit) = broker.admit_pod(&headers, CONCURRENT_REQUESTS).await?;
     let Commit { turn, root } = serde_json::from_slice(&receive(body, MAX_COMMIT_BYTES).await?)
-        .map_err(|error| BrokerError(StatusCode::BAD_REQUEST, format!("The checkpoint is invalid: {error}")))?;
+        .map_err(|error| BrokerError::new(StatusCode::BAD_REQUEST, format!("The checkpoint is invalid: {error}")))?;
     let turn = broker.ledger.turn(&tenant, &turn).await?;
     let turn = turn.filter(|turn| turn.session_id == session_id && turn.started_at.is_some()).ok_or_else(given_up)?;
     if root.size().exceeds(broker.config.sessions.size_limit()) {
-        return Err(BrokerError(
+        return Err(BrokerError::new(
             StatusCode::PAYLOAD_TOO_LARGE,
             "The session's files were not saved, as they exceed its limits.".into(),
         ));
@@ -123,25 +123,8 @@ pub async fn commit(
 pub(super) async fn receive(body: Body, max_bytes: usize) -> Result<Bytes, BrokerError> {
     match timeout(UPLOAD_TIMEOUT, to_bytes(body, max_bytes)).await {
         Ok(Ok(bytes)) => Ok(bytes),
-        _ => Err(BrokerError(StatusCode::BAD_REQUEST, "The request is too large, or did not arrive whole.".into())),
-    }
-}
-
-impl From<BlobError> for BrokerError {
-    fn from(error: BlobError) -> Self {
-        match error {
-            BlobError::NotHeld(_) => Self(StatusCode::NOT_FOUND, error.to_string()),
-            BlobError::Content(_) => Self(StatusCode::BAD_REQUEST, error.to_string()),
-            _ => {
-                tracing::error!(%error, "storage failed a Pod's request");
-                Self::unavailable()
-            }
+        _ => {
+            Err(BrokerError::new(StatusCode::BAD_REQUEST, "The request is too large, or did not arrive whole.".into()))
         }
-    }
-}
-
-impl From<crate::store::Error> for BrokerError {
-    fn from(error: crate::store::Error) -> Self {
-        BlobError::from(error).into()
     }
 }

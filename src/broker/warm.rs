@@ -27,7 +27,7 @@ impl Broker {
         settings
             .await
             .map(|settings| (settings.servers, settings.memory))
-            .map_err(|denial| BrokerError(StatusCode::SERVICE_UNAVAILABLE, denial.to_string()))
+            .map_err(|denial| BrokerError::new(StatusCode::SERVICE_UNAVAILABLE, denial.to_string()))
     }
 }
 

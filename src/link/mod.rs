@@ -55,6 +55,8 @@ pub const CONTAINER: &str = "session";
 pub const PROFILE_VARIABLE: &str = "UHP_RUNNER_PROFILE";
 /// Names the turn that a model call belongs to.
 pub const TURN_HEADER: &str = "uhp-turn";
+/// Marks an error of the broker's that will pass once the ledger is back.
+pub const LEDGER_DOWN_HEADER: &str = "uhp-ledger-down";
 /// What a connection to the broker is upgraded to, to carry one of the proxy's.
 pub const TUNNEL_PROTOCOL: &str = "uhp-tunnel";
 /// A followed journal sends an empty line after this much silence.

@@ -1,4 +1,4 @@
-"""The ledger behind PgBouncer, and through a failover to a standby."""
+"""The ledger behind PgBouncer, through a failover to a standby, and through a long outage."""
 
 import contextlib
 import os
@@ -113,3 +113,18 @@ def test_a_running_task_and_its_session_outlast_a_failover(servers, api, old_pri
     assert tool_output(last).strip() == "kept"
     assert sql(standby, f"SELECT count(*) FROM responses WHERE id = '{last['id']}'") == "1"
     assert restarts() == before
+
+
+def test_tasks_wait_for_the_database_for_longer_than_for_a_provider_or_the_blob_store(kube, api):
+    with setups.shared() as shared, chart_values(shared.values):
+        # With a budget, each model call reads the ledger. Without one, only the save must.
+        harnesses = [kube.harness("builtin", budget={"day": {"tokens": 10**9}}), kube.harness("builtin")]
+        tasks = [api.start("MOCK:sh<<sleep 8; echo kept > a.txt>>", harness=harness) for harness in harnesses]
+        for task in tasks:
+            api.await_event(task, "response.function_call_arguments.done")
+
+        shared.stop_database(50)
+
+        eventually(lambda: all(api.read(task)["status"] != "in_progress" for task in tasks), 90)
+        assert [api.read(task)["error"] for task in tasks] == [None, None]
+        assert [list(api.files(task)) for task in tasks] == [["a.txt"], ["a.txt"]]

@@ -55,12 +55,12 @@ impl EngineCall {
 }
 
 fn missing(what: &str) -> BrokerError {
-    BrokerError(StatusCode::NOT_FOUND, format!("The task has no {what}."))
+    BrokerError::new(StatusCode::NOT_FOUND, format!("The task has no {what}."))
 }
 
 async fn json<T: DeserializeOwned>(body: Body) -> Result<T, BrokerError> {
     serde_json::from_slice(&receive(body, MAX_JSON_BYTES).await?)
-        .map_err(|error| BrokerError(StatusCode::BAD_REQUEST, error.to_string()))
+        .map_err(|error| BrokerError::new(StatusCode::BAD_REQUEST, error.to_string()))
 }
 
 /// From the `Harness` as it is now, so that withdrawing a tool binds from the next call.
@@ -101,7 +101,7 @@ async fn memory(
     let call = EngineCall::of(&broker, &headers).await?;
     let whose = call.plan()?.memory.as_ref().ok_or_else(|| missing("memory"))?;
     let mut memory = Shelf::open(&broker.ledger, &call.live.turn, whose).await?;
-    let refuse = |why: String| BrokerError(StatusCode::UNPROCESSABLE_ENTITY, why);
+    let refuse = |why: String| BrokerError::new(StatusCode::UNPROCESSABLE_ENTITY, why);
     let entries = match json(body).await? {
         Operation::Put { entry } if entry.key.len() > MAX_KEY_BYTES || entry.fact.len() > MAX_FACT_BYTES => {
             return Err(refuse(format!("A key has at most {MAX_KEY_BYTES} bytes, and a fact {MAX_FACT_BYTES}.")));
@@ -123,7 +123,7 @@ async fn search(
     let call = EngineCall::of(&broker, &headers).await?;
     call.plan()?.may_search.then_some(()).ok_or_else(|| missing("search tool"))?;
     let found = broker.catalog.search(&json(body).await?).await;
-    found.map(Json).map_err(|why| BrokerError(StatusCode::BAD_GATEWAY, format!("The search failed: {why}")))
+    found.map(Json).map_err(|why| BrokerError::new(StatusCode::BAD_GATEWAY, format!("The search failed: {why}")))
 }
 
 #[cfg(test)]

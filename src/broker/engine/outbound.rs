@@ -99,9 +99,10 @@ async fn forward(
     target: Target<'_>,
     request: Request,
 ) -> Result<Response, BrokerError> {
-    let failed = |why: &str| BrokerError(StatusCode::BAD_GATEWAY, why.to_owned());
+    let failed = |why: &str| BrokerError::new(StatusCode::BAD_GATEWAY, why.to_owned());
     let tenant = broker.tenants.get(&call.live.turn.tenant).ok_or_else(BrokerError::turn_over)?;
-    let url = target.url.ok_or_else(|| BrokerError(StatusCode::BAD_REQUEST, "the path leads out of the API".into()))?;
+    let url =
+        target.url.ok_or_else(|| BrokerError::new(StatusCode::BAD_REQUEST, "the path leads out of the API".into()))?;
     let token = target.token.map(|reference| {
         tenant.secret(&SecretKeyRef::from(reference)).ok_or_else(|| failed("its credential is missing"))
     });

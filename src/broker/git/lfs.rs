@@ -93,7 +93,7 @@ struct Transfer {
 }
 
 pub async fn batch(remote: &Remote<'_>, headers: &HeaderMap, body: Body) -> Result<Response, BrokerError> {
-    let malformed = || BrokerError(StatusCode::BAD_REQUEST, "The LFS request is malformed.".into());
+    let malformed = || BrokerError::new(StatusCode::BAD_REQUEST, "The LFS request is malformed.".into());
     let batch: Batch = serde_json::from_slice(&receive(body, MAX_BATCH_BYTES).await?).map_err(|_| malformed())?;
     let href = headers.get(LFS_URL_HEADER).and_then(|url| url.to_str().ok()).filter(|url| url.len() <= MAX_URL_BYTES);
     let href = href.filter(|_| batch.objects.iter().all(|object| is_object_id(&object.oid))).ok_or_else(malformed)?;
@@ -161,9 +161,9 @@ pub async fn transfer(
 ) -> Result<Option<reqwest::Response>, BrokerError> {
     let sealed = headers.get(LFS_ACTION_HEADER).and_then(|text| text.to_str().ok());
     let text = sealed.and_then(|text| remote.broker.keyring.unseal(&remote.tenant.namespace, &purpose(remote), text));
-    let mut transfer: Transfer = text
-        .and_then(|text| serde_json::from_str(&text).ok())
-        .ok_or_else(|| BrokerError(StatusCode::BAD_REQUEST, "The LFS server has offered no such transfer.".into()))?;
+    let mut transfer: Transfer = text.and_then(|text| serde_json::from_str(&text).ok()).ok_or_else(|| {
+        BrokerError::new(StatusCode::BAD_REQUEST, "The LFS server has offered no such transfer.".into())
+    })?;
     let mut body = Some(body);
     for _ in 0..=MAX_REDIRECTS {
         let answer = send(remote, &transfer, body.take().unwrap_or_default()).await?;
@@ -210,7 +210,7 @@ async fn send(remote: &Remote<'_>, transfer: &Transfer, body: Body) -> Result<re
 }
 
 /// Git LFS shows a refusal's message if it has this form.
-pub fn refusal(BrokerError(status, message): BrokerError) -> Response {
+pub fn refusal(status: StatusCode, message: String) -> Response {
     // At a 401 or a 403 it would ask for a password instead.
     let status = if status == StatusCode::FORBIDDEN { StatusCode::UNPROCESSABLE_ENTITY } else { status };
     (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], json!({"message": message}).to_string()).into_response()

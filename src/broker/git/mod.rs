@@ -58,9 +58,9 @@ pub async fn forward(
     };
     match exchange.await {
         Ok(response) => response,
-        Err(rejection) if route.starts_with("info/lfs/") => lfs::refusal(rejection),
+        Err(error) if route.starts_with("info/lfs/") => error.into_response_as(lfs::refusal),
         // Git shows a refusal's body if it is plain text.
-        Err(BrokerError(status, message)) => (status, message).into_response(),
+        Err(error) => error.into_response_as(|status, message| (status, message).into_response()),
     }
 }
 
@@ -121,7 +121,7 @@ impl<'a> Remote<'a> {
             return Ok(());
         }
         self.turn.note_refusal(self.url.to_string(), "the repository is read-only").await;
-        Err(BrokerError(StatusCode::FORBIDDEN, "This repository is read-only.".into()))
+        Err(BrokerError::new(StatusCode::FORBIDDEN, "This repository is read-only.".into()))
     }
 
     /// The push's body again, or git's form of a refusal.
@@ -132,7 +132,7 @@ impl<'a> Remote<'a> {
         let commands = timeout(COMMANDS_TIMEOUT, read_commands(headers, &mut chunks, &mut start)).await;
         let commands = commands
             .unwrap_or(Err("the push is too slow"))
-            .map_err(|why| BrokerError(StatusCode::BAD_REQUEST, why.into()))?;
+            .map_err(|why| BrokerError::new(StatusCode::BAD_REQUEST, why.into()))?;
         let Some(why) = commands.refusal(self.spec.branch_prefix()) else {
             return Ok(Ok(reqwest::Body::wrap_stream(stream::iter([Ok(Bytes::from(start))]).chain(chunks))));
         };
@@ -175,7 +175,7 @@ fn successful(answer: reqwest::Response) -> Result<reqwest::Response, BrokerErro
     match answer.status().as_u16() {
         200..=299 => Ok(answer),
         status @ (401 | 403) => Err(failed(&format!("it refused the credential, or needs one (HTTP {status})"))),
-        404 => Err(BrokerError(
+        404 => Err(BrokerError::new(
             StatusCode::NOT_FOUND,
             "The repository does not exist, or the credential cannot see it.".into(),
         )),
@@ -186,19 +186,19 @@ fn successful(answer: reqwest::Response) -> Result<reqwest::Response, BrokerErro
 }
 
 fn unknown() -> BrokerError {
-    BrokerError(
+    BrokerError::new(
         StatusCode::NOT_FOUND,
         "The task has no such repository, or it is not asked in git's smart protocol.".into(),
     )
 }
 
 fn failed(why: &str) -> BrokerError {
-    BrokerError(StatusCode::FORBIDDEN, format!("The repository cannot be used: {why}."))
+    BrokerError::new(StatusCode::FORBIDDEN, format!("The repository cannot be used: {why}."))
 }
 
 /// The runner tries again after a 502 alone.
 fn down(why: &str) -> BrokerError {
-    BrokerError(StatusCode::BAD_GATEWAY, format!("The repository cannot be reached: {why}."))
+    BrokerError::new(StatusCode::BAD_GATEWAY, format!("The repository cannot be reached: {why}."))
 }
 
 /// `start` gets what was read.

@@ -33,7 +33,7 @@ pub async fn pushed(State(broker): State<Arc<Broker>>, headers: HeaderMap, body:
         .filter(|pushed| is_object_id(&pushed.commit));
     let (pushed, plan) = pushed
         .zip(turn.turn.plan.git.as_ref().filter(|plan| plan.spec.push == Some(true) || plan.published.is_some()))
-        .ok_or_else(|| BrokerError(StatusCode::BAD_REQUEST, "The task has no such push.".into()))?;
+        .ok_or_else(|| BrokerError::new(StatusCode::BAD_REQUEST, "The task has no such push.".into()))?;
     let spec = &plan.spec;
     let known = turn.committed().await.findings.git;
     let asked = spec.pull_request.as_ref().filter(|_| spec.push == Some(true));
@@ -67,7 +67,7 @@ pub async fn pushed(State(broker): State<Arc<Broker>>, headers: HeaderMap, body:
         Ok(link) => link,
         Err(why) if asked.is_some() => {
             let message = format!("The branch was pushed, but no pull request was opened: {why}");
-            return Err(BrokerError(StatusCode::UNPROCESSABLE_ENTITY, message));
+            return Err(BrokerError::new(StatusCode::UNPROCESSABLE_ENTITY, message));
         }
         Err(_) => plan.published.as_ref().and_then(|earlier| earlier.pull_request_url.clone()),
     };

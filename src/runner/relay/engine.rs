@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use crate::link::TURN_HEADER;
 use crate::provider::error_response;
 use crate::runner::Session;
+use crate::runner::uplink::Delivery;
 use crate::text::root_cause;
 
 const NOT_FORWARDED: [&str; 12] = [
@@ -45,7 +46,7 @@ pub async fn pass(
         uplink.request(method.clone(), &path).headers(headers.clone()).header(TURN_HEADER, &turn.id).body(body.clone())
     };
     // A call that may have arrived is not repeated. The engine knows which ones can be.
-    match uplink.send(request, |error| error.is_connect() && turn.stop_requested().is_none()).await {
+    match uplink.send(request, |delivery| delivery == Delivery::Impossible && turn.stop_requested().is_none()).await {
         Ok(answer) => {
             (answer.status(), forwarded(answer.headers()), Body::from_stream(answer.bytes_stream())).into_response()
         }

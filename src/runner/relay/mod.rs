@@ -22,6 +22,7 @@ use axum::routing::any;
 
 use self::model::no_turn;
 use super::Session;
+use super::uplink::Delivery;
 use crate::link::Frame;
 use crate::provider;
 
@@ -54,7 +55,7 @@ async fn mcp(
     let answer = match (uplink, warm_access) {
         (Some(uplink), _) if is_plain => {
             // A call that may have arrived is not repeated, since its tool may have run.
-            let is_wanted = |error: &reqwest::Error| error.is_connect() && !uplink.turn.is_released();
+            let is_wanted = |delivery| delivery == Delivery::Impossible && !uplink.turn.is_released();
             uplink.send(|| with_message(uplink.request(method.clone(), &path)), is_wanted).await
         }
         (None, Some((access, http))) if is_plain => {
