@@ -18,7 +18,6 @@ from benchmarks.probes import (
     Timing,
     await_calm,
     await_warm_pods,
-    busy_seconds,
     forget,
     median_ms,
     spread,
@@ -64,23 +63,18 @@ def close_together(api: Uhp, kube: Kube) -> Rows:
         timed(api, "hi", after=first.response)
         return first
 
-    def first_texts(harness: str, count: int, at_once: int) -> tuple[list[float], float]:
-        """The seconds until each session's first text, and the cores that the machine used meanwhile."""
+    def first_texts(harness: str, count: int, at_once: int) -> list[float]:
         await_warm_pods(kube)
-        began, busy_before = time.monotonic(), busy_seconds()
         with ThreadPoolExecutor(at_once) as threads:
             timings = list(threads.map(session, [harness] * count))
-        cores = (busy_seconds() - busy_before) / (time.monotonic() - began)
         forget(api, [timing.response for timing in timings])
-        return [timing.first_text for timing in timings], cores
+        return [timing.first_text for timing in timings]
 
     harness = kube.harness("claude-code", pool={"warm": 3, "max": 3})
-    alone = [first_texts(harness, 1, 1) for _ in range(ROUNDS)]
-    alone_ms = median_ms([seconds[0] for seconds, _ in alone])
-    in_a_row, cores = first_texts(harness, 10, 1)
-    yield "Ten new sessions one after another, and one alone", f"{spread(in_a_row)} and {alone_ms:.0f} ms"
-    yield "Cores in use during those ten", f"{cores:.1f}"
-    at_once, cores = first_texts(harness, 10, 10)
+    alone = median_ms([first_texts(harness, 1, 1)[0] for _ in range(ROUNDS)])
+    in_a_row = first_texts(harness, 10, 1)
+    yield "Ten new sessions one after another, and one alone", f"{spread(in_a_row)} and {alone:.0f} ms"
+    slowest = max(first_texts(harness, 10, 10))
     spec = kube.get("pod", next(iter(kube.await_pool(harness, 3))))["spec"]
     await_warm_pods(kube)
     with ThreadPoolExecutor(7) as threads:
@@ -89,10 +83,9 @@ def close_together(api: Uhp, kube: Kube) -> Rows:
     clis = max(times["cold"] for times in bare_rounds(kube, "claude-code", pods=7, rounds=1))
     yield (
         "Ten new sessions at once, the slowest",
-        f"{max(at_once) * 1000:,.0f} ms. "
+        f"{slowest * 1000:,.0f} ms. "
         f"Bare: {pods * 1000:,.0f} ms for seven Pods and {clis * 1000:,.0f} ms for their CLIs",
     )
-    yield "Cores in use during the ten at once", f"{cores:.1f}"
 
 
 def equipped(api: Uhp, kube: Kube) -> Rows:
