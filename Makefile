@@ -40,7 +40,7 @@ test-packages: ## Install HEAD from its chart, Kustomize, git and its crate, and
 fuzz: ## Fuzz the parsers of what clients and Pods send [SECONDS_TO_FUZZ=180]
 	@hack/fuzz
 
-bench: ## Measure release builds on the dev stack [ONLY=checkpoints,...]
+bench: ## Measure release builds on the dev stack [ONLY=checkpoints,...] [COMPARE=1]
 	@hack/bench
 
 chaos: ## Run tasks under faults, on both kinds of storage [CHAOS_ARGS=--help]

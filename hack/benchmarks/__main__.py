@@ -2,10 +2,13 @@
 
 import os
 import sys
+from collections.abc import Iterable
+from functools import partial
 
 from benchmarks import (
     batches,
     checkpoints,
+    comparison,
     environments,
     growth,
     ledgers,
@@ -16,7 +19,7 @@ from benchmarks import (
     starts,
     streams,
 )
-from benchmarks.probes import await_calm
+from benchmarks.probes import Rows, await_calm
 from support.kube import Kube
 from support.uhp import Uhp
 
@@ -35,17 +38,30 @@ GROUPS = {
 }
 
 
-def main() -> None:
-    names = sys.argv[1].split(",") if sys.argv[1] else list(GROUPS)
-    if unknown := set(names) - set(GROUPS):
-        sys.exit(f"bench: there is no group {', '.join(unknown)}; the groups are {', '.join(GROUPS)}")
+def measure(group: str) -> Rows:
     with Uhp(os.environ["UHP_API_KEY"]) as api:
-        for name in names:
-            # What the last group deleted is still being cleared away.
-            await_calm(patience_seconds=900)
-            print(f"\n| {name.capitalize()} | Result |\n|---|---|", flush=True)
-            for measure, result in GROUPS[name](api, Kube(os.environ["UHP_NAMESPACE"])):
-                print(f"| {measure} | {result} |", flush=True)
+        yield from GROUPS[group](api, Kube(os.environ["UHP_NAMESPACE"]))
+
+
+def print_table(headings: list[str], rows: Iterable[tuple[str, ...]]) -> None:
+    print(f"\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def main() -> None:
+    compares = os.environ.get("COMPARE") == "1"
+    known = comparison.GROUPS if compares else list(GROUPS)
+    names = sys.argv[1].split(",") if sys.argv[1] else known
+    if unknown := set(names) - set(known):
+        sys.exit(f"bench: there is no group {', '.join(unknown)}; the groups are {', '.join(known)}")
+    for name in names:
+        # What the last group deleted is still being cleared away.
+        await_calm(patience_seconds=900)
+        if compares:
+            print_table([name.capitalize(), "Last release", "This build"], comparison.compare(partial(measure, name)))
+        else:
+            print_table([name.capitalize(), "Result"], measure(name))
 
 
 main()

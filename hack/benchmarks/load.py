@@ -19,7 +19,7 @@ from benchmarks.probes import (
 )
 from support import ROOT
 from support.kube import Kube, run
-from support.stack import DATA, operator_killed, operator_metric
+from support.stack import SYSTEM, operator_killed, operator_metric
 from support.uhp import Uhp, ok
 
 SESSIONS, READERS, DELTAS = 80, 1000, 200
@@ -87,14 +87,14 @@ def large_ledger(api: Uhp, kube: Kube, template: Json) -> Rows:
             (template["id"], template["metadata"]["session_id"]),
         )
         with operator_killed():
-            command = [ROOT / "hack/cluster", "node-exec", "python3", "-c", script, f"{DATA}/ledger.db", *ids, count]
+            command = [ROOT / "hack/cluster", "node-exec", "python3", "-c", script, ledger, *ids, count]
             run(*command, stdin="", seconds=900)
         os.sync()
 
     def admissions(part: str) -> float:
         return float(operator_metric(f"uhp_task_stage_seconds_{part}", stage="admission"))
 
-    session = api.run(harness="builtin")
+    session, ledger = api.run(harness="builtin"), f"{volume_folder()}/ledger.db"
     try:
         for count in (10_000, 100_000):
             fill(count)
@@ -114,3 +114,10 @@ def large_ledger(api: Uhp, kube: Kube, template: Json) -> Rows:
     finally:
         fill(0)
         forget(api, [session])
+
+
+def volume_folder() -> str:
+    """Where the node keeps the operator's volume."""
+    volumes = SYSTEM.get("deployment", "uhp-operator")["spec"]["template"]["spec"]["volumes"]
+    (claim,) = (volume["persistentVolumeClaim"]["claimName"] for volume in volumes if "persistentVolumeClaim" in volume)
+    return str(SYSTEM.get("pv", SYSTEM.get("pvc", claim)["spec"]["volumeName"])["spec"]["local"]["path"])

@@ -29,7 +29,7 @@ class Setup(Protocol):
 
 
 class Volume:
-    """One replica, with SQLite and a folder on a disk that is small enough to fill."""
+    """One replica, with SQLite and a folder of blobs."""
 
     def __init__(self, claim: str, folder: str) -> None:
         self.folder, self.values = folder, {"persistence": {"existingClaim": claim}}
@@ -87,7 +87,8 @@ class Shared:
 
 
 @contextmanager
-def volume() -> Iterator[Volume]:
+def volume(*, on_disk: bool = False) -> Iterator[Volume]:
+    """A small one in memory, unless the time to flush the node's disk should count."""
     name = unique("ledger")
     folder, common = f"/var/lib/{name}", {"storageClassName": name, "accessModes": ["ReadWriteOnce"]}
     anywhere = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "Exists"}]}
@@ -96,7 +97,9 @@ def volume() -> Iterator[Volume]:
         "PersistentVolume": {**common, **disk, "nodeAffinity": {"required": {"nodeSelectorTerms": [anywhere]}}},
         "PersistentVolumeClaim": {**common, "volumeName": name, "resources": {"requests": {"storage": "1Gi"}}},
     }
-    on_node(f"mkdir {folder} && mount -t tmpfs -o size=1g tmpfs {folder}")
+    on_node(f"mkdir {folder}")
+    if not on_disk:
+        on_node(f"mount -t tmpfs -o size=1g tmpfs {folder}")
     try:
         for kind, spec in specs.items():
             resource = {"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
@@ -104,7 +107,7 @@ def volume() -> Iterator[Volume]:
         yield Volume(name, folder)
     finally:
         SYSTEM("delete", "pvc,pv", name, "--wait=false", "--ignore-not-found")
-        on_node(f"umount -l {folder}")
+        on_node(f"rm -r {folder}" if on_disk else f"umount -l {folder}")
 
 
 @contextmanager

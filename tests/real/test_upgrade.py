@@ -1,17 +1,14 @@
 """An upgrade from the last release, built from its commit, while its runners have turns in flight."""
 
 import contextlib
-import json
 import os
-from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-import yaml
 
-from chaos import setups
-from support import GREETING, ROOT, eventually, mark
-from support.kube import Kube, run
+from chaos import release, setups
+from support import GREETING, eventually, mark
+from support.kube import Kube
 from support.stack import helm_values, model_requests, overlaid, upgrade
 from support.uhp import Uhp, answer, tool_output
 
@@ -37,15 +34,6 @@ class Before(NamedTuple):
     cancellable: Turn
 
 
-def released_values(sources, images):
-    """The dev stack's values as they were in the release."""
-    values = {"image": {"operator": images["operator"]}, "api": {"publicUrl": os.environ["UHP_URL"]}}
-    for name in ["values.yaml", "providers/mock.yaml"]:
-        values = overlaid(values, yaml.safe_load((sources / "hack/dev" / name).read_text()))
-    bases = {name: {"enabled": True, "image": images[name]} for name in BASES}
-    return overlaid(values, {"bases": {**bases, "codex": {"enabled": False}}})
-
-
 def start_waiting(api, kube, base):
     word = mark()
     response = api.start(f"{word} MOCK:sh<<{WAIT_FOR_GO}>>", harness=base)
@@ -64,26 +52,19 @@ def kube():
 
 @pytest.fixture(scope="module", params=["volume", "shared"])
 def before(request, kube):
-    release = json.loads(run(ROOT / "hack/dev/build-released", seconds=1200).stdout)
-    sources, images = Path(release["sources"]), release["images"]
-    current = helm_values()
+    released, current = release.Release.build(), helm_values()
     with getattr(setups, request.param)() as storage, contextlib.ExitStack() as cleanup, Uhp.of_tenant() as api:
         cleanup.callback(upgrade, current, "--reset-values")
-        host = {"to": [{"ipBlock": {"cidr": f"{setups.host_address()}/32"}}]}
-        # The release's runners look the broker up by name, and this cluster's DNS is served by the node.
-        dns = {"ports": [{"port": 53, "protocol": protocol} for protocol in ["UDP", "TCP"]]}
-        shared = {**storage.values, "networkPolicy": {"extraEgress": [host, dns]}}
-        old_values = overlaid(released_values(sources, images), shared)
-        upgrade(old_values, "--reset-values", chart=sources / "charts/uhp-operator")
+        released.install(storage.values)
 
         kept = api.shell("echo kept > old.txt", harness="claude-code")
         made = Before(
-            images,
+            released.images,
             running={base: start_waiting(api, kube, base) for base in BASES},
             idle=Turn("", kept, kube.pod(kept)),
             cancellable=start_waiting(api, kube, "builtin"),
         )
-        upgrade(overlaid(current, shared), "--reset-values")
+        upgrade(overlaid(current, storage.values | release.egress()), "--reset-values")
         yield made
 
 
