@@ -394,3 +394,9 @@ async fn pruning_frees_what_no_kept_checkpoint_names() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn sqlite_is_built_to_compile_a_statement_only_once() {
+    let query = sql::query_scalar::<bool>("SELECT sqlite_compileoption_used('ENABLE_QPSG')");
+    assert!(query.fetch_one(&TestStore::on_sqlite().await.ledger.readers).await.unwrap());
+}

@@ -1,4 +1,4 @@
-//! Several writes in one round trip to PostgreSQL.
+//! Several writes in one round trip, to PostgreSQL or to the thread that runs SQLite.
 
 use std::sync::LazyLock;
 
@@ -6,6 +6,10 @@ use regex::{Captures, Regex};
 
 use super::{Query, Statement, Transaction, Value, Writer, composed};
 use crate::store::{Error, Result, Signal};
+
+/// How many statements SQLite gets as one script. Each different script is compiled and cached, so long ones would
+/// cost more than the round trips.
+const MAX_SCRIPT_STATEMENTS: usize = 12;
 
 /// Writes that succeed or fail together. On PostgreSQL they are parts of one statement, so none of them may read
 /// what another writes, or change the same row.
@@ -63,16 +67,12 @@ impl Batch {
         {
             return Err(Error::Fenced);
         }
-        for write in self.writes {
-            match write {
-                Write::Statement(statement) => _ = query(statement).execute(&mut *tx).await?,
-                Write::Rows { table, rows } => {
-                    let text = format!("INSERT INTO {table} VALUES ({}) ON CONFLICT DO NOTHING", places(rows[0].len()));
-                    for row in rows {
-                        composed(text.clone(), row).execute(&mut *tx).await?;
-                    }
-                }
-            }
+        let mut statements: Vec<_> = self.writes.into_iter().flat_map(Write::for_sqlite).collect();
+        if (2..=MAX_SCRIPT_STATEMENTS).contains(&statements.len()) {
+            statements = vec![script(statements)];
+        }
+        for statement in statements {
+            query(statement).execute(&mut *tx).await?;
         }
         self.signals.into_iter().for_each(|signal| tx.signal(signal));
         Ok(())
@@ -88,7 +88,7 @@ impl Batch {
             results.push(format!("fence((SELECT COUNT(*) FROM held) = ${})", values.len()));
         }
         for (index, write) in self.writes.into_iter().enumerate() {
-            parts.push(format!("write_{index} AS ({})", renumber(write.into_statement(), &mut values)));
+            parts.push(format!("write_{index} AS ({})", renumber(write.for_postgres(), &mut values)));
         }
         let with = if parts.is_empty() { String::new() } else { format!("WITH {} ", parts.join(", ")) };
         composed(format!("{with}SELECT {}", results.join(", ")), values)
@@ -96,8 +96,17 @@ impl Batch {
 }
 
 impl Write {
+    fn for_sqlite(self) -> Vec<Statement> {
+        let (table, rows) = match self {
+            Self::Statement(statement) => return vec![statement],
+            Self::Rows { table, rows } => (table, rows),
+        };
+        let text = format!("INSERT INTO {table} VALUES ({}) ON CONFLICT DO NOTHING", places(rows[0].len()));
+        rows.into_iter().map(|values| Statement { text: text.clone().into(), values }).collect()
+    }
+
     /// Rows travel as a list for each column, so that the statement is the same for any number of them.
-    fn into_statement(self) -> Statement {
+    fn for_postgres(self) -> Statement {
         let (table, rows) = match self {
             Self::Statement(statement) => return statement,
             Self::Rows { table, rows } => (table, rows),
@@ -110,6 +119,12 @@ impl Write {
             format!("INSERT INTO {table} SELECT * FROM UNNEST({}) ON CONFLICT DO NOTHING", places(columns.len()));
         Statement { text: text.into(), values: columns.into_iter().map(Value::List).collect() }
     }
+}
+
+fn script(statements: Vec<Statement>) -> Statement {
+    let mut values = Vec::new();
+    let texts: Vec<_> = statements.into_iter().map(|statement| renumber(statement, &mut values)).collect();
+    Statement { text: texts.join(";\n").into(), values }
 }
 
 fn query(statement: Statement) -> Query<(), ()> {

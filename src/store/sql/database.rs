@@ -15,6 +15,8 @@ use super::{Lock, PoolSizes, query};
 use crate::store::{Error, Result, Signal};
 
 const SQLITE_READERS: u32 = 4;
+/// Each shape of batch takes a place, beside the single statements.
+const SQLITE_CACHED_WRITES: usize = 200;
 const SQLITE_ACQUIRE_TIMEOUT: Duration = Duration::from_secs(20);
 const POSTGRES_ACQUIRE_TIMEOUT: Duration = Duration::from_secs(10);
 /// For one statement on PostgreSQL.
@@ -73,7 +75,7 @@ impl Writer {
                 .acquire_timeout(SQLITE_ACQUIRE_TIMEOUT)
                 .test_before_acquire(false)
         };
-        let writer = pool(1).connect_with(options.clone()).await?;
+        let writer = pool(1).connect_with(options.clone().statement_cache_capacity(SQLITE_CACHED_WRITES)).await?;
         explain(sqlx::migrate!("migrations/sqlite").run(&writer).await)?;
         let readers = pool(SQLITE_READERS).connect_with(options.read_only(true)).await?;
         Ok((Self::new(Pool::Sqlite(writer)), Pool::Sqlite(readers)))
