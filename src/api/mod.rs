@@ -54,6 +54,7 @@ use std::sync::Arc;
 
 use axum::http::StatusCode;
 use axum::{Router, middleware};
+use tower::Layer;
 
 use crate::admission::Admission;
 use crate::catalog::Catalog;
@@ -101,10 +102,11 @@ pub fn router(server: Server) -> Router {
         .with_state(server)
         .layer(middleware::from_fn(observe::observe));
     // Wrapped as a whole, so that the layers also see the router's own 404s and 405s.
-    Router::new()
-        .fallback_service(routes)
-        .layer(middleware::from_fn(errors::wrap_in_envelope))
-        .layer(middleware::from_fn(lifecycle::negotiate))
-        .layer(middleware::from_fn(body::keep_connection_usable))
-        .layer(cors)
+    let outermost_first = (
+        cors,
+        middleware::from_fn(body::keep_connection_usable),
+        middleware::from_fn(lifecycle::negotiate),
+        middleware::from_fn(errors::wrap_in_envelope),
+    );
+    Router::new().fallback_service(outermost_first.layer(routes))
 }

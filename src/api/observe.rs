@@ -3,10 +3,10 @@
 use std::time::Instant;
 
 use axum::extract::{MatchedPath, Request};
-use axum::http::{HeaderValue, Method};
+use axum::http::{HeaderMap, HeaderValue, Method};
 use axum::middleware::Next;
 use axum::response::Response;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use super::audit::{CallerSlot, Entry};
 use crate::telemetry::METRICS;
@@ -24,24 +24,10 @@ pub async fn observe(mut request: Request, next: Next) -> Response {
     }
     let known = [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
     let method = known.iter().find(|known| *known == request.method()).map_or("other", Method::as_str);
-    let headers = request.headers();
-    let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
-    let id = text(REQUEST_ID).filter(|id| (1..=MAX_ID_BYTES).contains(&id.len()));
+    let id = text(request.headers(), REQUEST_ID).filter(|id| (1..=MAX_ID_BYTES).contains(&id.len()));
     let id = id.map_or_else(|| format!("req_{}", uuid::Uuid::new_v4().simple()), str::to_owned);
 
-    let span = tracing::info_span!(
-        target: trace::TARGET,
-        parent: None,
-        "request",
-        otel.name = format!("{method} {route}"),
-        otel.kind = "server",
-        http.route = route,
-    );
-    span.continue_trace(text(trace::HEADER));
-    match span.traceparent().and_then(|own| own.parse().ok()) {
-        Some(own) => request.headers_mut().insert(trace::HEADER, own),
-        None => request.headers_mut().remove(trace::HEADER),
-    };
+    let span = open_span(request.headers_mut(), method, route);
     // A span is formatted when it is made, and a read seldom logs anything.
     let log = || tracing::info_span!("request", request_id = id);
     let is_read = method == "GET";
@@ -50,7 +36,7 @@ pub async fn observe(mut request: Request, next: Next) -> Response {
     let uri = request.uri().clone();
     request.extensions_mut().insert(caller_slot.clone());
     let mut entry = Entry { caller_slot, request_id: &id, method: request.method().clone(), route, uri, status: None };
-    let mut response = next.run(request).instrument(if is_read { tracing::Span::none() } else { log() }).await;
+    let mut response = next.run(request).instrument(if is_read { Span::none() } else { log() }).await;
 
     let status = response.status();
     let milliseconds = started.elapsed().as_millis() as u64;
@@ -68,4 +54,29 @@ pub async fn observe(mut request: Request, next: Next) -> Response {
         response.headers_mut().insert(REQUEST_ID, id);
     }
     response
+}
+
+/// Opens the request's exported span, which takes the place of the caller's in `traceparent`.
+fn open_span(headers: &mut HeaderMap, method: &str, route: &str) -> Span {
+    if !trace::is_exported() && !headers.contains_key(trace::HEADER) {
+        return Span::none();
+    }
+    let span = tracing::info_span!(
+        target: trace::TARGET,
+        parent: None,
+        "request",
+        otel.name = format!("{method} {route}"),
+        otel.kind = "server",
+        http.route = route,
+    );
+    span.continue_trace(text(headers, trace::HEADER));
+    match span.traceparent().and_then(|own| own.parse().ok()) {
+        Some(own) => headers.insert(trace::HEADER, own),
+        None => headers.remove(trace::HEADER),
+    };
+    span
+}
+
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::{Router, middleware};
 use utoipa::openapi::Paths;
-use utoipa_axum::router::{OpenApiRouter, UtoipaMethodRouter, UtoipaMethodRouterExt};
+use utoipa_axum::router::UtoipaMethodRouter;
 use utoipa_axum::routes;
 
 use super::auth::Access;
@@ -21,22 +21,20 @@ pub struct Route {
     pub handler: UtoipaMethodRouter<Arc<Server>>,
 }
 
-/// Makes a `Route` of each line. Each gets a closure, so that their temporaries do not share one stack frame.
+/// Makes a `Route` of each line, one at a time. Each has a copy of every schema that it uses, and all of them at once
+/// would leave megabytes of heap behind.
 macro_rules! table {
     ($($access:expr => $($handler:ident)::+,)*) => {
-        [$((|| Route { access: $access, handler: routes!($($handler)::+) }) as fn() -> Route),*].map(|route| route()).into()
+        [$((|| Route { access: $access, handler: routes!($($handler)::+) }) as fn() -> Route),*].into_iter().map(|route| route())
     };
 }
 
 /// Every route. One that is not listed here is neither served nor documented.
-pub fn all() -> Vec<Route> {
-    let mut routes = own();
-    routes.extend(of_openai());
-    routes.extend(shared_with_openai().into_iter().map(under_openai));
-    routes
+pub fn all() -> impl Iterator<Item = Route> {
+    own().chain(of_openai()).chain(shared_with_openai().map(under_openai))
 }
 
-fn own() -> Vec<Route> {
+fn own() -> impl Iterator<Item = Route> {
     use Access::{AnyRole, Needs, NeedsOrOwns, Open};
     use Role::{Admin, Runner, Viewer};
     table! {
@@ -168,7 +166,7 @@ fn own() -> Vec<Route> {
     }
 }
 
-fn of_openai() -> Vec<Route> {
+fn of_openai() -> impl Iterator<Item = Route> {
     use Access::NeedsOrOwns;
     use Role::{Runner, Viewer};
     table! {
@@ -188,7 +186,7 @@ fn of_openai() -> Vec<Route> {
 }
 
 /// The routes whose answers have OpenAI's shape already.
-fn shared_with_openai() -> Vec<Route> {
+fn shared_with_openai() -> impl Iterator<Item = Route> {
     use Access::NeedsOrOwns;
     use Role::{Runner, Viewer};
     table! {
@@ -224,21 +222,20 @@ fn query_parameters(paths: &Paths) -> Arc<[String]> {
 
 /// Serves every route, behind the check of its role.
 pub fn router(server: &Arc<Server>) -> Router<Arc<Server>> {
-    let mut router = OpenApiRouter::default();
-    for Route { access, mut handler } in all() {
+    let mut router = Router::new();
+    for Route { access, handler: (_, paths, mut methods) } in all() {
         if !matches!(access, Access::Open) {
-            let naming = middleware::from_fn_with_state(query_parameters(&handler.1), query::name_ignored);
             let guard = middleware::from_fn_with_state((server.clone(), access), auth::authorize);
+            let naming = middleware::from_fn_with_state(query_parameters(&paths), query::name_ignored);
             // Not `layer`, which would also ask for a credential before it answers 405.
-            handler = handler.map(|methods| methods.route_layer(naming).route_layer(guard));
+            methods = methods.route_layer((guard, naming));
         }
-        // OpenAPI has no way to write a parameter that takes several segments.
-        let paths = &mut handler.1.paths;
-        *paths =
-            std::mem::take(paths).into_iter().map(|(path, item)| (path.replace("{path}", "{*path}"), item)).collect();
-        router = router.routes(handler);
+        for path in paths.paths.keys() {
+            // OpenAPI has no way to write a parameter that takes several segments.
+            router = router.route(&path.replace("{path}", "{*path}"), methods.clone());
+        }
     }
-    router.into()
+    router
 }
 
 #[cfg(test)]

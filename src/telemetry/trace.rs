@@ -3,6 +3,7 @@
 //! Without an exporter a caller's `traceparent` still reaches the model's provider.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use anyhow::Context as _;
 use opentelemetry::propagation::TextMapPropagator;
@@ -22,10 +23,20 @@ pub const HEADER: &str = "traceparent";
 pub const TARGET: &str = "exported";
 const SERVICE: &str = env!("CARGO_PKG_NAME");
 
-/// Starts an OTLP/HTTP exporter if the standard variables name an endpoint.
+/// Whether the standard variables name an endpoint for traces.
+pub fn is_exported() -> bool {
+    static HAS_ENDPOINT: LazyLock<bool> =
+        LazyLock::new(|| is_set("OTEL_EXPORTER_OTLP_ENDPOINT") || is_set("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"));
+    *HAS_ENDPOINT
+}
+
+fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty())
+}
+
+/// Starts an OTLP/HTTP exporter, if traces are exported.
 pub(super) fn start_exporter() -> anyhow::Result<Option<SdkTracerProvider>> {
-    let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    if !is_set("OTEL_EXPORTER_OTLP_ENDPOINT") && !is_set("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") {
+    if !is_exported() {
         return Ok(None);
     }
     let exporter = opentelemetry_otlp::SpanExporter::builder().with_http().build().context("cannot export traces")?;

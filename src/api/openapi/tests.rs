@@ -55,7 +55,7 @@ fn every_reference_resolves() {
 #[test]
 fn no_two_types_share_the_name_of_a_schema() {
     let mut seen = HashMap::new();
-    let of_routes = routes::all().into_iter().flat_map(|route| route.handler.0);
+    let of_routes = routes::all().flat_map(|route| route.handler.0);
     for (name, schema) in of_routes.chain(SharedSchemas::openapi().components.unwrap().schemas) {
         let schema = json!(schema);
         assert_eq!(*seen.entry(name.clone()).or_insert(schema.clone()), schema, "{name}");
