@@ -179,3 +179,78 @@ async fn deposed(election: &Election, term: &Term) {
         () = lost_ledger => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::any::Any;
+    use std::time::Duration;
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::catalog::Catalog;
+    use crate::cluster::{Keyring, testing};
+    use crate::config::Config;
+    use crate::config::tests::SAMPLE;
+    use crate::store::testing::TestStore;
+    use crate::turn::Hub;
+
+    /// The only replica, with the tenant `a`, whose namespace is empty.
+    async fn candidate(store: &TestStore) -> Candidate {
+        let client = testing::client(|path| {
+            if path != "/api/v1/namespaces/system/configmaps" {
+                return testing::empty_list();
+            }
+            let tenant = "{namespace: a, maxPods: 1, maxQueuedTasks: 0, tasksPerMinute: 0, models: [], \
+                          allowedHosts: [], podLimits: {}}";
+            let data = json!({"tenants.yaml": format!("{{version: 1, tenants: [{tenant}]}}")});
+            let map = json!({"metadata": {"name": "tenants", "namespace": "system"}, "data": data});
+            Some((200, json!({"metadata": {"resourceVersion": "1"}, "items": [map]})))
+        });
+        let config = Arc::new(Config::parse(SAMPLE).unwrap());
+        Candidate {
+            tenants: Arc::new(Tenants::load(&client, "system", "tenants").await.unwrap()),
+            admission: Arc::new(Admission {
+                catalog: Arc::new(Catalog::start(config.clone(), &client, "system").unwrap()),
+                config,
+                client,
+                ledger: store.ledger.clone(),
+                blobs: store.blobs.clone(),
+                hub: Hub::start(store.ledger.clone()).0,
+                keyring: Arc::new(Keyring::from_seed(&[0; 32])),
+            }),
+            roster: Arc::new(Roster::new(store.ledger.clone())),
+            leadership: watch::Sender::new(None),
+            election: None,
+        }
+    }
+
+    #[tokio::test]
+    async fn a_term_that_ends_frees_its_scheduler_and_fleets() {
+        let store = TestStore::on_sqlite().await;
+        let candidate = candidate(&store).await;
+        let stopping = CancellationToken::new();
+        let end_term_once_busy = async {
+            let mut leadership = candidate.leadership.subscribe();
+            let placer: Arc<dyn Any + Send + Sync> =
+                leadership.wait_for(Option::is_some).await.unwrap().as_ref().unwrap().placer.clone();
+            let scheduler = placer.downcast::<Scheduler>().unwrap();
+            let fleet = scheduler.fleet(&candidate.tenants.get("a").unwrap());
+            while fleet.warm_pods().is_none() {
+                sleep(Duration::from_millis(5)).await;
+            }
+            stopping.cancel();
+            (Arc::downgrade(&scheduler), Arc::downgrade(&fleet))
+        };
+        let (led, (scheduler, fleet)) = tokio::join!(candidate.run(&stopping), end_term_once_busy);
+        led.unwrap();
+
+        // An aborted task lets go when it is next polled.
+        let freed = async {
+            while scheduler.strong_count() + fleet.strong_count() > 0 {
+                sleep(Duration::from_millis(5)).await;
+            }
+        };
+        timeout(Duration::from_secs(10), freed).await.expect("the term's parts are still held");
+    }
+}
