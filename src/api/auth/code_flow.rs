@@ -1,8 +1,9 @@
 //! Signs a browser in at the OIDC issuer: the authorization code flow, with PKCE.
 //!
 //! The server redeems the code, so that no token reaches the page. The flow is that of `oauth2`, the layer beneath
-//! `openidconnect`. That crate would refuse issuers that work here, such as one whose ID tokens have no `iat`. It also
-//! has no key cache and cannot verify a bearer token, so it would be a second verifier, on a second set of ciphers.
+//! `openidconnect`. That crate has no key cache and cannot verify a bearer token, so it would be a second verifier, on
+//! a second set of ciphers. A release build of its flow measures 0.6 MiB more code, all of which an idle operator maps.
+//! It would also refuse issuers that work here, such as one whose ID tokens have no `iat`.
 
 use anyhow::Context;
 use axum::Extension;
