@@ -14,7 +14,8 @@ GROUPS = ["starts", "streams", "load", "checkpoints"]
 
 def compare(measure: Callable[[], Rows]) -> Iterator[tuple[str, str, str]]:
     """Each measure, with its result on the release and on this build."""
-    released, current = Release.build("release"), helm_values()
+    released = Release.build("release")
+    current = helm_values()
 
     def on_empty_ledger(install: Callable[[setups.Json], object]) -> dict[str, str]:
         with setups.volume(on_disk=True) as storage, contextlib.ExitStack() as cleanup:

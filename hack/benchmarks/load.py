@@ -94,7 +94,8 @@ def large_ledger(api: Uhp, kube: Kube, template: Json) -> Rows:
     def admissions(part: str) -> float:
         return float(operator_metric(f"uhp_task_stage_seconds_{part}", stage="admission"))
 
-    session, ledger = api.run(harness="builtin"), f"{volume_folder()}/ledger.db"
+    ledger = f"{volume_folder()}/ledger.db"
+    session = api.run(harness="builtin")
     try:
         for count in (10_000, 100_000):
             fill(count)

@@ -52,7 +52,8 @@ def kube():
 
 @pytest.fixture(scope="module", params=["volume", "shared"])
 def before(request, kube):
-    released, current = release.Release.build(), helm_values()
+    released = release.Release.build()
+    current = helm_values()
     with getattr(setups, request.param)() as storage, contextlib.ExitStack() as cleanup, Uhp.of_tenant() as api:
         cleanup.callback(upgrade, current, "--reset-values")
         released.install(storage.values)
