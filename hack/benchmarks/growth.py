@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.probes import OPERATOR, Json, Rows, await_calm, forget
 from support import eventually, unique
 from support.kube import TEST_LABEL, Kube, custom, on_node
-from support.stack import DATA, operator_metric
+from support.stack import data_folder, operator_metric
 from support.uhp import Uhp, answer
 
 
@@ -47,7 +47,7 @@ def operator_seconds() -> float:
 
 
 def query(sql: str) -> int:
-    ledger = f"sqlite3.connect('file:{DATA}/ledger.db?mode=ro', uri=True)"
+    ledger = f"sqlite3.connect('file:{data_folder()}/ledger.db?mode=ro', uri=True)"
     script = f"import sqlite3; print({ledger}.execute({sql!r}).fetchone()[0])"
     return int(on_node(f"echo {base64.b64encode(script.encode()).decode()} | base64 -d | python3"))
 

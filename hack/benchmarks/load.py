@@ -19,7 +19,7 @@ from benchmarks.probes import (
 )
 from support import ROOT
 from support.kube import Kube, run
-from support.stack import SYSTEM, operator_killed, operator_metric
+from support.stack import data_folder, operator_killed, operator_metric
 from support.uhp import Uhp, ok
 
 SESSIONS, READERS, DELTAS = 80, 1000, 200
@@ -82,10 +82,8 @@ async def is_whole(api: Uhp, response: Json) -> bool:
 
 def large_ledger(api: Uhp, kube: Kube, template: Json) -> Rows:
     def fill(count: int) -> None:
-        script, ids = (
-            Path(__file__).with_name("fill_ledger.py").read_text(),
-            (template["id"], template["metadata"]["session_id"]),
-        )
+        script = Path(__file__).with_name("fill_ledger.py").read_text()
+        ids = [template["id"], template["metadata"]["session_id"]]
         with operator_killed():
             command = [ROOT / "hack/cluster", "node-exec", "python3", "-c", script, ledger, *ids, count]
             run(*command, stdin="", seconds=900)
@@ -94,7 +92,7 @@ def large_ledger(api: Uhp, kube: Kube, template: Json) -> Rows:
     def admissions(part: str) -> float:
         return float(operator_metric(f"uhp_task_stage_seconds_{part}", stage="admission"))
 
-    ledger = f"{volume_folder()}/ledger.db"
+    ledger = f"{data_folder()}/ledger.db"
     session = api.run(harness="builtin")
     try:
         for count in (10_000, 100_000):
@@ -115,10 +113,3 @@ def large_ledger(api: Uhp, kube: Kube, template: Json) -> Rows:
     finally:
         fill(0)
         forget(api, [session])
-
-
-def volume_folder() -> str:
-    """Where the node keeps the operator's volume."""
-    volumes = SYSTEM.get("deployment", "uhp-operator")["spec"]["template"]["spec"]["volumes"]
-    (claim,) = (volume["persistentVolumeClaim"]["claimName"] for volume in volumes if "persistentVolumeClaim" in volume)
-    return str(SYSTEM.get("pv", SYSTEM.get("pvc", claim)["spec"]["volumeName"])["spec"]["local"]["path"])

@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import yaml
 from chaos.setups import Json, host_address
 from support import ROOT
 from support.kube import run
-from support.stack import overlaid, upgrade
+from support.stack import overlaid, replaced_values
 
 BASES = ["builtin", "claude-code", "codex"]
 
@@ -25,14 +27,16 @@ class Release:
         built = json.loads(run(ROOT / "hack/dev/build-released", profile, seconds=2400).stdout)
         return cls(Path(built["sources"]), built["images"])
 
-    def install(self, changes: Json) -> None:
-        """With its own chart, and the dev stack's values as they were then."""
+    @contextmanager
+    def installed(self, changes: Json) -> Iterator[None]:
+        """With its own chart, and the dev stack's values as they were then. This build comes back afterwards."""
         values = {"image": {"operator": self.images["operator"]}, "api": {"publicUrl": os.environ["UHP_URL"]}}
         for name in ["values.yaml", "providers/mock.yaml"]:
             values = overlaid(values, yaml.safe_load((self.sources / "hack/dev" / name).read_text()))
         values = overlaid(values, {"bases": {name: {"enabled": True, "image": self.images[name]} for name in BASES}})
         values = overlaid(overlaid(values, egress()), changes)
-        upgrade(values, "--reset-values", chart=self.sources / "charts/uhp-operator")
+        with replaced_values(values, chart=self.sources / "charts/uhp-operator"):
+            yield
 
 
 def egress() -> Json:

@@ -7,7 +7,7 @@ import pytest
 
 from support import BASES, GREETING, mark, unique
 from support.kube import custom, on_node
-from support.stack import DATA, SYSTEM, model_requests, operator_killed
+from support.stack import SYSTEM, data_folder, model_requests, operator_killed
 from support.tools import call, question, reply
 from support.uhp import answer, items, ok, refusal, session_path, tool_output, whole
 
@@ -58,7 +58,7 @@ def test_a_secret_reaches_only_commands(kube, api, base):
         "model": json.dumps(model_requests(word)),
         "resources": json.dumps(kube.items("uhpt,events")),
         "logs": kube("logs", kube.pod(asked)).stdout + SYSTEM("logs", "deployment/uhp-operator").stdout,
-        "ledger": on_node(f"grep -ah {secret} {DATA}/ledger.db* | grep -ao {secret} || true"),
+        "ledger": on_node(f"grep -ah {secret} {data_folder()}/ledger.db* | grep -ao {secret} || true"),
     }
     kube.delete_pod(asked)
     restored = api.run(after=answered)

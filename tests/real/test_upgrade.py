@@ -1,6 +1,5 @@
 """An upgrade from the last release, built from its commit, while its runners have turns in flight."""
 
-import contextlib
 import os
 from typing import NamedTuple
 
@@ -54,10 +53,7 @@ def kube():
 def before(request, kube):
     released = release.Release.build()
     current = helm_values()
-    with getattr(setups, request.param)() as storage, contextlib.ExitStack() as cleanup, Uhp.of_tenant() as api:
-        cleanup.callback(upgrade, current, "--reset-values")
-        released.install(storage.values)
-
+    with getattr(setups, request.param)() as storage, released.installed(storage.values), Uhp.of_tenant() as api:
         kept = api.shell("echo kept > old.txt", harness="claude-code")
         made = Before(
             released.images,

@@ -11,7 +11,7 @@ from support.kube import Kube, on_node, run
 from support.uhp import Uhp
 
 SYSTEM = Kube("uhp-system")
-DATA = "/var/lib/uhp-dev-ledger"
+CHART = ROOT / "charts/uhp-operator"
 OPERATOR = ("-l", "app.kubernetes.io/name=uhp-operator")
 
 READ_REQUESTS = """
@@ -141,7 +141,7 @@ def operator_killed():
         await_operator()
 
 
-def upgrade(values, *options, chart=ROOT / "charts/uhp-operator"):
+def upgrade(values, *options, chart=CHART):
     # Helm 4 applies on the server, where the replica count that a test changed would be a conflict.
     force = [] if run("helm", "version", "--short").stdout.startswith("v3") else ["--force-conflicts"]
     command = ["helm", "upgrade", "uhp-operator", chart, "-n", "uhp-system", "--history-max", "3", *force, *options]
@@ -163,24 +163,36 @@ def overlaid(values, changes):
 
 
 @contextlib.contextmanager
-def chart_values(values):
+def replaced_values(values, chart=CHART):
     before = helm_values()
     try:
-        upgrade(overlaid(before, values), "--reset-values")
+        upgrade(values, "--reset-values", chart=chart)
         yield
     finally:
         upgrade(before, "--reset-values")
 
 
+def chart_values(changes):
+    return replaced_values(overlaid(helm_values(), changes))
+
+
+def data_folder():
+    """Where the node keeps the operator's volume."""
+    volumes = SYSTEM.get("deployment", "uhp-operator")["spec"]["template"]["spec"]["volumes"]
+    (claim,) = (volume["persistentVolumeClaim"]["claimName"] for volume in volumes if "persistentVolumeClaim" in volume)
+    return SYSTEM.get("pv", SYSTEM.get("pvc", claim)["spec"]["volumeName"])["spec"]["local"]["path"]
+
+
 def stored_blobs():
-    return set(on_node(f"find {DATA}/blobs -type f").split())
+    return set(on_node(f"find {data_folder()}/blobs -type f").split())
 
 
 @contextlib.contextmanager
 def failing_blob_store(tenant):
     """Refuses new blobs, and still serves the old."""
-    on_node(f"find {DATA}/blobs/v1/{tenant} -type d -exec chmod a-w {{}} +")
+    folder = f"{data_folder()}/blobs/v1/{tenant}"
+    on_node(f"find {folder} -type d -exec chmod a-w {{}} +")
     try:
         yield
     finally:
-        on_node(f"find {DATA}/blobs/v1/{tenant} -type d -exec chmod u+w {{}} +")
+        on_node(f"find {folder} -type d -exec chmod u+w {{}} +")
