@@ -144,3 +144,51 @@ fn renumber(statement: Statement, values: &mut Vec<Value>) -> String {
     let moved = |place: &Captures<'_>| format!("${}", earlier + place[0][1..].parse::<usize>().expect("it has digits"));
     PLACE.replace_all(&statement.text, moved).into_owned()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::sql::{query, query_as};
+    use crate::store::testing::on_each_database;
+
+    fn rows(count: usize) -> Vec<(String, i64)> {
+        (0..count as i64).map(|number| (format!("it's $1; {number}"), number)).collect()
+    }
+
+    /// The first row has a statement of its own, whose places are not in the order of its values.
+    fn writing(rows: &[(String, i64)]) -> Batch {
+        let mut batch = Batch::default();
+        let (key, number) = rows[0].clone();
+        batch.add(query("INSERT INTO sign_outs VALUES ($2, $1)").bind(number).bind(key));
+        batch.insert("sign_outs", rows[1..].iter().map(|(key, number)| [key.clone().into(), (*number).into()]));
+        batch
+    }
+
+    #[tokio::test]
+    async fn each_write_gets_its_own_values_on_either_side_of_the_longest_script() {
+        on_each_database(async |store| {
+            let writer = &store.ledger.writer;
+            for count in 1..=MAX_SCRIPT_STATEMENTS + 1 {
+                writing(&rows(count)).commit(writer).await.unwrap();
+                let stored = query_as::<(String, i64)>("SELECT key, expires_at FROM sign_outs ORDER BY expires_at");
+                assert_eq!(stored.fetch_all(writer).await.unwrap(), rows(count));
+                query("DELETE FROM sign_outs").execute(writer).await.unwrap();
+            }
+        })
+        .await;
+    }
+
+    #[tokio::test]
+    async fn a_write_that_fails_undoes_those_before_it() {
+        on_each_database(async |store| {
+            let writer = &store.ledger.writer;
+            for count in [MAX_SCRIPT_STATEMENTS - 1, MAX_SCRIPT_STATEMENTS] {
+                let mut batch = writing(&rows(count));
+                batch.add(query("INSERT INTO sign_outs VALUES ('no expiry', NULL)"));
+                assert!(batch.commit(writer).await.is_err());
+                assert_eq!(query("SELECT key FROM sign_outs").fetch_all(writer).await.unwrap().len(), 0);
+            }
+        })
+        .await;
+    }
+}
