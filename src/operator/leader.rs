@@ -114,7 +114,8 @@ impl Candidate {
             async move { controller::follow_progress(signals, &tenants, &scheduler).await }
         });
         parts.spawn({
-            let (admission, tenants) = (admission.clone(), self.tenants.clone());
+            let admission = admission.clone();
+            let tenants = self.tenants.clone();
             async move { controller::start_queued_messages(&admission, &tenants).await }
         });
         parts.spawn(collector.run());
@@ -182,7 +183,7 @@ async fn deposed(election: &Election, term: &Term) {
 
 #[cfg(test)]
 mod tests {
-    use std::any::Any;
+    use std::sync::Weak;
     use std::time::Duration;
 
     use serde_json::json;
@@ -225,32 +226,44 @@ mod tests {
         }
     }
 
+    /// An aborted task lets go of what it holds when it is next polled.
+    async fn assert_freed<T: ?Sized>(part: Weak<T>) {
+        let freed = async {
+            while part.strong_count() > 0 {
+                sleep(Duration::from_millis(5)).await;
+            }
+        };
+        timeout(Duration::from_secs(10), freed).await.expect("it is still held");
+    }
+
     #[tokio::test]
-    async fn a_term_that_ends_frees_its_scheduler_and_fleets() {
+    async fn a_term_that_ends_frees_its_scheduler() {
         let store = TestStore::on_sqlite().await;
         let candidate = candidate(&store).await;
         let stopping = CancellationToken::new();
-        let end_term_once_busy = async {
+        let end_term_once_begun = async {
             let mut leadership = candidate.leadership.subscribe();
-            let placer: Arc<dyn Any + Send + Sync> =
-                leadership.wait_for(Option::is_some).await.unwrap().as_ref().unwrap().placer.clone();
-            let scheduler = placer.downcast::<Scheduler>().unwrap();
-            let fleet = scheduler.fleet(&candidate.tenants.get("a").unwrap());
-            while fleet.warm_pods().is_none() {
-                sleep(Duration::from_millis(5)).await;
-            }
+            let leading = leadership.wait_for(Option::is_some).await.unwrap();
             stopping.cancel();
-            (Arc::downgrade(&scheduler), Arc::downgrade(&fleet))
+            Arc::downgrade(&leading.as_ref().unwrap().placer)
         };
-        let (led, (scheduler, fleet)) = tokio::join!(candidate.run(&stopping), end_term_once_busy);
+        let (led, scheduler) = tokio::join!(candidate.run(&stopping), end_term_once_begun);
         led.unwrap();
+        assert_freed(scheduler).await;
+    }
 
-        // An aborted task lets go when it is next polled.
-        let freed = async {
-            while scheduler.strong_count() + fleet.strong_count() > 0 {
-                sleep(Duration::from_millis(5)).await;
-            }
-        };
-        timeout(Duration::from_secs(10), freed).await.expect("the term's parts are still held");
+    #[tokio::test]
+    async fn a_scheduler_that_is_stopped_frees_its_fleets() {
+        let store = TestStore::on_sqlite().await;
+        let Candidate { admission, tenants, .. } = candidate(&store).await;
+        let term = store.ledger.begin_term().await.unwrap();
+        let scheduler = Arc::new(Scheduler::new(admission.clone(), tenants.clone(), term));
+        let fleet = Arc::downgrade(&scheduler.fleet(&tenants.get("a").unwrap()));
+        let serving = tokio::spawn(serve_tenants(tenants.clone(), admission, scheduler));
+        while fleet.upgrade().unwrap().warm_pods().is_none() {
+            sleep(Duration::from_millis(5)).await;
+        }
+        serving.abort();
+        assert_freed(fleet).await;
     }
 }

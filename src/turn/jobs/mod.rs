@@ -4,7 +4,6 @@ mod place;
 mod pod;
 mod task;
 
-use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,7 +26,7 @@ use crate::telemetry::trace::{OpenTelemetrySpanExt, SpanExt};
 
 /// What a turn needs of the scheduler.
 #[async_trait]
-pub trait Placer: Any + Send + Sync {
+pub trait Placer: Send + Sync {
     /// Finds or starts a Pod for the turn, and binds it to the turn's session.
     async fn place(&self, tenant: &Arc<Tenant>, live: &Arc<LiveTurn>) -> Result<(Binding, Runner), Failure>;
 }
