@@ -9,7 +9,7 @@ use kube::{Resource, ResourceExt};
 use serde_json::{Value, json};
 
 use super::errors::cluster_unavailable;
-use crate::cluster::{Cache, Cached, Guarded, call, lasting_refusal, status_code};
+use crate::cluster::{Cache, Cached, Guarded, call, is_too_large, lasting_refusal, status_code};
 use crate::crd::OPERATOR_NAME;
 use crate::uhp::ApiError;
 
@@ -80,9 +80,8 @@ pub fn not_found<K: Shown>(name: &str) -> ApiError {
 }
 
 pub fn write_error(error: kube::Error) -> ApiError {
-    let is_too_large = ["too large", "larger than max"].iter().any(|said| error.to_string().contains(said));
     match (status_code(&error), lasting_refusal(&error)) {
-        _ if is_too_large => ApiError::too_large("The resource", 1 << 20),
+        _ if is_too_large(&error) => ApiError::too_large("The resource", 1 << 20),
         (Some(409), _) => ApiError::new(StatusCode::CONFLICT, "uhpop_name_taken", "Another resource has that name."),
         (Some(400 | 422), Some(message)) => ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", message),
         (_, Some(message)) => ApiError::new(StatusCode::UNPROCESSABLE_ENTITY, "uhpop_admission_refused", message),

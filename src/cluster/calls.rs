@@ -54,6 +54,12 @@ pub fn lasting_refusal(error: &kube::Error) -> Option<&str> {
     }
 }
 
+/// Whether a resource is too large to store. Only the words tell, since etcd's own refusal comes as a 500.
+pub fn is_too_large(error: &kube::Error) -> bool {
+    let message = error.to_string();
+    message.contains("too large") || message.contains("larger than max")
+}
+
 #[cfg(test)]
 mod tests {
     use std::convert::Infallible;

@@ -12,7 +12,7 @@ mod tenants;
 pub mod testing;
 
 pub use cache::{CACHE_LAG, Cache, Cached};
-pub use calls::{call, call_confirmed, lasting_refusal, status_code};
+pub use calls::{call, call_confirmed, is_too_large, lasting_refusal, status_code};
 pub use election::Election;
 pub use keyring::{EnvironmentReader, Keyring, WarmPod, is_sealed};
 pub use ranges::learn_ranges;

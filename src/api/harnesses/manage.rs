@@ -20,7 +20,7 @@ use crate::api::managers::other_manager;
 use crate::api::openapi::headers::{IdempotencyKey, IfMatch};
 use crate::api::{Server, Shared, body, repeats};
 use crate::checkpoint::Digest;
-use crate::cluster::{Guarded, Tenant, call, call_confirmed, lasting_refusal, status_code};
+use crate::cluster::{Guarded, Tenant, call, call_confirmed, is_too_large, lasting_refusal, status_code};
 use crate::crd::{Harness, HarnessSpec, MANAGED_BY_LABEL, OPERATOR_NAME};
 use crate::redact::REDACTED;
 use crate::uhp::ApiError;
@@ -281,9 +281,8 @@ fn contended() -> ApiError {
 
 impl From<kube::Error> for ApiError {
     fn from(error: kube::Error) -> Self {
-        let is_too_large = error.to_string().contains("too large") || error.to_string().contains("larger than max");
         match (lasting_refusal(&error), status_code(&error)) {
-            _ if is_too_large => Self::too_large("The harness, apart from its skills and plugins,", 1 << 20),
+            _ if is_too_large(&error) => Self::too_large("The harness, apart from its skills and plugins,", 1 << 20),
             (Some(message), Some(400 | 422)) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid_input", message),
             (Some(message), _) => {
                 tracing::warn!(message, "the cluster refused a write to a Harness");

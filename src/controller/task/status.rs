@@ -149,7 +149,7 @@ pub fn summarise(turn: &Turn, holdup: Option<Holdup>) -> (Phase, Summary) {
                 Budget::MaxSteps => format!("{} rounds of tool calls", options.max_step.unwrap_or_default()),
                 Budget::InputRequired => {
                     let message = "The task ended on a question. A task that continues it can give the answer.";
-                    return (Phase::Incomplete, Summary::new(Progress::Withdrawn, "InputRequired", message));
+                    return (Phase::Incomplete, Summary::new(Progress::Withdrawn, budget.condition_reason(), message));
                 }
                 Budget::BudgetExhausted => {
                     let which = turn.findings.as_ref().and_then(|findings| findings.spent_budget.as_deref());

@@ -10,6 +10,7 @@ use crate::controller::reconciler::Error;
 use crate::controller::report::Summary;
 use crate::crd::{HarnessBatch, HarnessTask, TRIGGER_LABEL, firing_resource_name};
 use crate::forge::pull_request_key;
+use crate::link::Budget;
 use crate::store::{Firing, FiringChange, ResourceKind, RunDetails, RunState, Thread};
 use crate::trigger::{self, Work};
 
@@ -20,7 +21,8 @@ impl Reconcile<'_> {
                 && let Some((state, ending)) = self.ending(&firing, false).await?
             {
                 // A question is no failure: the task has done what it could, and a comment can answer.
-                let state = if ending.reason == "InputRequired" { RunState::Completed } else { state };
+                let has_asked = ending.reason == Budget::InputRequired.condition_reason();
+                let state = if has_asked { RunState::Completed } else { state };
                 self.end(firing, state, ending).await?;
             }
         }
