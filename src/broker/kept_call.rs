@@ -23,7 +23,8 @@ impl KeptCall {
     pub async fn begin(broker: &Broker, tenant: &Tenant, turn: &Turn, model: &str, body: &[u8]) -> Option<Self> {
         let hours = turn.plan.keep_model_calls_hours?;
         broker.admission.check_storage(tenant, 0).await.ok()?;
-        let (ledger, redactor) = (&broker.ledger, broker.catalog.redactor(tenant));
+        let ledger = &broker.ledger;
+        let redactor = broker.catalog.redactor(tenant);
         let id = ledger.keep_model_request(turn, model, hours, &excerpt(body, &redactor)).await;
         let id = id.inspect_err(|error| tracing::warn!(response = turn.id, %error, "cannot keep a model call")).ok()?;
         Some(Self {
@@ -67,7 +68,8 @@ fn excerpt(body: &[u8], redactor: &Redactor) -> String {
         return redacted(body);
     }
     let half = MAX_KEPT_TEXT_BYTES / 2;
-    let (start, end) = (redacted(&body[..half]), redacted(&body[body.len() - half..]));
+    let start = redacted(&body[..half]);
+    let end = redacted(&body[body.len() - half..]);
     let start = &start[..start.floor_char_boundary(start.len().saturating_sub(MARGIN_BYTES))];
     format!("{start}\n[The middle is left out.]\n{}", &end[end.ceil_char_boundary(MARGIN_BYTES)..])
 }

@@ -73,7 +73,8 @@ impl Caller {
         let turn = broker.ledger.latest_turn(&session.tenant, &session.session_id).await?.ok_or_else(given_up)?;
         let time_limit = Duration::from_secs(turn.plan.options.timeout_seconds.into());
         let identity = Identity::of(&turn);
-        let (servers, memory) = (turn.plan.servers.clone(), turn.plan.memory.clone());
+        let servers = turn.plan.servers.clone();
+        let memory = turn.plan.memory.clone();
         Ok(Self { pod: pod_uid.to_owned(), tenant, servers, memory, turn: Some(Arc::new(turn)), time_limit, identity })
     }
 }

@@ -32,10 +32,16 @@ pub struct Catalog {
     config: Arc<Config>,
     /// One watch per Secret, since RBAC grants them by name.
     secrets: BTreeMap<String, Cache<Secret>>,
-    /// By provider.
-    standings: BTreeMap<String, (Probe, Arc<WorkloadIdentity>)>,
+    providers: BTreeMap<String, ProviderState>,
     pub http: reqwest::Client,
     guard: Guard,
+}
+
+/// What is remembered of one of the platform's providers from call to call.
+#[derive(Default)]
+struct ProviderState {
+    probe: Probe,
+    identity: Arc<WorkloadIdentity>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -77,11 +83,11 @@ impl Catalog {
         for reference in config.providers.values().map(|provider| &provider.secret_ref).chain(of_search).flatten() {
             secrets.entry(reference.name.clone()).or_insert_with(|| Cache::of_one(client, namespace, &reference.name));
         }
-        let standings = config.providers.keys().map(|name| (name.clone(), Default::default())).collect();
+        let providers = config.providers.keys().map(|name| (name.clone(), ProviderState::default())).collect();
         let guard = Guard::new(config.private_hosts.clone())?;
         guard.ranges.set("privateRanges", config.private_ranges.iter().flat_map(|range| range.parse()).collect());
         crate::cluster::learn_ranges(client, &guard.ranges);
-        Ok(Self { guard, config, secrets, standings, http: net::client().build()? })
+        Ok(Self { guard, config, secrets, providers, http: net::client().build()? })
     }
 
     /// Resolves once a provider's key that is not known can be taken to be missing.
@@ -180,7 +186,7 @@ impl Catalog {
 
     fn platform_route(&self, name: &str, own_key: Option<String>) -> Result<Route, Unavailable> {
         let provider = self.config.providers[name].clone();
-        let identity = self.standings[name].1.clone();
+        let identity = self.providers[name].identity.clone();
         let is_shared = own_key.is_none();
         let key = if is_shared { self.key(name, &provider)? } else { own_key };
         let api = provider.api;
@@ -252,7 +258,7 @@ impl Catalog {
     pub async fn is_available(&self, route: Route, model: &str) -> bool {
         let fallbacks = self.fallbacks(&route, model);
         for route in [route].into_iter().chain(fallbacks) {
-            let shared = self.standings.get(&route.name).filter(|_| route.is_shared).map(|(probe, _)| probe);
+            let shared = self.providers.get(&route.name).filter(|_| route.is_shared).map(|state| &state.probe);
             if shared.unwrap_or(&Probe::default()).passes(&route).await {
                 return true;
             }

@@ -62,7 +62,7 @@ impl Catalog {
     /// Probes one of the configured providers, whether or not any model is routed to it first.
     pub async fn provider_status(&self, name: &str) -> ProviderStatus {
         match self.platform_route(name, None) {
-            Ok(route) => self.standings[name].0.status(&route).await,
+            Ok(route) => self.providers[name].probe.status(&route).await,
             Err(_) => ProviderStatus::NoKey,
         }
     }
@@ -88,9 +88,12 @@ async fn ask(route: &Route) -> Result<ProviderStatus, (ProviderStatus, String)> 
         status @ (StatusCode::BAD_GATEWAY | StatusCode::SERVICE_UNAVAILABLE | StatusCode::GATEWAY_TIMEOUT) => {
             Err(unreachable(format!("HTTP {status}")))
         }
-        status if route.api.rejects_key(status, &error_body(answer).await) => {
-            Err((ProviderStatus::KeyRefused, "it refuses the key".into()))
+        status => {
+            let body = error_body(answer).await;
+            if route.api.rejects_key(status, &body) {
+                return Err((ProviderStatus::KeyRefused, "it refuses the key".into()));
+            }
+            Ok(ProviderStatus::Unverified)
         }
-        _ => Ok(ProviderStatus::Unverified),
     }
 }

@@ -60,7 +60,8 @@ impl AppliedTask {
         let Some(condition) = items(&status["conditions"]).iter().find(|each| each["type"] == "Succeeded") else {
             return format!("{name} has no status yet. If that lasts, try 'uhpctl doctor'.");
         };
-        let (phase, reason) = (self.phase(), text(&condition["reason"]));
+        let phase = self.phase();
+        let reason = text(&condition["reason"]);
         let reason = if reason == phase { String::new() } else { format!(" ({reason})") };
         one_line(&format!("{name} is {phase}{reason}: {}", text(&condition["message"])))
     }

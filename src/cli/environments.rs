@@ -171,7 +171,8 @@ fn pack(root: &Path) -> io::Result<std::fs::File> {
     while let Some(folder) = folders.pop() {
         for entry in root.join(&folder).read_dir()? {
             let entry = entry?;
-            let (name, kind) = (entry.file_name(), entry.file_type()?);
+            let name = entry.file_name();
+            let kind = entry.file_type()?;
             if name == ".git" || is_in_dependency_folder(&name.to_string_lossy()) {
                 continue;
             }

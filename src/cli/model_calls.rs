@@ -20,7 +20,8 @@ pub struct Options {
 
 pub async fn show(client: &Client, target: &Target, options: Options) -> anyhow::Result<()> {
     let found = lookup::find(client, target, &options.id).await?;
-    let (response_id, format) = (found.response_id()?, options.formatting.format);
+    let response_id = found.response_id()?;
+    let format = options.formatting.format;
     if let Some(id) = &options.call {
         let call = client.get(&["responses", response_id, "model_calls", id]).await?;
         let [request, answer] = ["request", "answer"].map(|field| indented(text(&call[field])));

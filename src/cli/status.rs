@@ -26,7 +26,8 @@ pub async fn show(client: &Client, target: &Target, options: Options) -> anyhow:
         Found::Task(task) => (task.status.clone(), Some(task.summary())),
         _ => (Value::Null, None),
     };
-    let (mut response, mut timeline) = (Value::Null, Value::Null);
+    let mut response = Value::Null;
+    let mut timeline = Value::Null;
     if summary.is_none() || task["responseId"].is_string() {
         response = found.latest_response(client).await?;
         timeline = read_timeline(client, text(&response["id"])).await?;

@@ -50,14 +50,15 @@ impl<'a, K: Child> Children<'a, K> {
         child.owner_references_mut().push(self.owner.clone());
         let name = child.name_any();
         let Err(error) = self.post(&child, false).await else { return Ok(Creation::Created) };
+        // A quota answers before the name is looked at.
+        let may_exist = matches!(status_code(&error), Some(403 | 409));
+        if may_exist && self.read(&name, |_| ()).await?.is_some() {
+            // It may have ended long ago, and then no watch would have its parent look at it again.
+            self.cache.touch(&name);
+            return Ok(Creation::Created);
+        }
         let blocked = |reason, message: String| Creation::Blocked(Summary::waiting(Awaited::Cluster, reason, message));
         Ok(match (status_code(&error), lasting_refusal(&error)) {
-            // A quota answers before the name is looked at.
-            (Some(403 | 409), _) if self.read(&name, |_| ()).await?.is_some() => {
-                // It may have ended long ago, and then no watch would have its parent look at it again.
-                self.cache.touch(&name);
-                Creation::Created
-            }
             (Some(409), _) => blocked("NameTaken", format!("Another {} has the name '{name}'.", K::kind(&()))),
             // A policy that has denied this one resource must not hold up the others. Only its words tell it from a quota.
             (Some(403 | 404), Some(refusal)) if !refusal.contains("denied") => blocked("Forbidden", refusal.to_owned()),

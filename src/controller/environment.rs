@@ -76,10 +76,10 @@ pub async fn apply_definition(admission: &Admission, tenant: &Tenant, harness: &
             ledger.update_environment(&changing).await?;
             changing
         }
-        None if ledger.count_environments(&tenant.namespace).await? >= MAX_ENVIRONMENTS => {
-            return Err(invalid(&format!("The namespace has its {MAX_ENVIRONMENTS} environments.")));
-        }
         None => {
+            if ledger.count_environments(&tenant.namespace).await? >= MAX_ENVIRONMENTS {
+                return Err(invalid(&format!("The namespace has its {MAX_ENVIRONMENTS} environments.")));
+            }
             let new = Environment { definition: Some(String::new()), ..wanted };
             ledger.create_environment(&new).await?.then_some(new).ok_or(Denial::EnvironmentBusy)?
         }

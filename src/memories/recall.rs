@@ -245,7 +245,8 @@ impl Memories<'_> {
     pub async fn recall(&self, memory_id: &str, request: &RecallRequest) -> Result<Recall> {
         let mut subtree = self.subtree(memory_id, request.depth).await?;
         let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
-        let (query, text) = (given(&request.query), given(&request.text));
+        let query = given(&request.query);
+        let text = given(&request.text);
         subtree.degraded.extend(query.is_some().then(|| "query:not_supported".into()));
         let text = [text, query].into_iter().flatten().reduce(|text, query| format!("{text} {query}"));
         let filter = request.filters.as_ref().map(Filter::parse).transpose()?;

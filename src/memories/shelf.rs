@@ -70,7 +70,8 @@ impl<'a> Shelf<'a> {
     }
 
     async fn parent_id(&self) -> Result<String> {
-        let (ledger, turn) = (self.memories.ledger, self.turn);
+        let ledger = self.memories.ledger;
+        let turn = self.turn;
         let key = Digest::of(json!(["shelves", turn.tenant, turn.plan.harness]).to_string().as_bytes()).to_string();
         let description = "What the built-in engine remembers for this harness.".into();
         let node = StoredMemory { name: turn.plan.harness.clone(), description, ..StoredMemory::default() };

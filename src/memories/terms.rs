@@ -79,7 +79,8 @@ mod tests {
             ("ग्राहक को ईमेल पसंद है", "ईमेल"),
             ("العميل يفضل البريد", "البريد"),
         ] {
-            let (held, asked) = (words(text), words(asked));
+            let held = words(text);
+            let asked = words(asked);
             assert!(!asked.is_empty() && asked.iter().all(|word| held.contains(word)), "{asked:?} in {held:?}");
         }
     }

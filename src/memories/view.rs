@@ -147,7 +147,8 @@ impl Memories<'_> {
             });
             let mut references: Vec<_> = own.collect();
             for link in mirrored.iter().filter(|link| link.target_id == record.id) {
-                let (memory_id, record_id) = (link.memory_id.clone(), link.record_id.clone());
+                let memory_id = link.memory_id.clone();
+                let record_id = link.record_id.clone();
                 let other_end = shown(Reference { rel: CONTRADICTS.into(), memory_id, record_id }, true);
                 if other_end.available && !references.contains(&other_end) {
                     references.push(other_end);

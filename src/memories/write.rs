@@ -83,8 +83,12 @@ impl Memories<'_> {
             let is_current = |head: MemoryRecord| head.number == version.record.number && !head.forgotten;
             let record = match find_repeat(&mut writer, key.as_deref()).await? {
                 Some(first) => first,
-                None if writer.head(id).await?.is_some_and(is_current) => append(&mut writer, version, key).await?,
-                None => continue,
+                None => {
+                    if !writer.head(id).await?.is_some_and(is_current) {
+                        continue;
+                    }
+                    append(&mut writer, version, key).await?
+                }
             };
             writer.commit().await?;
             return self.view_changed(record).await;
@@ -133,7 +137,8 @@ impl Memories<'_> {
         let placement = facts::place(&span, &others.iter().map(Span::of).collect::<Vec<_>>());
         new.body.valid_to = placement.to;
         for rival in placement.conflicts.into_iter().map(|position| &others[position]) {
-            let (memory_id, record_id) = (rival.memory_id.clone(), rival.id.clone());
+            let memory_id = rival.memory_id.clone();
+            let record_id = rival.id.clone();
             new.body.references.push(Reference { rel: CONTRADICTS.into(), memory_id, record_id });
         }
         check(&new.body)?;

@@ -287,7 +287,8 @@ mod tests {
         on_each_database(async |store| {
             let ledger = &store.ledger;
             let ended = finished(ledger, "s").await;
-            let (first, second) = (queue(ledger, None, "one").await, queue(ledger, None, "two").await);
+            let first = queue(ledger, None, "one").await;
+            let second = queue(ledger, None, "two").await;
             assert!(ledger.deliver_messages(&ended).await.unwrap().is_empty());
             assert_eq!(due(ledger).await, [first.id.as_str()]);
 

@@ -34,7 +34,8 @@ struct WithTexts {
 impl Ledger {
     /// Keeps a call's request, and returns the call's id. Nothing is kept for a response that has been deleted.
     pub async fn keep_model_request(&self, turn: &Turn, model: &str, hours: u32, request: &str) -> Result<String> {
-        let (id, request) = (id::ordered("mcall"), compress(request));
+        let id = id::ordered("mcall");
+        let request = compress(request);
         let query = sql::query(
             "INSERT INTO model_calls (id, response_id, tenant, model, created_at, expires_at, stored_bytes, request, answer)
              SELECT $1, id, $3, $4, $5, $6, $7, $8, $9 FROM responses

@@ -81,7 +81,8 @@ impl Lease {
     /// Keeps what the turn leaves for others: a version of an environment, or an episode in a memory. An owner that
     /// takes over an unsettled turn does this again, which changes nothing.
     async fn keep_results(&self) -> store::Result<()> {
-        let (ledger, turn) = (self.stored.ledger(), self.turn());
+        let ledger = self.stored.ledger();
+        let turn = self.turn();
         if let Some(built) = turn.plan.environment.as_ref().filter(|environment| environment.is_build) {
             environments::builds::finish(ledger, &turn.tenant, &built.id, &turn.id).await?;
         }

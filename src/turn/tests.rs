@@ -180,7 +180,8 @@ async fn a_new_leader_takes_the_turns_of_a_replica_that_is_gone() {
         gone.begin_term().await.unwrap();
         let turn = admitted(&gone, "s").await;
         let (term, [mut leader, _]) = replicas(&store).await;
-        let (hub, roster) = (leader.hub.clone(), Roster::new(store.ledger.clone()));
+        let hub = leader.hub.clone();
+        let roster = Roster::new(store.ledger.clone());
         tokio::spawn(async move { balance(term, &hub, &roster).await });
         assert_eq!(leader.next_lease().await.turn().id, turn.id);
     })

@@ -49,13 +49,11 @@ impl Principal {
 
     /// Finds a session. It can be one that is not stored, which lasts long enough for its files to be fetched.
     pub async fn session(&self, ledger: &Ledger, id: &str) -> Result<Session, ApiError> {
-        match ledger.session(&self.tenant.namespace, id).await? {
-            Some(session) if self.reaches(&session) => Ok(session),
-            None if ledger.has_expired(&self.tenant.namespace, id).await? => {
-                Err(ApiError::new(StatusCode::NOT_FOUND, "session_expired", "The session has expired."))
-            }
-            _ => Err(ApiError::not_found("session", id)),
+        let session = ledger.session(&self.tenant.namespace, id).await?;
+        if session.is_none() && ledger.has_expired(&self.tenant.namespace, id).await? {
+            return Err(ApiError::new(StatusCode::NOT_FOUND, "session_expired", "The session has expired."));
         }
+        session.filter(|session| self.reaches(session)).ok_or_else(|| ApiError::not_found("session", id))
     }
 
     pub async fn stored_session(&self, ledger: &Ledger, id: &str) -> Result<Session, ApiError> {

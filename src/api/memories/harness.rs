@@ -81,7 +81,8 @@ pub async fn update(
     body: Body,
 ) -> Result<Json<HarnessMemories>, ApiError> {
     let harness = harnesses::find(&tenant, &id)?.name_any();
-    let (ledger, tenant) = (&server.ledger, &tenant.namespace);
+    let ledger = &server.ledger;
+    let tenant = &tenant.namespace;
     let HarnessMemoryChanges { default_memory_id, observe } = small_body(body).await?;
     let default_id = default_memory_id.map(|id| id.filter(|id| !id.is_empty()));
     if let Some(Some(id)) = &default_id {

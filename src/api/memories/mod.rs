@@ -46,7 +46,8 @@ impl From<Error> for ApiError {
 }
 
 fn memories<'a>(server: &'a Server, principal: &Principal) -> Memories<'a> {
-    let (tenant, name) = (&principal.tenant.namespace, &principal.name);
+    let tenant = &principal.tenant.namespace;
+    let name = &principal.name;
     let actor = match &principal.scope {
         Some(scope) => Actor::confined(tenant, name, scope),
         None => Actor::caller(tenant, name, principal.role),

@@ -121,11 +121,15 @@ impl<'a> Search<'a> {
     /// The response to `transcript` that said `reply`.
     async fn source_of(&self, reply: &Reply, transcript: &Transcript) -> store::Result<Option<Turn>> {
         let ledger = &self.server.ledger;
-        let candidates = match &reply.response_id {
-            Some(id) if ledger.is_response_to(id, transcript).await? => vec![id.clone()],
+        let candidates = if let Some(id) = &reply.response_id
+            && ledger.is_response_to(id, transcript).await?
+        {
+            vec![id.clone()]
+        } else if reply.text.is_empty() && (reply.response_id.is_some() || !reply.calls.is_empty()) {
             // Its ids are all that it has, and they point elsewhere.
-            _ if reply.text.is_empty() && (reply.response_id.is_some() || !reply.calls.is_empty()) => Vec::new(),
-            _ => ledger.responses_to(transcript, &reply.text).await?,
+            Vec::new()
+        } else {
+            ledger.responses_to(transcript, &reply.text).await?
         };
         for id in candidates {
             if let Some(turn) = ledger.turn(&self.principal.tenant.namespace, &id).await?

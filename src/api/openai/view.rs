@@ -40,7 +40,10 @@ impl View {
     pub fn response(&self, mut response: Value) -> Value {
         let Some(fields) = response.as_object_mut() else { return response };
         let mut take = |name: &str| fields.get_mut(name).map(Value::take).unwrap_or_default();
-        let (items, metadata, error, usage) = (take("output"), take("metadata"), take("error"), take("usage"));
+        let items = take("output");
+        let metadata = take("metadata");
+        let error = take("error");
+        let usage = take("usage");
         let reason = take("incomplete_details")["reason"].take();
         let has_ended = response["status"] != "in_progress";
         response["output"] = self.output(items, has_ended).into();

@@ -173,7 +173,7 @@ impl<'a> Chat<'a> {
                             continue;
                         }
                     },
-                    lines = steering.changes(client) => lines,
+                    lines = steering.changes(client), if steering.has_queued() => lines,
                 };
                 lines.iter().try_for_each(|line| progress.borrow_mut().aside(line))?;
             }

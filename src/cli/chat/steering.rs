@@ -48,7 +48,7 @@ impl Steering {
         }
     }
 
-    /// Resolves once a queued message has moved on. If this is dropped, nothing is missed.
+    /// Resolves once a queued message has moved on, or at once if none is queued. If this is dropped, nothing is missed.
     pub async fn changes(&mut self, client: &Client) -> Vec<String> {
         let mut answered = Instant::now();
         while self.has_queued() {
@@ -63,7 +63,7 @@ impl Steering {
             }
             answered = Instant::now();
         }
-        std::future::pending().await
+        Vec::new()
     }
 
     /// Stops following the queued messages, which stay on the server.

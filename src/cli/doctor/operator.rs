@@ -39,12 +39,12 @@ fn judge_pods(installation: &Installation, pods: &[Pod], report: &mut Report) {
     let namespace = installation.namespace();
     let wanted = installation.deployment.spec.as_ref().and_then(|spec| spec.replicas).unwrap_or(1);
     let ready = pods.iter().filter(|pod| is_ready(pod)).count();
-    let standing = format!("The operator in {namespace} has {ready} of {wanted} replicas ready.");
+    let message = format!("The operator in {namespace} has {ready} of {wanted} replicas ready.");
     let describe = format!("See: kubectl -n {namespace} describe deployment/{}", installation.deployment.name_any());
     match ready {
-        0 => report.problem(standing, describe),
-        _ if ready < wanted as usize => report.warning(standing, describe),
-        _ => report.ok(standing),
+        0 => report.problem(message, describe),
+        _ if ready < wanted as usize => report.warning(message, describe),
+        _ => report.ok(message),
     }
     for pod in pods.iter().filter(|pod| !is_ready(pod) && pod.metadata.deletion_timestamp.is_none()) {
         let (why, remedy) = diagnose(&json!(pod.status));

@@ -52,9 +52,9 @@ fn judge_harnesses(namespace: &str, harnesses: &[Value], report: &mut Report) {
     let mut ready = 0;
     for harness in harnesses {
         let name = format!("{namespace}/{}", text(&harness["metadata"]["name"]));
-        let standing = condition(harness, "Ready");
-        let message = format!("Harness {name} is not ready: {}", text(&standing["message"]));
-        match text(&standing["reason"]) {
+        let readiness = condition(harness, "Ready");
+        let message = format!("Harness {name} is not ready: {}", text(&readiness["message"]));
+        match text(&readiness["reason"]) {
             "Ready" => ready += 1,
             "Suspended" => report.warning(message, "Remove suspend from the harness or its tenant."),
             "" => report.problem(

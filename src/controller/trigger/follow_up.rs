@@ -32,11 +32,12 @@ impl Reconcile<'_> {
             Ok(Work::Batch(_)) => return Ok(Err("A comment cannot continue a batch".into())),
             Err(why) => return Ok(Err(why)),
         };
-        let latest = match &thread.session_id {
-            Some(id) if self.ledger.session(&self.tenant.namespace, id).await?.is_some() => {
-                self.ledger.latest_turn(&self.tenant.namespace, id).await?
-            }
-            _ => None,
+        let latest = if let Some(id) = &thread.session_id
+            && self.ledger.session(&self.tenant.namespace, id).await?.is_some()
+        {
+            self.ledger.latest_turn(&self.tenant.namespace, id).await?
+        } else {
+            None
         };
         let Some(latest) = latest.filter(|turn| !turn.deleted) else {
             // The session never began or is gone, so a new one gets the first request again.

@@ -153,7 +153,8 @@ proptest! {
         let mut facts: Vec<_> = facts.into_iter().map(|(fact, bytes)| lengthened(fact, bytes)).collect();
         facts.push(Fact::End(Outcome::Completed));
         let mut fold = Fold::new(Head { may_compact: true, ..head() });
-        let (short, pieces) = (events(&mut fold, &facts), fold.take_pieces());
+        let short = events(&mut fold, &facts);
+        let pieces = fold.take_pieces();
         let whole = events(&mut Fold::new(head()), &facts);
         prop_assert_eq!(short.len(), whole.len());
         for (short, whole) in short.iter().zip(&whole) {

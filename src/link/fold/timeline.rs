@@ -131,7 +131,8 @@ pub(super) struct Tracker {
 
 impl Tracker {
     pub fn new() -> Self {
-        let (activity, mut timeline) = (Activity::default(), Timeline::default());
+        let activity = Activity::default();
+        let mut timeline = Timeline::default();
         timeline.begin(&activity);
         Self { activity, timeline, clock_ms: 0, calls: Vec::new(), shown_call: None }
     }

@@ -21,7 +21,8 @@ pub struct PoolSizes {
 
 impl PoolSizes {
     fn of(connections: u32) -> Self {
-        let (writers, express_writers) = (connections / 3, (connections / 6).clamp(2, 3));
+        let writers = connections / 3;
+        let express_writers = (connections / 6).clamp(2, 3);
         Self { readers: connections - 1 - writers - express_writers, writers, express_writers }
     }
 }
