@@ -33,12 +33,14 @@ from support.uhp import Uhp, ok
 
 ROUNDS = 7
 BUILTIN_ROUNDS = 50
+COLD_ROUNDS = 15
 
 
 def measure(api: Uhp, kube: Kube) -> Rows:
     yield from builtin(api, kube)
     for base in ("claude-code", "codex"):
-        ours, bare = through_operator(api, kube, base), as_bare_process(kube, base)
+        ours = warm_starts(api, kube, base) | cold_starts(api, kube, base)
+        bare = as_bare_process(kube, base)
         yield (
             f"`{base}`: new session, warm pool",
             f"{ours['warm']:.0f} ms. "
@@ -111,8 +113,8 @@ def equipped(api: Uhp, kube: Kube) -> Rows:
     kube.clear()
 
 
-def through_operator(api: Uhp, kube: Kube, base: str) -> dict[str, float]:
-    samples, unpooled = defaultdict(list), kube.harness(base)
+def warm_starts(api: Uhp, kube: Kube, base: str) -> dict[str, float]:
+    samples = defaultdict(list)
     for _ in range(ROUNDS):
         await_warm_pods(kube)
         first = timed(api, "hi", harness=base)
@@ -122,12 +124,34 @@ def through_operator(api: Uhp, kube: Kube, base: str) -> dict[str, float]:
         kube.delete_pod(first.response)
         await_warm_pods(kube)
         samples["woken"].append(timed(api, "hi", after=first.response).first_text)
-        await_warm_pods(kube)
+        forget(api, [first.response])
+    kube.clear()
+    return {name: median_ms(seconds) for name, seconds in samples.items()}
+
+
+def cold_starts(api: Uhp, kube: Kube, base: str) -> dict[str, float]:
+    """The kubelet looks for started containers about once a second, which adds up to a second to each start.
+
+    The rounds begin at even steps through that second. They count from the last dispatch, which follows a look.
+    """
+
+    def await_step(step: int, last: Timing) -> None:
+        await_calm()
+        time.sleep((last.dispatched_at + step / COLD_ROUNDS - time.time()) % 1)
+
+    samples = defaultdict(list)
+    unpooled = kube.harness(base)
+    await_warm_pods(kube)
+    cold = timed(api, "hi", harness=unpooled)
+    spec = kube.get("pod", kube.pod(cold.response))["spec"]
+    for step in range(COLD_ROUNDS):
+        await_step(step, cold)
+        samples["pod"].append(bare_pod_start(kube, spec))
+        forget(api, [cold.response])
+        await_step(step, cold)
         cold = timed(api, "hi", harness=unpooled)
         samples["cold"].append(cold.first_text)
-        await_calm()
-        samples["pod"].append(bare_pod_start(kube, kube.get("pod", kube.pod(cold.response))["spec"]))
-        forget(api, [first.response, cold.response])
+    forget(api, [cold.response])
     kube.clear()
     return {name: median_ms(seconds) for name, seconds in samples.items()}
 
